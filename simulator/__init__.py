@@ -1,0 +1,1 @@
+"""Stand-in controllers on loopback, for the demo, the tests and the benchmarks."""

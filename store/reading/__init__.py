@@ -1,0 +1,1 @@
+"""Opens published snapshots, read-only."""
