@@ -1,9 +1,12 @@
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import requests
 
 from simulator.server import serve
+from simulator.unifi.console import Console
+from simulator.unifi.home import home_site
 
 
 class Client(requests.Session):
@@ -30,3 +33,47 @@ def connect(tmp_path):
             return stack.enter_context(Client(server.url, ca_file))
 
         yield connect
+
+
+class Clock:
+    def __init__(self):
+        self.time = datetime(2026, 3, 10, 9, 0, tzinfo=UTC)
+
+    def __call__(self):
+        return self.time
+
+    def advance(self, **duration):
+        self.time += timedelta(**duration)
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def site(clock):
+    return home_site(clock())
+
+
+@pytest.fixture
+def console(site, clock):
+    return Console([site], clock)
+
+
+@pytest.fixture
+def client(connect, console):
+    return connect(console)
+
+
+@pytest.fixture
+def read(client, console):
+    """Reads a classic route of the console's first site with the API key."""
+
+    def read(route):
+        path = route if route.startswith("/") else f"/api/s/{console.sites[0].name}/{route}"
+        answer = client.get(f"/proxy/network{path}", headers={"X-API-KEY": console.api_key}).json()
+        assert answer["meta"] == {"rc": "ok"}
+        return answer["data"]
+
+    return read

@@ -1,0 +1,1 @@
+"""A stand-in UniFi Network console."""

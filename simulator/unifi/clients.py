@@ -1,0 +1,143 @@
+"""Client rows as a console reports them at the site's `now`."""
+
+from functools import cache
+from random import Random
+from zlib import crc32
+
+from simulator.unifi.configuration import default_user_group_id
+from simulator.unifi.invented import mac_address
+from simulator.unifi.noise import channel, traffic
+from simulator.unifi.site import Connection, Link, Row, Site
+
+_NOISE_FLOOR = -96
+
+
+def known_clients(site: Site, rng: Random) -> list[Row]:
+    reporter = _Reporter(site, rng)
+    return [reporter.known(user) for user in site.users]
+
+
+def active_clients(site: Site, rng: Random) -> list[Row]:
+    reporter = _Reporter(site, rng)
+    return [reporter.active(user) for user in site.users if user.get("mac") in site.connections]
+
+
+class _Reporter:
+    """Joins a client to the rows it refers to, any of which may have been edited away."""
+
+    def __init__(self, site: Site, rng: Random) -> None:
+        self.site = site
+        self.rng = rng
+        self.now = site.timestamp
+        self.user_group_id = default_user_group_id(site)
+        self.devices = {row.get("mac"): row for row in site.devices}
+        self.networks = {row.get("_id"): row for row in site.networks}
+        self.wlans = {row.get("_id"): row for row in site.wlans}
+
+    def known(self, user: Row) -> Row:
+        link = self.site.links.get(user.get("mac", ""))
+        if link is None:
+            return user
+        row = {
+            "last_ip": link.ip,
+            "last_connection_network_id": link.network_id,
+            "last_connection_network_name": self.networks.get(link.network_id, {}).get("name", ""),
+            "last_uplink_mac": link.device_mac,
+            "last_uplink_name": self.devices.get(link.device_mac, {}).get("name", ""),
+            **({"last_radio": link.radio} if link.wlan_id else {"last_uplink_remote_port": link.port}),
+            **user,
+        }
+        if connection := self.site.connections.get(user["mac"]):
+            row["last_seen"] = min(self.now, max(connection.since, self.now - self._between(0, 20)))
+        return row
+
+    def active(self, user: Row) -> Row:
+        mac = user["mac"]
+        link, connection = self.site.links[mac], self.site.connections[mac]
+        network = self.networks.get(link.network_id, {})
+        row = self.known(user)
+        uptime = max(0, self.now - connection.since)
+        satisfaction = self._between(88, 100)
+        reporter = "uap" if link.wlan_id else "usw"
+        row |= {
+            "user_id": user.get("_id"),
+            "ip": link.ip,
+            "network": network.get("name", ""),
+            "network_id": link.network_id,
+            "assoc_time": connection.since,
+            "latest_assoc_time": connection.associated_at,
+            "uptime": uptime,
+            "anomalies": 0,
+            "satisfaction": satisfaction,
+            "satisfaction_avg": {"count": uptime // 300, "total": uptime // 300 * satisfaction},
+            f"_uptime_by_{reporter}": uptime,
+            f"_last_seen_by_{reporter}": row["last_seen"],
+            f"_is_guest_by_{reporter}": user.get("is_guest", False),
+        }
+        if "vlan" in network:
+            row["vlan"] = network["vlan"]
+        return row | (self._wireless if link.wlan_id else self._wired)(mac, link, connection)
+
+    def _wired(self, mac: str, link: Link, connection: Connection) -> Row:
+        return {
+            "sw_mac": link.device_mac,
+            "sw_port": link.port,
+            "sw_depth": 1,
+            "wired_rate_mbps": 1_000,
+            **traffic(mac, link.bytes_per_second, connection.since, self.now, prefix="wired-"),
+        }
+
+    def _wireless(self, mac: str, link: Link, connection: Connection) -> Row:
+        radios = self.devices.get(link.device_mac, {}).get("radio_table", [])
+        radio = next((radio for radio in radios if radio["radio"] == link.radio), {"radio": link.radio})
+        counters = traffic(mac, link.bytes_per_second, connection.since, self.now)
+        retries = counters["tx_packets"] // 19
+        signal = -46 - crc32(f"{mac}{link.device_mac}".encode()) % 26 + self._between(-3, 3)
+        rate_step = 65_000 if link.radio == "na" else 7_200
+        return counters | {
+            "ap_mac": link.device_mac,
+            "bssid": _bssid(link.device_mac, link.wlan_id, link.radio),
+            "essid": self.wlans.get(link.wlan_id, {}).get("name", ""),
+            "wlanconf_id": link.wlan_id,
+            "user_group_id_computed": self.user_group_id,
+            "radio": link.radio,
+            "radio_name": radio.get("name", ""),
+            "radio_proto": "ax" if link.radio == "na" else "ng",
+            "channel": channel(link.device_mac, radio),
+            "channel_width": radio.get("ht", 20),
+            "channelWidth": radio.get("ht", 20),
+            "nss": 2,
+            "is_11r": False,
+            "is_mlo": False,
+            "qos_policy_applied": True,
+            "powersave_enabled": self.rng.random() < 0.3,
+            "signal": signal,
+            "noise": _NOISE_FLOOR,
+            "rssi": signal - _NOISE_FLOOR,
+            "ccq": self._between(700, 999),
+            "tx_power": 40,
+            "tx_mcs": self._between(5, 9),
+            "tx_rate": rate_step * self._between(6, 12),
+            "rx_rate": rate_step * self._between(4, 12),
+            "bytes-r": round(counters["tx_bytes-r"] + counters["rx_bytes-r"], 3),
+            "tx_retries": retries,
+            "tx_retry_burst_count": 0,
+            "wifi_tx_attempts": counters["tx_packets"] + retries,
+            "wifi_tx_dropped": retries // 400,
+            "wifi_tx_retries_percentage": self._between(0, 120) / 10,
+            "satisfaction_now": self._between(85, 100),
+            "satisfaction_real": self._between(85, 100),
+            "satisfaction_reason": 0,
+            "roam_count": connection.roams,
+            "idletime": self._between(0, 30),
+            "dhcpend_time": self._between(0, 900),
+        }
+
+    def _between(self, low: int, high: int) -> int:
+        # Several times quicker than randint, which shows at thousands of clients.
+        return low + int(self.rng.random() * (high - low + 1))
+
+
+@cache
+def _bssid(device_mac: str, wlan_id: str | None, radio: str) -> str:
+    return mac_address("02", device_mac, wlan_id, radio)

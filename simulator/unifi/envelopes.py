@@ -1,0 +1,12 @@
+"""The wrappers that classic answers come in."""
+
+from simulator.server import Response
+from simulator.unifi.site import Row
+
+
+def ok(rows: list[Row], **meta: object) -> Response:
+    return Response.json({"meta": {"rc": "ok", **meta}, "data": rows})
+
+
+def error(status: int, name: str) -> Response:
+    return Response.json({"meta": {"rc": "error", "msg": f"api.err.{name}"}, "data": []}, status)

@@ -1,0 +1,36 @@
+"""Traffic counters and radio channels, as functions of a MAC and the time."""
+
+import math
+from zlib import crc32
+
+from simulator.unifi.site import Row
+
+_RADIANS_PER_SECOND = math.tau / 86_400
+# Below 1, so the rate stays positive and a counter never falls.
+_DAILY_SWING = 0.8
+_CHANNELS = {"ng": (1, 6, 11), "na": (36, 52, 100, 149), "6e": (37, 69)}
+
+
+def traffic(key: str, bytes_per_second: int, since: int, now: int, prefix: str = "") -> Row:
+    """Counters that start from zero at `since` and grow with a daily rhythm of their own."""
+    phase = crc32(key.encode()) % 628 / 100
+    start, end = (moment * _RADIANS_PER_SECOND + phase for moment in (since, max(since, now)))
+    busy_seconds = (end - start + _DAILY_SWING * (math.sin(end) - math.sin(start))) / _RADIANS_PER_SECOND
+    total = int(bytes_per_second * busy_seconds)
+    rate = bytes_per_second * (1 + _DAILY_SWING * math.cos(end))
+    return {
+        f"{prefix}tx_bytes": total * 4 // 5,
+        f"{prefix}rx_bytes": total // 5,
+        f"{prefix}tx_packets": total // 1_400,
+        f"{prefix}rx_packets": total // 2_600,
+        f"{prefix}tx_bytes-r": round(rate * 0.8, 3),
+        f"{prefix}rx_bytes-r": round(rate * 0.2, 3),
+    }
+
+
+def channel(device_mac: str, radio: Row) -> int:
+    """The channel in use. A radio set to "auto" picks one and keeps it."""
+    if str(radio.get("channel")).isdigit():
+        return int(radio["channel"])
+    choices = _CHANNELS[radio["radio"]]
+    return choices[crc32(device_mac.encode()) % len(choices)]
