@@ -1,0 +1,73 @@
+from datetime import timedelta
+
+import pytest
+
+from simulator.unifi.site import Site
+from simulator.unifi.week import Week
+
+named = Site.named
+
+
+@pytest.fixture
+def week(clock):
+    return Week(clock())
+
+
+def online(site):
+    return {user.get("name", user["hostname"]) for user in site.users if user["mac"] in site.connections}
+
+
+@pytest.mark.parametrize(
+    ("hours", "happened"),
+    [
+        (96, lambda site: named(site.port_forwards, "Minecraft")["enabled"]),
+        (20, lambda site: named(site.devices, "Office Switch")["version"] == "7.4.1.16850"),
+        (20, lambda site: named(site.devices, "Office Switch")["startup_timestamp"] == site.timestamp),
+        (14, lambda site: named(site.devices, "Garage AP")["state"] == 0),
+        (14, lambda site: "Driveway camera" not in online(site)),
+        (12, lambda site: named(site.devices, "Garage AP")["state"] == 1),
+        (9, lambda site: named(site.port_forwards, "Plex")["dst_port"] == "32401"),
+        (3, lambda site: "ESP-7C41A2" in online(site)),
+    ],
+)
+def test_each_incident_happens_on_time(week, hours, happened):
+    moment = week.end - timedelta(hours=hours)
+
+    week.advance(moment - timedelta(seconds=1))
+    assert not happened(week.site)
+    week.advance(moment)
+    assert happened(week.site)
+
+
+def test_the_guest_passphrase_changes_six_hours_before_the_end(week):
+    guest = named(week.site.wlans, "Maple Guest")
+    week.advance(week.end - timedelta(hours=6, seconds=1))
+    before = guest["x_passphrase"]
+
+    week.advance(week.end - timedelta(hours=6))
+
+    assert guest["x_passphrase"] != before
+
+
+def test_the_garage_has_no_clients_while_it_is_down_and_gets_them_all_back(week):
+    garage = named(week.site.devices, "Garage AP")["mac"]
+    before = set(week.site.clients_of(garage))
+
+    week.advance(week.end - timedelta(hours=12, seconds=1))
+    assert week.site.clients_of(garage) == []
+    week.advance(week.end)
+    assert set(week.site.clients_of(garage)) == before
+
+
+def test_small_steps_and_one_leap_end_alike(week):
+    leap = Week(week.end)
+    leap.advance(leap.end)
+    crowds = set()
+
+    for step in range(7 * 48 + 1):
+        week.advance(week.start + step * timedelta(minutes=30))
+        crowds.add(frozenset(online(week.site)))
+    week.advance(week.start)
+
+    assert week.site == leap.site
+    assert len(crowds) > 5
