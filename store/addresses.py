@@ -1,0 +1,67 @@
+"""MAC addresses, IP addresses and ports: one spelling for each, and the spans that `find` compares."""
+
+import ipaddress
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+PORT_FAMILY = 0
+
+_CANONICAL_MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}")
+_MAC_PAIRS = re.compile(r"[0-9a-f]{1,2}([:\- ][0-9a-f]{1,2}){5}")
+_MAC_RUNS = re.compile(r"[0-9a-f]{4}([.\-]?)[0-9a-f]{4}\1[0-9a-f]{4}|[0-9a-f]{6}-[0-9a-f]{6}")
+_PORT_RANGE = re.compile(r"\s*([0-9]{1,5})\s*(?:-\s*([0-9]{1,5})\s*)?")
+
+
+class Span(NamedTuple):
+    """A run of addresses or ports. The family (4, 6 or PORT_FAMILY) keeps unlike numbers apart."""
+
+    family: int
+    low: int
+    high: int
+
+
+def parse_mac(text: str) -> str | None:
+    """Lower case with colons, from any usual spelling."""
+    if _CANONICAL_MAC.fullmatch(text):
+        return text
+    text = text.strip().lower()
+    if _MAC_PAIRS.fullmatch(text):
+        return ":".join(pair.zfill(2) for pair in re.split(r"[:\- ]", text))
+    if _MAC_RUNS.fullmatch(text):
+        return ":".join(re.findall("[0-9a-f]{2}", text))
+    return None
+
+
+@lru_cache(maxsize=65536)
+def parse_ip(text: str) -> str | None:
+    # Python accepts any text after a "%" as an IPv6 zone, which would let a secret pass as an address.
+    if "%" in text:
+        return None
+    try:
+        return str(ipaddress.ip_address(text.strip()))
+    except ValueError:
+        return None
+
+
+def address_span(text: str) -> Span | None:
+    """The span of an address, a network or a range such as 10.0.0.5-10.0.0.9."""
+    if "%" in text:
+        return None
+    try:
+        if "-" in text:
+            first, last = (ipaddress.ip_address(end.strip()) for end in text.split("-"))
+            is_range = first.version == last.version and int(first) <= int(last)
+            return Span(first.version, int(first), int(last)) if is_range else None
+        network = ipaddress.ip_network(text.strip(), strict=False)
+    except ValueError:
+        return None
+    low = int(network.network_address)
+    return Span(network.version, low, low + network.num_addresses - 1)
+
+
+def port_spans(text: str) -> list[Span]:
+    """The spans of a list such as 80,8000-8010."""
+    ranges = filter(None, map(_PORT_RANGE.fullmatch, text.split(",")))
+    spans = (Span(PORT_FAMILY, int(found[1]), int(found[2] or found[1])) for found in ranges)
+    return [span for span in spans if span.low <= span.high <= 65535]

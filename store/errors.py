@@ -1,0 +1,17 @@
+"""Errors whose messages are written for the user."""
+
+
+class StoreError(Exception):
+    """The store cannot be opened or written."""
+
+
+class QuestionError(Exception):
+    """A question could not be answered."""
+
+
+class BadArgumentError(QuestionError):
+    """A question was asked wrongly; the message says what would work."""
+
+
+class NothingKnownError(QuestionError):
+    """The question was sound, but the store knows nothing of that thing or that time."""

@@ -1,0 +1,39 @@
+"""The machines that use the network."""
+
+from datetime import datetime
+
+from store.catalogue import UPTIME, Metric
+from store.kinds.base import Entity, Ip, Mac, config, quiet, routine
+
+
+class Client(Entity):
+    """A machine that is or was connected. One that leaves is offline and keeps its last address and place."""
+
+    brief = ("mac", "ip", "online", "network", "connected_to")
+    named_by = ("name", "hostname")
+    membership = "state"
+    metrics = (
+        Metric("rx_bytes", "counter_1", "Bytes that the network received from it since the previous sample."),
+        Metric("tx_bytes", "counter_2", "Bytes that the network sent to it since the previous sample."),
+        Metric(UPTIME, "gauge_1", "Time since it connected."),
+        Metric("signal_dbm", "gauge_2", "Wi-Fi signal at the access point."),
+        Metric("satisfaction_percent", "gauge_3", "The controller's score for the connection, 0 to 100."),
+    )
+
+    name: str | None = config("The name that an admin gave it; else its host name, else its MAC.", role="text")
+    mac: Mac | None = quiet("Hardware address, lower case with colons.", role="text")
+    ip: Ip | None = routine("The address that it holds or, if offline, last held.", role="address")
+    online: bool | None = routine("Whether it is connected.")
+    hostname: str | None = routine("The name that it announces for itself.", role="text")
+    vendor: str | None = quiet("Maker of its network interface.", role="text")
+    wired: bool | None = quiet("True on a cable, false on Wi-Fi.")
+    guest: bool | None = quiet("Whether it is treated as a guest.")
+    network: str | None = routine("The network that it is on.", refers_to="network")
+    ssid: str | None = routine("The Wi-Fi network that it joined; NULL if wired.")
+    connected_to: str | None = routine("The access point or switch that it is on.", refers_to="device")
+    port: int | None = routine("Port number on that switch; NULL on Wi-Fi.")
+    fixed_ip: str | None = config("Its DHCP reservation, if one is in force.", role="address")
+    blocked: bool | None = config("Whether an admin has barred it from the network.")
+    note: str | None = config("An admin's note.", role="text")
+    first_seen: datetime | None = quiet("When the controller first saw it, perhaps before collection began.")
+    remembered: bool | None = quiet("Whether the controller keeps a record of it while it is offline.")

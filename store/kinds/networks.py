@@ -1,0 +1,50 @@
+"""Networks, and the ways into them."""
+
+from store.kinds.base import Entity, Fingerprint, config, quiet
+
+
+class Network(Entity):
+    """A LAN, VLAN, internet connection or VPN."""
+
+    brief = ("purpose", "vlan", "subnet", "enabled")
+
+    purpose: str | None = config("lan, guest, vlan_only, wan, vpn_server, vpn_client or site_vpn.")
+    enabled: bool | None = config("Whether it is in use.")
+    vlan: int | None = config("VLAN id; NULL if untagged.")
+    subnet: str | None = config("Its IPv4 network, such as 192.168.1.0/24.", role="address")
+    gateway_ip: str | None = quiet("The router's address on it.", role="address")
+    ipv6_subnet: str | None = config("Its static IPv6 network.", role="address")
+    dhcp_enabled: bool | None = config("Whether the gateway hands out addresses on it.")
+    dhcp_start: str | None = config("First address of the DHCP pool.")
+    dhcp_end: str | None = config("Last address of the DHCP pool.")
+
+
+class Wlan(Entity):
+    """A Wi-Fi network; its name is the SSID."""
+
+    brief = ("enabled", "security", "network", "guest", "hidden")
+
+    enabled: bool | None = config("Whether access points offer it.")
+    security: str | None = config("open, wep, wpa_personal or wpa_enterprise.")
+    passphrase: Fingerprint | None = config("A fingerprint that changes with the password, which is not kept.")
+    network: str | None = config("The network that its clients join.", refers_to="network")
+    guest: bool | None = config("Whether guest rules apply to it.")
+    hidden: bool | None = config("Whether the SSID is left out of beacons.")
+
+
+class PortForward(Entity):
+    """A gateway rule that opens an inside host to the internet."""
+
+    brief = ("enabled", "protocol", "outside_ports", "inside_ip", "inside_ports", "allowed_from")
+
+    enabled: bool | None = config("Whether the gateway applies the rule.")
+    protocol: str | None = config("tcp, udp or tcp_udp.")
+    wan: str | None = config("The internet connection that it listens on, such as wan, wan2 or all.")
+    outside_ports: str | None = config("Ports on the WAN, such as 443 or 8000-8010.", role="ports")
+    inside_ip: str | None = config("Host that gets the traffic.", role="address")
+    inside_ports: str | None = config("Ports on that host.", role="ports")
+    allowed_from: str | None = config(
+        "Permitted source: addresses, or the name of a group of them. NULL is anyone.",
+        role="address",
+        refers_to="address_object",
+    )

@@ -1,0 +1,47 @@
+"""Where things are in a store's folder, and which formats this release can open."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from migrations import newest_version
+from store.errors import StoreError
+
+# DuckDB would otherwise download an extension whenever a query names one of its functions.
+OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+@dataclass(frozen=True)
+class Layout:
+    folder: Path
+
+    @property
+    def link(self) -> Path:
+        return self.folder / "yesternet.duckdb"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.folder / "snapshots"
+
+    @property
+    def private(self) -> Path:
+        return self.folder / "private"
+
+    @property
+    def master(self) -> Path:
+        return self.private / "master.duckdb"
+
+    @property
+    def demo_marker(self) -> Path:
+        """Where this exists, the store is simulated and the next demo replaces it."""
+        return self.folder / "DEMO"
+
+    def snapshot_files(self) -> list[Path]:
+        """Newest first."""
+        return sorted(self.snapshots.glob("yesternet_*.duckdb"), reverse=True)
+
+    def refuse_newer_format(self, version: int) -> None:
+        if version > newest_version():
+            raise StoreError(
+                f"The store at {self.folder} has format {version}, but this release of Yesternet reads "
+                f"only up to {newest_version()}. Upgrade Yesternet."
+            )

@@ -1,0 +1,155 @@
+"""What a question is given, and what it gives back."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple, get_args
+
+from store.errors import BadArgumentError
+from store.reading.reader import Reader
+from store.reading.snapshot import Snapshot
+from store.reading.sql_worker import SqlWorker
+
+Row = dict[str, Any]
+
+Controller = Annotated[str, "One controller; omit for all."]
+Site = Annotated[str, "One site, by name or key; omit for all."]
+OneKind = Annotated[str, "One kind, such as device, client or port_forward; omit for all."]
+Ref = Annotated[str, "Name, key, MAC or IP."]
+At = Annotated[str, "A past time: ISO 8601, 24h, yesterday or last tuesday 3pm. Omit for now."]
+Limit = Annotated[int, "Most rows to return."]
+Offset = Annotated[int, "Rows to skip, for the next page."]
+
+ALL_ROWS = 10**9
+_LONGEST_ARGUMENT = 100_000
+
+
+@dataclass(frozen=True)
+class Context:
+    reader: Reader
+    sql_worker: SqlWorker
+    now: datetime
+    # How many rows suit the front end when the user names no limit, and the most that it can show.
+    usual_rows: int = ALL_ROWS
+    most_rows: int = ALL_ROWS
+    most_characters: int = 200_000_000
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        """One snapshot answers the whole question, even if a newer one is published meanwhile."""
+        return self.reader.snapshot()
+
+    def rows_for(self, limit: int) -> int:
+        return min(limit or self.usual_rows, self.most_rows)
+
+    def place(self, row: Row) -> Row:
+        """A row's controller and site for people, who know a site by its name and not its key."""
+        site = self.snapshot.site_names.get((row["controller"], row["site"]), row["site"])
+        return {"controller": row["controller"], "site": site}
+
+
+@dataclass
+class Answer:
+    headline: str
+    rows: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # Picks what a person reads of a row; scripts get all of it. Without one, rows are shown as they are.
+    brief: Callable[[Row], Row] | None = None
+    # Of all pages. None means that there are more rows, but not how many.
+    total: int | None = 0
+    offset: int = 0
+    how_to_get_more: str = "Next page: offset={next}."
+    # One thing in full, shown a field to a line.
+    is_record: bool = False
+
+    def paging_note(self, shown: int) -> list[str]:
+        end = self.offset + shown
+        if self.total is not None and end >= self.total:
+            return [f"Rows {self.offset + 1}-{end} of {self.total}."] if self.offset and shown else []
+        extent = f"Cut after {end} rows" if self.total is None else f"Rows {self.offset + 1}-{end} of {self.total}"
+        return [f"{extent}. {self.how_to_get_more.format(next=end)}"]
+
+
+class Argument(NamedTuple):
+    name: str
+    type: type
+    description: str
+    default: Any
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+
+class Question:
+    def __init__(self, function: Callable[..., Answer]) -> None:
+        self._function = function
+        self.name = function.__name__
+        self.description = " ".join(inspect.cleandoc(function.__doc__ or "").split())
+        _, *parameters = inspect.signature(function).parameters.values()
+        self.arguments = [
+            Argument(parameter.name, *get_args(parameter.annotation)[:2], parameter.default)  # type: ignore[call-arg]
+            for parameter in parameters
+        ]
+
+    def ask(self, context: Context, given: dict[str, Any]) -> Answer:
+        """An argument that is None or blank counts as not given."""
+        values = {}
+        for argument in self.arguments:
+            value = given.get(argument.name)
+            value = value.strip() if isinstance(value, str) else value
+            if value not in (None, ""):
+                values[argument.name] = _checked(argument.name, value)
+            elif argument.is_required:
+                raise BadArgumentError(f"{self.name} needs {argument.name}: {argument.description}")
+        return self._function(context, **values)
+
+
+def _checked(name: str, value: Any) -> Any:
+    if isinstance(value, str):
+        if len(value) > _LONGEST_ARGUMENT:
+            raise BadArgumentError(f"{name} is longer than {_LONGEST_ARGUMENT} characters.")
+        return value.encode(errors="replace").decode()
+    if not 0 <= value <= ALL_ROWS:
+        raise BadArgumentError(f"{name} must be from 0 to {ALL_ROWS}.")
+    return value
+
+
+def choose(what: str, given: str, choices: Collection[str]) -> str:
+    """The choice that was meant, whatever its case, hyphens or plural; else an error that lists them."""
+    if given in choices:
+        return given
+    by_spelling = {_plain(choice): choice for choice in choices}
+    plain = _plain(given)
+    for spelling in (
+        plain,
+        plain.removesuffix("s"),
+        plain.removesuffix("es"),
+        plain.removesuffix("ies") + "y",
+    ):
+        if spelling in by_spelling:
+            return by_spelling[spelling]
+    raise unknown(what, given, choices)
+
+
+def unknown(what: str, given: str, choices: Iterable[str]) -> BadArgumentError:
+    names = sorted(set(choices))
+    guess = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(given, names, n=1))
+    return BadArgumentError(f"No {what} {given[:80]!r}.{guess} Choose from: {listed(names, 80) or 'none yet'}.")
+
+
+def listed(names: Iterable[str], most: int, total: int | None = None) -> str:
+    names = list(names)
+    more = (total or len(names)) - min(len(names), most)
+    return ", ".join(names[:most]) + (f" and {more} more" if more else "")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def _plain(text: str) -> str:
+    return text.casefold().replace("-", "_").replace(" ", "_")

@@ -1,0 +1,59 @@
+"""Values as text. What a controller supplied stays inside its cell, whatever it contains."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from store.questions.asking import Answer, Row
+from store.questions.times import format_time
+
+_PLACE = ("controller", "site")
+
+
+def printable(text: str) -> str:
+    """Line breaks, tabs, escape codes and invisible characters are spelt out."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def cell(value: Any, now: datetime) -> str:
+    if isinstance(value, str):
+        return printable(value)
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, datetime) and value.tzinfo and 1 < value.year < 9999:
+        return format_time(value, now)
+    if isinstance(value, list | dict):
+        return printable(json.dumps(value, ensure_ascii=False, default=str))
+    return printable(str(value))
+
+
+def table(answer: Answer, now: datetime) -> tuple[str, list[list[str]]]:
+    """The headline, and a header followed by the rows. Nothing at all if there are no rows."""
+    rows = list(map(answer.brief, answer.rows)) if answer.brief else answer.rows
+    headline = answer.headline
+    if not rows:
+        return printable(headline), []
+    if answer.is_record:
+        lines = [[printable(path), cell(value, now)] for path, value in _by_path(rows[0]) if value is not None]
+        return printable(headline), [["field", "value"], *lines]
+    columns = list(rows[0])
+    if answer.brief:
+        # A place that every row shares is said once, and a column with nothing in it not at all.
+        places = {name: {row[name] for row in rows} - {None} for name in _PLACE if name in columns}
+        shared = {name: values.pop() for name, values in places.items() if len(values) == 1}
+        columns = [name for name in columns if name not in shared and any(row[name] is not None for row in rows)]
+        if shared:
+            headline += f" Shown: {', '.join(f'{name} {value}' for name, value in shared.items())}."
+    cells = [[cell(row[name], now) for name in columns] for row in rows]
+    return printable(headline), [list(map(printable, columns)), *cells]
+
+
+def _by_path(row: Row, prefix: str = "") -> list[tuple[str, Any]]:
+    pairs = []
+    for name, value in row.items():
+        pairs += _by_path(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
+    return pairs

@@ -1,0 +1,157 @@
+"""Notes on what the collector did and did not see, so that "nothing" is never mistaken for "not looking"."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from store.errors import NothingKnownError
+from store.freshness import OVERDUE_AFTER_INTERVALS
+from store.periods import format_period
+from store.questions.asking import Context, counted, listed
+from store.questions.selection import Selection
+from store.questions.times import format_time, format_window, next_whole_second, zone_note
+from store.reading.snapshot import Feed
+
+_MOST_NOTES = 4
+_Group = TypeVar("_Group", bound=Hashable)
+
+
+def is_overdue(feed: Feed, now: datetime) -> bool:
+    return (now - feed.last_attempt_at).total_seconds() > OVERDUE_AFTER_INTERVALS * feed.interval_seconds
+
+
+def grouped(feeds: Iterable[Feed], by: Callable[[Feed], _Group]) -> dict[_Group, list[Feed]]:
+    groups = defaultdict(list)
+    for feed in feeds:
+        groups[by(feed)].append(feed)
+    return groups
+
+
+def freshness_notes(context: Context, selection: Selection) -> list[str]:
+    """What is failing or late, then the age of the data."""
+    now = context.now
+    live = [feed for feed in selection.feeds if not feed.retired_at]
+    # A feature that a controller has never had is no blind spot, unless it is the one asked about.
+    feeds = [feed for feed in live if feed.last_good_at or selection.kind or _is_fault(feed)]
+    notes = []
+    troubled = grouped((feed for feed in feeds if feed.status != "ok"), lambda f: (f.controller, f.status, f.error))
+    for (_, status, error), group in troubled.items():
+        good = [feed.last_good_at for feed in group if feed.last_good_at]
+        known = f"last good poll {format_time(min(good), now)}" if good else "never collected"
+        outcome = "failed" if status == "failed" else f"was {status}"
+        notes.append(f"{_subject(context, group)}: last poll {outcome} ({error}); {known}.")
+    late = grouped((feed for feed in feeds if feed.status == "ok" and is_overdue(feed, now)), lambda f: f.controller)
+    for group in late.values():
+        since = format_time(max(feed.last_attempt_at for feed in group), now)
+        notes.append(f"{_subject(context, group)}: not polled since {since}. Is the collector running?")
+    return [*_few(notes), age_note(context, feeds)]
+
+
+def age_note(context: Context, feeds: list[Feed]) -> str:
+    polls = [feed.last_good_at for feed in feeds if feed.last_good_at and not feed.retired_at]
+    if not polls:
+        return zone_note(context.now)
+    ages = dict.fromkeys(format_period(context.now - at) for at in (max(polls), min(polls)))
+    return f"Data is {' to '.join(ages)} old. {zone_note(context.now)}"
+
+
+def moment_notes(context: Context, selection: Selection, at: datetime | None) -> list[str]:
+    """For a question about one moment. Raises if nothing had been collected by then."""
+    require_collected(context, selection, at)
+    if at is None:
+        return freshness_notes(context, selection)
+    return window_notes(context, selection, at, at)
+
+
+def window_notes(context: Context, selection: Selection, since: datetime | None, until: datetime | None) -> list[str]:
+    """Where collection began, broke off or ended inside the window."""
+    feeds = selection.feeds
+    began = grouped(
+        (feed for feed in feeds if feed.first_good_at and (since is None or feed.first_good_at > since)),
+        lambda feed: (feed.controller, feed.first_good_at or context.now),
+    )
+    notes = _few(
+        [
+            f"{_subject(context, group)}: not collected before {_began(context, at)}, when the baseline was taken."
+            for (_, at), group in began.items()
+        ]
+    )
+    notes += gap_notes(context, selection, since, until)
+    open_ended = [feed for feed in feeds if not (until and feed.last_good_at and feed.last_good_at >= until)]
+    if not open_ended:
+        return [*notes, age_note(context, feeds)]
+    return notes + freshness_notes(context, Selection(selection.where, open_ended, selection.kind))
+
+
+def gap_notes(
+    context: Context,
+    selection: Selection,
+    since: datetime | None,
+    until: datetime | None,
+    most: int = _MOST_NOTES,
+) -> list[str]:
+    where = selection.where
+    where = where.also("ended_at > ?", since) if since else where
+    where = where.also("started_at < ?", until) if until else where
+    gaps = context.snapshot.rows(
+        f"SELECT controller, started_at, ended_at, min(reason), list(DISTINCT site), list(DISTINCT kind), "
+        f"count(*) OVER () FROM internal.gap WHERE {where.text} GROUP BY controller, started_at, ended_at "
+        f"ORDER BY ended_at - started_at DESC, started_at DESC LIMIT {most:d}",
+        where.parameters,
+    )
+    notes = [
+        f"{_describe(context, controller, set(sites), set(kinds))}: blind for {_span(context, start, end)}, "
+        f"{reason.rstrip('.')}."
+        for controller, start, end, reason, sites, kinds, _ in gaps
+    ]
+    if gaps and (more := gaps[0][-1] - len(gaps)):
+        notes.append(f"And {counted(more, 'shorter blind spot')}; the view `gap` has them all.")
+    return notes
+
+
+def require_collected(context: Context, selection: Selection, by: datetime | None) -> None:
+    baselines = [feed.first_good_at for feed in selection.feeds if feed.first_good_at]
+    what = selection.kind or "this"
+    if not baselines:
+        reasons = " ".join(freshness_notes(context, selection)[:-1])
+        raise NothingKnownError(f"Not collected: no poll of {what} has succeeded. {reasons}".strip())
+    if by and by < min(baselines):
+        raise NothingKnownError(
+            f"{format_time(by, context.now)} was not collected: collection of {what} began at "
+            f"{_began(context, min(baselines))}. {zone_note(context.now)}"
+        )
+
+
+def _is_fault(feed: Feed) -> bool:
+    return feed.status not in ("unsupported", "unavailable")
+
+
+def _began(context: Context, at: datetime) -> str:
+    # Rounded up, so that asking about the time shown finds the baseline.
+    return format_time(next_whole_second(at), context.now)
+
+
+def _span(context: Context, start: datetime, end: datetime) -> str:
+    return f"{format_period(max(end - start, timedelta()))} ({format_window(start, end, context.now)})"
+
+
+def _subject(context: Context, feeds: list[Feed]) -> str:
+    return _describe(context, feeds[0].controller, {feed.site for feed in feeds}, {feed.kind for feed in feeds})
+
+
+def _describe(context: Context, controller: str, sites: set[str], kinds: set[str]) -> str:
+    """The controller, narrowed by sites and kinds only where not all of them are meant."""
+    own = [feed for feed in context.snapshot.feeds if feed.controller == controller and not feed.retired_at]
+    words = [controller]
+    if {feed.site for feed in own if feed.kind in kinds} - sites:
+        names = (context.snapshot.site_names.get((controller, site), site) for site in sites if site)
+        words.append(f"({listed(sorted(names), 3)})")
+    if {feed.kind for feed in own if feed.site in sites and _is_fault(feed)} - kinds or sites == {""}:
+        words.append(listed(sorted(kinds), 6))
+    return " ".join(words)
+
+
+def _few(notes: list[str]) -> list[str]:
+    more = len(notes) - _MOST_NOTES
+    return notes[:_MOST_NOTES] + ([f"And {more} more like these; see status."] if more > 0 else [])

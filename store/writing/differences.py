@@ -1,0 +1,71 @@
+"""What differs between two versions of a thing, leaving out what differs only in spelling."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from store.catalogue import Kind, Tracking
+from store.fingerprints import Fingerprinter
+from store.kinds.base import UNOBSERVED
+
+
+class Document(NamedTuple):
+    """A version's content. A field is absent until it has been observed, if only as None."""
+
+    fields: dict[str, Any]
+    attributes: dict[str, Any]
+
+    def updated(self, fields: dict[str, Any], attributes: dict[str, Any] | None) -> "Document":
+        """This document with an observation laid over it; what was not observed stays."""
+        if attributes is None:
+            return Document(self.fields | fields, self.attributes)
+        seen = {name: value for name, value in attributes.items() if value != UNOBSERVED}
+        kept = {name: self.attributes[name] for name in attributes.keys() - seen if name in self.attributes}
+        return Document(self.fields | fields, seen | kept)
+
+
+class Difference(NamedTuple):
+    field: str
+    old: Any
+    new: Any
+    tracking: Tracking
+
+
+def differences(
+    kind: Kind,
+    old: Document,
+    new: Document,
+    remapped: frozenset[str],
+    sources: Mapping[str, str],
+    fingerprint: Fingerprinter,
+) -> Iterator[Difference]:
+    edited = set()
+    for name, column in kind.columns.items():
+        before, after = old.fields.get(name), new.fields.get(name)
+        if before != after and not _same(before, after, fingerprint):
+            # Seeing a field for the first time says nothing about when it got its value.
+            yield Difference(name, before, after, column.tracking if name in old.fields else "quiet")
+            edited |= {name} & old.fields.keys()
+    if old.attributes != new.attributes:
+        for path, before, after in _by_path(old.attributes, new.attributes, fingerprint):
+            is_news = path[0] not in remapped and sources.get(path[0]) not in edited
+            yield Difference(".".join(("attributes", *path)), before, after, "config" if is_news else "quiet")
+
+
+def _by_path(old: Any, new: Any, fingerprint: Fingerprinter) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+    if all(isinstance(side, dict) or side is None for side in (old, new)):
+        old, new = old or {}, new or {}
+        for name in sorted(old.keys() | new.keys()):
+            for path, before, after in _by_path(old.get(name), new.get(name), fingerprint):
+                yield (name, *path), before, after
+    elif not _same(old, new, fingerprint):
+        yield (), old, new
+
+
+def _same(old: Any, new: Any, fingerprint: Fingerprinter) -> bool:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return not any(_by_path(old, new, fingerprint))
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(_same(*pair, fingerprint) for pair in zip(old, new, strict=True))
+    if any(side is None or isinstance(side, dict | list) for side in (old, new)):
+        return all(side in (None, [], {}) for side in (old, new))
+    return fingerprint.same(old, new)

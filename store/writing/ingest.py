@@ -1,0 +1,139 @@
+"""Stores one batch, inside the caller's transaction."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from duckdb import DuckDBPyConnection
+
+from store.catalogue import SITE, Kind
+from store.fingerprints import Fingerprinter
+from store.freshness import OVERDUE_AFTER_INTERVALS
+from store.kinds.base import storable
+from store.kinds.events import Event
+from store.writing.batch import Batch, Failure, Listing, Reading, Status
+from store.writing.changes import Change, write_changes
+from store.writing.comparison import Comparison
+from store.writing.entities import Entities
+from store.writing.events import write_events
+from store.writing.feeds import Feed, Sighting
+from store.writing.rows import GapRow, PollRow, append
+from store.writing.samples import Samples
+
+_DOUBT = "a list that had rows came back empty; nothing is removed unless the next poll confirms it"
+_PROBLEMS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Outcome:
+    polls: list[PollRow]
+    changes: int
+
+
+class Ingest:
+    def __init__(
+        self, connection: DuckDBPyConnection, kinds: dict[str, Kind], fingerprint: Fingerprinter, batch: Batch
+    ) -> None:
+        self._connection, self._kinds, self._fingerprint, self._batch = connection, kinds, fingerprint, batch
+        self._feeds = Feed.load(connection, batch.controller)
+        # Stored time never runs backwards, even if the clock does.
+        earlier = (feed.last_attempt_at + timedelta(microseconds=1) for feed in self._feeds.values())
+        self._at = max([batch.started_at, *earlier])
+        self._entities = Entities(connection, batch.controller, self._at)
+        self._samples = Samples(self._at)
+        self._changes: list[Change] = []
+        self._events: list[tuple[str, Event]] = []
+        self._gaps: list[GapRow] = []
+
+    def run(self) -> Outcome:
+        polls = [self._store(reading) for reading in self._batch.readings]
+        self._retire_removed_sites()
+        connection, controller = self._connection, self._batch.controller
+        self._entities.flush()
+        self._samples.flush(connection)
+        write_changes(connection, controller, self._at, self._changes)
+        write_events(connection, controller, self._events)
+        append(connection, "poll", PollRow._fields, polls)
+        append(connection, "gap", GapRow._fields, self._gaps)
+        Feed.save(connection, controller, list(self._feeds.values()))
+        self._register_controller()
+        return Outcome(polls, len(self._changes))
+
+    def _store(self, reading: Reading) -> PollRow:
+        feed = self._feed(reading)
+        result = reading.result
+        finished_at = self._at + max(reading.finished_at - self._batch.started_at, timedelta())
+        status: Status
+        if isinstance(result, Failure):
+            status, error = result.status, result.error
+            feed.memory.doubted = set()
+        elif feed.memory.doubts(result):
+            status, error = "partial", _DOUBT
+        else:
+            status, error = "partial" if result.problems or result.unread else "ok", _problems(result)
+            self._note_gap(feed)
+            if reading.kind in self._kinds:
+                self._compare(self._kinds[reading.kind], feed, result, finished_at - self._at)
+            else:
+                feed.memory.cursor = result.cursor or feed.memory.cursor
+            self._events += [(feed.site, event) for event in result.events]
+            feed.first_good_at, feed.last_good_at = feed.first_good_at or self._at, self._at
+        feed.status, feed.error, feed.last_attempt_at = status, storable(error) or None, self._at
+        feed.interval_seconds = reading.interval.total_seconds()
+        return PollRow(self._at, finished_at, feed.controller, feed.site, feed.kind, status, feed.error)
+
+    def _feed(self, reading: Reading) -> Feed:
+        if (reading.site, reading.kind) not in self._feeds:
+            self._feeds[reading.site, reading.kind] = Feed(
+                controller=self._batch.controller,
+                site=reading.site,
+                kind=reading.kind,
+                interval_seconds=reading.interval.total_seconds(),
+                last_attempt_at=self._at,
+            )
+        feed = self._feeds[reading.site, reading.kind]
+        if feed.retired_at:
+            self._entities.restore(feed.site, feed.kind, feed.retired_at)
+            feed.retired_at = None
+        return feed
+
+    def _compare(self, kind: Kind, feed: Feed, listing: Listing, took: timedelta) -> None:
+        # A poll that could not read the version has no reason to think that it changed.
+        version = self._batch.version or (feed.memory.latest.version if feed.memory.latest else None)
+        sighting = Sighting(at=self._at, version=version, selection=listing.selection)
+        self._changes += Comparison(
+            self._entities, self._fingerprint, kind, feed, listing, sighting, self._at + took
+        ).run()
+        known = self._entities.known(feed.site, feed.kind)
+        feed.things = len(known)
+        self._events += [(feed.site, event) for event in self._samples.take(kind, feed, listing.samples, known)]
+
+    def _note_gap(self, feed: Feed) -> None:
+        if feed.last_good_at is None:
+            return
+        failed_since = feed.last_attempt_at > feed.last_good_at
+        waited = (self._at - feed.last_good_at).total_seconds()
+        if failed_since or waited > OVERDUE_AFTER_INTERVALS * feed.interval_seconds:
+            reason = f"{feed.status}: {feed.error}" if failed_since else "not polled"
+            self._gaps.append(GapRow(feed.last_good_at, self._at, feed.controller, feed.site, feed.kind, reason))
+
+    def _retire_removed_sites(self) -> None:
+        """A site's removal is one change. What was in it ends with it, and is not logged thing by thing."""
+        gone = {change.thing.key for change in self._changes if (change.kind.name, change.op) == (SITE, "removed")}
+        for feed in self._feeds.values():
+            if feed.site in gone:
+                feed.retired_at = self._at
+                for key in list(self._entities.known(feed.site, feed.kind)):
+                    self._entities.remove(feed.site, feed.kind, key)
+
+    def _register_controller(self) -> None:
+        row = (self._batch.controller, self._batch.type, self._batch.group)
+        own_row = "FROM internal.controller WHERE controller = ?"
+        if self._connection.execute(own_row, row[:1]).fetchall() != [row]:
+            self._connection.execute(f"DELETE {own_row}", row[:1])
+            self._connection.execute("INSERT INTO internal.controller VALUES (?, ?, ?)", row)
+
+
+def _problems(listing: Listing) -> str:
+    problems = listing.problems or (["some rows could not be read"] if listing.unread else [])
+    more = len(problems) - _PROBLEMS_SHOWN
+    return "; ".join(problems[:_PROBLEMS_SHOWN] + ([f"and {more} more"] if more > 0 else []))

@@ -1,0 +1,89 @@
+"""Turns running totals into what was counted since the previous sample, across restarts."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from store.catalogue import UPTIME, Kind
+from store.kinds.events import Event
+from store.writing.entities import Known
+from store.writing.feeds import Feed
+from store.writing.rows import append
+
+_SAMPLED_AT = "@"
+# A client that misses a poll or two may come back with its counters still running.
+_KEEP_TOTALS_SECONDS = 3600
+_LARGEST_COUNTER = 2**63 - 1
+
+
+class Samples:
+    def __init__(self, at: datetime) -> None:
+        self._at = at
+        self._rows: dict[tuple[str, ...], list[list[Any]]] = defaultdict(list)
+
+    def take(
+        self,
+        kind: Kind,
+        feed: Feed,
+        samples: dict[str, Mapping[str, float | None]],
+        known: dict[str, Known],
+    ) -> list[Event]:
+        """Stage a listing's samples, and return the reboots that they reveal."""
+        now = self._at.timestamp()
+        totals = feed.memory.totals
+        # A thing that has just appeared is measured from the previous poll, if it started after that.
+        newcomer = {_SAMPLED_AT: (feed.last_good_at or self._at).timestamp()}
+        rows = self._rows[tuple(metric.slot for metric in kind.metrics)]
+        reboots = []
+        for key, sample in samples.items():
+            previous = totals.get(key, newcomer)
+            seconds = now - previous[_SAMPLED_AT]
+            uptime = sample.get(UPTIME)
+            # Uptime is reported with some lag, so a small step back is no restart.
+            restarted = uptime is not None and 0 <= uptime < max(seconds, previous.get(UPTIME, 0) / 2)
+            if restarted and kind.reboots and previous is not newcomer:
+                reboots.append(self._reboot(key, min(uptime or 0, seconds)))
+            totals[key] = latest = {_SAMPLED_AT: now, UPTIME: uptime or 0}
+            is_first = previous is newcomer and not restarted
+            row: list[Any] = [self._at, known[key].entity_id, None if is_first else round(seconds)]
+            for metric in kind.metrics:
+                value = sample.get(metric.name)
+                if value is not None and metric.is_counter:
+                    value = _counted(metric.name, int(value), previous, latest, restarted)
+                row.append(value)
+            rows.append(row)
+        oldest = 0 if kind.reboots else now - _KEEP_TOTALS_SECONDS
+        feed.memory.totals = {
+            key: total for key, total in totals.items() if key in known and total[_SAMPLED_AT] >= oldest
+        }
+        return reboots
+
+    def flush(self, connection: DuckDBPyConnection) -> None:
+        for slots, rows in self._rows.items():
+            append(connection, "sample", ("sampled_at", "entity_id", "seconds", *slots), rows)
+
+    def _reboot(self, key: str, seconds_ago: float) -> Event:
+        return Event(
+            key=f"reboot:{key}:{self._at.isoformat()}",
+            occurred_at=self._at - timedelta(seconds=seconds_ago),
+            type="reboot",
+            severity="warning",
+            message="Restarted, going by its uptime.",
+            subject_key=key,
+        )
+
+
+def _counted(
+    name: str, total: int, previous: dict[str, float], latest: dict[str, float], restarted: bool
+) -> float | None:
+    if not 0 <= total <= _LARGEST_COUNTER:
+        return None
+    latest[name] = total
+    if restarted:
+        return total
+    if name not in previous:
+        return None
+    return total - previous[name] if total >= previous[name] else total

@@ -1,0 +1,155 @@
+"""The one writer of a store."""
+
+import contextlib
+import fcntl
+import os
+import secrets
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import duckdb
+
+from store.catalogue import SITE
+from store.errors import StoreError
+from store.fingerprints import Fingerprinter
+from store.kinds import KINDS
+from store.kinds.base import Entity
+from store.layout import OFFLINE, Layout
+from store.writing.batch import Batch, Recollection
+from store.writing.ingest import Ingest, Outcome
+from store.writing.migrate import migrate
+from store.writing.publisher import Publisher
+from store.writing.views import refresh_views
+
+# Shells from DuckDB 1.4 on can open this storage version.
+_SETTINGS: dict[str, str | int] = {"storage_compatibility_version": "v1.4.0", "memory_limit": "512MB", "threads": 1}
+
+
+class Writer:
+    """Safe to share between threads. What is written reaches readers at the next `publish`."""
+
+    def __init__(self, folder: Path, kinds: Sequence[type[Entity]] = KINDS) -> None:
+        self._layout = Layout(folder)
+        self._kinds = {kind.kind_name(): kind.declaration() for kind in kinds}
+        self._turn = threading.Lock()
+        self._master: duckdb.DuckDBPyConnection | None = None
+        with self._in_turn(), contextlib.ExitStack() as resources:
+            self._create_folders()
+            self._lock_out_other_collectors(resources)
+            self.fingerprint = Fingerprinter(self._fingerprint_key())
+            self._recover_master()
+            migrate(self._connection(), self._layout)
+            refresh_views(self._connection(), list(self._kinds.values()))
+            self._publisher = resources.enter_context(contextlib.closing(Publisher(self._layout)))
+            # This also mends the link, and shows what was committed just before a crash.
+            self._publish()
+            self._resources = resources.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def recall(self, controller: str) -> Recollection:
+        with self._in_turn():
+            connection = self._connection()
+            sites = connection.execute(
+                "SELECT key FROM internal.entity WHERE controller = ? AND kind = ? ORDER BY key",
+                [controller, SITE],
+            ).fetchall()
+            feeds = connection.execute(
+                "SELECT site, kind, last_good_at, memory->>'cursor' FROM internal.feed "
+                "WHERE controller = ? AND last_good_at IS NOT NULL",
+                [controller],
+            ).fetchall()
+        return Recollection(
+            sites=[key for (key,) in sites],
+            last_good_at={(site, kind): at for site, kind, at, _ in feeds},
+            cursors={(site, kind): cursor for site, kind, _, cursor in feeds if cursor},
+        )
+
+    def write(self, batch: Batch) -> Outcome:
+        with self._in_turn():
+            connection = self._connection()
+            connection.begin()
+            outcome = Ingest(connection, self._kinds, self.fingerprint, batch).run()
+            connection.commit()
+            return outcome
+
+    def publish(self) -> None:
+        with self._in_turn():
+            self._publish()
+
+    def close(self) -> None:
+        with self._in_turn():
+            self._disconnect()
+            self._resources.close()
+
+    def _publish(self) -> None:
+        # Closing checkpoints too, but would not say if that failed.
+        self._connection().execute("CHECKPOINT")
+        self._disconnect()
+        self._publisher.publish()
+
+    @contextlib.contextmanager
+    def _in_turn(self) -> Iterator[None]:
+        with self._turn:
+            try:
+                yield
+            except BaseException as error:
+                # This rolls back, and is the only way on after one of DuckDB's fatal errors.
+                self._disconnect()
+                if isinstance(error, OSError | duckdb.Error):
+                    raise StoreError(f"Cannot write the store at {self._layout.folder}: {error}") from error
+                raise
+
+    def _connection(self) -> duckdb.DuckDBPyConnection:
+        if self._master is None:
+            self._master = duckdb.connect(self._layout.master, config={**OFFLINE, **_SETTINGS})
+            self._master.execute("SET TimeZone = 'UTC'")
+        return self._master
+
+    def _disconnect(self) -> None:
+        master, self._master = self._master, None
+        if master is not None:
+            master.close()
+
+    def _create_folders(self) -> None:
+        self._layout.folder.mkdir(0o750, parents=True, exist_ok=True)
+        self._layout.snapshots.mkdir(0o750, exist_ok=True)
+        self._layout.private.mkdir(0o700, exist_ok=True)
+
+    def _lock_out_other_collectors(self, resources: contextlib.ExitStack) -> None:
+        lock = resources.enter_context((self._layout.private / "collector.lock").open("a+"))
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.seek(0)
+            raise StoreError(
+                f"Another collector (process {lock.read().strip() or 'unknown'}) is already running on the "
+                f"store at {self._layout.folder}. Stop it first, or give this one its own store.path."
+            ) from None
+        lock.truncate(0)
+        print(os.getpid(), file=lock, flush=True)
+
+    def _fingerprint_key(self) -> bytes:
+        path = self._layout.private / "fingerprint.key"
+        if not path.exists() or not path.stat().st_size:
+            path.touch(0o600)
+            with path.open("wb") as file:
+                file.write(secrets.token_bytes(32))
+                file.flush()
+                os.fsync(file.fileno())
+        return path.read_bytes()
+
+    def _recover_master(self) -> None:
+        """Without a master, carry on from the newest snapshot: starting afresh would publish over it."""
+        layout = self._layout
+        copies = [file for file in (layout.link, *layout.snapshot_files()) if file.exists()]
+        if copies and not layout.master.exists():
+            layout.master.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+            Path(shutil.copyfile(copies[0], layout.private / "recovering.tmp")).replace(layout.master)
