@@ -44,9 +44,7 @@ def add_switch(site: Site, name: str, mac: str, ip: str, uplink: Socket, *, port
     return row
 
 
-def add_access_point(
-    site: Site, name: str, mac: str, ip: str, uplink: Socket, *, model: str = "UAP6MP"
-) -> Row:
+def add_access_point(site: Site, name: str, mac: str, ip: str, uplink: Socket, *, model: str = "UAP6MP") -> Row:
     row = _add_device(site, name, mac, ip, "uap", model, "6.7.31.15618")
     row.update(
         port_table=[],

@@ -51,9 +51,7 @@ def _standalone_logged_in(username: str, session: Session) -> Response:
 _OS_PAGE = Response.html("<!doctype html><html><head><title>UniFi OS</title></head><body></body></html>")
 
 BAD_API_KEY = _os_error(401, "Unauthorized")
-TOO_MANY_LOGINS = Response.json(
-    {"code": "AUTHENTICATION_FAILED_LIMIT_REACHED", "message": "Too many logins"}, 429
-)
+TOO_MANY_LOGINS = Response.json({"code": "AUTHENTICATION_FAILED_LIMIT_REACHED", "message": "Too many logins"}, 429)
 
 UNIFI_OS = Kind(
     prefix="/proxy/network",

@@ -106,9 +106,7 @@ def _change_guest_passphrase(site: Site) -> None:
 def _admit_stranger(site: Site) -> None:
     wlan = site.named(site.wlans, IOT)
     access_point = site.named(site.devices, LIVING_ROOM)
-    link = Link(
-        access_point["mac"], wlan["networkconf_id"], "192.168.20.147", wlan_id=wlan["_id"], radio="ng"
-    )
+    link = Link(access_point["mac"], wlan["networkconf_id"], "192.168.20.147", wlan_id=wlan["_id"], radio="ng")
     stranger = add_client(site, "24:6f:28:7c:41:a2", link, hostname="ESP-7C41A2", oui="Espressif")
     site.connect(stranger["mac"])
 

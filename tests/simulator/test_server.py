@@ -73,9 +73,7 @@ def test_an_iterable_body_is_sent_as_it_is_produced(connect):
 def test_shutdown_closes_kept_alive_connections():
     with serve(echo) as server:
         tls = ssl.create_default_context(cadata=server.ca_pem.decode())
-        connection = tls.wrap_socket(
-            socket.create_connection(address(server), 10), server_hostname="127.0.0.1"
-        )
+        connection = tls.wrap_socket(socket.create_connection(address(server), 10), server_hostname="127.0.0.1")
         connection.sendall(b"GET / HTTP/1.1\r\n\r\n")
         assert connection.recv(4096).startswith(b"HTTP/1.1 200")
 

@@ -1,0 +1,80 @@
+"""Applies a vendor's mapping to a list of rows, so that one bad row costs only itself."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pydantic import ValidationError
+
+from store.kinds.base import Entity
+from store.writing.batch import UNIDENTIFIED, Listing
+
+Row = dict[str, Any]
+
+_BAD_ROW = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_LONGEST_KEY = 300
+
+
+def map_rows(
+    rows: Iterable[Any],
+    key_of: Callable[[Row], Any],
+    to_entity: Callable[[str, Row], Entity],
+    listing: Listing,
+) -> Listing:
+    """Fills in the listing. `key_of` may raise or return None for a row that cannot be identified."""
+    entities: dict[str, Entity] = {}
+    for row in rows:
+        key = identify(row, key_of)
+        if key == UNIDENTIFIED:
+            leave_unread(listing, key, "a row has no usable identifier")
+            continue
+        try:
+            entity = to_entity(key, row)
+        except _BAD_ROW as error:
+            leave_unread(listing, key, f"row {key}: {_describe(error)}")
+            continue
+        if entities.setdefault(key, entity) is not entity and entities[key] != entity:
+            # Picking one would depend on the order of the list, and so could flip between polls.
+            leave_unread(listing, key, f"row {key}: listed twice, with different values")
+    unread = set(listing.unread)
+    listing.entities = [entity for key, entity in entities.items() if key not in unread]
+    listing.problems.sort()
+    return listing
+
+
+def identify(row: Any, key_of: Callable[[Row], Any]) -> str:
+    try:
+        key = key_of(row)
+    except _BAD_ROW:
+        return UNIDENTIFIED
+    is_usable = type(key) in (str, int) and len(str(key)) <= _LONGEST_KEY and str(key).isprintable()
+    return str(key) if is_usable else UNIDENTIFIED
+
+
+def leave_unread(listing: Listing, key: str, problem: str) -> None:
+    listing.unread.append(key)
+    listing.problems.append(problem)
+
+
+def number(value: Any) -> float | None:
+    """A measurement, which may arrive as text. Whole numbers stay exact."""
+    try:
+        parsed = value if type(value) is int else float(value)
+        return parsed if math.isfinite(parsed) else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def flag(value: Any) -> bool:
+    """True, however it is spelt; for deciding, where a column would be validated."""
+    return value in (True, "true", "True", "1")
+
+
+def _describe(error: Exception) -> str:
+    """Names the field but never its value, which may be a secret."""
+    if isinstance(error, ValidationError):
+        fields = {str(problem["loc"][0]) for problem in error.errors(include_input=False)}
+        return f"unexpected value for {', '.join(sorted(fields))}"
+    if type(error) is KeyError:
+        return f"{error.args[0]} is missing"
+    return "unexpected shape"

@@ -1,0 +1,83 @@
+"""Polls one controller and stores what it saw."""
+
+import contextlib
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+import structlog
+
+from collector.clock import Clock
+from collector.errors import StoppingError
+from collector.logs import describe_crash
+from collector.poll import Poll, Source
+from collector.settings import ControllerSettings, Credentials
+from collector.unifi.source import UnifiSource
+from store.errors import StoreError
+from store.fingerprints import Fingerprinter
+from store.writing.batch import Batch
+from store.writing.ingest import Outcome
+from store.writing.writer import Writer
+
+log = structlog.get_logger()
+
+_SOURCES: dict[str, Callable[[ControllerSettings, Credentials, Clock, Fingerprinter], Source]] = {
+    "unifi": UnifiSource,
+}
+
+
+class PollResult(NamedTuple):
+    any_failed: bool
+    is_down: bool
+
+
+class Poller:
+    def __init__(
+        self, name: str, settings: ControllerSettings, credentials: Credentials, writer: Writer, clock: Clock
+    ) -> None:
+        self.name, self.interval = name, settings.interval
+        self._settings, self._writer, self._clock = settings, writer, clock
+        self._source = _SOURCES[settings.type](settings, credentials, clock, writer.fingerprint)
+        if settings.insecure:
+            log.warning("insecure = true: anyone on the path can pose as this controller", controller=name)
+
+    def poll(self) -> PollResult:
+        with structlog.contextvars.bound_contextvars(controller=self.name, poll=secrets.token_hex(4)):
+            try:
+                return self._poll()
+            except StoreError as error:
+                log.error("poll not stored", error=str(error))
+            except Exception as error:
+                log.error("poll crashed", **describe_crash(error))
+        return PollResult(any_failed=True, is_down=False)
+
+    def interrupt(self) -> None:
+        self._source.interrupt()
+
+    def close(self) -> None:
+        self._source.close()
+
+    def _poll(self) -> PollResult:
+        started = self._clock.monotonic()
+        batch = Batch(self.name, self._settings.type, self._clock.now(), self._settings.group)
+        poll = Poll(batch, self._writer.recall(self.name), self.interval, self._clock)
+        # Each finished read is whole in itself, so those are kept when a stop cuts the poll short.
+        with contextlib.suppress(StoppingError):
+            self._source.read_all(poll)
+        outcome = self._writer.write(batch)
+        _report(outcome, self._clock.monotonic() - started)
+        return PollResult(any(row.status == "failed" for row in outcome.polls), not poll.has_succeeded)
+
+
+def _report(outcome: Outcome, seconds: float) -> None:
+    troubles = defaultdict(list)
+    for row in outcome.polls:
+        if row.status != "ok":
+            troubles[row.status, row.error].append(row)
+    for (status, error), rows in troubles.items():
+        write = {"failed": log.error, "partial": log.warning, "forbidden": log.warning}.get(status, log.debug)
+        kinds, sites = sorted({row.kind for row in rows}), sorted({row.site for row in rows if row.site})
+        write("read incomplete", status=status, error=error, kinds=kinds, sites=sites)
+    statuses = Counter(row.status for row in outcome.polls)
+    log.info("poll finished", **statuses, changes=outcome.changes, seconds=round(seconds, 2))

@@ -1,0 +1,118 @@
+"""Makes a vendor's configuration safe to store and stable to compare. What is not known to be safe is hidden."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from store.addresses import address_span, parse_mac
+from store.fingerprints import Fingerprinter, canonical
+from store.kinds.base import storable
+
+# Unknown text is hidden anyway. This net is for what would pass: numbers, addresses, and a secret's parts.
+_SECRET_NAME = re.compile(
+    r"passw|pass_?(phrase|code)|secret|token|psk|pre_?shared|credential|community"
+    r"|(private|auth|api|shared|encryption)_?key|(^|_)(keys?|pin|puk|pass|pwd|otp|seed)($|_)|^code$",
+    re.IGNORECASE,
+)
+_SECRET_TEXT = re.compile(r"PRIVATE KEY-----|OpenVPN Static key|(PrivateKey|PresharedKey)\s*=")
+_DEEPEST = 24
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What is known about one vendor's field names."""
+
+    harmless: frozenset[str]
+    secret: re.Pattern[str]
+    # Text is kept in a field that matches the first if it has the form of the second.
+    id_name: re.Pattern[str]
+    id_text: re.Pattern[str]
+    # Lists whose order means something. Any other list is a set, and is sorted.
+    ordered: frozenset[str]
+    # Lists of objects, with the field that tells their members apart. They are stored by that field.
+    keyed_by: Mapping[str, str]
+
+
+class Scrubber:
+    def __init__(self, vocabulary: Vocabulary, fingerprint: Fingerprinter) -> None:
+        self._vocabulary, self._fingerprint = vocabulary, fingerprint
+        self._standings: dict[tuple[str, str], str] = {}
+
+    def secret(self, value: object) -> str | None:
+        return None if value in (None, "") else self._fingerprint(value)
+
+    def text(self, value: Any) -> Any:
+        """For a column of free text, where someone may have pasted a key."""
+        return self._fingerprint(value) if isinstance(value, str) and _SECRET_TEXT.search(value) else value
+
+    def attributes(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        return self._object(row, "", "unknown", 0)
+
+    def _object(self, row: Mapping[str, Any], parent: str, standing: str, depth: int) -> dict[str, Any]:
+        kept = {}
+        for name in sorted(row):
+            own = standing if standing == "secret" else self._standing(parent, name)
+            value = self._value(row[name], name, own, depth + 1)
+            # Unset is absent, null, "" or empty, depending on the version.
+            if value is not None:
+                kept[storable(name)] = value
+        return kept
+
+    def _value(self, value: Any, name: str, standing: str, depth: int) -> Any:
+        if isinstance(value, str):
+            return (storable(value) if self._may_keep(value, standing) else self._fingerprint(value)) if value else None
+        if value is None or isinstance(value, bool):
+            return value
+        if depth > _DEEPEST:
+            raise ValueError("nested too deeply")
+        if isinstance(value, dict):
+            return self._object(value, name, standing, depth) or None
+        if isinstance(value, list):
+            return self._list(value, name, standing, depth) or None
+        return self._fingerprint(value) if standing == "secret" else value
+
+    def _list(self, items: list[Any], name: str, standing: str, depth: int) -> list[Any] | dict[str, Any]:
+        if (field := self._vocabulary.keyed_by.get(name)) and all(isinstance(i, dict) and field in i for i in items):
+            members = {storable(canonical(item[field])): item for item in items}
+            if len(members) == len(items):
+                return {key: self._object(members[key], name, standing, depth) for key in sorted(members)}
+        if name not in self._vocabulary.ordered and len(items) > 1:
+            # By the values as sent, so that the order does not depend on which of them get hidden.
+            items = sorted(items, key=_sort_key)
+        scrubbed = (self._value(item, name, standing, depth + 1) for item in items)
+        return [item for item in scrubbed if item is not None]
+
+    def _standing(self, parent: str, name: str) -> str:
+        if (parent, name) not in self._standings:
+            words = self._vocabulary
+            if words.secret.fullmatch(name):
+                standing = "secret"
+            elif name in words.harmless or f"{parent}.{name}" in words.harmless:
+                standing = "harmless"
+            elif _SECRET_NAME.search(name):
+                standing = "secret"
+            else:
+                standing = "id" if words.id_name.fullmatch(name) else "unknown"
+            self._standings[parent, name] = standing
+        return self._standings[parent, name]
+
+    def _may_keep(self, text: str, standing: str) -> bool:
+        if standing == "harmless":
+            return not _SECRET_TEXT.search(text)
+        if standing == "secret":
+            return False
+        if standing == "id" and self._vocabulary.id_text.fullmatch(text):
+            return True
+        # Twelve bare digits would pass for a MAC, and could as well be a PIN.
+        return (text.count(":") == 5 and parse_mac(text) is not None) or address_span(text) is not None
+
+
+def _sort_key(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = ((name, _sort_key(item)) for name, item in value.items() if item not in (None, "", [], {}))
+        return json.dumps(sorted(pairs))
+    if isinstance(value, list):
+        return json.dumps(sorted(map(_sort_key, value)))
+    return canonical(value)

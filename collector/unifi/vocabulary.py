@@ -1,0 +1,25 @@
+"""What is known about UniFi's field names."""
+
+import re
+from importlib import resources
+
+from collector.scrubbing import Vocabulary
+
+_HARMLESS = resources.files(__package__).joinpath("harmless_fields.txt").read_text(encoding="utf-8")
+
+VOCABULARY = Vocabulary(
+    harmless=frozenset(re.sub("#.*", "", _HARMLESS).split()),
+    secret=re.compile(r"x_.*|sso_app_.*|sdns_stamp|.*_configuration(_file)?"),
+    id_name=re.compile(r"(.*_)?ids?|.*_id_(na|ng|6e)|single_network_lan|wan_sla"),
+    # 24 hex digits up to Network 10, a UUID from 11 on.
+    id_text=re.compile(r"[0-9a-f]{24}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
+    ordered=frozenset({"auth_servers", "acct_servers", "qos_policies"}),
+    keyed_by={
+        "ethernet_overrides": "ifname",
+        "outlet_overrides": "index",
+        "port_overrides": "port_idx",
+        "radio_table": "radio",
+        "rps_port_table": "port_idx",
+        "sim": "slot",
+    },
+)
