@@ -1,0 +1,36 @@
+# Each target sets up what it needs in .venv. Only Python 3.11 or later and make are assumed.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: demo test lint bench
+
+demo: .venv/.demo
+	@$(BIN)/yesternet demo
+
+test: .venv/.test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --cov
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.test
+	$(BIN)/python -m tests.benchmarks.run $(SIZES)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.demo: pyproject.toml | $(BIN)/pip
+	$(INSTALL) '.[shell]'
+	@touch $@
+
+.venv/.test: pyproject.toml | $(BIN)/pip
+	$(INSTALL) '.[test]'
+	@touch $@
+
+.venv/.lint: pyproject.toml | $(BIN)/pip
+	$(INSTALL) '.[lint]'
+	@touch $@

@@ -1,0 +1,55 @@
+"""Puts the collector together from the config."""
+
+import contextlib
+import signal
+from collections.abc import Iterator
+
+import click
+
+from collector.clock import SystemClock
+from collector.poller import Poller
+from collector.service import Service
+from collector.settings import SettingError
+from store.errors import StoreError
+from store.layout import Layout
+from store.writing.writer import Writer
+from yesternet.config_path import ConfigError
+from yesternet.places import Places
+
+
+def collect(places: Places, *, once: bool) -> bool:
+    """Whether all went well."""
+    controllers = places.config.controllers
+    if not controllers:
+        raise ConfigError(
+            f"{places.config_file} names no controller. Add a [controllers.<name>] section, or try `yesternet demo`."
+        )
+    if Layout(places.store).demo_marker.exists():
+        raise ConfigError(f"{places.store} is the demo's store, which the next demo erases. Set another store.path.")
+    credentials = {}
+    for name, settings in controllers.items():
+        with _blaming(places, name):
+            credentials[name] = settings.credentials()
+    try:
+        with Writer(places.store) as writer:
+            pollers = []
+            for name, settings in controllers.items():
+                with _blaming(places, name):
+                    pollers.append(Poller(name, settings, credentials[name], writer, SystemClock()))
+            service = Service(pollers, writer)
+            for number in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(number, lambda *_: service.stop())
+            if once:
+                return service.run_once()
+            service.run()
+            return True
+    except StoreError as error:
+        raise click.ClickException(str(error)) from None
+
+
+@contextlib.contextmanager
+def _blaming(places: Places, controller: str) -> Iterator[None]:
+    try:
+        yield
+    except SettingError as error:
+        raise ConfigError(f"{places.config_file}: controllers.{controller}.{error}.") from None

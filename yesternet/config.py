@@ -1,0 +1,67 @@
+"""Reads and checks the config file. Errors name the file, the key and the likely fix, but never a value."""
+
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from collector.settings import ConfigPath, ControllerSettings
+from yesternet.config_path import ConfigError
+
+
+def _controller_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .-]{0,62}", name):
+        raise ValueError("name a controller with up to 63 letters, digits, spaces, dots, hyphens or underscores")
+    return name
+
+
+class StoreSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    path: ConfigPath = Field(default=Path("data"), validate_default=True)
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    store: StoreSettings = Field(default={}, validate_default=True)
+    controllers: dict[Annotated[str, AfterValidator(_controller_name)], ControllerSettings] = {}
+
+
+def load_config(path: Path) -> Config:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Config.model_validate(document, context={"folder": path.absolute().parent})
+    except OSError as error:
+        raise ConfigError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, and single ones if it has a backslash."
+        ) from None
+    except ValidationError as error:
+        problems = (_explain(problem) for problem in error.errors(include_input=False))
+        raise ConfigError("\n".join(f"{path}: {problem}" for problem in problems)) from None
+
+
+def _explain(problem: ErrorDetails) -> str:
+    location = [str(part) for part in problem["loc"] if part != "[key]"]
+    key = ".".join(location)
+    if problem["type"] == "extra_forbidden":
+        sections: dict[int, Any] = {1: Config, 2: StoreSettings, 3: ControllerSettings}
+        valid = list(sections[len(location)].model_fields)
+        guesses = difflib.get_close_matches(location[-1].lower(), valid, n=1)
+        hint = "".join(f" Did you mean {guess}?" for guess in guesses)
+        return f"{key}: unknown key.{hint} Valid keys: {', '.join(valid)}."
+    if problem["type"] == "missing":
+        return f"{key}: this key is required."
+    if problem["type"] in ("model_type", "dict_type"):
+        return f"{key}: expected a section, such as [store] or [controllers.home]."
+    if problem["type"] in ("string_type", "path_type"):
+        return f"{key}: expected text in quotes."
+    return f"{key}: {problem['msg'].removeprefix('Value error, ')}."

@@ -1,0 +1,66 @@
+"""Prints an answer for a person or for a script."""
+
+import csv
+import json
+import math
+import sys
+import unicodedata
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Any
+
+from store.questions.asking import Answer
+from store.questions.cells import cell, printable, table
+
+FORMATS = ("table", "json", "csv")
+_WIDEST_PADDING = 48
+
+
+def print_answer(answer: Answer, now: datetime, output_format: str) -> None:
+    paging = [] if answer.is_record else answer.paging_note(len(answer.rows))
+    notes = [printable(note) for note in paging + answer.notes]
+    if output_format == "table":
+        headline, grid = table(answer, now)
+        print("\n\n".join(filter(None, (headline, _aligned(grid), "\n".join(notes)))))
+        return
+    rows = [_plain(row) for row in answer.rows]
+    if output_format == "json":
+        print("[" + ",\n ".join(map(json.dumps, rows)) + "]")
+    else:
+        columns = list(dict.fromkeys(name for row in rows for name in row))
+        lines = [columns, *([row.get(name) for name in columns] for row in rows)] if rows else []
+        csv.writer(sys.stdout, lineterminator="\n").writerows([_inert(value, now) for value in line] for line in lines)
+    print(printable(answer.headline), *notes, sep="\n", file=sys.stderr)
+
+
+def _aligned(grid: list[list[str]]) -> str:
+    widths = [min(max(map(_width, column)), _WIDEST_PADDING) for column in zip(*grid, strict=True)]
+    padded = ([text + " " * (width - _width(text)) for text, width in zip(row, widths, strict=True)] for row in grid)
+    return "\n".join(("  " + "  ".join(row)).rstrip() for row in padded)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+
+def _plain(value: Any) -> Any:
+    """The value in JSON's types."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, dict):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, datetime) and value.tzinfo and 1 < value.year < 9999:
+        return value.astimezone(UTC).isoformat()
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _inert(value: Any, now: datetime) -> str:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe leads it."""
+    text = cell(value, now)
+    return f"'{text}" if isinstance(value, str) and text.lstrip().startswith(("=", "+", "-", "@")) else text

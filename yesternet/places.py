@@ -1,0 +1,33 @@
+"""The global options: where the config and the store are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from yesternet.config_path import find_config
+
+if TYPE_CHECKING:
+    from yesternet.config import Config
+
+
+@dataclass
+class Places:
+    given_config: Path | None
+    given_store: Path | None
+
+    @cached_property
+    def config_file(self) -> Path:
+        return find_config(self.given_config)
+
+    @cached_property
+    def config(self) -> "Config":
+        from yesternet.config import load_config
+
+        return load_config(self.config_file)
+
+    @property
+    def store(self) -> Path:
+        """With --store, the config and its secrets are never opened."""
+        folder = (self.given_store or self.config.store.path).expanduser().absolute()
+        return folder.parent if folder.name == "yesternet.duckdb" else folder
