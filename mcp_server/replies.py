@@ -10,17 +10,19 @@ MOST_CHARACTERS = 19_900
 
 _LONGEST_NOTE = 600
 _LONGEST_CELL = 300
+_SHORTEST_CELL = 20
 _ROOM_FOR_PAGING_NOTE = 150
 
 
 def render(answer: Answer, now: datetime, characters: int) -> str:
     headline, grid = table(answer, now)
     notes = _within([_note(note) for note in answer.notes], characters // 2)
-    room = characters - _LONGEST_NOTE - _ROOM_FOR_PAGING_NOTE
-    room += _LONGEST_NOTE - len(_note(headline)) - sum(len(note) + 1 for note in notes)
-    # The fewer the cells, the more of each can be shown; one row always fits.
+    room = characters - _ROOM_FOR_PAGING_NOTE - sum(len(note) + 1 for note in [_note(headline), *notes])
+    # The fewer the cells, the more of each can be shown; the header and one row always fit.
     cells = sum(map(len, grid[1:])) or 1
-    widest = min(max(_LONGEST_CELL, room // 2 // cells), room // 3 // len(grid[0]) * 2) if grid else 0
+    widest = min(max(_LONGEST_CELL, room // 2 // cells), room // 2 // len(grid[0]) - 2) if grid else _LONGEST_CELL
+    if widest < _SHORTEST_CELL:
+        return _note(f"{headline} Too wide to show: select fewer than {len(grid[0])} columns.")
     lines = _within([_line(row, widest) for row in grid], room)
     if answer.is_record:
         left_out = len(grid) - len(lines)
@@ -41,7 +43,7 @@ def _line(cells: list[str], widest: int) -> str:
 
 
 def _cut(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: max(longest - 1, 0)] + "…"
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def _within(lines: list[str], room: int) -> list[str]:

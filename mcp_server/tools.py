@@ -19,6 +19,8 @@ from store.questions.cells import printable
 _USUAL_ROWS = 100
 _MOST_ROWS = 2000
 _LONGEST_ERROR = 4000
+# Accepted, but kept out of the schema: some hosts reject unions.
+_NULL: Any = SkipJsonSchema[None]  # type: ignore[misc]
 _READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 
@@ -53,7 +55,7 @@ def _parameter(argument: Argument) -> inspect.Parameter:
     if annotation is str:
         annotation = Annotated[str, BeforeValidator(_as_text), described]
     else:
-        annotation = Annotated[annotation | Annotated[None, SkipJsonSchema()], described]
+        annotation = Annotated[annotation | _NULL, described]
     return inspect.Parameter(
         argument.name, inspect.Parameter.KEYWORD_ONLY, default=argument.default, annotation=annotation
     )

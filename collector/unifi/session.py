@@ -30,6 +30,7 @@ _READ_POSTS = re.compile(r"/api(/auth)?/log(in|out)")
 
 # Consoles allow five logins a minute; one is left for whoever else uses the account.
 _LOGINS_A_MINUTE = 4
+_TOO_SOON = "the session keeps ending; not logging in again yet, to avoid a lockout"
 _FIRST_HOLD = timedelta(minutes=15)
 _LONGEST_HOLD = timedelta(hours=12)
 
@@ -72,10 +73,12 @@ class Session:
         self.transport.close()
 
     def _request(self, send: Callable[[], Reply]) -> Reply:
-        reply = self._signed_in(send)
-        if is_signed_out(reply) and not self._credentials.api_key and not self._has_logged_in:
-            self._cookies, self._was_accepted = {}, False
-            reply = self._signed_in(send)
+        if not self._credentials.api_key and not self._cookies:
+            self._log_in()
+        reply = self._keep_tokens(send())
+        if is_signed_out(reply) and not self._credentials.api_key and self._may_log_in():
+            self._log_in()
+            reply = self._keep_tokens(send())
         if not is_signed_out(reply):
             if status_of(reply) == 200 and reply.payload is not None:
                 self._was_accepted, self._hold = True, timedelta()
@@ -85,22 +88,23 @@ class Session:
         if self._credentials.api_key:
             advice = self.key_advice() or "make one in the Network application, under Integrations"
             raise ControllerError(f"the API key was refused (HTTP 401); {advice}")
-        raise self._refused("the controller accepted the login, but then not its session")
+        if self._has_logged_in:
+            raise self._refused("the controller accepted the login, but then not its session")
+        raise ControllerError(_TOO_SOON)
 
-    def _signed_in(self, send: Callable[[], Reply]) -> Reply:
-        if not self._credentials.api_key and not self._cookies:
-            self._log_in()
-        return self._keep_tokens(send())
+    def _may_log_in(self) -> bool:
+        is_at_limit = len(self._logins) == _LOGINS_A_MINUTE and self._clock.monotonic() - self._logins[0] < 60
+        return not (self._has_logged_in or is_at_limit)
 
     def _log_in(self) -> None:
         now = self._clock.monotonic()
         if now < self._held_until:
             raise self._refused_until(self._held_until - now)
-        if self._has_logged_in or (len(self._logins) == _LOGINS_A_MINUTE and now - self._logins[0] < 60):
-            raise ControllerError("the session keeps ending; not logging in again yet, to avoid a lockout")
+        if not self._may_log_in():
+            raise ControllerError(_TOO_SOON)
         try:
             self._console = self._identify_console()
-            self._has_logged_in, self._csrf_token = True, None
+            self._has_logged_in, self._cookies, self._csrf_token = True, {}, None
             self._logins.append(now)
             body = {"username": self._credentials.username, "password": self._credentials.password}
             reply = self.transport.post(self._console.login, {}, body | {"rememberMe": True}, retry=False)

@@ -1,7 +1,7 @@
 import re
 from typing import Annotated, NamedTuple
 
-from store.addresses import PORT_FAMILY, Span, address_span, parse_mac, port_spans
+from store.addresses import Span, address_span, parse_mac, port_spans
 from store.catalogue import Kind, referenced_keys
 from store.questions.asking import (
     Answer,
@@ -113,9 +113,8 @@ def _matched_field(kind: Kind, thing: Row, search: _Search) -> str:
                 spans = port_spans(value) if column.role == "ports" else [address_span(value)]
                 for span in filter(None, spans if column.role != "text" else ()):
                     if span.family == wanted.family and span.low <= wanted.high and span.high >= wanted.low:
-                        sizes[column.name] = span.high - span.low
-    by_name = search.span and (search.span.family != PORT_FAMILY or thing["key"] != thing["name"])
-    return min(sizes, key=sizes.__getitem__, default="name" if by_name else "key")
+                        sizes[column.name] = (span.low > wanted.low or span.high < wanted.high, span.high - span.low)
+    return min(sizes, key=sizes.__getitem__, default="name" if search.span else "key")
 
 
 def _elsewhen_note(context: Context, where: Sql, text: str) -> list[str]:

@@ -7,7 +7,7 @@ from store.addresses import parse_ip, parse_mac
 from store.errors import NothingKnownError
 from store.questions.asking import Answer, Context, counted, listed
 from store.questions.coverage import freshness_notes
-from store.questions.selection import Selection, Sql, page
+from store.questions.selection import Selection, Sql
 from store.questions.things import as_of, versions
 
 _MOST_CANDIDATES = 50
@@ -33,7 +33,7 @@ class Resolved(NamedTuple):
 
 def resolve(context: Context, selection: Selection, ref: str, at: datetime | None) -> Resolved | Answer:
     """The one thing meant, or an answer that lists the candidates."""
-    matches, total = _matches(context, selection.where, ref, at)
+    matches = _matches(context, selection.where, ref, at)
     if not matches:
         caveats = " ".join(freshness_notes(context, selection))
         raise NothingKnownError(f"Nothing is called {ref[:80]!r}{as_of(context, at)}. Try find. {caveats}")
@@ -41,11 +41,13 @@ def resolve(context: Context, selection: Selection, ref: str, at: datetime | Non
     if parse_ip(ref):
         # Machines that have left keep their last address, but it means whoever holds it.
         best = [thing for thing in best if thing.is_online] or best
-    if len(best) > 1 or total > len(matches):
-        return _candidates(context, selection, ref, matches, total)
+    if len(best) > 1:
+        return _candidates(context, selection, ref, matches)
     [thing] = best
     others = [f"{other.kind} {other.name} (key {other.key})" for other in matches if other != thing]
     notes = [f"At other times this also meant: {listed(others, 5)}."] if others else []
+    if ref.casefold() not in (thing.name.casefold(), thing.key.casefold()) and not (parse_mac(ref) or parse_ip(ref)):
+        notes.append(f"{ref[:80]!r} is part of this one's name or details, or a name that it once had.")
     place = (thing.controller, thing.site, thing.kind)
     own = Selection(
         Sql("controller = ? AND site = ? AND kind = ?", place),
@@ -55,49 +57,49 @@ def resolve(context: Context, selection: Selection, ref: str, at: datetime | Non
     return Resolved(thing, own, notes)
 
 
-def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> tuple[list[Thing], int]:
-    def among(source: Sql, extra: str) -> tuple[list[Thing], int]:
-        columns = f"DISTINCT entity_id, controller, site, kind, key, name, {extra}"
-        rows, total = page(context.snapshot, columns, source, Sql("ALL"), _MOST_CANDIDATES, 0)
-        return [Thing(*row) for row in rows], total
-
-    def present(condition: Sql) -> tuple[list[Thing], int]:
-        return among(versions(condition, at), "true, (fields->>'online')::BOOLEAN")
-
-    def absent(condition: Sql) -> tuple[list[Thing], int]:
-        return among(Sql(f"internal.identity WHERE {condition.text}", condition.parameters), "false, NULL")
-
-    mac = parse_mac(ref)
-    named = ("key = ? OR key = ? OR lower(name) = lower(?)", ref, mac, ref)
-    things, total = present(where.also(f"{named[0]} OR mac = ? OR ip = ?", *named[1:], mac, parse_ip(ref)))
-    if total == len(things):
-        ids = [thing.entity_id for thing in things]
-        gone, gone_total = absent(where.also(*named).also("NOT list_contains(?::INTEGER[], entity_id)", ids))
-        things, total = things + gone, total + gone_total
-    if not things and not parse_ip(ref):
-        former = "entity_id IN (SELECT entity_id FROM internal.closed_version WHERE lower(name) = lower(?))"
-        for search, condition in (
-            (present, where.also(former, ref)),
-            (absent, where.also(former, ref)),
-            (present, where.also("contains(search, ?)", ref.casefold())),
-        ):
-            things, total = search(condition)
-            if things:
-                break
-    return things, total
+def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[Thing]:
+    """By what things are called at that time or now; failing that by a former name; failing that by any part."""
+    mac, ip = parse_mac(ref), parse_ip(ref)
+    named = "key = ? OR key = ? OR lower(name) = lower(?)"
+    exact = [versions(where.also(f"{named} OR mac = ? OR ip = ?", ref, mac, ref, mac, ip), at)]
+    exact.append(where.also(named, ref, mac, ref).over("internal.identity"))
+    former = [where.also("lower(name) = lower(?)", ref).over("internal.closed_version")]
+    partial = [versions(where.also("contains(search, ?)", ref.casefold()), at)]
+    for sources in (exact,) if ip or mac else (exact, former, partial):
+        ids = context.snapshot.rows(
+            " UNION ".join(f"SELECT DISTINCT entity_id FROM {source.text}" for source in sources),
+            [parameter for source in sources for parameter in source.parameters],
+        )
+        if ids:
+            return _describe(context, sorted(entity_id for (entity_id,) in ids), at)
+    return []
 
 
-def _candidates(context: Context, selection: Selection, ref: str, things: list[Thing], total: int) -> Answer:
+def _describe(context: Context, ids: list[int], at: datetime | None) -> list[Thing]:
+    which = Sql(f"entity_id IN ({', '.join(map(str, ids))})")
+    columns = "entity_id, controller, site, kind, key, name"
+    source = versions(which, at)
+    rows = context.snapshot.rows(
+        f"SELECT {columns}, true, (fields->>'online')::BOOLEAN FROM {source.text} ORDER BY 1", source.parameters
+    )
+    if len(rows) < len(ids):
+        present = {row[0] for row in rows}
+        known = context.snapshot.rows(f"SELECT {columns}, false, NULL FROM internal.identity WHERE {which.text}")
+        rows += [row for row in known if row[0] not in present]
+    return [Thing(*row) for row in rows]
+
+
+def _candidates(context: Context, selection: Selection, ref: str, things: list[Thing]) -> Answer:
     rows = [
         {"controller": thing.controller, "site": thing.site or None}
         | {"kind": thing.kind, "name": thing.name, "key": thing.key, "present": thing.is_present}
-        for thing in things
+        for thing in things[:_MOST_CANDIDATES]
     ]
     return Answer(
-        f"{ref[:80]!r} is ambiguous: {counted(total, 'candidate')}. Ask again by key, or add kind, site or controller.",
+        f"{ref[:80]!r} is ambiguous: {counted(len(things), 'candidate')}. Ask again by key, or add kind, site or controller.",
         rows,
         freshness_notes(context, selection),
         brief=lambda row: row | context.place(row),
-        total=total,
+        total=len(things),
         how_to_get_more="Use find to see them all.",
     )

@@ -18,6 +18,10 @@ class Sql(NamedTuple):
     def also(self, text: str, *parameters: Any) -> "Sql":
         return Sql(f"{self.text} AND ({text})", [*self.parameters, *parameters])
 
+    def over(self, table: str) -> "Sql":
+        """This condition as a FROM and WHERE clause."""
+        return Sql(f"{table} WHERE {self.text}", self.parameters)
+
 
 EVERYTHING = Sql("true")
 

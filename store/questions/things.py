@@ -26,9 +26,8 @@ def as_of(context: Context, at: datetime | None) -> str:
 def versions(where: Sql, at: datetime | None) -> Sql:
     """A FROM and WHERE clause for the versions that held at a time."""
     if at is None:
-        return Sql(f"internal.entity WHERE {where.text}", where.parameters)
-    where = where.also("valid_from <= ? AND (valid_to IS NULL OR valid_to > ?)", at, at)
-    return Sql(f"internal.version WHERE {where.text}", where.parameters)
+        return where.over("internal.entity")
+    return where.also("valid_from <= ? AND (valid_to IS NULL OR valid_to > ?)", at, at).over("internal.version")
 
 
 def load_things(

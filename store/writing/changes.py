@@ -71,7 +71,7 @@ def _row(change: Change, at: datetime, names: dict[str, str]) -> tuple[Any, ...]
 
 def _referenced(change: Change) -> Iterator[str]:
     if change.field is None:
-        fields = change.old or change.new
+        fields = change.old or change.new or {}
         yield from _texts([fields.get(column.name) for column in change.kind.references])
     elif change.field not in change.kind.columns:
         yield from (text for text in _texts([change.old, change.new]) if len(text) >= _SHORTEST_ID)

@@ -34,17 +34,16 @@ class Memory(BaseModel):
 
     def doubts(self, listing: Listing) -> bool:
         """Whether a list that had rows has just come back empty, as from a controller that is restarting."""
-        sizes = listing.sizes or {"rows": len(listing.entities) + len(listing.unread)}
-        emptied = {part for part, size in sizes.items() if size == 0 and self.sizes.get(part)}
-        if emptied - self.doubted:
-            self.doubted = emptied
-            return True
-        self.sizes, self.doubted = sizes, set()
-        return False
+        emptied = {part for part, size in _sizes(listing).items() if size == 0 and self.sizes.get(part)}
+        is_doubted = bool(emptied - self.doubted)
+        self.doubted = emptied if is_doubted else set()
+        return is_doubted
 
     def was_there_at_baseline(self, key: str, listing: Listing) -> bool:
+        """Whether a thing that is new to the store may only have been out of sight until now."""
         owed = self.unread_at_baseline
-        return key in owed or owed.count(UNIDENTIFIED) > listing.unread.count(UNIDENTIFIED)
+        has_new_part = not listing.sizes.keys() <= self.sizes.keys()
+        return has_new_part or key in owed or owed.count(UNIDENTIFIED) > listing.unread.count(UNIDENTIFIED)
 
     def advance(self, listing: Listing, sighting: Sighting, left_out: set[str]) -> None:
         if self.latest is None:
@@ -56,7 +55,12 @@ class Memory(BaseModel):
         if self.latest is None or not listing.unread:
             self.complete_at = sighting.at
         self.latest = sighting
+        self.sizes |= _sizes(listing)
         self.cursor = listing.cursor or self.cursor
+
+
+def _sizes(listing: Listing) -> dict[str, int]:
+    return listing.sizes or {"rows": len(listing.entities) + len(listing.unread)}
 
 
 class Feed(BaseModel):

@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import os
 import secrets
-import struct
 from pathlib import Path
 from typing import BinaryIO
 
@@ -64,9 +63,8 @@ class Publisher:
             with contextlib.ExitStack() as cleanup, contextlib.suppress(BlockingIOError, PermissionError):
                 work.chmod(0o644)
                 file = cleanup.enter_context(work.open("r+b"))
-                # Unlike a classic lock, this sort also conflicts with a reader in our own process.
-                whole_file = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0)
-                fcntl.fcntl(file, fcntl.F_OFD_SETLK, whole_file)
+                # The lock that DuckDB's readers take. It belongs to a process, so ours must not be one of them.
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 cleanup.pop_all()
                 return file
         work.unlink(missing_ok=True)

@@ -1,0 +1,89 @@
+import contextlib
+import os
+import time
+from datetime import UTC, datetime
+
+import pytest
+import responses
+from hypothesis import HealthCheck, settings
+
+from collector.logs import configure_logging
+from simulator.clock import SimulatedClock
+from simulator.server import serve
+from simulator.unifi.console import Console
+from simulator.unifi.home import home_site
+from tests.rig import START, Rig, StoreRig, route
+from yesternet.demo import collect_week
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def zone():
+    """Tests run in UTC; call this to move."""
+
+    def move(name):
+        os.environ["TZ"] = name
+        time.tzset()
+
+    move("UTC")
+    return move
+
+
+@pytest.fixture(autouse=True)
+def _all_logs():
+    configure_logging("debug")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def clock():
+    return SimulatedClock(START)
+
+
+@pytest.fixture
+def http():
+    with responses.RequestsMock(assert_all_requests_are_fired=False) as mock:
+        yield mock
+
+
+@pytest.fixture
+def console(clock):
+    return Console([home_site(clock.now())], clock.now)
+
+
+@pytest.fixture
+def store(tmp_path, clock):
+    with contextlib.closing(StoreRig(tmp_path / "store", clock)) as store:
+        yield store
+
+
+@pytest.fixture
+def rig(tmp_path, clock, console, http):
+    route(http, console)
+    with contextlib.closing(Rig(tmp_path / "store", clock, console)) as rig:
+        yield rig
+
+
+@pytest.fixture
+def https_rig(tmp_path, clock, console):
+    with serve(console) as endpoint:
+        rig = Rig(tmp_path / "store", clock, console, url=endpoint.url, fingerprint=endpoint.fingerprint, timeout="2s")
+        with contextlib.closing(rig):
+            yield rig
+
+
+@pytest.fixture(scope="session")
+def demo_store(tmp_path_factory):
+    """The simulated week, ending now."""
+    folder = tmp_path_factory.mktemp("demo") / "store"
+    configure_logging("warning")
+    collect_week(folder, datetime.now(UTC))
+    return folder

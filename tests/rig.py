@@ -1,0 +1,164 @@
+"""A simulated console, the real collector and a real store, joined up for tests."""
+
+import json
+import re
+import sysconfig
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from collector.poller import Poller
+from collector.settings import ControllerSettings
+from mcp_server.replies import USUAL_CHARACTERS, render
+from simulator.server import Request, Response
+from store.questions import QUESTIONS
+from store.questions.asking import Context
+from store.reading.reader import Reader
+from store.reading.sql_worker import SqlWorker
+from store.writing.writer import Writer
+
+START = datetime(2026, 3, 2, 12, tzinfo=UTC)
+URL = "https://unifi.test"
+PROGRAM = str(Path(sysconfig.get_path("scripts")) / "yesternet")
+DUCKDB = str(Path(sysconfig.get_path("scripts")) / "duckdb")
+RECORDINGS = Path(__file__).parents[2] / "shared" / "vendors" / "unifi" / "data"
+
+needs_recordings = pytest.mark.skipif(not RECORDINGS.exists(), reason="the vendor recordings are not here")
+
+
+def recording(name):
+    return json.loads((RECORDINGS / name).read_text())
+
+
+def rows(data):
+    return Response.json({"meta": {"rc": "ok"}, "data": data})
+
+
+def api_error(status, code):
+    return Response.json({"meta": {"rc": "error", "msg": f"api.err.{code}"}, "data": []}, status)
+
+
+def raising(error):
+    def answer(request):
+        raise error
+
+    return answer
+
+
+def wait_for(condition):
+    for _ in range(600):
+        if condition():
+            return True
+        time.sleep(0.1)
+    return False
+
+
+def route(http, app, url=URL):
+    """Have `responses` answer for the app."""
+
+    def answer(sent):
+        parts = urlsplit(sent.url)
+        reply = app(Request(sent.method, parts.path, dict(parse_qsl(parts.query)), sent.headers, sent.body or b""))
+        return reply.status, reply.headers, reply.body
+
+    for method in ("GET", "POST"):
+        http.add_callback(method, re.compile(re.escape(url) + "/.*"), answer)
+
+
+class StoreRig:
+    def __init__(self, folder, clock, **writer_options):
+        self.folder, self.clock, self._writer_options = folder, clock, writer_options
+        self.writer = Writer(folder, **writer_options)
+        self.reader = Reader(folder)
+        self.worker = SqlWorker(folder)
+
+    def close(self):
+        with self.reader, self.worker:
+            self.writer.close()
+
+    def restart(self, **writer_options):
+        self.writer.close()
+        self.writer = Writer(self.folder, **self._writer_options | writer_options)
+
+    def sql(self, query, *parameters):
+        return self.reader.snapshot().rows(query, parameters)
+
+    def one(self, query, *parameters):
+        [row] = self.sql(query, *parameters)
+        return row[0] if len(row) == 1 else row
+
+    def changes(self, where="true"):
+        return self.sql(
+            f"SELECT kind, name, coalesce(field, op), old_value, new_value FROM change WHERE {where} "
+            "ORDER BY observed_at, kind, name, field"
+        )
+
+    def status_of(self, kind):
+        return self.one("SELECT DISTINCT status, error FROM feed WHERE kind = ?", kind)
+
+    def context(self):
+        return Context(self.reader, self.worker, self.clock.now())
+
+    def answer(self, question, /, **arguments):
+        return QUESTIONS[question].ask(replace(self.context(), usual_rows=100), arguments)
+
+    def ask(self, question, /, **arguments):
+        """The text that a model would read."""
+        return render(self.answer(question, **arguments), self.clock.now(), USUAL_CHARACTERS)
+
+    def everything(self):
+        """Every value in every table, as text."""
+        tables = self.sql("SELECT schema_name, table_name FROM duckdb_tables()")
+        return repr([self.sql(f"FROM {schema}.{table}") for schema, table in tables])
+
+
+class Rig(StoreRig):
+    def __init__(self, folder, clock, console, **settings):
+        super().__init__(folder, clock)
+        self.console, self.site = console, console.sites[0]
+        self.configure(**settings)
+
+    def configure(self, **settings):
+        has_credentials = {"api_key", "username"} & settings.keys()
+        self._settings = {"type": "unifi", "url": URL} | ({} if has_credentials else {"api_key": self.console.api_key})
+        self._settings |= settings
+        checked = ControllerSettings.model_validate(self._settings)
+        self.poller = Poller("home", checked, checked.credentials(), self.writer, self.clock)
+
+    def use_password(self, **settings):
+        self.configure(**{"username": self.console.username, "password": self.console.password} | settings)
+
+    def restart(self, **writer_options):
+        super().restart(**writer_options)
+        self.configure(**self._settings)
+
+    def close(self):
+        self.poller.close()
+        super().close()
+
+    def poll(self, minutes=5):
+        """Returns when the poll started."""
+        self.clock.advance(minutes=minutes)
+        started_at = self.clock.now()
+        self.result = self.poller.poll()
+        self.writer.publish()
+        return started_at
+
+    def row(self, collection, name):
+        return self.site.named(getattr(self.site, collection), name)
+
+    def rewrite(self, path, edit):
+        """Serve what the console would, after `edit` has had the rows."""
+
+        def answer(request):
+            override = self.console.overrides.pop(path)
+            payload = json.loads(self.console(request).body)
+            self.console.overrides[path] = override
+            edit(payload["data"] if isinstance(payload, dict) and "data" in payload else payload)
+            return Response.json(payload)
+
+        self.console.overrides[path] = answer

@@ -1,0 +1,23 @@
+"""Writes to a store directly, as any vendor's collector would."""
+
+from datetime import timedelta
+
+from store.kinds.networks import PortForward
+from store.writing.batch import Batch, Listing, Reading
+
+INTERVAL = timedelta(minutes=5)
+
+
+def forward(key, port="80", **fields):
+    return PortForward(key=key, **{"name": key.title(), "outside_ports": port} | fields)
+
+
+def write(store, result, kind="port_forward", *, site="default", version=None, minutes=5, publish=True):
+    """`result` is a list of entities, a Listing or a Failure. Returns the time at which it was stored."""
+    store.clock.advance(minutes=minutes)
+    now = store.clock.now()
+    reading = Reading(kind, site, Listing(result) if isinstance(result, list) else result, now, INTERVAL)
+    outcome = store.writer.write(Batch("home", "test", now, version=version, readings=[reading]))
+    if publish:
+        store.writer.publish()
+    return outcome.polls[0].started_at
