@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from store.addresses import parse_ip, parse_mac
 from store.errors import NothingKnownError
-from store.questions.asking import Answer, Context, counted, listed
+from store.questions.asking import Answer, Context, listed
 from store.questions.coverage import freshness_notes
 from store.questions.selection import Selection, Sql
 from store.questions.things import as_of, versions
@@ -96,7 +96,7 @@ def _candidates(context: Context, selection: Selection, ref: str, things: list[T
         for thing in things[:_MOST_CANDIDATES]
     ]
     return Answer(
-        f"{ref[:80]!r} is ambiguous: {counted(len(things), 'candidate')}. Ask again by key, or add kind, site or controller.",
+        f"{ref[:80]!r} is ambiguous: {len(things)} candidates. Ask again by key, or add kind, site or controller.",
         rows,
         freshness_notes(context, selection),
         brief=lambda row: row | context.place(row),

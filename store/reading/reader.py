@@ -1,6 +1,7 @@
-"""Keeps the newest snapshot open between questions, and lets go of it once it is superseded."""
+"""Keeps the newest snapshot open between questions, and lets go of it once it is superseded or unused."""
 
 import threading
+import time
 from pathlib import Path
 from typing import Self
 
@@ -15,13 +16,17 @@ _SETTINGS: dict[str, str | int] = {
     "python_enable_replacements": False,
     "temp_directory": "",
     "memory_limit": "1GB",
-    "threads": 2,
 }
 _WATCH_SECONDS = 1.0
+# After this long without a question, the memory is worth more than the 20 ms that reopening takes.
+_IDLE_SECONDS = 30.0
 
 
 class Reader:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, threads: int = 1) -> None:
+        """One thread suits the built-in questions: they are short, and a second only adds latency and memory."""
+        self._settings = {**OFFLINE, **_SETTINGS, "threads": threads}
+        self._last_used = 0.0
         self._layout = Layout(folder)
         self._turn = threading.Lock()
         self._closed = threading.Event()
@@ -38,7 +43,8 @@ class Reader:
 
     def snapshot(self) -> Snapshot:
         with self._turn:
-            self._drop_if_superseded()
+            self._drop_if_outdated()
+            self._last_used = time.monotonic()
             if self._held is None:
                 self._held_target = self._target()
                 self._held = self._open()
@@ -48,10 +54,11 @@ class Reader:
         """The publisher can recycle a snapshot only if no idle reader still has it open."""
         while not self._closed.wait(_WATCH_SECONDS):
             with self._turn:
-                self._drop_if_superseded()
+                self._drop_if_outdated()
 
-    def _drop_if_superseded(self) -> None:
-        if self._held_target is None or self._target() != self._held_target:
+    def _drop_if_outdated(self) -> None:
+        is_idle = time.monotonic() - self._last_used > _IDLE_SECONDS
+        if is_idle or self._held_target is None or self._target() != self._held_target:
             self._held = None
 
     def _target(self) -> Path | None:
@@ -70,7 +77,7 @@ class Reader:
         # one was replaced a moment ago, or someone has it open for writing.
         for path in [layout.link.resolve(), *self._snapshot_files()]:
             try:
-                snapshot = Snapshot(duckdb.connect(path, read_only=True, config={**OFFLINE, **_SETTINGS}))
+                snapshot = Snapshot(duckdb.connect(path, read_only=True, config=self._settings))
                 [(version,)] = snapshot.rows("SELECT max(version) FROM internal.migration")
             except duckdb.Error as error:
                 problem = problem or error

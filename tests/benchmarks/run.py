@@ -112,9 +112,8 @@ async def measure(name, scratch, seed):
 
     print(f"\n## {name} (seed {seed})\n")
     print(f"Unchanged poll with publish: {polling * 1000:.0f} ms CPU, {polling / parsing:.1f}x json.loads.")
-    print(
-        f"Start to tools/list: {start:.2f} s, {start / bare_start:.2f}x a bare server. Empty call: {empty * 1000:.2f} ms."
-    )
+    print(f"Start to tools/list: {start:.2f} s, {start / bare_start:.2f}x a bare server.")
+    print(f"An empty tool call: {empty * 1000:.2f} ms.")
     print("Server memory at start, after use, with the SQL worker: {:.0f}, {:.0f}, {:.0f} MiB.\n".format(*memory))
     print("| Question | MCP, 90 days (ms) | x empty call | x 9 days | Command (ms) |\n|---|---|---|---|---|")
     for label, draw in asked.items():
