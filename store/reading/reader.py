@@ -77,7 +77,7 @@ class Reader:
         # one was replaced a moment ago, or someone has it open for writing.
         for path in [layout.link.resolve(), *self._snapshot_files()]:
             try:
-                snapshot = Snapshot(duckdb.connect(path, read_only=True, config=self._settings))
+                snapshot = Snapshot(duckdb.connect(path, read_only=True, config={**self._settings}))
                 [(version,)] = snapshot.rows("SELECT max(version) FROM internal.migration")
             except duckdb.Error as error:
                 problem = problem or error
