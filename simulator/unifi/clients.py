@@ -94,9 +94,11 @@ class _Reporter:
         retries = counters["tx_packets"] // 19
         signal = -46 - crc32(f"{mac}{link.device_mac}".encode()) % 26 + self._between(-3, 3)
         rate_step = 65_000 if link.radio == "na" else 7_200
+        # A BSSID outlives a renumbering of the WLAN.
+        wlan_id = self.site.former_ids.get(link.wlan_id or "", link.wlan_id)
         return counters | {
             "ap_mac": link.device_mac,
-            "bssid": _bssid(link.device_mac, link.wlan_id, link.radio),
+            "bssid": _bssid(link.device_mac, wlan_id, link.radio),
             "essid": self.wlans.get(link.wlan_id, {}).get("name", ""),
             "wlanconf_id": link.wlan_id,
             "user_group_id_computed": self.user_group_id,

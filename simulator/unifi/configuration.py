@@ -1,9 +1,9 @@
-"""Adds networks, WLANs, port forwards and known clients to a site."""
+"""Adds networks, WLANs, port forwards, known clients and other classic rows to a site."""
 
 from ipaddress import IPv4Interface
 from typing import Any
 
-from simulator.unifi.invented import external_id, object_id, secret
+from simulator.unifi.invented import external_id, secret
 from simulator.unifi.site import Link, Row, Site
 
 ISP_NAME_SERVERS = ("198.51.100.53", "198.51.100.54")
@@ -13,7 +13,7 @@ def add_network(site: Site, name: str, subnet: str, *, vlan: int | None = None, 
     """`subnet` is the gateway's address with a prefix, such as 192.168.1.1/24."""
     addresses = IPv4Interface(subnet).network
     row = _identity(site, "network", name) | {
-        "external_id": external_id(site.id, "network", name),
+        "external_id": external_id(site.seed, "network", name),
         "purpose": "guest" if guest else "corporate",
         "enabled": True,
         "ip_subnet": subnet,
@@ -41,7 +41,7 @@ def add_network(site: Site, name: str, subnet: str, *, vlan: int | None = None, 
 
 def add_wan(site: Site, name: str) -> Row:
     row = _identity(site, "network", name) | {
-        "external_id": external_id(site.id, "network", name),
+        "external_id": external_id(site.seed, "network", name),
         "attr_hidden_id": "WAN",
         "attr_no_delete": True,
         "purpose": "wan",
@@ -50,7 +50,7 @@ def add_wan(site: Site, name: str) -> Row:
         "wan_type": "pppoe",
         "wan_type_v6": "disabled",
         "wan_username": f"{site.name}@isp.example",
-        "x_wan_password": secret("x_wan_password", site.id),
+        "x_wan_password": secret("x_wan_password", site.seed),
         "wan_pppoe_username_enabled": True,
         "wan_pppoe_password_enabled": True,
         "wan_dns_preference": "manual",
@@ -78,7 +78,7 @@ def add_wlan(site: Site, name: str, network: Row, **fields: Any) -> Row:
         "networkconf_id": network["_id"],
         "usergroup_id": default_user_group_id(site),
         "ap_group_mode": "all",
-        "ap_group_ids": [object_id(site.id, "ap group")],
+        "ap_group_ids": [default_ap_group_id(site)],
         "wlan_band": "both",
         "wlan_bands": ["2g", "5g"],
         "security": "wpapsk",
@@ -87,8 +87,8 @@ def add_wlan(site: Site, name: str, network: Row, **fields: Any) -> Row:
         "wpa3_support": False,
         "wpa3_transition": False,
         "pmf_mode": "disabled",
-        "x_passphrase": secret("x_passphrase", site.id, name),
-        "x_iapp_key": secret("x_iapp_key", site.id, name),
+        "x_passphrase": secret("x_passphrase", site.seed, name),
+        "x_iapp_key": secret("x_iapp_key", site.seed, name),
         "private_preshared_keys_enabled": False,
         "private_preshared_keys": [],
         "group_rekey": 3_600,
@@ -128,7 +128,7 @@ def add_port_forward(site: Site, name: str, port: int, to: str, **fields: Any) -
 def add_client(site: Site, mac: str, link: Link, *, reserved: bool = False, **fields: Any) -> Row:
     """Make a client known, first seen now unless `fields` says otherwise, without connecting it."""
     row = {
-        "_id": object_id(site.id, "user", mac),
+        "_id": site.new_id("user", mac),
         "site_id": site.id,
         "mac": mac,
         "oui": "",
@@ -149,9 +149,24 @@ def add_client(site: Site, mac: str, link: Link, *, reserved: bool = False, **fi
     return row
 
 
+def add_row(site: Site, path: str, name: str, **fields: Any) -> Row:
+    """A named row in one of the classic `collections`."""
+    row = _identity(site, path, name) | fields
+    site.collections[path].append(row)
+    return row
+
+
+def host_address(network: Row, number: int) -> str:
+    return str(IPv4Interface(network["ip_subnet"]).network[number])
+
+
+def default_ap_group_id(site: Site) -> str:
+    return site.new_id("ap group")
+
+
 def default_user_group_id(site: Site) -> str:
-    return object_id(site.id, "user group")
+    return site.new_id("user group")
 
 
 def _identity(site: Site, kind: str, name: str) -> Row:
-    return {"_id": object_id(site.id, kind, name), "site_id": site.id, "name": name}
+    return {"_id": site.new_id(kind, name), "site_id": site.id, "name": name}

@@ -11,8 +11,9 @@ from simulator.unifi.envelopes import error, ok
 from simulator.unifi.invented import SECRET_PREFIX
 from simulator.unifi.kinds import BAD_API_KEY, STANDALONE, TOO_MANY_LOGINS, UNIFI_OS, Kind
 from simulator.unifi.sessions import Sessions
-from simulator.unifi.site import Site
+from simulator.unifi.site import Row, Site
 from simulator.unifi.system import CONTROLLER_ID, System
+from simulator.unifi.versions import OLD_EVENTS_FROZEN, release
 
 _API_ROOTS = ("/api/", "/v2/api/", "/integration/")
 _SESSION_PATHS = {path for kind in (UNIFI_OS, STANDALONE) for path in (kind.login_path, kind.logout_path)}
@@ -42,14 +43,27 @@ class Console:
         self.api_key = api_key
         self.username = username
         self.password = password
-        self.version = version
+        self.pending_devices: list[Row] = []
         self.overrides: dict[str, Response | App] = {}
         self.requests: list[tuple[str, str]] = []
         self.logins = 0
         self.writes = 0
         self._started = now() - timedelta(days=12)
+        self._version = version
+        self._old_events_end = self._started
         self._sessions = Sessions()
         self._lock = threading.Lock()
+
+    @property
+    def version(self) -> str:
+        return self._version
+
+    @version.setter
+    def version(self, version: str) -> None:
+        # The old event feed keeps what it held when the last release that wrote to it was replaced.
+        if release(self._version) < OLD_EVENTS_FROZEN:
+            self._old_events_end = self.now()
+        self._version = version
 
     def expire_sessions(self) -> None:
         self._sessions.close_all()
@@ -101,7 +115,12 @@ class Console:
         if credentials != (self.username, self.password):
             return self._kind.wrong_password
         session = self._sessions.open(self.now(), jwt=not self.standalone)
-        return self._kind.logged_in(self.username, session) if session else TOO_MANY_LOGINS
+        if session is None:
+            return TOO_MANY_LOGINS
+        for site in self.sites:
+            site.now = self.now()
+            site.record_sign_in(self.username)
+        return self._kind.logged_in(self.username, session)
 
     def _refusal(self, request: Request) -> Response | None:
         if "X-API-KEY" in request.headers and not self.standalone:
@@ -128,5 +147,5 @@ class Console:
         if not request.path.startswith(kind.prefix):
             return kind.wrong_path
         uptime = max(0, int((now - self._started).total_seconds()))
-        system = System(self.version, self.standalone, uptime, self.sites)
+        system = System(self.version, self.standalone, uptime, self.sites, self.pending_devices, self._old_events_end)
         return routes.answer(request, request.path.removeprefix(kind.prefix), system, now)

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from random import Random
 
-from simulator.unifi.noise import channel, traffic
+from simulator.unifi.noise import DEVICE_BYTES_PER_SECOND, channel, traffic, wan_traffic
 from simulator.unifi.site import OFFLINE, Link, Row, Site
 
 _MEMORY_BYTES = 512 * 2**20
+_STANDBY_BYTES_PER_SECOND = 5_000
 
 
 def devices(site: Site, rng: Random) -> list[Row]:
@@ -27,6 +28,7 @@ def devices(site: Site, rng: Random) -> list[Row]:
             row.pop("startup_timestamp", None)
         elif "mac" in row:
             row |= _running(row, links[row["mac"]], downlinks[row["mac"]], site.timestamp, rng)
+            row |= _wans(row, site)
         rows.append(row)
     return rows
 
@@ -44,7 +46,7 @@ def _configured(device: Row, names: dict[object, str]) -> Row:
 def _running(device: Row, links: list[Link], downlinks: set[int], now: int, rng: Random) -> Row:
     mac, booted = device["mac"], device.get("startup_timestamp", now)
     uptime = max(0, now - booted)
-    counters = traffic(mac, 300_000, booted, now)
+    counters = traffic(mac, DEVICE_BYTES_PER_SECOND, booted, now)
     memory_used = rng.uniform(0.42, 0.48)
     row = {
         "uptime": uptime,
@@ -68,14 +70,31 @@ def _running(device: Row, links: list[Link], downlinks: set[int], now: int, rng:
             "mem_used": int(_MEMORY_BYTES * memory_used),
         },
     }
-    for key in ("uplink", "wan1"):
-        if key in device:
-            row[key] = device[key] | counters
+    if "uplink" in device:
+        row["uplink"] = device["uplink"] | counters
     if "port_table" in device:
         row["port_table"] = _ports(device, links, downlinks, now, rng)
     if "radio_table" in device:
         row["radio_table_stats"] = [_radio_stats(mac, radio, links, rng) for radio in device["radio_table"]]
     return row
+
+
+def _wans(device: Row, site: Site) -> Row:
+    mac, now = device["mac"], site.timestamp
+    booted = device.get("startup_timestamp", now)
+    rows = {}
+    for key, curve, rate in (
+        ("wan1", mac, DEVICE_BYTES_PER_SECOND),
+        ("wan2", f"{mac}/wan2", _STANDBY_BYTES_PER_SECOND),
+    ):
+        if key not in device:
+            continue
+        if device[key].get("up"):
+            rows[key] = device[key] | wan_traffic(curve, rate, booted, now)
+        else:
+            stopped = wan_traffic(curve, rate, booted, site.failed_over_at or booted)
+            rows[key] = device[key] | stopped | {"rx_bytes-r": 0, "tx_bytes-r": 0}
+    return rows
 
 
 def _ports(device: Row, links: list[Link], downlinks: set[int], now: int, rng: Random) -> list[Row]:

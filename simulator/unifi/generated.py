@@ -7,9 +7,10 @@ from itertools import cycle
 from random import Random
 
 from simulator.unifi.configuration import add_client, add_network, add_port_forward, add_wan, add_wlan
+from simulator.unifi.furnishing import furnish
 from simulator.unifi.hardware import Socket, add_access_point, add_gateway, add_switch
 from simulator.unifi.invented import object_id
-from simulator.unifi.site import Link, Row, Site
+from simulator.unifi.site import Connection, Link, Row, Site
 
 _MAX_HOSTS = 65_000
 _DEVICE_OCTET, _CLIENT_OCTET, _RANDOMIZED_OCTET = 0x74, 0x3C, 0xDA
@@ -17,7 +18,7 @@ _SWITCH_PORTS = 24
 
 
 def generated_site(name: str, *, devices: int, clients: int, seed: int, now: datetime) -> Site:
-    """A gateway, a switch for every two access points, and every client connected, a fifth by wire."""
+    """A gateway, a switch for every two access points, and every client connected, a fifth by wire. No log yet."""
     if devices < 1 or clients < 0 or devices + clients > _MAX_HOSTS:
         raise ValueError(f"A site needs a gateway and holds at most {_MAX_HOSTS} devices and clients.")
     if not 0 <= seed < 2**24:
@@ -51,10 +52,12 @@ def generated_site(name: str, *, devices: int, clients: int, seed: int, now: dat
         user |= {"hostname_source": "uap", "disconnect_timestamp": site.timestamp - 600}
         if index % 3 == 0:
             user |= {"name": f"Client {index}", "noted": True}
-        site.connect(mac)
+        site.connections[mac] = Connection(site.timestamp, site.timestamp)
 
     for index in range(3):
         add_port_forward(site, f"Service {index + 1}", 8_000 + index, _address(networks[0], devices + index))
+    site.now = now - timedelta(days=30)
+    furnish(site)
     site.now = now
     return site
 

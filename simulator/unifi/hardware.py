@@ -1,6 +1,6 @@
 """Adds gateways, switches and access points to a site, booted at the site's `now`."""
 
-from simulator.unifi.configuration import ISP_NAME_SERVERS
+from simulator.unifi.configuration import ISP_NAME_SERVERS, add_wan
 from simulator.unifi.invented import external_id, object_id, secret
 from simulator.unifi.site import ONLINE, Row, Site
 
@@ -26,6 +26,18 @@ def add_gateway(site: Site, name: str, mac: str, wan_ip: str) -> Row:
         x_inform_authkey=secret("x_inform_authkey", mac),
     )
     return row
+
+
+def add_second_wan(site: Site, name: str = "Backup", ip: str = "198.51.100.200") -> Row:
+    """Give the gateway a standby line, and return its network."""
+    gateway, network = site.gateway, add_wan(site, name)
+    network.update(attr_hidden_id="WAN2", wan_networkgroup="WAN2", wan_failover_priority=2)
+    gateway["wan2"] = gateway["wan1"] | _WIRE | {"ip": ip, "name": "ppp1", "ifname": "eth3"}
+    gateway["last_wan_status"]["WAN2"] = "online"
+    for zone in site.collections.get("firewall/zone", []):
+        if zone.get("zone_key") == "external":
+            zone["network_ids"].append(network["_id"])
+    return network
 
 
 def add_switch(site: Site, name: str, mac: str, ip: str, uplink: Socket, *, ports: int = 8) -> Row:
@@ -59,8 +71,8 @@ def add_access_point(site: Site, name: str, mac: str, ip: str, uplink: Socket, *
 
 def _add_device(site: Site, name: str, mac: str, ip: str, kind: str, model: str, version: str) -> Row:
     row = {
-        "_id": object_id(site.id, "device", mac),
-        "external_id": external_id(site.id, "device", mac),
+        "_id": site.new_id("device", mac),
+        "external_id": external_id(site.seed, "device", mac),
         "site_id": site.id,
         "mac": mac,
         "serial": mac.replace(":", "").upper(),

@@ -4,8 +4,10 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from simulator.unifi.configuration import add_client, add_network, add_port_forward, add_wan, add_wlan
+from simulator.unifi.furnishing import furnish
 from simulator.unifi.hardware import add_access_point, add_gateway, add_switch
 from simulator.unifi.invented import mac_address
+from simulator.unifi.past import add_past
 from simulator.unifi.site import Link, Site
 
 CORE, OFFICE = "Core Switch", "Office Switch"
@@ -81,6 +83,9 @@ def home_site(now: datetime) -> Site:
     add_port_forward(site, "WireGuard", 51_820, site.named(site.users, "Pi-hole")["fixed_ip"], proto="udp")
     gaming_pc = site.named(site.users, "Gaming PC")
     add_port_forward(site, "Minecraft", 25_565, gaming_pc["fixed_ip"], proto="tcp_udp", enabled=False)
+    site.now = now - timedelta(days=23)
+    furnish(site)
+    add_past(site, now)
     site.now = now
     return site
 

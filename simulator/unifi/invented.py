@@ -18,6 +18,11 @@ def external_id(*words: object) -> str:
     return str(uuid.UUID(bytes=_digest("external", *words)[:16], version=4))
 
 
+def renumbered(old_id: str) -> str:
+    """What an id becomes on Network 11."""
+    return external_id("renumbered", old_id)
+
+
 def mac_address(prefix: str, *words: object) -> str:
     return f"{prefix}:{_digest(*words).hex(':')}"[:17]
 

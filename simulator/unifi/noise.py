@@ -5,6 +5,8 @@ from zlib import crc32
 
 from simulator.unifi.site import Row
 
+DEVICE_BYTES_PER_SECOND = 300_000
+
 _RADIANS_PER_SECOND = math.tau / 86_400
 # Below 1, so the rate stays positive and a counter never falls.
 _DAILY_SWING = 0.8
@@ -26,6 +28,12 @@ def traffic(key: str, bytes_per_second: int, since: int, now: int, prefix: str =
         f"{prefix}tx_bytes-r": round(rate * 0.8, 3),
         f"{prefix}rx_bytes-r": round(rate * 0.2, 3),
     }
+
+
+def wan_traffic(key: str, bytes_per_second: int, since: int, now: int) -> Row:
+    """The same, seen from the side that receives more than it sends."""
+    counters = traffic(key, bytes_per_second, since, now)
+    return {("rx" if name.startswith("tx") else "tx") + name[2:]: value for name, value in counters.items()}
 
 
 def channel(device_mac: str, radio: Row) -> int:

@@ -1,12 +1,12 @@
 """What a console says about itself and its list of sites."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from simulator.unifi.invented import external_id, secret
 from simulator.unifi.site import Row, Site
+from simulator.unifi.versions import Release, release
 
-# Unrelated consoles really do share this id.
-_DEFAULT_SITE_UUID = "88f7af54-98f8-306a-a1c7-c9349722b1f6"
 _RETENTION_HOURS = {
     "5minutes_scale": 24,
     "hourly_scale": 7 * 24,
@@ -24,6 +24,17 @@ class System:
     standalone: bool
     uptime: int
     sites: list[Site]
+    pending_devices: list[Row]
+    old_events_end: datetime
+
+    @property
+    def release(self) -> Release:
+        return release(self.version)
+
+
+def kept_since(scale: str, site: Site) -> int:
+    """The Unix millisecond before which data of that scale has been dropped."""
+    return site.milliseconds - _RETENTION_HOURS[scale] * 3_600_000
 
 
 def site_list(system: System) -> list[Row]:
@@ -33,15 +44,15 @@ def site_list(system: System) -> list[Row]:
 def _site(site: Site) -> Row:
     row = {
         "_id": site.id,
-        "external_id": external_id(site.id),
-        "anonymous_id": external_id(site.id, "anonymous"),
+        "external_id": site.external_id,
+        "anonymous_id": external_id(site.seed, "anonymous"),
         "name": site.name,
         "desc": site.desc,
         "role": "admin",
         "device_count": len(site.devices),
     }
     if site.name == "default":
-        row |= {"external_id": _DEFAULT_SITE_UUID, "attr_hidden_id": "default", "attr_no_delete": True}
+        row |= {"attr_hidden_id": "default", "attr_no_delete": True}
     return row
 
 

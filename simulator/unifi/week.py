@@ -6,10 +6,12 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from random import Random
 
+from simulator.unifi import firewall
 from simulator.unifi.configuration import add_client
+from simulator.unifi.happenings import What
 from simulator.unifi.home import GARAGE, GUEST, IOT, LIVING_ROOM, OFFICE, UPSTAIRS, home_site
 from simulator.unifi.invented import secret
-from simulator.unifi.site import Link, Site
+from simulator.unifi.site import Link, Row, Site
 
 Action = Callable[[Site], None]
 
@@ -72,8 +74,22 @@ def _routine(start: datetime, end: datetime) -> Iterator[tuple[datetime, Action]
         midnight += timedelta(days=1)
 
 
+def _edit(site: Site, admin: str, collection: str, row: Row, **values: object) -> None:
+    site.record_sign_in(admin)
+    site.record_edit(admin, collection, row["name"], {key: (row.get(key), new) for key, new in values.items()})
+    row.update(values)
+
+
 def _enable_minecraft(site: Site) -> None:
-    site.named(site.port_forwards, "Minecraft")["enabled"] = True
+    _edit(site, "sam", "portforward", site.named(site.port_forwards, "Minecraft"), enabled=True)
+
+
+def _insert_policy(site: Site) -> None:
+    name, plex = "Allow IoT to Plex", firewall.host(site.named(site.users, "Tower")["fixed_ip"], "32400")
+    zones = firewall.IOT, firewall.INTERNAL
+    firewall.add_policy(site, name, "ALLOW", *zones, before="Block IoT to LAN", destination=plex, protocol="tcp")
+    site.record_sign_in("alex")
+    site.record_edit("alex", "firewall_policy", name, {"name": (None, name)}, created=True)
 
 
 def _upgrade_office_switch(site: Site) -> None:
@@ -81,6 +97,8 @@ def _upgrade_office_switch(site: Site) -> None:
     switch["previous_firmware_version"] = switch["version"]
     switch.update(version=switch.pop("upgrade_to_firmware"), upgradable=False, provisioned_at=site.timestamp)
     site.reboot(switch["mac"])
+    versions = {"previous_version": switch["previous_firmware_version"], "version": switch["version"]}
+    site.record_device(What.DEVICE_UPDATED, switch["mac"], **versions)
 
 
 def _lose_garage(site: Site) -> None:
@@ -96,11 +114,11 @@ def _regain_garage(site: Site) -> None:
 
 
 def _move_plex_port(site: Site) -> None:
-    site.named(site.port_forwards, "Plex")["dst_port"] = "32401"
+    _edit(site, "alex", "portforward", site.named(site.port_forwards, "Plex"), dst_port="32401")
 
 
 def _change_guest_passphrase(site: Site) -> None:
-    site.named(site.wlans, GUEST)["x_passphrase"] = secret("x_passphrase", "changed")
+    _edit(site, "sam", "wlanconf", site.named(site.wlans, GUEST), x_passphrase=secret("x_passphrase", "changed"))
 
 
 def _admit_stranger(site: Site) -> None:
@@ -113,6 +131,7 @@ def _admit_stranger(site: Site) -> None:
 
 _INCIDENTS: tuple[tuple[timedelta, Action], ...] = (
     (timedelta(days=4), _enable_minecraft),
+    (timedelta(days=3), _insert_policy),
     (timedelta(hours=20), _upgrade_office_switch),
     (timedelta(hours=14), _lose_garage),
     (timedelta(hours=12), _regain_garage),

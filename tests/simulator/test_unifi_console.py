@@ -158,7 +158,7 @@ def test_a_write_is_refused_and_counted(client, console, method, route):
 
 
 def test_a_read_post_is_no_write_even_where_it_is_not_served(client, console):
-    answer = client.post(f"{PREFIX}/v2/api/site/default/system-log/all", headers=key(console))
+    answer = client.post(f"{PREFIX}/v2/api/site/default/traffic-flows", headers=key(console))
 
     assert (answer.status_code, console.writes) == (404, 0)
 
