@@ -77,3 +77,24 @@ def read(client, console):
         return answer["data"]
 
     return read
+
+
+@pytest.fixture
+def ask(client, console):
+    """Sends the API key to a path after the console's prefix: a POST if there is a body, else a GET."""
+
+    def ask(path, body=None, **query):
+        method, headers = "GET" if body is None else "POST", {"X-API-KEY": console.api_key}
+        return client.request(method, f"/proxy/network{path}", json=body, params=query, headers=headers)
+
+    return ask
+
+
+@pytest.fixture
+def classic(ask):
+    return lambda route, body=None: ask(f"/api/s/default/{route}", body)
+
+
+@pytest.fixture
+def v2(ask):
+    return lambda route, body=None: ask(f"/v2/api/site/default/{route}", body)

@@ -18,6 +18,14 @@ EVIDENCE = {
     "rest/networkconf": ["*/rest_networkconf.json", "*/NetworkConf.json"],
     "rest/wlanconf": ["*/rest_wlanconf.json", "*/WlanConf.json"],
     "rest/portforward": ["*/rest_portforward.json", "*/PortForward.json"],
+    "rest/account": ["*/Account.json", "*/rest_usergroup.json"],
+    "rest/dynamicdns": ["*/DynamicDNS.json", "*/rest_usergroup.json"],
+    "rest/portconf": ["*/PortConf.json", "*/rest_usergroup.json"],
+    "rest/radiusprofile": ["*/rest_radiusprofile.json"],
+    "rest/routing": ["*/Routing.json", "*/rest_usergroup.json"],
+    "rest/usergroup": ["*/rest_usergroup.json"],
+    "stat/health": ["*/stat?health.json"],
+    "stat/voucher": ["*/stat_voucher.json"],
 }
 named = Site.named
 

@@ -21,6 +21,7 @@ def online(site):
     ("hours", "happened"),
     [
         (96, lambda site: named(site.port_forwards, "Minecraft")["enabled"]),
+        (72, lambda site: named(site.collections["firewall-policies"], "Block IoT to LAN")["index"] == 10_003),
         (20, lambda site: named(site.devices, "Office Switch")["version"] == "7.4.1.16850"),
         (20, lambda site: named(site.devices, "Office Switch")["startup_timestamp"] == site.timestamp),
         (14, lambda site: named(site.devices, "Garage AP")["state"] == 0),
