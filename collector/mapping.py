@@ -11,7 +11,7 @@ from store.writing.batch import UNIDENTIFIED, Listing
 
 Row = dict[str, Any]
 
-_BAD_ROW = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+BAD_ROW = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _LONGEST_KEY = 300
 
 
@@ -30,7 +30,7 @@ def map_rows(
             continue
         try:
             entity = to_entity(key, row)
-        except _BAD_ROW as error:
+        except BAD_ROW as error:
             leave_unread(listing, key, f"row {key}: {_describe(error)}")
             continue
         if entities.setdefault(key, entity) is not entity and entities[key] != entity:
@@ -38,6 +38,7 @@ def map_rows(
             leave_unread(listing, key, f"row {key}: listed twice, with different values")
     unread = set(listing.unread)
     listing.entities = [entity for key, entity in entities.items() if key not in unread]
+    listing.samples = {key: sample for key, sample in listing.samples.items() if key not in unread}
     listing.problems.sort()
     return listing
 
@@ -45,7 +46,7 @@ def map_rows(
 def identify(row: Any, key_of: Callable[[Row], Any]) -> str:
     try:
         key = key_of(row)
-    except _BAD_ROW:
+    except BAD_ROW:
         return UNIDENTIFIED
     is_usable = type(key) in (str, int) and len(str(key)) <= _LONGEST_KEY and str(key).isprintable()
     return str(key) if is_usable else UNIDENTIFIED

@@ -1,6 +1,6 @@
 """One poll of one controller. A vendor says what to read; this times each read and contains its failure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Protocol
 
@@ -16,29 +16,73 @@ log = structlog.get_logger()
 # Unanswered reads in a row after which the controller counts as down, and the rest are not tried.
 _SILENCES_FROM_THE_START = 2
 _SILENCES_LATER = 5
+# No optional read starts after this share of the interval.
+_WORKING_SHARE = 0.8
+# A batch is held in memory, so the past is fetched in portions.
+_MOST_BACKLOG_ROWS = 200_000
+
+# Adds to a listing that has been read, a step at a time, yielding the number of rows that each step added.
+Backlog = Iterator[int]
 
 
 class Poll:
-    def __init__(self, batch: Batch, recollection: Recollection, interval: timedelta, clock: Clock) -> None:
-        self.batch, self.recollection = batch, recollection
+    def __init__(
+        self, batch: Batch, recollection: Recollection, interval: timedelta, clock: Clock, *, is_full: bool
+    ) -> None:
+        """A full poll reads every kind, however long that takes."""
+        self.batch, self.recollection, self.interval = batch, recollection, interval
         self.has_succeeded = False
-        self._interval, self._clock = interval, clock
-        self._silences = 0
+        self._clock, self._is_full = clock, is_full
+        self._deadline = clock.monotonic() + _WORKING_SHARE * interval.total_seconds()
+        self._silences: set[TransientError] = set()
         self._given_up: Failure | None = None
+        self._backlogs: list[Backlog] = []
 
-    def read(self, kind: str, site: str, fetch: Callable[[], Listing]) -> Listing | None:
+    def has_time(self) -> bool:
+        return self._is_full or self._clock.monotonic() < self._deadline
+
+    def is_due(self, kind: str, site: str, interval: timedelta) -> bool:
+        last = self.recollection.last_attempt_at.get((site, kind))
+        return self._is_full or last is None or self.batch.started_at - last > interval - self.interval / 2
+
+    def read(
+        self, kind: str, site: str, fetch: Callable[[], Listing], interval: timedelta | None = None
+    ) -> Listing | None:
         result = self._given_up or self._attempt(kind, fetch)
-        self.batch.readings.append(Reading(kind, site, result, self._clock.now(), self._interval))
+        self.batch.readings.append(Reading(kind, site, result, self._clock.now(), interval or self.interval))
         return result if isinstance(result, Listing) else None
+
+    def later(self, backlog: Backlog) -> None:
+        self._backlogs.append(backlog)
+
+    def work_on_backlog(self) -> None:
+        """Takes at least one step, so that even a poll with no time to spare gets there in the end."""
+        rows = steps = 0
+        for backlog in self._backlogs:
+            try:
+                while not self._given_up and (self.has_time() or not steps) and rows < _MOST_BACKLOG_ROWS:
+                    steps += 1
+                    if (added := next(backlog, None)) is None:
+                        break
+                    rows += added
+            except ReadError as error:
+                log.warning("the controller's past could not be read; a later poll tries again", error=str(error))
+                if isinstance(error, TransientError | ControllerError):
+                    return
+            except StoppingError:
+                raise
+            except Exception as error:
+                log.error("read crashed", **describe_crash(error))
 
     def _attempt(self, kind: str, fetch: Callable[[], Listing]) -> Listing | Failure:
         try:
             listing = fetch()
         except ReadError as error:
             failure = Failure(error.status, str(error))
-            self._silences = self._silences + 1 if isinstance(error, TransientError) else 0
+            # A set, because kinds that share a request fail with the same error.
+            self._silences = self._silences | {error} if isinstance(error, TransientError) else set()
             patience = _SILENCES_LATER if self.has_succeeded else _SILENCES_FROM_THE_START
-            if isinstance(error, ControllerError) or self._silences >= patience:
+            if isinstance(error, ControllerError) or len(self._silences) >= patience:
                 self._given_up = failure
             return failure
         except StoppingError:
@@ -46,7 +90,7 @@ class Poll:
         except Exception as error:
             log.error("read crashed", kind=kind, **describe_crash(error))
             return Failure("failed", f"the answer could not be processed ({type(error).__name__}); see the log")
-        self._silences, self.has_succeeded = 0, True
+        self._silences, self.has_succeeded = set(), True
         return listing
 
 

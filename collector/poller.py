@@ -16,7 +16,7 @@ from collector.settings import ControllerSettings, Credentials
 from collector.unifi.source import UnifiSource
 from store.errors import StoreError
 from store.fingerprints import Fingerprinter
-from store.writing.batch import Batch
+from store.writing.batch import Batch, Recollection
 from store.writing.ingest import Outcome
 from store.writing.writer import Writer
 
@@ -42,10 +42,10 @@ class Poller:
         if settings.insecure:
             log.warning("insecure = true: anyone on the path can pose as this controller", controller=name)
 
-    def poll(self) -> PollResult:
+    def poll(self, *, is_full: bool = False) -> PollResult:
         with structlog.contextvars.bound_contextvars(controller=self.name, poll=secrets.token_hex(4)):
             try:
-                return self._poll()
+                return self._poll(is_full)
             except StoreError as error:
                 log.error("poll not stored", error=str(error))
             except Exception as error:
@@ -58,25 +58,30 @@ class Poller:
     def close(self) -> None:
         self._source.close()
 
-    def _poll(self) -> PollResult:
+    def _poll(self, is_full: bool) -> PollResult:
         started = self._clock.monotonic()
         batch = Batch(self.name, self._settings.type, self._clock.now(), self._settings.group)
-        poll = Poll(batch, self._writer.recall(self.name), self.interval, self._clock)
+        poll = Poll(batch, self._writer.recall(self.name), self.interval, self._clock, is_full=is_full)
         # Each finished read is whole in itself, so those are kept when a stop cuts the poll short.
         with contextlib.suppress(StoppingError):
             self._source.read_all(poll)
+            poll.work_on_backlog()
         outcome = self._writer.write(batch)
-        _report(outcome, self._clock.monotonic() - started)
+        _report(outcome, poll.recollection, self._clock.monotonic() - started)
         return PollResult(any(row.status == "failed" for row in outcome.polls), not poll.has_succeeded)
 
 
-def _report(outcome: Outcome, seconds: float) -> None:
+def _report(outcome: Outcome, recollection: Recollection, seconds: float) -> None:
     troubles = defaultdict(list)
     for row in outcome.polls:
         if row.status != "ok":
             troubles[row.status, row.error].append(row)
     for (status, error), rows in troubles.items():
-        write = {"failed": log.error, "partial": log.warning, "forbidden": log.warning}.get(status, log.debug)
+        # What a controller has never offered would be said at every poll, for ever.
+        is_news = status in ("partial", "forbidden") or any(
+            (row.site, row.kind) in recollection.last_good_at for row in rows
+        )
+        write = log.error if status == "failed" else log.warning if is_news else log.debug
         kinds, sites = sorted({row.kind for row in rows}), sorted({row.site for row in rows if row.site})
         write("read incomplete", status=status, error=error, kinds=kinds, sites=sites)
     statuses = Counter(row.status for row in outcome.polls)

@@ -8,7 +8,6 @@ from typing import Any
 
 from store.addresses import address_span, parse_mac
 from store.fingerprints import Fingerprinter, canonical
-from store.kinds.base import storable
 
 # Unknown text is hidden anyway. This net is for what would pass: numbers, addresses, and a secret's parts.
 _SECRET_NAME = re.compile(
@@ -17,6 +16,8 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_TEXT = re.compile(r"PRIVATE KEY-----|OpenVPN Static key|(PrivateKey|PresharedKey)\s*=")
+_URL = re.compile(r"(?<!\S)(?=\S*(://|:[^\s:]*@))\S+")
+_URL_WITH_CREDENTIALS = re.compile(r"(?<!\S)(?=\S*://)(?=\S*[?@]\S)\S+")
 _DEEPEST = 24
 
 
@@ -43,9 +44,23 @@ class Scrubber:
     def secret(self, value: object) -> str | None:
         return None if value in (None, "") else self._fingerprint(value)
 
-    def text(self, value: Any) -> Any:
-        """For a column of free text, where someone may have pasted a key."""
-        return self._fingerprint(value) if isinstance(value, str) and _SECRET_TEXT.search(value) else value
+    def text(self, value: Any, urls: re.Pattern[str] = _URL_WITH_CREDENTIALS) -> Any:
+        """For free text, where someone may have pasted a key or a link that logs in."""
+        if not isinstance(value, str):
+            return value
+        if _SECRET_TEXT.search(value):
+            return self._fingerprint(value)
+        return urls.sub(lambda url: self._fingerprint(url[0]), value) if ":" in value else value
+
+    def value_of(self, path: str, value: Any) -> Any:
+        """For a value that a log quotes beside the name of its field."""
+        scrubbed = {path.rpartition(".")[2]: value}
+        for parent in reversed(path.split(".")[:-1]):
+            scrubbed = {parent: scrubbed}
+        kept: Any = self.attributes(scrubbed)
+        for name in path.split("."):
+            kept = (kept or {}).get(name)
+        return kept
 
     def attributes(self, row: Mapping[str, Any]) -> dict[str, Any]:
         return self._object(row, "", "unknown", 0)
@@ -57,12 +72,12 @@ class Scrubber:
             value = self._value(row[name], name, own, depth + 1)
             # Unset is absent, null, "" or empty, depending on the version.
             if value is not None:
-                kept[storable(name)] = value
+                kept[name] = value
         return kept
 
     def _value(self, value: Any, name: str, standing: str, depth: int) -> Any:
         if isinstance(value, str):
-            return (storable(value) if self._may_keep(value, standing) else self._fingerprint(value)) if value else None
+            return self._string(value, standing) if value else None
         if value is None or isinstance(value, bool):
             return value
         if depth > _DEEPEST:
@@ -75,7 +90,7 @@ class Scrubber:
 
     def _list(self, items: list[Any], name: str, standing: str, depth: int) -> list[Any] | dict[str, Any]:
         if (field := self._vocabulary.keyed_by.get(name)) and all(isinstance(i, dict) and field in i for i in items):
-            members = {storable(canonical(item[field])): item for item in items}
+            members = {canonical(item[field]): item for item in items}
             if len(members) == len(items):
                 return {key: self._object(members[key], name, standing, depth) for key in sorted(members)}
         if name not in self._vocabulary.ordered and len(items) > 1:
@@ -91,22 +106,28 @@ class Scrubber:
                 standing = "secret"
             elif name in words.harmless or f"{parent}.{name}" in words.harmless:
                 standing = "harmless"
-            elif _SECRET_NAME.search(name):
+            elif is_secret_name(name):
                 standing = "secret"
             else:
                 standing = "id" if words.id_name.fullmatch(name) else "unknown"
             self._standings[parent, name] = standing
         return self._standings[parent, name]
 
-    def _may_keep(self, text: str, standing: str) -> bool:
-        if standing == "harmless":
-            return not _SECRET_TEXT.search(text)
+    def _string(self, text: str, standing: str) -> str:
         if standing == "secret":
-            return False
-        if standing == "id" and self._vocabulary.id_text.fullmatch(text):
-            return True
+            return self._fingerprint(text)
         # Twelve bare digits would pass for a MAC, and could as well be a PIN.
-        return (text.count(":") == 5 and parse_mac(text) is not None) or address_span(text) is not None
+        if text.count(":") == 5 and (mac := parse_mac(text)):
+            return mac
+        if standing == "harmless":
+            return str(self.text(text, _URL))
+        if standing == "id" and self._vocabulary.id_text.fullmatch(text):
+            return text
+        return text.lower() if address_span(text) else self._fingerprint(text)
+
+
+def is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
 
 
 def _sort_key(value: Any) -> str:
@@ -115,4 +136,5 @@ def _sort_key(value: Any) -> str:
         return json.dumps(sorted(pairs))
     if isinstance(value, list):
         return json.dumps(sorted(map(_sort_key, value)))
-    return canonical(value)
+    text = canonical(value)
+    return text.lower() if ":" in text else text

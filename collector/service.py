@@ -62,7 +62,7 @@ class Service:
     def run_once(self) -> bool:
         """Whether every poll ran to its end with no kind failing."""
         with ThreadPoolExecutor(len(self._pollers)) as threads:
-            polls = [threads.submit(poller.poll) for poller in self._pollers]
+            polls = [threads.submit(poller.poll, is_full=True) for poller in self._pollers]
             for poll in polls:
                 poll.add_done_callback(lambda _: self._wake.put("stored"))
             was_stopped = any(self._wake.get() == "stop" for _ in polls)

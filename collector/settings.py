@@ -58,7 +58,7 @@ class Credentials(NamedTuple):
 
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / Path(os.path.expandvars(path)).expanduser()
+    return folder / os.path.expanduser(os.path.expandvars(path))
 
 
 def _period(value: object) -> timedelta:

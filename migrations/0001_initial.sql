@@ -44,6 +44,18 @@ CREATE TABLE internal.identity (
     name VARCHAR NOT NULL
 );
 
+-- Keys that things had before their controller renumbered them. Older versions still refer to these.
+CREATE TABLE internal.former_key (
+    entity_id INTEGER NOT NULL,
+    controller VARCHAR NOT NULL,
+    key VARCHAR NOT NULL
+);
+
+CREATE VIEW internal.any_key AS
+SELECT entity_id, controller, site, kind, key, name FROM internal.identity
+UNION ALL
+SELECT entity_id, i.controller, site, kind, f.key, name FROM internal.former_key f JOIN internal.identity i USING (entity_id);
+
 -- Current versions live apart from closed ones, so lookups do not slow down as history grows.
 CREATE TABLE internal.entity (
     entity_id INTEGER NOT NULL,
@@ -83,6 +95,22 @@ CREATE VIEW internal.version AS
 SELECT * EXCLUDE (digest), NULL::TIMESTAMPTZ AS valid_to FROM internal.entity
 UNION ALL
 SELECT * FROM internal.closed_version;
+
+-- The order of a policy's rules is versioned as one list, so an insertion touches no other rule.
+CREATE TABLE internal.rule_order (
+    controller VARCHAR NOT NULL,
+    site VARCHAR NOT NULL,
+    kind VARCHAR NOT NULL,
+    policy_key VARCHAR NOT NULL,
+    policy VARCHAR NOT NULL,
+    members INTEGER[] NOT NULL,
+    valid_from TIMESTAMPTZ NOT NULL,
+    valid_to TIMESTAMPTZ
+);
+
+CREATE VIEW internal.placement AS
+SELECT unnest(members) AS entity_id, policy, generate_subscripts(members, 1) AS position, valid_from, valid_to
+FROM internal.rule_order;
 
 CREATE TABLE internal.change (
     observed_at TIMESTAMPTZ NOT NULL,
@@ -134,8 +162,11 @@ CREATE TABLE internal.event (
     type VARCHAR NOT NULL,
     severity VARCHAR NOT NULL,
     message VARCHAR NOT NULL,
+    subject_kind VARCHAR,
     subject_key VARCHAR,
+    subject_name VARCHAR,
     actor VARCHAR,
+    is_edit BOOLEAN NOT NULL,
     attributes JSON NOT NULL
 );
 

@@ -9,8 +9,9 @@ from typing import Any, Literal, Self
 # version but no change, because they only restate another field.
 Tracking = Literal["config", "state", "routine", "quiet"]
 
-# What `find` matches a field as.
-Role = Literal["text", "address", "ports"]
+# What `find` matches a field as. The exception is last_seen, which reads as the latest poll's time while
+# its thing is online; storing that would make a version at every poll.
+Role = Literal["text", "address", "ports", "last_seen"]
 
 # A gauge of this name tells the store when a thing's counters started again.
 UPTIME = "uptime_seconds"
@@ -26,7 +27,12 @@ class Column:
     description: str
     tracking: Tracking
     role: Role | None = None
-    refers_to: str | None = None
+    refers_to: tuple[str, ...] = ()
+
+    @property
+    def key_name(self) -> str:
+        """The column beside a reference that holds keys where this one holds names."""
+        return f"{self.name}_key" if self.sql_type == "VARCHAR" else f"{self.name}_keys"
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,9 @@ class Kind:
     brief: tuple[str, ...]
     named_by: tuple[str, ...]
     membership: Tracking
+    is_ordered: bool
     reboots: bool
+    skips_idle_samples: bool
     metrics: tuple[Metric, ...]
 
     def label(self, key: str, fields: dict[str, Any]) -> str:
@@ -61,8 +69,12 @@ class Kind:
         return [column for column in self.columns.values() if column.refers_to]
 
     @cached_property
-    def times(self) -> list[str]:
-        return [column.name for column in self.columns.values() if column.sql_type == "TIMESTAMPTZ"]
+    def searchable(self) -> list[Column]:
+        return [column for column in self.columns.values() if column.role in ("text", "address", "ports")]
+
+    @cached_property
+    def times(self) -> list[Column]:
+        return [column for column in self.columns.values() if column.sql_type == "TIMESTAMPTZ"]
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -70,12 +82,15 @@ class Kind:
     @classmethod
     def from_json(cls, text: str) -> Self:
         stored = json.loads(text)
-        stored["columns"] = {name: Column(**column) for name, column in stored["columns"].items()}
+        stored["columns"] = {
+            name: Column(**column | {"refers_to": tuple(column["refers_to"])})
+            for name, column in stored["columns"].items()
+        }
         stored["metrics"] = tuple(Metric(**metric) for metric in stored["metrics"])
         stored["brief"], stored["named_by"] = tuple(stored["brief"]), tuple(stored["named_by"])
         return cls(**stored)
 
 
-def referenced_keys(value: str | list[str] | None) -> list[str]:
-    """The keys in a reference field, which holds one or several."""
+def texts_of(value: str | list[str] | None) -> list[str]:
+    """The texts in a field that holds one, several or none."""
     return [value] if isinstance(value, str) else value or []

@@ -28,7 +28,7 @@ class Fingerprinter:
         self._key_mark = _PREFIX + hmac.digest(key, b"key mark", "sha256")[:2].hex()
 
     def __call__(self, value: object) -> str:
-        message = canonical(value).encode(errors="surrogatepass")
+        message = canonical(value).encode()
         return self._key_mark + hmac.digest(self._key, message, "sha256")[:6].hex()
 
     def same(self, old: object, new: object) -> bool:

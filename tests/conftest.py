@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 import time
 from datetime import UTC, datetime
 
@@ -12,6 +13,7 @@ from simulator.clock import SimulatedClock
 from simulator.server import serve
 from simulator.unifi.console import Console
 from simulator.unifi.home import home_site
+from store.writing.writer import Writer
 from tests.rig import START, Rig, StoreRig, route
 from yesternet.demo import collect_week
 
@@ -59,23 +61,31 @@ def console(clock):
     return Console([home_site(clock.now())], clock.now)
 
 
+@pytest.fixture(scope="session")
+def new_folder(tmp_path_factory):
+    """Makes an empty store. Copying one is much quicker than generating its views again."""
+    template = tmp_path_factory.mktemp("template")
+    Writer(template).close()
+    return lambda: shutil.copytree(template, tmp_path_factory.mktemp("case") / "store", symlinks=True)
+
+
 @pytest.fixture
-def store(tmp_path, clock):
-    with contextlib.closing(StoreRig(tmp_path / "store", clock)) as store:
+def store(new_folder, clock):
+    with contextlib.closing(StoreRig(new_folder(), clock)) as store:
         yield store
 
 
 @pytest.fixture
-def rig(tmp_path, clock, console, http):
+def rig(new_folder, clock, console, http):
     route(http, console)
-    with contextlib.closing(Rig(tmp_path / "store", clock, console)) as rig:
+    with contextlib.closing(Rig(new_folder(), clock, console)) as rig:
         yield rig
 
 
 @pytest.fixture
-def https_rig(tmp_path, clock, console):
+def https_rig(new_folder, clock, console):
     with serve(console) as endpoint:
-        rig = Rig(tmp_path / "store", clock, console, url=endpoint.url, fingerprint=endpoint.fingerprint, timeout="2s")
+        rig = Rig(new_folder(), clock, console, url=endpoint.url, fingerprint=endpoint.fingerprint, timeout="2s")
         with contextlib.closing(rig):
             yield rig
 

@@ -12,7 +12,7 @@ class ConfigError(click.ClickException):
 
 def find_config(given: Path | None) -> Path:
     if named := given or os.environ.get("YESTERNET_CONFIG"):
-        return Path(named).expanduser()
+        return Path(os.path.expanduser(named))
     folders = (Path(), Path(click.get_app_dir("yesternet")), Path("/etc/yesternet"))
     places = [folder / "config.toml" for folder in folders]
     # os.path.exists, unlike pathlib's, passes over a folder that this user may not enter.

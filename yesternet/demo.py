@@ -20,7 +20,7 @@ from store.errors import StoreError
 from store.layout import Layout
 from store.writing.writer import Writer
 
-_INTERVAL = timedelta(minutes=30)
+_INTERVAL = timedelta(hours=1)
 
 
 def collect_week(store: Path, end: datetime) -> int:
@@ -32,7 +32,7 @@ def collect_week(store: Path, end: datetime) -> int:
     with serve(console) as endpoint, Writer(store) as writer:
         settings = ControllerSettings.model_validate(
             {"type": "unifi", "url": endpoint.url, "fingerprint": endpoint.fingerprint, "interval": _INTERVAL}
-            | {"username": console.username, "password": console.password}
+            | {"api_key": console.api_key}
         )
         poller = Poller("home", settings, settings.credentials(), writer, clock)
         for moment in moments:

@@ -1,5 +1,6 @@
 """The global options: where the config and the store are."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,5 +30,5 @@ class Places:
     @property
     def store(self) -> Path:
         """With --store, the config and its secrets are never opened."""
-        folder = (self.given_store or self.config.store.path).expanduser().absolute()
+        folder = Path(os.path.expanduser(self.given_store or self.config.store.path)).absolute()
         return folder.parent if folder.name == "yesternet.duckdb" else folder

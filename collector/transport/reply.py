@@ -23,7 +23,11 @@ class Reply:
     def payload(self) -> Any:
         """The body as JSON; None if it is anything else."""
         try:
-            return json.loads(self.body.decode("utf-8-sig", errors="replace"))
+            payload = json.loads(self.body.decode("utf-8-sig", errors="replace"))
+            if b"\\ud" in self.body or b"\\uD" in self.body:
+                # A name that was cut short can end in half of a surrogate pair, which JSON carries and UTF-8 cannot.
+                return json.loads(json.dumps(payload, ensure_ascii=False).encode(errors="replace"))
+            return payload
         except (ValueError, RecursionError):
             return None
 

@@ -1,36 +1,116 @@
-"""One site's endpoints, as the mappings use them."""
+"""The three families of endpoints, for the length of one poll."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
 from urllib.parse import quote
 
-from collector.mapping import Row, leave_unread, map_rows
+from collector.errors import ReadError, UnsupportedError
+from collector.mapping import Row, leave_unread
+from collector.poll import Poll
 from collector.scrubbing import Scrubber
-from collector.unifi.envelopes import classic_rows
+from collector.unifi.envelopes import classic_rows, unwrap, v2_rows
 from collector.unifi.session import Session
 from store.addresses import parse_mac
-from store.kinds.base import Entity
 from store.writing.batch import UNIDENTIFIED, Listing
+
+_Answer = TypeVar("_Answer")
 
 # Classic lists have no paging, and have been seen to stop at this length without saying so.
 _SILENT_CAP = 3000
-# These describe the record and not the configuration.
-_BOOKKEEPING = frozenset({"_id", "site_id", "attr_hidden", "attr_hidden_id", "attr_no_delete", "attr_no_edit"})
+_PAGE_SIZE = 200
+_MOST_PAGES = 500
 
 
-@dataclass(frozen=True)
-class SiteApi:
-    session: Session
-    scrubber: Scrubber
-    site: str
+class _Remembering:
+    """Several kinds come from one answer. It is fetched once, and if that fails they all fail alike."""
+
+    def __init__(self) -> None:
+        self._answers: dict[str, Any] = {}
+
+    def _once(self, name: str, fetch: Callable[[], _Answer]) -> _Answer:
+        if name not in self._answers:
+            try:
+                self._answers[name] = fetch()
+            except ReadError as error:
+                self._answers[name] = error
+        answer: _Answer | ReadError = self._answers[name]
+        if isinstance(answer, ReadError):
+            raise answer
+        return answer
+
+    def forget(self) -> None:
+        self._answers.clear()
+
+
+class ConsoleApi(_Remembering):
+    def __init__(self, session: Session, scrubber: Scrubber, poll: Poll) -> None:
+        super().__init__()
+        self.session, self.scrubber, self.poll = session, scrubber, poll
+        self.sysinfo: Row = {}
+
+    def integration(self, path: str) -> list[Any]:
+        """A whole list or an error, never some of its pages."""
+        if not self.session.has_api_key:
+            raise UnsupportedError("only the Integration API has it, and that needs an API key")
+        rows: list[Any] = []
+        totals = set()
+        for _ in range(_MOST_PAGES):
+            page = unwrap(self.session.get(f"/integration/v1/{path}", {"offset": len(rows), "limit": _PAGE_SIZE}))
+            if not (isinstance(page, dict) and isinstance(page.get("data"), list) and "totalCount" in page):
+                raise ReadError("the answer is JSON, but not a page of a list")
+            totals.add(int(page["totalCount"]))
+            if len(totals) > 1 or any(row in rows[-_PAGE_SIZE:] for row in page["data"][:1]):
+                raise ReadError("the list changed, or did not advance, between its pages")
+            rows += page["data"]
+            if len(rows) >= max(totals):
+                return rows
+            if not page["data"]:
+                break
+        raise ReadError(f"the list ended after {len(rows)} of its {max(totals)} rows")
+
+    def integration_site_id(self, site: str) -> str:
+        for row in self._once("sites", partial(self.integration, "sites")):
+            if isinstance(row, dict) and row.get("internalReference") == site:
+                return str(row["id"])
+        raise UnsupportedError("the Integration API does not list this site")
+
+
+class SiteApi(_Remembering):
+    def __init__(self, console: ConsoleApi, site: str) -> None:
+        super().__init__()
+        self.console, self.site = console, site
+        self.scrubber, self.poll = console.scrubber, console.poll
+        self._session = console.session
+        self._classic = f"/api/s/{quote(site, safe='')}/"
+        self._v2 = f"/v2/api/site/{quote(site, safe='')}/"
 
     def classic(self, path: str) -> list[Any]:
-        return classic_rows(self.session.get(f"/api/s/{quote(self.site, safe='')}/{path}"))
+        return self._once(path, lambda: classic_rows(self._session.get(self._classic + path)))
+
+    def classic_query(self, path: str, body: Row) -> list[Any]:
+        return classic_rows(self._session.post(self._classic + path, body))
+
+    def v2(self, path: str) -> list[Any]:
+        return v2_rows(self.v2_object(path))
+
+    def v2_object(self, path: str) -> Any:
+        return self._once(path, lambda: unwrap(self._session.get(self._v2 + path)))
+
+    def v2_query(self, path: str, body: Row) -> Any:
+        return unwrap(self._session.post(self._v2 + path, body))
+
+    def integration(self, path: str) -> list[Any]:
+        site_id = quote(self.console.integration_site_id(self.site), safe="")
+        return self._once(path, partial(self.console.integration, f"sites/{site_id}/{path}"))
 
 
 def mac_of(row: Row) -> str | None:
     return parse_mac(row["mac"])
+
+
+def id_of(row: Row) -> Any:
+    return row["_id"]
 
 
 def note_if_capped(listing: Listing, rows: list[Any]) -> None:
@@ -38,26 +118,11 @@ def note_if_capped(listing: Listing, rows: list[Any]) -> None:
         leave_unread(listing, UNIDENTIFIED, f"exactly {_SILENT_CAP} rows: the list may have been cut off")
 
 
-@dataclass(frozen=True)
-class Collection:
-    """A list of configuration objects. Whatever their columns do not hold is kept as attributes."""
+def objects(value: Any) -> list[Row]:
+    """The rows of a table inside a row, which old firmware can send in another shape."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
-    path: str
-    kind: type[Entity]
-    columns: Callable[[Row, Scrubber], Row]
-    # Keys that the columns hold in full.
-    consumed: frozenset[str]
-    # Keys that a column is worked out from but cannot restore, with that column.
-    sources: Mapping[str, str] = field(default_factory=dict)
 
-    def __call__(self, api: SiteApi) -> Listing:
-        left_out = self.consumed | _BOOKKEEPING
-
-        def to_entity(key: str, row: Row) -> Entity:
-            rest = api.scrubber.attributes({name: row[name] for name in row.keys() - left_out})
-            return self.kind(key=key, attributes=rest, **self.columns(row, api.scrubber))
-
-        rows = api.classic(self.path)
-        listing = Listing(selection=left_out, sources=self.sources)
-        note_if_capped(listing, rows)
-        return map_rows(rows, lambda row: row["_id"], to_entity, listing)
+def nested(row: Row, name: str) -> Row:
+    value = row.get(name)
+    return value if isinstance(value, dict) else {}

@@ -4,7 +4,8 @@ from typing import Any
 
 from collector.mapping import Row, flag, identify, map_rows, number
 from collector.scrubbing import Scrubber
-from collector.unifi.api import SiteApi, mac_of, note_if_capped
+from collector.unifi.api import SiteApi, mac_of, nested, note_if_capped
+from collector.unifi.reports import Report, back_fill
 from store.addresses import parse_mac
 from store.catalogue import UPTIME
 from store.kinds.base import UNOBSERVED
@@ -67,6 +68,10 @@ def read_devices(api: SiteApi) -> Listing:
     # An offline device repeats its last readings, which would be sampled as if they were new.
     online = {device.key for device in listing.entities if isinstance(device, Device) and device.online}
     listing.samples = {mac: _sample(row) for row in rows if (mac := identify(row, mac_of)) in online}
+    gateways = sorted(device.key for device in listing.entities if getattr(device, "type", None) == "gateway")
+    reports = [Report("ap", {"bytes": "bytes", "rx_bytes": "rx_bytes", "tx_bytes": "tx_bytes", "clients": "num_sta"})]
+    reports += [Report("gw", {"cpu_percent": "cpu", "memory_percent": "mem"}, key) for key in gateways[:1]]
+    back_fill(api, Device, listing, reports)
     return listing
 
 
@@ -76,9 +81,8 @@ def _device(mac: str, row: Row, scrubber: Scrubber) -> Device:
     # A device that is away or busy leaves fields out, which does not mean that they were unset.
     is_settled = state == 1
     unset = None if is_settled else UNOBSERVED
-    uplink = row.get("uplink") if is_settled else None
-    uplink_mac = uplink.get("uplink_mac") if isinstance(uplink, dict) else None
-    has_uplink = isinstance(uplink, dict) and isinstance(uplink_mac, str) and parse_mac(uplink_mac)
+    uplink = nested(row, "uplink")
+    uplink_mac = parse_mac(str(uplink.get("uplink_mac"))) if is_settled else None
     return Device(
         key=mac,
         mac=mac,
@@ -92,8 +96,8 @@ def _device(mac: str, row: Row, scrubber: Scrubber) -> Device:
         online=online,
         status=_STATUSES.get(state, f"state_{state}"),
         enabled=not flag(row.get("disabled")),
-        uplink=has_uplink or UNOBSERVED,
-        uplink_port=row["uplink"].get("uplink_remote_port") if has_uplink else UNOBSERVED,
+        uplink=uplink_mac or UNOBSERVED,
+        uplink_port=uplink.get("uplink_remote_port") if uplink_mac else UNOBSERVED,
         attributes=_settings(row, scrubber, is_settled),
     )
 
@@ -120,10 +124,11 @@ def _settings(row: Row, scrubber: Scrubber, is_settled: bool) -> Row:
 
 
 def _sample(row: Row) -> dict[str, float | None]:
-    load = row["system-stats"] if isinstance(row.get("system-stats"), dict) else {}
+    load = nested(row, "system-stats")
     return {
         "rx_bytes": number(row.get("rx_bytes")),
         "tx_bytes": number(row.get("tx_bytes")),
+        "bytes": number(row.get("bytes")),
         UPTIME: number(row.get("uptime")),
         "cpu_percent": number(load.get("cpu")),
         "memory_percent": number(load.get("mem")),

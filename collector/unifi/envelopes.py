@@ -8,7 +8,7 @@ from collector.transport.reply import Reply
 
 # Only something of this form is ever quoted from an error: its free text could echo a credential.
 _CODE = re.compile(r"api\.[a-z]+\.[A-Za-z0-9.-]{1,60}")
-_NOT_SERVED = ("api.err.NotFound", "api.err.InvalidObject")
+_NOT_SERVED = ("api.err.NotFound", "api.err.InvalidObject", "api.firewall.zone-based-firewall-not-configured")
 
 
 def error_code(reply: Reply) -> str | None:
@@ -36,7 +36,7 @@ def unwrap(reply: Reply) -> Any:
     detail = f"HTTP {status}" + (f", {code}" if code else "")
     if code == "api.err.NoPermission" or status == 403:
         raise ForbiddenError(f"this account may not read it ({detail})")
-    if code in _NOT_SERVED or (status == 404 and code is None):
+    if code in _NOT_SERVED or (status in (404, 405) and code != "api.err.NoSiteContext"):
         raise UnsupportedError(f"this controller does not serve it ({detail})")
     body = reply.payload if isinstance(reply.payload, dict) else {}
     meta = body.get("meta")
@@ -48,6 +48,14 @@ def unwrap(reply: Reply) -> Any:
 def classic_rows(reply: Reply) -> list[Any]:
     body = unwrap(reply)
     rows = body.get("data") if isinstance(body, dict) and "meta" in body else None
+    if not isinstance(rows, list):
+        raise ReadError("the answer is JSON, but not a UniFi list")
+    return rows
+
+
+def v2_rows(body: Any) -> list[Any]:
+    """A bare list, as a rule; some versions wrap it."""
+    rows = body.get("data") if isinstance(body, dict) else body
     if not isinstance(rows, list):
         raise ReadError("the answer is JSON, but not a UniFi list")
     return rows

@@ -1,11 +1,13 @@
-"""Networks, WLANs and port forwards."""
+"""Networks, WLANs, port forwards, static routes and DNS."""
 
 import ipaddress
 
 from collector.mapping import Row, flag
 from collector.scrubbing import Scrubber
-from collector.unifi.api import Collection
-from store.kinds.networks import Network, PortForward, Wlan
+from collector.unifi.collection import Collection, port_list
+from store.kinds.names import DnsRecord, DynamicDns
+from store.kinds.networks import Network, PortForward, Route
+from store.kinds.wireless import Wlan
 
 _PURPOSES = {
     "corporate": "lan",
@@ -15,35 +17,28 @@ _PURPOSES = {
     "site-vpn": "site_vpn",
 }
 _SECURITIES = {"wpapsk": "wpa_personal", "wpaeap": "wpa_enterprise"}
+_RECORDS_THAT_HOLD_HOSTS = ("A", "AAAA", "CNAME", "MX", "NS", "SRV")
 
 
 def _network(row: Row, scrubber: Scrubber) -> Row:
     # "ip_subnet" is the gateway's own address, with the network's prefix.
     gateway = ipaddress.ip_interface(str(row["ip_subnet"])) if row.get("ip_subnet") else None
+    has_pool = flag(row.get("dhcpd_enabled")) and row.get("dhcpd_start") and row.get("dhcpd_stop")
     return {
-        "name": row["name"],
         "purpose": _PURPOSES.get(row.get("purpose", ""), row.get("purpose")),
-        "enabled": row.get("enabled", True),
         # The id lingers after tagging is switched off.
         "vlan": row.get("vlan") if flag(row.get("vlan_enabled", True)) else None,
         "subnet": gateway and str(gateway.network),
         "gateway_ip": gateway and str(gateway.ip),
         "ipv6_subnet": row.get("ipv6_subnet") if row.get("ipv6_interface_type", "static") == "static" else None,
-        "dhcp_enabled": row.get("dhcpd_enabled", False),
-        "dhcp_start": row.get("dhcpd_start"),
-        "dhcp_end": row.get("dhcpd_stop"),
+        "dhcp_pool": f"{row['dhcpd_start']}-{row['dhcpd_stop']}" if has_pool else None,
     }
 
 
 def _wlan(row: Row, scrubber: Scrubber) -> Row:
     return {
-        "name": row["name"],
-        "enabled": row.get("enabled", True),
         "security": _SECURITIES.get(row.get("security", ""), row.get("security")),
         "passphrase": scrubber.secret(row.get("x_passphrase")),
-        "network": row.get("networkconf_id"),
-        "guest": row.get("is_guest", False),
-        "hidden": row.get("hide_ssid", False),
     }
 
 
@@ -51,41 +46,87 @@ def _port_forward(row: Row, scrubber: Scrubber) -> Row:
     source = row.get("src_firewall_group_id" if row.get("src_limiting_type") == "firewall_group" else "src")
     is_limited = flag(row.get("src_limiting_enabled", True)) and source != "any"
     return {
-        "name": row.get("name"),
-        "enabled": row.get("enabled", False),
-        "protocol": row.get("proto"),
-        "wan": row.get("pfwd_interface"),
-        "outside_ports": _ports(row["dst_port"]),
-        "inside_ip": row["fwd"],
-        "inside_ports": _ports(row.get("fwd_port")),
+        # Not sorted: their order pairs outside ports with inside ones.
+        "outside_ports": ",".join(port_list(row["dst_port"])),
+        "inside_ports": ",".join(port_list(row.get("fwd_port"))),
         "allowed_from": source if is_limited else None,
     }
 
 
-def _ports(ports: object) -> object:
-    """A list of ports is in the order typed, which pairs outside with inside; only its spaces mean nothing."""
-    return ports.replace(" ", "") if isinstance(ports, str) else ports
+def _dns_record(row: Row, scrubber: Scrubber) -> Row:
+    is_host = row.get("record_type") in _RECORDS_THAT_HOLD_HOSTS
+    return {"value": row.get("value") if is_host else scrubber.secret(row.get("value"))}
 
 
-read_networks = Collection(
-    "rest/networkconf",
+NETWORKS = Collection(
     Network,
-    _network,
-    consumed=frozenset({"name", "purpose", "enabled", "dhcpd_enabled", "dhcpd_start", "dhcpd_stop"}),
+    "rest/networkconf",
+    copied={
+        "name": "name",
+        "enabled": "enabled",
+        "vpn_type": "vpn_type",
+        "dhcp_enabled": "dhcpd_enabled",
+        "dhcp_start": "dhcpd_start",
+        "dhcp_end": "dhcpd_stop",
+    },
+    defaults={"enabled": True, "dhcpd_enabled": False},
+    derive=_network,
+    dropped=["purpose"],
     sources={"vlan": "vlan", "vlan_enabled": "vlan", "ip_subnet": "subnet", "ipv6_subnet": "ipv6_subnet"},
 )
-read_wlans = Collection(
-    "rest/wlanconf",
+WLANS = Collection(
     Wlan,
-    _wlan,
-    consumed=frozenset({"name", "enabled", "security", "x_passphrase", "networkconf_id", "is_guest", "hide_ssid"}),
+    "rest/wlanconf",
+    copied={
+        "name": "name",
+        "enabled": "enabled",
+        "network": "networkconf_id",
+        "guest": "is_guest",
+        "hidden": "hide_ssid",
+    },
+    defaults={"enabled": True, "is_guest": False, "hide_ssid": False},
+    derive=_wlan,
+    dropped=["security", "x_passphrase"],
 )
-read_port_forwards = Collection(
-    "rest/portforward",
+PORT_FORWARDS = Collection(
     PortForward,
-    _port_forward,
-    consumed=frozenset({"name", "enabled", "proto", "pfwd_interface", "dst_port", "fwd", "fwd_port"}),
+    "rest/portforward",
+    copied={"name": "name", "enabled": "enabled", "protocol": "proto", "wan": "pfwd_interface", "inside_ip": "fwd"},
+    defaults={"enabled": False},
+    derive=_port_forward,
+    dropped=["dst_port", "fwd_port"],
     sources=dict.fromkeys(
         ("src", "src_limiting_enabled", "src_limiting_type", "src_firewall_group_id"), "allowed_from"
     ),
+    required=("dst_port", "fwd"),
+)
+ROUTES = Collection(
+    Route,
+    "rest/routing",
+    copied={
+        "name": "name",
+        "enabled": "enabled",
+        "type": "static-route_type",
+        "destination": "static-route_network",
+        "next_hop": "static-route_nexthop",
+        "interface": "static-route_interface",
+        "distance": "static-route_distance",
+    },
+    defaults={"enabled": True},
+    required=("static-route_network",),
+)
+DNS_RECORDS = Collection(
+    DnsRecord,
+    "static-dns",
+    copied={"name": "key", "type": "record_type", "enabled": "enabled"},
+    defaults={"enabled": True},
+    derive=_dns_record,
+    dropped=["value"],
+    required=("key",),
+)
+DYNAMIC_DNS = Collection(
+    DynamicDns,
+    "rest/dynamicdns",
+    copied={"name": "host_name", "service": "service", "wan": "interface"},
+    required=("service",),
 )

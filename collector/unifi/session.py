@@ -26,7 +26,12 @@ UNIFI_OS = ConsoleKind("/proxy/network", "/api/auth/login", "/api/auth/logout")
 STANDALONE = ConsoleKind("", "/api/login", "/api/logout")
 _CONSOLES = {"unifi-os": UNIFI_OS, "standalone": STANDALONE}
 
-_READ_POSTS = re.compile(r"/api(/auth)?/log(in|out)")
+# A POST anywhere else creates or changes something.
+_READ_POSTS = re.compile(
+    r"/api(/auth)?/log(in|out)"
+    r"|(/proxy/network)?/api/s/[^/]+/stat/(event|ips/event|sitedpi|report/(5minutes|hourly|daily)\.(site|ap|gw|user))"
+    r"|(/proxy/network)?/v2/api/site/[^/]+/system-log/(all|admin-activity)"
+)
 
 # Consoles allow five logins a minute; one is left for whoever else uses the account.
 _LOGINS_A_MINUTE = 4
@@ -57,8 +62,15 @@ class Session:
             self._cookies = {}
         self._has_logged_in = self._was_accepted = False
 
-    def get(self, path: str) -> Reply:
-        return self._request(lambda: self.transport.get(self._console.prefix + path, self._headers()))
+    @property
+    def has_api_key(self) -> bool:
+        return self._credentials.api_key is not None
+
+    def get(self, path: str, query: dict[str, Any] | None = None) -> Reply:
+        return self._request(lambda: self.transport.get(self._console.prefix + path, self._headers(), query))
+
+    def post(self, path: str, body: dict[str, Any]) -> Reply:
+        return self._request(lambda: self.transport.post(self._console.prefix + path, self._headers(), body))
 
     def key_advice(self) -> str | None:
         """Costs a request, so it is only for when nothing can be read."""

@@ -1,6 +1,7 @@
-"""What a poll of a UniFi controller reads."""
+"""One poll of a UniFi controller: every site's state and logs, then configuration while there is time."""
 
-from collections.abc import Callable
+import math
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from collector.clock import Clock
@@ -9,28 +10,21 @@ from collector.mapping import Row, map_rows
 from collector.poll import Poll
 from collector.scrubbing import Scrubber
 from collector.settings import ControllerSettings, Credentials
-from collector.unifi.api import SiteApi
-from collector.unifi.clients import read_clients
-from collector.unifi.devices import read_devices
+from collector.unifi.api import ConsoleApi, SiteApi
 from collector.unifi.envelopes import classic_rows
-from collector.unifi.networks import read_networks, read_port_forwards, read_wlans
+from collector.unifi.feeds import CONFIGURATION, STATE
+from collector.unifi.integration import read_pending_devices
+from collector.unifi.logs import ADMIN_EVENTS, EVENTS, read_admin_events, read_events
 from collector.unifi.session import Session
+from collector.unifi.surroundings import ApplicationNames, read_neighbours
 from collector.unifi.vocabulary import VOCABULARY
 from store.fingerprints import Fingerprinter
-from store.kinds.base import UNOBSERVED, Entity
-from store.kinds.clients import Client
-from store.kinds.devices import Device
-from store.kinds.networks import Network, PortForward, Wlan
+from store.kinds.base import UNOBSERVED
 from store.kinds.systems import Site, System
 from store.writing.batch import NO_SITE, Listing
 
-_FEEDS: dict[type[Entity], Callable[[SiteApi], Listing]] = {
-    Device: read_devices,
-    Network: read_networks,
-    Wlan: read_wlans,
-    PortForward: read_port_forwards,
-    Client: read_clients,
-}
+_NEIGHBOURS_INTERVAL = timedelta(hours=1)
+_NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 class UnifiSource:
@@ -39,26 +33,33 @@ class UnifiSource:
     ) -> None:
         self._session = Session(settings, credentials, clock)
         self._scrubber = Scrubber(VOCABULARY, fingerprint)
+        self._configuration = CONFIGURATION | {"application": ApplicationNames().read_applications}
 
     def read_all(self, poll: Poll) -> None:
         self._session.begin_poll()
-        listing = poll.read(Site.kind_name(), NO_SITE, self._read_sites)
-        sites = {site.key for site in listing.entities} if listing else set()
-        # Without a whole list, the sites that were there before are still worth asking about.
-        if not listing or not sites or listing.unread:
-            sites |= set(poll.recollection.sites)
-        apis = [SiteApi(self._session, self._scrubber, site) for site in sorted(sites, key=_default_first)]
-        if apis and (listing := poll.read(System.kind_name(), NO_SITE, partial(_read_system, apis[0]))):
+        console = ConsoleApi(self._session, self._scrubber, poll)
+        apis = [SiteApi(console, site) for site in self._sites(poll)]
+        if not apis:
+            return
+        if listing := poll.read("system", NO_SITE, partial(_read_system, apis[0])):
             poll.batch.version = next((getattr(system, "version", None) for system in listing.entities), None)
-        for api in apis:
-            for kind, read in _FEEDS.items():
-                poll.read(kind.kind_name(), api.site, partial(read, api))
+        poll.read("pending_device", NO_SITE, partial(read_pending_devices, console))
+        urgency = {api.site: self._read_state(api) for api in apis}
+        self._read_configuration(poll, sorted(apis, key=lambda api: urgency[api.site]))
 
     def interrupt(self) -> None:
         self._session.transport.interrupt()
 
     def close(self) -> None:
         self._session.close()
+
+    def _sites(self, poll: Poll) -> list[str]:
+        listing = poll.read("site", NO_SITE, self._read_sites)
+        sites = {site.key for site in listing.entities} if listing else set()
+        # Without a whole list, the sites that were there before are still worth asking about.
+        if not listing or not sites or listing.unread:
+            sites |= set(poll.recollection.sites)
+        return sorted(sites, key=lambda site: (site != "default", site))
 
     def _read_sites(self) -> Listing:
         try:
@@ -70,13 +71,41 @@ class UnifiSource:
             raise ReadError("; ".join(filter(None, (str(error), self._session.key_advice())))) from None
         return map_rows(rows, lambda row: row["name"], lambda key, row: Site(key=key, name=row.get("desc")), Listing())
 
+    def _read_state(self, api: SiteApi) -> tuple[bool, datetime]:
+        """Returns the site's place in the queue for configuration: edited ones first, then the stalest."""
+        poll = api.poll
+        for kind, read in STATE.items():
+            poll.read(kind, api.site, partial(read, api))
+        api.forget()
+        logs = (
+            poll.read(kind, api.site, partial(read, api))
+            for kind, read in ((EVENTS, read_events), (ADMIN_EVENTS, read_admin_events))
+        )
+        edits = [event.occurred_at for log in logs if log for event in log.events if event.is_edit]
+        read_at = poll.recollection.last_good_at.get((api.site, "network"), _NEVER)
+        attempted_at = poll.recollection.last_attempt_at.get((api.site, "network"), _NEVER)
+        return max(edits, default=_NEVER) <= read_at or read_at == _NEVER, attempted_at
 
-def _default_first(site: str) -> tuple[bool, str]:
-    return site != "default", site
+    def _read_configuration(self, poll: Poll, queue: list[SiteApi]) -> None:
+        first_reading, done = len(poll.batch.readings), 0
+        for api in queue:
+            if done and not poll.has_time():
+                break
+            done += 1
+            for kind, read in self._configuration.items():
+                poll.read(kind, api.site, partial(read, api))
+            if poll.is_due("neighbour_ap", api.site, _NEIGHBOURS_INTERVAL):
+                poll.read("neighbour_ap", api.site, partial(read_neighbours, api), _NEIGHBOURS_INTERVAL)
+            api.forget()
+        # This is how long it takes to get round, and so when these kinds should count as overdue.
+        round_trip = poll.interval * math.ceil(len(queue) / done)
+        for reading in poll.batch.readings[first_reading:]:
+            reading.interval = max(reading.interval, round_trip)
 
 
 def _read_system(api: SiteApi) -> Listing:
     def to_system(key: str, row: Row) -> System:
+        api.console.sysinfo = row
         return System(
             key=key,
             name=row.get("name") or "UniFi Network",

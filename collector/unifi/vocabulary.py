@@ -10,12 +10,17 @@ _HARMLESS = resources.files(__package__).joinpath("harmless_fields.txt").read_te
 VOCABULARY = Vocabulary(
     harmless=frozenset(re.sub("#.*", "", _HARMLESS).split()),
     secret=re.compile(r"x_.*|sso_app_.*|sdns_stamp|.*_configuration(_file)?"),
-    id_name=re.compile(r"(.*_)?ids?|.*_id_(na|ng|6e)|single_network_lan|wan_sla"),
+    id_name=re.compile(
+        r"(.*_)?ids?|.*_id_(na|ng|6e)|.*Ids?|single_network_lan|wan_sla|wan_or_vpn_network"
+        r"|enabled_networks|acl_device_isolation|source_network|destination_networks"
+    ),
     # 24 hex digits up to Network 10, a UUID from 11 on.
     id_text=re.compile(r"[0-9a-f]{24}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
     ordered=frozenset({"auth_servers", "acct_servers", "qos_policies"}),
     keyed_by={
         "ethernet_overrides": "ifname",
+        "members": "deviceId",
+        "peers": "deviceId",
         "outlet_overrides": "index",
         "port_overrides": "port_idx",
         "radio_table": "radio",

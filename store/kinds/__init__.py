@@ -1,9 +1,23 @@
 """The vendor-neutral kinds. Views, comments and every question follow from these declarations."""
 
 from store.kinds.base import Entity
-from store.kinds.clients import Client
-from store.kinds.devices import Device
-from store.kinds.networks import Network, PortForward, Wlan
-from store.kinds.systems import Site, System
+from store.kinds.clients import Application, Client
+from store.kinds.devices import Device, DeviceTag, PendingDevice
+from store.kinds.firewall import AddressObject, Firewall, FirewallRule, PortObject, Zone
+from store.kinds.links import Lag, McLagDomain, Port, SwitchStack, Wan
+from store.kinds.names import DnsRecord, DynamicDns
+from store.kinds.networks import Network, PortForward, Route
+from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGroup, Voucher
+from store.kinds.systems import Health, Setting, Site, System
+from store.kinds.traffic import AclRule, ContentFilter, NatRule, PolicyRoute, QosRule, TrafficRule
+from store.kinds.wireless import ApGroup, NeighbourAp, Radio, Wlan
 
-KINDS: tuple[type[Entity], ...] = (Site, System, Device, Network, Wlan, PortForward, Client)
+# What is referred to comes before what refers to it, as far as possible: a poll is stored in this order.
+KINDS: tuple[type[Entity], ...] = (
+    *(Site, System),
+    *(Network, Zone, AddressObject, PortObject, UserGroup, RadiusProfile, PortProfile, ApGroup),
+    *(Device, Port, Radio, Wan, Lag, SwitchStack, McLagDomain, DeviceTag, PendingDevice),
+    *(Wlan, Client, Application, NeighbourAp),
+    *(Firewall, FirewallRule, PortForward, NatRule, AclRule, TrafficRule, QosRule, ContentFilter),
+    *(Route, PolicyRoute, DnsRecord, DynamicDns, RadiusUser, Voucher, Setting, Health),
+)

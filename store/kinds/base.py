@@ -24,7 +24,6 @@ _SQL_TYPES: dict[object, str] = {
     float: "DOUBLE",
     bool: "BOOLEAN",
     datetime: "TIMESTAMPTZ",
-    list[str]: "VARCHAR[]",
 }
 
 
@@ -42,8 +41,12 @@ Ip = Annotated[str, _parsed_by(parse_ip)]
 Fingerprint = Annotated[str, _parsed_by(lambda text: text if is_fingerprint(text) else None)]
 
 
-def _tracked(tracking: Tracking, description: str, *, role: Role | None = None, refers_to: str | None = None) -> Any:
-    declared: dict[str, Any] = {"tracking": tracking, "role": role, "refers_to": refers_to}
+def _tracked(
+    tracking: Tracking, description: str, *, role: Role | None = None, refers_to: str | tuple[str, ...] = ()
+) -> Any:
+    """A field that `refers_to` other kinds holds their keys; a value that is no key is shown as it is."""
+    kinds = (refers_to,) if isinstance(refers_to, str) else refers_to
+    declared: dict[str, Any] = {"tracking": tracking, "role": role, "refers_to": kinds}
     return Field(default=None, description=description, json_schema_extra=declared)
 
 
@@ -53,9 +56,14 @@ routine = partial(_tracked, "routine")
 quiet = partial(_tracked, "quiet")
 
 
-def storable(text: str) -> str:
-    """JSON can carry half of a surrogate pair; UTF-8 cannot."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+def _in_lower_case_if_mac(text: str) -> str:
+    return parse_mac(text) or text if text.count(":") == 5 else text
+
+
+# A set: order and repetition mean nothing.
+Texts = Annotated[
+    list[str], AfterValidator(lambda texts: sorted({_in_lower_case_if_mac(text) for text in texts if text}))
+]
 
 
 class Entity(SQLModel):
@@ -63,10 +71,17 @@ class Entity(SQLModel):
 
     model_config = {"coerce_numbers_to_str": True, "extra": "forbid"}
 
+    # The columns that a list shows.
     brief: ClassVar[tuple[str, ...]] = ()
     named_by: ClassVar[tuple[str, ...]] = ("name",)
+    # How being added or removed is logged.
     membership: ClassVar[Tracking] = "config"
+    # Whether its things stand in policies, at positions.
+    is_ordered: ClassVar[bool] = False
+    # Whether a drop in uptime is an event.
     reboots: ClassVar[bool] = False
+    # Whether a sample in which no counter moved is left out.
+    skips_idle_samples: ClassVar[bool] = False
     metrics: ClassVar[tuple[Metric, ...]] = ()
 
     key: str
@@ -74,11 +89,7 @@ class Entity(SQLModel):
     attributes: dict[str, Any] | None = None
 
     def __init__(self, **values: Any) -> None:
-        observed = {
-            name: (storable(value) or None) if type(value) is str else value
-            for name, value in values.items()
-            if value is not UNOBSERVED
-        }
+        observed = {name: None if value == "" else value for name, value in values.items() if value is not UNOBSERVED}
         # SQLModel's own __init__ adds only what table models need, at several times the cost.
         validate = partial(self.__pydantic_validator__.validate_python, self_instance=self)
         try:
@@ -113,7 +124,9 @@ class Entity(SQLModel):
             brief=cls.brief,
             named_by=cls.named_by,
             membership=cls.membership,
+            is_ordered=cls.is_ordered,
             reboots=cls.reboots,
+            skips_idle_samples=cls.skips_idle_samples,
             metrics=cls.metrics,
         )
 
@@ -121,4 +134,6 @@ class Entity(SQLModel):
 def _sql_type(annotation: Any) -> str:
     if get_origin(annotation) in (Union, UnionType, Annotated):
         return _sql_type(next(inner for inner in get_args(annotation) if inner is not NoneType))
+    if get_origin(annotation) is list:
+        return _sql_type(get_args(annotation)[0]) + "[]"
     return _SQL_TYPES[annotation]

@@ -25,7 +25,8 @@ class Client(Entity):
     ip: Ip | None = routine("The address that it holds or, if offline, last held.", role="address")
     online: bool | None = routine("Whether it is connected.")
     hostname: str | None = routine("The name that it announces for itself.", role="text")
-    vendor: str | None = quiet("Maker of its network interface.", role="text")
+    vendor: str | None = quiet("Maker of its network interface, going by its MAC.", role="text")
+    randomized: bool | None = quiet("Whether its MAC is made up, as phones' are; such a MAC may change.")
     wired: bool | None = quiet("True on a cable, false on Wi-Fi.")
     guest: bool | None = quiet("Whether it is treated as a guest.")
     network: str | None = routine("The network that it is on.", refers_to="network")
@@ -36,4 +37,20 @@ class Client(Entity):
     blocked: bool | None = config("Whether an admin has barred it from the network.")
     note: str | None = config("An admin's note.", role="text")
     first_seen: datetime | None = quiet("When the controller first saw it, perhaps before collection began.")
+    last_seen: datetime | None = quiet("When it was last known to be connected.", role="last_seen")
     remembered: bool | None = quiet("Whether the controller keeps a record of it while it is offline.")
+
+
+class Application(Entity):
+    """An application that traffic inspection has seen in a site. Its traffic is in application_sample."""
+
+    brief = ("category",)
+    membership = "quiet"
+    skips_idle_samples = True
+    metrics = (
+        Metric("rx_bytes", "counter_1", "Bytes received since the previous sample, as the gateway counts them."),
+        Metric("tx_bytes", "counter_2", "Bytes sent since the previous sample, as the gateway counts them."),
+    )
+
+    name: str | None = quiet("From the vendor's catalogue; else its key, which is category/application.", role="text")
+    category: str | None = quiet("From the vendor's catalogue.")

@@ -1,7 +1,7 @@
 """The equipment that a controller manages."""
 
 from store.catalogue import UPTIME, Metric
-from store.kinds.base import Entity, Ip, Mac, config, quiet, routine, state
+from store.kinds.base import Entity, Ip, Mac, Texts, config, quiet, routine, state
 
 
 class Device(Entity):
@@ -13,6 +13,7 @@ class Device(Entity):
     metrics = (
         Metric("rx_bytes", "counter_1", "Bytes received since the previous sample."),
         Metric("tx_bytes", "counter_2", "Bytes sent since the previous sample."),
+        Metric("bytes", "counter_3", "Both together. Samples from before collection may have only this."),
         Metric(UPTIME, "gauge_1", "Time since it started."),
         Metric("cpu_percent", "gauge_2", "Processor load, 0 to 100."),
         Metric("memory_percent", "gauge_3", "Memory in use, 0 to 100."),
@@ -31,3 +32,24 @@ class Device(Entity):
     enabled: bool | None = config("False if an admin has switched it off.")
     uplink: str | None = state("The device that it is connected through.", refers_to="device")
     uplink_port: int | None = state("Port number on the uplink device; NULL for a wireless uplink.")
+
+
+class PendingDevice(Entity):
+    """A device that the controller has discovered and nobody has adopted."""
+
+    brief = ("mac", "ip", "model", "firmware")
+    membership = "state"
+
+    mac: Mac | None = quiet("Hardware address, lower case with colons.", role="text")
+    ip: Ip | None = routine("Its address.", role="address")
+    model: str | None = routine("The vendor's name for the model.", role="text")
+    firmware: str | None = routine("Version of the software that it runs.")
+    status: str | None = routine("Such as pending_adoption or adopting.")
+
+
+class DeviceTag(Entity):
+    """A label on a set of devices."""
+
+    brief = ("devices",)
+
+    devices: Texts | None = config("The devices that have it.", refers_to="device")

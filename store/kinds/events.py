@@ -1,23 +1,25 @@
 """Things that happened, as opposed to things that are."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import AwareDatetime, BeforeValidator
+from pydantic import AwareDatetime
 from sqlmodel import SQLModel
 
-from store.kinds.base import storable
-
-Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)]
+Severity = Literal["info", "warning", "error", "critical"]
 
 
 class Event(SQLModel):
     """One entry of a controller's log. A later entry with the same key replaces it."""
 
-    key: Text
+    key: str
     occurred_at: AwareDatetime
-    type: Text
-    severity: Literal["info", "warning", "error", "critical"]
-    message: Text
-    subject_key: Text | None = None
-    actor: Text | None = None
+    type: str
+    severity: Severity
+    message: str
+    subject_kind: str | None = None
+    subject_key: str | None = None
+    subject_name: str | None = None
+    actor: str | None = None
+    # Whether it records that the actor edited the configuration, and so may explain a change.
+    is_edit: bool = False
     attributes: dict[str, Any] = {}

@@ -1,6 +1,6 @@
 """Networks, and the ways into them."""
 
-from store.kinds.base import Entity, Fingerprint, config, quiet
+from store.kinds.base import Entity, config, quiet
 
 
 class Network(Entity):
@@ -9,6 +9,7 @@ class Network(Entity):
     brief = ("purpose", "vlan", "subnet", "enabled")
 
     purpose: str | None = config("lan, guest, vlan_only, wan, vpn_server, vpn_client or site_vpn.")
+    vpn_type: str | None = config("For a VPN, its protocol and side, such as wireguard-server.")
     enabled: bool | None = config("Whether it is in use.")
     vlan: int | None = config("VLAN id; NULL if untagged.")
     subnet: str | None = config("Its IPv4 network, such as 192.168.1.0/24.", role="address")
@@ -17,19 +18,20 @@ class Network(Entity):
     dhcp_enabled: bool | None = config("Whether the gateway hands out addresses on it.")
     dhcp_start: str | None = config("First address of the DHCP pool.")
     dhcp_end: str | None = config("Last address of the DHCP pool.")
+    dhcp_pool: str | None = quiet("The pool as a range, while DHCP is on.", role="address")
 
 
-class Wlan(Entity):
-    """A Wi-Fi network; its name is the SSID."""
+class Route(Entity):
+    """A static route."""
 
-    brief = ("enabled", "security", "network", "guest", "hidden")
+    brief = ("enabled", "destination", "next_hop", "interface", "distance")
 
-    enabled: bool | None = config("Whether access points offer it.")
-    security: str | None = config("open, wep, wpa_personal or wpa_enterprise.")
-    passphrase: Fingerprint | None = config("A fingerprint that changes with the password, which is not kept.")
-    network: str | None = config("The network that its clients join.", refers_to="network")
-    guest: bool | None = config("Whether guest rules apply to it.")
-    hidden: bool | None = config("Whether the SSID is left out of beacons.")
+    enabled: bool | None = config("Whether it is installed.")
+    type: str | None = config("nexthop-route, interface-route or blackhole.")
+    destination: str | None = config("The network that it leads to.", role="address")
+    next_hop: str | None = config("The router that gets the traffic.", role="address")
+    interface: str | None = config("The WAN or network that the traffic leaves by.", refers_to="network")
+    distance: int | None = config("Administrative distance; the lowest wins.")
 
 
 class PortForward(Entity):

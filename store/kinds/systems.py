@@ -1,6 +1,7 @@
 """Controllers and how they divide what they manage."""
 
-from store.kinds.base import Entity, config, routine, state
+from store.catalogue import Metric
+from store.kinds.base import Entity, config, quiet, routine, state
 
 
 class Site(Entity):
@@ -16,3 +17,28 @@ class System(Entity):
     os_version: str | None = state("Version of the system that it runs on.")
     update_available: bool | None = routine("Whether a newer version is on offer.")
     timezone: str | None = config("Time zone that its schedules use.")
+
+
+class Setting(Entity):
+    """One section of a site's settings, such as ips or mgmt. The values are in its attributes."""
+
+    name: str | None = quiet("The vendor's name for the section.", role="text")
+
+
+class Health(Entity):
+    """The controller's verdict on one part of a site: wan, www (the internet), lan, wlan or vpn."""
+
+    brief = ("status", "devices", "devices_offline", "isp")
+    membership = "quiet"
+    metrics = (
+        Metric("clients", "gauge_1", "Clients connected, guests included."),
+        Metric("latency_ms", "gauge_2", "Round trip to the internet."),
+        Metric("download_mbps", "gauge_3", "Result of the latest speed test."),
+        Metric("upload_mbps", "gauge_4", "Result of the latest speed test."),
+    )
+
+    name: str | None = quiet("The part.")
+    status: str | None = state("ok, warning, error, or unknown if the site has no such part.")
+    devices: int | None = quiet("Devices that belong to it.")
+    devices_offline: int | None = quiet("How many of them are out of contact.")
+    isp: str | None = routine("The internet provider in use.")

@@ -141,9 +141,9 @@ def unknown(what: str, given: str, choices: Iterable[str]) -> BadArgumentError:
     return BadArgumentError(f"No {what} {given[:80]!r}.{guess} Choose from: {listed(names, 80) or 'none yet'}.")
 
 
-def listed(names: Iterable[str], most: int, total: int | None = None) -> str:
+def listed(names: Iterable[str], most: int) -> str:
     names = list(names)
-    more = (total or len(names)) - min(len(names), most)
+    more = max(len(names) - most, 0)
     return ", ".join(names[:most]) + (f" and {more} more" if more else "")
 
 

@@ -24,7 +24,12 @@ def when(context: Context, row: Row) -> str:
 def brief_edit(row: Row) -> Row:
     before, after = _narrowed(row["old_value"], row["new_value"])
     actor = row["actor"] and row["actor"] + (" (likely)" if row["actor_certainty"] == "likely" else "")
-    return {"change": row["field"] or row["op"], "before": before, "after": after, "actor": actor}
+    return {
+        "change": row["field"] if row["op"] in ("changed", "event") else row["op"],
+        "before": before,
+        "after": after,
+        "actor": actor,
+    }
 
 
 def hidden_value_note(rows: list[Row]) -> list[str]:

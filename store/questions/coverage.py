@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -34,7 +35,7 @@ def freshness_notes(context: Context, selection: Selection) -> list[str]:
     live = [feed for feed in selection.feeds if not feed.retired_at]
     # A feature that a controller has never had is no blind spot, unless it is the one asked about.
     feeds = [feed for feed in live if feed.last_good_at or selection.kind or _is_fault(feed)]
-    notes = []
+    notes = [] if live else retirement_notes(context, selection.feeds)
     troubled = grouped((feed for feed in feeds if feed.status != "ok"), lambda f: (f.controller, f.status, f.error))
     for (_, status, error), group in troubled.items():
         good = [feed.last_good_at for feed in group if feed.last_good_at]
@@ -46,6 +47,17 @@ def freshness_notes(context: Context, selection: Selection) -> list[str]:
         since = format_time(max(feed.last_attempt_at for feed in group), now)
         notes.append(f"{_subject(context, group)}: not polled since {since}. Is the collector running?")
     return [*_few(notes), age_note(context, feeds)]
+
+
+def retirement_notes(context: Context, feeds: list[Feed]) -> list[str]:
+    sites = {feed[:2]: feed.retired_at for feed in feeds if feed.retired_at}
+    return _few(
+        [
+            f"{place[0]} stopped listing the site {context.snapshot.site_names.get(place, place[1])} by "
+            f"{format_time(at, context.now)}. Everything in it ended then, and is not logged thing by thing."
+            for place, at in sites.items()
+        ]
+    )
 
 
 def age_note(context: Context, feeds: list[Feed]) -> str:
@@ -73,15 +85,22 @@ def window_notes(context: Context, selection: Selection, since: datetime | None,
     )
     notes = _few(
         [
-            f"{_subject(context, group)}: not collected before {_began(context, at)}, when the baseline was taken."
+            f"{_subject(context, group)}: not collected before {shown_baseline(context, at)}, the baseline."
             for (_, at), group in began.items()
         ]
     )
     notes += gap_notes(context, selection, since, until)
+    if any(not feed.retired_at for feed in feeds):
+        ended = [
+            feed
+            for feed in feeds
+            if feed.retired_at and (since or feed.retired_at) <= feed.retired_at <= (until or feed.retired_at)
+        ]
+        notes += retirement_notes(context, ended)
     open_ended = [feed for feed in feeds if not (until and feed.last_good_at and feed.last_good_at >= until)]
     if not open_ended:
         return [*notes, age_note(context, feeds)]
-    return notes + freshness_notes(context, Selection(selection.where, open_ended, selection.kind))
+    return notes + freshness_notes(context, replace(selection, feeds=open_ended))
 
 
 def gap_notes(
@@ -91,7 +110,7 @@ def gap_notes(
     until: datetime | None,
     most: int = _MOST_NOTES,
 ) -> list[str]:
-    where = selection.where
+    where = selection.feed_where
     where = where.also("ended_at > ?", since) if since else where
     where = where.also("started_at < ?", until) if until else where
     gaps = context.snapshot.rows(
@@ -119,7 +138,7 @@ def require_collected(context: Context, selection: Selection, by: datetime | Non
     if by and by < min(baselines):
         raise NothingKnownError(
             f"{format_time(by, context.now)} was not collected: collection of {what} began at "
-            f"{_began(context, min(baselines))}. {zone_note(context.now)}"
+            f"{shown_baseline(context, min(baselines))}. {zone_note(context.now)}"
         )
 
 
@@ -127,7 +146,7 @@ def _is_fault(feed: Feed) -> bool:
     return feed.status not in ("unsupported", "unavailable")
 
 
-def _began(context: Context, at: datetime) -> str:
+def shown_baseline(context: Context, at: datetime) -> str:
     # Rounded up, so that asking about the time shown finds the baseline.
     return format_time(next_whole_second(at), context.now)
 
@@ -147,7 +166,10 @@ def _describe(context: Context, controller: str, sites: set[str], kinds: set[str
     if {feed.site for feed in own if feed.kind in kinds} - sites:
         names = (context.snapshot.site_names.get((controller, site), site) for site in sites if site)
         words.append(f"({listed(sorted(names), 3)})")
-    if {feed.kind for feed in own if feed.site in sites and _is_fault(feed)} - kinds or sites == {""}:
+    others = {feed.kind for feed in own if feed.site in sites and _is_fault(feed)} - kinds
+    if others and len(others) < min(len(kinds), 4):
+        words.append(f"(all but {listed(sorted(others), 3)})")
+    elif others or sites == {""}:
         words.append(listed(sorted(kinds), 6))
     return " ".join(words)
 

@@ -2,7 +2,7 @@ import re
 from typing import Annotated, NamedTuple
 
 from store.addresses import Span, address_span, parse_mac, port_spans
-from store.catalogue import Kind, referenced_keys
+from store.catalogue import Kind, texts_of
 from store.questions.asking import (
     Answer,
     At,
@@ -105,8 +105,8 @@ def _by_span(span: Span, alternative: Sql) -> _Search:
 
 def _matched_field(kind: Kind, thing: Row, search: _Search) -> str:
     sizes = {}
-    for column in kind.columns.values():
-        for value in referenced_keys(thing[column.name]) if column.role else ():
+    for column in kind.searchable:
+        for value in texts_of(thing[column.name]):
             if any(needle in value.casefold() for needle in search.needles):
                 return column.name
             if wanted := search.span:

@@ -15,7 +15,7 @@ from store.questions.asking import (
 )
 from store.questions.change_rows import CHANGE_COLUMNS, brief_edit, change_row, hidden_value_note, when
 from store.questions.coverage import require_collected, window_notes
-from store.questions.refs import Thing, resolve
+from store.questions.refs import Thing, own_keys, resolve
 from store.questions.selection import Sql, page, select
 from store.questions.times import format_time, parse_time
 
@@ -25,7 +25,7 @@ _TIMELINE = """(
     SELECT occurred_at AS observed_at, occurred_at AS earliest_at, occurred_at AS latest_at, controller, site,
         ? AS kind, subject_key AS key, ? AS name, 'event' AS op, 'event' AS category, 'notable' AS significance,
         type AS field, message AS new_value, actor
-    FROM internal.event WHERE controller = ? AND site = ? AND subject_key = ?
+    FROM internal.event WHERE controller = ? AND site = ? AND subject_key IN ?
 )"""
 
 
@@ -33,7 +33,7 @@ def history(
     context: Context,
     ref: Ref,
     since: Annotated[str, "ISO 8601, 24h, 2w or yesterday; omit for all of it."] = "",
-    field: Annotated[str, "Only changes of this field, such as online, ip or passphrase."] = "",
+    field: Annotated[str, "Only changes of this field, such as online, ip or passphrase; or only events: event."] = "",
     controller: Controller = "",
     site: Site = "",
     kind: OneKind = "",
@@ -52,12 +52,12 @@ def history(
     thing = resolved.thing
     source = Sql(
         f"{_TIMELINE} WHERE true",
-        [thing.entity_id, thing.kind, thing.name, thing.controller, thing.site, thing.key],
+        [thing.entity_id, thing.kind, thing.name, thing.controller, thing.site, own_keys(context, thing)],
     )
     source = source.also("observed_at > ?", start) if start else source
     if field:
         field = _known_field(context, thing, field)
-        source = source.also("field = ? OR starts_with(field, ?)", field, f"{field}.")
+        source = source.also("field = ? OR op = ? OR starts_with(field, ?)", field, field, f"{field}.")
     order = Sql("observed_at DESC, field")
     found, total = page(context.snapshot, ", ".join(CHANGE_COLUMNS), source, order, context.rows_for(limit), offset)
     rows = list(map(change_row, found))
@@ -78,6 +78,8 @@ def history(
 def _known_field(context: Context, thing: Thing, field: str) -> str:
     if field.startswith("attributes."):
         return field
-    columns = context.snapshot.kinds[thing.kind].columns.values()
-    logged = [column.name for column in columns if column.tracking != "quiet"]
-    return choose("field", field, [*logged, "attributes"])
+    kind = context.snapshot.kinds[thing.kind]
+    logged = [column.name for column in kind.columns.values() if column.tracking != "quiet"]
+    logged += ["position"] if kind.is_ordered else []
+    types = context.snapshot.rows("SELECT DISTINCT type FROM internal.event WHERE subject_key = ?", [thing.key])
+    return choose("field", field, [*logged, "attributes", "event", *(name for (name,) in types)])

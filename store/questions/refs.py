@@ -7,7 +7,7 @@ from store.addresses import parse_ip, parse_mac
 from store.errors import NothingKnownError
 from store.questions.asking import Answer, Context, listed
 from store.questions.coverage import freshness_notes
-from store.questions.selection import Selection, Sql
+from store.questions.selection import Selection, Sql, among
 from store.questions.things import as_of, versions
 
 _MOST_CANDIDATES = 50
@@ -49,12 +49,15 @@ def resolve(context: Context, selection: Selection, ref: str, at: datetime | Non
     if ref.casefold() not in (thing.name.casefold(), thing.key.casefold()) and not (parse_mac(ref) or parse_ip(ref)):
         notes.append(f"{ref[:80]!r} is part of this one's name or details, or a name that it once had.")
     place = (thing.controller, thing.site, thing.kind)
-    own = Selection(
-        Sql("controller = ? AND site = ? AND kind = ?", place),
-        [feed for feed in selection.feeds if feed[:3] == place],
-        thing.kind,
-    )
+    where = Sql("controller = ? AND site = ? AND kind = ?", place)
+    own = Selection(where, where, [feed for feed in context.snapshot.feeds if feed[:3] == place], thing.kind)
     return Resolved(thing, own, notes)
+
+
+def own_keys(context: Context, thing: Thing) -> list[str]:
+    """Its key, and any that it had before its controller renumbered it."""
+    former = context.snapshot.rows("SELECT key FROM internal.former_key WHERE entity_id = ?", [thing.entity_id])
+    return [thing.key, *(key for (key,) in former)]
 
 
 def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[Thing]:
@@ -62,7 +65,7 @@ def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> lis
     mac, ip = parse_mac(ref), parse_ip(ref)
     named = "key = ? OR key = ? OR lower(name) = lower(?)"
     exact = [versions(where.also(f"{named} OR mac = ? OR ip = ?", ref, mac, ref, mac, ip), at)]
-    exact.append(where.also(named, ref, mac, ref).over("internal.identity"))
+    exact.append(where.also(named, ref, mac, ref).over("internal.any_key"))
     former = [where.also("lower(name) = lower(?)", ref).over("internal.closed_version")]
     partial = [versions(where.also("contains(search, ?)", ref.casefold()), at)]
     for sources in (exact,) if ip or mac else (exact, former, partial):
@@ -76,7 +79,7 @@ def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> lis
 
 
 def _describe(context: Context, ids: list[int], at: datetime | None) -> list[Thing]:
-    which = Sql(f"entity_id IN ({', '.join(map(str, ids))})")
+    which = among("entity_id", ids, "INTEGER")
     columns = "entity_id, controller, site, kind, key, name"
     source = versions(which, at)
     rows = context.snapshot.rows(
@@ -84,7 +87,9 @@ def _describe(context: Context, ids: list[int], at: datetime | None) -> list[Thi
     )
     if len(rows) < len(ids):
         present = {row[0] for row in rows}
-        known = context.snapshot.rows(f"SELECT {columns}, false, NULL FROM internal.identity WHERE {which.text}")
+        known = context.snapshot.rows(
+            f"SELECT {columns}, false, NULL FROM internal.identity WHERE {which.text}", which.parameters
+        )
         rows += [row for row in known if row[0] not in present]
     return [Thing(*row) for row in rows]
 

@@ -1,9 +1,11 @@
 """The part of the store that a question is about, as SQL and as feeds."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from store.catalogue import SITE
 from store.errors import NothingKnownError
 from store.questions.asking import Context, choose, unknown
 from store.reading.snapshot import Feed, Snapshot
@@ -26,9 +28,19 @@ class Sql(NamedTuple):
 EVERYTHING = Sql("true")
 
 
+def among(column: str, values: Sequence[str | int], sql_type: str) -> Sql:
+    # A short list is a plain filter; a long one is quicker to load as JSON and join.
+    if len(values) < 200:
+        return Sql(f"{column} IN ?", [values])
+    return Sql(f"{column} IN (SELECT unnest(?::JSON::{sql_type}[]))", [json.dumps(values)])
+
+
 @dataclass(frozen=True)
 class Selection:
+    # For tables of things and changes.
     where: Sql
+    # For tables of polls and gaps.
+    feed_where: Sql
     feeds: list[Feed]
     kind: str | None = None
 
@@ -38,21 +50,25 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
     where, feeds = EVERYTHING, snapshot.feeds
     if kind:
         kind = choose("kind", kind, snapshot.kinds)
+        where = where.also("kind = ?", kind)
     if not feeds:
         raise NothingKnownError("Not collected: no poll has been stored yet. Run `yesternet collect --once`.")
     if controller:
         controller = choose("controller", controller, {feed.controller for feed in feeds})
         where = where.also("controller = ?", controller)
-        feeds = [feed for feed in feeds if feed.controller == controller]
-    if site:
-        places = _sites_called(snapshot, site, controller)
-        matches = " OR ".join(["controller = ? AND site = ?"] * len(places))
-        where = where.also(matches, *(part for place in places for part in place))
-        feeds = [feed for feed in feeds if (feed.controller, feed.site) in places]
-    if kind:
-        where = where.also("kind = ?", kind)
-        feeds = [feed for feed in feeds if feed.kind == kind]
-    return Selection(where, feeds, kind or None)
+    if controller or kind:
+        feeds = [feed for feed in feeds if controller in ("", feed.controller) and kind in ("", feed.kind)]
+    if not site:
+        return Selection(where, where, feeds, kind or None)
+    places = _sites_called(snapshot, site, controller)
+    parameters = [part for place in places for part in place]
+    inside = " OR ".join(["controller = ? AND site = ?"] * len(places))
+    # A site's own row belongs to its controller, and has the site as its key.
+    itself = " OR ".join([f"controller = ? AND kind = '{SITE}' AND key = ?"] * len(places))
+    owners = {owner for owner, _ in places}
+    feeds = [feed for feed in feeds if feed[:2] in places or (kind == SITE and feed.controller in owners)]
+    things = where.also(f"{inside} OR {itself}", *parameters, *parameters)
+    return Selection(things, where.also(inside, *parameters), feeds, kind or None)
 
 
 def _sites_called(snapshot: Snapshot, site: str, controller: str) -> set[tuple[str, str]]:

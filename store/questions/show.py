@@ -1,9 +1,12 @@
+import json
+from collections import defaultdict
 from datetime import datetime
 
+from store.catalogue import texts_of
 from store.errors import NothingKnownError
 from store.questions.asking import Answer, At, Context, Controller, OneKind, Ref, Row, Site, listed
 from store.questions.coverage import moment_notes, require_collected
-from store.questions.refs import Thing, resolve
+from store.questions.refs import Thing, own_keys, resolve
 from store.questions.selection import Sql, select
 from store.questions.things import as_of, load_things, parse_moment, versions
 from store.questions.times import format_time, format_window, zone_note
@@ -42,23 +45,23 @@ def show(
 
 def _neighbours(context: Context, thing: Thing, at: datetime | None) -> Row:
     """Whatever refers to the thing, by kind and field. What is offline was only there last."""
-    neighbours = {}
-    for kind in context.snapshot.kinds.values():
-        for column in kind.references:
-            if column.refers_to != thing.kind:
-                continue
-            refers = Sql("controller = ? AND kind = ?", [thing.controller, kind.name]).also(
-                f"json_contains(fields->'{column.name}', to_json(?::VARCHAR))", thing.key
-            )
-            source = versions(refers, at)
-            for is_offline, count, names in context.snapshot.rows(
-                f"SELECT coalesce((fields->>'online') = 'false', false), count(*), min(name, {_NEIGHBOURS_NAMED}) "
-                f"FROM {source.text} GROUP BY 1 ORDER BY 1",
-                source.parameters,
-            ):
-                label = f"{kind.name}.{column.name}" + (" (offline)" if is_offline else "")
-                neighbours[label] = f"{count}: {listed(names, _NEIGHBOURS_NAMED, count)}"
-    return neighbours
+    kinds = context.snapshot.kinds.values()
+    referring = [(kind, column) for kind in kinds for column in kind.references if thing.kind in column.refers_to]
+    if not referring:
+        return {}
+    keys = own_keys(context, thing)
+    mentions = " OR ".join(["contains(fields, ?)"] * len(keys))
+    where = Sql("controller = ? AND kind IN ?", [thing.controller, [kind.name for kind, _ in referring]])
+    source = versions(where.also(mentions, *(json.dumps(key, ensure_ascii=False) for key in keys)), at)
+    names = defaultdict(list)
+    for kind_name, name, document in context.snapshot.rows(
+        f"SELECT kind, name, fields FROM {source.text} ORDER BY name", source.parameters
+    ):
+        fields = json.loads(document)
+        for kind, column in referring:
+            if kind.name == kind_name and any(key in keys for key in texts_of(fields.get(column.name))):
+                names[f"{kind_name}.{column.name}{' (offline)' * (fields.get('online') is False)}"].append(name)
+    return {label: f"{len(names[label])}: {listed(names[label], _NEIGHBOURS_NAMED)}" for label in sorted(names)}
 
 
 def _absent(context: Context, thing: Thing, at: datetime | None) -> NothingKnownError:

@@ -1,9 +1,8 @@
 from typing import Annotated
 
 from store.questions.asking import Answer, Context, Limit, counted
-from store.questions.coverage import freshness_notes
+from store.questions.coverage import freshness_notes, shown_baseline
 from store.questions.selection import EVERYTHING, Selection
-from store.questions.times import format_time, next_whole_second
 
 
 def sql(context: Context, query: Annotated[str, "One SELECT statement."], limit: Limit = 0) -> Answer:
@@ -17,12 +16,12 @@ def sql(context: Context, query: Annotated[str, "One SELECT statement."], limit:
     notes = []
     for kind in sorted(result.past_kinds):
         baselines = [feed.first_good_at for feed in feeds if feed.kind == kind and feed.first_good_at]
-        began = f" before {format_time(next_whole_second(min(baselines)), context.now)}" if baselines else ""
+        began = f" before {shown_baseline(context, min(baselines))}" if baselines else ""
         notes.append(f"{kind} was not collected{began}; {kind}_at gives no rows for such times.")
     return Answer(
         "More rows than fit." if result.is_cut else f"{counted(len(rows), 'row')}.",
         rows,
-        notes + freshness_notes(context, Selection(EVERYTHING, feeds)),
+        notes + freshness_notes(context, Selection(EVERYTHING, EVERYTHING, feeds)),
         total=None if result.is_cut else len(rows),
         how_to_get_more="Aggregate, raise limit, or add ORDER BY with OFFSET {next}.",
     )

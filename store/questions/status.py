@@ -2,14 +2,15 @@ from collections import Counter
 from datetime import datetime
 from typing import Annotated
 
+from store.errors import NothingKnownError
 from store.periods import format_period
 from store.questions.asking import Answer, Context, Controller, Limit, Offset, Row, Site, counted, listed
-from store.questions.coverage import age_note, gap_notes, grouped, is_overdue
+from store.questions.coverage import age_note, gap_notes, grouped, is_overdue, retirement_notes, shown_baseline
 from store.questions.selection import Selection, select
 from store.questions.times import format_time, parse_time
 from store.reading.snapshot import Feed
 
-_WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unavailable", "ok", "unsupported")
+_WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unsupported", "unavailable", "ok")
 
 
 def status(
@@ -27,6 +28,8 @@ def status(
     start = parse_time("since", since, now)
     selection = select(context, controller, site)
     feeds = [feed for feed in selection.feeds if not feed.retired_at]
+    if not feeds:
+        raise NothingKnownError(" ".join(retirement_notes(context, selection.feeds)) or "Not collected yet.")
     polls = _polls(context, selection, start)
 
     def standing(feed: Feed) -> tuple[str, str, str, str | None]:
@@ -35,7 +38,14 @@ def status(
 
     # Sites that stand alike share a row, so that a hundred healthy ones take no more room than one.
     rows = [_row(context, *key, group, polls) for key, group in grouped(feeds, standing).items()]
-    rows.sort(key=lambda row: (_WORST_FIRST.index(row["status"]), row["controller"]))
+    # What a controller has never served is no news; what it has stopped serving is.
+    rows.sort(
+        key=lambda row: (
+            row["status"] == "unsupported" and not row["last_good_at"],
+            _WORST_FIRST.index(row["status"]),
+            row["controller"],
+        )
+    )
 
     def brief(row: Row) -> Row:
         age = format_period(now - row["last_good_at"]) if row["last_good_at"] else "never read"
@@ -52,13 +62,13 @@ def status(
     if tally["overdue"]:
         notes.append("Overdue kinds have missed polls. Is the collector running?")
     if baselines := [feed.first_good_at for feed in feeds if feed.first_good_at]:
-        notes.append(f"Collection began at {format_time(min(baselines), now)}.")
+        notes.append(f"Collection began at {shown_baseline(context, min(baselines))}.")
     page = rows[offset : offset + context.rows_for(limit)]
     return Answer(headline, page, [*notes, age_note(context, feeds)], brief, len(rows), offset)
 
 
 def _polls(context: Context, selection: Selection, start: datetime) -> dict[tuple[str, ...], tuple[int, ...]]:
-    where = selection.where.also("started_at >= ?", start)
+    where = selection.feed_where.also("started_at >= ?", start)
     counts = context.snapshot.rows(
         f"SELECT controller, site, kind, count(*), count(*) FILTER (status <> 'ok') "
         f"FROM internal.poll WHERE {where.text} GROUP BY ALL",
@@ -83,7 +93,7 @@ def _row(
         "site": listed(sites, 2) or None,
         "kind": kind,
         "status": status,
-        "things": sum(feed.things for feed in feeds),
+        "things": sum(feed.things for feed in feeds) if kind in context.snapshot.kinds else None,
         "last_good_at": min((feed.last_good_at for feed in feeds if feed.last_good_at), default=None),
         "last_attempt_at": max(feed.last_attempt_at for feed in feeds),
         "polls": sum(count[0] for count in counts),

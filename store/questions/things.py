@@ -1,22 +1,25 @@
 """Things as they are or were, as rows with their references named."""
 
 import json
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timedelta
 
-from store.catalogue import Kind, referenced_keys
+from store.catalogue import Kind, texts_of
+from store.errors import BadArgumentError
 from store.questions.asking import Context, Row
 from store.questions.cells import cell
-from store.questions.selection import EVERYTHING, Sql, page
-from store.questions.times import format_time, parse_time
+from store.questions.selection import Sql, among, page
+from store.questions.times import format_time, parse_time, zone_note
 
 BY_NAME = "lower(name), entity_id"
-_COLUMNS = "controller, site, kind, key, name, fields, attributes"
+_COLUMNS = "entity_id, controller, site, kind, key, name, fields, attributes"
 
 
 def parse_moment(context: Context, at: str) -> datetime | None:
     """None is now."""
-    return parse_time("at", at, context.now) if at and at.lower() != "now" else None
+    moment = parse_time("at", at, context.now) if at and at.lower() != "now" else None
+    if moment and moment > context.now + timedelta(minutes=5):
+        raise BadArgumentError(f"at={format_time(moment, context.now)} is in the future. {zone_note(context.now)}")
+    return moment
 
 
 def as_of(context: Context, at: datetime | None) -> str:
@@ -26,56 +29,89 @@ def as_of(context: Context, at: datetime | None) -> str:
 def versions(where: Sql, at: datetime | None) -> Sql:
     """A FROM and WHERE clause for the versions that held at a time."""
     if at is None:
-        return where.over("internal.entity")
-    return where.also("valid_from <= ? AND (valid_to IS NULL OR valid_to > ?)", at, at).over("internal.version")
+        return where.over("internal.entity thing")
+    return _held(where, at, "thing").over("internal.version thing")
 
 
 def load_things(
     context: Context, where: Sql, at: datetime | None, order: Sql, limit: int, offset: int = 0
 ) -> tuple[list[Row], int]:
     """Parsing a page of documents here is several times faster than having the views parse all of them."""
-    kinds = context.snapshot.kinds
-    found, total = page(context.snapshot, _COLUMNS, versions(where, at), order, limit, offset)
+    snapshot = context.snapshot
+    found, total = page(snapshot, _COLUMNS, versions(where, at), order, limit, offset)
     documents = json.loads(f"[{','.join(f'[{row[-2]},{row[-1]}]' for row in found)}]")
+    placements = _placements(context, [row[0] for row in found if snapshot.kinds[row[3]].is_ordered], at)
     things = []
-    for (controller, site, kind, key, name, *_), (fields, attributes) in zip(found, documents, strict=True):
-        thing = {"controller": controller, "site": site or None, "kind": kind, "key": key}
-        thing |= dict.fromkeys(kinds[kind].columns) | fields | {"name": name, "attributes": attributes}
-        for column in kinds[kind].times:
-            thing[column] = thing[column] and datetime.fromisoformat(thing[column])
+    for (entity_id, controller, site, kind_name, key, name, *_), (fields, attributes) in zip(
+        found, documents, strict=True
+    ):
+        kind = snapshot.kinds[kind_name]
+        thing = {"controller": controller, "site": site or None, "kind": kind_name, "key": key, "name": name}
+        if kind.is_ordered:
+            thing["policy"], thing["position"] = placements.get(entity_id, (None, None))
+        thing |= dict.fromkeys(kind.columns) | fields | {"name": name, "attributes": attributes}
+        for column in kind.times:
+            if column.role == "last_seen" and fields.get("online"):
+                polled_at = snapshot.last_good_at[controller, site, kind_name]
+                thing[column.name] = min(polled_at, at or polled_at)
+            elif thing[column.name]:
+                thing[column.name] = datetime.fromisoformat(thing[column.name])
         things.append(thing)
     _name_references(context, things, at)
     return things, total
 
 
+def by_position(at: datetime | None) -> Sql:
+    """An ORDER BY clause for rules: as they are evaluated."""
+    placed = _held(Sql("p.entity_id = thing.entity_id"), at, "p")
+    return Sql(
+        f"controller, site, (SELECT min((policy, position)) FROM internal.placement p WHERE {placed.text}), {BY_NAME}",
+        placed.parameters,
+    )
+
+
+def brief_columns(kind: Kind) -> tuple[str, ...]:
+    return ("policy", "position", *kind.brief) if kind.is_ordered else kind.brief
+
+
 def summary(context: Context, kind: Kind, thing: Row) -> str | None:
-    shown = (f"{name}={cell(thing[name], context.now)}" for name in kind.brief if thing[name] not in (None, []))
-    return ", ".join(shown) or None
+    shown = (name for name in brief_columns(kind) if thing[name] not in (None, []))
+    return ", ".join(f"{name}={cell(thing[name], context.now)}" for name in shown) or None
+
+
+def _held(where: Sql, at: datetime | None, alias: str) -> Sql:
+    if at is None:
+        return where.also(f"{alias}.valid_to IS NULL")
+    return where.also(f"{alias}.valid_from <= ? AND ({alias}.valid_to IS NULL OR {alias}.valid_to > ?)", at, at)
+
+
+def _placements(context: Context, ids: list[int], at: datetime | None) -> dict[int, tuple[str, int]]:
+    if not ids:
+        return {}
+    where = _held(among("entity_id", ids, "INTEGER"), at, "p")
+    query = f"SELECT entity_id, min((policy, position)) FROM internal.placement p WHERE {where.text} GROUP BY 1"
+    return dict(context.snapshot.rows(query, where.parameters))
 
 
 def _name_references(context: Context, things: list[Row], at: datetime | None) -> None:
     kinds = context.snapshot.kinds
     references = [(thing, column) for thing in things for column in kinds[thing["kind"]].references]
-    keys = {key for thing, column in references for key in referenced_keys(thing[column.name])}
-    names = _names(context, {str(column.refers_to) for _, column in references}, keys, at) if keys else {}
+    keys = {key for thing, column in references for key in texts_of(thing[column.name])}
+    targets = {kind for column in {column for _, column in references} for kind in column.refers_to}
+    names = _names(context, targets, keys, at) if keys else {}
     for thing, column in references:
-        value: Any = thing[column.name]
-        controller = thing["controller"]
-        if column.sql_type == "VARCHAR":
-            thing[f"{column.name}_key"] = value
-            thing[column.name] = names.get((controller, value), value)
-        else:
-            thing[f"{column.name}_keys"] = value
-            thing[column.name] = value and [names.get((controller, key), key) for key in value]
+        thing[column.key_name] = value = thing[column.name]
+        named = [names.get((thing["controller"], key), key) for key in texts_of(value)]
+        thing[column.name] = named[0] if isinstance(value, str) else value and named
 
 
 def _names(context: Context, kinds: set[str], keys: set[str], at: datetime | None) -> dict[tuple[str, str], str]:
-    where = EVERYTHING.also("kind IN ?", sorted(kinds))
-    # A short list is a plain filter; a long one is quicker to load as JSON and join.
-    if len(keys) < 200:
-        where = where.also("key IN ?", list(keys))
-    else:
-        where = where.also("key IN (SELECT unnest(?::JSON::VARCHAR[]))", json.dumps(list(keys)))
-    source = versions(where, at)
-    found = context.snapshot.rows(f"SELECT controller, key, name FROM {source.text}", source.parameters)
-    return {(controller, key): name for controller, key, name in found if name != key}
+    """As they were called at the time; failing that, as they were last called."""
+    names: dict[tuple[str, str], str] = {}
+    where = among("key", list(keys), "VARCHAR").also("kind IN ?", sorted(kinds))
+    for source in (versions(where, at), where.over("internal.any_key")):
+        found = context.snapshot.rows(f"SELECT controller, key, name FROM {source.text}", source.parameters)
+        names = {(controller, key): name for controller, key, name in found if name != key} | names
+        if len({key for _, key, _ in found}) == len(keys):
+            break
+    return names

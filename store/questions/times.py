@@ -1,5 +1,6 @@
 """Times as people type and read them, in this machine's zone."""
 
+import contextlib
 import re
 from datetime import UTC, datetime, timedelta
 
@@ -8,8 +9,18 @@ from store.periods import parse_period
 
 _FORMS = "Use ISO 8601 (2027-01-31T14:00), a period (90m, 24h, 2w), or words (yesterday, last tuesday 3pm)."
 _NUMERIC_DATE = re.compile(r"(?<![\d./-])\d{1,2}[./-]\d{1,2}([./-]\d{2,4})?(?![\d:])")
-_TIME_OF_DAY = re.compile(r"\d:\d|\d ?[ap]\.?m|noon|midnight|ago|hour|minute")
-_BEFORE_WEEKDAY = re.compile(r"\b(last|past|on) (?=(mon|tue|wed|thu|fri|sat|sun)(?!th))")
+# The library makes some date of almost anything, so it is given only forms that have one reading.
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_ORDINAL = r"\d{1,2}(st|nd|rd|th)?"
+_DAY = (
+    r"yesterday|today|(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?"
+    rf"|({_ORDINAL} {_MONTH}|{_MONTH}( {_ORDINAL})?)(,? \d{{4}})?|\d{{4}}[/-](0?[1-9]|1[0-2])[/-]\d{{1,2}}"
+)
+_TIME = r"(\d{1,2}(:\d\d){1,2}( ?[ap]m)?|\d{1,2} ?[ap]m|noon|midnight)( (utc|gmt|[a-z]{1,3}t|[+-]\d\d:?\d\d))?"
+_SPOKEN = re.compile(
+    rf"((last|past|on) )?(?P<phrase>({_DAY})|({_DAY}),? (at )?(?P<after>{_TIME})|(?P<before>{_TIME})( ({_DAY}))?)"
+)
+_MONTHS_AGO = re.compile(r"\d{1,3} (month|year)s?")
 _YEARS = range(1971, 9000)
 _LONGEST = 100
 
@@ -29,30 +40,39 @@ def _parse(text: str, now: datetime) -> datetime | None:
     # Without a zone, so that midnight gets the offset of its own day and not today's.
     wall_clock = now.astimezone().replace(tzinfo=None)
     midnight = wall_clock.replace(hour=0, minute=0, second=0, microsecond=0)
-    named = {"now": now, "today": midnight, "yesterday": midnight - timedelta(days=1)}
+    named = {
+        "now": now,
+        "today": midnight,
+        "yesterday": midnight - timedelta(days=1),
+        "this week": midnight - timedelta(days=midnight.weekday()),
+        "this month": midnight.replace(day=1),
+        "this year": midnight.replace(month=1, day=1),
+    }
     if words in named:
         return named[words]
-    if period := parse_period(re.sub(r"^(-|last |past )| ago$", "", words)):
+    length = re.sub(r"^(now ?- ?|-|(the )?(last|past) |an? )| ago$", "", words)
+    length = f"1 {length}" if length in ("hour", "day", "week", "month", "year") else length
+    if period := parse_period(length):
         return now - period
-    try:
+    with contextlib.suppress(ValueError):
         return datetime.fromisoformat(text.upper())
-    except ValueError:
-        pass
     if _NUMERIC_DATE.search(words):
         raise BadArgumentError(f"{text!r} could have the day or the month first. {_FORMS}")
-    if not re.search("[a-z:/-]", words):
-        return None
+    if _MONTHS_AGO.fullmatch(length):
+        return _spoken(f"{length} ago", wall_clock)
+    if spoken := _SPOKEN.fullmatch(words):
+        # A day with no time means its midnight.
+        base = wall_clock if spoken["after"] or spoken["before"] else midnight
+        return _spoken(spoken["phrase"], base, PREFER_DAY_OF_MONTH="first")
+    return None
 
+
+def _spoken(phrase: str, base: datetime, **settings: str) -> datetime | None:
     # Slow to import, and most times do not need it.
     import dateparser
 
-    # "Last Tuesday" is what the library calls "Tuesday", and a day with no time means its midnight.
-    base = wall_clock if _TIME_OF_DAY.search(words) else midnight
-    moment: datetime | None = dateparser.parse(
-        _BEFORE_WEEKDAY.sub("", words),
-        languages=["en"],
-        settings={"RELATIVE_BASE": base, "PREFER_DATES_FROM": "past", "PREFER_DAY_OF_MONTH": "first"},
-    )
+    options = {"RELATIVE_BASE": base, "PREFER_DATES_FROM": "past", **settings}
+    moment: datetime | None = dateparser.parse(phrase, languages=["en"], settings=options)
     return moment
 
 

@@ -49,6 +49,11 @@ class Snapshot:
         return [Feed(*row) for row in self.rows(f"SELECT {', '.join(Feed._fields)} FROM internal.feed")]
 
     @cached_property
+    def last_good_at(self) -> dict[tuple[str, ...], datetime]:
+        """By controller, site and kind."""
+        return {feed[:3]: feed.last_good_at for feed in self.feeds if feed.last_good_at}
+
+    @cached_property
     def site_names(self) -> dict[tuple[str, str], str]:
         """By controller and site key."""
         sites = self.rows("SELECT controller, key, name FROM internal.identity WHERE kind = ?", [SITE])

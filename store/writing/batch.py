@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from store.kinds.base import Entity
 from store.kinds.events import Event
@@ -19,6 +19,22 @@ UNIDENTIFIED = ""
 Fields = dict[str, Any]
 
 
+class Order(NamedTuple):
+    """A policy's rules, as they are evaluated. A name of None keeps the stored one."""
+
+    name: str | None
+    keys: list[str]
+
+
+class PastSample(NamedTuple):
+    """From the controller's own reports. Counters hold what was counted in that time."""
+
+    key: str
+    ended_at: datetime
+    seconds: int
+    values: Mapping[str, float | None]
+
+
 @dataclass
 class Listing:
     """Everything of one kind in one site."""
@@ -32,13 +48,22 @@ class Listing:
     # Attributes that the mapping names, to keep or to leave out. When a release alters these,
     # their coming and going is no change.
     selection: frozenset[str] = frozenset()
-    # Attributes that a column is worked out from, with that column. An edit to one is logged only
+    # Paths of attributes that a column is worked out from, with that column. An edit to one is logged only
     # if the column does not show it, so that it is neither missed nor counted twice.
     sources: Mapping[str, str] = field(default_factory=dict)
     # Given the fields of a stored thing that is not listed: fields to set instead of removing it.
     if_absent: Callable[[Fields], Fields | None] = lambda fields: None
+    # Whether a thing only mirrors another, so that its changes are routine.
+    is_derived: Callable[[Fields], bool] = lambda fields: False
+    # Whether a thing comes with the software, so that an upgrade may add or remove it.
+    is_built_in: Callable[[Fields], bool] = lambda fields: False
+    # An attribute that may still identify a thing when its key has changed.
+    lasting_id: str | None = None
+    # By policy key.
+    orders: dict[str, Order] = field(default_factory=dict)
     # By key, then by metric. Counters are running totals, as the controller gave them.
     samples: dict[str, Mapping[str, float | None]] = field(default_factory=dict)
+    past_samples: list[PastSample] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     # How far a log has been read. It is saved with the rows, and comes back in `Recollection`.
     cursor: str | None = None
@@ -50,7 +75,7 @@ class Failure:
     error: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reading:
     """One attempt to list a kind in a site."""
 
@@ -78,5 +103,9 @@ class Recollection:
     """What earlier polls of a controller left behind. The mappings are by site and kind."""
 
     sites: list[str]
+    first_good_at: dict[tuple[str, str], datetime]
     last_good_at: dict[tuple[str, str], datetime]
+    last_attempt_at: dict[tuple[str, str], datetime]
     cursors: dict[tuple[str, str], str]
+    # The last size of each part, as in `Listing.sizes`, that has ever been read.
+    sizes: dict[tuple[str, str], dict[str, int]]

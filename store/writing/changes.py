@@ -9,10 +9,7 @@ from duckdb import DuckDBPyConnection
 from store.catalogue import Kind, Tracking
 from store.fingerprints import canonical
 from store.writing.rows import AMONG_TEXTS, IdentityRow, append, as_json
-
-# Attributes do not declare their references, so there any text that is some thing's key is taken for one.
-# Only long text is: a MAC or a word says more than the name that it might match.
-_SHORTEST_ID = 20
+from store.writing.sameness import looks_like_id
 
 _COLUMNS = (
     *("observed_at", "earliest_at", "latest_at"),
@@ -30,10 +27,10 @@ class Change(NamedTuple):
     op: Literal["added", "removed", "changed", "moved"]
     tracking: Tracking
     field: str | None
-    # For an addition or a removal: the thing's fields.
+    # For an addition or a removal: what to summarize it by.
     old: Any
     new: Any
-    came_with_upgrade: bool = False
+    significance: Literal["routine", "upgrade"] | None = None
 
 
 def write_changes(connection: DuckDBPyConnection, controller: str, at: datetime, changes: list[Change]) -> None:
@@ -42,7 +39,7 @@ def write_changes(connection: DuckDBPyConnection, controller: str, at: datetime,
     keys = {key for change in changes for key in _referenced(change)}
     names: dict[str, str] = dict(
         connection.execute(
-            f"SELECT key, arg_min(name, name = key) FROM internal.identity "
+            f"SELECT key, arg_min(name, name = key) FROM internal.any_key "
             f"WHERE controller = ? AND key {AMONG_TEXTS} GROUP BY key",
             [controller, as_json(keys)],
         ).fetchall()
@@ -54,7 +51,7 @@ def _row(change: Change, at: datetime, names: dict[str, str]) -> tuple[Any, ...]
     own_names = {key: names[key] for key in _referenced(change) if key in names}
     sides = (change.old, change.new)
     if change.field is None:
-        values = [_summary(change.kind, side, own_names) for side in sides]
+        values = [_summary(side or {}, own_names) for side in sides]
     else:
         values = [_text(_named(side, own_names)) for side in sides]
     references = [_text(side) if own_names and change.field else None for side in sides]
@@ -63,7 +60,7 @@ def _row(change: Change, at: datetime, names: dict[str, str]) -> tuple[Any, ...]
     return (
         *(at, change.earliest_at, change.latest_at),
         *change.thing,
-        *(change.op, category, "upgrade" if change.came_with_upgrade else significance, change.field),
+        *(change.op, category, change.significance or significance, change.field),
         *values,
         *references,
     )
@@ -74,7 +71,8 @@ def _referenced(change: Change) -> Iterator[str]:
         fields = change.old or change.new or {}
         yield from _texts([fields.get(column.name) for column in change.kind.references])
     elif change.field not in change.kind.columns:
-        yield from (text for text in _texts([change.old, change.new]) if len(text) >= _SHORTEST_ID)
+        # Attributes do not declare their references, so whatever looks like an id is tried as one.
+        yield from filter(looks_like_id, _texts([change.old, change.new]))
     elif change.kind.columns[change.field].refers_to:
         yield from _texts([change.old, change.new])
 
@@ -85,11 +83,15 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from _texts(item)
+    elif isinstance(value, dict):
+        yield from _texts(list(value.values()))
 
 
 def _named(value: Any, names: dict[str, str]) -> Any:
     if isinstance(value, list):
         return [_named(item, names) for item in value]
+    if isinstance(value, dict):
+        return {name: _named(item, names) for name, item in value.items()}
     return names.get(value, value) if isinstance(value, str) else value
 
 
@@ -99,7 +101,6 @@ def _text(value: Any) -> str | None:
     return as_json(value) if isinstance(value, dict | list) else canonical(value)
 
 
-def _summary(kind: Kind, fields: dict[str, Any] | None, names: dict[str, str]) -> str | None:
-    shown = ((name, (fields or {}).get(name)) for name in kind.brief)
-    parts = [f"{name}={_text(_named(value, names))}" for name, value in shown if value not in (None, [])]
+def _summary(shown: dict[str, Any], names: dict[str, str]) -> str | None:
+    parts = [f"{name}={_text(_named(value, names))}" for name, value in shown.items() if value not in (None, [])]
     return ", ".join(parts) or None

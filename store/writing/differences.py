@@ -1,11 +1,11 @@
 """What differs between two versions of a thing, leaving out what differs only in spelling."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
 from store.catalogue import Kind, Tracking
-from store.fingerprints import Fingerprinter
 from store.kinds.base import UNOBSERVED
+from store.writing.sameness import Sameness
 
 
 class Document(NamedTuple):
@@ -31,41 +31,28 @@ class Difference(NamedTuple):
 
 
 def differences(
-    kind: Kind,
-    old: Document,
-    new: Document,
-    remapped: frozenset[str],
-    sources: Mapping[str, str],
-    fingerprint: Fingerprinter,
+    kind: Kind, old: Document, new: Document, unlogged: Set[str], sources: Mapping[str, str], sameness: Sameness
 ) -> Iterator[Difference]:
     edited = set()
     for name, column in kind.columns.items():
         before, after = old.fields.get(name), new.fields.get(name)
-        if before != after and not _same(before, after, fingerprint):
+        if before != after and not sameness.same(before, after):
             # Seeing a field for the first time says nothing about when it got its value.
             yield Difference(name, before, after, column.tracking if name in old.fields else "quiet")
             edited |= {name} & old.fields.keys()
-    if old.attributes != new.attributes:
-        for path, before, after in _by_path(old.attributes, new.attributes, fingerprint):
-            is_news = path[0] not in remapped and sources.get(path[0]) not in edited
-            yield Difference(".".join(("attributes", *path)), before, after, "config" if is_news else "quiet")
+    for path, before, after in _by_path(old.attributes, new.attributes, sameness):
+        dotted = ".".join(path)
+        is_news = path[0] not in unlogged and sources.get(dotted) not in edited
+        yield Difference(f"attributes.{dotted}", before, after, "config" if is_news else "quiet")
 
 
-def _by_path(old: Any, new: Any, fingerprint: Fingerprinter) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+def _by_path(old: Any, new: Any, sameness: Sameness) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+    if old == new:
+        return
     if all(isinstance(side, dict) or side is None for side in (old, new)):
         old, new = old or {}, new or {}
         for name in sorted(old.keys() | new.keys()):
-            for path, before, after in _by_path(old.get(name), new.get(name), fingerprint):
+            for path, before, after in _by_path(old.get(name), new.get(name), sameness):
                 yield (name, *path), before, after
-    elif not _same(old, new, fingerprint):
+    elif not sameness.same(old, new):
         yield (), old, new
-
-
-def _same(old: Any, new: Any, fingerprint: Fingerprinter) -> bool:
-    if isinstance(old, dict) and isinstance(new, dict):
-        return not any(_by_path(old, new, fingerprint))
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(_same(*pair, fingerprint) for pair in zip(old, new, strict=True))
-    if any(side is None or isinstance(side, dict | list) for side in (old, new)):
-        return all(side in (None, [], {}) for side in (old, new))
-    return fingerprint.same(old, new)

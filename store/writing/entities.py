@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 
 from store.addresses import address_span, port_spans
-from store.catalogue import Kind, referenced_keys
+from store.catalogue import Kind, texts_of
 from store.writing.differences import Document
 from store.writing.rows import AMONG_IDS, AMONG_TEXTS, EntityRow, IdentityRow, append, as_json
 
@@ -22,6 +22,7 @@ class Known(NamedTuple):
 
 class Stored(NamedTuple):
     entity_id: int
+    key: str
     name: str
     document: Document
     valid_from: datetime
@@ -34,6 +35,8 @@ class Entities:
         self._rows: list[EntityRow] = []
         self._identities: list[IdentityRow] = []
         self._closed: list[int] = []
+        self._rekeyed: list[tuple[int, str, str]] = []
+        self._ids: dict[str, int] | None = None
         self._overwritten: list[int] = []
         [(self._last_id,)] = connection.execute("SELECT coalesce(max(entity_id), 0) FROM internal.identity").fetchall()
         self._remember("true")
@@ -49,16 +52,39 @@ class Entities:
         """By key; it follows what is staged."""
         return self._known[site, kind]
 
+    def ids_by_key(self) -> dict[str, int]:
+        """Of every current thing, under any key that it has had."""
+        if self._ids is None:
+            self._ids = dict(
+                self._connection.execute(
+                    "SELECT key, entity_id FROM internal.former_key WHERE controller = ?", [self._controller]
+                ).fetchall()
+            )
+            self._ids |= {key: entity_id for entity_id, _, key in self._rekeyed}
+            self._ids |= {key: known.entity_id for things in self._known.values() for key, known in things.items()}
+        return self._ids
+
+    @property
+    def has_rekeyed(self) -> bool:
+        return bool(self._rekeyed)
+
+    def rekey(self, site: str, kind: str, old_key: str, new_key: str) -> None:
+        """The thing must then be replaced under its new key."""
+        known = self.known(site, kind)
+        known[new_key] = known.pop(old_key)
+        self._rekeyed.append((known[new_key].entity_id, self._controller, old_key))
+        self.ids_by_key()[new_key] = self.ids_by_key()[old_key] = known[new_key].entity_id
+
     def load(self, site: str, kind: str, keys: Collection[str]) -> dict[str, Stored]:
         if not keys:
             return {}
         rows = self._connection.execute(
             f"SELECT key, entity_id, name, fields, attributes, valid_from FROM internal.entity "
             f"WHERE controller = ? AND site = ? AND kind = ? AND key {AMONG_TEXTS}",
-            [self._controller, site, kind, as_json(keys)],
+            [self._controller, site, kind, as_json(list(keys))],
         ).fetchall()
         return {
-            key: Stored(entity_id, name, Document(json.loads(fields), json.loads(attributes)), valid_from)
+            key: Stored(entity_id, key, name, Document(json.loads(fields), json.loads(attributes)), valid_from)
             for key, entity_id, name, fields, attributes, valid_from in rows
         }
 
@@ -70,7 +96,7 @@ class Entities:
             self._connection.execute(
                 f"SELECT key, entity_id FROM internal.identity "
                 f"WHERE controller = ? AND site = ? AND kind = ? AND key {AMONG_TEXTS}",
-                [self._controller, site, kind, as_json(keys)],
+                [self._controller, site, kind, as_json(list(keys))],
             ).fetchall()
         )
         for key in sorted(set(keys) - ids.keys()):
@@ -98,7 +124,7 @@ class Entities:
     ) -> IdentityRow:
         """Start a new version or, where only the spelling differs, rewrite the current one."""
         identity = IdentityRow(old.entity_id, self._controller, site, kind.name, key, kind.label(key, document.fields))
-        if identity.name != old.name:
+        if (identity.key, identity.name) != (old.key, old.name):
             self._identities.append(identity)
         (self._closed if differs else self._overwritten).append(old.entity_id)
         self._stage(identity, kind, document, self._at if differs else old.valid_from, digest)
@@ -127,6 +153,7 @@ class Entities:
         append(self._connection, "entity", EntityRow._fields, self._rows)
         self._delete("identity", [identity.entity_id for identity in self._identities])
         append(self._connection, "identity", IdentityRow._fields, self._identities)
+        append(self._connection, "former_key", ("entity_id", "controller", "key"), self._rekeyed)
 
     def _delete(self, table: str, ids: list[int]) -> None:
         if ids:
@@ -136,6 +163,8 @@ class Entities:
         self, identity: IdentityRow, kind: Kind, document: Document, valid_from: datetime, digest: int | None
     ) -> None:
         self.known(identity.site, kind.name)[identity.key] = Known(identity.entity_id, digest)
+        if self._ids is not None:
+            self._ids[identity.key] = identity.entity_id
         fields = document.fields
         search, spans = _lookups(kind, identity.key, fields)
         self._rows.append(
@@ -156,11 +185,13 @@ class Entities:
 def _lookups(kind: Kind, key: str, fields: dict[str, Any]) -> tuple[str, list[dict[str, Any]]]:
     """The text and the spans that `find` searches, so that it need not parse any JSON."""
     texts, spans = [], []
-    for column in kind.columns.values():
-        for value in referenced_keys(fields.get(column.name)) if column.role else ():
+    for column in kind.searchable:
+        for value in texts_of(fields.get(column.name)):
             texts.append(value)
             if column.role == "ports":
                 spans += [{"field": column.name, **span._asdict()} for span in port_spans(value)]
             elif column.role == "address" and (span := address_span(value)):
                 spans.append({"field": column.name, **span._asdict()})
-    return "\n".join(dict.fromkeys(texts or [key])).casefold(), spans
+    if kind.columns["name"].role and kind.label(key, fields) == key:
+        texts.append(key)
+    return "\n".join(dict.fromkeys(texts)).casefold(), spans

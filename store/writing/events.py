@@ -5,13 +5,16 @@ from duckdb import DuckDBPyConnection
 from store.kinds.events import Event
 from store.writing.rows import AMONG_TEXTS, append, as_json
 
-_COLUMNS = ("site", "key", "type", "severity", "message", "subject_key", "actor", "attributes")
+_COLUMNS = ("site", *Event.model_fields)
 
 
-def write_events(connection: DuckDBPyConnection, controller: str, events: list[tuple[str, Event]]) -> None:
-    """Each event comes with its site. One whose content has changed, like a job that ended, is replaced."""
+def write_events(connection: DuckDBPyConnection, controller: str, events: list[tuple[str, Event]]) -> list[Event]:
+    """Each event comes with its site. One that has changed, like a job that ended, is replaced.
+
+    Returns those that were news.
+    """
     if not events:
-        return
+        return []
     latest = {(site, event.key): event for site, event in events}
     stored = {
         row[1:3]: (row[0], row[1:])
@@ -20,14 +23,16 @@ def write_events(connection: DuckDBPyConnection, controller: str, events: list[t
             [controller, as_json(key for _, key in latest)],
         ).fetchall()
     }
-    outdated, rows = [], []
+    outdated, rows, news = [], [], []
     for (site, key), event in sorted(latest.items(), key=lambda item: item[1].occurred_at):
         values = dict(event) | {"site": site, "attributes": as_json(event.attributes)}
         content = tuple(values[column] for column in _COLUMNS)
         row_id, stored_content = stored.get((site, key), (None, None))
         if content != stored_content:
-            rows.append((event.occurred_at, controller, *content))
+            rows.append((controller, *content))
+            news.append(event)
             outdated += [] if row_id is None else [row_id]
     if outdated:
         connection.execute("DELETE FROM internal.event WHERE rowid IN ?", [outdated])
-    append(connection, "event", ("occurred_at", "controller", *_COLUMNS), rows)
+    append(connection, "event", ("controller", *_COLUMNS), rows)
+    return news

@@ -39,11 +39,17 @@ class Memory(BaseModel):
         self.doubted = emptied if is_doubted else set()
         return is_doubted
 
+    def is_first_of_a_part(self, listing: Listing) -> bool:
+        return not listing.sizes.keys() <= self.sizes.keys()
+
     def was_there_at_baseline(self, key: str, listing: Listing) -> bool:
         """Whether a thing that is new to the store may only have been out of sight until now."""
         owed = self.unread_at_baseline
-        has_new_part = not listing.sizes.keys() <= self.sizes.keys()
-        return has_new_part or key in owed or owed.count(UNIDENTIFIED) > listing.unread.count(UNIDENTIFIED)
+        return (
+            self.is_first_of_a_part(listing)
+            or key in owed
+            or owed.count(UNIDENTIFIED) > listing.unread.count(UNIDENTIFIED)
+        )
 
     def advance(self, listing: Listing, sighting: Sighting, left_out: set[str]) -> None:
         if self.latest is None:

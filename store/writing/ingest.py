@@ -1,21 +1,22 @@
 """Stores one batch, inside the caller's transaction."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from duckdb import DuckDBPyConnection
 
 from store.catalogue import SITE, Kind
 from store.fingerprints import Fingerprinter
 from store.freshness import OVERDUE_AFTER_INTERVALS
-from store.kinds.base import storable
 from store.kinds.events import Event
+from store.writing.actors import name_actors
 from store.writing.batch import Batch, Failure, Listing, Reading, Status
 from store.writing.changes import Change, write_changes
 from store.writing.comparison import Comparison
 from store.writing.entities import Entities
 from store.writing.events import write_events
 from store.writing.feeds import Feed, Sighting
+from store.writing.orders import Orders
 from store.writing.rows import GapRow, PollRow, append
 from store.writing.samples import Samples
 
@@ -39,19 +40,28 @@ class Ingest:
         earlier = (feed.last_attempt_at + timedelta(microseconds=1) for feed in self._feeds.values())
         self._at = max([batch.started_at, *earlier])
         self._entities = Entities(connection, batch.controller, self._at)
+        self._orders = Orders(connection, batch.controller, self._at)
         self._samples = Samples(self._at)
         self._changes: list[Change] = []
         self._events: list[tuple[str, Event]] = []
         self._gaps: list[GapRow] = []
 
     def run(self) -> Outcome:
-        polls = [self._store(reading) for reading in self._batch.readings]
+        # In the order declared, which puts what is referred to before what refers to it.
+        rank = {name: number for number, name in enumerate(self._kinds)}
+        readings = sorted(self._batch.readings, key=lambda reading: rank.get(reading.kind, len(rank)))
+        polls = [self._store(reading) for reading in readings]
         self._retire_removed_sites()
         connection, controller = self._connection, self._batch.controller
         self._entities.flush()
+        self._orders.flush()
         self._samples.flush(connection)
         write_changes(connection, controller, self._at, self._changes)
-        write_events(connection, controller, self._events)
+        edit_times = [
+            event.occurred_at for event in write_events(connection, controller, self._events) if event.is_edit
+        ]
+        if edit_times or any(change.tracking == "config" for change in self._changes):
+            name_actors(connection, controller, min([self._at, *edit_times]))
         append(connection, "poll", PollRow._fields, polls)
         append(connection, "gap", GapRow._fields, self._gaps)
         Feed.save(connection, controller, list(self._feeds.values()))
@@ -72,12 +82,12 @@ class Ingest:
             status, error = "partial" if result.problems or result.unread else "ok", _problems(result)
             self._note_gap(feed)
             if reading.kind in self._kinds:
-                self._compare(self._kinds[reading.kind], feed, result, finished_at - self._at)
+                self._compare(self._kinds[reading.kind], feed, result, finished_at)
             else:
                 feed.memory.cursor = result.cursor or feed.memory.cursor
             self._events += [(feed.site, event) for event in result.events]
             feed.first_good_at, feed.last_good_at = feed.first_good_at or self._at, self._at
-        feed.status, feed.error, feed.last_attempt_at = status, storable(error) or None, self._at
+        feed.status, feed.error, feed.last_attempt_at = status, error or None, self._at
         feed.interval_seconds = reading.interval.total_seconds()
         return PollRow(self._at, finished_at, feed.controller, feed.site, feed.kind, status, feed.error)
 
@@ -96,14 +106,19 @@ class Ingest:
             feed.retired_at = None
         return feed
 
-    def _compare(self, kind: Kind, feed: Feed, listing: Listing, took: timedelta) -> None:
+    def _compare(self, kind: Kind, feed: Feed, listing: Listing, finished_at: datetime) -> None:
         # A poll that could not read the version has no reason to think that it changed.
         version = self._batch.version or (feed.memory.latest.version if feed.memory.latest else None)
         sighting = Sighting(at=self._at, version=version, selection=listing.selection)
-        self._changes += Comparison(
-            self._entities, self._fingerprint, kind, feed, listing, sighting, self._at + took
-        ).run()
+        earliest_at = feed.memory.complete_at or self._at
+        comparison = Comparison(self._entities, self._fingerprint, kind, feed, listing, sighting, finished_at)
+        self._changes += comparison.run()
         known = self._entities.known(feed.site, feed.kind)
+        if kind.is_ordered:
+            self._changes += comparison.moves(
+                self._orders.update(feed.site, kind.name, listing.orders, known), earliest_at
+            )
+        self._samples.take_past(kind, listing.past_samples, known)
         feed.things = len(known)
         self._events += [(feed.site, event) for event in self._samples.take(kind, feed, listing.samples, known)]
 

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from store.catalogue import UPTIME, Kind
 from store.kinds.events import Event
+from store.writing.batch import PastSample
 from store.writing.entities import Known
 from store.writing.feeds import Feed
 from store.writing.rows import append
@@ -54,12 +55,26 @@ class Samples:
                 if value is not None and metric.is_counter:
                     value = _counted(metric.name, int(value), previous, latest, restarted)
                 row.append(value)
-            rows.append(row)
+            counts = (value for metric, value in zip(kind.metrics, row[3:], strict=True) if metric.is_counter)
+            if is_first or not kind.skips_idle_samples or any(counts):
+                rows.append(row)
         oldest = 0 if kind.reboots else now - _KEEP_TOTALS_SECONDS
         feed.memory.totals = {
             key: total for key, total in totals.items() if key in known and total[_SAMPLED_AT] >= oldest
         }
         return reboots
+
+    def take_past(self, kind: Kind, samples: list[PastSample], known: dict[str, Known]) -> None:
+        rows = self._rows[tuple(metric.slot for metric in kind.metrics)]
+        for key, ended_at, seconds, values in samples:
+            if key in known:
+                row: list[Any] = [ended_at, known[key].entity_id, seconds]
+                for metric in kind.metrics:
+                    value = values.get(metric.name)
+                    if value is not None and metric.is_counter:
+                        value = round(value) if 0 <= value < _LARGEST_COUNTER else None
+                    row.append(value)
+                rows.append(row)
 
     def flush(self, connection: DuckDBPyConnection) -> None:
         for slots, rows in self._rows.items():

@@ -25,7 +25,17 @@ PLACE = (
 _KIND = Output("kind", "The kind of thing, which is also the name of its view.")
 _STATUS = "ok, partial, unsupported, unavailable (a service that is off), forbidden or failed."
 
-LOG_VIEWS = (
+
+def _in_pool(field: str, condition: str = "") -> str:
+    return (
+        "(SELECT count(DISTINCT c.span.low) FROM (SELECT controller, site, unnest(spans) AS span, "
+        "(fields->>'online') = 'true' AS is_online FROM internal.entity WHERE kind = 'client') c "
+        f"WHERE c.controller = t.controller AND c.site = t.site AND c.span.field = '{field}' {condition} "
+        "AND c.span.family = 4 AND c.span.low BETWEEN t.span.low AND t.span.high)"
+    )
+
+
+OTHER_VIEWS = (
     View(
         "change",
         "What differed between polls: one row for an addition, removal or move; one per field for an edit.",
@@ -48,13 +58,13 @@ LOG_VIEWS = (
             Output("old_value", "The value before, with references by name; for a removal, a summary."),
             Output("new_value", "The value after, with references by name; for an addition, a summary."),
             Output("actor", "Who made it, where the controller's log tells."),
-            Output("actor_certainty", "certain if the log names the thing itself; likely if matched to it."),
+            Output("actor_certainty", "likely: the log entry was matched to the change by time and name."),
         ),
         "internal.change t",
     ),
     View(
         "event",
-        "Things that happened at a moment, such as reboots.",
+        "The controllers' logs and admin activity, and reboots.",
         (
             Output("occurred_at", "When it happened."),
             *PLACE,
@@ -62,14 +72,34 @@ LOG_VIEWS = (
             Output("type", "What sort of event it is."),
             Output("severity", "info, warning, error or critical."),
             Output("message", "What happened, in words."),
-            Output("subject", "Latest name of the thing that it is about.", "coalesce(n.name, t.subject_key)"),
+            Output(
+                "subject",
+                "Latest name of the thing that it is about.",
+                "coalesce(n.name, t.subject_name, t.subject_key)",
+            ),
             Output("subject_key", "That thing's key."),
             Output("actor", "Who did it, if anyone."),
+            Output("is_edit", "Whether it records an edit of the configuration."),
             Output("attributes", "Further detail, in the vendor's words."),
         ),
         "internal.event t LEFT JOIN (SELECT controller, site, key, arg_min(name, entity_id) AS name "
-        "FROM internal.identity GROUP BY ALL) n "
+        "FROM internal.any_key GROUP BY ALL) n "
         "ON n.controller = t.controller AND n.site = t.site AND n.key = t.subject_key",
+    ),
+    View(
+        "dhcp_pool",
+        "Each network's DHCP pool and how full it is. Use is counted from clients, not from leases.",
+        (
+            *PLACE,
+            Output("network", "The network's name.", "t.name"),
+            Output("first_ip", "First address of the pool.", "t.fields->>'dhcp_start'"),
+            Output("last_ip", "Last address of the pool.", "t.fields->>'dhcp_end'"),
+            Output("size", "Addresses in the pool.", "(t.span.high - t.span.low + 1)::BIGINT"),
+            Output("online", "Addresses in it that connected clients hold.", _in_pool("ip", "AND is_online")),
+            Output("reserved", "Addresses in it that are reserved.", _in_pool("fixed_ip")),
+        ),
+        "(SELECT *, unnest(spans) AS span FROM internal.entity WHERE kind = 'network') t "
+        "WHERE t.span.field = 'dhcp_pool' AND t.span.family = 4",
     ),
     View(
         "poll",

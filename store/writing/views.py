@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from store.catalogue import Column, Kind
 from store.writing.rows import append
-from store.writing.view_parts import LOG_VIEWS, PLACE, Output, View
+from store.writing.view_parts import OTHER_VIEWS, PLACE, Output, View
 
 _KEY = Output("key", "The controller's identifier for it; unique within controller, site and kind.")
 _ATTRIBUTES = Output(
@@ -21,25 +21,43 @@ _VALIDITY = (
 )
 
 
+_PLACEMENT = (
+    Output("policy", "The ordered list that it stands in, such as a pair of zones.", "p.policy"),
+    Output("position", "Its place there, from 1. In a history view: when this version began.", "p.position"),
+)
+
+
 class _Source(NamedTuple):
-    """Where a view takes its rows from, and the names of the things that they refer to."""
+    """What a view is drawn from, as SQL in which `t` is the thing."""
 
     rows: str
+    # The things that it may refer to, under each key that they have had.
     names: str
+    # Which placement `p` applies.
+    placed: str
+    # The time that its rows are true of.
+    moment: str
 
 
-_AT = "(SELECT * FROM internal.version WHERE valid_from <= moment::TIMESTAMPTZ AND {})".format(
-    "(valid_to IS NULL OR valid_to > moment::TIMESTAMPTZ)"
+def _held_at(alias: str, moment: str) -> str:
+    return f"{alias}.valid_from <= {moment} AND ({alias}.valid_to IS NULL OR {alias}.valid_to > {moment})"
+
+
+_MOMENT = "moment::TIMESTAMPTZ"
+_VERSIONS_THEN = f"(SELECT * FROM internal.version v WHERE {_held_at('v', _MOMENT)})"
+_NAMES_THEN = (
+    "(SELECT k.controller, k.kind, k.key, coalesce(v.name, k.name) AS name FROM internal.any_key k "
+    f"LEFT JOIN {_VERSIONS_THEN} v ON v.entity_id = k.entity_id AND v.kind = k.kind)"
 )
-_NOW = _Source("internal.entity", "internal.entity")
-_HISTORY = _Source("internal.version", "internal.identity")
-_THEN = _Source(_AT, _AT)
+_NOW = _Source("internal.entity", "internal.any_key", "p.valid_to IS NULL", "NULL")
+_HISTORY = _Source("internal.version", "internal.any_key", _held_at("p", "t.valid_from"), "t.valid_to")
+_THEN = _Source(_VERSIONS_THEN, _NAMES_THEN, _held_at("p", _MOMENT), _MOMENT)
 
 
 def refresh_views(connection: DuckDBPyConnection, kinds: list[Kind]) -> None:
     """Rebuild the catalogue and the views, unless they are already what these kinds give."""
     statements = [statement for kind in kinds for statement in _kind_statements(kind)]
-    statements += [statement for view in LOG_VIEWS for statement in _view_statements(view)]
+    statements += [statement for view in OTHER_VIEWS for statement in _view_statements(view)]
     declarations = [(kind.name, kind.to_json()) for kind in kinds]
     digest = hashlib.sha256(repr((statements, declarations)).encode()).hexdigest()
     if connection.execute("FROM internal.generated").fetchall() == [(digest,)]:
@@ -53,19 +71,20 @@ def refresh_views(connection: DuckDBPyConnection, kinds: list[Kind]) -> None:
 
 
 def _kind_statements(kind: Kind) -> Iterator[str]:
-    outputs = (*PLACE, _KEY, *(output for column in kind.columns.values() for output in _outputs(column)))
-    outputs += (_ATTRIBUTES,)
-    yield from _view_statements(View(kind.name, kind.description, outputs, _from(kind, _NOW)))
+    def outputs(source: _Source) -> tuple[Output, ...]:
+        name, *others = (output for column in kind.columns.values() for output in _outputs(column, source))
+        return (*PLACE, _KEY, name, *(_PLACEMENT if kind.is_ordered else ()), *others, _ATTRIBUTES)
+
+    yield from _view_statements(View(kind.name, kind.description, outputs(_NOW), _from(kind, _NOW)))
     yield from _view_statements(
         View(
             f"{kind.name}_history",
             f"Every version of every {kind.name}, with the time for which it held.",
-            outputs + _VALIDITY,
+            outputs(_HISTORY) + _VALIDITY,
             _from(kind, _HISTORY),
         )
     )
-    then = _select(outputs, _from(kind, _THEN))
-    yield f'CREATE OR REPLACE MACRO "{kind.name}_at"(moment) AS TABLE {then}'
+    yield f'CREATE OR REPLACE MACRO "{kind.name}_at"(moment) AS TABLE {_select(outputs(_THEN), _from(kind, _THEN))}'
     yield f'COMMENT ON MACRO TABLE "{kind.name}_at" IS ' + _literal(
         f"Every {kind.name} as the last good poll up to that time saw it. "
         "A time before collection began gives no rows: see feed.first_good_at."
@@ -74,21 +93,25 @@ def _kind_statements(kind: Kind) -> Iterator[str]:
         yield from _view_statements(_sample_view(kind))
 
 
-def _outputs(column: Column) -> Iterator[Output]:
+def _outputs(column: Column, source: _Source) -> Iterator[Output]:
     name, description = column.name, column.description
     if name in ("name", "mac", "ip"):
         yield Output(name, description)
         return
     value = _extracted(column)
+    if column.role == "last_seen":
+        while_online = f"least(f.last_good_at, {source.moment})"
+        value = f"CASE WHEN (t.fields->>'online') = 'true' THEN {while_online} ELSE {value} END"
     if not column.refers_to:
         yield Output(name, description, value)
-    elif column.sql_type == "VARCHAR":
+        return
+    if column.sql_type == "VARCHAR":
         yield Output(name, description, f'coalesce("{name}_names".name, {value})')
-        yield Output(f"{name}_key", f"The same by key, to join with {column.refers_to}.key.", value)
     else:
         named = f'list_transform({value}, lambda item: coalesce("{name}_names".names[item], item))'
         yield Output(name, description, named)
-        yield Output(f"{name}_keys", f"The same by key, to join with {column.refers_to}.key.", value)
+    targets = " or ".join(f"{kind}.key" for kind in column.refers_to)
+    yield Output(column.key_name, f"The same by key, to join with {targets}.", value)
 
 
 def _extracted(column: Column) -> str:
@@ -100,11 +123,15 @@ def _extracted(column: Column) -> str:
 
 def _from(kind: Kind, source: _Source) -> str:
     joins = []
+    if kind.is_ordered:
+        joins.append(f"LEFT JOIN internal.placement p ON p.entity_id = t.entity_id AND {source.placed}")
+    if any(column.role == "last_seen" for column in kind.times):
+        joins.append("JOIN internal.feed f ON (f.controller, f.site, f.kind) = (t.controller, t.site, t.kind)")
     for column in kind.references:
         # Grouped, because one key can stand in two sites and a join must not repeat rows.
         names = (
             f"SELECT controller, key, arg_min(name, name = key) AS name FROM {source.names} "
-            f"WHERE kind = '{column.refers_to}' GROUP BY ALL"
+            f"WHERE kind IN ({', '.join(map(_literal, column.refers_to))}) GROUP BY ALL"
         )
         alias = f'"{column.name}_names"'
         match = f"{alias}.controller = t.controller"
@@ -118,7 +145,7 @@ def _from(kind: Kind, source: _Source) -> str:
 
 def _sample_view(kind: Kind) -> View:
     outputs = (
-        Output("sampled_at", "Start of the poll that took the sample.", "s.sampled_at"),
+        Output("sampled_at", "The end of the time that the sample covers.", "s.sampled_at"),
         *PLACE,
         _KEY,
         Output("name", f"The {kind.name}'s latest name."),

@@ -62,15 +62,12 @@ class Writer:
                 [controller, SITE],
             ).fetchall()
             feeds = connection.execute(
-                "SELECT site, kind, last_good_at, memory->>'cursor' FROM internal.feed "
-                "WHERE controller = ? AND last_good_at IS NOT NULL",
+                "SELECT site, kind, first_good_at, last_good_at, last_attempt_at, memory->>'cursor', "
+                "(memory->'sizes')::MAP(VARCHAR, BIGINT) FROM internal.feed WHERE controller = ?",
                 [controller],
             ).fetchall()
-        return Recollection(
-            sites=[key for (key,) in sites],
-            last_good_at={(site, kind): at for site, kind, at, _ in feeds},
-            cursors={(site, kind): cursor for site, kind, _, cursor in feeds if cursor},
-        )
+        by_feed = ({feed[:2]: feed[column] for feed in feeds if feed[column]} for column in range(2, 7))
+        return Recollection([key for (key,) in sites], *by_feed)
 
     def write(self, batch: Batch) -> Outcome:
         with self._in_turn():

@@ -17,7 +17,7 @@ from simulator.unifi.console import Console
 from simulator.unifi.generated import churn, generated_site
 from store.layout import Layout
 from store.writing.writer import Writer
-from tests.rig import URL, route
+from tests.rig import URL, api_error, route
 
 
 class Size(NamedTuple):
@@ -41,9 +41,12 @@ def collect_hour(folder, size, seed):
     console, answers = Console(sites, clock.now), {}
 
     def remembering(request):
-        if request.path not in answers:
-            answers[request.path] = console(request)
-        return answers[request.path]
+        if "/report/" in request.path:
+            return api_error(404, "NotFound")
+        key = request.path, request.query.get("offset")
+        if key not in answers:
+            answers[key] = console(request)
+        return answers[key]
 
     settings = ControllerSettings(type="unifi", url=URL, api_key=console.api_key, requests_per_minute=10**6)
     with responses.RequestsMock(assert_all_requests_are_fired=False) as http, Writer(folder) as writer:
@@ -52,7 +55,7 @@ def collect_hour(folder, size, seed):
 
         def poll():
             clock.advance(minutes=5)
-            assert not poller.poll().any_failed
+            assert not poller.poll(is_full=True).any_failed
             writer.publish()
             http.calls.reset()
 

@@ -28,6 +28,9 @@ scrub = Scrubber(VOCABULARY, fingerprint).attributes
         ("syslog_key", "00:11:22:33:44:55"),
         ("sso_app_id", "88f7af54-98f8-306a-a1c7-c9349722b1f6"),
         ("wireguard_client_configuration_file", "[Interface]"),
+        ("dhcpd_tftp_server", "https://phones:hunter2@provisioning.test/cfg"),
+        ("dhcpd_tftp_server", "phones:hunter2@provisioning.test"),
+        ("dhcpd_boot_filename", "http://boot.test/ipxe/hunter2"),
         ("note", "[Interface]\nPrivateKey = abc"),
         ("name", "-----BEGIN RSA PRIVATE KEY-----"),
     ],
@@ -54,6 +57,16 @@ def test_whatever_might_be_secret_becomes_a_fingerprint(name, value):
 )
 def test_plain_configuration_stays_readable(name, value):
     assert scrub({name: value}) == {name: value}
+
+
+def test_a_note_loses_only_a_link_that_could_log_in():
+    note = Scrubber(VOCABULARY, fingerprint).text("UI: http://nas.test, feed rtsp://me:hunter2@cam.test/1 (slow)")
+    assert note == f"UI: http://nas.test, feed {fingerprint('rtsp://me:hunter2@cam.test/1')} (slow)"
+
+
+def test_the_case_of_an_address_means_nothing():
+    lower = {"mac_filter_list": ["aa:00:00:00:00:01", "bb:00:00:00:00:02"], "gateway": "2001:db8::a"}
+    assert scrub({"mac_filter_list": ["BB:00:00:00:00:02", "aa:00:00:00:00:01"], "gateway": "2001:DB8::A"}) == lower
 
 
 def test_everything_inside_a_secret_is_hidden():

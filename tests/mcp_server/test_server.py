@@ -74,7 +74,7 @@ async def test_arguments_are_taken_as_models_send_them(rig):
     assert "wlan\tnull\t" in (await call(rig, "find", text="null"))[1]
     is_error, text = await call(rig, "inventory", kind="gadget")
     assert is_error
-    assert "Choose from: client, device" in text
+    assert "Choose from: acl_rule, address_object" in text
 
 
 async def test_a_host_name_cannot_forge_a_row_or_a_note(rig):

@@ -6,7 +6,8 @@ from store.errors import StoreError
 from store.kinds import KINDS
 from store.kinds.base import UNOBSERVED, Entity, config
 from store.kinds.events import Event
-from store.kinds.networks import Network, Wlan
+from store.kinds.networks import Network
+from store.kinds.wireless import Wlan
 from store.writing.batch import UNIDENTIFIED, Failure, Listing
 from tests.rig import START
 from tests.store.batches import forward, write

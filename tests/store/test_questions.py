@@ -26,7 +26,7 @@ def test_what_changed_lists_configuration_then_state_and_counts_the_routine(rig)
         ["state", "device", "Garage AP", "online", "true", "false"],
     ]
     assert lines[2].startswith("2026-03-02 12:05:00..12:10:")
-    assert lines[4].endswith("(include=routine): 1 client online.")
+    assert lines[4].endswith("(include=routine): 2 port up, 1 client online, 1 health status.")
     assert found(rig, "what_changed", include="routine", kind="clients") == ["Tower"]
     assert found(rig, "what_changed", until="2026-03-02 12:12") == ["Plex"]
     assert found(rig, "what_changed", since="2026-03-02 12:12") == ["Garage AP"]
@@ -35,7 +35,7 @@ def test_what_changed_lists_configuration_then_state_and_counts_the_routine(rig)
 def test_nothing_changed_is_told_apart_from_not_looking(rig):
     rig.poll()
     rig.poll()
-    assert re.fullmatch(r"# No changes seen .*\n# Data is \d+ s old.*", rig.ask("what_changed", since="3m"))
+    assert re.fullmatch(r"# No changes seen .*\n# Data is \d+ s to 5 min old.*", rig.ask("what_changed", since="3m"))
     assert "home: not collected before 2026-03-02 12:05:00" in rig.ask("what_changed")
 
     rig.console.overrides["rest/portforward"] = Response(500)
@@ -52,7 +52,9 @@ def test_nothing_changed_is_told_apart_from_not_looking(rig):
     assert "home: not polled since 2026-03-02 12:20" in rig.ask("what_changed", since="1h")
     assert "\toverdue\t" in rig.ask("status")
     rig.poll()
-    assert re.search(r"home: blind for 3.1 h \(.*\), not polled", rig.ask("what_changed", since="1h"))
+    assert re.search(
+        r"home \(all but neighbour_ap\): blind for 3.1 h \(.*\), not polled", rig.ask("what_changed", since="1h")
+    )
     assert "blind" in rig.ask("inventory", kind="wlan", at="1h")
 
 
@@ -89,7 +91,7 @@ def test_find_takes_names_macs_addresses_and_ports(rig):
         "garage": ["Garage AP", "Garage door"],
         mac.upper().replace(":", ""): ["Tower"],
         mac[-8:].replace(":", "-"): ["Tower"],
-        "192.168.1.10": ["Tower", "Plex", "Default"],
+        "192.168.1.10": ["Tower", "Allow camera to NAS", "Lab", "nas.home.arpa", "Plex", "Default"],
         "192.168.30.250": ["Guest"],
         "tcp/32400": ["Plex"],
         "32000-33000": ["Plex"],
@@ -101,7 +103,7 @@ def test_find_takes_names_macs_addresses_and_ports(rig):
         assert found(rig, "find", text=text) == expected, text
     subnet = rig.answer("find", text="192.168.20.0/24").rows
     assert (subnet[0]["name"], subnet[0]["matched"]) == ("IoT", "subnet")
-    assert {row["kind"] for row in subnet[1:]} == {"client"}
+    assert {row["kind"] for row in subnet[1:]} == {"client", "firewall_rule"}
 
 
 def test_an_address_means_whoever_held_it_at_the_time(rig):
@@ -177,7 +179,7 @@ def test_history_includes_reboots(rig):
     rig.poll()
     rig.site.reboot(rig.row("devices", "Gateway")["mac"])
     rig.poll(minutes=4)
-    assert "\tevent\treboot\t" in rig.ask("history", ref="Gateway")
+    assert "\tevent\treboot\t" in rig.ask("history", ref="Gateway", kind="device", field="reboot")
 
 
 def test_an_edit_deep_in_a_long_list_stays_visible(rig):
@@ -195,6 +197,7 @@ def test_an_edit_deep_in_a_long_list_stays_visible(rig):
         ("inventory", {"kind": "devise"}, "Did you mean device"),
         ("inventory", {"kind": "device", "fields": "colour"}, "Choose from: .*firmware"),
         ("inventory", {"kind": "device", "limit": -1}, "limit must be from 0"),
+        ("inventory", {"kind": "device", "at": "2030-01-01"}, "is in the future"),
         ("status", {"controller": "away"}, "Choose from: home"),
         ("find", {"text": "x", "site": "moon"}, "Choose from: Default"),
         ("find", {"text": "  "}, "find needs text"),

@@ -20,8 +20,8 @@ polls = st.tuples(worlds | failures, st.sampled_from([5, 5, 5, 0, -90, 600]), st
 
 @settings(max_examples=40)
 @given(st.lists(polls, min_size=4, max_size=16))
-def test_the_past_is_what_the_last_good_poll_saw(tmp_path_factory, script):
-    with contextlib.closing(StoreRig(tmp_path_factory.mktemp("store"), SimulatedClock(START))) as store:
+def test_the_past_is_what_the_last_good_poll_saw(new_folder, script):
+    with contextlib.closing(StoreRig(new_folder(), SimulatedClock(START))) as store:
         believed, has_baseline, was_doubted = {}, False, False
         timeline, expected_changes = [], []
         for seen, minutes, restart in script:

@@ -23,6 +23,15 @@ NOW = datetime(2026, 3, 30, 8, 30, tzinfo=UTC)
         ("last 2 hours", "2026-03-30 06:30"),
         ("last tuesday 3pm", "2026-03-24 14:00"),
         ("last monday", "2026-03-22 23:00"),
+        ("last hour", "2026-03-30 07:30"),
+        ("now-1h", "2026-03-30 07:30"),
+        ("a week ago", "2026-03-23 08:30"),
+        ("this week", "2026-03-29 22:00"),
+        ("this month", "2026-02-28 23:00"),
+        ("2 months ago", "2026-01-30 09:30"),
+        ("yesterday at 9pm", "2026-03-29 19:00"),
+        ("3pm friday", "2026-03-27 14:00"),
+        ("Jan 5, 2026", "2026-01-04 23:00"),
         ("friday", "2026-03-26 23:00"),
         ("yesterday 18:15", "2026-03-29 16:15"),
         ("9am", "2026-03-30 07:00"),
@@ -41,7 +50,22 @@ def test_times_are_read_in_the_users_zone(zone, text, utc):
     assert f"{parse_time('at', text, NOW):%Y-%m-%d %H:%M}" == utc
 
 
-@pytest.mark.parametrize("text", ["5", "1767225600", "soonish", "01/02/2026", "2026-13-45", "999999999w", "x" * 500])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "5",
+        "1767225600",
+        "soonish",
+        "01/02/2026",
+        "2026-13-01",
+        "yesterday at 9",
+        "last monday 9",
+        "friday 17h",
+        "tomorrow",
+        "999999999w",
+        "x" * 500,
+    ],
+)
 def test_what_is_unclear_is_refused_with_the_forms_that_work(text):
     with pytest.raises(BadArgumentError, match="ISO 8601"):
         parse_time("at", text, NOW)

@@ -8,14 +8,17 @@ from simulator.unifi.generated import generated_site
 from tests.rig import api_error, raising, rows
 
 PATHS = {
-    "self/sites": "site",
-    "stat/sysinfo": "system",
-    "stat/device": "device",
-    "stat/sta": "client",
-    "rest/user": "client",
-    "rest/networkconf": "network",
-    "rest/wlanconf": "wlan",
-    "rest/portforward": "port_forward",
+    "self/sites": ["site"],
+    "stat/sysinfo": ["system"],
+    "stat/device": ["device", "port", "radio", "wan"],
+    "stat/sta": ["client"],
+    "rest/user": ["client"],
+    "stat/health": ["health"],
+    "rest/networkconf": ["network"],
+    "rest/wlanconf": ["wlan"],
+    "rest/portforward": ["port_forward"],
+    "rest/firewallgroup": ["address_object", "port_object"],
+    "rest/setting": ["setting"],
 }
 FAULTS = {
     "login page": (Response.html("<html>Sign in</html>"), "failed", "web page"),
@@ -33,17 +36,28 @@ FAULTS = {
 
 
 def census(rig):
-    return rig.sql("SELECT kind, count(*), count(valid_to) FROM internal.version GROUP BY ALL ORDER BY ALL")
+    return rig.sql(
+        "SELECT kind, count(*), count(valid_to) FROM internal.version "
+        "WHERE kind <> 'neighbour_ap' GROUP BY 1 ORDER BY 1"
+    )
 
 
 def test_an_unchanged_site_records_nothing_but_samples(rig):
-    rig.poll()
+    began = rig.poll(minutes=6)
     before = census(rig)
     rig.poll()
     rig.poll(minutes=600)
     assert (rig.changes(), census(rig)) == ([], before)
-    assert rig.one("SELECT min(rx_bytes) > 0 AND count(rx_bytes) = 2 FROM client_sample WHERE name = 'Tower'")
-    assert rig.one("SELECT count(*), count(cpu_percent), count(tx_bytes) FROM device_sample") == (18, 18, 12)
+    live = f"sampled_at >= '{began}'"
+    assert rig.one(f"SELECT min(rx_bytes) > 0, count(rx_bytes) FROM client_sample WHERE name = 'Tower' AND {live}") == (
+        True,
+        2,
+    )
+    assert rig.one(f"SELECT count(*), count(cpu_percent), count(tx_bytes) FROM device_sample WHERE {live}") == (
+        18,
+        18,
+        12,
+    )
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -51,12 +65,12 @@ def test_a_failed_read_removes_nothing_costs_only_its_kind_and_shows_in_status(r
     answer, status, message = FAULTS[fault]
     rig.poll()
     before = census(rig)
-    for path, kind in PATHS.items():
+    for path, kinds in PATHS.items():
         rig.console.overrides = {path: answer}
         rig.poll()
-        rig.poll()
         troubled = [row for row in rig.answer("status").rows if row["status"] != "ok"]
-        assert [(row["kind"], row["status"]) for row in troubled] == [(kind, "failed" if kind == "site" else status)]
+        assert [row["kind"] for row in troubled] == kinds
+        assert troubled[0]["status"] == ("failed" if kinds == ["site"] else status)
         assert message in troubled[0]["error"]
     assert (rig.changes(), census(rig)) == ([], before)
     assert "FAKE-SECRET" not in rig.everything() + capsys.readouterr().err
@@ -67,18 +81,19 @@ def test_one_empty_answer_from_a_restarting_controller_changes_nothing(rig, path
     rig.poll()
     rig.console.overrides[path] = rows([])
     rig.poll()
-    assert rig.status_of(PATHS[path])[0] == "partial"
+    assert {rig.status_of(kind)[0] for kind in PATHS[path]} == {"partial"}
     rig.console.overrides.clear()
     rig.poll()
     assert rig.changes() == []
 
 
 @pytest.mark.parametrize("answer", [api_error(404, "NotFound"), api_error(400, "InvalidObject"), Response(404)])
-def test_an_endpoint_that_is_gone_is_unsupported_and_no_removal(rig, answer):
+def test_an_endpoint_that_is_gone_is_unsupported_and_no_removal(rig, answer, capsys):
     rig.poll()
     rig.console.overrides["rest/portforward"] = answer
     rig.poll()
-    assert rig.status_of("port_forward")[0] == "unsupported"
+    assert [rig.answer("status").rows[0][name] for name in ("kind", "status")] == ["port_forward", "unsupported"]
+    assert '"level": "warning"' in capsys.readouterr().err
     assert not rig.result.any_failed
     assert rig.one("SELECT count(*) FROM port_forward") == 3
 
@@ -187,7 +202,7 @@ def test_a_device_outage_is_two_changes_and_no_stale_samples(rig):
     rig.console.overrides.clear()
     rig.poll()
     assert [change[2:] for change in rig.changes()] == [("online", "true", "false"), ("online", "false", "true")]
-    assert rig.one("SELECT count(*) FROM device_sample WHERE key = ?", mac) == 2
+    assert rig.one("SELECT count(uptime_seconds) FROM device_sample WHERE key = ?", mac) == 2
 
 
 def test_types_that_drift_between_versions_cost_nothing(rig):
@@ -207,9 +222,9 @@ def test_types_that_drift_between_versions_cost_nothing(rig):
 def test_a_client_that_leaves_is_offline_where_it_last_was(rig, known_list):
     rig.console.overrides |= {"rest/user": known_list} if known_list else {}
     mac = rig.row("users", "Tower")["mac"]
-    rig.poll()
+    connected_at = rig.poll()
     rig.site.disconnect(mac)
-    rig.poll()
+    left_by = rig.poll()
     rig.poll()
     assert rig.one("SELECT name, online, ip, connected_to FROM client WHERE mac = ?", mac) == (
         "Tower",
@@ -217,17 +232,37 @@ def test_a_client_that_leaves_is_offline_where_it_last_was(rig, known_list):
         "192.168.1.10",
         "Core Switch",
     )
+    assert connected_at <= rig.one("SELECT last_seen FROM client WHERE mac = ?", mac) < left_by
     rig.site.connect(mac)
-    rig.poll()
-    assert [change[2:] for change in rig.changes()] == [("online", "true", "false"), ("online", "false", "true")]
+    back_at = rig.poll()
+    assert rig.one("SELECT last_seen FROM client WHERE mac = ?", mac) == back_at
+    assert rig.answer("show", ref=mac).rows[0]["last_seen"] == back_at
+    assert [change[2:] for change in rig.changes("kind = 'client'")] == [
+        ("online", "true", "false"),
+        ("online", "false", "true"),
+    ]
 
 
-def test_the_known_list_coming_and_going_adds_and_removes_nobody(rig):
-    for is_served in (False, True, False, True):
-        rig.console.overrides = {} if is_served else {"rest/user": api_error(404, "NotFound")}
+def test_the_known_list_coming_and_going_changes_nobody(rig):
+    rig.rewrite("stat/sta", lambda active: [row.pop(key, None) for row in active for key in ("name", "use_fixedip")])
+    statuses = []
+    for is_served in (False, True, False, False, True):
+        rig.console.overrides.pop("rest/user", None)
+        rig.console.overrides |= {} if is_served else {"rest/user": api_error(404, "NotFound")}
         rig.poll()
-    assert rig.changes() == []
+        statuses.append(rig.status_of("client")[0])
+    assert (rig.changes(), statuses) == ([], ["ok", "ok", "partial", "partial", "ok"])
     assert rig.one("SELECT count(*) FROM client") == len(rig.site.users)
+
+
+def test_a_client_has_a_vendor_unless_its_mac_is_made_up(rig):
+    rig.console.overrides["rest/user"] = rows([{"mac": "B8:27:EB:00:00:01"}, {"mac": "da:a1:19:00:00:01"}])
+    rig.console.overrides["stat/sta"] = rows([])
+    rig.poll()
+    assert rig.sql("SELECT vendor, randomized FROM client ORDER BY mac") == [
+        ("Raspberry Pi Foundation", False),
+        (None, True),
+    ]
 
 
 def test_a_client_that_the_controller_forgets_is_removed(rig):
@@ -236,7 +271,7 @@ def test_a_client_that_the_controller_forgets_is_removed(rig):
     rig.site.disconnect(tower["mac"])
     rig.site.users.remove(tower)
     rig.poll()
-    assert [change[:3] for change in rig.changes()] == [("client", "Tower", "removed")]
+    assert [change[:3] for change in rig.changes("kind = 'client'")] == [("client", "Tower", "removed")]
 
 
 def test_an_unreadable_active_row_takes_nobody_offline(rig):
@@ -277,6 +312,12 @@ def test_every_site_is_collected_and_a_removed_one_is_one_change(rig):
     assert rig.one("SELECT count(*) FROM device") == 6
     assert [rig.one("SELECT count(*) FROM device_at(?)", at) for at in (both, without)] == [9, 6]
     assert "overdue" not in rig.ask("status")
+    assert "\tsite\tBranch\tremoved" in rig.ask("what_changed", site="Branch")
+    for question, arguments in (
+        ("what_changed", {"kind": "device"}),
+        ("inventory", {"kind": "device", "site": "Branch"}),
+    ):
+        assert "stopped listing the site Branch" in rig.ask(question, **arguments)
 
     branch.devices[0]["name"] = "Renamed meanwhile"
     rig.console.sites.append(branch)
@@ -290,7 +331,7 @@ def test_a_sites_name_cannot_steer_a_request(rig):
     rig.console.overrides["self/sites"] = rows([{"name": ".."}, {"name": "default/cmd/devmgr?"}])
     rig.poll()
     assert rig.console.writes == 0
-    assert all(path.count("/") <= 7 and ".." not in path for _, path in rig.console.requests)
+    assert not any(".." in path or "/cmd/" in path for _, path in rig.console.requests)
 
 
 def test_a_controller_upgrade_is_one_change_and_a_count(rig):

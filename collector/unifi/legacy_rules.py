@@ -1,0 +1,70 @@
+"""The rules of the firewall that came before zones."""
+
+from collector.mapping import Row, flag
+from collector.scrubbing import Scrubber
+from collector.unifi.api import SiteApi, id_of, objects
+from collector.unifi.collection import Collection, orders_of, port_list
+from store.kinds.firewall import FirewallRule
+from store.writing.batch import Listing
+
+_ACTIONS = {"accept": "allow", "drop": "block", "reject": "block"}
+_SIDES = {"src": "source", "dst": "destination"}
+_ADDRESS_KEYS = ("address", "address_ipv6", "networkconf_id")
+_STATES = ("state_new", "state_established", "state_related", "state_invalid")
+
+
+def _rule(row: Row, scrubber: Scrubber) -> Row:
+    is_v6 = "v6" in row["ruleset"]
+    columns = {
+        "model": "legacy",
+        "action": _ACTIONS.get(row["action"], row["action"]),
+        "protocol": row.get("protocol_v6" if is_v6 else "protocol") or "all",
+        "ip_version": "ipv6" if is_v6 else "ipv4",
+        "generated": False,
+    }
+    narrowing = {
+        "state": any(flag(row.get(state)) for state in _STATES),
+        "ipsec": row.get("ipsec"),
+        "icmp_type": (row.get("icmpv6_typename" if is_v6 else "icmp_typename") or "any") != "any",
+        "not_protocol": flag(row.get("protocol_match_excepted")),
+        "source_mac": row.get("src_mac_address"),
+    }
+    for prefix, side in _SIDES.items():
+        # One list holds both a side's address group and its port group.
+        groups = row.get(f"{prefix}_firewallgroup_ids") or []
+        addresses = [row.get(f"{prefix}_{key}") or "" for key in _ADDRESS_KEYS]
+        columns[f"{side}s"] = [*addresses, *(group for group in groups if group not in row["_port_groups"])]
+        columns[f"{side}_ports"] = [*port_list(row.get(f"{prefix}_port")), *row["_port_groups"].intersection(groups)]
+        is_gateway_only = row.get(f"{prefix}_networkconf_type") == "ADDRv4"
+        narrowing[f"{side}_gateway_address"] = is_gateway_only and row.get(f"{prefix}_networkconf_id")
+    return columns | {"other_conditions": [condition for condition, applies in narrowing.items() if applies]}
+
+
+LEGACY_RULES = Collection(
+    FirewallRule,
+    "rest/firewallrule",
+    copied={"name": "name", "enabled": "enabled", "logged": "logging"},
+    defaults={"logging": False},
+    derive=_rule,
+    dropped=["rule_index", "_port_groups"],
+    sources={"action": "action", "protocol": "protocol", "protocol_v6": "protocol"}
+    | {f"{prefix}_port": f"{side}_ports" for prefix, side in _SIDES.items()}
+    | {
+        f"{prefix}_{key}": f"{side}s"
+        for prefix, side in _SIDES.items()
+        for key in (*_ADDRESS_KEYS, "firewallgroup_ids")
+    },
+    required=("ruleset", "action"),
+)
+
+
+def read_legacy_rules(api: SiteApi) -> Listing:
+    rows = LEGACY_RULES.fetch(api)
+    uses_groups = any(row.get(f"{prefix}_firewallgroup_ids") for row in objects(rows) for prefix in _SIDES)
+    groups = objects(api.classic("rest/firewallgroup")) if uses_groups else []
+    port_groups = {str(group.get("_id")) for group in groups if group.get("group_type") == "port-group"}
+    for row in objects(rows):
+        row["_port_groups"] = port_groups
+    listing = LEGACY_RULES.listing(rows, api.scrubber)
+    listing.orders = orders_of(rows, id_of, "rule_index", lambda row: (str(row.get("ruleset")), None))
+    return listing

@@ -1,0 +1,177 @@
+"""Turns the entries of UniFi's logs, old and new, into events."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from collector.mapping import Row, number
+from collector.scrubbing import Scrubber, is_secret_name
+from collector.unifi.api import nested, objects
+from store.addresses import parse_mac
+from store.fingerprints import is_fingerprint
+from store.kinds.events import Event, Severity
+
+_SEVERITIES: dict[str, Severity] = {"MEDIUM": "warning", "HIGH": "error", "VERY_HIGH": "critical"}
+_PLACEHOLDER = re.compile(r"\{([A-Z0-9_]+)\}")
+_VOUCHER_CODE = re.compile(r"\b[0-9]{5}-?[0-9]{5}\b")
+
+# What an admin's entry may quote. Any other placeholder there could be a value that was typed in.
+_ADMIN_PLACEHOLDERS = {"ADMIN", "IP", "PLATFORM", "SECTION", "OBJECT", "SETTING_NAME", "COUNT", "DEVICE", "CLIENT"}
+_NOT_AN_EDIT = re.compile("ACCESS|LOG_?(IN|OUT)|SIGN|VIEW|BACKUP|DOWNLOAD|RESTART|LOCATE|UPGRADE|POWER_CYCLE|KICK")
+_KINDS = {
+    "account": "radius_user",
+    "device": "device",
+    "dynamicdns": "dynamic_dns",
+    "firewall_policy": "firewall_rule",
+    "firewallrule": "firewall_rule",
+    "networkconf": "network",
+    "portconf": "port_profile",
+    "portforward": "port_forward",
+    "radiusprofile": "radius_profile",
+    "routing": "route",
+    "setting": "setting",
+    "user": "client",
+    "usergroup": "user_group",
+    "wlanconf": "wlan",
+    "NETWORK_LOCAL": "network",
+    "WIFI": "wlan",
+}
+
+_OLD_SUBJECTS = ("user", "guest", "client", "ap", "sw", "gw", "dm", "xg", "src_mac")
+_OLD_WARNINGS = re.compile("Lost_Contact|RestartedUnknown|Isolated|Rogue|Radar|Overload|Fail|WANTransition|Stp")
+_IPS_FIELDS = ("src_ip", "src_port", "dest_ip", "dest_port", "proto", "inner_alert_action", "inner_alert_signature_id")
+
+
+def log_event(row: Row, scrubber: Scrubber, *, is_admin_log: bool) -> Event:
+    """Admins' entries stand in both of the new logs, in two shapes."""
+    occurred_at = _time(row["timestamp"])
+    sort = str(row.get("key") or row.get("event") or "unknown")
+    if is_admin_log or row.get("category") == "AUDIT":
+        return _admin_event(row, occurred_at, sort, scrubber)
+    parameters = {name: nested(row["parameters"], name) for name in nested(row, "parameters")}
+    words = {
+        name: scrubber.secret(_word(parameter)) if _may_be_secret(name) else _word(parameter)
+        for name, parameter in parameters.items()
+    }
+    message = _filled(row, words)
+    macs = {name: mac for name, parameter in parameters.items() if (mac := parse_mac(str(parameter.get("id"))))}
+    subject = min(macs, key=lambda name: (name != row.get("target"), "CLIENT" not in name, name), default="")
+    return Event(
+        key=str(row.get("id") or f"{row['timestamp']}/{scrubber.secret(sort + message)}"),
+        occurred_at=occurred_at,
+        type=sort.lower(),
+        severity=_SEVERITIES.get(str(row.get("severity")), "info"),
+        message=scrubber.text(message),
+        subject_key=macs.get(subject),
+        subject_name=words.get(subject),
+        attributes=scrubber.attributes({name: row.get(name) for name in ("category", "subcategory", "event")}),
+    )
+
+
+def _admin_event(row: Row, occurred_at: datetime, sort: str, scrubber: Scrubber) -> Event:
+    meta, parameters = nested(row, "meta"), nested(row, "parameters")
+    updates = objects(row.get("updates"))
+    words = {
+        "ADMIN": _word(nested(row, "admin")) or meta.get("actor"),
+        "IP": row.get("ip"),
+        "PLATFORM": row.get("platform"),
+        "SECTION": meta.get("section"),
+        "OBJECT": scrubber.value_of(
+            str(meta.get("display_property_name") or "name"), meta.get("display_property_value")
+        ),
+        "SETTING_NAME": ", ".join(str(update.get("property")) for update in updates),
+        "COUNT": len(updates) or None,
+    }
+    for placeholder in parameters:
+        word = _word(nested(parameters, placeholder))
+        words[placeholder] = word if placeholder in _ADMIN_PLACEHOLDERS else scrubber.value_of(placeholder, word)
+    collection = meta.get("collection") or nested(parameters, "SETTING_NAME").get("collection")
+    section = meta.get("section") or nested(parameters, "SECTION").get("id")
+    if "voucher" in f"{sort} {collection} {section}".lower():
+        words["OBJECT"] = "a voucher"
+    edits = [_update(update, scrubber) for update in updates]
+    message = _filled(row, words)
+    # Some versions may fill the template in themselves.
+    for secret in sorted(_hidden_texts(updates, edits), key=len, reverse=True):
+        message = message.replace(secret, "(hidden)")
+    actor, name = (scrubber.text(str(words[key])) if words[key] else None for key in ("ADMIN", "OBJECT"))
+    subject_key = scrubber.value_of("id", nested(parameters, "OBJECT").get("id"))
+    return Event(
+        # Not its id, which need not be the same in both logs.
+        key=f"{row['timestamp']}/{sort}/{actor}/{name}",
+        occurred_at=occurred_at,
+        type=sort.lower(),
+        severity="info",
+        message=scrubber.text(message),
+        subject_kind=_KINDS.get(str(collection or section)),
+        subject_key=subject_key if isinstance(subject_key, str) and not is_fingerprint(subject_key) else None,
+        subject_name=name,
+        actor=actor,
+        is_edit=bool(updates) or not _NOT_AN_EDIT.search(sort),
+        attributes={"updates": edits} if edits else {},
+    )
+
+
+def _update(update: Row, scrubber: Scrubber) -> Row:
+    """Its old and new values are under keys that vary, and are as secret as the field that they belong to."""
+    field = str(update.get("property"))
+    values = {name: scrubber.value_of(field, update[name]) for name in sorted(update.keys() - {"property", "type"})}
+    return scrubber.attributes({"name": field, "type": update.get("type")}) | {
+        name: value for name, value in values.items() if name.isascii()
+    }
+
+
+def _hidden_texts(updates: list[Row], edits: list[Row]) -> Iterator[str]:
+    for update, edit in zip(updates, edits, strict=True):
+        yield from (
+            str(update[name]) for name in update if is_fingerprint(edit.get(name)) and len(str(update[name])) > 3
+        )
+
+
+def old_event(row: Row, scrubber: Scrubber) -> Event:
+    """An entry of the event, alarm or IPS list. One alert can stand in all three."""
+    sort = str(row.get("key") or "EVT_IPS_IpsAlert")
+    milliseconds = row.get("time") or row["timestamp"] * 1000
+    message = str(row.get("msg") or row.get("inner_alert_signature") or sort)
+    if row.get("code"):
+        message = message.replace(str(row["code"]), "(hidden)")
+    subject = next(filter(None, (parse_mac(str(row.get(name))) for name in _OLD_SUBJECTS)), None)
+    severity: Severity
+    if "inner_alert_severity" in row:
+        severity = "error" if number(row["inner_alert_severity"]) == 1 else "warning"
+    else:
+        severity = "warning" if "archived" in row or _OLD_WARNINGS.search(sort) else "info"
+    return Event(
+        key=str(row.get("unique_alertid") or f"{milliseconds}/{sort}/{subject or row.get('_id')}"),
+        occurred_at=_time(milliseconds),
+        type=sort.lower(),
+        severity=severity,
+        message=scrubber.text(_without_voucher_codes(sort, message)),
+        subject_key=subject,
+        actor=str(row["admin"]) if row.get("admin") else None,
+        attributes=scrubber.attributes({name: row.get(name) for name in ("subsystem", *_IPS_FIELDS)}),
+    )
+
+
+def _time(milliseconds: Any) -> datetime:
+    return datetime.fromtimestamp(float(milliseconds) / 1000, UTC)
+
+
+def _word(parameter: Row) -> str | None:
+    word = parameter.get("name", parameter.get("id"))
+    return str(word) if type(word) in (str, int, float) else None
+
+
+def _may_be_secret(placeholder: str) -> bool:
+    return is_secret_name(placeholder) or any(word in placeholder for word in ("VOUCHER", "OLD_VALUE", "NEW_VALUE"))
+
+
+def _filled(row: Row, words: Row) -> str:
+    template = str(row.get("message_raw") or row.get("message") or row.get("title_raw") or row.get("key"))
+    message = _PLACEHOLDER.sub(lambda found: str(words.get(found[1]) or "(unknown)"), template)
+    return _without_voucher_codes(str(row.get("key")), message)
+
+
+def _without_voucher_codes(sort: str, message: str) -> str:
+    return _VOUCHER_CODE.sub("(hidden)", message) if "voucher" in (sort + message).lower() else message

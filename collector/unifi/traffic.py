@@ -1,0 +1,92 @@
+"""NAT, ACL, traffic and QoS rules, content filters and policy routes."""
+
+from collector.mapping import Row, flag
+from collector.scrubbing import Scrubber
+from collector.unifi.api import nested, objects
+from collector.unifi.collection import Collection, lowered
+from store.kinds.traffic import AclRule, ContentFilter, NatRule, PolicyRoute, QosRule, TrafficRule
+
+_NAT_MATCHES = {
+    "source": ("source_filter", "address"),
+    "destination": ("destination_filter", "address"),
+    "destination_ports": ("destination_filter", "port"),
+}
+
+
+def _nat_rule(row: Row, scrubber: Scrubber) -> Row:
+    columns = {"type": lowered(row["type"])}
+    for column, (side, name) in _NAT_MATCHES.items():
+        match = nested(row, side)
+        value = match.get(name) if match.get("filter_type", "ADDRESS_AND_PORT") == "ADDRESS_AND_PORT" else None
+        columns[column] = f"!{value}" if value and flag(match.get(f"invert_{name}")) else value
+    return columns
+
+
+def _aim(row: Row, scrubber: Scrubber) -> Row:
+    targets = objects(row.get("target_devices"))
+    return {
+        "matches": lowered(row["matching_target"]),
+        "applies_to": [item.get("network_id") or item.get("client_mac") or lowered(item["type"]) for item in targets],
+    }
+
+
+NAT_RULES = Collection(
+    NatRule,
+    "nat",
+    copied={
+        "name": "description",
+        "enabled": "enabled",
+        "protocol": "protocol",
+        "in_interface": "in_interface",
+        "out_interface": "out_interface",
+        "translated_ip": "ip_address",
+        "translated_ports": "port",
+    },
+    derive=_nat_rule,
+    dropped=["type"],
+    sources={
+        f"{side}.{key}": column for column, (side, name) in _NAT_MATCHES.items() for key in (name, f"invert_{name}")
+    },
+    required=("type",),
+    order=("NAT", "rule_index"),
+)
+ACL_RULES = Collection(
+    AclRule,
+    "acl-rules",
+    copied={"name": "name", "enabled": "enabled", "network": "mac_acl_network_id"},
+    derive=lambda row, scrubber: {"action": lowered(row["action"]), "type": lowered(row.get("type"))},
+    dropped=["action", "type"],
+    order=("ACL", "acl_index"),
+)
+TRAFFIC_RULES = Collection(
+    TrafficRule,
+    "trafficrules",
+    copied={"name": "description", "enabled": "enabled"},
+    derive=lambda row, scrubber: _aim(row, scrubber) | {"action": lowered(row["action"])},
+    dropped=["action", "matching_target"],
+    sources={"target_devices": "applies_to"},
+    required=(),
+)
+POLICY_ROUTES = Collection(
+    PolicyRoute,
+    "trafficroutes",
+    copied={"name": "description", "enabled": "enabled", "interface": "network_id"},
+    derive=_aim,
+    dropped=["matching_target"],
+    sources={"target_devices": "applies_to"},
+    required=(),
+)
+QOS_RULES = Collection(
+    QosRule,
+    "qos-rules",
+    copied={"name": "name", "enabled": "enabled"},
+    derive=lambda row, scrubber: {"objective": lowered(row.get("objective"))},
+    dropped=["objective"],
+    order=("QoS", "index"),
+)
+CONTENT_FILTERS = Collection(
+    ContentFilter,
+    "content-filtering",
+    copied={"name": "name", "enabled": "enabled"},
+    derive=lambda row, scrubber: {"applies_to": [*(row.get("network_ids") or []), *(row.get("client_macs") or [])]},
+)

@@ -1,0 +1,139 @@
+"""The rules of the zone-based firewall, from V2: the Integration API leaves some of them without an id."""
+
+from collections import Counter
+
+from collector.errors import ControllerError, ReadError
+from collector.mapping import Row, flag, identify, number
+from collector.scrubbing import Scrubber
+from collector.unifi.api import SiteApi, nested, objects
+from collector.unifi.collection import Collection, lowered, orders_of, port_list
+from store.kinds.firewall import FirewallRule
+from store.writing.batch import Listing
+
+_SIDES = ("source", "destination")
+# Where a side's addresses are, by what it matches on. Lists for other targets can linger, unused.
+_ADDRESS_LISTS = {"IP": "ips", "NETWORK": "network_ids", "CLIENT": "client_macs", "MAC": "macs"}
+_SIDE_SOURCES = {
+    "{}_zones": ["zone_id"],
+    "{}s": [*_ADDRESS_LISTS.values(), "ip_group_id", "matching_target", "matching_target_type"],
+    "{}_ports": ["port", "port_group_id", "port_matching_type"],
+}
+
+
+def _policy(row: Row, scrubber: Scrubber) -> Row:
+    action = lowered(row["action"])
+    columns = {
+        "model": "zone",
+        "action": "block" if action == "reject" else action,
+        "ip_version": lowered(row.get("ip_version")),
+        "generated": flag(row.get("predefined")),
+        "derived_from": row.get("_mirrors"),
+    }
+    narrowing = {
+        "schedule": nested(row, "schedule").get("mode", "ALWAYS") != "ALWAYS",
+        "state": row.get("connection_state_type", "ALL") != "ALL",
+        "ipsec": flag(row.get("match_ip_sec")),
+        "icmp_type": {row.get("icmp_typename", "ANY"), row.get("icmp_v6_typename", "ANY")} != {"ANY"},
+        "not_protocol": flag(row.get("match_opposite_protocol")),
+    }
+    for name in _SIDES:
+        side = row[name]
+        target = side.get("matching_target", "ANY")
+        columns |= {f"{name}_zones": [side["zone_id"]], f"{name}s": _addresses(side), f"{name}_ports": _ports(side)}
+        is_inverted = flag(side.get("match_opposite_networks" if target == "NETWORK" else "match_opposite_ips"))
+        narrowing |= {
+            f"{name}_{target.lower()}": target not in ("ANY", *_ADDRESS_LISTS),
+            f"{name}_mac": flag(side.get("match_mac")),
+            f"not_{name}s": is_inverted and target != "ANY",
+            f"not_{name}_ports": flag(side.get("match_opposite_ports")),
+        }
+    return columns | {"other_conditions": [condition for condition, applies in narrowing.items() if applies]}
+
+
+def _addresses(side: Row) -> list[str]:
+    target = side.get("matching_target")
+    if target == "IP" and side.get("matching_target_type") == "OBJECT":
+        return [side["ip_group_id"]]
+    return side.get(_ADDRESS_LISTS.get(str(target), "")) or []
+
+
+def _ports(side: Row) -> list[str]:
+    sort = side.get("port_matching_type", "SPECIFIC")
+    return [side["port_group_id"]] if sort == "OBJECT" else port_list(side.get("port") if sort != "ANY" else None)
+
+
+ZONE_POLICIES = Collection(
+    FirewallRule,
+    "firewall-policies",
+    copied={"name": "name", "enabled": "enabled", "logged": "logging", "protocol": "protocol"},
+    defaults={"logging": False},
+    derive=_policy,
+    dropped=["index", "hits", "last_hit", "ip_version", "predefined", "origin_id", "_key", "_mirrors"],
+    sources={"action": "action"}
+    | {
+        f"{side}.{key}": column.format(side)
+        for side in _SIDES
+        for column, keys in _SIDE_SOURCES.items()
+        for key in keys
+    },
+)
+
+
+def read_zone_policies(api: SiteApi) -> Listing:
+    rows = _keyed(ZONE_POLICIES.fetch(api))
+    zone_ids = {str(nested(row, side).get("zone_id")) for row in objects(rows) for side in _SIDES}
+    zones = _zone_names(api, zone_ids) if rows else {}
+
+    def pair_of(row: Row) -> tuple[str, str | None]:
+        ids = [str(nested(row, side).get("zone_id")) for side in _SIDES]
+        return "/".join(ids), " to ".join(zones[id_] for id_ in ids) if zones.keys() >= set(ids) else None
+
+    listing = ZONE_POLICIES.listing(rows, api.scrubber, _key_of)
+    listing.orders = orders_of(rows, _key_of, "index", pair_of)
+    listing.cursor = " ".join(sorted(zone_ids))
+    read = {rule.key for rule in listing.entities}
+    listing.samples = {key: _sample(row) for row in rows if (key := identify(row, _key_of)) in read and "hits" in row}
+    return listing
+
+
+def _key_of(row: Row) -> str:
+    return str(row["_key"]) if row["_key"] else ""
+
+
+def _keyed(rows: list[Row]) -> list[Row]:
+    """A generated policy's id is made from its position, so it can pass to another policy at any time."""
+    own_ids = {str(row["_id"]) for row in objects(rows) if row.get("_id") and not flag(row.get("predefined"))}
+    seen: Counter[str] = Counter()
+    for row in sorted(objects(rows), key=lambda row: (number(row.get("index")) or 0, str(row.get("origin_id")))):
+        zones = [nested(row, side).get("zone_id") for side in _SIDES]
+        if row.get("_id") and not flag(row.get("predefined")):
+            row["_key"] = row["_id"]
+        elif row.get("origin_id") and (str(row["origin_id"]) in own_ids or str(row.get("name")).endswith("(Return)")):
+            row["_mirrors"], row["_key"] = row["origin_id"], f"{row['origin_id']}/return"
+        elif all(zones) and row.get("name"):
+            row["_key"] = "{}/{}/{}".format(*zones, row["name"])
+        else:
+            row["_key"] = None
+        seen[str(row["_key"])] += 1
+        if row["_key"] and row["_key"] != row.get("_id") and (copy := seen[row["_key"]]) > 1:
+            row["_key"] += f"/{copy}"
+    return rows
+
+
+def _zone_names(api: SiteApi, zone_ids: set[str]) -> dict[str, str]:
+    try:
+        return {str(zone.get("_id")): str(zone["name"]) for zone in objects(api.v2("firewall/zone")) if "name" in zone}
+    except ControllerError:
+        raise
+    except ReadError as error:
+        # Generated policies are known by their zones, so they cannot be followed through a renumbering alone.
+        zones_before = api.poll.recollection.cursors.get((api.site, FirewallRule.kind_name()), "").split()
+        if zones_before and zone_ids.isdisjoint(zones_before) and error.status != "unsupported":
+            raise ReadError(f"their zones have new ids, and could not be read: {error}") from None
+        # The zones' own feed reports the error, and policies keep the names that they had.
+        return {}
+
+
+def _sample(row: Row) -> dict[str, float | None]:
+    hits, last_hit = number(row["hits"]), number(row.get("last_hit"))
+    return {"hits": hits, "total_hits": hits, "last_hit_epoch": last_hit and last_hit / 1000}

@@ -1,0 +1,75 @@
+"""Firewall rules, and the objects that they are written in."""
+
+from store.catalogue import Metric
+from store.kinds.base import Entity, Texts, config, quiet
+
+_ADDRESSES = ("address_object", "network", "client")
+
+
+class Firewall(Entity):
+    """Which model of firewall rules a site enforces."""
+
+    brief = ("model",)
+
+    model: str | None = config("zone (policies between zones) or legacy (rule sets on interfaces).")
+
+
+class Zone(Entity):
+    """A group of networks that firewall rules treat alike."""
+
+    brief = ("networks", "built_in")
+
+    networks: Texts | None = config("Its members.", refers_to="network")
+    built_in: bool | None = config("Whether it comes with the controller.")
+
+
+class AddressObject(Entity):
+    """A named host, network, range, or group of them."""
+
+    brief = ("type", "members")
+
+    type: str | None = config("host, network, range, fqdn or group.")
+    value: str | None = quiet("Its addresses as one text, separated by commas.")
+    members: Texts | None = config(
+        "Addresses, networks, ranges or other objects.", role="address", refers_to="address_object"
+    )
+
+
+class PortObject(Entity):
+    """A named set of TCP or UDP ports."""
+
+    brief = ("ports",)
+
+    ports: Texts | None = config("Ports and ranges.", role="ports")
+
+
+class FirewallRule(Entity):
+    """A rule that allows or blocks routed traffic. In a policy the first match decides; an empty list is any."""
+
+    brief = ("action", "enabled", "protocol", "sources", "destinations", "destination_ports", "other_conditions")
+    is_ordered = True
+    skips_idle_samples = True
+    metrics = (
+        Metric("hits", "counter_1", "Matches since the previous sample. There is no sample when there are none."),
+        Metric("total_hits", "gauge_2", "The controller's running total."),
+        Metric("last_hit_epoch", "gauge_3", "When it last matched, in Unix seconds."),
+    )
+
+    model: str | None = quiet("zone or legacy; the view firewall says which is enforced.")
+    action: str | None = config("allow or block. A block that answers the sender says reject in attributes.")
+    enabled: bool | None = config("Whether it is applied.")
+    logged: bool | None = config("Whether matches are logged.")
+    protocol: str | None = config("all, tcp, udp, tcp_udp, icmp, another name or a number.")
+    ip_version: str | None = config("ipv4, ipv6 or both.")
+    source_zones: Texts | None = config("Where the traffic comes from.", refers_to="zone")
+    sources: Texts | None = config("Addresses, objects, networks or clients.", role="address", refers_to=_ADDRESSES)
+    source_ports: Texts | None = config("Ports, ranges or port objects.", role="ports", refers_to="port_object")
+    destination_zones: Texts | None = config("Where the traffic goes.", refers_to="zone")
+    destinations: Texts | None = config("Addresses, objects or networks.", role="address", refers_to=_ADDRESSES)
+    destination_ports: Texts | None = config("Ports, ranges or port objects.", role="ports", refers_to="port_object")
+    other_conditions: Texts | None = quiet(
+        "What else narrows it, with the detail in attributes: schedule, state, app, region and the like, or "
+        "not_<column> where a column's match is inverted."
+    )
+    generated: bool | None = quiet("Whether the controller made it.")
+    derived_from: str | None = quiet("The rule whose replies it allows.", refers_to="firewall_rule")
