@@ -9,6 +9,9 @@ from store.errors import StoreError
 # DuckDB would otherwise download an extension whenever a query names one of its functions.
 OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
+# A quarter of DuckDB's usual block. A poll dirties a block in each table, so this cuts the bytes written.
+BLOCK_BYTES = 64 * 1024
+
 
 @dataclass(frozen=True)
 class Layout:

@@ -33,6 +33,7 @@ _LONGEST_SLEEP_SECONDS = 60.0
 _LONGEST_HOLD_SECONDS = 6 * 3600.0
 _CONNECT_SECONDS = 5.0
 _PARTING_SECONDS = 2.0
+_HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "yesternet"}
 _CHUNK_BYTES = 256 * 1024
 
 
@@ -48,7 +49,9 @@ class Transport:
         self._pace = Pace(settings.seconds_per_request, clock.monotonic)
         self._stopping = threading.Event()
         self._line = Line()
-        self._session = _session(settings, self._line)
+        # Not a Session, which would take proxies and .netrc from the environment, and read a redirect's whole body.
+        self._adapter = LineAdapter(self._line, settings.fingerprint)
+        self._verify = _verification(settings)
 
     def get(self, path: str, headers: Mapping[str, str], query: Mapping[str, Any] | None = None) -> Reply:
         return self._send(requests.Request("GET", path, dict(headers), params=query), _ATTEMPTS)
@@ -71,7 +74,7 @@ class Transport:
         self._line.cut()
 
     def close(self) -> None:
-        self._session.close()
+        self._adapter.close()
 
     def _prepare(self, request: requests.Request) -> requests.PreparedRequest:
         path = str(request.url)
@@ -80,8 +83,9 @@ class Transport:
         if not is_plain or (request.method == "POST" and not self._is_read(path, request.json)):
             raise ReadError(f"refused to send a {request.method} that is not on the read-only list")
         request.url = self._settings.url + path
+        request.headers = _HEADERS | dict(request.headers)
         try:
-            return self._session.prepare_request(request)
+            return request.prepare()
         except (requests.RequestException, ValueError):
             raise ControllerError("the url, a credential or a session token cannot be sent over HTTP") from None
 
@@ -144,10 +148,8 @@ class Transport:
         raise _TimedOutError(f"timed out: no complete answer within {seconds:g} s")
 
     def _exchange(self, request: requests.PreparedRequest, seconds: float) -> Reply:
-        # The session's own `send` would read a redirect's whole body, beyond the size cap.
-        adapter = self._session.get_adapter(self._settings.url)
         timeout = (min(_CONNECT_SECONDS, seconds), seconds)
-        with adapter.send(request, stream=True, timeout=timeout, verify=self._session.verify or False) as response:
+        with self._adapter.send(request, stream=True, timeout=timeout, verify=self._verify) as response:
             body = bytearray()
             for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=True):
                 body += chunk
@@ -167,21 +169,15 @@ def _gave_up(reply: Reply) -> ReadError:
     return TransientError(f"HTTP {reply.status}: the controller is restarting or overloaded")
 
 
-def _session(settings: ControllerSettings, line: Line) -> requests.Session:
-    session = requests.Session()
-    # Otherwise a proxy or .netrc from the environment would see or replace the credentials.
-    session.trust_env = False
-    session.headers.update({"Accept": "application/json", "User-Agent": "yesternet"})
-    session.mount(settings.url, LineAdapter(line, settings.fingerprint))
-    session.verify = not (settings.fingerprint or settings.insecure)
+def _verification(settings: ControllerSettings) -> bool | str:
     if settings.insecure:
         # The collector logs this once at start, instead.
         warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
-    if settings.ca_file:
-        try:
-            ssl.create_default_context(cafile=settings.ca_file)
-        except OSError as error:
-            reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-            raise SettingError("ca_file", f"cannot use {settings.ca_file}: {reason}") from None
-        session.verify = str(settings.ca_file)
-    return session
+    if not settings.ca_file:
+        return not (settings.fingerprint or settings.insecure)
+    try:
+        ssl.create_default_context(cafile=settings.ca_file)
+    except OSError as error:
+        reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise SettingError("ca_file", f"cannot use {settings.ca_file}: {reason}") from None
+    return str(settings.ca_file)

@@ -54,7 +54,12 @@ def read_admin_events(api: SiteApi) -> Listing:
 class _Log:
     def __init__(self, api: SiteApi, kind: str) -> None:
         self._api, self._is_admin_log = api, kind == ADMIN_EVENTS
-        self._before = _Cursor.model_validate_json(api.poll.recollection.cursors.get((api.site, kind), "{}"))
+        cursors = api.poll.recollection.cursors
+        self._before = _Cursor.model_validate_json(cursors.get((api.site, kind), "{}"))
+        if self._is_admin_log and (api.site, kind) not in cursors:
+            # The old event list had admins' entries too, so a newly available log takes over from it.
+            old = _Cursor.model_validate_json(cursors.get((api.site, EVENTS), "{}"))
+            self._before = old if old.id_form == "old" else self._before
         self._cursor = self._before.model_copy(deep=True)
         self._listing = Listing()
         self._until = int(api.poll.batch.started_at.timestamp() * 1000) + _MINUTE

@@ -7,11 +7,10 @@ import secrets
 from pathlib import Path
 from typing import BinaryIO
 
-from store.layout import Layout
+from store.layout import BLOCK_BYTES, Layout
 
-# These align chunks with DuckDB's blocks. They affect how much is written, never what.
+# Reading this first aligns the chunks with DuckDB's blocks. It affects how much is written, never what.
 _HEADER_BYTES = 3 * 4096
-_BLOCK_BYTES = 256 * 1024
 
 _LOCAL_FILESYSTEMS = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
 _MOUNTS = Path("/proc/self/mounts")
@@ -80,7 +79,7 @@ class Publisher:
 
 def _copy_differences(master: BinaryIO, target: BinaryIO) -> None:
     position = 0
-    while block := master.read(_BLOCK_BYTES if position else _HEADER_BYTES):
+    while block := master.read(BLOCK_BYTES if position else _HEADER_BYTES):
         if os.pread(target.fileno(), len(block), position) != block:
             target.seek(position)
             target.write(block)

@@ -17,7 +17,7 @@ from store.errors import StoreError
 from store.fingerprints import Fingerprinter
 from store.kinds import KINDS
 from store.kinds.base import Entity
-from store.layout import OFFLINE, Layout
+from store.layout import BLOCK_BYTES, OFFLINE, Layout
 from store.writing.batch import Batch, Recollection
 from store.writing.ingest import Ingest, Outcome
 from store.writing.migrate import migrate
@@ -25,7 +25,12 @@ from store.writing.publisher import Publisher
 from store.writing.views import refresh_views
 
 # Shells from DuckDB 1.4 on can open this storage version.
-_SETTINGS: dict[str, str | int] = {"storage_compatibility_version": "v1.4.0", "memory_limit": "512MB", "threads": 1}
+_SETTINGS: dict[str, str | int] = {
+    "storage_compatibility_version": "v1.4.0",
+    "default_block_size": BLOCK_BYTES,
+    "memory_limit": "512MB",
+    "threads": 1,
+}
 
 
 class Writer:

@@ -17,6 +17,7 @@ from tests.benchmarks.stores import SIZES, collect_hour, lengthen
 from tests.rig import PROGRAM
 
 CALLS = 40
+IDLE_SECONDS = 33
 BARE_SERVER = """
 from mcp.server import MCPServer
 server = MCPServer("bare", log_level="WARNING")
@@ -103,7 +104,10 @@ async def measure(name, scratch, seed):
             await client.list_tools()
             memory = [memory_mib()]
             for label, draw in asked.items():
-                memory += [memory_mib()] if label.startswith("sql") else []
+                if label.startswith("sql") and days == 90:
+                    memory.append(memory_mib())
+                    await asyncio.sleep(IDLE_SECONDS)
+                    memory.append(memory_mib())
                 times[label, days] = await median_call(client, draw)
             memory.append(memory_mib())
     async with Client(bare) as client:
@@ -114,7 +118,11 @@ async def measure(name, scratch, seed):
     print(f"Unchanged poll with publish: {polling * 1000:.0f} ms CPU, {polling / parsing:.1f}x json.loads.")
     print(f"Start to tools/list: {start:.2f} s, {start / bare_start:.2f}x a bare server.")
     print(f"An empty tool call: {empty * 1000:.2f} ms.")
-    print("Server memory at start, after use, with the SQL worker: {:.0f}, {:.0f}, {:.0f} MiB.\n".format(*memory))
+    print(
+        "Server memory at start, in use, idle, with the SQL worker: {:.0f}, {:.0f}, {:.0f}, {:.0f} MiB.\n".format(
+            *memory
+        )
+    )
     print("| Question | MCP, 90 days (ms) | x empty call | x 9 days | Command (ms) |\n|---|---|---|---|---|")
     for label, draw in asked.items():
         long, short = times[label, 90], times[label, 9]

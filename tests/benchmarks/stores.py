@@ -1,5 +1,6 @@
 """Builds stores of a realistic size with the real collector, and measures the collector on the way."""
 
+import gc
 import json
 import statistics
 import time
@@ -8,16 +9,16 @@ from random import Random
 from typing import NamedTuple
 
 import duckdb
-import responses
 
 from collector.poller import Poller
 from collector.settings import ControllerSettings
 from simulator.clock import SimulatedClock
+from simulator.server import serve
 from simulator.unifi.console import Console
 from simulator.unifi.generated import churn, generated_site
 from store.layout import Layout
 from store.writing.writer import Writer
-from tests.rig import URL, api_error, route
+from tests.rig import api_error
 
 
 class Size(NamedTuple):
@@ -33,12 +34,12 @@ INTERVAL = timedelta(minutes=5)
 
 def collect_hour(folder, size, seed):
     """An hour of polls in which 2% of clients come, go or roam each time. Returns the sites and the timings."""
-    rng, clock = Random(seed), SimulatedClock(datetime.now(UTC) - (POLLS + 3) * INTERVAL)
+    rng, clock = Random(seed), SimulatedClock(datetime.now(UTC) - (POLLS + 3 + 2 * (size.sites > 1)) * INTERVAL)
     sites = [
         generated_site(f"site{n}", devices=size.devices, clients=size.clients, seed=seed + n, now=clock.now())
         for n in range(size.sites)
     ]
-    console, answers = Console(sites, clock.now), {}
+    console, answers, served = Console(sites, clock.now), {}, []
 
     def remembering(request):
         if "/report/" in request.path:
@@ -46,37 +47,41 @@ def collect_hour(folder, size, seed):
         key = request.path, request.query.get("offset")
         if key not in answers:
             answers[key] = console(request)
+        served.append(answers[key].body)
         return answers[key]
 
-    settings = ControllerSettings(type="unifi", url=URL, api_key=console.api_key, requests_per_minute=10**6)
-    with responses.RequestsMock(assert_all_requests_are_fired=False) as http, Writer(folder) as writer:
-        route(http, remembering)
+    with serve(remembering) as endpoint, Writer(folder) as writer:
+        settings = ControllerSettings(
+            type="unifi", url=endpoint.url, fingerprint=endpoint.fingerprint, api_key=console.api_key
+        )
         poller = Poller("bench", settings, settings.credentials(), writer, clock)
 
-        def poll():
-            clock.advance(minutes=5)
-            assert not poller.poll(is_full=True).any_failed
+        def poll(is_full=False):
+            started = clock.now()
+            served.clear()
+            console.requests.clear()
+            assert not poller.poll(is_full=is_full).any_failed
             writer.publish()
-            http.calls.reset()
+            clock.advance_to(max(started + INTERVAL, clock.now()))
 
-        for _ in range(POLLS):
+        for number in range(POLLS):
             answers.clear()
             for site in sites:
                 churn(site, 0.02, rng)
             rng.choice(rng.choice(sites).wlans)["dtim_na"] = rng.randint(1, 255)
-            poll()
-        # These polls replay the last answers, so that none of the time is the simulator's.
+            poll(is_full=number == 0)
+        # These replay the last answers. The simulator has other threads, and DuckDB writes on this one.
+        # Freezing keeps the simulator's rows out of the collector's garbage collections.
+        gc.freeze()
         unchanged = statistics.median(cpu_seconds(poll) for _ in range(3))
-    parsing = statistics.median(
-        cpu_seconds(lambda: [len(json.loads(a.body)) for a in answers.values()]) for _ in range(3)
-    )
+    parsing = statistics.median(cpu_seconds(lambda: [len(json.loads(body)) for body in served]) for _ in range(3))
     return sites, unchanged, parsing
 
 
 def cpu_seconds(work):
-    started = time.process_time()
+    started = time.thread_time()
     work()
-    return time.process_time() - started
+    return time.thread_time() - started
 
 
 def lengthen(folder, days):
