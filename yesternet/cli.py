@@ -1,7 +1,9 @@
 """The `yesternet` command. Each subcommand imports what it needs, so that the others start quickly."""
 
+import io
 import sys
 from pathlib import Path
+from typing import cast
 
 import click
 
@@ -17,6 +19,8 @@ from yesternet.places import Places
 @click.pass_context
 def main(context: click.Context, config: Path | None, store: Path | None) -> None:
     """Yesternet remembers a network, and tells you what changed. Start with `yesternet demo`."""
+    # A host name can have characters that this terminal's encoding lacks.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     context.obj = Places(config, store)
 
 

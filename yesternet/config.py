@@ -42,7 +42,8 @@ def load_config(path: Path) -> Config:
         raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, and single ones if it has a backslash."
+            f"{path} is not valid TOML: {error}. "
+            "Look for curly quotes or no-break spaces from pasting, and for a backslash in double quotes."
         ) from None
     except ValidationError as error:
         problems = (_explain(problem) for problem in error.errors(include_input=False))

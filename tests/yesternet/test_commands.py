@@ -83,6 +83,13 @@ def test_the_exit_status_tells_failure_from_misuse(demo_store, arguments, status
     assert run(demo_store, *arguments).exit_code == status
 
 
+def test_a_name_that_the_terminal_cannot_show_is_spelt_out(rig):
+    rig.row("users", "Tower")["name"] = "Zoë"
+    rig.poll()
+    command = [PROGRAM, "--store", rig.folder, "find", "Zo", "--kind", "client"]
+    assert b"Zo\\xeb" in subprocess.run(command, env={"PYTHONIOENCODING": "ascii"}, capture_output=True).stdout
+
+
 def test_reading_loads_nothing_of_the_collectors(demo_store):
     command = [sys.executable, "-X", "importtime", PROGRAM, "--store", demo_store, "status"]
     imported = set(re.findall(r"\| +(\w+)$", subprocess.run(command, capture_output=True, text=True).stderr, re.M))
