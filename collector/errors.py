@@ -13,6 +13,12 @@ class UnsupportedError(ReadError):
     status = "unsupported"
 
 
+class UnavailableError(ReadError):
+    """The service behind it is off or not ready. That says nothing about what it holds."""
+
+    status = "unavailable"
+
+
 class ForbiddenError(ReadError):
     status = "forbidden"
 

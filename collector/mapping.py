@@ -6,12 +6,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from store.kinds.base import Entity
+from store.kinds.base import UNOBSERVED, Entity
+from store.kinds.events import Event
 from store.writing.batch import UNIDENTIFIED, Listing
 
 Row = dict[str, Any]
 
-BAD_ROW = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_BAD_ROW = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_BAD_ENTRY = "an entry could not be read"
 _LONGEST_KEY = 300
 
 
@@ -30,7 +32,7 @@ def map_rows(
             continue
         try:
             entity = to_entity(key, row)
-        except BAD_ROW as error:
+        except _BAD_ROW as error:
             leave_unread(listing, key, f"row {key}: {_describe(error)}")
             continue
         if entities.setdefault(key, entity) is not entity and entities[key] != entity:
@@ -43,10 +45,22 @@ def map_rows(
     return listing
 
 
+def map_events(rows: Iterable[Any], to_event: Callable[[Row], Event | None], listing: Listing) -> list[Event]:
+    """Adds the rows' events to the listing, and returns them."""
+    events: list[Event] = []
+    for row in rows:
+        try:
+            events += filter(None, [to_event(row)])
+        except (*_BAD_ROW, OSError):
+            listing.problems += [] if _BAD_ENTRY in listing.problems else [_BAD_ENTRY]
+    listing.events += events
+    return events
+
+
 def identify(row: Any, key_of: Callable[[Row], Any]) -> str:
     try:
         key = key_of(row)
-    except BAD_ROW:
+    except _BAD_ROW:
         return UNIDENTIFIED
     is_usable = type(key) in (str, int) and len(str(key)) <= _LONGEST_KEY and str(key).isprintable()
     return str(key) if is_usable else UNIDENTIFIED
@@ -69,6 +83,20 @@ def number(value: Any) -> float | None:
 def flag(value: Any) -> bool:
     """True, however it is spelt; for deciding, where a column would be validated."""
     return value in (True, "true", "True", "1")
+
+
+def objects(value: Any) -> list[Row]:
+    """The rows of a table inside a row, which some versions send in another shape."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def nested(row: Row, name: str) -> Row:
+    value = row.get(name)
+    return value if isinstance(value, dict) else {}
+
+
+def lowered(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) and value is not UNOBSERVED else value
 
 
 def _describe(error: Exception) -> str:

@@ -16,8 +16,10 @@ log = structlog.get_logger()
 # Unanswered reads in a row after which the controller counts as down, and the rest are not tried.
 _SILENCES_FROM_THE_START = 2
 _SILENCES_LATER = 5
-# No optional read starts after this share of the interval.
+# No optional read starts after the first share of the interval. While some of the past is still to be
+# fetched, other reads stop at the second and leave it the rest.
 _WORKING_SHARE = 0.8
+_SHARE_BESIDE_BACKLOG = 0.62
 # A batch is held in memory, so the past is fetched in portions.
 _MOST_BACKLOG_ROWS = 200_000
 
@@ -33,13 +35,16 @@ class Poll:
         self.batch, self.recollection, self.interval = batch, recollection, interval
         self.has_succeeded = False
         self._clock, self._is_full = clock, is_full
-        self._deadline = clock.monotonic() + _WORKING_SHARE * interval.total_seconds()
+        self._started = clock.monotonic()
         self._silences: set[TransientError] = set()
         self._given_up: Failure | None = None
         self._backlogs: list[Backlog] = []
 
     def has_time(self) -> bool:
-        return self._is_full or self._clock.monotonic() < self._deadline
+        return self._is_within(_SHARE_BESIDE_BACKLOG if self._backlogs else _WORKING_SHARE)
+
+    def _is_within(self, share: float) -> bool:
+        return self._is_full or self._clock.monotonic() - self._started < share * self.interval.total_seconds()
 
     def is_due(self, kind: str, site: str, interval: timedelta) -> bool:
         last = self.recollection.last_attempt_at.get((site, kind))
@@ -52,21 +57,23 @@ class Poll:
         self.batch.readings.append(Reading(kind, site, result, self._clock.now(), interval or self.interval))
         return result if isinstance(result, Listing) else None
 
-    def later(self, backlog: Backlog) -> None:
-        self._backlogs.append(backlog)
+    def later(self, backlog: Backlog, *, is_urgent: bool = False) -> None:
+        self._backlogs.insert(0 if is_urgent else len(self._backlogs), backlog)
 
     def work_on_backlog(self) -> None:
         """Takes at least one step, so that even a poll with no time to spare gets there in the end."""
         rows = steps = 0
         for backlog in self._backlogs:
             try:
-                while not self._given_up and (self.has_time() or not steps) and rows < _MOST_BACKLOG_ROWS:
+                while (
+                    not self._given_up and (self._is_within(_WORKING_SHARE) or not steps) and rows < _MOST_BACKLOG_ROWS
+                ):
                     steps += 1
                     if (added := next(backlog, None)) is None:
                         break
                     rows += added
             except ReadError as error:
-                log.warning("the controller's past could not be read; a later poll tries again", error=str(error))
+                log.warning("the controller's past could not be read", error=str(error))
                 if isinstance(error, TransientError | ControllerError):
                     return
             except StoppingError:

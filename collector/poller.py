@@ -14,6 +14,7 @@ from collector.logs import describe_crash
 from collector.poll import Poll, Source
 from collector.settings import ControllerSettings, Credentials
 from collector.unifi.source import UnifiSource
+from collector.unraid.source import UnraidSource
 from store.errors import StoreError
 from store.fingerprints import Fingerprinter
 from store.writing.batch import Batch, Recollection
@@ -24,6 +25,7 @@ log = structlog.get_logger()
 
 _SOURCES: dict[str, Callable[[ControllerSettings, Credentials, Clock, Fingerprinter], Source]] = {
     "unifi": UnifiSource,
+    "unraid": UnraidSource,
 }
 
 

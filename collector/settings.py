@@ -31,6 +31,8 @@ class ControllerType(NamedTuple):
     credentials: tuple[tuple[str, ...], ...]
     # Where the path of a web page starts, in an address copied from a browser.
     page_path: str
+    # Keys that only this type takes.
+    options: tuple[str, ...]
 
 
 TYPES = {
@@ -38,6 +40,13 @@ TYPES = {
         requests_per_minute=300,
         credentials=(("api_key",), ("username", "password")),
         page_path=r"/(proxy/network|network|manage|login|protect|settings|admins|setup|unifi-api|api)(/.*)?$",
+        options=("console",),
+    ),
+    "unraid": ControllerType(
+        requests_per_minute=120,
+        credentials=(("api_key",),),
+        page_path=r"/(graphql|login|Dashboard|Main|Shares|Users|Settings|Plugins|Docker|VMs|Apps|Tools)(/.*)?$",
+        options=("physical_disks", "list_api_keys"),
     ),
 }
 
@@ -89,6 +98,8 @@ class ControllerSettings(BaseModel):
     ca_file: ConfigPath | None = None
     insecure: bool = False
     console: Literal["unifi-os", "standalone"] | None = None
+    physical_disks: bool = False
+    list_api_keys: bool = False
     interval: Period = timedelta(minutes=5)
     requests_per_minute: Positive | None = None
     timeout: Period = timedelta(seconds=30)
@@ -128,6 +139,9 @@ class ControllerSettings(BaseModel):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for name, other in TYPES.items():
+            if name != self.type and (strays := sorted(self.model_fields_set & set(other.options))):
+                raise ValueError(f'{strays[0]} is only for type = "{name}"')
         trust = [key for key in ("fingerprint", "ca_file", "insecure") if getattr(self, key)]
         if len(trust) > 1:
             raise ValueError(f"{' and '.join(trust)} are different ways to trust a certificate; keep one")
@@ -144,7 +158,7 @@ class ControllerSettings(BaseModel):
         ways = TYPES[self.type].credentials
         if given not in map(set, ways):
             raise ValueError(
-                f"set either {', or '.join(' and '.join(way) for way in ways)} "
+                f"set {'either ' * (len(ways) > 1)}{', or '.join(' and '.join(way) for way in ways)} "
                 "(a secret can also be given as <name>_env or <name>_file)"
             )
         return self

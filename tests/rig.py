@@ -1,4 +1,4 @@
-"""A simulated console, the real collector and a real store, joined up for tests."""
+"""A simulated controller, the real collector and a real store, joined up for tests."""
 
 import json
 import re
@@ -22,7 +22,7 @@ from store.reading.sql_worker import SqlWorker
 from store.writing.writer import Writer
 
 START = datetime(2026, 3, 2, 12, tzinfo=UTC)
-URL = "https://unifi.test"
+URL = "https://controller.test"
 PROGRAM = str(Path(sysconfig.get_path("scripts")) / "yesternet")
 DUCKDB = str(Path(sysconfig.get_path("scripts")) / "duckdb")
 RECORDINGS = Path(__file__).parents[2] / "shared" / "vendors" / "unifi" / "data"
@@ -116,21 +116,18 @@ class StoreRig:
         return repr([self.sql(f"FROM {schema}.{table}") for schema, table in tables])
 
 
-class Rig(StoreRig):
-    def __init__(self, folder, clock, console, **settings):
+class CollectorRig(StoreRig):
+    def __init__(self, folder, clock, product, api_key, **settings):
         super().__init__(folder, clock)
-        self.console, self.site = console, console.sites[0]
+        self._product, self._api_key = product, api_key
         self.configure(**settings)
 
     def configure(self, **settings):
         has_credentials = {"api_key", "username"} & settings.keys()
-        self._settings = {"type": "unifi", "url": URL} | ({} if has_credentials else {"api_key": self.console.api_key})
+        self._settings = {"type": self._product, "url": URL} | ({} if has_credentials else {"api_key": self._api_key})
         self._settings |= settings
         checked = ControllerSettings.model_validate(self._settings)
         self.poller = Poller("home", checked, checked.credentials(), self.writer, self.clock)
-
-    def use_password(self, **settings):
-        self.configure(**{"username": self.console.username, "password": self.console.password} | settings)
 
     def restart(self, **writer_options):
         super().restart(**writer_options)
@@ -147,6 +144,17 @@ class Rig(StoreRig):
         self.result = self.poller.poll()
         self.writer.publish()
         return started_at
+
+
+class Rig(CollectorRig):
+    """For UniFi."""
+
+    def __init__(self, folder, clock, console, **settings):
+        self.console, self.site = console, console.sites[0]
+        super().__init__(folder, clock, "unifi", console.api_key, **settings)
+
+    def use_password(self, **settings):
+        self.configure(**{"username": self.console.username, "password": self.console.password} | settings)
 
     def row(self, collection, name):
         return self.site.named(getattr(self.site, collection), name)

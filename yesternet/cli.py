@@ -52,8 +52,8 @@ def serve(places: Places) -> None:
 def demo(places: Places) -> None:
     """Collect a simulated week and show what changed since yesterday.
 
-    The store goes in ./yesternet-demo, or in the folder given with --store. No config is read, and only a
-    server on loopback is contacted.
+    The store goes in ./yesternet-demo, or in the folder given with --store. No config is read, and only
+    its own servers on loopback are contacted.
     """
     from collector.logs import configure_logging
     from yesternet.demo import build_demo, next_steps

@@ -1,5 +1,6 @@
 """Runs the real collector against the simulator's scripted week, on a simulated clock."""
 
+import contextlib
 import json
 import shlex
 import shutil
@@ -15,7 +16,9 @@ from collector.settings import ControllerSettings
 from simulator.clock import SimulatedClock
 from simulator.server import serve
 from simulator.unifi.console import Console
-from simulator.unifi.week import Week
+from simulator.unifi.week import Week as UnifiWeek
+from simulator.unraid.api import Api
+from simulator.unraid.week import Week as UnraidWeek
 from store.errors import StoreError
 from store.layout import Layout
 from store.writing.writer import Writer
@@ -24,23 +27,33 @@ _INTERVAL = timedelta(hours=1)
 
 
 def collect_week(store: Path, end: datetime) -> int:
-    """Returns the number of polls, the last of which starts at `end`."""
-    week = Week(end)
-    clock = SimulatedClock(week.start)
-    console = Console([week.site], clock.now)
-    moments = [week.start + step * _INTERVAL for step in range((week.end - week.start) // _INTERVAL + 1)]
-    with serve(console) as endpoint, Writer(store) as writer:
-        settings = ControllerSettings.model_validate(
-            {"type": "unifi", "url": endpoint.url, "fingerprint": endpoint.fingerprint, "interval": _INTERVAL}
-            | {"api_key": console.api_key}
-        )
-        poller = Poller("home", settings, settings.credentials(), writer, clock)
+    """Returns the number of polls of each controller, the last of which starts at `end`."""
+    network, server = UnifiWeek(end), UnraidWeek(end)
+    moments = [network.start + step * _INTERVAL for step in range((network.end - network.start) // _INTERVAL + 1)]
+    # A clock each, because real polls run side by side and neither waits for the other's pace.
+    clocks = {"home": SimulatedClock(network.start), "tower": SimulatedClock(network.start)}
+    stand_ins: dict[str, tuple[str, Console | Api]] = {
+        "home": ("unifi", Console([network.site], clocks["home"].now)),
+        "tower": ("unraid", Api(server.machine, clocks["tower"].now)),
+    }
+    with contextlib.ExitStack() as stack:
+        writer = stack.enter_context(Writer(store))
+        pollers = []
+        for name, (product, stand_in) in stand_ins.items():
+            endpoint = stack.enter_context(serve(stand_in))
+            settings = ControllerSettings.model_validate(
+                {"type": product, "url": endpoint.url, "fingerprint": endpoint.fingerprint}
+                | {"api_key": stand_in.api_key, "interval": _INTERVAL}
+            )
+            poller = Poller(name, settings, settings.credentials(), writer, clocks[name])
+            pollers.append(stack.enter_context(contextlib.closing(poller)))
         for moment in moments:
-            clock.advance_to(moment)
-            week.advance(moment)
-            if poller.poll().any_failed:
-                raise StoreError("A poll of the simulated controller failed; the log above says why.")
-        poller.close()
+            network.advance(moment)
+            server.advance(moment)
+            for poller in pollers:
+                clocks[poller.name].advance_to(moment)
+                if poller.poll().any_failed:
+                    raise StoreError("A poll of a simulated controller failed; the log above says why.")
         writer.publish()
     return len(moments)
 
@@ -48,7 +61,9 @@ def collect_week(store: Path, end: datetime) -> int:
 def build_demo(store: Path) -> None:
     try:
         _clear(store)
-        click.echo("Collecting a simulated week from a stand-in UniFi console on loopback...", err=True)
+        click.echo(
+            "Collecting a simulated week from a stand-in UniFi console and Unraid server on loopback...", err=True
+        )
         polls = collect_week(store, datetime.now(UTC).replace(microsecond=0) - timedelta(seconds=5))
     except (StoreError, OSError) as error:
         raise click.ClickException(str(error)) from None

@@ -34,7 +34,9 @@ class Reply:
     def json(self) -> Any:
         """The body of a successful answer. A page or a fragment is never taken for an empty result."""
         if 300 <= self.status < 400:
-            raise ReadError(f"HTTP {self.status}, a redirect to {self._redirect()}; redirects are not followed")
+            raise ReadError(
+                f"HTTP {self.status}, a redirect to {self._redirect()}; redirects are not followed, so check url"
+            )
         if not 200 <= self.status < 300:
             raise ReadError(f"HTTP {self.status}")
         if self.payload is None and self.body.lstrip().startswith(b"<"):

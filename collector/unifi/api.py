@@ -1,20 +1,18 @@
 """The three families of endpoints, for the length of one poll."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from collector.errors import ReadError, UnsupportedError
 from collector.mapping import Row, leave_unread
 from collector.poll import Poll
+from collector.remembering import Remembering
 from collector.scrubbing import Scrubber
 from collector.unifi.envelopes import classic_rows, unwrap, v2_rows
 from collector.unifi.session import Session
 from store.addresses import parse_mac
 from store.writing.batch import UNIDENTIFIED, Listing
-
-_Answer = TypeVar("_Answer")
 
 # Classic lists have no paging, and have been seen to stop at this length without saying so.
 _SILENT_CAP = 3000
@@ -22,28 +20,7 @@ _PAGE_SIZE = 200
 _MOST_PAGES = 500
 
 
-class _Remembering:
-    """Several kinds come from one answer. It is fetched once, and if that fails they all fail alike."""
-
-    def __init__(self) -> None:
-        self._answers: dict[str, Any] = {}
-
-    def _once(self, name: str, fetch: Callable[[], _Answer]) -> _Answer:
-        if name not in self._answers:
-            try:
-                self._answers[name] = fetch()
-            except ReadError as error:
-                self._answers[name] = error
-        answer: _Answer | ReadError = self._answers[name]
-        if isinstance(answer, ReadError):
-            raise answer
-        return answer
-
-    def forget(self) -> None:
-        self._answers.clear()
-
-
-class ConsoleApi(_Remembering):
+class ConsoleApi(Remembering):
     def __init__(self, session: Session, scrubber: Scrubber, poll: Poll) -> None:
         super().__init__()
         self.session, self.scrubber, self.poll = session, scrubber, poll
@@ -76,7 +53,7 @@ class ConsoleApi(_Remembering):
         raise UnsupportedError("the Integration API does not list this site")
 
 
-class SiteApi(_Remembering):
+class SiteApi(Remembering):
     def __init__(self, console: ConsoleApi, site: str) -> None:
         super().__init__()
         self.console, self.site = console, site
@@ -116,13 +93,3 @@ def id_of(row: Row) -> Any:
 def note_if_capped(listing: Listing, rows: list[Any]) -> None:
     if len(rows) == _SILENT_CAP:
         leave_unread(listing, UNIDENTIFIED, f"exactly {_SILENT_CAP} rows: the list may have been cut off")
-
-
-def objects(value: Any) -> list[Row]:
-    """The rows of a table inside a row, which old firmware can send in another shape."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def nested(row: Row, name: str) -> Row:
-    value = row.get(name)
-    return value if isinstance(value, dict) else {}

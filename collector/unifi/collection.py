@@ -59,27 +59,29 @@ class Collection:
 
         listing = Listing(selection=left_out, sources=self.sources, lasting_id="external_id")
         note_if_capped(listing, rows)
+        map_rows(rows, key_of, to_entity, listing)
         if self.order:
             name, index = self.order
-            listing.orders = orders_of(rows, key_of, index, lambda row: (name, name))
-        return map_rows(rows, key_of, to_entity, listing)
+            listing.orders = orders_of(listing, rows, key_of, index, lambda row: (name, name))
+        return listing
 
 
 def orders_of(
-    rows: list[Any], key_of: Callable[[Row], Any], index: str, policy_of: Callable[[Row], tuple[str, str | None]]
+    listing: Listing,
+    rows: list[Any],
+    key_of: Callable[[Row], Any],
+    index: str,
+    policy_of: Callable[[Row], tuple[str, str | None]],
 ) -> dict[str, Order]:
     """`policy_of` gives the key and the name of a row's policy. The order of the list itself means nothing."""
     members, names = defaultdict(list), {}
     for row in rows:
-        if key := identify(row, key_of):
+        # A damaged row is left out, which keeps its policy as it was.
+        if (key := identify(row, key_of)) and key not in listing.unread and number(row.get(index)) is not None:
             policy, names[policy] = policy_of(row)
             # Ties go by name before key, which an upgrade can renumber.
             members[policy].append((number(row.get(index)) or 0, str(row.get("name") or row.get("description")), key))
     return {policy: Order(names[policy], [key for *_, key in sorted(rules)]) for policy, rules in members.items()}
-
-
-def lowered(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
 
 
 def port_list(ports: Any) -> list[str]:

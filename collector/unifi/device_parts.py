@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from collector.mapping import Row, flag, identify, number
-from collector.unifi.api import SiteApi, mac_of, objects
-from collector.unifi.collection import lowered
+from collector.mapping import Row, flag, identify, lowered, number, objects
+from collector.unifi.api import SiteApi, mac_of
 from store.catalogue import UPTIME
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.links import Port

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from collector.mapping import Row, flag, identify, map_rows, number
+from collector.mapping import Row, flag, identify, map_rows, nested, number
 from collector.scrubbing import Scrubber
-from collector.unifi.api import SiteApi, mac_of, nested, note_if_capped
+from collector.unifi.api import SiteApi, mac_of, note_if_capped
 from collector.unifi.reports import Report, back_fill
 from store.addresses import parse_mac
 from store.catalogue import UPTIME

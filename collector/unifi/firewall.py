@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Callable
 
 from collector.errors import ControllerError, ReadError, UnsupportedError
-from collector.mapping import Row
-from collector.unifi.api import SiteApi, objects
+from collector.mapping import Row, objects
+from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection
 from collector.unifi.legacy_rules import LEGACY_RULES, read_legacy_rules
 from collector.unifi.zone_policies import ZONE_POLICIES, read_zone_policies
@@ -50,11 +50,14 @@ def _groups(api: SiteApi, collection: Collection, belongs: Callable[[Row], bool]
 
 def read_firewall_model(api: SiteApi) -> Listing:
     # A site that began with zones was never migrated, and one that was may not say so.
-    is_zoned = False
+    is_zoned, is_answered = False, False
     with contextlib.suppress(UnsupportedError):
-        is_zoned = bool(api.v2("firewall-policies"))
+        is_zoned, is_answered = bool(api.v2("firewall-policies")), True
     with contextlib.suppress(UnsupportedError):
         is_zoned = is_zoned or "ZONE_BASED_FIREWALL" in str(api.v2("site-feature-migration"))
+    was_zoned = api.poll.recollection.sizes.get((api.site, Firewall.kind_name()), {}).get("zone model")
+    if was_zoned and not (is_zoned or is_answered):
+        raise UnsupportedError("this controller no longer serves its zone policies")
     firewall = Firewall(key="firewall", name="Firewall", model="zone" if is_zoned else "legacy")
     return Listing([firewall], sizes={"zone model": int(is_zoned)})
 

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from collector.errors import ReadError
-from collector.mapping import Row, map_rows
-from collector.unifi.api import ConsoleApi, SiteApi, objects
-from collector.unifi.collection import lowered
+from collector.mapping import Row, lowered, map_rows, objects
+from collector.unifi.api import ConsoleApi, SiteApi
 from store.addresses import parse_mac
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.devices import DeviceTag, PendingDevice

@@ -1,8 +1,8 @@
 """The rules of the firewall that came before zones."""
 
-from collector.mapping import Row, flag
+from collector.mapping import Row, flag, objects
 from collector.scrubbing import Scrubber
-from collector.unifi.api import SiteApi, id_of, objects
+from collector.unifi.api import SiteApi, id_of
 from collector.unifi.collection import Collection, orders_of, port_list
 from store.kinds.firewall import FirewallRule
 from store.writing.batch import Listing
@@ -54,7 +54,7 @@ LEGACY_RULES = Collection(
         for prefix, side in _SIDES.items()
         for key in (*_ADDRESS_KEYS, "firewallgroup_ids")
     },
-    required=("ruleset", "action"),
+    required=("ruleset", "action", "rule_index"),
 )
 
 
@@ -65,6 +65,8 @@ def read_legacy_rules(api: SiteApi) -> Listing:
     port_groups = {str(group.get("_id")) for group in groups if group.get("group_type") == "port-group"}
     for row in objects(rows):
         row["_port_groups"] = port_groups
+        # Indexes come in two bands, with the controller's own unlisted rules between them.
+        row["after_predefined_rules"] = str(row.get("rule_index")).startswith("4")
     listing = LEGACY_RULES.listing(rows, api.scrubber)
-    listing.orders = orders_of(rows, id_of, "rule_index", lambda row: (str(row.get("ruleset")), None))
+    listing.orders = orders_of(listing, rows, id_of, "rule_index", lambda row: (str(row.get("ruleset")), None))
     return listing

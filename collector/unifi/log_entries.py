@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from collector.mapping import Row, number
+from collector.mapping import Row, nested, number, objects
 from collector.scrubbing import Scrubber, is_secret_name
-from collector.unifi.api import nested, objects
 from store.addresses import parse_mac
 from store.fingerprints import is_fingerprint
-from store.kinds.events import Event, Severity
+from store.kinds.events import OTHER_KIND, Event, Severity
 
 _SEVERITIES: dict[str, Severity] = {"MEDIUM": "warning", "HIGH": "error", "VERY_HIGH": "critical"}
 _PLACEHOLDER = re.compile(r"\{([A-Z0-9_]+)\}")
@@ -104,7 +103,7 @@ def _admin_event(row: Row, occurred_at: datetime, sort: str, scrubber: Scrubber)
         type=sort.lower(),
         severity="info",
         message=scrubber.text(message),
-        subject_kind=_KINDS.get(str(collection or section)),
+        subject_kind=_KINDS.get(str(collection), OTHER_KIND) if collection else _KINDS.get(str(section)),
         subject_key=subject_key if isinstance(subject_key, str) and not is_fingerprint(subject_key) else None,
         subject_name=name,
         actor=actor,
@@ -116,17 +115,24 @@ def _admin_event(row: Row, occurred_at: datetime, sort: str, scrubber: Scrubber)
 def _update(update: Row, scrubber: Scrubber) -> Row:
     """Its old and new values are under keys that vary, and are as secret as the field that they belong to."""
     field = str(update.get("property"))
-    values = {name: scrubber.value_of(field, update[name]) for name in sorted(update.keys() - {"property", "type"})}
+    # A voucher's code is not kept even as a fingerprint.
+    names = [] if field == "code" else sorted(update.keys() - {"property", "type"})
+    values = {name: scrubber.value_of(field, update[name]) for name in names}
     return scrubber.attributes({"name": field, "type": update.get("type")}) | {
         name: value for name, value in values.items() if name.isascii()
     }
 
 
-def _hidden_texts(updates: list[Row], edits: list[Row]) -> Iterator[str]:
-    for update, edit in zip(updates, edits, strict=True):
-        yield from (
-            str(update[name]) for name in update if is_fingerprint(edit.get(name)) and len(str(update[name])) > 3
-        )
+def _hidden_texts(updates: list[Row], edits: list[Row]) -> set[str]:
+    return {text for text in set(_texts(updates)) - set(_texts(edits)) if len(text) > 3}
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif value is not None:
+        yield str(value)
 
 
 def old_event(row: Row, scrubber: Scrubber) -> Event:

@@ -2,13 +2,14 @@
 
 import contextlib
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
 
 from collector.errors import UnsupportedError
-from collector.mapping import BAD_ROW, Row
+from collector.mapping import Row, map_events
 from collector.poll import Backlog
 from collector.unifi.api import SiteApi
 from collector.unifi.envelopes import v2_rows
@@ -25,6 +26,7 @@ _OVERLAP = 10 * _MINUTE
 _PAGE_SIZE = 1000
 _SMALLEST_PAGE = 100
 _MOST_OLD_PAGES = 50
+_OWED = "older entries are still to be fetched"
 _UUID_LENGTH = 36
 
 
@@ -72,7 +74,7 @@ class _Log:
         pages = self._pages(name)
         next(pages)
         if self._cursor.owed:
-            self._api.poll.later(pages)
+            self._api.poll.later(pages, is_urgent=True)
         return self._listing
 
     def _pages(self, name: str) -> Backlog:
@@ -98,6 +100,7 @@ class _Log:
                 elif events:
                     owed[0] = since, min(until, *map(_milliseconds, events))
                 self._listing.cursor = self._cursor.model_dump_json()
+                self._listing.problems[:] = [*{*self._listing.problems} - {_OWED}, *([_OWED] if owed else [])]
                 yield len(events)
 
     def _entry(self, row: Row) -> Event | None:
@@ -109,7 +112,9 @@ class _Log:
         if self._before.id_form not in (None, id_form):
             cursor.handover = self._before.newest or 0
         cursor.id_form = id_form
-        return None if cursor.handover - _OVERLAP <= _milliseconds(event) <= cursor.handover else event
+        # The old feeds cannot be asked for less than whole hours, and nothing before a handover is owed to them.
+        first = 0 if id_form == "old" else cursor.handover - _OVERLAP
+        return None if first <= _milliseconds(event) <= cursor.handover else event
 
     def read_old_feeds(self) -> Listing:
         api = self._api
@@ -133,16 +138,25 @@ class _Log:
         return self._listing
 
     def _take(self, rows: list[Any], to_event: Callable[[Row], Event | None]) -> list[Event]:
-        events: list[Event] = []
-        for row in rows:
-            try:
-                events += filter(None, [to_event(row)])
-            except (*BAD_ROW, OSError):
-                self._listing.problems[:1] = ["an entry could not be read"]
-        self._listing.events += events
+        # Some keys are made from an entry's time and subject, so that they agree between lists. Within one
+        # list, entries that share those are told apart by number, in the order of their ids.
+        ids_by_key: dict[str, list[str]] = defaultdict(list)
+
+        def numbered(row: Row) -> Event | None:
+            if event := to_event(row):
+                ids = ids_by_key[event.key]
+                ids += {_id_of(row)} - {*ids}
+                event.key += f"/{place}" if (place := ids.index(_id_of(row))) else ""
+            return event
+
+        events = map_events(sorted(rows, key=_id_of), numbered, self._listing)
         times = [time for time in map(_milliseconds, events) if time <= self._until]
         self._cursor.newest = max([*times, self._cursor.newest or 0]) or None
         return events
+
+
+def _id_of(row: Any) -> str:
+    return str(row.get("id") or row.get("_id")) if isinstance(row, dict) else ""
 
 
 def _milliseconds(event: Event) -> int:

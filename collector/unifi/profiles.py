@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from collector.mapping import Row, identify, number
+from collector.mapping import Row, identify, lowered, number
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
-from collector.unifi.collection import Collection, lowered
+from collector.unifi.collection import Collection
 from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGroup, Voucher
 from store.kinds.systems import Setting
 from store.kinds.wireless import ApGroup

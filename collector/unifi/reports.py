@@ -5,13 +5,17 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from collector.errors import ControllerError, ReadError, TransientError
-from collector.mapping import Row, number
+import structlog
+
+from collector.errors import ControllerError, ReadError
+from collector.mapping import Row, number, objects
 from collector.poll import Backlog
-from collector.unifi.api import SiteApi, objects
+from collector.unifi.api import SiteApi
 from store.addresses import parse_mac
 from store.kinds.base import Entity
 from store.writing.batch import Listing, PastSample
+
+log = structlog.get_logger()
 
 _HOUR = 3600
 _DAY = 24 * _HOUR
@@ -39,12 +43,7 @@ def back_fill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[
     def fill(report: Report) -> Backlog:
         tries_left[report.scope] = tries_left.get(report.scope, _TRIES) - 1
         listing.cursor = json.dumps(tries_left)
-        try:
-            samples = _read(api, report, 1 if report.key else len(listing.entities), until)
-        except ReadError as error:
-            if isinstance(error, TransientError | ControllerError) or error.status == "failed":
-                raise
-            samples = []
+        samples = _read(api, report, 1 if report.key else len(listing.entities), until, tries_left[report.scope] == 0)
         listing.past_samples += samples
         tries_left[report.scope] = 0
         listing.cursor = json.dumps(tries_left)
@@ -55,16 +54,21 @@ def back_fill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[
             api.poll.later(fill(report))
 
 
-def _read(api: SiteApi, report: Report, things: int, until: int) -> list[PastSample]:
+def _read(api: SiteApi, report: Report, things: int, until: int, is_last_try: bool) -> list[PastSample]:
     """Days as far back as they go, then hours, then the last minutes. No stretch is covered twice."""
-    tiers = [
-        (seconds, _buckets(api, report, scale, seconds, things, range(until - reach, until)))
-        for scale, seconds, reach in (
-            ("daily", _DAY, _retention(api, "daily", 90 * _DAY)),
-            ("hourly", _HOUR, _retention(api, "hourly", 7 * _DAY)),
-            ("5minutes", 300, 3 * _HOUR),
-        )
-    ]
+    tiers = []
+    for scale, seconds, reach in (
+        ("daily", _DAY, _retention(api, "daily", 90 * _DAY)),
+        ("hourly", _HOUR, _retention(api, "hourly", 7 * _DAY)),
+        ("5minutes", 300, 3 * _HOUR),
+    ):
+        try:
+            tiers.append((seconds, _buckets(api, report, scale, seconds, things, range(until - reach, until))))
+        except ReadError as error:
+            if isinstance(error, ControllerError) or (error.status == "failed" and not is_last_try):
+                raise
+            if error.status == "failed":
+                log.warning("gave up on a report", site=api.site, report=f"{scale}.{report.scope}", error=str(error))
     samples: list[PastSample] = []
     covered = 0
     for tier, (seconds, buckets) in enumerate(tiers):

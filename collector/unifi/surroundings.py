@@ -3,8 +3,8 @@
 from typing import Any
 
 from collector.errors import ControllerError, ReadError
-from collector.mapping import Row, flag, identify, map_rows, number
-from collector.unifi.api import ConsoleApi, SiteApi, objects
+from collector.mapping import Row, flag, identify, map_rows, number, objects
+from collector.unifi.api import ConsoleApi, SiteApi
 from collector.unifi.device_parts import BANDS
 from store.addresses import parse_mac
 from store.kinds.base import UNOBSERVED

@@ -1,9 +1,8 @@
 """NAT, ACL, traffic and QoS rules, content filters and policy routes."""
 
-from collector.mapping import Row, flag
+from collector.mapping import Row, flag, lowered, nested, objects
 from collector.scrubbing import Scrubber
-from collector.unifi.api import nested, objects
-from collector.unifi.collection import Collection, lowered
+from collector.unifi.collection import Collection
 from store.kinds.traffic import AclRule, ContentFilter, NatRule, PolicyRoute, QosRule, TrafficRule
 
 _NAT_MATCHES = {

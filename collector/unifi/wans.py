@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from collector.errors import ControllerError, ReadError
-from collector.mapping import Row, flag, identify, number
-from collector.unifi.api import SiteApi, mac_of, nested, objects
+from collector.mapping import Row, flag, identify, nested, number, objects
+from collector.unifi.api import SiteApi, mac_of
 from collector.unifi.reports import Report, back_fill
 from store.catalogue import UPTIME
 from store.kinds.base import UNOBSERVED
@@ -26,11 +26,14 @@ def read_wans(api: SiteApi) -> Listing:
         if (link := nested(device, name)) and flag(link.get("enable", True))
     }
     balancing = _optional(lambda: _roles(api.v2_object("wan/load-balancing/status")))
+    had_balancing = "balancing" in api.poll.recollection.sizes.get((api.site, Wan.kind_name()), {})
+    # The gateway's own row names one uplink even when two share the load, so the two sources are never mixed.
+    balancing = None if had_balancing and not balancing else balancing
     roles = {str(role.get("wan_networkgroup")): role for role in balancing or []}
     health = _optional(lambda: objects(api.classic("stat/health"))) or []
     quality = next((nested(row, "uptime_stats") for row in health if row.get("subsystem") == "wan"), {})
 
-    listing = Listing(sizes={"devices": len(devices)})
+    listing = Listing(sizes={"devices": len(devices)} | ({"balancing": 1} if roles else {}))
     for key in sorted(links.keys() | roles.keys()):
         device, link = links.get(key, ({}, {}))
         role, up = roles.get(key), flag(link.get("up"))

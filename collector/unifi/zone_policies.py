@@ -3,10 +3,10 @@
 from collections import Counter
 
 from collector.errors import ControllerError, ReadError
-from collector.mapping import Row, flag, identify, number
+from collector.mapping import Row, flag, identify, lowered, nested, number, objects
 from collector.scrubbing import Scrubber
-from collector.unifi.api import SiteApi, nested, objects
-from collector.unifi.collection import Collection, lowered, orders_of, port_list
+from collector.unifi.api import SiteApi
+from collector.unifi.collection import Collection, orders_of, port_list
 from store.kinds.firewall import FirewallRule
 from store.writing.batch import Listing
 
@@ -89,10 +89,11 @@ def read_zone_policies(api: SiteApi) -> Listing:
         return "/".join(ids), " to ".join(zones[id_] for id_ in ids) if zones.keys() >= set(ids) else None
 
     listing = ZONE_POLICIES.listing(rows, api.scrubber, _key_of)
-    listing.orders = orders_of(rows, _key_of, "index", pair_of)
+    listing.orders = orders_of(listing, rows, _key_of, "index", pair_of)
     listing.cursor = " ".join(sorted(zone_ids))
-    read = {rule.key for rule in listing.entities}
-    listing.samples = {key: _sample(row) for row in rows if (key := identify(row, _key_of)) in read and "hits" in row}
+    # The count is absent until the first hit, and on versions that do not count.
+    read = {rule.key for rule in listing.entities} if any("hits" in row for row in objects(rows)) else set()
+    listing.samples = {key: _sample(row) for row in rows if (key := identify(row, _key_of)) in read}
     return listing
 
 
@@ -135,5 +136,5 @@ def _zone_names(api: SiteApi, zone_ids: set[str]) -> dict[str, str]:
 
 
 def _sample(row: Row) -> dict[str, float | None]:
-    hits, last_hit = number(row["hits"]), number(row.get("last_hit"))
+    hits, last_hit = number(row.get("hits", 0)), number(row.get("last_hit"))
     return {"hits": hits, "total_hits": hits, "last_hit_epoch": last_hit and last_hit / 1000}

@@ -65,6 +65,7 @@ class Roots:
             "versions": {"id": "info/versions", "core": core},
             "os": machine.info.get("os", {}) | os,
             "networkInterfaces": machine.interfaces,
+            "primaryNetwork": next(iter(machine.interfaces), None),
         }
 
     def _metrics(self) -> Row:

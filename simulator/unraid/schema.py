@@ -172,7 +172,7 @@ extend type UnraidArray { bootDevices: [ArrayDisk!]! }
 extend enum ArrayDiskType { BOOT }
 extend type Vars { tpmGuid: String }
 
-extend type Info { networkInterfaces: [InfoNetworkInterface!]! }
+extend type Info { networkInterfaces: [InfoNetworkInterface!]!  primaryNetwork: InfoNetworkInterface }
 type InfoNetworkInterface {
   id: PrefixedID!  name: String!  description: String  status: String  protocol: String
   macAddress: String  ipAddress: String  netmask: String  gateway: String  useDhcp: Boolean  ipv6Address: String

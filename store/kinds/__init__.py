@@ -8,9 +8,12 @@ from store.kinds.links import Lag, McLagDomain, Port, SwitchStack, Wan
 from store.kinds.names import DnsRecord, DynamicDns
 from store.kinds.networks import Network, PortForward, Route
 from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGroup, Voucher
+from store.kinds.servers import ApiKey, Caller, Licence, Plugin, Ups
+from store.kinds.storage import Disk, DiskArray, PhysicalDisk, Share
 from store.kinds.systems import Health, Setting, Site, System
 from store.kinds.traffic import AclRule, ContentFilter, NatRule, PolicyRoute, QosRule, TrafficRule
 from store.kinds.wireless import ApGroup, NeighbourAp, Radio, Wlan
+from store.kinds.workloads import Container, DockerNetwork, Vm
 
 # What is referred to comes before what refers to it, as far as possible: a poll is stored in this order.
 KINDS: tuple[type[Entity], ...] = (
@@ -20,4 +23,5 @@ KINDS: tuple[type[Entity], ...] = (
     *(Wlan, Client, Application, NeighbourAp),
     *(Firewall, FirewallRule, PortForward, NatRule, AclRule, TrafficRule, QosRule, ContentFilter),
     *(Route, PolicyRoute, DnsRecord, DynamicDns, RadiusUser, Voucher, Setting, Health),
+    *(DiskArray, Disk, PhysicalDisk, Share, DockerNetwork, Container, Vm, Plugin, Ups, Licence, Caller, ApiKey),
 )

@@ -50,8 +50,9 @@ def _tracked(
     return Field(default=None, description=description, json_schema_extra=declared)
 
 
+# The helper for "state" has another name, because several kinds have a column called that.
 config = partial(_tracked, "config")
-state = partial(_tracked, "state")
+fact = partial(_tracked, "state")
 routine = partial(_tracked, "routine")
 quiet = partial(_tracked, "quiet")
 

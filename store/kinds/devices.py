@@ -1,11 +1,11 @@
 """The equipment that a controller manages."""
 
 from store.catalogue import UPTIME, Metric
-from store.kinds.base import Entity, Ip, Mac, Texts, config, quiet, routine, state
+from store.kinds.base import Entity, Ip, Mac, Texts, config, fact, quiet, routine
 
 
 class Device(Entity):
-    """A managed gateway, switch, access point or other appliance."""
+    """A managed gateway, switch, access point, server or other appliance."""
 
     brief = ("type", "model", "mac", "ip", "firmware", "online")
     membership = "state"
@@ -18,20 +18,23 @@ class Device(Entity):
         Metric("cpu_percent", "gauge_2", "Processor load, 0 to 100."),
         Metric("memory_percent", "gauge_3", "Memory in use, 0 to 100."),
         Metric("clients", "gauge_4", "Clients connected through it."),
+        Metric("memory_used_bytes", "gauge_5", "Memory in use, not counting caches."),
+        Metric("swap_used_bytes", "gauge_6", "Swap in use."),
     )
 
     mac: Mac | None = quiet("Hardware address, lower case with colons.", role="text")
-    ip: Ip | None = state("Its address; for a gateway, usually the public one.", role="address")
-    type: str | None = state("gateway, switch, access_point, or the vendor's word for anything else.")
-    model: str | None = state("The vendor's model code.", role="text")
-    serial: str | None = state("Serial number.", role="text")
-    firmware: str | None = state("Version of the software that it runs.")
+    ip: Ip | None = fact("Its address; for a gateway, usually the public one.", role="address")
+    type: str | None = fact("gateway, switch, access_point, server, or the vendor's word for anything else.")
+    model: str | None = fact("The vendor's model code.", role="text")
+    serial: str | None = fact("Serial number.", role="text")
+    cpu: str | None = fact("A server's processor.")
+    firmware: str | None = fact("Version of the software that it runs.")
     firmware_available: str | None = routine("Newer version on offer; NULL if there is none.")
-    online: bool | None = state("Whether the controller is in contact with it.")
+    online: bool | None = fact("Whether the controller is in contact with it.")
     status: str | None = quiet("The detail behind `online`, such as connected, upgrading or isolated.")
     enabled: bool | None = config("False if an admin has switched it off.")
-    uplink: str | None = state("The device that it is connected through.", refers_to="device")
-    uplink_port: int | None = state("Port number on the uplink device; NULL for a wireless uplink.")
+    uplink: str | None = fact("The device that it is connected through.", refers_to="device")
+    uplink_port: int | None = fact("Port number on the uplink device; NULL for a wireless uplink.")
 
 
 class PendingDevice(Entity):

@@ -5,6 +5,9 @@ from typing import Any, Literal
 from pydantic import AwareDatetime
 from sqlmodel import SQLModel
 
+# For a subject that is known to be of some kind, but not which of ours.
+OTHER_KIND = "other"
+
 Severity = Literal["info", "warning", "error", "critical"]
 
 

@@ -1,7 +1,7 @@
 """Cables, and what is built from them."""
 
 from store.catalogue import Metric
-from store.kinds.base import Entity, Ip, Texts, config, quiet, routine, state
+from store.kinds.base import Entity, Ip, Texts, config, fact, quiet, routine
 
 _BYTES = (
     Metric("rx_bytes", "counter_1", "Bytes received since the previous sample."),
@@ -30,8 +30,8 @@ class Port(Entity):
     network: str | None = quiet("Its untagged network, where one is set.", refers_to="network")
     poe_mode: str | None = quiet("auto, off or the vendor's word; NULL if it cannot supply power.")
     up: bool | None = routine("Whether it has a link.")
-    speed_mbps: int | None = state("Speed of the link, or of the last one.")
-    full_duplex: bool | None = state("Whether that link is full duplex.")
+    speed_mbps: int | None = fact("Speed of the link, or of the last one.")
+    full_duplex: bool | None = fact("Whether that link is full duplex.")
     is_uplink: bool | None = quiet("Whether the device reaches the gateway through it.")
     stp_state: str | None = routine("Spanning tree state of that link, such as forwarding or blocking.")
 
@@ -49,10 +49,10 @@ class Wan(Entity):
 
     name: str | None = quiet("Its network's name; else its key, such as WAN or WAN2.", role="text")
     device: str | None = quiet("The gateway.", refers_to="device")
-    up: bool | None = state("Whether it has a link.")
-    active: bool | None = state("Whether it carries traffic; false for a standby. This changes at a failover.")
-    ip: Ip | None = state("Its address, or the last that it had.", role="address")
-    speed_mbps: int | None = state("Speed of the link to the modem.")
+    up: bool | None = fact("Whether it had a link when its gateway last reported.")
+    active: bool | None = fact("Whether it carries traffic; false for a standby. This changes at a failover.")
+    ip: Ip | None = fact("Its address, or the last that it had.", role="address")
+    speed_mbps: int | None = fact("Speed of the link to the modem.")
 
 
 class Lag(Entity):

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from store.kinds.base import Entity, Fingerprint, config, routine, state
+from store.kinds.base import Entity, Fingerprint, config, fact, routine
 
 
 class PortProfile(Entity):
@@ -45,8 +45,8 @@ class Voucher(Entity):
 
     brief = ("created_at", "minutes", "quota", "used", "status")
 
-    created_at: datetime | None = state("When it was issued.")
-    created_by: str | None = state("The admin who issued it.")
+    created_at: datetime | None = fact("When it was issued.")
+    created_by: str | None = fact("The admin who issued it.")
     minutes: int | None = config("How long it lasts from first use.")
     quota: int | None = config("How many guests may use it; 0 is any number.")
     used: int | None = routine("How many have.")

@@ -1,7 +1,7 @@
 """Controllers and how they divide what they manage."""
 
 from store.catalogue import Metric
-from store.kinds.base import Entity, config, quiet, routine, state
+from store.kinds.base import Entity, config, fact, quiet, routine
 
 
 class Site(Entity):
@@ -13,8 +13,8 @@ class System(Entity):
 
     brief = ("version", "update_available")
 
-    version: str | None = state("Version of the management application.")
-    os_version: str | None = state("Version of the system that it runs on.")
+    version: str | None = fact("Version of the management application.")
+    os_version: str | None = fact("Version of the system that it runs on.")
     update_available: bool | None = routine("Whether a newer version is on offer.")
     timezone: str | None = config("Time zone that its schedules use.")
 
@@ -38,7 +38,7 @@ class Health(Entity):
     )
 
     name: str | None = quiet("The part.")
-    status: str | None = state("ok, warning, error, or unknown if the site has no such part.")
+    status: str | None = fact("ok, warning, error, or unknown if the site has no such part.")
     devices: int | None = quiet("Devices that belong to it.")
     devices_offline: int | None = quiet("How many of them are out of contact.")
     isp: str | None = routine("The internet provider in use.")

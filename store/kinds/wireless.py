@@ -1,7 +1,7 @@
 """Wi-Fi: what is offered, by which radios, and what else is on the air."""
 
 from store.catalogue import Metric
-from store.kinds.base import Entity, Fingerprint, Mac, Texts, config, quiet, routine, state
+from store.kinds.base import Entity, Fingerprint, Mac, Texts, config, fact, quiet, routine
 
 
 class Wlan(Entity):
@@ -33,7 +33,7 @@ class Radio(Entity):
     name: str | None = quiet("Its device and band.")
     device: str | None = quiet("The access point.", refers_to="device")
     band: str | None = quiet("2.4 GHz, 5 GHz, 6 GHz or 60 GHz.")
-    channel: int | None = state("The channel in use, which radar or automatic choice can move.")
+    channel: int | None = fact("The channel in use, which radar or automatic choice can move.")
     width_mhz: int | None = routine("The channel width in use.")
     tx_power_dbm: int | None = routine("The transmit power in use.")
     status: str | None = routine("run while it is on the air; otherwise the vendor's word.")
@@ -58,4 +58,4 @@ class NeighbourAp(Entity):
     band: str | None = quiet("2.4 GHz, 5 GHz or 6 GHz.")
     channel: int | None = quiet("The channel that it was last heard on.")
     security: str | None = quiet("As it announces.")
-    rogue: bool | None = state("Whether the controller takes it for an impostor of one of our WLANs.")
+    rogue: bool | None = fact("Whether the controller takes it for an impostor of one of our WLANs.")

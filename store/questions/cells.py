@@ -43,8 +43,10 @@ def table(answer: Answer, now: datetime) -> tuple[str, list[list[str]]]:
     columns = list(rows[0])
     if answer.brief:
         # A place that every row shares is said once, and a column with nothing in it not at all.
-        places = {name: {row[name] for row in rows} - {None} for name in _PLACE if name in columns}
-        shared = {name: values.pop() for name, values in places.items() if len(values) == 1}
+        # Within one controller, what has no site belongs to every site.
+        nowhere = {None} if len({row.get("controller") for row in rows}) == 1 else set()
+        places = {name: {row[name] for row in rows} - nowhere for name in _PLACE if name in columns}
+        shared = {name: values.pop() for name, values in places.items() if len(values) == 1 and None not in values}
         columns = [name for name in columns if name not in shared and any(row[name] is not None for row in rows)]
         if shared:
             headline += f" Shown: {', '.join(f'{name} {value}' for name, value in shared.items())}."

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
+from store.kinds.events import OTHER_KIND
 from store.writing.rows import as_json
 
 # Log entries are stamped by the controller's clock, and windows by ours.
@@ -18,6 +19,8 @@ class _Edit(NamedTuple):
     kind: str | None
     key: str | None
     name: str | None
+    # Whether it falls inside the window of some change to the thing that it names.
+    is_accounted_for: bool
 
 
 class _Change(NamedTuple):
@@ -31,12 +34,21 @@ class _Change(NamedTuple):
     former_name: str | None
     actor: str | None
 
-    def allows(self, edit: _Edit) -> bool:
-        in_time = self.earliest_at - _CLOCK_SKEW <= edit.at <= self.latest_at + _CLOCK_SKEW
-        return in_time and (edit.kind in (None, self.kind) or edit.key == self.key)
-
     def is_named_by(self, edit: _Edit) -> bool:
-        return edit.key == self.key or (edit.name is not None and edit.name in (self.name, self.former_name))
+        by_name = edit.name is not None and edit.name in (self.name, self.former_name)
+        return edit.key == self.key or (by_name and edit.kind in (None, OTHER_KIND, self.kind))
+
+    def weigh(self, edit: _Edit) -> tuple[bool, bool, bool] | None:
+        """How well the edit explains it; None if it does not."""
+        is_named, is_inside = self.is_named_by(edit), self.earliest_at <= edit.at <= self.latest_at
+        if is_named:
+            is_near = self.earliest_at - _CLOCK_SKEW <= edit.at <= self.latest_at + _CLOCK_SKEW
+            fits = is_inside or (is_near and not edit.is_accounted_for)
+        else:
+            # It must name no other thing. A log calls sections of settings by titles that we do not have.
+            names_another = edit.name is not None and (self.kind != "setting" or edit.is_accounted_for)
+            fits = is_inside and edit.kind in (None, self.kind) and not names_another
+        return (is_named, is_inside, edit.kind is not None) if fits else None
 
 
 def name_actors(connection: DuckDBPyConnection, controller: str, since: datetime) -> None:
@@ -55,15 +67,15 @@ def name_actors(connection: DuckDBPyConnection, controller: str, since: datetime
         return
     edits: dict[str, list[_Edit]] = defaultdict(list)
     for site, *edit in connection.execute(
-        "SELECT site, occurred_at, actor, subject_kind, subject_key, subject_name FROM internal.event "
-        "WHERE controller = ? AND is_edit AND actor IS NOT NULL AND occurred_at >= ?",
+        "SELECT site, occurred_at, actor, subject_kind, subject_key, subject_name, EXISTS ("
+        "FROM internal.change c WHERE c.controller = $1 AND c.latest_at >= $2 AND c.category = 'config' "
+        "AND c.site = e.site AND e.occurred_at BETWEEN c.earliest_at AND c.latest_at "
+        "AND (c.key = subject_key OR subject_name IN (c.name, if(c.field = 'name', c.old_value, c.name)))"
+        ") FROM internal.event e WHERE controller = $1 AND is_edit AND actor IS NOT NULL AND occurred_at >= $2",
         [controller, min(change.earliest_at for change in changes) - _CLOCK_SKEW],
     ).fetchall():
         edits[site].append(_Edit(*edit))
-    possible = {change: list(filter(change.allows, edits[change.site])) for change in changes}
-    # An entry that names one changed thing says nothing about any other.
-    spoken_for = {edit for change in changes for edit in possible[change] if change.is_named_by(edit)}
-    actors = {change: _likeliest(change, possible[change], spoken_for) for change in changes}
+    actors = {change: _likeliest(change, edits[change.site]) for change in changes}
     news = [
         {"id": change.row_id, "actor": actor} for change, actor in actors.items() if actor and actor != change.actor
     ]
@@ -76,11 +88,6 @@ def name_actors(connection: DuckDBPyConnection, controller: str, since: datetime
         )
 
 
-def _likeliest(change: _Change, edits: list[_Edit], spoken_for: set[_Edit]) -> str | None:
-    def weight(edit: _Edit) -> tuple[bool, bool, bool]:
-        return change.is_named_by(edit), change.earliest_at <= edit.at <= change.latest_at, edit.kind is not None
-
-    # One that does not name the thing counts only if it falls inside the window and names no other.
-    edits = [edit for edit in edits if weight(edit)[0] or (weight(edit)[1] and edit not in spoken_for)]
-    best = max(map(weight, edits), default=None)
-    return " or ".join(sorted({edit.actor for edit in edits if weight(edit) == best})) or None
+def _likeliest(change: _Change, edits: list[_Edit]) -> str | None:
+    weights = [(weight, edit.actor) for edit in edits if (weight := change.weigh(edit))]
+    return " or ".join(sorted({actor for weight, actor in weights if weight == max(weights)[0]})) or None

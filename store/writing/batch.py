@@ -1,6 +1,6 @@
 """What the collector hands to the store, and what it may ask back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
@@ -48,13 +48,15 @@ class Listing:
     # Attributes that the mapping names, to keep or to leave out. When a release alters these,
     # their coming and going is no change.
     selection: frozenset[str] = frozenset()
-    # Paths of attributes that a column is worked out from, with that column. An edit to one is logged only
-    # if the column does not show it, so that it is neither missed nor counted twice.
+    # Columns and paths of attributes whose edit is logged only if the column named with them has not changed.
+    # That way an edit that shows in both is one change, and one that shows only here is not missed.
     sources: Mapping[str, str] = field(default_factory=dict)
     # Given the fields of a stored thing that is not listed: fields to set instead of removing it.
     if_absent: Callable[[Fields], Fields | None] = lambda fields: None
     # Whether a thing only mirrors another, so that its changes are routine.
     is_derived: Callable[[Fields], bool] = lambda fields: False
+    # Given a thing's fields: those of its columns that are versioned but not logged.
+    unlogged: Callable[[Fields], Set[str]] = lambda fields: frozenset()
     # Whether a thing comes with the software, so that an upgrade may add or remove it.
     is_built_in: Callable[[Fields], bool] = lambda fields: False
     # An attribute that may still identify a thing when its key has changed.

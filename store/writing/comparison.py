@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Literal
 
 from store.catalogue import Kind
@@ -35,10 +35,7 @@ class Comparison:
 
     def __post_init__(self) -> None:
         self._place = self.feed.site, self.kind.name
-        self._sameness = {
-            is_renumbering: Sameness(self.fingerprint, self.entities.ids_by_key, is_renumbering=is_renumbering)
-            for is_renumbering in (False, True)
-        }
+        self._sameness = cache(partial(Sameness, self.fingerprint, self.entities.ids_by_key))
 
     def run(self) -> list[Change]:
         known = self.entities.known(*self._place)
@@ -100,14 +97,15 @@ class Comparison:
     def _update(self, key: str, old: Stored, document: Document, digest: int | None) -> Iterator[Change]:
         before, was_upgraded = self._last_sighting(old.key), self._was_upgraded(old.key)
         unlogged = before.selection ^ self.sighting.selection | {self.listing.lasting_id or ""}
-        sameness = self._sameness[was_upgraded or self.entities.has_rekeyed]
+        sameness = self._sameness(was_upgraded=was_upgraded, has_rekeyed=self.entities.has_rekeyed)
         found = list(differences(self.kind, old.document, document, unlogged, self.listing.sources, sameness))
-        differs = bool(found) or key != old.key or (document != old.document and sameness is self._sameness[True])
+        differs = bool(found) or key != old.key or (document != old.document and sameness.may_be_renumbering)
         thing = self.entities.replace(self.feed.site, self.kind, key, old, document, digest, differs=differs)
         change = partial(Change, self.kind, thing, before.at, self.finished_at, "changed")
         # A list that is read for the first time fills in values that were there all along.
         if self.feed.memory.is_first_of_a_part(self.listing):
             found = [difference for difference in found if difference.old is not None]
+        found = [difference for difference in found if difference.field not in self.listing.unlogged(document.fields)]
         is_derived = self.listing.is_derived(document.fields)
         for field, old_value, new_value, tracking in found:
             if was_upgraded and field not in self.kind.columns and None in (old_value, new_value):

@@ -33,13 +33,15 @@ class Difference(NamedTuple):
 def differences(
     kind: Kind, old: Document, new: Document, unlogged: Set[str], sources: Mapping[str, str], sameness: Sameness
 ) -> Iterator[Difference]:
-    edited = set()
-    for name, column in kind.columns.items():
-        before, after = old.fields.get(name), new.fields.get(name)
-        if before != after and not sameness.same(before, after):
-            # Seeing a field for the first time says nothing about when it got its value.
-            yield Difference(name, before, after, column.tracking if name in old.fields else "quiet")
-            edited |= {name} & old.fields.keys()
+    pairs = {name: (old.fields.get(name), new.fields.get(name)) for name in kind.columns}
+    differing = [
+        name for name, (before, after) in pairs.items() if before != after and not sameness.same(before, after)
+    ]
+    # Seeing a field for the first time says nothing about when it got its value.
+    edited = old.fields.keys() & differing
+    for name in differing:
+        is_news = name in edited and (sources.get(name) == name or sources.get(name) not in edited)
+        yield Difference(name, *pairs[name], kind.columns[name].tracking if is_news else "quiet")
     for path, before, after in _by_path(old.attributes, new.attributes, sameness):
         dotted = ".".join(path)
         is_news = path[0] not in unlogged and sources.get(dotted) not in edited

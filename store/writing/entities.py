@@ -131,6 +131,8 @@ class Entities:
         return identity
 
     def remove(self, site: str, kind: str, key: str) -> None:
+        # Its key stays traceable for this batch, in which whatever used it will point elsewhere.
+        self.ids_by_key()
         self._closed.append(self.known(site, kind).pop(key).entity_id)
 
     def restore(self, site: str, kind: str, closed_at: datetime) -> None:

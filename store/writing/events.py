@@ -5,11 +5,12 @@ from duckdb import DuckDBPyConnection
 from store.kinds.events import Event
 from store.writing.rows import AMONG_TEXTS, append, as_json
 
-_COLUMNS = ("site", *Event.model_fields)
+_COLUMNS = ("site", *(name for name in Event.model_fields if name != "occurred_at"))
 
 
 def write_events(connection: DuckDBPyConnection, controller: str, events: list[tuple[str, Event]]) -> list[Event]:
-    """Each event comes with its site. One that has changed, like a job that ended, is replaced.
+    """Each event comes with its site. One that has changed, like a job that ended, is replaced; a new time alone is
+    no change.
 
     Returns those that were news.
     """
@@ -29,10 +30,10 @@ def write_events(connection: DuckDBPyConnection, controller: str, events: list[t
         content = tuple(values[column] for column in _COLUMNS)
         row_id, stored_content = stored.get((site, key), (None, None))
         if content != stored_content:
-            rows.append((controller, *content))
+            rows.append((controller, event.occurred_at, *content))
             news.append(event)
             outdated += [] if row_id is None else [row_id]
     if outdated:
         connection.execute("DELETE FROM internal.event WHERE rowid IN ?", [outdated])
-    append(connection, "event", ("controller", *_COLUMNS), rows)
+    append(connection, "event", ("controller", "occurred_at", *_COLUMNS), rows)
     return news

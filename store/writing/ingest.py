@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from duckdb import DuckDBPyConnection
 
 from store.catalogue import SITE, Kind
+from store.errors import StoreError
 from store.fingerprints import Fingerprinter
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.kinds.events import Event
@@ -143,7 +144,10 @@ class Ingest:
     def _register_controller(self) -> None:
         row = (self._batch.controller, self._batch.type, self._batch.group)
         own_row = "FROM internal.controller WHERE controller = ?"
-        if self._connection.execute(own_row, row[:1]).fetchall() != [row]:
+        stored = self._connection.execute(own_row, row[:1]).fetchall()
+        if stored and stored[0][1] != self._batch.type:
+            raise StoreError(f"The store knows {row[0]} as type {stored[0][1]}. Give this controller another name.")
+        if stored != [row]:
             self._connection.execute(f"DELETE {own_row}", row[:1])
             self._connection.execute("INSERT INTO internal.controller VALUES (?, ?, ?)", row)
 

@@ -15,12 +15,20 @@ def looks_like_id(value: object) -> bool:
 
 
 class Sameness:
-    """While a controller may be renumbering, an id that cannot be traced is no evidence of an edit."""
+    """After an upgrade, a set of ids may come in a new order. Once things have been found under new keys, an id
+    that cannot be traced is no evidence of an edit; nor is one of another form, at any time.
+    """
 
     def __init__(
-        self, fingerprint: Fingerprinter, ids_by_key: Callable[[], dict[str, int]], *, is_renumbering: bool
+        self,
+        fingerprint: Fingerprinter,
+        ids_by_key: Callable[[], dict[str, int]],
+        *,
+        was_upgraded: bool,
+        has_rekeyed: bool,
     ) -> None:
-        self._fingerprint, self._ids_by_key, self._is_renumbering = fingerprint, ids_by_key, is_renumbering
+        self._fingerprint, self._ids_by_key, self._has_rekeyed = fingerprint, ids_by_key, has_rekeyed
+        self.may_be_renumbering = was_upgraded or has_rekeyed
 
     def same(self, old: Any, new: Any) -> bool:
         if isinstance(old, dict) and isinstance(new, dict):
@@ -34,7 +42,7 @@ class Sameness:
     def _same_items(self, old: list[Any], new: list[Any]) -> bool:
         if all(map(self.same, old, new)):
             return True
-        if not self._is_renumbering or not self._mentions_ids(old):
+        if not self.may_be_renumbering or not self._mentions_ids(old):
             return False
         # Sets are stored sorted, so new ids put them in a new order.
         unmatched = list(new)
@@ -53,8 +61,8 @@ class Sameness:
     def _same_thing(self, old: Any, new: Any) -> bool:
         if looks_like_id(old) and looks_like_id(new):
             ids = self._ids_by_key()
-            return ids[old] == ids[new] if old in ids and new in ids else self._is_renumbering
-        if self._is_renumbering and is_fingerprint(old) and old in self._hidden_ids:
+            return ids[old] == ids[new] if old in ids and new in ids else self._has_rekeyed or len(old) != len(new)
+        if self._has_rekeyed and is_fingerprint(old) and old in self._hidden_ids:
             return self._hidden_ids.get(new, self._hidden_ids[old]) == self._hidden_ids[old]
         return False
 

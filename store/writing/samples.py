@@ -17,6 +17,9 @@ from store.writing.rows import append
 _SAMPLED_AT = "@"
 # A client that misses a poll or two may come back with its counters still running.
 _KEEP_TOTALS_SECONDS = 3600
+_LONGEST_LAG_SECONDS = 600
+# A total that falls, but stays above this share, has been corrected and has not started again.
+_DIP = 0.9
 _LARGEST_COUNTER = 2**63 - 1
 
 
@@ -44,10 +47,16 @@ class Samples:
             seconds = now - previous[_SAMPLED_AT]
             uptime = sample.get(UPTIME)
             # Uptime is reported with some lag, so a small step back is no restart.
-            restarted = uptime is not None and 0 <= uptime < max(seconds, previous.get(UPTIME, 0) / 2)
+            was_up = previous.get(UPTIME, 0)
+            least = max(seconds, was_up / 2, was_up - _LONGEST_LAG_SECONDS if kind.reboots else 0)
+            restarted = uptime is not None and 0 <= uptime < least
             if restarted and kind.reboots and previous is not newcomer:
                 reboots.append(self._reboot(key, min(uptime or 0, seconds)))
-            totals[key] = latest = {_SAMPLED_AT: now, UPTIME: uptime or 0}
+            # A counter that this sample lacks goes on from its last total.
+            totals[key] = latest = ({} if restarted else previous) | {
+                _SAMPLED_AT: now,
+                UPTIME: uptime or was_up * (not restarted),
+            }
             is_first = previous is newcomer and not restarted
             row: list[Any] = [self._at, known[key].entity_id, None if is_first else round(seconds)]
             for metric in kind.metrics:
@@ -99,6 +108,6 @@ def _counted(
     latest[name] = total
     if restarted:
         return total
-    if name not in previous:
+    if name not in previous or _DIP * previous[name] < total < previous[name]:
         return None
     return total - previous[name] if total >= previous[name] else total

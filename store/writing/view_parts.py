@@ -64,7 +64,7 @@ OTHER_VIEWS = (
     ),
     View(
         "event",
-        "The controllers' logs and admin activity, and reboots.",
+        "The controllers' logs, notifications and admin activity; reboots and parity checks.",
         (
             Output("occurred_at", "When it happened."),
             *PLACE,

@@ -44,6 +44,12 @@ def test_uptime_that_lags_a_little_is_no_reboot(store):
     assert store.sql("FROM event") == []
 
 
+def test_a_total_that_dips_is_not_counted_again(store):
+    for step, total in enumerate((50 * 10**9, 50 * 10**9 - 2000, 50 * 10**9, 300)):
+        sample(store, total, DAY + 300 * step, Client)
+    assert [total for total, _ in counted(store, "client_sample")] == [None, None, 2000, 300]
+
+
 def test_a_client_that_just_joined_counts_from_zero_and_is_no_event(store):
     write(store, [Client(key="other")], "client")
     sample(store, 900, 60, Client)
@@ -55,4 +61,4 @@ def test_a_client_that_just_joined_counts_from_zero_and_is_no_event(store):
 def test_an_impossible_counter_is_unknown(store, nonsense):
     for step, total in enumerate((1000, nonsense, 1500, 1600)):
         sample(store, total, DAY + 300 * step)
-    assert [total for total, _ in counted(store)] == [None, None, None, 100]
+    assert [total for total, _ in counted(store)] == [None, None, 500, 100]

@@ -23,12 +23,13 @@ def test_a_hundred_sites_stay_inside_the_interval_and_an_edited_one_goes_first(r
     now = rig.clock.now()
     sites = [generated_site(f"site{number:02}", devices=3, clients=2, seed=number, now=now) for number in range(100)]
     rig.console.sites[:] = sites
-    polls = [requests_in_a_poll(rig) for _ in range(7)]
+    polls = [requests_in_a_poll(rig) for _ in range(12)]
     rig.writer.publish()
     assert max(took for _, took in polls) < timedelta(minutes=4, seconds=15)
     assert max(count for count, _ in polls) < 1250
     assert rig.one("SELECT count(*) FROM feed WHERE kind = 'firewall_rule' AND status = 'ok'") == 100
-    assert rig.one("SELECT count(*) FROM poll WHERE kind = 'client'") == 700
+    assert rig.one("SELECT count(*) FROM poll WHERE kind = 'client'") == 1200
+    assert rig.one("SELECT count(DISTINCT site) FROM client_sample WHERE seconds = 86400") == 100
 
     [(freshest,)] = rig.sql("SELECT site FROM feed WHERE kind = 'wlan' ORDER BY last_good_at DESC, site DESC LIMIT 1")
     site = next(site for site in sites if site.name == freshest)

@@ -118,7 +118,8 @@ def test_one_route_failing_loses_no_rule_and_no_order(rig, path, answer, status)
     rig.poll()
     before = rig.sql("SELECT policy, position, name FROM firewall_rule ORDER BY ALL")
     rig.console.overrides[path] = answer
-    rig.poll()
+    for _ in range(1 if status == "partial" else 2):
+        rig.poll()
     assert rig.status_of("firewall_rule")[0] == status
     assert rig.sql("SELECT policy, position, name FROM firewall_rule ORDER BY ALL") == before
     del rig.console.overrides[path]
@@ -139,3 +140,23 @@ def test_an_unreadable_rule_keeps_its_place(rig):
     rig.poll()
     assert (rig.changes(), rig.status_of("firewall_rule")[0]) == ([], "partial")
     assert order(rig) == ["Allow IoT to DNS", "Allow camera to NAS", "Block IoT to LAN"]
+
+
+@pytest.mark.parametrize("lacking", ["rule_index", "ruleset"])
+def test_a_legacy_rule_that_does_not_say_where_it_stands_stays_put(rig, lacking):
+    firewall.use_legacy_firewall(rig.site)
+    rig.poll()
+    before = rig.sql("SELECT policy, position, name FROM firewall_rule ORDER BY ALL")
+    rig.rewrite("rest/firewallrule", lambda found: rig.site.named(found, "Allow IoT to DNS").pop(lacking))
+    rig.poll()
+    assert rig.sql("SELECT policy, position, name FROM firewall_rule ORDER BY ALL") == before
+    assert (rig.changes(), rig.status_of("firewall_rule")[0]) == ([], "partial")
+
+
+def test_a_legacy_rule_that_passes_the_predefined_ones_is_a_change(rig):
+    firewall.use_legacy_firewall(rig.site)
+    rig.poll()
+    rules = [rule for rule in rig.site.collections["rest/firewallrule"] if rule["ruleset"] == "LAN_IN"]
+    rules[-1]["rule_index"] = 4000
+    rig.poll()
+    assert [change[2:] for change in rig.changes()] == [("attributes.after_predefined_rules", "false", "true")]

@@ -68,6 +68,7 @@ def test_a_page_that_fails_is_owed_and_read_later(rig):
     rig.rewrite("system-log/all", lambda _: rig.console.overrides.update({"system-log/all": Response(500)}))
     rig.poll()
     assert stored(rig) < 1100
+    assert rig.status_of("event") == ("partial", "older entries are still to be fetched")
     rig.console.overrides.clear()
     rig.poll()
     assert stored(rig) == len(rig.site.log.happenings)
@@ -136,6 +137,51 @@ def test_an_earlier_editor_is_not_blamed_and_two_at_once_are_both_named(rig):
     assert rig.sql("SELECT actor FROM change ORDER BY observed_at") == [("robin",), ("alex or sam",), (None,)]
 
 
+def test_an_entry_about_another_thing_or_an_earlier_change_names_nobody(rig):
+    rig.poll()
+    rig.row("wlans", "Maple")["hide_ssid"] = True
+    edit(rig, "carol", "wlanconf", "Maple", hide_ssid=(False, True))
+    rig.poll(minutes=0.5)
+    rig.row("wlans", "Maple")["x_passphrase"] = "FAKE-SECRET-unlogged"
+    rig.row("port_forwards", "Plex")["dst_port"] = "1"
+    edit(rig, "alice", "dashboard", "My dashboard", layout=(1, 2))
+    edit(rig, "alice", "portforward", "WireGuard", log=(False, False))
+    rig.poll()
+    assert rig.sql("SELECT field, actor FROM change ORDER BY 1") == [
+        ("hidden", "carol"),
+        ("outside_ports", None),
+        ("passphrase", None),
+    ]
+
+
+def test_entries_of_one_moment_are_all_kept_and_an_alarm_that_repeats_one_is_not(rig):
+    def entry(id_, port):
+        return {
+            "_id": id_,
+            "time": 1772452000000,
+            "key": "EVT_SW_PoeDisconnect",
+            "sw": "00:00:5e:00:53:01",
+            "msg": port,
+        }
+
+    rig.console.overrides = {"system-log/all": Response(404), "admin-activity": Response(404)}
+    rig.console.overrides["stat/alarm"] = rows([entry("z", "port 1")])
+    for order in ("abc", "cab"):
+        rig.console.overrides["stat/event"] = rows([entry(id_, f"port {ord(id_) - 96}") for id_ in order])
+        rig.poll()
+    assert rig.sql("SELECT message FROM event ORDER BY 1") == [("port 1",), ("port 2",), ("port 3",)]
+
+
+def test_a_system_log_that_is_away_once_doubles_nothing(rig):
+    rig.console.version = "9.0.114"
+    happen(rig, 5, minutes=15)
+    for overrides in ({}, {"system-log/all": Response(404)}, {}):
+        rig.console.overrides = overrides
+        happen(rig, 1)
+        rig.poll()
+    assert stored(rig) == len(rig.site.log.happenings)
+
+
 def test_an_entry_that_is_read_late_still_names_the_actor(rig):
     rig.poll()
     rig.row("port_forwards", "Plex")["dst_port"] = "1"
@@ -163,7 +209,7 @@ def test_no_placeholder_or_old_message_gives_away_a_secret(rig):
         return {"id": number, "timestamp": 1772452000000 + number, "key": "SOMETHING"} | fields
 
     value = {"name": "FAKE-SECRET"}
-    update = {"property": "x_passphrase", "after": "FAKE-SECRET"}
+    update = {"property": "private_preshared_keys", "after": [{"password": "FAKE-SECRET"}]}
     rig.console.overrides["system-log/all"] = Response.json(
         [
             entry(1, message_raw="{WIFI_PASSWORD}", parameters={"WIFI_PASSWORD": value}),

@@ -8,7 +8,6 @@ import pytest
 from simulator.server import Request, Response
 from simulator.unifi import hardware
 from simulator.unifi.integration import pending_device
-from store.kinds import KINDS
 from tests.rig import rows
 
 
@@ -20,7 +19,7 @@ def test_the_home_site_fills_every_kind_and_leaks_nothing(rig, capsys):
     rig.console.pending_devices.append(pending_device("74:ac:b9:00:00:01", "192.168.1.99"))
     rig.poll()
     assert rig.sql("SELECT kind, error FROM feed WHERE status <> 'ok'") == []
-    for kind in (kind.kind_name() for kind in KINDS):
+    for (kind,) in rig.sql("SELECT kind FROM feed WHERE kind NOT LIKE '%event'"):
         counts = [rig.one(f"SELECT count(*) FROM {kind}{suffix}") for suffix in ("", "_history", "_at(now())")]
         assert counts == [rig.answer("inventory", kind=kind).total] * 3 != [0] * 3, kind
     codes = [voucher["code"] for voucher in rig.site.collections["stat/voucher"]]
@@ -30,7 +29,7 @@ def test_the_home_site_fills_every_kind_and_leaks_nothing(rig, capsys):
 
 def test_the_views_and_the_questions_agree(rig):
     rig.poll()
-    for kind in (kind.kind_name() for kind in KINDS):
+    for (kind,) in rig.sql("SELECT kind FROM feed WHERE kind NOT LIKE '%event'"):
         from_sql = rig.answer("sql", query=f"FROM {kind} ORDER BY key", limit=999).rows
         from_question = sorted(rig.answer("inventory", kind=kind, limit=999).rows, key=lambda row: row["key"])
         assert [row | {"kind": kind} for row in from_sql] == from_question
@@ -90,6 +89,27 @@ def test_a_failover_shows_on_both_wans(rig):
         ("WAN", "up", "false"),
         ("WAN2", "active", "true"),
     ]
+
+
+def test_load_balancing_that_goes_away_is_no_failover_and_provisioning_loses_no_traffic(rig):
+    hardware.add_second_wan(rig.site)
+    both = [{"name": name, "state": "ACTIVE", "wan_networkgroup": name} for name in ("WAN", "WAN2")]
+    totals = []
+    for answer, state in ((Response.json({"wan_interfaces": both}), 1), (Response(404), 5), (Response(404), 1)):
+        rig.console.overrides["load-balancing/status"] = answer
+        rig.site.gateway["state"] = 1
+        rig.rewrite("stat/device", lambda found, state=state: note(rig.site.named(found, "Gateway"), state, totals))
+        rig.poll()
+    assert rig.changes("kind = 'wan'") == []
+    assert (
+        rig.one("SELECT rx_bytes FROM wan_sample WHERE key = 'WAN' ORDER BY sampled_at DESC LIMIT 1")
+        == totals[2] - totals[0]
+    )
+
+
+def note(gateway, state, totals):
+    gateway["state"] = state
+    totals.append(gateway["wan1"]["rx_bytes"])
 
 
 def test_neighbours_that_come_and_go_log_nothing_but_an_impostor_is_an_event(rig):
@@ -160,6 +180,7 @@ def test_a_report_that_fails_is_tried_again_but_not_for_ever(rig):
         True,
     )
     assert sum(path.endswith("hourly.user") for _, path in rig.console.requests) == 3
+    assert rig.one("SELECT count(*) FROM client_sample WHERE seconds = 86400") > 0
 
 
 def test_tags_bundles_and_stacks_name_their_devices(rig):

@@ -84,6 +84,18 @@ def test_a_list_that_fails_during_the_renumbering_re_points_nothing(rig, path):
     assert portrait(rig) == seen
 
 
+def test_an_ordinary_upgrade_hides_no_re_pointing(rig):
+    rig.poll()
+    rig.console.version = "10.5.68"
+    rig.row("wlans", "Maple IoT").update(networkconf_id=rig.row("networks", "Default")["_id"], usergroup_id="e" * 24)
+    rig.rewrite("rest/networkconf", lambda found: found.remove(rig.site.named(found, "IoT")))
+    rig.poll()
+    assert [change[2:] for change in rig.changes("kind = 'wlan'")] == [
+        ("attributes.usergroup_id", "Default", "e" * 24),
+        ("network", "IoT", "Default"),
+    ]
+
+
 def test_an_id_in_a_field_that_nobody_knows_is_followed_too(rig):
     wlan = rig.row("wlans", "Maple")
     wlan["future_networks"] = [row["_id"] for row in rig.site.networks]

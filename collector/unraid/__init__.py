@@ -1,0 +1,1 @@
+"""Unraid, over its GraphQL API."""

@@ -1,0 +1,116 @@
+"""A server's API, for the length of one poll."""
+
+import re
+from datetime import timedelta
+from typing import Any
+
+from collector.errors import ControllerError, ForbiddenError, ReadError, UnavailableError, UnsupportedError
+from collector.mapping import Row
+from collector.poll import Poll
+from collector.remembering import Remembering
+from collector.scrubbing import Scrubber
+from collector.transport.transport import Transport
+from collector.unraid import queries
+from collector.unraid.answers import Answer, UnknownFieldsError, read_answer
+from collector.unraid.queries import Query, Version
+from store.kinds.base import UNOBSERVED
+from store.writing.batch import Listing
+
+PATH = "/graphql"
+DAY = timedelta(days=1)
+
+_VARS_WAKES_DRIVES = ((4, 30, 0), (4, 30, 1))
+_SERVER_PREFIX = re.compile("^[0-9a-f]{64}:")
+
+
+class Server(Remembering):
+    def __init__(self, transport: Transport, api_key: str, scrubber: Scrubber, poll: Poll) -> None:
+        super().__init__()
+        self.scrubber, self.poll = scrubber, poll
+        # Empty until it is known; then only what every supported server accepts is asked for.
+        self.version: Version = ()
+        self._transport, self._headers = transport, {"x-api-key": api_key}
+
+    def ask(self, query: Query, listing: Listing) -> Any:
+        """The data. Whatever was wrong with part of it is noted in the listing."""
+        if query.since > max(self.version, queries.OLDEST):
+            raise UnsupportedError(f"this needs API {'.'.join(map(str, query.since))} or later")
+        text = query.text(self.version)
+        answer = self._once(text, lambda: self._send(text, query.path))
+        listing.problems += [problem for problem in answer.problems if problem not in listing.problems]
+        return answer.data
+
+    def rows(self, query: Query, listing: Listing) -> list[Any]:
+        rows = self.ask(query, listing)
+        if not isinstance(rows, list):
+            raise ReadError("the answer is not a list")
+        return rows
+
+    def optional(self, query: Query, listing: Listing) -> Row:
+        """For detail that a kind can do without."""
+        try:
+            detail = self.settings(listing) if query is queries.VARS else self.ask(query, listing)
+        except ControllerError:
+            raise
+        except ReadError as error:
+            listing.problems += [str(error)] if error.status == "failed" else []
+            return {}
+        return detail if isinstance(detail, dict) else {}
+
+    def settings(self, listing: Listing) -> Row:
+        if not self.version or self.version[:3] in _VARS_WAKES_DRIVES:
+            raise UnsupportedError("on API 4.30.0 and 4.30.1 this wakes the drives, and this server may run either")
+        settings: Row = self.ask(queries.VARS, listing)
+        # An API that is starting answers with nulls and no error.
+        if settings.get("name") is None:
+            raise UnavailableError("the API is still starting")
+        return settings
+
+    def dependent_rows(self, query: Query, listing: Listing) -> list[Any]:
+        """For what goes away with a stopped array, and seems to while the API starts. Then nothing is removed."""
+        try:
+            is_running = self.ask(queries.ARRAY, Listing()).get("state") == "STARTED"
+        except ControllerError:
+            raise
+        except ReadError as error:
+            is_running = isinstance(error, ForbiddenError)
+        rows = self.rows(query, listing)
+        if not is_running and not rows:
+            raise UnavailableError("the array is not started, or the API is still starting")
+        if not is_running:
+            listing.if_absent = lambda fields: {}
+        return rows
+
+    def _send(self, text: str, path: tuple[str, ...]) -> Answer:
+        try:
+            return self._post(text, path)
+        except UnknownFieldsError as error:
+            if not error.names or error.names & set(path):
+                raise
+            # An upgrade that drops one field must not cost the others.
+            remainder = re.sub(rf"\b({'|'.join(error.names)})\b( \{{[^{{}}]*\}})?", "", text)
+            data, problems = self._post(remainder, path)
+            return Answer(data, [str(error), *problems])
+
+    def _post(self, text: str, path: tuple[str, ...]) -> Answer:
+        return read_answer(self._transport.post(PATH, self._headers, {"query": text}), path)
+
+
+def local_id(prefixed: str) -> str:
+    """The prefix is made from the host name and the flash drive, so it changes with either."""
+    return _SERVER_PREFIX.sub("", prefixed)
+
+
+def seen(row: Row, *path: str) -> Any:
+    """A value in the answer; UNOBSERVED if it was not given, or failed."""
+    value: Any = row
+    for name in path:
+        if not isinstance(value, dict) or name not in value:
+            return UNOBSERVED
+        value = value[name]
+    return value
+
+
+def seen_attributes(row: Row, names: tuple[str, ...], scrubber: Scrubber) -> Row:
+    attributes = scrubber.attributes({name: row[name] for name in names if name in row})
+    return attributes | {name: UNOBSERVED for name in names if name not in row}

@@ -1,0 +1,74 @@
+"""One poll of an Unraid server."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from collector.clock import Clock
+from collector.poll import Poll
+from collector.scrubbing import Scrubber, Vocabulary
+from collector.settings import ControllerSettings, Credentials
+from collector.transport.transport import Transport
+from collector.unraid import logs, queries, storage, system, workloads
+from collector.unraid.server import DAY, PATH, Server
+from store.fingerprints import Fingerprinter
+from store.writing.batch import NO_SITE, Listing
+
+_FEEDS: dict[str, Callable[[Server], Listing]] = {
+    "system": system.read_system,
+    "device": system.read_device,
+    "disk_array": storage.read_array,
+    "disk": storage.read_disks,
+    "setting": system.read_settings,
+    "share": storage.read_shares,
+    "container": workloads.read_containers,
+    "docker_network": workloads.read_docker_networks,
+    "vm": workloads.read_vms,
+    "plugin": system.read_plugins,
+    "ups": system.read_ups,
+    "licence": system.read_licence,
+    "caller": system.read_caller,
+    logs.NOTIFICATIONS: logs.read_notifications,
+    logs.PARITY_CHECKS: logs.read_parity_checks,
+}
+
+# Only named fields are ever asked for, so there is little to tell apart.
+_NO_NAME = re.compile("(?!)")
+_VOCABULARY = Vocabulary(
+    harmless=frozenset({*queries.SETTING_NAMES, "format", "allocator", "splitLevel", "floor", "cow", "title"}),
+    secret=_NO_NAME,
+    id_name=_NO_NAME,
+    id_text=_NO_NAME,
+    ordered=frozenset(),
+    keyed_by={},
+)
+
+
+class UnraidSource:
+    def __init__(
+        self, settings: ControllerSettings, credentials: Credentials, clock: Clock, fingerprint: Fingerprinter
+    ) -> None:
+        # A VIEWER key does not stop every mutation, so this does.
+        self._transport = Transport(
+            settings, clock, lambda path, body: path == PATH and queries.is_query(body["query"])
+        )
+        self._settings, self._api_key = settings, credentials.api_key or ""
+        self._scrubber = Scrubber(_VOCABULARY, fingerprint)
+
+    def read_all(self, poll: Poll) -> None:
+        server = Server(self._transport, self._api_key, self._scrubber, poll)
+        for kind, read in _FEEDS.items():
+            poll.read(kind, NO_SITE, partial(read, server))
+        if self._settings.list_api_keys:
+            poll.read("api_key", NO_SITE, partial(system.read_api_keys, server))
+        scanned_at = poll.recollection.last_good_at.get((NO_SITE, "physical_disk"))
+        if self._settings.physical_disks and (scanned_at is None or poll.batch.started_at - scanned_at >= DAY):
+            # Afresh, because a drive may have gone to sleep since the array was read.
+            server.forget()
+            poll.read("physical_disk", NO_SITE, partial(storage.read_physical_disks, server), DAY)
+
+    def interrupt(self) -> None:
+        self._transport.interrupt()
+
+    def close(self) -> None:
+        self._transport.close()

@@ -1,0 +1,158 @@
+"""The server itself: its software, settings, power, licence and keys."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from collector.errors import ControllerError
+from collector.mapping import Row, lowered, map_rows, nested, number, objects
+from collector.unraid import queries
+from collector.unraid.answers import UnknownFieldsError
+from collector.unraid.server import Server, local_id, seen, seen_attributes
+from store.catalogue import UPTIME
+from store.kinds.base import UNOBSERVED
+from store.kinds.devices import Device
+from store.kinds.servers import ApiKey, Caller, Licence, Plugin, Ups
+from store.kinds.systems import Setting, System
+from store.writing.batch import Listing
+
+_VERSION = re.compile(r"([0-9]+)\.([0-9]+)\.([0-9]+)")
+_TOO_OLD = "Yesternet needs the Unraid API 4.25 or later (Unraid 7.2, or a current Connect plugin)"
+# The UPS's runtime was in minutes up to the first of these, and in seconds from the second.
+_LAST_IN_MINUTES, _FIRST_IN_SECONDS = (4, 27, 2), (4, 28, 2)
+
+
+def read_system(server: Server) -> Listing:
+    """Read first: the API's version decides what else may be asked."""
+    listing = Listing()
+    try:
+        versions = server.ask(queries.VERSIONS, listing)
+    except UnknownFieldsError:
+        raise ControllerError(f"{_TOO_OLD}; this one is too old to say its version") from None
+    if found := _VERSION.match(str(versions.get("api"))):
+        server.version = tuple(map(int, found.groups()))
+        server.poll.batch.version = found[0]
+        if server.version < queries.OLDEST:
+            raise ControllerError(f"{_TOO_OLD}; this server has {found[0]}")
+    listing.entities = [System(key="api", name="Unraid API", version=found[0] if found else UNOBSERVED)]
+    return listing
+
+
+def read_device(server: Server) -> Listing:
+    """Its key is fixed: boards share firmware UUIDs, and the API's own ids change with the name or flash drive."""
+    listing = Listing(unlogged=lambda fields: {"name"})
+    info = server.ask(queries.INFO, listing)
+    release = server.optional(queries.VERSIONS, listing).get("unraid")
+    address = server.optional(queries.ADDRESS, Listing())
+    load = server.optional(queries.METRICS, listing)
+    cpu = " ".join(filter(None, map(nested(info, "cpu").get, ("manufacturer", "brand"))))
+    listing.entities = [
+        Device(
+            key="server",
+            name=nested(info, "os").get("hostname") or UNOBSERVED,
+            type="server",
+            model=nested(info, "system").get("model") or nested(info, "baseboard").get("model") or UNOBSERVED,
+            cpu=cpu or UNOBSERVED,
+            firmware=UNOBSERVED if release in (None, "unknown") else release,
+            online=True,
+            mac=address.get("macAddress") or UNOBSERVED,
+            ip=address.get("ipAddress") or UNOBSERVED,
+        )
+    ]
+    memory = nested(load, "memory")
+    # The API's own "used" counts caches.
+    total, available = number(memory.get("total")), number(memory.get("available"))
+    listing.samples["server"] = {
+        UPTIME: _seconds_since(nested(info, "os").get("uptime"), server.poll.batch.started_at),
+        "cpu_percent": number(nested(load, "cpu").get("percentTotal")),
+        "memory_percent": number(memory.get("percentTotal")),
+        "memory_used_bytes": None if total is None or available is None else total - available,
+        "swap_used_bytes": number(memory.get("swapUsed")),
+    }
+    return listing
+
+
+def _seconds_since(booted_at: Any, now: datetime) -> float | None:
+    """The API's "uptime" is the time of booting."""
+    try:
+        return max((now - datetime.fromisoformat(booted_at)).total_seconds(), 0)
+    except (TypeError, ValueError):
+        return None
+
+
+def read_settings(server: Server) -> Listing:
+    listing = Listing(selection=frozenset(queries.SETTING_NAMES))
+    attributes = seen_attributes(server.settings(listing), queries.SETTING_NAMES, server.scrubber)
+    listing.entities = [Setting(key="system", name="system", attributes=attributes)]
+    return listing
+
+
+def read_plugins(server: Server) -> Listing:
+    listing = Listing()
+    rows = [{"file": file} for file in server.rows(queries.PLUGINS, listing)]
+    return map_rows(
+        rows, lambda row: row["file"].removesuffix(".plg"), lambda key, _: Plugin(key=key, name=key), listing
+    )
+
+
+def read_ups(server: Server) -> Listing:
+    listing = Listing()
+    is_in_minutes = () < server.version <= _LAST_IN_MINUTES
+    unit = 60 if is_in_minutes else 1 if server.version >= _FIRST_IN_SECONDS else None
+
+    def to_ups(name: str, row: Row) -> Ups:
+        runtime = number(nested(row, "battery").get("estimatedRuntime"))
+        listing.samples[name] = {
+            "charge_percent": number(nested(row, "battery").get("chargeLevel")),
+            "load_percent": number(nested(row, "power").get("loadPercentage")),
+            "runtime_seconds": None if runtime is None or unit is None else runtime * unit,
+        }
+        return Ups(key=name, name=name, model=seen(row, "model"), status=lowered(row["status"]))
+
+    return map_rows(server.rows(queries.UPS, listing), lambda row: row["name"], to_ups, listing)
+
+
+def read_licence(server: Server) -> Listing:
+    def moment(milliseconds: Any) -> Any:
+        if milliseconds is UNOBSERVED:
+            return UNOBSERVED
+        return datetime.fromtimestamp(value / 1000, UTC) if (value := number(milliseconds)) else None
+
+    def to_licence(key: str, row: Row) -> Licence:
+        return Licence(
+            key=key,
+            name="Unraid licence",
+            type=lowered(row.get("type")) or UNOBSERVED,
+            state=lowered(row.get("state")) or UNOBSERVED,
+            expires_at=moment(seen(row, "expiration")),
+            updates_until=moment(seen(row, "updateExpiration")),
+        )
+
+    listing = Listing()
+    return map_rows([server.ask(queries.LICENCE, listing)], lambda _: "licence", to_licence, listing)
+
+
+def read_caller(server: Server) -> Listing:
+    listing = Listing()
+    row = server.ask(queries.CALLER, listing)
+    return map_rows([row], lambda _: "caller", lambda key, row: Caller(key=key, **_rights(row, server)), listing)
+
+
+def read_api_keys(server: Server) -> Listing:
+    def to_key(key: str, row: Row) -> ApiKey:
+        return ApiKey(key=key, created_at=seen(row, "createdAt"), **_rights(row, server))
+
+    listing = Listing()
+    return map_rows(server.rows(queries.API_KEYS, listing), lambda row: local_id(row["id"]), to_key, listing)
+
+
+def _rights(row: Row, server: Server) -> Row:
+    grants = objects(row.get("permissions"))
+    return {
+        "name": row["name"],
+        "description": server.scrubber.text(seen(row, "description")),
+        "roles": list(map(lowered, row["roles"])),
+        "permissions": [f"{grant['resource']}:{action}".lower() for grant in grants for action in grant["actions"]]
+        if "permissions" in row
+        else UNOBSERVED,
+    }

@@ -1,0 +1,52 @@
+"""The rest of a server: add-ons, power, licence and keys."""
+
+from datetime import datetime
+
+from store.catalogue import Metric
+from store.kinds.base import Entity, Texts, config, fact
+
+
+class Plugin(Entity):
+    """An installed plugin. The API does not tell its version."""
+
+
+class Ups(Entity):
+    """A battery backup."""
+
+    brief = ("model", "status")
+    membership = "state"
+    metrics = (
+        Metric("charge_percent", "gauge_1", "Battery charge. The API says 100 where the UPS says nothing."),
+        Metric("load_percent", "gauge_2", "Load. The API says 25 where the UPS says nothing."),
+        Metric("runtime_seconds", "gauge_3", "Estimated time on battery."),
+    )
+
+    model: str | None = fact("Its model.", role="text")
+    status: str | None = fact("online on mains power, onbatt on battery, or the UPS's other words.")
+
+
+class Licence(Entity):
+    """The state of a server's licence. The key file and what it is bound to are never read."""
+
+    brief = ("type", "state", "expires_at", "updates_until")
+
+    type: str | None = config("Such as trial, starter or pro.")
+    state: str | None = fact("The type while it is valid; otherwise an error such as eexpired or eguid.")
+    expires_at: datetime | None = fact("NULL if it does not expire.")
+    updates_until: datetime | None = fact("When its right to updates ends; NULL if it does not.")
+
+
+class Caller(Entity):
+    """The API key that Yesternet calls a server with. This is not a list of users: the API has none."""
+
+    brief = ("roles", "permissions")
+
+    description: str | None = config("As its maker described it.")
+    roles: Texts | None = config("Such as viewer or admin.")
+    permissions: Texts | None = config("What it may do beyond its roles, as resource:action.")
+
+
+class ApiKey(Caller):
+    """A server's API key, without its value. Collected only where list_api_keys is set."""
+
+    created_at: datetime | None = config("When it was made.")

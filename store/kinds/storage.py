@@ -1,0 +1,78 @@
+"""A server's disks and what is kept on them."""
+
+from datetime import datetime
+
+from store.catalogue import Metric
+from store.kinds.base import Entity, Texts, config, fact, quiet, routine
+
+_FILL = (
+    Metric("used_bytes", "gauge_1", "Space in use."),
+    Metric("free_bytes", "gauge_2", "Space left."),
+)
+
+
+class DiskArray(Entity):
+    """A server's parity-protected array. Its sizes are of the data disks, without the pools."""
+
+    brief = ("state", "size_bytes", "parity_check", "sync_errors", "disks_disabled", "disks_missing")
+    membership = "state"
+    metrics = (*_FILL, Metric("parity_check_percent", "gauge_3", "Progress of a check that is running or paused."))
+
+    state: str | None = fact("started, stopped and so on, as reported by the API, which can lag.")
+    size_bytes: int | None = quiet("Capacity of its filesystems.")
+    parity_check: str | None = fact("running, paused, completed, cancelled, failed or never_run.")
+    sync_errors: int | None = fact("Errors found by the latest parity check.")
+    disks_disabled: int | None = fact("Slots that the array has taken out of use; an unused parity slot counts.")
+    disks_invalid: int | None = fact("Slots whose contents are not in step with parity.")
+    disks_missing: int | None = fact("Slots whose drive cannot be found.")
+
+
+class Disk(Entity):
+    """A slot of the array or of a pool, with the drive that is in it. A swap is a change of `drive`."""
+
+    brief = ("role", "drive", "size_bytes", "status", "errors", "filesystem")
+    metrics = (
+        *_FILL,
+        Metric("temperature_celsius", "gauge_3", "NULL while it sleeps."),
+        Metric("spinning", "gauge_4", "1 while it spins, 0 while it sleeps."),
+    )
+
+    role: str | None = config("parity, data, cache (any pool), flash or boot.")
+    drive: str | None = config("The drive's model and serial number.", role="text")
+    size_bytes: int | None = config("Size of the drive.")
+    status: str | None = fact("ok; or missing, disabled, invalid, wrong or new, which need attention.")
+    errors: int | None = fact("Read and write errors since the server started or they were cleared.")
+    missing_since: datetime | None = quiet("When its drive was first found missing.")
+    filesystem: str | None = config("NULL for parity, and for a pool's members after the first.")
+    filesystem_bytes: int | None = quiet("Capacity of that filesystem.")
+    rotational: bool | None = quiet("False for solid-state drives.")
+    transport: str | None = quiet("Such as ata, nvme or usb.")
+    comment: str | None = config("An admin's note.", role="text")
+
+
+class PhysicalDisk(Entity):
+    """A drive in a server, in a slot or not. Collected only where physical_disks is set."""
+
+    brief = ("serial", "size_bytes", "slot", "smart_ok", "firmware")
+    membership = "state"
+
+    name: str | None = quiet("Its model.", role="text")
+    serial: str | None = quiet("Its serial number.", role="text")
+    vendor: str | None = quiet("Its maker.")
+    size_bytes: int | None = quiet("Its size.")
+    interface: str | None = quiet("Such as SATA, PCIE or USB.")
+    firmware: str | None = fact("Its firmware revision.")
+    smart_ok: bool | None = fact("False if it fails its SMART check or has none: the API does not say which.")
+    slot: str | None = quiet("The slot that it is in; NULL if it is unassigned.", refers_to="disk")
+
+
+class Share(Entity):
+    """A folder or disk that a server offers. The API does not tell how much a share itself holds."""
+
+    brief = ("comment", "included_disks", "excluded_disks")
+    metrics = (Metric("free_bytes", "gauge_2", "Space left where it is stored. Shares repeat it, so never sum it."),)
+
+    comment: str | None = config("An admin's note.", role="text")
+    included_disks: Texts | None = config("The only disks that it may use; empty is all.", refers_to="disk")
+    excluded_disks: Texts | None = config("Disks that it may not use.", refers_to="disk")
+    encryption: str | None = routine("The API's code for how much of it is encrypted; 0 is none.")
