@@ -25,8 +25,9 @@ def test_every_query_in_the_docs_runs(snapshot):
 
 
 def test_coverage_names_every_kind_and_only_views_that_exist(snapshot):
-    table = COVERAGE.split("| Subject | View | Read from |")[1].split("\n\n")[0]
-    named = {name for line in table.splitlines()[2:] for name in re.findall("`(.+?)`", line.split("|")[2])}
+    tables = [part.split("\n\n")[0] for part in COVERAGE.split("| Subject | View | Read from |")[1:]]
+    lines = [line for table in tables for line in table.splitlines()[2:]]
+    named = {name for line in lines for name in re.findall("`(.+?)`", line.split("|")[2])}
     assert {kind.kind_name() for kind in KINDS} <= named <= {name for (name,) in snapshot.rows("SHOW TABLES")}
 
 

@@ -67,7 +67,7 @@ def build_demo(store: Path) -> None:
         polls = collect_week(store, datetime.now(UTC).replace(microsecond=0) - timedelta(seconds=5))
     except (StoreError, OSError) as error:
         raise click.ClickException(str(error)) from None
-    click.echo(f"Stored {polls} polls in {store}\n", err=True)
+    click.echo(f"Stored {polls} polls of each in {store}\n", err=True)
 
 
 def next_steps(store: Path) -> str:

@@ -40,6 +40,18 @@ class Server(Remembering):
         listing.problems += [problem for problem in answer.problems if problem not in listing.problems]
         return answer.data
 
+    def record(self, query: Query, listing: Listing) -> Row:
+        record = self.ask(query, listing)
+        if not isinstance(record, dict):
+            raise ReadError("the answer is not an object")
+        return record
+
+    def array(self, listing: Listing) -> Row:
+        array = self.record(queries.ARRAY, listing)
+        if not isinstance(array.get("state"), str):
+            raise ReadError("the answer does not give the array's state")
+        return array
+
     def rows(self, query: Query, listing: Listing) -> list[Any]:
         rows = self.ask(query, listing)
         if not isinstance(rows, list):
@@ -49,18 +61,17 @@ class Server(Remembering):
     def optional(self, query: Query, listing: Listing) -> Row:
         """For detail that a kind can do without."""
         try:
-            detail = self.settings(listing) if query is queries.VARS else self.ask(query, listing)
+            return self.settings(listing) if query is queries.VARS else self.record(query, listing)
         except ControllerError:
             raise
         except ReadError as error:
             listing.problems += [str(error)] if error.status == "failed" else []
             return {}
-        return detail if isinstance(detail, dict) else {}
 
     def settings(self, listing: Listing) -> Row:
         if not self.version or self.version[:3] in _VARS_WAKES_DRIVES:
             raise UnsupportedError("on API 4.30.0 and 4.30.1 this wakes the drives, and this server may run either")
-        settings: Row = self.ask(queries.VARS, listing)
+        settings = self.record(queries.VARS, listing)
         # An API that is starting answers with nulls and no error.
         if settings.get("name") is None:
             raise UnavailableError("the API is still starting")
@@ -69,7 +80,7 @@ class Server(Remembering):
     def dependent_rows(self, query: Query, listing: Listing) -> list[Any]:
         """For what goes away with a stopped array, and seems to while the API starts. Then nothing is removed."""
         try:
-            is_running = self.ask(queries.ARRAY, Listing()).get("state") == "STARTED"
+            is_running = self.array(Listing())["state"] == "STARTED"
         except ControllerError:
             raise
         except ReadError as error:

@@ -25,6 +25,7 @@ _STATUSES = {
     "DISK_DSBL": "disabled",
     "DISK_DSBL_NEW": "new",
 }
+_SLOT_LISTS = ("parities", "disks", "caches")
 _SLOT_SETTINGS = ("format", "exportable", "warning", "critical")
 _SHARE_SETTINGS = ("allocator", "splitLevel", "floor", "cow")
 _COUNTS = {"disks_disabled": "mdNumDisabled", "disks_invalid": "mdNumInvalid", "disks_missing": "mdNumMissing"}
@@ -34,7 +35,7 @@ _MOURNING = 7 * DAY
 
 def read_array(server: Server) -> Listing:
     listing = Listing()
-    array = server.ask(queries.ARRAY, listing)
+    array = server.array(listing)
     counts = server.optional(queries.VARS, listing)
     is_started = array["state"] == "STARTED"
     space = nested(nested(array, "capacity"), "kilobytes") if is_started else {}
@@ -64,7 +65,7 @@ def read_disks(server: Server) -> Listing:
         sources=dict.fromkeys(("size_bytes", "errors", "format"), "drive"),
         unlogged=lambda fields: {"drive", "size_bytes"} if fields.get("role") == "flash" else set(),
     )
-    array = server.ask(queries.ARRAY, listing)
+    array = server.array(listing)
     is_started = array["state"] == "STARTED"
 
     def to_disk(slot: str, row: Row) -> Disk:
@@ -98,9 +99,10 @@ def read_disks(server: Server) -> Listing:
 
 
 def _slots(array: Row) -> list[Any]:
-    if not any(isinstance(array.get(name), list) for name in ("parities", "disks", "caches")):
-        raise ReadError("the answer lists no slots")
-    slots = [slot for name in ("parities", "disks", "caches") for slot in array.get(name) or []]
+    # A list that is not there would make all its drives look vanished.
+    if not all(isinstance(array.get(name), list) for name in _SLOT_LISTS):
+        raise ReadError("the answer lacks a list of slots")
+    slots = [slot for name in _SLOT_LISTS for slot in array[name]]
     return [*slots, array["boot"]] if array.get("boot") else slots
 
 
@@ -140,7 +142,7 @@ def _watch_for_vanished_drives(server: Server, listing: Listing) -> None:
 def read_physical_disks(server: Server) -> Listing:
     """This reads SMART from every drive, so it waits for a moment when the array's are all awake anyway."""
     listing = Listing()
-    slots = objects(_slots(server.ask(queries.ARRAY, listing)))
+    slots = objects(_slots(server.array(listing)))
     if not all(slot.get("isSpinning") or slot.get("rotational") is False for slot in slots):
         raise UnavailableError("waiting until every drive of the array is spinning")
     in_slot = {f"/dev/{slot.get('device')}": slot.get("name") for slot in slots}

@@ -26,7 +26,7 @@ def read_system(server: Server) -> Listing:
     """Read first: the API's version decides what else may be asked."""
     listing = Listing()
     try:
-        versions = server.ask(queries.VERSIONS, listing)
+        versions = server.record(queries.VERSIONS, listing)
     except UnknownFieldsError:
         raise ControllerError(f"{_TOO_OLD}; this one is too old to say its version") from None
     if found := _VERSION.match(str(versions.get("api"))):
@@ -41,24 +41,24 @@ def read_system(server: Server) -> Listing:
 def read_device(server: Server) -> Listing:
     """Its key is fixed: boards share firmware UUIDs, and the API's own ids change with the name or flash drive."""
     listing = Listing(unlogged=lambda fields: {"name"})
-    info = server.ask(queries.INFO, listing)
+    info = server.record(queries.INFO, listing)
     release = server.optional(queries.VERSIONS, listing).get("unraid")
     address = server.optional(queries.ADDRESS, Listing())
     load = server.optional(queries.METRICS, listing)
-    cpu = " ".join(filter(None, map(nested(info, "cpu").get, ("manufacturer", "brand"))))
-    listing.entities = [
-        Device(
-            key="server",
+
+    def to_device(key: str, info: Row) -> Device:
+        return Device(
+            key=key,
             name=nested(info, "os").get("hostname") or UNOBSERVED,
             type="server",
             model=nested(info, "system").get("model") or nested(info, "baseboard").get("model") or UNOBSERVED,
-            cpu=cpu or UNOBSERVED,
+            cpu=" ".join(filter(None, map(nested(info, "cpu").get, ("manufacturer", "brand")))) or UNOBSERVED,
             firmware=UNOBSERVED if release in (None, "unknown") else release,
             online=True,
             mac=address.get("macAddress") or UNOBSERVED,
             ip=address.get("ipAddress") or UNOBSERVED,
         )
-    ]
+
     memory = nested(load, "memory")
     # The API's own "used" counts caches.
     total, available = number(memory.get("total")), number(memory.get("available"))
@@ -69,7 +69,7 @@ def read_device(server: Server) -> Listing:
         "memory_used_bytes": None if total is None or available is None else total - available,
         "swap_used_bytes": number(memory.get("swapUsed")),
     }
-    return listing
+    return map_rows([info], lambda _: "server", to_device, listing)
 
 
 def _seconds_since(booted_at: Any, now: datetime) -> float | None:

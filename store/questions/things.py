@@ -49,7 +49,7 @@ def load_things(
         thing = {"controller": controller, "site": site or None, "kind": kind_name, "key": key, "name": name}
         if kind.is_ordered:
             thing["policy"], thing["position"] = placements.get(entity_id, (None, None))
-        thing |= dict.fromkeys(kind.columns) | fields | {"name": name, "attributes": attributes}
+        thing |= {column: fields.get(column) for column in kind.columns} | {"name": name, "attributes": attributes}
         for column in kind.times:
             if column.role == "last_seen" and fields.get("online"):
                 polled_at = snapshot.last_good_at[controller, site, kind_name]

@@ -7,6 +7,9 @@ from store.catalogue import Kind, Tracking
 from store.kinds.base import UNOBSERVED
 from store.writing.sameness import Sameness
 
+# Among a document's fields: the attributes that have never been observed.
+_UNSEEN = "_unseen"
+
 
 class Document(NamedTuple):
     """A version's content. A field is absent until it has been observed, if only as None."""
@@ -20,7 +23,15 @@ class Document(NamedTuple):
             return Document(self.fields | fields, self.attributes)
         seen = {name: value for name, value in attributes.items() if value != UNOBSERVED}
         kept = {name: self.attributes[name] for name in attributes.keys() - seen if name in self.attributes}
-        return Document(self.fields | fields, seen | kept)
+        unseen = attributes.keys() - seen
+        updated = {name: value for name, value in (self.fields | fields).items() if name != _UNSEEN}
+        if never_seen := sorted(unseen.intersection(self.unseen) if self.fields or self.attributes else unseen):
+            updated[_UNSEEN] = never_seen
+        return Document(updated, seen | kept)
+
+    @property
+    def unseen(self) -> list[str]:
+        return list(self.fields.get(_UNSEEN, ()))
 
 
 class Difference(NamedTuple):
@@ -44,7 +55,7 @@ def differences(
         yield Difference(name, *pairs[name], kind.columns[name].tracking if is_news else "quiet")
     for path, before, after in _by_path(old.attributes, new.attributes, sameness):
         dotted = ".".join(path)
-        is_news = path[0] not in unlogged and sources.get(dotted) not in edited
+        is_news = path[0] not in {*unlogged, *old.unseen} and sources.get(dotted) not in edited
         yield Difference(f"attributes.{dotted}", before, after, "config" if is_news else "quiet")
 
 
