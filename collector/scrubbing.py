@@ -18,7 +18,10 @@ _SECRET_NAME = re.compile(
 _SECRET_TEXT = re.compile(r"PRIVATE KEY-----|OpenVPN Static key|(PrivateKey|PresharedKey)\s*=")
 _URL = re.compile(r"(?<!\S)(?=\S*(://|:[^\s:]*@))\S+")
 _URL_WITH_CREDENTIALS = re.compile(r"(?<!\S)(?=\S*://)(?=\S*[?@]\S)\S+")
+_URL_PATH = re.compile(r"(?<!\S)(?=\S*://[^\s/]*/\S|\S*://\S*[?@]\S)\S+")
+_ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)([\"']?[ \t]*[=:][ \t]*(?:Bearer |Basic )?)(?=(\"[^\"]*\"|'[^']*'|\S+))")
 _DEEPEST = 24
+_LONGEST_OUTPUT = 2000
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,14 @@ class Scrubber:
         if _SECRET_TEXT.search(value):
             return self._fingerprint(value)
         return urls.sub(lambda url: self._fingerprint(url[0]), value) if ":" in value else value
+
+    def output(self, text: str) -> str:
+        """For what a script printed when it failed: webhooks, and settings such as password=..."""
+        text = str(self.text(text[:_LONGEST_OUTPUT], _URL_PATH))
+        for name, sign, value in _ASSIGNMENT.findall(text):
+            if is_secret_name(name.replace("-", "_")) or name.lower() == "authorization":
+                text = text.replace(f"{name}{sign}{value}", f"{name}{sign}{self._fingerprint(value)}")
+        return text
 
     def value_of(self, path: str, value: Any) -> Any:
         """For a value that a log quotes beside the name of its field."""

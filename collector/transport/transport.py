@@ -68,6 +68,9 @@ class Transport:
             with contextlib.suppress(ReadError, StoppingError):
                 self._attempt(request, _PARTING_SECONDS)
 
+    def pause(self, seconds: float) -> None:
+        self._clock.sleep(seconds, self._stopping)
+
     def interrupt(self) -> None:
         """From another thread: end the current wait or request with StoppingError."""
         self._stopping.set()

@@ -9,7 +9,7 @@ from collector.unraid import queries
 from collector.unraid.server import DAY, Server, local_id
 from store.kinds.events import Event, Severity
 from store.periods import format_period
-from store.writing.batch import NO_SITE, Listing
+from store.writing.batch import Listing
 
 NOTIFICATIONS, PARITY_CHECKS = "event", "parity_event"
 
@@ -22,7 +22,8 @@ _SPEED = re.compile(r"([0-9.]+)( MB/s)?")
 
 def read_notifications(server: Server) -> Listing:
     now = server.poll.batch.started_at
-    read_at = server.poll.recollection.last_good_at.get((NO_SITE, NOTIFICATIONS))
+    cursor = server.cursor(NOTIFICATIONS)
+    read_to = datetime.fromisoformat(cursor) if cursor else None
     listing = Listing()
     for folder in ("UNREAD", "ARCHIVE"):
         # Unreadable files are dropped after a page is cut, so only an empty page is the end; the counts are no guide.
@@ -30,12 +31,15 @@ def read_notifications(server: Server) -> Listing:
         for page in range(_MOST_PAGES):
             rows = server.rows(queries.notifications(folder, page * _PAGE_SIZE, _PAGE_SIZE), listing)
             events = map_events(rows, lambda row: _notification(row, now, server), listing)
-            is_old_news = read_at and events and all(event.occurred_at < read_at - DAY for event in events)
+            is_old_news = read_to and events and all(event.occurred_at < read_to - DAY for event in events)
             if not rows or rows == previous or is_old_news:
                 break
             previous = rows
         else:
             listing.problems.append(f"only the newest {_MOST_PAGES * _PAGE_SIZE} notifications were read")
+    # By the server's clock, which may be behind ours.
+    if listing.events:
+        listing.cursor = min(now, max(event.occurred_at for event in listing.events)).isoformat()
     return listing
 
 
@@ -55,8 +59,8 @@ def _notification(row: Row, now: datetime, server: Server) -> Event:
         occurred_at=occurred_at,
         type="notification",
         severity=_SEVERITIES.get(str(row.get("importance")), "info"),
-        message=server.scrubber.text(": ".join(parts)),
-        attributes=server.scrubber.attributes({"title": row.get("title")}),
+        message=server.scrubber.output(": ".join(parts)),
+        attributes={"title": server.scrubber.output(row.get("title") or "")},
     )
 
 
@@ -84,7 +88,9 @@ def _parity_check(row: Row) -> Event:
         type="parity_check",
         severity="error" if errors or status == "failed" else "info" if status == "completed" else "warning",
         message=f"Parity check or rebuild {status}{took}{found}.",
+        subject_kind="disk_array",
         subject_key="array",
+        subject_name="array",
         attributes={
             "status": status,
             "errors": errors,

@@ -43,7 +43,7 @@ SETTING_NAMES = (
 )
 
 VERSIONS = Query(("info", "versions", "core"), "unraid api")
-INFO = Query(("info",), "os { hostname uptime } cpu { manufacturer brand } system { model } baseboard { model }")
+INFO = Query(("info",), "time os { hostname uptime } cpu { manufacturer brand } system { model } baseboard { model }")
 ADDRESS = Query(("info", "primaryNetwork"), "macAddress ipAddress", since=_NEWER_FIELDS)
 METRICS = Query(("metrics",), "cpu { percentTotal } memory { total available percentTotal swapUsed }")
 VARS = Query(("vars",), f"name {' '.join(SETTING_NAMES)} mdNumDisabled mdNumInvalid mdNumMissing sbSyncErrs")

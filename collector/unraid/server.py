@@ -1,5 +1,6 @@
 """A server's API, for the length of one poll."""
 
+import contextlib
 import re
 from datetime import timedelta
 from typing import Any
@@ -14,7 +15,7 @@ from collector.unraid import queries
 from collector.unraid.answers import Answer, UnknownFieldsError, read_answer
 from collector.unraid.queries import Query, Version
 from store.kinds.base import UNOBSERVED
-from store.writing.batch import Listing
+from store.writing.batch import NO_SITE, Listing
 
 PATH = "/graphql"
 DAY = timedelta(days=1)
@@ -34,6 +35,7 @@ class Server(Remembering):
     def ask(self, query: Query, listing: Listing) -> Any:
         """The data. Whatever was wrong with part of it is noted in the listing."""
         if query.since > max(self.version, queries.OLDEST):
+            self._require_version()
             raise UnsupportedError(f"this needs API {'.'.join(map(str, query.since))} or later")
         text = query.text(self.version)
         answer = self._once(text, lambda: self._send(text, query.path))
@@ -69,8 +71,9 @@ class Server(Remembering):
             return {}
 
     def settings(self, listing: Listing) -> Row:
-        if not self.version or self.version[:3] in _VARS_WAKES_DRIVES:
-            raise UnsupportedError("on API 4.30.0 and 4.30.1 this wakes the drives, and this server may run either")
+        self._require_version()
+        if self.version in _VARS_WAKES_DRIVES:
+            raise UnsupportedError("on API 4.30.0 and 4.30.1 this wakes the drives")
         settings = self.record(queries.VARS, listing)
         # An API that is starting answers with nulls and no error.
         if settings.get("name") is None:
@@ -80,17 +83,29 @@ class Server(Remembering):
     def dependent_rows(self, query: Query, listing: Listing) -> list[Any]:
         """For what goes away with a stopped array, and seems to while the API starts. Then nothing is removed."""
         try:
-            is_running = self.array(Listing())["state"] == "STARTED"
+            state = self.array(Listing())["state"]
         except ControllerError:
             raise
         except ReadError as error:
-            is_running = isinstance(error, ForbiddenError)
-        rows = self.rows(query, listing)
-        if not is_running and not rows:
-            raise UnavailableError("the array is not started, or the API is still starting")
-        if not is_running:
-            listing.if_absent = lambda fields: {}
-        return rows
+            state = "STARTED" if isinstance(error, ForbiddenError) else None
+        if state == "STARTED":
+            return self.rows(query, listing)
+        listing.if_absent = lambda fields: {}
+        with contextlib.suppress(UnavailableError):
+            if rows := self.rows(query, listing):
+                return rows
+        raise UnavailableError("the array is not started" if state else "the array's state could not be read")
+
+    def cursor(self, kind: str) -> str | None:
+        return self.poll.recollection.cursors.get((NO_SITE, kind))
+
+    def look_again(self, after_seconds: float = 0) -> None:
+        self.forget()
+        self._transport.pause(after_seconds)
+
+    def _require_version(self) -> None:
+        if not self.version:
+            raise UnavailableError("what may be asked depends on the API's version, which could not be read")
 
     def _send(self, text: str, path: tuple[str, ...]) -> Answer:
         try:

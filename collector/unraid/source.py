@@ -35,7 +35,7 @@ _FEEDS: dict[str, Callable[[Server], Listing]] = {
 # Only named fields are ever asked for, so there is little to tell apart.
 _NO_NAME = re.compile("(?!)")
 _VOCABULARY = Vocabulary(
-    harmless=frozenset({*queries.SETTING_NAMES, "format", "allocator", "splitLevel", "floor", "cow", "title"}),
+    harmless=frozenset({*queries.SETTING_NAMES, "format", "allocator", "splitLevel", "floor", "cow"}),
     secret=_NO_NAME,
     id_name=_NO_NAME,
     id_text=_NO_NAME,
@@ -57,15 +57,11 @@ class UnraidSource:
 
     def read_all(self, poll: Poll) -> None:
         server = Server(self._transport, self._api_key, self._scrubber, poll)
-        for kind, read in _FEEDS.items():
-            poll.read(kind, NO_SITE, partial(read, server))
+        listings = {kind: poll.read(kind, NO_SITE, partial(read, server)) for kind, read in _FEEDS.items()}
         if self._settings.list_api_keys:
             poll.read("api_key", NO_SITE, partial(system.read_api_keys, server))
-        scanned_at = poll.recollection.last_good_at.get((NO_SITE, "physical_disk"))
-        if self._settings.physical_disks and (scanned_at is None or poll.batch.started_at - scanned_at >= DAY):
-            # Afresh, because a drive may have gone to sleep since the array was read.
-            server.forget()
-            poll.read("physical_disk", NO_SITE, partial(storage.read_physical_disks, server), DAY)
+        if self._settings.physical_disks and (array := listings["disk_array"]) and storage.is_scan_due(server):
+            poll.read("physical_disk", NO_SITE, partial(storage.read_physical_disks, server, array), DAY)
 
     def interrupt(self) -> None:
         self._transport.interrupt()

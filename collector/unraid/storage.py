@@ -11,7 +11,7 @@ from collector.unraid.server import DAY, Server, local_id, seen, seen_attributes
 from store.kinds.base import UNOBSERVED
 from store.kinds.events import Event
 from store.kinds.storage import Disk, DiskArray, PhysicalDisk, Share
-from store.writing.batch import NO_SITE, Fields, Listing
+from store.writing.batch import Fields, Listing
 
 # The schema calls both of these "KB".
 _DRIVE_UNIT = 1024
@@ -29,8 +29,7 @@ _SLOT_LISTS = ("parities", "disks", "caches")
 _SLOT_SETTINGS = ("format", "exportable", "warning", "critical")
 _SHARE_SETTINGS = ("allocator", "splitLevel", "floor", "cow")
 _COUNTS = {"disks_disabled": "mdNumDisabled", "disks_invalid": "mdNumInvalid", "disks_missing": "mdNumMissing"}
-# After this, a missing slot that the array does not miss is taken to have been given up.
-_MOURNING = 7 * DAY
+_PARITY_SLOTS = 2
 
 
 def read_array(server: Server) -> Listing:
@@ -54,8 +53,17 @@ def read_array(server: Server) -> Listing:
     ]
     progress = number(nested(array, "parityCheckStatus").get("progress")) if check in ("running", "paused") else None
     if is_started:
-        listing.samples["array"] = _fill(space.get("used"), space.get("free")) | {"parity_check_percent": progress}
+        fill = {} if _lacks_a_drive(array, counts) else _fill(space.get("used"), space.get("free"))
+        listing.samples["array"] = fill | {"parity_check_percent": progress}
     return listing
+
+
+def _lacks_a_drive(array: Row, counts: Row) -> bool:
+    """Then the API's sums leave out that slot, whose files are still there."""
+    listed = [*objects(array.get("parities")), *objects(array.get("disks"))]
+    unused = _PARITY_SLOTS - len(objects(array.get("parities")))
+    disabled = sum("DSBL" in str(slot.get("status")) for slot in listed)
+    return (number(counts.get("mdNumDisabled")) or 0) > unused + disabled
 
 
 def read_disks(server: Server) -> Listing:
@@ -103,27 +111,25 @@ def _slots(array: Row) -> list[Any]:
     if not all(isinstance(array.get(name), list) for name in _SLOT_LISTS):
         raise ReadError("the answer lacks a list of slots")
     slots = [slot for name in _SLOT_LISTS for slot in array[name]]
+    if not slots:
+        raise UnavailableError("the server lists no drives")
     return [*slots, array["boot"]] if array.get("boot") else slots
 
 
 def _watch_for_vanished_drives(server: Server, listing: Listing) -> None:
     """The API leaves out a slot whose drive is gone, just when that slot matters most."""
     now = server.poll.batch.started_at
-    counts = server.optional(queries.VARS, Listing())
-    is_content = all(counts.get(name) == 0 for name in _COUNTS.values())
 
-    def if_absent(fields: Fields) -> Fields | None:
+    def if_absent(fields: Fields) -> Fields:
+        # A slot is never removed: the API cannot tell one that was given up from one whose drive died.
         # The flash drive is left out whenever it is not mounted in the usual place.
-        if fields.get("role") in ("flash", "boot"):
-            return {}
-        if not fields.get("missing_since"):
-            return {"status": "missing", "missing_since": now.isoformat()}
-        return None if is_content and now - datetime.fromisoformat(fields["missing_since"]) > _MOURNING else {}
+        is_news = fields.get("role") not in ("flash", "boot") and not fields.get("missing_since")
+        return {"status": "missing", "missing_since": now.isoformat()} if is_news else {}
 
     listing.if_absent = if_absent
     if not listing.unread:
         slots = [disk.key for disk in listing.entities if getattr(disk, "role", None) not in ("flash", "boot")]
-        before = json.loads(server.poll.recollection.cursors.get((NO_SITE, Disk.kind_name()), "[]"))
+        before = json.loads(server.cursor(Disk.kind_name()) or "[]")
         listing.cursor = json.dumps(slots)
         listing.events = [
             Event(
@@ -132,19 +138,30 @@ def _watch_for_vanished_drives(server: Server, listing: Listing) -> None:
                 type="drive_missing",
                 severity="critical",
                 message=f"The drive in {slot} has vanished: it has failed, come loose or been taken out.",
+                subject_kind=Disk.kind_name(),
                 subject_key=slot,
+                subject_name=slot,
             )
             for slot in before
             if slot not in slots
         ]
 
 
-def read_physical_disks(server: Server) -> Listing:
+def is_scan_due(server: Server) -> bool:
+    scanned_at = server.cursor(DiskArray.kind_name())
+    return not scanned_at or abs(server.poll.batch.started_at - datetime.fromisoformat(scanned_at)) >= DAY
+
+
+def read_physical_disks(server: Server, array: Listing) -> Listing:
     """This reads SMART from every drive, so it waits for a moment when the array's are all awake anyway."""
     listing = Listing()
+    # A drive may have gone to sleep since the array was read.
+    server.look_again()
     slots = objects(_slots(server.array(listing)))
     if not all(slot.get("isSpinning") or slot.get("rotational") is False for slot in slots):
         raise UnavailableError("waiting until every drive of the array is spinning")
+    # Kept with the array's reading, because a scan that fails has woken the drives all the same.
+    array.cursor = server.poll.batch.started_at.isoformat()
     in_slot = {f"/dev/{slot.get('device')}": slot.get("name") for slot in slots}
 
     def key_of(row: Row) -> str:
@@ -183,7 +200,10 @@ def read_shares(server: Server) -> Listing:
             attributes=seen_attributes(row, _SHARE_SETTINGS, server.scrubber),
         )
 
-    return map_rows(server.dependent_rows(queries.SHARES, listing), lambda row: row["name"], to_share, listing)
+    # The array's state can stay "started" after it has stopped.
+    if not (rows := server.dependent_rows(queries.SHARES, listing)):
+        raise UnavailableError("the server lists no shares, as when its array is stopped")
+    return map_rows(rows, lambda row: row["name"], to_share, listing)
 
 
 def _bytes(count: Any, unit: int) -> int | None:

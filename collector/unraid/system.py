@@ -63,7 +63,7 @@ def read_device(server: Server) -> Listing:
     # The API's own "used" counts caches.
     total, available = number(memory.get("total")), number(memory.get("available"))
     listing.samples["server"] = {
-        UPTIME: _seconds_since(nested(info, "os").get("uptime"), server.poll.batch.started_at),
+        UPTIME: _uptime(info, server.poll.batch.started_at),
         "cpu_percent": number(nested(load, "cpu").get("percentTotal")),
         "memory_percent": number(memory.get("percentTotal")),
         "memory_used_bytes": None if total is None or available is None else total - available,
@@ -72,10 +72,12 @@ def read_device(server: Server) -> Listing:
     return map_rows([info], lambda _: "server", to_device, listing)
 
 
-def _seconds_since(booted_at: Any, now: datetime) -> float | None:
-    """The API's "uptime" is the time of booting."""
+def _uptime(info: Row, now: datetime) -> float | None:
+    """The API's "uptime" is the time of booting, by a clock that may differ from ours."""
     try:
-        return max((now - datetime.fromisoformat(booted_at)).total_seconds(), 0)
+        now = datetime.fromisoformat(info["time"]) if info.get("time") else now
+        seconds = (now - datetime.fromisoformat(nested(info, "os").get("uptime", ""))).total_seconds()
+        return seconds if seconds >= 0 else None
     except (TypeError, ValueError):
         return None
 

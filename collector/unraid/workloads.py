@@ -1,6 +1,8 @@
 """Containers, their networks, and VMs."""
 
+import json
 import re
+from typing import Any
 
 from collector.mapping import Row, identify, lowered, map_rows, nested, objects
 from collector.unraid import queries
@@ -16,12 +18,20 @@ _EXIT_CODE = re.compile(r"^Exited \((-?[0-9]{1,9})\)")
 _EVERY_ADDRESS = (None, "", "0.0.0.0", "::")
 _SETTINGS = ("autoStartWait",)
 _SHORT_ID = 12
+_RECREATION_SECONDS = 10
+# Unraid names such a network after its interface.
+_ON_THE_LAN = re.compile("(br|eth|bond|wlan)[0-9]")
 
 
 def read_containers(server: Server) -> Listing:
     # An update is one change, though it brings a new image and a new container.
-    listing = Listing(selection=frozenset(_SETTINGS), sources={"image_id": "image", "created_at": "image_id"})
-    rows = server.dependent_rows(queries.CONTAINERS, listing)
+    listing = Listing(
+        selection=frozenset(_SETTINGS),
+        sources={"image_id": "image", "created_at": "image_id", "ip": "network"},
+        # Docker deals out addresses on its own bridges afresh at every start.
+        unlogged=lambda fields: set() if _ON_THE_LAN.match(fields.get("network") or "") else {"ip"},
+    )
+    rows = _settled_containers(server, listing)
     names = {local_id(str(row.get("id"))): identify(row, _name) for row in objects(rows)}
 
     def to_container(name: str, row: Row) -> Container:
@@ -45,6 +55,16 @@ def read_containers(server: Server) -> Listing:
         )
 
     return map_rows(rows, _name, to_container, listing)
+
+
+def _settled_containers(server: Server, listing: Listing) -> list[Any]:
+    """An update removes a container and then creates it again, so one that has gone is looked for twice."""
+    rows = server.dependent_rows(queries.CONTAINERS, listing)
+    if set(json.loads(server.cursor(Container.kind_name()) or "[]")) - {identify(row, _name) for row in rows}:
+        server.look_again(after_seconds=_RECREATION_SECONDS)
+        rows = server.dependent_rows(queries.CONTAINERS, listing)
+    listing.cursor = json.dumps(sorted(identify(row, _name) for row in rows))
+    return rows
 
 
 def _network(row: Row, names: dict[str, str]) -> str | None:

@@ -114,8 +114,9 @@ def _settings() -> Row:
         "shareMoverSchedule": "0 4 * * *",
         "shareMoverActive": False,
         "fsState": "Started",
-        "mdNumDisabled": 0,
-        "mdNumInvalid": 0,
+        # The second parity slot, which is not in use.
+        "mdNumDisabled": 1,
+        "mdNumInvalid": 1,
         "mdNumMissing": 0,
         "sbSyncErrs": 0,
         "csrfToken": secret("csrf"),

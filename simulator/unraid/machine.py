@@ -192,5 +192,5 @@ class Machine:
 
     def _count_failures(self) -> None:
         statuses = [slot["status"] for slot in self.protected_slots]
-        disabled = sum("DSBL" in status for status in statuses)
+        disabled = 1 + sum("DSBL" in status for status in statuses)
         self.vars.update(mdNumDisabled=disabled, mdNumInvalid=disabled, mdNumMissing=statuses.count("DISK_NP_MISSING"))

@@ -8,7 +8,7 @@ from store.kinds.base import Entity, Ip, Mac, Texts, config, fact, quiet, routin
 class Container(Entity):
     """A Docker container, known by its name: one that is recreated is the same container."""
 
-    brief = ("state", "health", "image", "network", "ip", "ports", "update_available")
+    brief = ("state", "exit_code", "health", "image", "network", "ip", "ports", "update_available")
 
     image: str | None = config("The image's name and tag.", role="text")
     image_id: str | None = fact("The image that the tag led to, as `docker images` shows it. An update changes it.")
@@ -20,7 +20,7 @@ class Container(Entity):
     network: str | None = config(
         "bridge or host, which use the server's address; or a network of its own.", refers_to="docker_network"
     )
-    ip: Ip | None = routine("Its address on that network, or the last that it had.", role="address")
+    ip: Ip | None = fact("Its address on that network, or its last. Only one on the LAN is logged.", role="address")
     mac: Mac | None = quiet("Its hardware address there.", role="text")
     addresses: Texts | None = quiet("Its addresses on all its networks.", role="address")
     ports: Texts | None = config("What it publishes, such as 8080->80/tcp, or published when it last ran.")

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Annotated
 
 from store.errors import BadArgumentError
@@ -16,7 +17,7 @@ from store.questions.asking import (
 )
 from store.questions.change_rows import CHANGE_COLUMNS, brief_edit, change_row, hidden_value_note, when
 from store.questions.coverage import require_collected, window_notes
-from store.questions.selection import Sql, select
+from store.questions.selection import Selection, Sql, select
 from store.questions.times import format_time, parse_time
 
 _INCLUDED = {"routine": ["routine"], "upgrade": ["upgrade"], "all": ["routine", "upgrade"]}
@@ -66,7 +67,7 @@ def what_changed(
     total = sum(by_category.values())
     rows = _changes(context, where.also("significance IN ?", shown), limit, offset) if total else []
 
-    notes = hidden_value_note(rows)
+    notes = _critical_note(context, selection, start, end) + hidden_value_note(rows)
     if routine := [row for row in tally if row[0] == "routine" and row[0] not in shown]:
         parts = listed((f"{count} {kind} {field or 'added or removed'}" for *_, kind, field, count in routine), 6)
         notes.append(f"Routine changes, counted but not listed (include=routine): {parts}.")
@@ -86,6 +87,17 @@ def what_changed(
     else:
         headline = f"No {'notable ' if tally else ''}changes seen {window}."
     return Answer(headline, rows, notes, brief, total, offset)
+
+
+def _critical_note(context: Context, selection: Selection, start: datetime, end: datetime | None) -> list[str]:
+    where = selection.feed_where.also("severity = 'critical' AND occurred_at > ?", start)
+    where = where.also("occurred_at <= ?", end) if end else where
+    [(count, latest)] = context.snapshot.rows(
+        "SELECT count(*), arg_max(controller || ': ' || message, occurred_at) "
+        f"FROM (SELECT *, subject_kind AS kind FROM internal.event) WHERE {where.text}",
+        where.parameters,
+    )
+    return [f"{counted(count, 'critical event')} (view: event); the latest, from {latest[:200]!r}"] if count else []
 
 
 def _changes(context: Context, where: Sql, limit: int, offset: int) -> list[Row]:

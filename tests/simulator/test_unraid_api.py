@@ -161,11 +161,11 @@ def test_a_pulled_drive_vanishes_until_it_is_replaced(api, machine):
     machine.pull_drive("disk2")
     assert disks(api).keys() == {"disk1", "disk3"}
     assert int(data(api, DISKS)["capacity"]["kilobytes"]["total"]) < int(total)
-    assert data(api, "{ vars { mdNumDisabled } }") == {"mdNumDisabled": 1}
+    assert data(api, "{ vars { mdNumDisabled } }") == {"mdNumDisabled": 2}
 
     machine.swap_drive("disk2", "MODEL_SERIAL")
     assert disks(api)["disk2"]["id"].endswith(":MODEL_SERIAL")
-    assert data(api, "{ vars { mdNumDisabled } }") == {"mdNumDisabled": 0}
+    assert data(api, "{ vars { mdNumDisabled } }") == {"mdNumDisabled": 1}
 
 
 def test_a_stopped_array_takes_shares_containers_and_vms_with_it(api, machine):

@@ -29,8 +29,10 @@ def test_json_is_an_array_of_whole_rows_with_notes_on_stderr(demo_store):
     assert [(row["name"], row["field"] or row["op"]) for row in json.loads(result.stdout)] == [
         ("Maple Guest", "passphrase"),
         ("Plex", "outside_ports"),
+        ("disk2", "errors"),
         ("Garage AP", "online"),
         ("Garage AP", "online"),
+        ("plex", "image_id"),
         ("Office Switch", "firmware"),
         ("ESP-7C41A2", "added"),
     ]

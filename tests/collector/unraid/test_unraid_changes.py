@@ -46,7 +46,7 @@ def test_no_version_wakes_a_drive_reads_a_secret_or_fails(rig, version):
     rig.poll()
     rig.poll()
     assert (rig.api.wake_ups, rig.api.secret_reads, rig.api.mutations) == (0, 0, 0)
-    assert set(rig.statuses().values()) <= {"unsupported"}
+    assert set(rig.statuses().values()) <= {"unavailable" if version == "unknown" else "unsupported"}
     assert rig.statuses().keys() <= {"plugin", "setting"}
     assert "FAKE-SECRET" not in rig.everything()
 
@@ -206,18 +206,116 @@ def test_a_vanished_drive_is_critical_once_and_stays_until_it_is_replaced(rig):
     [(severity, message)] = rig.events("drive_missing")
     assert (severity, "disk2" in message) == ("critical", True)
     assert rig.changes("kind = 'disk'") == [("disk", "disk2", "status", "ok", "missing")]
-    assert "missing" in rig.ask("what_changed", since="11d")
+    assert "1 critical event (view: event); the latest, from 'home: The drive in disk2" in rig.ask(
+        "what_changed", since="11d"
+    )
+    assert "critical" in rig.ask("what_changed", since="11d", kind="disk")
+    assert "critical" not in rig.ask("what_changed", since="11d", kind="share") + rig.ask("what_changed", since="1d")
+    assert rig.one("SELECT count(used_bytes) FROM disk_array_sample") == 1
     rig.machine.swap_drive("disk2", "ST16000_NEW")
     rig.poll()
     assert rig.one("SELECT status, drive, missing_since FROM disk WHERE name = 'disk2'") == ("ok", "ST16000_NEW", None)
 
 
-def test_a_slot_that_the_array_does_not_miss_is_given_up_after_a_week(rig):
+def test_a_dead_member_of_a_pool_stays_missing(rig):
     rig.poll()
-    rig.machine.slots.remove(rig.row("slots", "cache2"))
+    rig.machine.pull_drive("cache2")
     rig.poll()
-    rig.poll(minutes=8 * 24 * 60)
-    assert [change[1:3] for change in rig.changes()] == [("cache2", "status"), ("cache2", "removed")]
+    rig.poll(minutes=30 * 24 * 60)
+    assert rig.changes() == [("disk", "cache2", "status", "ok", "missing")]
+
+
+@pytest.mark.parametrize("lists", [{"caches": None}, {"parities": [], "disks": [], "caches": []}])
+def test_slots_that_were_not_given_have_not_vanished(rig, lists):
+    rig.poll()
+    rig.rewrite("{ array", lambda body: body["data"]["array"].update(lists))
+    for _ in range(3):
+        rig.poll()
+    assert (rig.changes(), rig.events("drive_missing"), list(rig.statuses())) == ([], [], ["disk"])
+
+
+def test_no_shares_under_a_stale_array_state_removes_none(rig):
+    rig.poll()
+    rig.machine.shares.clear()
+    rig.row("slots", "disk1")["exportable"] = None
+    for _ in range(4):
+        rig.poll()
+    assert (rig.changes("kind = 'share'"), rig.statuses()) == ([], {"share": "unavailable"})
+
+
+def test_a_container_caught_in_mid_update_is_not_removed(rig):
+    def recreating(body):
+        if rig.clock.now() < back_at:
+            listed = body["data"]["docker"]["containers"]
+            listed[:] = [row for row in listed if row["names"] != ["/sonarr"]]
+
+    rig.poll()
+    rig.machine.update_container("sonarr", "sha256:" + "7" * 64)
+    back_at = rig.clock.now() + timedelta(minutes=5, seconds=9)
+    rig.rewrite("{ docker { containers", recreating)
+    rig.poll()
+    assert [change[1:3] for change in rig.changes()] == [("sonarr", "image_id")]
+
+
+def test_only_a_containers_address_on_the_lan_is_logged(rig):
+    rig.poll()
+    rig.row("containers", "pihole")["ip"], rig.row("containers", "sonarr")["ip"] = "192.168.1.54", "172.17.0.9"
+    rig.poll()
+    assert rig.changes() == [("container", "pihole", "ip", "192.168.1.53", "192.168.1.54")]
+
+
+def test_a_reboot_is_one_event_when_the_servers_clock_is_ahead(rig):
+    def ahead(body):
+        info = body["data"]["info"]
+        for holder, name in ((info, "time"), (info["os"], "uptime")):
+            holder[name] = (datetime.fromisoformat(holder[name]) + timedelta(minutes=25)).isoformat()
+
+    rig.rewrite("{ info { time", ahead)
+    rig.poll()
+    rig.machine.reboot()
+    for _ in range(7):
+        rig.poll()
+    assert len(rig.events("reboot")) == 1
+
+
+def test_no_notification_is_lost_when_the_servers_clock_is_behind(rig):
+    rig.poll()
+    rig.machine.now -= timedelta(days=2)
+    for number in range(150):
+        rig.machine.notify(f"Backup {number}")
+    rig.poll()
+    assert len(rig.events("notification")) == 153
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "https://chat.example/api/webhooks/123/FAKE-SECRET",
+        "password=FAKE-SECRET",
+        "error: token: FAKE-SECRET",
+        "--api-key='a FAKE-SECRET'",
+        '{"client_secret": "FAKE-SECRET"}',
+        "Authorization: Bearer FAKE-SECRET",
+    ],
+)
+def test_secrets_that_a_script_printed_are_not_stored(rig, printed):
+    rig.machine.notify("Backup", "ALERT", "Backup failed", f"exit status: 3, using {printed} at 04:00")
+    rig.poll()
+    message = rig.events("notification")[-1][1]
+    assert message.startswith("Backup failed: exit status: 3, using ")
+    assert message.endswith(" at 04:00")
+    assert "FAKE-SECRET" not in rig.everything()
+
+
+def test_a_scan_that_fails_is_not_repeated_that_day(rig):
+    rig.configure(physical_disks=True)
+    rig.rewrite("{ disks { serialNum", lambda body: body.update(data=None))
+    rig.machine.wake_drives()
+    for _ in range(3):
+        rig.machine.unassigned[0]["isSpinning"] = False
+        rig.poll()
+        rig.restart()
+    assert (rig.api.wake_ups, rig.statuses()) == (1, {"physical_disk": "failed"})
 
 
 def test_a_paused_parity_check_shows_as_paused_and_ends_in_one_event(rig):

@@ -15,7 +15,7 @@ pytestmark = needs_recordings
 DATA = RECORDINGS.parents[1] / "unraid" / "data"
 ROOTS = {
     "{ info { versions": "info_versions",
-    "{ info { os": "info",
+    "{ info { time": "info",
     "{ metrics": "metrics",
     "{ vars": "vars",
     "{ array": "array",
@@ -162,9 +162,9 @@ def test_the_vendors_other_states_give_these_changes(rig, answers, changes):
         ("{ info { versions", "handmade/error_unauthenticated", "disk", "failed", "key was refused"),
         ("{ info { versions", "from-source/error_api_offline", "disk", "failed", "API is offline"),
         ("{ info { versions", "handmade/api_version", "disk", "failed", "this server has 4.20.0"),
-        ("{ info { os", "recorded/error_forbidden", "device", "forbidden", "INFO:READ_ANY"),
-        ("{ info { os", "recorded/error_int_overflow", "device", "failed", "could not give info"),
-        ("{ info { os", "recorded/error_unknown_field", "device", "unsupported", "no field sensors"),
+        ("{ info { time", "recorded/error_forbidden", "device", "forbidden", "INFO:READ_ANY"),
+        ("{ info { time", "recorded/error_int_overflow", "device", "failed", "could not give info"),
+        ("{ info { time", "recorded/error_unknown_field", "device", "unsupported", "no field sensors"),
         ("{ docker { containers", "error_docker_off", "container", "unavailable", "Docker is off"),
         ("{ docker { containers", "error_docker_socket_refused", "container", "unavailable", "not answering"),
         ("{ docker { networks", "error_docker_off_networks", "docker_network", "unavailable", "Docker is off"),
@@ -205,7 +205,7 @@ def test_answers_of_real_machines(rig):
     rig.api.overrides["{ array"] = Response.json(array)
     serve(rig, "{ shares", "recorded/unraid-7.2_shares")
     serve(rig, "{ metrics", "recorded/unraid-7.2_metrics")
-    serve(rig, "{ info { os", "recorded/unraid-7.1_info")
+    serve(rig, "{ info { time", "recorded/unraid-7.1_info")
     serve(rig, "UNREAD, offset: 0,", "recorded/unraid-7.2_notifications_list")
     polled_at = rig.poll()
     assert rig.sql("SELECT name, size_bytes, filesystem_bytes FROM disk ORDER BY name") == [
