@@ -1,4 +1,4 @@
-"""Polls a home-sized site 2,000 times, publishing each, and reports memory, open files and disk writes."""
+"""Polls a home-sized site and a server 2,000 times, and reports memory, open files and disk writes."""
 
 import os
 import tempfile
@@ -14,6 +14,8 @@ from simulator.clock import SimulatedClock
 from simulator.server import serve
 from simulator.unifi.console import Console
 from simulator.unifi.generated import churn, generated_site
+from simulator.unraid.api import Api
+from simulator.unraid.home import tower
 from store.layout import Layout
 from store.writing.writer import Writer
 
@@ -31,17 +33,20 @@ def main(folder):
     site = generated_site("default", devices=10, clients=100, seed=1, now=clock.now())
     console = Console([site], clock.now)
     print("| Polls | Memory (MiB) | Open files | Threads | Snapshot (MB) | Written (GB a day) |\n" + "|---" * 6 + "|")
-    with serve(console) as endpoint, Writer(folder) as writer:
-        settings = ControllerSettings(
-            type="unifi", url=endpoint.url, fingerprint=endpoint.fingerprint, api_key=console.api_key
-        )
-        poller, written = Poller("home", settings, settings.credentials(), writer, clock), 0
+    api = Api(tower(clock.now()), clock.now)
+    with serve(console) as network, serve(api) as server, Writer(folder) as writer:
+        pollers, written = [], 0
+        for product, endpoint, key in (("unifi", network, console.api_key), ("unraid", server, api.api_key)):
+            settings = ControllerSettings(type=product, url=endpoint.url, fingerprint=endpoint.fingerprint, api_key=key)
+            pollers.append(Poller(product, settings, settings.credentials(), writer, clock))
         for number in range(1, 2001):
             clock.advance(minutes=5)
             churn(site, 0.02, rng)
-            assert not poller.poll().any_failed
+            assert not any(poller.poll().any_failed for poller in pollers)
+            # At the default paces the two polls end together, and so share a publish.
             writer.publish()
             console.requests.clear()
+            api.queries.clear()
             if number % REPORT_EVERY == 0:
                 before, written = written, counter("io", "write_bytes")
                 print(
