@@ -1,0 +1,1 @@
+"""A stand-in Cisco Secure Firewall Management Center."""
