@@ -19,6 +19,7 @@ lint: .venv/.lint
 
 bench: .venv/.test
 	$(BIN)/python -m tests.benchmarks.run $(SIZES)
+	$(BIN)/python -m tests.benchmarks.firewalls
 	$(BIN)/python -m tests.benchmarks.endurance
 
 $(BIN)/pip:

@@ -10,6 +10,7 @@ import structlog
 
 from collector.clock import Clock
 from collector.errors import StoppingError
+from collector.fmc.source import FmcSource
 from collector.logs import describe_crash
 from collector.poll import Poll, Source
 from collector.settings import ControllerSettings, Credentials
@@ -26,6 +27,7 @@ log = structlog.get_logger()
 _SOURCES: dict[str, Callable[[ControllerSettings, Credentials, Clock, Fingerprinter], Source]] = {
     "unifi": UnifiSource,
     "unraid": UnraidSource,
+    "fmc": FmcSource,
 }
 
 

@@ -48,20 +48,22 @@ class Scrubber:
         return None if value in (None, "") else self._fingerprint(value)
 
     def text(self, value: Any, urls: re.Pattern[str] = _URL_WITH_CREDENTIALS) -> Any:
-        """For free text, where someone may have pasted a key or a link that logs in."""
+        """For free text, where someone may have pasted a key, a link that logs in, or password=..."""
         if not isinstance(value, str):
             return value
         if _SECRET_TEXT.search(value):
             return self._fingerprint(value)
-        return urls.sub(lambda url: self._fingerprint(url[0]), value) if ":" in value else value
+        if ":" not in value and "=" not in value:
+            return value
+        text = urls.sub(lambda url: self._fingerprint(url[0]), value)
+        for name, sign, given in _ASSIGNMENT.findall(text[:_LONGEST_OUTPUT]):
+            if is_secret_name(name.replace("-", "_")) or name.lower() == "authorization":
+                text = text.replace(f"{name}{sign}{given}", f"{name}{sign}{self._fingerprint(given)}")
+        return text
 
     def output(self, text: str) -> str:
-        """For what a script printed when it failed: webhooks, and settings such as password=..."""
-        text = str(self.text(text[:_LONGEST_OUTPUT], _URL_PATH))
-        for name, sign, value in _ASSIGNMENT.findall(text):
-            if is_secret_name(name.replace("-", "_")) or name.lower() == "authorization":
-                text = text.replace(f"{name}{sign}{value}", f"{name}{sign}{self._fingerprint(value)}")
-        return text
+        """For what a script printed, where any link with a path may be a webhook."""
+        return str(self.text(text[:_LONGEST_OUTPUT], _URL_PATH))
 
     def value_of(self, path: str, value: Any) -> Any:
         """For a value that a log quotes beside the name of its field."""

@@ -22,7 +22,7 @@ from pydantic import (
 
 from store.periods import parse_period
 
-SECRETS = ("api_key", "password")
+SECRETS = ("api_key", "password", "token")
 
 
 class ControllerType(NamedTuple):
@@ -48,6 +48,12 @@ TYPES = {
         page_path=r"/(graphql|login|Dashboard|Main|Shares|Users|Settings|Plugins|Docker|VMs|Apps|Tools)(/.*)?$",
         options=("physical_disks", "list_api_keys"),
     ),
+    "fmc": ControllerType(
+        requests_per_minute=100,
+        credentials=(("username", "password"), ("token",)),
+        page_path=r"/(api|ui|ddd|platinum|login\.cgi)(/.*)?$",
+        options=("page_size",),
+    ),
 }
 
 
@@ -60,6 +66,7 @@ class Credentials(NamedTuple):
     api_key: str | None = None
     username: str | None = None
     password: str | None = None
+    token: str | None = None
 
     def __repr__(self) -> str:
         return "Credentials(...)"
@@ -94,12 +101,16 @@ class ControllerSettings(BaseModel):
     password: SecretStr | None = None
     password_env: str | None = None
     password_file: ConfigPath | None = None
+    token: SecretStr | None = None
+    token_env: str | None = None
+    token_file: ConfigPath | None = None
     fingerprint: str | None = None
     ca_file: ConfigPath | None = None
     insecure: bool = False
     console: Literal["unifi-os", "standalone"] | None = None
     physical_disks: bool = False
     list_api_keys: bool = False
+    page_size: int = Field(default=1000, ge=2, le=1000)
     interval: Period = timedelta(minutes=5)
     requests_per_minute: Positive | None = None
     timeout: Period = timedelta(seconds=30)

@@ -67,7 +67,7 @@ CREATE TABLE internal.entity (
     mac VARCHAR,
     ip VARCHAR,
     search VARCHAR NOT NULL,
-    spans STRUCT(field VARCHAR, family UTINYINT, low UHUGEINT, high UHUGEINT)[] NOT NULL,
+    spans STRUCT(field VARCHAR, family UTINYINT, low UHUGEINT, high UHUGEINT, mask UINTEGER)[] NOT NULL,
     fields JSON NOT NULL,
     attributes JSON NOT NULL,
     valid_from TIMESTAMPTZ NOT NULL,
@@ -84,7 +84,7 @@ CREATE TABLE internal.closed_version (
     mac VARCHAR,
     ip VARCHAR,
     search VARCHAR NOT NULL,
-    spans STRUCT(field VARCHAR, family UTINYINT, low UHUGEINT, high UHUGEINT)[] NOT NULL,
+    spans STRUCT(field VARCHAR, family UTINYINT, low UHUGEINT, high UHUGEINT, mask UINTEGER)[] NOT NULL,
     fields JSON NOT NULL,
     attributes JSON NOT NULL,
     valid_from TIMESTAMPTZ NOT NULL,
@@ -104,12 +104,14 @@ CREATE TABLE internal.rule_order (
     policy_key VARCHAR NOT NULL,
     policy VARCHAR NOT NULL,
     members INTEGER[] NOT NULL,
+    are_passive BOOLEAN[] NOT NULL,
     valid_from TIMESTAMPTZ NOT NULL,
     valid_to TIMESTAMPTZ
 );
 
 CREATE VIEW internal.placement AS
-SELECT unnest(members) AS entity_id, policy, generate_subscripts(members, 1) AS position, valid_from, valid_to
+SELECT unnest(members) AS entity_id, policy, generate_subscripts(members, 1) AS position,
+    unnest(are_passive) AS is_passive, valid_from, valid_to
 FROM internal.rule_order;
 
 CREATE TABLE internal.change (
@@ -167,6 +169,7 @@ CREATE TABLE internal.event (
     subject_name VARCHAR,
     actor VARCHAR,
     is_edit BOOLEAN NOT NULL,
+    is_certain BOOLEAN NOT NULL,
     attributes JSON NOT NULL
 );
 

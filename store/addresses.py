@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 PORT_FAMILY = 0
 
+_ALL_BITS = 2**32 - 1
 _CANONICAL_MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}")
 _MAC_PAIRS = re.compile(r"[0-9a-f]{1,2}([:\- ][0-9a-f]{1,2}){5}")
 _MAC_RUNS = re.compile(r"[0-9a-f]{4}([.\-]?)[0-9a-f]{4}\1[0-9a-f]{4}|[0-9a-f]{6}-[0-9a-f]{6}")
-_PORT_RANGE = re.compile(r"\s*([0-9]{1,5})\s*(?:-\s*([0-9]{1,5})\s*)?")
+_PORT_RANGE = re.compile(r"\s*(?:tcp/|udp/)?([0-9]{1,5})\s*(?:-\s*([0-9]{1,5})\s*)?")
 
 
 class Span(NamedTuple):
@@ -19,6 +20,21 @@ class Span(NamedTuple):
     family: int
     low: int
     high: int
+    # For a wildcard mask, which leaves holes in the run: the bits that an address must share with `low`.
+    mask: int = 0
+
+    @property
+    def size(self) -> int:
+        return (1 << 32 - self.mask.bit_count()) - 1 if self.mask else self.high - self.low
+
+    @property
+    def fixed_bits(self) -> int:
+        """Those that all its IPv4 addresses share."""
+        return self.mask or _ALL_BITS >> (width := (self.low ^ self.high).bit_length()) << width
+
+    def overlaps(self, other: "Span") -> bool:
+        is_near = self.family == other.family and self.low <= other.high and self.high >= other.low
+        return is_near and not (self.low ^ other.low) & self.mask & other.fixed_bits
 
 
 def parse_mac(text: str) -> str | None:
@@ -45,7 +61,7 @@ def parse_ip(text: str) -> str | None:
 
 
 def address_span(text: str) -> Span | None:
-    """The span of an address, a network or a range such as 10.0.0.5-10.0.0.9."""
+    """The span of an address, a network, a range such as 10.0.0.5-10.0.0.9, or 10.0.0.5/255.0.0.255."""
     if "%" in text:
         return None
     try:
@@ -53,6 +69,11 @@ def address_span(text: str) -> Span | None:
             first, last = (ipaddress.ip_address(end.strip()) for end in text.split("-"))
             is_range = first.version == last.version and int(first) <= int(last)
             return Span(first.version, int(first), int(last)) if is_range else None
+        base, _, dotted = text.strip().partition("/")
+        if "." in dotted:
+            mask = int(ipaddress.IPv4Address(dotted))
+            low, free = int(ipaddress.IPv4Address(base)) & mask, mask ^ _ALL_BITS
+            return Span(4, low, low | free, mask if free & (free + 1) else 0)
         network = ipaddress.ip_network(text.strip(), strict=False)
     except ValueError:
         return None

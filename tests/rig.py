@@ -123,7 +123,7 @@ class CollectorRig(StoreRig):
         self.configure(**settings)
 
     def configure(self, **settings):
-        has_credentials = {"api_key", "username"} & settings.keys()
+        has_credentials = {"api_key", "username", "token"} & settings.keys()
         self._settings = {"type": self._product, "url": URL} | ({} if has_credentials else {"api_key": self._api_key})
         self._settings |= settings
         checked = ControllerSettings.model_validate(self._settings)

@@ -14,60 +14,63 @@ import click
 from collector.poller import Poller
 from collector.settings import ControllerSettings
 from simulator.clock import SimulatedClock
+from simulator.fmc.api import Api as FmcApi
+from simulator.fmc.week import Week as FmcWeek
 from simulator.server import serve
 from simulator.unifi.console import Console
 from simulator.unifi.week import Week as UnifiWeek
-from simulator.unraid.api import Api
+from simulator.unraid.api import Api as UnraidApi
 from simulator.unraid.week import Week as UnraidWeek
 from store.errors import StoreError
 from store.layout import Layout
 from store.writing.writer import Writer
 
 _INTERVAL = timedelta(hours=1)
+# An FMC takes many more requests, and the demo should be quick.
+_INTERVALS = {"home": _INTERVAL, "tower": _INTERVAL, "office": 4 * _INTERVAL}
 
 
-def collect_week(store: Path, end: datetime) -> int:
-    """Returns the number of polls of each controller, the last of which starts at `end`."""
-    network, server = UnifiWeek(end), UnraidWeek(end)
+def collect_week(store: Path, end: datetime) -> None:
+    """The last polls start at `end`."""
+    network, server, firewalls = weeks = UnifiWeek(end), UnraidWeek(end), FmcWeek(end)
     moments = [network.start + step * _INTERVAL for step in range((network.end - network.start) // _INTERVAL + 1)]
-    # A clock each, because real polls run side by side and neither waits for the other's pace.
-    clocks = {"home": SimulatedClock(network.start), "tower": SimulatedClock(network.start)}
-    stand_ins: dict[str, tuple[str, Console | Api]] = {
-        "home": ("unifi", Console([network.site], clocks["home"].now)),
-        "tower": ("unraid", Api(server.machine, clocks["tower"].now)),
+    # A clock each, because real polls run side by side and none waits for another's pace.
+    clocks = {name: SimulatedClock(network.start) for name in ("home", "tower", "office")}
+    console = Console([network.site], clocks["home"].now)
+    unraid, fmc = UnraidApi(server.machine, clocks["tower"].now), FmcApi(firewalls.estate, clocks["office"].now)
+    stand_ins: dict[str, tuple[Console | UnraidApi | FmcApi, dict[str, str]]] = {
+        "home": (console, {"type": "unifi", "api_key": console.api_key}),
+        "tower": (unraid, {"type": "unraid", "api_key": unraid.api_key}),
+        "office": (fmc, {"type": "fmc", "username": fmc.username, "password": fmc.password}),
     }
     with contextlib.ExitStack() as stack:
         writer = stack.enter_context(Writer(store))
         pollers = []
-        for name, (product, stand_in) in stand_ins.items():
+        for name, (stand_in, account) in stand_ins.items():
             endpoint = stack.enter_context(serve(stand_in))
             settings = ControllerSettings.model_validate(
-                {"type": product, "url": endpoint.url, "fingerprint": endpoint.fingerprint}
-                | {"api_key": stand_in.api_key, "interval": _INTERVAL}
+                {"url": endpoint.url, "fingerprint": endpoint.fingerprint, "interval": _INTERVALS[name]} | account
             )
             poller = Poller(name, settings, settings.credentials(), writer, clocks[name])
             pollers.append(stack.enter_context(contextlib.closing(poller)))
         for moment in moments:
-            network.advance(moment)
-            server.advance(moment)
+            for week in weeks:
+                week.advance(moment)
             for poller in pollers:
                 clocks[poller.name].advance_to(moment)
-                if poller.poll().any_failed:
+                if not (moment - network.start) % poller.interval and poller.poll().any_failed:
                     raise StoreError("A poll of a simulated controller failed; the log above says why.")
         writer.publish()
-    return len(moments)
 
 
 def build_demo(store: Path) -> None:
     try:
         _clear(store)
-        click.echo(
-            "Collecting a simulated week from a stand-in UniFi console and Unraid server on loopback...", err=True
-        )
-        polls = collect_week(store, datetime.now(UTC).replace(microsecond=0) - timedelta(seconds=5))
+        click.echo("Collecting a simulated week from stand-ins for UniFi, Unraid and FMC on loopback...", err=True)
+        collect_week(store, datetime.now(UTC).replace(microsecond=0) - timedelta(seconds=5))
     except (StoreError, OSError) as error:
         raise click.ClickException(str(error)) from None
-    click.echo(f"Stored {polls} polls of each in {store}\n", err=True)
+    click.echo(f"The store is in {store}\n", err=True)
 
 
 def next_steps(store: Path) -> str:

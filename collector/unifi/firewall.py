@@ -45,6 +45,8 @@ def _groups(api: SiteApi, collection: Collection, belongs: Callable[[Row], bool]
     unsorted = [{"_id": row.get("_id")} if isinstance(row, dict) else row for row in rows if row not in sorted_out]
     listing = collection.listing([*filter(belongs, sorted_out), *unsorted], api.scrubber)
     listing.sizes = {"groups": len(rows)}
+    # It only repeats the members.
+    listing.unlogged = lambda fields: {"value"}
     return listing
 
 

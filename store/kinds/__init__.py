@@ -2,11 +2,21 @@
 
 from store.kinds.base import Entity
 from store.kinds.clients import Application, Client
-from store.kinds.devices import Device, DeviceTag, PendingDevice
+from store.kinds.devices import Device, DeviceGroup, DeviceTag, Interface, PendingDevice
 from store.kinds.firewall import AddressObject, Firewall, FirewallRule, PortObject, Zone
 from store.kinds.links import Lag, McLagDomain, Port, SwitchStack, Wan
 from store.kinds.names import DnsRecord, DynamicDns
 from store.kinds.networks import Network, PortForward, Route
+from store.kinds.policies import (
+    FirewallPolicy,
+    HitCount,
+    Mention,
+    Override,
+    PolicyAssignment,
+    Undeployed,
+    UrlObject,
+    Vpn,
+)
 from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGroup, Voucher
 from store.kinds.servers import ApiKey, Caller, Licence, Plugin, Ups
 from store.kinds.storage import Disk, DiskArray, PhysicalDisk, Share
@@ -17,11 +27,12 @@ from store.kinds.workloads import Container, DockerNetwork, Vm
 
 # What is referred to comes before what refers to it, as far as possible: a poll is stored in this order.
 KINDS: tuple[type[Entity], ...] = (
-    *(Site, System),
-    *(Network, Zone, AddressObject, PortObject, UserGroup, RadiusProfile, PortProfile, ApGroup),
+    *(Site, System, Mention),
+    *(Network, Zone, AddressObject, PortObject, UrlObject, UserGroup, RadiusProfile, PortProfile, ApGroup),
     *(Device, Port, Radio, Wan, Lag, SwitchStack, McLagDomain, DeviceTag, PendingDevice),
+    *(DeviceGroup, Interface, Override, FirewallPolicy, PolicyAssignment, Vpn, Undeployed),
     *(Wlan, Client, Application, NeighbourAp),
     *(Firewall, FirewallRule, PortForward, NatRule, AclRule, TrafficRule, QosRule, ContentFilter),
-    *(Route, PolicyRoute, DnsRecord, DynamicDns, RadiusUser, Voucher, Setting, Health),
+    *(Route, PolicyRoute, DnsRecord, DynamicDns, RadiusUser, Voucher, Setting, Health, HitCount),
     *(DiskArray, Disk, PhysicalDisk, Share, DockerNetwork, Container, Vm, Plugin, Ups, Licence, Caller, ApiKey),
 )

@@ -24,13 +24,14 @@ class Device(Entity):
 
     mac: Mac | None = quiet("Hardware address, lower case with colons.", role="text")
     ip: Ip | None = fact("Its address; for a gateway, usually the public one.", role="address")
-    type: str | None = fact("gateway, switch, access_point, server, or the vendor's word for anything else.")
+    type: str | None = fact("gateway, switch, access_point, firewall, server, or the vendor's word for anything else.")
     model: str | None = fact("The vendor's model code.", role="text")
     serial: str | None = fact("Serial number.", role="text")
     cpu: str | None = fact("A server's processor.")
     firmware: str | None = fact("Version of the software that it runs.")
     firmware_available: str | None = routine("Newer version on offer; NULL if there is none.")
     online: bool | None = fact("Whether the controller is in contact with it.")
+    health: str | None = fact("A firewall's health by its manager: green, yellow, red and so on.")
     status: str | None = quiet("The detail behind `online`, such as connected, upgrading or isolated.")
     enabled: bool | None = config("False if an admin has switched it off.")
     uplink: str | None = fact("The device that it is connected through.", refers_to="device")
@@ -56,3 +57,29 @@ class DeviceTag(Entity):
     brief = ("devices",)
 
     devices: Texts | None = config("The devices that have it.", refers_to="device")
+
+
+class DeviceGroup(Entity):
+    """Firewalls that are managed as one."""
+
+    brief = ("type", "members", "active", "status")
+
+    type: str | None = config("ha_pair, cluster or group.")
+    members: Texts | None = config("Its units.", refers_to="device")
+    active: Texts | None = fact("A pair's active unit, or a cluster's control unit.", refers_to="device")
+    status: str | None = fact("The state of a pair's configuration.")
+
+
+class Interface(Entity):
+    """A firewall's interface, as it is configured. Whether its link is up is not known."""
+
+    brief = ("type", "logical_name", "enabled", "zone", "addresses")
+
+    name: str | None = quiet("The firewall and its port.", role="text")
+    device: str | None = quiet("The firewall.", refers_to="device")
+    type: str | None = quiet("physical, sub, etherchannel, vlan, bridgegroup, redundant, loopback or virtualtunnel.")
+    logical_name: str | None = config("What routes call it, such as outside.", role="text")
+    enabled: bool | None = config("False if an admin has shut it down.")
+    zone: str | None = config("Its security zone.", refers_to="zone")
+    vlan: int | None = config("Its VLAN.")
+    addresses: Texts | None = config("Its fixed addresses, each with the length of its prefix.", role="address")

@@ -25,4 +25,6 @@ class Event(SQLModel):
     actor: str | None = None
     # Whether it records that the actor edited the configuration, and so may explain a change.
     is_edit: bool = False
+    # Whether the controller itself says that this edit touched the thing with `subject_key`.
+    is_certain: bool = False
     attributes: dict[str, Any] = {}

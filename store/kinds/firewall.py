@@ -1,9 +1,9 @@
 """Firewall rules, and the objects that they are written in."""
 
 from store.catalogue import Metric
-from store.kinds.base import Entity, Texts, config, quiet
+from store.kinds.base import Entity, Texts, config, quiet, routine
 
-_ADDRESSES = ("address_object", "network", "client")
+_ADDRESSES = ("address_object", "network", "client", "mention")
 
 
 class Firewall(Entity):
@@ -17,9 +17,11 @@ class Firewall(Entity):
 class Zone(Entity):
     """A group of networks that firewall rules treat alike."""
 
-    brief = ("networks", "built_in")
+    brief = ("networks", "built_in", "type", "mode")
 
     networks: Texts | None = config("Its members.", refers_to="network")
+    type: str | None = quiet("On an FMC: zone or interface_group. Its members are the interfaces that name it.")
+    mode: str | None = config("On an FMC: routed, switched, inline and so on.")
     built_in: bool | None = config("Whether it comes with the controller.")
 
 
@@ -28,19 +30,23 @@ class AddressObject(Entity):
 
     brief = ("type", "members")
 
-    type: str | None = config("host, network, range, fqdn or group.")
-    value: str | None = quiet("Its addresses as one text, separated by commas.")
+    type: str | None = config("host, network, range, wildcard, fqdn, group or dynamic.")
+    value: str | None = config("Its addresses as one text, separated by commas; NULL for an FMC's groups.")
     members: Texts | None = config(
         "Addresses, networks, ranges or other objects.", role="address", refers_to="address_object"
     )
+    mappings: Texts | None = routine("What a dynamic object stands for at present.", role="address")
 
 
 class PortObject(Entity):
-    """A named set of TCP or UDP ports."""
+    """A named set of ports, another protocol, or a group of them."""
 
-    brief = ("ports",)
+    brief = ("protocol", "ports", "icmp", "members")
 
-    ports: Texts | None = config("Ports and ranges.", role="ports")
+    protocol: str | None = config("Such as tcp, udp, icmp or esp; NULL where the rule decides.")
+    ports: Texts | None = config("Ports and ranges; empty is all.", role="ports")
+    icmp: str | None = config("An ICMP type, and after a slash its code; NULL is any.")
+    members: Texts | None = config("A group's objects.", refers_to="port_object")
 
 
 class FirewallRule(Entity):
@@ -55,21 +61,28 @@ class FirewallRule(Entity):
         Metric("last_hit_epoch", "gauge_3", "When it last matched, in Unix seconds."),
     )
 
-    model: str | None = quiet("zone or legacy; the view firewall says which is enforced.")
-    action: str | None = config("allow or block. A block that answers the sender says reject in attributes.")
+    model: str | None = quiet("zone or legacy, of which the view firewall says which is enforced; access or prefilter.")
+    action: str | None = config("allow or block; on an FMC also trust, monitor, fastpath and others.")
     enabled: bool | None = config("Whether it is applied.")
     logged: bool | None = config("Whether matches are logged.")
     protocol: str | None = config("all, tcp, udp, tcp_udp, icmp, another name or a number.")
     ip_version: str | None = config("ipv4, ipv6 or both.")
     source_zones: Texts | None = config("Where the traffic comes from.", refers_to="zone")
     sources: Texts | None = config("Addresses, objects, networks or clients.", role="address", refers_to=_ADDRESSES)
-    source_ports: Texts | None = config("Ports, ranges or port objects.", role="ports", refers_to="port_object")
+    source_ports: Texts | None = config(
+        "Ports, ranges, port objects, or such as tcp/22.", role="ports", refers_to="port_object"
+    )
     destination_zones: Texts | None = config("Where the traffic goes.", refers_to="zone")
     destinations: Texts | None = config("Addresses, objects or networks.", role="address", refers_to=_ADDRESSES)
-    destination_ports: Texts | None = config("Ports, ranges or port objects.", role="ports", refers_to="port_object")
+    destination_ports: Texts | None = config(
+        "Ports, ranges, port objects, or such as tcp/22.", role="ports", refers_to="port_object"
+    )
     other_conditions: Texts | None = quiet(
         "What else narrows it, with the detail in attributes: schedule, state, app, region and the like, or "
         "not_<column> where a column's match is inverted."
     )
+    section: str | None = config("On an FMC: mandatory or default.")
+    category: str | None = config("On an FMC: the heading that it stands under.")
+    comments: Texts | None = quiet("On an FMC: each with its date and author.")
     generated: bool | None = quiet("Whether the controller made it.")
     derived_from: str | None = quiet("The rule whose replies it allows.", refers_to="firewall_rule")

@@ -1,6 +1,6 @@
 """Networks, and the ways into them."""
 
-from store.kinds.base import Entity, config, quiet
+from store.kinds.base import Entity, Texts, config, quiet
 
 
 class Network(Entity):
@@ -24,12 +24,14 @@ class Network(Entity):
 class Route(Entity):
     """A static route."""
 
-    brief = ("enabled", "destination", "next_hop", "interface", "distance")
+    brief = ("enabled", "destination", "networks", "next_hop", "interface", "distance")
 
     enabled: bool | None = config("Whether it is installed.")
-    type: str | None = config("nexthop-route, interface-route or blackhole.")
+    type: str | None = config("nexthop-route, interface-route or blackhole; on an FMC, ipv4 or ipv6.")
+    device: str | None = quiet("On an FMC: the firewall that has it.", refers_to="device")
+    networks: Texts | None = config("On an FMC: the objects that it leads to.", refers_to="address_object")
     destination: str | None = config("The network that it leads to.", role="address")
-    next_hop: str | None = config("The router that gets the traffic.", role="address")
+    next_hop: str | None = config("The router that gets the traffic.", role="address", refers_to="address_object")
     interface: str | None = config("The WAN or network that the traffic leaves by.", refers_to="network")
     distance: int | None = config("Administrative distance; the lowest wins.")
 

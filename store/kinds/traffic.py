@@ -1,26 +1,45 @@
 """Rules beside the firewall that translate, filter, shape or steer traffic."""
 
+from functools import partial
+
 from store.kinds.base import Entity, Texts, config, quiet
 
 _TARGETS = ("network", "client")
+
+_address = partial(config, role="address", refers_to="address_object")
+_ports = partial(config, role="ports", refers_to="port_object")
 
 
 class NatRule(Entity):
     """A rule that rewrites addresses. Plain port forwards are a kind of their own."""
 
-    brief = ("type", "enabled", "protocol", "destination", "destination_ports", "translated_ip", "translated_ports")
+    brief = (
+        "type",
+        "enabled",
+        "protocol",
+        "source",
+        "destination",
+        "destination_ports",
+        "translated_source",
+        "translated_ip",
+        "translated_ports",
+    )
     is_ordered = True
 
-    type: str | None = config("dnat, snat or masquerade.")
+    type: str | None = config("dnat, snat or masquerade; on an FMC, static (which works both ways) or dynamic.")
+    section: str | None = config("On an FMC: before_auto, auto or after_auto. The firewall orders auto rules itself.")
     enabled: bool | None = config("Whether it is applied.")
     protocol: str | None = config("all, tcp, udp or tcp_udp.")
-    in_interface: str | None = config("The network that the traffic arrives on.", refers_to="network")
-    out_interface: str | None = config("The network that the traffic leaves by.", refers_to="network")
-    source: str | None = config("Source address to match; a leading ! inverts it.", role="address")
-    destination: str | None = config("Destination address to match; a leading ! inverts it.", role="address")
-    destination_ports: str | None = config("Destination ports to match; a leading ! inverts them.", role="ports")
-    translated_ip: str | None = config("The address that is written in.", role="address")
-    translated_ports: str | None = config("The ports that are written in.", role="ports")
+    in_interface: str | None = config("Where the traffic arrives.", refers_to=("network", "zone"))
+    out_interface: str | None = config("Where the traffic leaves.", refers_to=("network", "zone"))
+    source: str | None = _address("Source address to match; a leading ! inverts it.")
+    source_ports: str | None = _ports("Source ports to match.")
+    destination: str | None = _address("Destination address to match; a leading ! inverts it.")
+    destination_ports: str | None = _ports("Destination ports to match; a leading ! inverts them.")
+    translated_ip: str | None = _address("The address that is written in; on an FMC, for the destination.")
+    translated_ports: str | None = _ports("The ports that are written in; on an FMC, for the destination.")
+    translated_source: str | None = _address("On an FMC: the address that is written in for the source.")
+    translated_source_ports: str | None = _ports("On an FMC: the ports that are written in for the source.")
 
 
 class AclRule(Entity):

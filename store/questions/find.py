@@ -1,4 +1,5 @@
 import re
+from datetime import datetime
 from typing import Annotated, NamedTuple
 
 from store.addresses import Span, address_span, parse_mac, port_spans
@@ -17,10 +18,12 @@ from store.questions.asking import (
     listed,
 )
 from store.questions.coverage import moment_notes
+from store.questions.nesting import Holder, enclosing_groups
 from store.questions.selection import Sql, select
-from store.questions.things import BY_NAME, as_of, load_things, parse_moment, summary
+from store.questions.things import BY_NAME, as_of, load_things, parse_moment, summary, versions
 
 _PORT = re.compile(r"(?:port ?|(?:tcp|udp)[ /:]?|:)?([0-9]{1,5}(?:-[0-9]{1,5})?)(?:/(?:tcp|udp))?")
+_SIZE = "if(s.mask = 0, s.high - s.low, ((1::BIGINT << (32 - bit_count(s.mask::BIGINT))) - 1)::UHUGEINT)"
 _MAC_FRAGMENT = re.compile(r"[0-9a-f]{2}(-[0-9a-f]{2})+")
 
 
@@ -42,12 +45,16 @@ def find(
     offset: Offset = 0,
 ) -> Answer:
     """Search everything, now or at a past time. An address gives whatever holds or points at it, then the
-    networks that contain it, smallest first. A client that is offline shows the address that it last held.
+    networks and groups that contain it, smallest first. A client that is offline shows the address that it last held.
     """
     moment = parse_moment(context, at)
     selection = select(context, controller, site, kind)
     notes = moment_notes(context, selection, moment)
-    search = _search_for(text)
+    if span := address_span(text):
+        groups = _groups_around(context, span, select(context, controller).where, moment)
+        search = _by_span(span, Sql("name = ?", [text]), groups)
+    else:
+        search = _search_for(text)
     where = selection.where.also(search.condition.text, *search.condition.parameters)
     things, total = load_things(context, where, moment, search.order, context.rows_for(limit), offset)
     kinds = context.snapshot.kinds
@@ -72,8 +79,6 @@ def find(
 
 def _search_for(text: str) -> _Search:
     folded = text.casefold()
-    if span := address_span(text):
-        return _by_span(span, Sql("name = ?", [text]))
     if (port := _PORT.fullmatch(folded)) and (spans := port_spans(port[1])):
         # Digits also occur inside every address, so apart from ports they are looked for in names alone.
         return _by_span(spans[0], Sql("contains(lower(name), ?) OR key = ?", [folded, text]))
@@ -91,16 +96,50 @@ def _search_for(text: str) -> _Search:
     )
 
 
-def _by_span(span: Span, alternative: Sql) -> _Search:
-    low, high = f"'{span.low:d}'::UHUGEINT", f"'{span.high:d}'::UHUGEINT"
-    overlapping = f"list_filter(spans, lambda s: s.family = {span.family:d} AND s.low <= {high} AND s.high >= {low})"
+def _by_span(span: Span, alternative: Sql, groups: dict[int, Holder] | None = None) -> _Search:
+    overlapping = _overlapping(span)
     # What contains the whole span comes first, smallest first; then what lies inside it, in address order.
-    rank = f"CASE WHEN s.low <= {low} AND s.high >= {high} THEN (0, s.high - s.low) ELSE (1, s.low) END"
+    rank = f"CASE WHEN {_containing(span)} THEN (0, {_SIZE}) ELSE (1, s.low) END"
+    rank, depth = f"list_min(list_transform({overlapping}, lambda s: {rank}))", ""
+    if groups:
+        ids = ", ".join(map(str, groups))
+        alternative = Sql(f"entity_id IN ({ids}) OR {alternative.text}", alternative.parameters)
+        sizes = " ".join(f"WHEN {number:d} THEN (0, {_huge(group.size)})" for number, group in groups.items())
+        depths = " ".join(f"WHEN {number:d} THEN {group.depth:d}" for number, group in groups.items())
+        rank, depth = f"CASE entity_id {sizes} ELSE {rank} END", f"CASE entity_id {depths} ELSE 0 END, "
     return _Search(
         Sql(f"len({overlapping}) > 0 OR {alternative.text}", alternative.parameters),
-        Sql(f"list_min(list_transform({overlapping}, lambda s: {rank})), (fields->>'online') = 'true' DESC, {BY_NAME}"),
+        Sql(f"{rank}, {depth}(fields->>'online') = 'true' DESC, {BY_NAME}"),
         span=span,
     )
+
+
+def _huge(number: int) -> str:
+    return f"'{number:d}'::UHUGEINT"
+
+
+def _containing(span: Span) -> str:
+    return f"s.low <= {_huge(span.low)} AND s.high >= {_huge(span.high)}"
+
+
+def _overlapping(span: Span) -> str:
+    near = f"s.family = {span.family:d} AND s.low <= {_huge(span.high)} AND s.high >= {_huge(span.low)}"
+    if span.family == 4:
+        differing = f"xor(TRY_CAST(s.low AS UINTEGER), {span.low:d}::UINTEGER)"
+        near += f" AND (s.mask = 0 OR ({differing} & s.mask & {span.fixed_bits:d}) = 0)"
+    return f"list_filter(spans, lambda s: {near})"
+
+
+def _groups_around(context: Context, span: Span, controller: Sql, at: datetime | None) -> dict[int, Holder]:
+    if not any(feed.kind == "address_object" and feed.things for feed in context.snapshot.feeds) and at is None:
+        return {}
+    containing = f"list_filter({_overlapping(span)}, lambda s: {_containing(span)})"
+    source = versions(controller.also(f"kind = 'address_object' AND len({containing}) > 0"), at)
+    found = context.snapshot.rows(
+        f"SELECT controller, key, list_min(list_transform({containing}, lambda s: {_SIZE})), 0 FROM {source.text}",
+        source.parameters,
+    )
+    return enclosing_groups(context, controller, at, [Holder(*row) for row in found])
 
 
 def _matched_field(kind: Kind, thing: Row, search: _Search) -> str:
@@ -112,9 +151,10 @@ def _matched_field(kind: Kind, thing: Row, search: _Search) -> str:
             if wanted := search.span:
                 spans = port_spans(value) if column.role == "ports" else [address_span(value)]
                 for span in filter(None, spans if column.role != "text" else ()):
-                    if span.family == wanted.family and span.low <= wanted.high and span.high >= wanted.low:
-                        sizes[column.name] = (span.low > wanted.low or span.high < wanted.high, span.high - span.low)
-    return min(sizes, key=sizes.__getitem__, default="name" if search.span else "key")
+                    if span.overlaps(wanted):
+                        sizes[column.name] = (span.low > wanted.low or span.high < wanted.high, span.size)
+    by_members = search.span and search.span.family and kind.name == "address_object"
+    return min(sizes, key=sizes.__getitem__, default="members" if by_members else "name" if search.span else "key")
 
 
 def _elsewhen_note(context: Context, where: Sql, text: str) -> list[str]:

@@ -11,6 +11,8 @@ from store.questions.selection import Sql, among, page
 from store.questions.times import format_time, parse_time, zone_note
 
 BY_NAME = "lower(name), entity_id"
+# A rule has a place in each policy that inherits it, too.
+_OWN_PLACE = "arg_min((policy, position), (is_passive, policy))"
 _COLUMNS = "entity_id, controller, site, kind, key, name, fields, attributes"
 
 
@@ -65,7 +67,7 @@ def by_position(at: datetime | None) -> Sql:
     """An ORDER BY clause for rules: as they are evaluated."""
     placed = _held(Sql("p.entity_id = thing.entity_id"), at, "p")
     return Sql(
-        f"controller, site, (SELECT min((policy, position)) FROM internal.placement p WHERE {placed.text}), {BY_NAME}",
+        f"controller, site, (SELECT {_OWN_PLACE} FROM internal.placement p WHERE {placed.text}), {BY_NAME}",
         placed.parameters,
     )
 
@@ -89,7 +91,7 @@ def _placements(context: Context, ids: list[int], at: datetime | None) -> dict[i
     if not ids:
         return {}
     where = _held(among("entity_id", ids, "INTEGER"), at, "p")
-    query = f"SELECT entity_id, min((policy, position)) FROM internal.placement p WHERE {where.text} GROUP BY 1"
+    query = f"SELECT entity_id, {_OWN_PLACE} FROM internal.placement p WHERE {where.text} GROUP BY 1"
     return dict(context.snapshot.rows(query, where.parameters))
 
 

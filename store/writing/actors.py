@@ -1,4 +1,4 @@
-"""Says who probably made each change, by matching it with the edits in the controller's log."""
+"""Says who made each change, by matching it with the edits in the controller's log."""
 
 from collections import defaultdict
 from datetime import datetime, timedelta
@@ -19,6 +19,7 @@ class _Edit(NamedTuple):
     kind: str | None
     key: str | None
     name: str | None
+    is_certain: bool
     # Whether it falls inside the window of some change to the thing that it names.
     is_accounted_for: bool
 
@@ -33,10 +34,15 @@ class _Change(NamedTuple):
     name: str
     former_name: str | None
     actor: str | None
+    certainty: str | None
+    # A log may name only the policy that a rule was saved in.
+    policies: tuple[str, ...]
 
     def is_named_by(self, edit: _Edit) -> bool:
-        by_name = edit.name is not None and edit.name in (self.name, self.former_name)
-        return edit.key == self.key or (by_name and edit.kind in (None, OTHER_KIND, self.kind))
+        by_name = edit.name is not None and edit.name in (self.name, self.former_name, *self.policies)
+        # A save of a firewall's "interfaces" names the firewall, with which their names begin.
+        by_firewall = edit.kind == f"{self.kind}s" and self.name.startswith(f"{edit.name} ")
+        return edit.key == self.key or by_firewall or (by_name and edit.kind in (None, OTHER_KIND, self.kind))
 
     def weigh(self, edit: _Edit) -> tuple[bool, bool, bool] | None:
         """How well the edit explains it; None if it does not."""
@@ -54,12 +60,15 @@ class _Change(NamedTuple):
 def name_actors(connection: DuckDBPyConnection, controller: str, since: datetime) -> None:
     """Covers changes already stored too, because a log entry can be read after the change that it explains."""
     changes = [
-        _Change(*row)
-        for row in connection.execute(
+        _Change._make((*row, tuple(policies or ())))
+        for *row, policies in connection.execute(
             "SELECT rowid, site, earliest_at, latest_at, kind, key, name, "
-            "max(old_value) FILTER (field = 'name') OVER (PARTITION BY entity_id, observed_at), actor "
-            "FROM internal.change WHERE controller = ? AND category = 'config' AND significance <> 'upgrade' "
-            "AND latest_at >= ?",
+            "max(old_value) FILTER (field = 'name') OVER (PARTITION BY entity_id, observed_at), "
+            "actor, actor_certainty, "
+            "(SELECT list(DISTINCT policy) FROM internal.placement p WHERE p.entity_id = change.entity_id "
+            "AND coalesce(p.valid_to >= $2, true)) "
+            "FROM internal.change WHERE controller = $1 AND category = 'config' AND significance <> 'upgrade' "
+            "AND latest_at >= $2",
             [controller, since - _CLOCK_SKEW],
         ).fetchall()
     ]
@@ -67,7 +76,7 @@ def name_actors(connection: DuckDBPyConnection, controller: str, since: datetime
         return
     edits: dict[str, list[_Edit]] = defaultdict(list)
     for site, *edit in connection.execute(
-        "SELECT site, occurred_at, actor, subject_kind, subject_key, subject_name, EXISTS ("
+        "SELECT site, occurred_at, actor, subject_kind, subject_key, subject_name, is_certain, EXISTS ("
         "FROM internal.change c WHERE c.controller = $1 AND c.latest_at >= $2 AND c.category = 'config' "
         "AND c.site = e.site AND e.occurred_at BETWEEN c.earliest_at AND c.latest_at "
         "AND (c.key = subject_key OR subject_name IN (c.name, if(c.field = 'name', c.old_value, c.name)))"
@@ -75,17 +84,31 @@ def name_actors(connection: DuckDBPyConnection, controller: str, since: datetime
         [controller, min(change.earliest_at for change in changes) - _CLOCK_SKEW],
     ).fetchall():
         edits[site].append(_Edit(*edit))
-    actors = {change: _likeliest(change, edits[change.site]) for change in changes}
+    verdicts = {change: _verdict(change, edits[change.site]) for change in changes}
     news = [
-        {"id": change.row_id, "actor": actor} for change, actor in actors.items() if actor and actor != change.actor
+        {"id": change.row_id, "actor": actor, "certainty": certainty}
+        for change, (actor, certainty) in verdicts.items()
+        if actor and (actor, certainty) != (change.actor, change.certainty)
     ]
     if news:
         connection.execute(
-            "UPDATE internal.change SET actor = news.actor, actor_certainty = 'likely' "
-            "FROM (SELECT unnest(?::JSON::STRUCT(id BIGINT, actor VARCHAR)[], recursive := true)) news "
+            "UPDATE internal.change SET actor = news.actor, actor_certainty = news.certainty "
+            "FROM (SELECT unnest(?::JSON::STRUCT(id BIGINT, actor VARCHAR, certainty VARCHAR)[], "
+            "recursive := true)) news "
             "WHERE change.rowid = news.id",
             [as_json(news)],
         )
+
+
+def _verdict(change: _Change, edits: list[_Edit]) -> tuple[str | None, str]:
+    """Certain only if the log gives the thing's id, and nobody else touched it in that window."""
+    own = [edit for edit in edits if edit.is_certain and edit.key == change.key and change.weigh(edit)]
+    if own:
+        detailed = {(edit.actor, edit.at) for edit in edits if edit.is_certain}
+        rivals = {edit.actor for edit in edits if (edit.actor, edit.at) not in detailed and change.weigh(edit)}
+        actors = sorted(rivals | {edit.actor for edit in own})
+        return " or ".join(actors), "certain" if len(actors) == 1 else "likely"
+    return _likeliest(change, edits), "likely"
 
 
 def _likeliest(change: _Change, edits: list[_Edit]) -> str | None:

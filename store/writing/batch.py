@@ -24,6 +24,8 @@ class Order(NamedTuple):
 
     name: str | None
     keys: list[str]
+    # Rules whose place is decided elsewhere, such as those that another policy hands down. They never count as moved.
+    passive: frozenset[str] = frozenset()
 
 
 class PastSample(NamedTuple):
@@ -43,8 +45,12 @@ class Listing:
     # Keys of rows that could not be read, and why. While there are any, nothing is removed.
     unread: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    # The status while there are problems.
+    shortfall: Status = "partial"
     # Rows in each list that this was merged from, so that any one coming back empty is doubted.
     sizes: dict[str, int] = field(default_factory=dict)
+    # Likewise for lists that come and go, such as each policy's rules. What is in a new one is new.
+    inner_sizes: dict[str, int] = field(default_factory=dict)
     # Attributes that the mapping names, to keep or to leave out. When a release alters these,
     # their coming and going is no change.
     selection: frozenset[str] = frozenset()
@@ -53,6 +59,8 @@ class Listing:
     sources: Mapping[str, str] = field(default_factory=dict)
     # Given the fields of a stored thing that is not listed: fields to set instead of removing it.
     if_absent: Callable[[Fields], Fields | None] = lambda fields: None
+    # Whether a stored thing that is not listed belongs to a list that could not be read.
+    is_unseen: Callable[[Fields], bool] = lambda fields: False
     # Whether a thing only mirrors another, so that its changes are routine.
     is_derived: Callable[[Fields], bool] = lambda fields: False
     # Given a thing's fields: those of its columns that are versioned but not logged.
@@ -61,6 +69,8 @@ class Listing:
     is_built_in: Callable[[Fields], bool] = lambda fields: False
     # An attribute that may still identify a thing when its key has changed.
     lasting_id: str | None = None
+    # By key: who the controller says last edited it.
+    editors: dict[str, str] = field(default_factory=dict)
     # By policy key.
     orders: dict[str, Order] = field(default_factory=dict)
     # By key, then by metric. Counters are running totals, as the controller gave them.

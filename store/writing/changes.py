@@ -16,6 +16,7 @@ _COLUMNS = (
     *IdentityRow._fields,
     *("op", "category", "significance", "field"),
     *("old_value", "new_value", "old_reference", "new_reference"),
+    *("actor", "actor_certainty"),
 )
 
 
@@ -31,6 +32,8 @@ class Change(NamedTuple):
     old: Any
     new: Any
     significance: Literal["routine", "upgrade"] | None = None
+    # Until the log tells better.
+    actor: str | None = None
 
 
 def write_changes(connection: DuckDBPyConnection, controller: str, at: datetime, changes: list[Change]) -> None:
@@ -63,6 +66,7 @@ def _row(change: Change, at: datetime, names: dict[str, str]) -> tuple[Any, ...]
         *(change.op, category, change.significance or significance, change.field),
         *values,
         *references,
+        *(change.actor, change.actor and "likely"),
     )
 
 

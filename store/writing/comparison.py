@@ -61,10 +61,16 @@ class Comparison:
             changes += self._add(key, entity_id, new[key], digests[key])
         for key in altered:
             changes += self._update(key, stored[key], _observed(stored[key].document, observations[key]), digests[key])
-        for key in [] if self.listing.unread else sorted(left_out):
+        unseen = {key for key in left_out if self.listing.unread or self.listing.is_unseen(stored[key].document.fields)}
+        for key in sorted(left_out - unseen):
             changes += self._miss(stored[key])
-        self.feed.memory.advance(self.listing, self.sighting, left_out if self.listing.unread else set())
-        return [change for change in changes if change.tracking != "quiet"]
+        self.feed.memory.advance(self.listing, self.sighting, unseen)
+        editors = self.listing.editors
+        return [
+            change._replace(actor=editors.get(change.thing.key)) if change.tracking == "config" else change
+            for change in changes
+            if change.tracking != "quiet"
+        ]
 
     def moves(self, moves: list[Move], earliest_at: datetime) -> Iterator[Change]:
         entities = {entity.key: entity for entity in self.listing.entities} if moves else {}
@@ -140,6 +146,7 @@ class Comparison:
             key: {"policy": order.name or policy, "position": position}
             for policy, order in self.listing.orders.items()
             for position, key in enumerate(order.keys, 1)
+            if key not in order.passive
         }
 
     def _last_sighting(self, key: str) -> Sighting:

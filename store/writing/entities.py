@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from store.addresses import address_span, port_spans
+from store.addresses import Span, address_span, port_spans
 from store.catalogue import Kind, texts_of
 from store.writing.differences import Document
 from store.writing.rows import AMONG_IDS, AMONG_TEXTS, EntityRow, IdentityRow, append, as_json
@@ -191,9 +191,14 @@ def _lookups(kind: Kind, key: str, fields: dict[str, Any]) -> tuple[str, list[di
         for value in texts_of(fields.get(column.name)):
             texts.append(value)
             if column.role == "ports":
-                spans += [{"field": column.name, **span._asdict()} for span in port_spans(value)]
+                spans += [_span(column.name, span) for span in port_spans(value)]
             elif column.role == "address" and (span := address_span(value)):
-                spans.append({"field": column.name, **span._asdict()})
+                spans.append(_span(column.name, span))
     if kind.columns["name"].role and kind.label(key, fields) == key:
         texts.append(key)
     return "\n".join(dict.fromkeys(texts)).casefold(), spans
+
+
+def _span(field: str, span: Span) -> dict[str, Any]:
+    # As text, because the appender gives a list's numbers one type, and none holds both 0 and the top of IPv6.
+    return {"field": field, "family": span.family, "low": str(span.low), "high": str(span.high), "mask": span.mask}

@@ -58,7 +58,7 @@ class Memory(BaseModel):
             still_unread = set(self.unread_at_baseline)
             self.unread_at_baseline = [key for key in listing.unread if key in still_unread]
             self.overdue = {key: self.overdue.get(key, self.latest) for key in left_out}
-        if self.latest is None or not listing.unread:
+        if self.latest is None or not (listing.unread or left_out):
             self.complete_at = sighting.at
         self.latest = sighting
         self.sizes |= _sizes(listing)
@@ -66,7 +66,7 @@ class Memory(BaseModel):
 
 
 def _sizes(listing: Listing) -> dict[str, int]:
-    return listing.sizes or {"rows": len(listing.entities) + len(listing.unread)}
+    return (listing.sizes or {"rows": len(listing.entities) + len(listing.unread)}) | listing.inner_sizes
 
 
 class Feed(BaseModel):

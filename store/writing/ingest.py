@@ -80,7 +80,7 @@ class Ingest:
         elif feed.memory.doubts(result):
             status, error = "partial", _DOUBT
         else:
-            status, error = "partial" if result.problems or result.unread else "ok", _problems(result)
+            status, error = result.shortfall if result.problems or result.unread else "ok", _problems(result)
             self._note_gap(feed)
             if reading.kind in self._kinds:
                 self._compare(self._kinds[reading.kind], feed, result, finished_at)
@@ -116,9 +116,8 @@ class Ingest:
         self._changes += comparison.run()
         known = self._entities.known(feed.site, feed.kind)
         if kind.is_ordered:
-            self._changes += comparison.moves(
-                self._orders.update(feed.site, kind.name, listing.orders, known), earliest_at
-            )
+            moves = self._orders.update(feed.site, kind.name, listing.orders, known, self._entities.ids_by_key)
+            self._changes += comparison.moves(moves, earliest_at)
         self._samples.take_past(kind, listing.past_samples, known)
         feed.things = len(known)
         self._events += [(feed.site, event) for event in self._samples.take(kind, feed, listing.samples, known)]

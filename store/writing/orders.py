@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -32,7 +33,15 @@ class Orders:
         self._closed: list[int] = []
         self._rows: list[tuple[Any, ...]] = []
 
-    def update(self, site: str, kind: str, orders: dict[str, Order], known: dict[str, Known]) -> list[Move]:
+    def update(
+        self,
+        site: str,
+        kind: str,
+        orders: dict[str, Order],
+        known: dict[str, Known],
+        ids_by_key: Callable[[], dict[str, int]],
+    ) -> list[Move]:
+        """`ids_by_key` is for passive rules, which may belong to another site."""
         stored = self._stored[site, kind]
         keys = {thing.entity_id: key for key, thing in known.items()}
         unplaced = known.keys() - {key for order in orders.values() for key in order.keys}
@@ -43,18 +52,24 @@ class Orders:
         dropped = {old.name: old for policy, old in stored.items() if policy not in orders and policy not in frozen}
         moves = []
         for policy, order in orders.items():
-            members = [known[key].entity_id for key in dict.fromkeys(order.keys) if key in known]
+            passive = {key: ids_by_key()[key] for key in order.passive if key in ids_by_key()}
+            members = [
+                known[key].entity_id if key in known else passive[key]
+                for key in dict.fromkeys(order.keys)
+                if key in known or key in passive
+            ]
             # A renumbered policy has a new key but the same name.
             old = stored.get(policy) or dropped.get(order.name or "")
             name = order.name or (old.name if old else policy)
             if policy in frozen or (policy in stored and stored[policy][1:] == (name, members)):
                 continue
-            self._rows.append((self._controller, site, kind, policy, name, members, self._at))
+            passive_ids = set(passive.values())
+            are_passive = [member in passive_ids for member in members]
+            self._rows.append((self._controller, site, kind, policy, name, members, are_passive, self._at))
             self._closed += [stored[policy].row_id] if policy in stored else []
             if old:
-                moves += [
-                    Move(keys[member], member, *places) for member, places in _moved(old.members, members).items()
-                ]
+                moved = _moved(old.members, members, passive_ids)
+                moves += [Move(keys[member], member, *places) for member, places in moved.items()]
         self._closed += [old.row_id for policy, old in stored.items() if policy not in orders and policy not in frozen]
         return moves
 
@@ -63,7 +78,7 @@ class Orders:
             self._connection.execute(
                 "UPDATE internal.rule_order SET valid_to = ? WHERE rowid IN ?", [self._at, self._closed]
             )
-        columns = ("controller", "site", "kind", "policy_key", "policy", "members", "valid_from")
+        columns = ("controller", "site", "kind", "policy_key", "policy", "members", "are_passive", "valid_from")
         append(self._connection, "rule_order", columns, self._rows)
 
     @cached_property
@@ -78,9 +93,9 @@ class Orders:
         return stored
 
 
-def _moved(old: list[int], new: list[int]) -> dict[int, tuple[int, int]]:
+def _moved(old: list[int], new: list[int], passive: set[int]) -> dict[int, tuple[int, int]]:
     """Old and new positions of the members outside the longest run that kept its relative order."""
-    old_positions = {member: position for position, member in enumerate(old, 1)}
+    old_positions = {member: position for position, member in enumerate(old, 1) if member not in passive}
     common = [(old_positions[member], position) for position, member in enumerate(new, 1) if member in old_positions]
     # For each length, the lowest old position that ends a rising run of it; and what precedes each.
     ends: list[int] = []

@@ -58,7 +58,9 @@ OTHER_VIEWS = (
             Output("old_value", "The value before, with references by name; for a removal, a summary."),
             Output("new_value", "The value after, with references by name; for an addition, a summary."),
             Output("actor", "Who made it, where the controller's log tells."),
-            Output("actor_certainty", "likely: the log entry was matched to the change by time and name."),
+            Output(
+                "actor_certainty", "certain: the log gives the thing's id. likely: it was matched by time and name."
+            ),
         ),
         "internal.change t",
     ),

@@ -27,8 +27,13 @@ def test_every_question_is_a_command():
 def test_json_is_an_array_of_whole_rows_with_notes_on_stderr(demo_store):
     result = run(demo_store, "what-changed", "--since", "yesterday", "--format", "json")
     assert [(row["name"], row["field"] or row["op"]) for row in json.loads(result.stdout)] == [
+        ("db-reporting", "added"),
+        ("db-servers", "members"),
         ("Maple Guest", "passphrase"),
         ("Plex", "outside_ports"),
+        ("vendor-to-db", "added"),
+        ("changes for branch-fw", "added"),
+        ("changes for hq-fw", "added"),
         ("disk2", "errors"),
         ("Garage AP", "online"),
         ("Garage AP", "online"),

@@ -34,7 +34,7 @@ def test_the_shipped_examples_are_valid_once_uncommented(path):
     is_example = lambda line: line.startswith("# [") or line[2:].split(" = ")[0].isidentifier()  # noqa: E731
     path.write_text("\n".join(line[2:] if line.startswith("# ") and is_example(line) else line for line in lines))
     config = load_config(path)
-    assert list(config.controllers) == ["home", "office", "tower"]
+    assert list(config.controllers) == ["home", "office", "tower", "firewalls"]
     assert config.controllers["office"].password_file == path.parent / "secrets" / "office.password"
 
 

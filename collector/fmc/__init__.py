@@ -1,0 +1,1 @@
+"""Cisco Secure Firewall Management Center, on premises and in the cloud."""

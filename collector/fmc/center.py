@@ -1,0 +1,150 @@
+"""A management center for the length of one poll: its domains, and which of them each row belongs to."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from typing import Any, Literal
+from urllib.parse import quote
+
+from collector.errors import ControllerError, ForbiddenError, ReadError, TransientError, UnsupportedError
+from collector.fmc import paging
+from collector.fmc.references import References
+from collector.fmc.session import PLATFORM, Session
+from collector.mapping import Row, map_rows, nested
+from collector.poll import Poll
+from collector.remembering import Remembering
+from store.kinds.systems import Site
+from store.writing.batch import NO_SITE, UNIDENTIFIED, Failure, Fields, Listing
+
+DEVICES = "devices/devicerecords"
+# Objects and policies are also listed in the domains below their own. These are listed in the domains above.
+_LISTED_ABOVE = ("device", "deployment")
+
+# A mishap may pass, so it is worth another try; a refusal will be the same.
+Outcome = Literal["listed", "refused", "mishap"]
+
+
+class Center(Remembering):
+    def __init__(self, session: Session, references: References, poll: Poll, page_size: int) -> None:
+        super().__init__()
+        self.session, self.references, self.poll, self._page_size = session, references, poll, page_size
+        # Parents come first.
+        self.domains: list[str] = json.loads(poll.recollection.cursors.get((NO_SITE, Site.kind_name()), "[]"))
+        self._feed = NO_SITE, ""
+        self._had_mishap = False
+
+    def read(
+        self, kind: str, domain: str, reader: Callable[["Center", str], Listing], interval: timedelta | None = None
+    ) -> Outcome:
+        self._feed, self._had_mishap = (domain, kind), False
+        listing = self.poll.read(kind, domain, lambda: reader(self, domain), interval)
+        result = self.poll.batch.readings[-1].result
+        has_failed = isinstance(result, Failure) and result.status == "failed"
+        return "mishap" if self._had_mishap or has_failed else "listed" if listing else "refused"
+
+    def read_domains(self) -> Listing:
+        def to_site(key: str, row: Row) -> Site:
+            return Site(key=key, name=re.sub(r"\s*[/\\>]\s*", "/", row["name"]))
+
+        listing = map_rows(self.whole(f"{PLATFORM}/info/domain"), lambda row: row["uuid"], to_site, Listing())
+        if listing.unread or not listing.entities:
+            raise ReadError("the list of domains is empty or damaged")
+        self.domains = [site.key for site in sorted(listing.entities, key=_from_the_top)]
+        listing.cursor = json.dumps(self.domains)
+        return listing
+
+    def whole(self, path: str, **query: Any) -> list[Row]:
+        return paging.read_list(self.session, path, {"limit": self._page_size} | query)
+
+    def listed(self, domain: str, path: str, *inner: Any, **query: Any) -> list[Row]:
+        """Every row that a domain lists. `inner` leads to a list inside one thing, and is not remembered."""
+        address = self.address(domain, path, *inner)
+        if inner:
+            return self.whole(address, **query)
+        return self._once(f"{address}{query}", lambda: self.whole(address, **query))
+
+    def address(self, domain: str, path: str, *inner: Any) -> str:
+        """The first of `inner` is an id."""
+        steps = [quote(str(inner[0]), safe=""), *inner[1:]] if inner else []
+        return "/".join([f"/api/fmc_config/v1/domain/{quote(domain, safe='')}", path, *steps])
+
+    def own(self, domain: str, path: str, **query: Any) -> list[Row]:
+        """The rows that are stored in this domain: its own, and those with no readable owner that it lists first."""
+        rows = self.listed(domain, path, **query)
+        owners = [_owner(row) for row in rows]
+        taken: set[str] = set()
+        if not set(owners) <= set(self.domains):
+            order = self.domains[::-1] if path.startswith(_LISTED_ABOVE) else self.domains
+            for other in order[: order.index(domain)]:
+                taken |= {str(row.get("id")) for row in self.listed(other, path, **query)}
+        return [
+            row
+            for row, owner in zip(rows, owners, strict=True)
+            if owner == domain or (owner not in self.domains and str(row.get("id")) not in taken)
+        ]
+
+    def merged(
+        self, listing: Listing, lists: dict[str, Callable[[], list[Row]]], part_of: Callable[[Fields], str]
+    ) -> list[Row]:
+        """The rows of several lists that make one kind. One that fails keeps its things, and costs no other."""
+        rows: list[Row] = []
+        errors: dict[str, ReadError] = {}
+        for part, read in lists.items():
+            try:
+                found = read()
+            except (ControllerError, TransientError):
+                raise
+            except ReadError as error:
+                errors[part] = error
+            else:
+                listing.sizes[part] = len(found)
+                rows += found
+        if len(errors) == len(lists):
+            raise next(iter(errors.values()))
+        for part, failure in errors.items():
+            if not self._is_lacking(part, failure):
+                self._note(listing, part, failure)
+        listing.is_unseen = lambda fields: part_of(fields) in errors
+        editors = ((row.get("id"), nested(nested(row, "metadata"), "lastUser").get("name")) for row in rows)
+        listing.editors = {str(key): name for key, name in editors if isinstance(name, str)}
+        return rows
+
+    def inside(self, listing: Listing, domain: str, path: str, thing: Row, inner: str) -> list[Row] | None:
+        """A list inside one thing. If it cannot be read, that is noted and nothing will be removed."""
+        part = f"{thing.get('id')}/{inner}"
+        try:
+            rows = self.listed(domain, path, thing.get("id"), inner)
+        except (ControllerError, TransientError):
+            raise
+        except ReadError as error:
+            if path == DEVICES and self._is_lacking(part, error):
+                return []
+            self._note(listing, f"{inner} of {str(thing.get('name'))[:60]}", error)
+            listing.unread.append(UNIDENTIFIED)
+            return None
+        # Mappings come and go all day, so having none is not doubted.
+        if inner != "mappings":
+            listing.inner_sizes[part] = len(rows)
+        return rows
+
+    def everywhere(self, path: str) -> Iterable[Row]:
+        return (row for domain in self.domains for row in self.own(domain, path))
+
+    def _is_lacking(self, part: str, error: ReadError) -> bool:
+        """Whether this model or version has no such list. If it has had rows, the same answer is a fault."""
+        return isinstance(error, UnsupportedError) and not self.poll.recollection.sizes.get(self._feed, {}).get(part)
+
+    def _note(self, listing: Listing, what: str, error: ReadError) -> None:
+        listing.problems.append(f"{what}: {error}")
+        self._had_mishap |= not isinstance(error, ForbiddenError)
+        if isinstance(error, ForbiddenError):
+            listing.shortfall = "forbidden"
+
+
+def _owner(row: Row) -> str:
+    return str((nested(nested(row, "metadata"), "domain") or nested(row, "domain")).get("id"))
+
+
+def _from_the_top(site: Any) -> tuple[int, str]:
+    return site.name.count("/"), site.key

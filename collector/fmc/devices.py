@@ -1,0 +1,160 @@
+"""The FMC's version, its firewalls, and their pairs, clusters, interfaces and routes."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+
+from collector.fmc import paging
+from collector.fmc.center import DEVICES, Center
+from collector.fmc.objects import address
+from collector.fmc.references import id_of, metadata
+from collector.fmc.session import PLATFORM
+from collector.mapping import Row, lowered, map_rows, nested, objects
+from store.addresses import parse_ip
+from store.kinds.base import UNOBSERVED
+from store.kinds.devices import Device, DeviceGroup, Interface
+from store.kinds.networks import Route
+from store.kinds.systems import System
+from store.writing.batch import Listing
+
+GROUPS = {
+    "ha_pair": "devicehapairs/ftddevicehapairs",
+    "cluster": "deviceclusters/ftddevicecluster",
+    "group": "devicegroups/devicegrouprecords",
+}
+
+_GROUP_TYPES = {"DeviceHAPair": "ha_pair", "DeviceCluster": "cluster", "DeviceGroup": "group"}
+_DEVICE_SETTINGS = ("hostName", "ftdMode", "license_caps", "performanceTier", "snortEngine", "healthPolicy")
+_INTERFACE_TYPES = ("physical", "sub", "etherchannel", "vlan", "bridgegroup", "redundant", "loopback", "virtualtunnel")
+
+
+def read_system(center: Center) -> Listing:
+    def to_system(key: str, row: Row) -> System:
+        center.poll.batch.version = str(row["serverVersion"])
+        attributes = center.references.attributes({"hostName": row.get("hostname")})
+        return System(key=key, name="FMC", version=row["serverVersion"], attributes=attributes)
+
+    rows, _ = paging.read_page(center.session, f"{PLATFORM}/info/serverversion", {})
+    return map_rows(rows[:1] or [{}], lambda _: "fmc", to_system, Listing())
+
+
+def read_devices(center: Center, domain: str) -> Listing:
+    def to_device(key: str, row: Row) -> Device:
+        return Device(
+            key=key,
+            name=row["name"],
+            type="firewall",
+            ip=parse_ip(str(row.get("hostName"))),
+            model=row.get("model"),
+            serial=metadata(row).get("deviceSerialNumber") or UNOBSERVED,
+            firmware=row.get("sw_version") or UNOBSERVED,
+            online=row.get("isConnected", UNOBSERVED),
+            health=lowered(row.get("healthStatus")) or UNOBSERVED,
+            status=lowered(row.get("deploymentStatus")),
+            attributes=center.references.attributes({name: row.get(name) for name in _DEVICE_SETTINGS}),
+        )
+
+    listing = Listing(selection=frozenset(_DEVICE_SETTINGS), sources={"hostName": "ip"})
+    return map_rows(center.own(domain, DEVICES), id_of, to_device, listing)
+
+
+def members_of(row: Row) -> list[str]:
+    """The unit that leads, or is meant to, comes first."""
+    nodes = [nested(row, "controlDevice"), *objects(row.get("dataDevices"))]
+    units = [nested(row, "primary"), nested(row, "secondary"), *(nested(node, "deviceDetails") for node in nodes)]
+    return [str(unit["id"]) for unit in [*units, *objects(row.get("members"))] if "id" in unit]
+
+
+def read_groups(center: Center, domain: str) -> Listing:
+    def pairs() -> list[Row]:
+        path = GROUPS["ha_pair"]
+        return [
+            row
+            if "primary" in row
+            else paging.read_body(center.session, center.address(domain, path, row.get("id")), {})
+            for row in center.own(domain, path)
+        ]
+
+    def to_group(key: str, row: Row) -> DeviceGroup:
+        kind = _GROUP_TYPES[row["type"]]
+        states = {
+            side: nested(metadata(row), f"{side}Status").get("currentStatus") for side in ("primary", "secondary")
+        }
+        active = [row[side]["id"] for side, state in states.items() if state == "Active"]
+        return DeviceGroup(
+            key=key,
+            name=row["name"],
+            type=kind,
+            members=members_of(row),
+            active=members_of(row)[:1] if kind == "cluster" else active,
+            status=lowered(metadata(row).get("configStatus")),
+            attributes=center.references.attributes(row, {*states, "controlDevice", "dataDevices", "members"}),
+        )
+
+    listing = Listing()
+    lists = {kind: partial(center.own, domain, path) for kind, path in GROUPS.items()}
+    rows = center.merged(listing, {**lists, "ha_pair": pairs}, lambda fields: str(fields["type"]))
+    return map_rows(rows, id_of, to_group, listing)
+
+
+def _of_each_device(center: Center, domain: str, listing: Listing, parts: dict[str, str]) -> Iterable[Row]:
+    """Rows, with their device and their part."""
+    for device in center.own(domain, DEVICES):
+        for part, path in parts.items():
+            rows = center.inside(listing, domain, DEVICES, device, path)
+            yield from (row | {"metadata": {"device": device, "part": part}} for row in rows or ())
+
+
+def _key_on_device(row: Row) -> str:
+    return "/".join((metadata(row)["device"]["id"], row["id"]))
+
+
+def read_interfaces(center: Center, domain: str) -> Listing:
+    def to_interface(key: str, row: Row) -> Interface:
+        device, ipv4, ipv6 = metadata(row)["device"], dict(nested(row, "ipv4")), dict(nested(row, "ipv6"))
+        static = ipv4.pop("static", None) or {}
+        found = [f"{own['address']}/{own.get('prefix', 128)}" for own in objects(ipv6.pop("addresses", None))]
+        found += [f"{static['address']}/{static.get('netmask', 32)}"] if static.get("address") else []
+        # A subinterface has the name of its parent.
+        port = re.sub(r"\.[0-9]+$", "", row["name"]) + f".{row['subIntfId']}" if "subIntfId" in row else row["name"]
+        return Interface(
+            key=key,
+            name=f"{device['name']} {port}",
+            device=device["id"],
+            type=metadata(row)["part"],
+            logical_name=row.get("ifname"),
+            enabled=row.get("enabled"),
+            zone=nested(row, "securityZone").get("id"),
+            vlan=row.get("vlanId"),
+            addresses=list(map(address, found)),
+            attributes=center.references.attributes(
+                row | {"ipv4": ipv4, "ipv6": ipv6}, {"ifname", "enabled", "securityZone", "vlanId"}
+            ),
+        )
+
+    listing = Listing()
+    parts = {part: f"{part}interfaces" for part in _INTERFACE_TYPES}
+    return map_rows(_of_each_device(center, domain, listing, parts), _key_on_device, to_interface, listing)
+
+
+def read_routes(center: Center, domain: str) -> Listing:
+    references = center.references
+
+    def to_route(key: str, row: Row) -> Route:
+        device, gateway = metadata(row)["device"], nested(row, "gateway")
+        targets = ", ".join(sorted(str(network.get("name")) for network in objects(row.get("selectedNetworks"))))
+        return Route(
+            key=key,
+            name=f"{device['name']} to {targets}",
+            device=device["id"],
+            type=metadata(row)["part"],
+            networks=references.keys(row["selectedNetworks"]),
+            next_hop=references.key(gateway.get("object")) or nested(gateway, "literal").get("value"),
+            interface=row.get("interfaceName"),
+            distance=row.get("metricValue"),
+            attributes=references.attributes(row, {"selectedNetworks", "gateway", "interfaceName", "metricValue"}),
+        )
+
+    listing = Listing(unlogged=lambda fields: {"name"})
+    parts = {part: f"routing/{part}staticroutes" for part in ("ipv4", "ipv6")}
+    return map_rows(_of_each_device(center, domain, listing, parts), _key_on_device, to_route, listing)

@@ -1,0 +1,97 @@
+"""Reduces references to ids, so that renaming a thing changes that thing alone, and makes the rest safe to store."""
+
+import re
+from collections.abc import Set
+from typing import Any
+
+from collector.mapping import Row, nested, objects
+from collector.scrubbing import Scrubber, Vocabulary
+from store.fingerprints import Fingerprinter
+from store.kinds.policies import Mention
+from store.writing.batch import Listing
+
+_UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+# What a reference may repeat of its target.
+_ECHOES = frozenset(
+    {"id", "type", "name", "links", "overridable", "subType", "port", "protocol", "keepLocalEvents", "regKey", "natID"}
+)
+_FRAME = frozenset({"id", "type", "links", "metadata", "refType"})
+_COLLECTED = re.compile(
+    "Host|Network|Range|FQDN|NetworkGroup|DynamicObject|ProtocolPortObject|ICMPV[46]Object|PortObjectGroup|Url(Group)?"
+    "|SecurityZone|InterfaceGroup|(Access|Prefilter|FTDNat)Policy|Device(HAPair|Cluster|Group)?|Domain"
+)
+_HARMLESS = """
+    action authenticationType automaticPreSharedKeyLength category connectionType description dnsResolution duplex
+    encKeyGenerationScheme encapsulationPorts enforceHexBasedPreSharedKeyOnly fecMode flowControlSend ftdMode hostName
+    icmpType ifname interfacePollTimeUnit ipAddress lacpMode lacpRate license_caps loadBalancing localIdentityType
+    logicalName mode name netmask peerHoldTimeUnit peerPollTimeUnit peerType performanceTier port pppAuth prefix
+    protocol reputation ruleType snortEngine speed syslogSeverity startTag endTag tunnelType ipsecMode url vpdnGroupName
+    applications applicationFilters applicationTypes categories productivities risks tags
+"""
+_VOCABULARY = Vocabulary(
+    harmless=frozenset(_HARMLESS.split()),
+    secret=re.compile(r"(?i).*(key|secret|natID|keyString)"),
+    id_name=re.compile(".*"),
+    id_text=_UUID,
+    ordered=frozenset(),
+    keyed_by={},
+)
+
+
+class References:
+    def __init__(self, fingerprint: Fingerprinter) -> None:
+        self.scrubber = Scrubber(_VOCABULARY, fingerprint)
+        self._mentions: dict[str, tuple[str, str]] = {}
+
+    def key(self, reference: Any) -> str | None:
+        """Cisco's own catalogues (applications, countries) have numbers for ids, and names that nobody edits."""
+        if not reference:
+            return None
+        key, kind, name = str(reference["id"]), str(reference.get("type", "")), reference.get("name")
+        if _COLLECTED.fullmatch(kind) or not name:
+            return key
+        if not _UUID.fullmatch(key):
+            return str(name)
+        if kind:
+            self._mentions[key] = kind, str(name)
+        return key
+
+    def keys(self, references: Any) -> list[str]:
+        return [key for reference in references or () if (key := self.key(reference))]
+
+    def text(self, value: Any) -> Any:
+        """An unset description can be a single space."""
+        return self.scrubber.text(value.strip()) if isinstance(value, str) else value
+
+    def attributes(self, row: Row, besides: Set[str] = frozenset()) -> Row:
+        rest = {name: self._plain(row[name]) for name in row.keys() - besides - _FRAME - {"name"}}
+        return self.scrubber.attributes(rest)
+
+    def _plain(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(self._plain, value))
+        if not isinstance(value, dict):
+            return value.strip() if isinstance(value, str) else value
+        if "id" in value and value.keys() <= _ECHOES:
+            return self.key(value)
+        return {name: self._plain(item) for name, item in value.items() if name not in _FRAME}
+
+    def read_mentions(self) -> Listing:
+        mentions = [Mention(key=key, name=name, type=kind) for key, (kind, name) in self._mentions.items()]
+        return Listing(list(mentions), sizes={"mentions": 1}, if_absent=lambda fields: {})
+
+
+def id_of(row: Row) -> Any:
+    return row["id"]
+
+
+def literals(row: Row) -> list[Row]:
+    """Fails on one that is not an object: leaving it out could turn a condition into "any"."""
+    found = row.get("literals") or []
+    if len(objects(found)) < len(found):
+        raise ValueError("a literal is not an object")
+    return list(found)
+
+
+def metadata(row: Row) -> Row:
+    return nested(row, "metadata")

@@ -1,0 +1,82 @@
+"""One poll of an FMC. Every request lands in its audit log, so configuration is read only when there is cause."""
+
+from collections.abc import Callable
+from functools import partial
+
+from collector.clock import Clock
+from collector.fmc import devices, logs, objects, operations, policies, rules
+from collector.fmc.center import Center
+from collector.fmc.references import References
+from collector.fmc.schedule import HOUR, Schedule
+from collector.fmc.session import Session
+from collector.poll import Poll
+from collector.settings import ControllerSettings, Credentials
+from store.fingerprints import Fingerprinter
+from store.writing.batch import NO_SITE, Listing
+
+_Reader = Callable[[Center, str], Listing]
+
+_STATE: dict[str, _Reader] = {
+    "device": devices.read_devices,
+    "device_group": devices.read_groups,
+    "health": operations.read_health,
+    logs.DEPLOYMENTS: logs.read_deployments,
+}
+_OF_POLICIES: dict[str, _Reader] = {
+    "zone": objects.read_zones,
+    "address_object": objects.read_addresses,
+    "port_object": objects.read_ports,
+    "url_object": objects.read_urls,
+    "override": objects.read_overrides,
+    "firewall_policy": policies.read_policies,
+    "firewall_rule": rules.read_rules,
+    "nat_rule": rules.read_nat_rules,
+    "policy_assignment": policies.read_assignments,
+    "vpn": policies.read_vpns,
+}
+_OF_DEVICES: dict[str, _Reader] = {"interface": devices.read_interfaces, "route": devices.read_routes}
+_HOURLY: dict[str, _Reader] = {"hit_count": operations.read_hit_counts}
+# A save under these leaves interfaces and routes, which cost ten requests a firewall, as they were.
+_MENUS_OF_POLICIES = ("Objects >", "Policies >")
+
+
+class FmcSource:
+    def __init__(
+        self, settings: ControllerSettings, credentials: Credentials, clock: Clock, fingerprint: Fingerprinter
+    ) -> None:
+        self._session = Session(settings, credentials, clock)
+        self._settings, self._fingerprint = settings, fingerprint
+        self._schedule = Schedule()
+
+    def read_all(self, poll: Poll) -> None:
+        center = Center(self._session, References(self._fingerprint), poll, self._settings.page_size)
+        poll.read("system", NO_SITE, partial(devices.read_system, center))
+        poll.read("site", NO_SITE, center.read_domains)
+        # First, so that a save made during this poll is seen by the next.
+        menus: set[str] = set()
+        for domain in center.domains:
+            poll.read(logs.AUDIT, domain, partial(logs.read_audit, center, domain, menus))
+        if menus:
+            self._schedule.outdate(_OF_POLICIES)
+        if not all(menu.startswith(_MENUS_OF_POLICIES) for menu in menus):
+            self._schedule.outdate(_OF_DEVICES)
+
+        for kind, reader in _STATE.items():
+            for domain in center.domains:
+                center.read(kind, domain, reader)
+        configuration = _OF_POLICIES | _OF_DEVICES | _HOURLY
+        feeds = [(domain, kind) for kind in configuration for domain in center.domains]
+        due = [feed for feed in feeds if self._schedule.is_due(poll, feed)]
+        for domain in center.domains:
+            center.read("undeployed", domain, partial(operations.read_undeployed, with_details=bool(due)))
+        interval = max(poll.interval, HOUR)
+        for domain, kind in due:
+            self._schedule.note(poll, (domain, kind), center.read(kind, domain, configuration[kind], interval))
+        if due and poll.has_succeeded:
+            poll.read("mention", NO_SITE, center.references.read_mentions, interval)
+
+    def interrupt(self) -> None:
+        self._session.transport.interrupt()
+
+    def close(self) -> None:
+        self._session.close()

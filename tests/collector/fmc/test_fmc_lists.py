@@ -1,0 +1,174 @@
+import random
+
+import pytest
+
+from simulator.fmc.generated import generated
+from simulator.server import Response
+
+
+@pytest.mark.parametrize("most", [1, 2, 7])
+def test_a_lowered_limit_loses_nothing_and_keeps_the_order(rig, most):
+    rig.poll()
+    order = rig.order("Branch")
+    rig.api.most_per_page = most
+    rig.poll(minutes=60)
+    assert (rig.changes(), rig.order("Branch")) == ([], order)
+    assert rig.troubles().keys() <= {"admin_event"}
+
+
+def test_pages_longer_than_asked_for_are_taken(rig):
+    rig.configure(username=rig.api.username, password=rig.api.password, page_size=2)
+    rig.api.overrides["networkaddresses"] = lambda request: request.query.update(limit="5")
+    rig.poll()
+    assert (rig.troubles(), rig.one("SELECT count(*) FROM address_object")) == ({}, 23)
+
+
+def test_a_row_added_and_one_deleted_between_pages_removes_no_other(rig):
+    def edit_once(body, request):
+        if not done:
+            done.append(rig.estate.add_host("late", "10.9.9.9", "bob"))
+            rig.estate.delete("hosts", "early", "bob")
+
+    done = []
+    early = rig.estate.add_host("early", "10.9.9.8", "bob")
+    hosts = rig.estate.rows("hosts")
+    hosts.insert(0, hosts.pop(hosts.index(early)))
+    rig.poll()
+    rig.api.most_per_page = 5
+    rig.rewrite("networkaddresses", edit_once)
+    rig.poll(minutes=60)
+    assert [change[1:3] for change in rig.edits()] == [("early", "removed"), ("late", "added")]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda body, request: body.pop("items", None),
+        lambda body, request: body.get("items", [None]).pop(),
+        lambda body, request: body.clear(),
+        lambda body, request: body.update(items="none"),
+    ],
+)
+@pytest.mark.parametrize("path", ["networkgroups", "accessrules", "subinterfaces", "devicerecords", "info/domain"])
+def test_an_incomplete_list_removes_nothing(rig, path, damage):
+    rig.poll()
+    rig.rewrite(path, damage)
+    rig.poll(minutes=60)
+    rig.poll()
+    assert (rig.changes(), bool(rig.troubles())) == ([], True)
+    rig.api.overrides.clear()
+    rig.poll(minutes=10)
+    assert (rig.changes(), rig.troubles()) == ([], {})
+
+
+@pytest.mark.parametrize(
+    ("path", "kinds"),
+    [
+        ("deployabledevices", {"undeployed"}),
+        ("auditrecords", {"admin_event"}),
+        ("fqdns", {"address_object", "override"}),
+        ("prefilterpolicies", {"firewall_policy", "firewall_rule"}),
+        ("ikesettings", {"vpn"}),
+    ],
+)
+def test_a_403_is_forbidden_and_costs_nothing_else(rig, path, kinds):
+    rig.poll()
+    rig.api.forbidden.add(path)
+    rig.estate.delete("hosts", "web-public", "bob")
+    rig.poll(minutes=60)
+    assert rig.troubles() == dict.fromkeys(kinds, "forbidden")
+    rig.api.forbidden.clear()
+    rig.poll(minutes=60)
+    assert [change[1:3] for change in rig.edits()] == [("web-public", "removed")]
+
+
+def test_what_becomes_readable_was_not_added(rig):
+    rig.api.forbidden |= {"fqdns", "prefilterrules", "vlaninterfaces", "endpoints"}
+    rig.poll()
+    rig.api.forbidden.clear()
+    rig.poll(minutes=60)
+    assert (rig.edits(), rig.troubles()) == ([], {})
+
+
+def test_a_passing_400_is_not_taken_for_a_firewall_without_such_interfaces(rig):
+    rig.poll()
+    rig.api.overrides["subinterfaces"] = Response.json(
+        {"error": {"messages": [{"description": "Please try again"}]}}, 400
+    )
+    rig.poll(minutes=60)
+    assert (rig.changes(), rig.troubles()) == ([], {"interface": "partial"})
+
+
+def test_a_long_policy_arrives_in_order_and_one_edit_is_one_change(rig_for, clock):
+    """`make bench` does this with 23,000 rules and 100,000 objects."""
+    rig = rig_for(generated(clock.now(), rules=2300, objects=3000, seed=1))
+    rig.poll()
+    names = [rule["name"] for rule in rig.estate.rows("accessrules", rig.estate.named("accesspolicies", "Big"))]
+    assert rig.order("Big") == names
+    assert len(names) == 2300
+    rig.estate.edit_rule("Big", names[1500], "bob", logBegin=True, logEnd=True, enabled=False)
+    rig.poll()
+    assert {change[1] for change in rig.edits()} == {names[1500]}
+
+
+def places(value):
+    children = list(value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ())
+    return [found for key, child in children for found in [(value, key), *places(child)]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_damaged_answers_crash_nothing_and_remove_nothing(rig, seed, capsys):
+    chance = random.Random(seed)
+
+    def damage(body, request):
+        if chance.random() < 0.5:
+            holder, key = chance.choice(places(body))
+            holder[key] = chance.choice([None, 1e99, -0.5, True, {}, {"x": []}, [None]])
+
+    rig.poll()
+    for path in {request.path.rpartition("/")[2] for _, request in rig.api.requests if request.method == "GET"}:
+        rig.rewrite(f"/{path}", damage)
+    for _ in range(12):
+        rig.poll(minutes=60)
+    assert "crashed" not in capsys.readouterr().err
+    assert rig.changes("op = 'removed' AND category = 'config'") == []
+    assert "FAKE-SECRET" not in rig.everything()
+
+
+@pytest.mark.parametrize("path", ["accessrules", "subinterfaces"])
+def test_one_empty_list_among_several_is_doubted(rig, path):
+    rig.estate.put_rule(rig.estate.put_access_policy("Other", "BLOCK"), "other")
+    owner = rig.estate.named(
+        *(("accesspolicies", "Corporate") if path == "accessrules" else ("devicerecords", "hq-fw-1"))
+    )
+    rig.poll()
+    rig.api.overrides[f"{owner['id']}/{path}"] = Response.json({"paging": {"count": 0}})
+    rig.poll(minutes=60)
+    assert list(rig.troubles().values()) == ["partial"]
+    rig.api.overrides.clear()
+    rig.poll()
+    assert (rig.changes(), rig.troubles()) == ([], {})
+
+
+def test_a_400_from_a_list_that_had_rows_is_retried_and_keeps_the_window(rig):
+    read_at = rig.poll()
+    rig.estate.edit("hosts", "web-1", "bob", value="10.0.0.1")
+    rig.api.overrides["networkaddresses"] = Response.json({}, 400)
+    rig.poll()
+    assert rig.troubles()["address_object"] == "partial"
+    rig.api.overrides.clear()
+    rig.poll()
+    assert rig.one("SELECT earliest_at, actor FROM change WHERE category = 'config'") == (read_at, "bob")
+
+
+def test_a_lasting_fault_is_asked_about_ever_less_often(rig):
+    rig.poll()
+    rig.api.forbidden.add("ftds2svpns")
+    rig.api.overrides["loopbackinterfaces"] = Response.json({}, 500)
+    rig.poll(minutes=60)
+    asked = []
+    for _ in range(8):
+        rig.poll(minutes=4.5)
+        asked.append((bool(rig.asked("loopbackinterfaces")), rig.asked("ftds2svpns")))
+    assert [number for number, (loopbacks, _) in enumerate(asked) if loopbacks] == [0, 2, 6]
+    assert not any(vpns for _, vpns in asked)
