@@ -1,8 +1,9 @@
 """The FMC's version, its firewalls, and their pairs, clusters, interfaces and routes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
+from urllib.parse import quote
 
 from collector.fmc import paging
 from collector.fmc.center import DEVICES, Center
@@ -97,12 +98,14 @@ def read_groups(center: Center, domain: str) -> Listing:
     return map_rows(rows, id_of, to_group, listing)
 
 
-def _of_each_device(center: Center, domain: str, listing: Listing, parts: dict[str, str]) -> Iterable[Row]:
-    """Rows, with their device and their part."""
+def _of_each_device(
+    center: Center, domain: str, listing: Listing, lists: Callable[[Row], Iterable[tuple[str, str]]]
+) -> Iterable[Row]:
+    """Rows, with their device and their type. `lists` gives a device's types and paths."""
     for device in center.own(domain, DEVICES):
-        for part, path in parts.items():
+        for part, path in lists(device):
             rows = center.inside(listing, domain, DEVICES, device, path)
-            yield from (row | {"metadata": {"device": device, "part": part}} for row in rows or ())
+            yield from (row | {"metadata": metadata(row) | {"device": device, "part": part}} for row in rows or ())
 
 
 def _key_on_device(row: Row) -> str:
@@ -133,8 +136,8 @@ def read_interfaces(center: Center, domain: str) -> Listing:
         )
 
     listing = Listing()
-    parts = {part: f"{part}interfaces" for part in _INTERFACE_TYPES}
-    return map_rows(_of_each_device(center, domain, listing, parts), _key_on_device, to_interface, listing)
+    lists = [(part, f"{part}interfaces") for part in _INTERFACE_TYPES]
+    return map_rows(_of_each_device(center, domain, listing, lambda _: lists), _key_on_device, to_interface, listing)
 
 
 def read_routes(center: Center, domain: str) -> Listing:
@@ -155,6 +158,11 @@ def read_routes(center: Center, domain: str) -> Listing:
             attributes=references.attributes(row, {"selectedNetworks", "gateway", "interfaceName", "metricValue"}),
         )
 
+    def lists(device: Row) -> list[tuple[str, str]]:
+        routers = center.inside(listing, domain, DEVICES, device, "routing/virtualrouters") or ()
+        others = (quote(str(router.get("id")), safe="") for router in routers if router.get("name") != "Global")
+        folders = ["routing", *(f"routing/virtualrouters/{router}" for router in others)]
+        return [(part, f"{folder}/{part}staticroutes") for folder in folders for part in ("ipv4", "ipv6")]
+
     listing = Listing(unlogged=lambda fields: {"name"})
-    parts = {part: f"routing/{part}staticroutes" for part in ("ipv4", "ipv6")}
-    return map_rows(_of_each_device(center, domain, listing, parts), _key_on_device, to_route, listing)
+    return map_rows(_of_each_device(center, domain, listing, lists), _key_on_device, to_route, listing)

@@ -36,7 +36,7 @@ _OF_POLICIES: dict[str, _Reader] = {
 }
 _OF_DEVICES: dict[str, _Reader] = {"interface": devices.read_interfaces, "route": devices.read_routes}
 _HOURLY: dict[str, _Reader] = {"hit_count": operations.read_hit_counts}
-# A save under these leaves interfaces and routes, which cost ten requests a firewall, as they were.
+# A save under these leaves interfaces and routes, which cost eleven requests a firewall, as they were.
 _MENUS_OF_POLICIES = ("Objects >", "Policies >")
 
 

@@ -222,3 +222,16 @@ def test_without_the_log_an_objects_last_editor_is_the_likely_actor(rig):
     rig.poll(minutes=60)
     assert actors(rig) == [("bob", "likely")]
     assert "FAKE-SECRET" not in rig.everything()
+
+
+def test_a_route_in_another_virtual_router_is_a_change(rig):
+    def listing(*rows):
+        return Response.json({"items": rows, "paging": {"count": len(rows)}})
+
+    routing = f"{rig.estate.named('devicerecords', 'branch-fw')['id']}/routing/virtualrouters"
+    route = {"id": "r", "selectedNetworks": [], "gateway": {"literal": {"value": "10.3.0.1"}}}
+    rig.api.overrides[routing] = listing({"id": "g", "name": "Global"}, {"id": "v", "name": "Guests"})
+    rig.api.overrides[f"{routing}/v/ipv4staticroutes"] = listing(route)
+    rig.poll(minutes=60)
+    assert [change[2:] for change in rig.changes()] == [("added", None, "next_hop=10.3.0.1")]
+    assert rig.asked("/g/ipv4staticroutes") == 0
