@@ -50,7 +50,7 @@ _IN_NAT_COLUMNS = {
 
 
 def read_rules(center: Center, domain: str) -> Listing:
-    listing = Listing(lasting_id=_LASTING_ID, sources={"resets": "action"})
+    listing = Listing(lasting_id=_LASTING_ID, rekeys_singly=True, sources={"resets": "action"})
     lists = {name: partial(_rules_of, center, domain, name, listing) for name in _RULE_LISTS}
     rows = center.merged(listing, dict(lists), lambda fields: _MODELS[fields["model"]])
     return map_rows(rows, id_of, partial(_to_rule, center.references), listing)

@@ -69,6 +69,8 @@ class Listing:
     is_built_in: Callable[[Fields], bool] = lambda fields: False
     # An attribute that may still identify a thing when its key has changed.
     lasting_id: str | None = None
+    # Whether such a new key is an everyday thing, and no sign that other ids have changed too.
+    rekeys_singly: bool = False
     # By key: who the controller says last edited it.
     editors: dict[str, str] = field(default_factory=dict)
     # By policy key.

@@ -51,6 +51,7 @@ class Comparison:
 
         for key, old_key in self._rematch({key: stored[key].document for key in sorted(left_out)}, new).items():
             self.entities.rekey(*self._place, old_key, key)
+            self.entities.has_rekeyed |= not self.listing.rekeys_singly
             stored[key] = stored[old_key]
             altered.append(key)
             left_out.remove(old_key)

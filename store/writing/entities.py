@@ -36,6 +36,8 @@ class Entities:
         self._identities: list[IdentityRow] = []
         self._closed: list[int] = []
         self._rekeyed: list[tuple[int, str, str]] = []
+        # Whether this batch has shown that the controller gave its things new ids.
+        self.has_rekeyed = False
         self._ids: dict[str, int] | None = None
         self._overwritten: list[int] = []
         [(self._last_id,)] = connection.execute("SELECT coalesce(max(entity_id), 0) FROM internal.identity").fetchall()
@@ -63,10 +65,6 @@ class Entities:
             self._ids |= {key: entity_id for entity_id, _, key in self._rekeyed}
             self._ids |= {key: known.entity_id for things in self._known.values() for key, known in things.items()}
         return self._ids
-
-    @property
-    def has_rekeyed(self) -> bool:
-        return bool(self._rekeyed)
 
     def rekey(self, site: str, kind: str, old_key: str, new_key: str) -> None:
         """The thing must then be replaced under its new key."""

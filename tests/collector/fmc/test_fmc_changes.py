@@ -235,3 +235,12 @@ def test_a_route_in_another_virtual_router_is_a_change(rig):
     rig.poll(minutes=60)
     assert [change[2:] for change in rig.changes()] == [("added", None, "next_hop=10.3.0.1")]
     assert rig.asked("/g/ipv4staticroutes") == 0
+
+
+def test_a_rule_with_a_new_id_hides_no_other_edit(rig):
+    for last_digit in "12":
+        rig.estate.edit_rule("Corporate", "web-to-db", "bob", filePolicy={"id": GLOBAL[:-1] + last_digit})
+        if last_digit == "2":
+            rig.estate.move_rule("Corporate", "old-tunnel", 9, "alice", new_id=True)
+        rig.poll()
+    assert [change[1:3] for change in rig.edits()] == [("web-to-db", "attributes.filePolicy")] * 2
