@@ -49,6 +49,12 @@ def raising(error):
     return answer
 
 
+def places(value):
+    """Every holder and key inside a JSON value, for a test to damage."""
+    children = list(value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ())
+    return [found for key, child in children for found in [(value, key), *places(child)]]
+
+
 def wait_for(condition):
     for _ in range(600):
         if condition():

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from collector.errors import ControllerError, ForbiddenError, ReadError, TransientError, UnsupportedError
 from collector.fmc import paging
-from collector.fmc.references import References
+from collector.fmc.references import References, metadata
 from collector.fmc.session import PLATFORM, Session
 from collector.mapping import Row, map_rows, nested
 from collector.poll import Poll
@@ -106,7 +106,7 @@ class Center(Remembering):
             if not self._is_lacking(part, failure):
                 self._note(listing, part, failure)
         listing.is_unseen = lambda fields: part_of(fields) in errors
-        editors = ((row.get("id"), nested(nested(row, "metadata"), "lastUser").get("name")) for row in rows)
+        editors = ((row.get("id"), nested(metadata(row), "lastUser").get("name")) for row in rows)
         listing.editors = {str(key): name for key, name in editors if isinstance(name, str)}
         return rows
 
@@ -137,13 +137,14 @@ class Center(Remembering):
 
     def _note(self, listing: Listing, what: str, error: ReadError) -> None:
         listing.problems.append(f"{what}: {error}")
-        self._had_mishap |= not isinstance(error, ForbiddenError)
         if isinstance(error, ForbiddenError):
             listing.shortfall = "forbidden"
+        else:
+            self._had_mishap = True
 
 
 def _owner(row: Row) -> str:
-    return str((nested(nested(row, "metadata"), "domain") or nested(row, "domain")).get("id"))
+    return str((nested(metadata(row), "domain") or nested(row, "domain")).get("id"))
 
 
 def _from_the_top(site: Any) -> tuple[int, str]:

@@ -10,7 +10,7 @@ import structlog
 
 from collector.errors import ControllerError, ReadError
 from collector.fmc import paging
-from collector.fmc.center import Center
+from collector.fmc.center import DEVICES, Center
 from collector.fmc.session import PLATFORM
 from collector.mapping import Row, lowered, map_events, number, objects
 from store.kinds.events import Event
@@ -142,9 +142,7 @@ def read_deployments(center: Center, domain: str) -> Listing:
     is_recent = read_at and center.poll.batch.started_at - read_at < timedelta(hours=1)
     address = center.address(domain, "deployment/jobhistories")
     rows, _ = paging.read_page(center.session, address, {"limit": 50 if is_recent else 1000})
-    homes = {
-        str(device.get("id")): home for home in center.domains for device in center.own(home, "devices/devicerecords")
-    }
+    homes = {str(device.get("id")): home for home in center.domains for device in center.own(home, DEVICES)}
 
     def is_here(job: Row) -> bool:
         devices = sorted(str(device.get("deviceUUID")) for device in objects(job.get("deviceList")))

@@ -29,13 +29,17 @@ _COLLECTIONS = {
 }
 _ADDRESS_LISTS = {"wildcard": "wildcards", "fqdn": "fqdns", "group": "networkgroups", "dynamic": "dynamicobjects"}
 _PORT_LISTS = {"icmp": "icmpv4objects", "icmpv6": "icmpv6objects", None: "portobjectgroups"}
+# The lists whose objects can have overrides.
+_ADDRESS_NAMES = ("networkaddresses", "wildcards", "fqdns", "networkgroups")
+_PORT_NAMES = ("protocolportobjects", *_PORT_LISTS.values())
+_URL_NAMES = ("urls", "urlgroups")
 _CONTENT = frozenset({"value", "objects", "literals", "url", "port", "protocol", "icmpType", "code", "overrides"})
 
 
 def read_addresses(center: Center, domain: str) -> Listing:
     references = center.references
     listing = Listing(unlogged=lambda fields: {"value"} if fields["type"] == "group" else {"members", "type"})
-    lists = _lists(center, domain, "networkaddresses", *_ADDRESS_LISTS.values())
+    lists = _lists(center, domain, *_ADDRESS_NAMES, "dynamicobjects")
     rows = center.merged(listing, lists, lambda fields: _ADDRESS_LISTS.get(fields["type"], "networkaddresses"))
     mappings = {
         str(row.get("id")): center.inside(listing, domain, "object/dynamicobjects", row, "mappings")
@@ -126,7 +130,7 @@ def read_ports(center: Center, domain: str) -> Listing:
         return _PORT_LISTS.get(fields.get("protocol"), "protocolportobjects")
 
     listing = Listing()
-    rows = center.merged(listing, _lists(center, domain, "protocolportobjects", *_PORT_LISTS.values()), part_of)
+    rows = center.merged(listing, _lists(center, domain, *_PORT_NAMES), part_of)
     return map_rows(rows, id_of, to_object, listing)
 
 
@@ -146,7 +150,7 @@ def read_urls(center: Center, domain: str) -> Listing:
         )
 
     listing = Listing()
-    lists = _lists(center, domain, "urls", "urlgroups")
+    lists = _lists(center, domain, *_URL_NAMES)
     rows = center.merged(listing, lists, lambda fields: "urls" if fields["type"] == "url" else "urlgroups")
     return map_rows(rows, id_of, to_object, listing)
 
@@ -167,16 +171,7 @@ def read_overrides(center: Center, domain: str) -> Listing:
         return Override(key=key, name=name, object=row["id"], target=target["id"], members=members)
 
     listing = Listing()
-    names = (
-        "networkaddresses",
-        "wildcards",
-        "fqdns",
-        "networkgroups",
-        "protocolportobjects",
-        *_PORT_LISTS.values(),
-        "urls",
-        "urlgroups",
-    )
+    names = (*_ADDRESS_NAMES, *_PORT_NAMES, *_URL_NAMES)
     parents = center.merged(listing, _lists(center, domain, *names), lambda fields: "")
     if listing.problems:
         listing.is_unseen = lambda fields: True

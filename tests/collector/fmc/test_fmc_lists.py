@@ -4,6 +4,7 @@ import pytest
 
 from simulator.fmc.generated import generated
 from simulator.server import Response
+from tests.rig import places
 
 
 @pytest.mark.parametrize("most", [1, 2, 7])
@@ -109,11 +110,6 @@ def test_a_long_policy_arrives_in_order_and_one_edit_is_one_change(rig_for, cloc
     rig.estate.edit_rule("Big", names[1500], "bob", logBegin=True, logEnd=True, enabled=False)
     rig.poll()
     assert {change[1] for change in rig.edits()} == {names[1500]}
-
-
-def places(value):
-    children = list(value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ())
-    return [found for key, child in children for found in [(value, key), *places(child)]]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -4,6 +4,7 @@ import pytest
 
 from collector.unraid.queries import is_query
 from simulator.server import Response
+from tests.rig import places
 
 
 @pytest.mark.parametrize(
@@ -66,11 +67,6 @@ def test_only_queries_can_be_sent():
     assert is_query("{ array { state } }")
     assert not is_query("mutation { archiveAll { unread { total } } }")
     assert not is_query("{ array { state } } mutation Archive { archiveAll { unread { total } } }")
-
-
-def places(value):
-    children = list(value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ())
-    return [found for key, child in children for found in [(value, key), *places(child)]]
 
 
 @pytest.mark.parametrize("seed", range(4))
