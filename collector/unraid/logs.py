@@ -1,23 +1,20 @@
-"""Notifications and past parity checks. The server forgets notifications when it reboots; the store does not."""
+"""Notifications. The server forgets them when it reboots; the store does not."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
-from collector.errors import UnavailableError
-from collector.mapping import Row, lowered, map_events, number
+from collector.mapping import Row, map_events
 from collector.unraid import queries
 from collector.unraid.server import DAY, Server, local_id
 from store.kinds.events import Event, Severity
-from store.periods import format_period
 from store.writing.batch import Listing
 
-NOTIFICATIONS, PARITY_CHECKS = "event", "parity_event"
+NOTIFICATIONS = "event"
 
 _PAGE_SIZE = 100
 _MOST_PAGES = 200
 _SEVERITIES: dict[str, Severity] = {"WARNING": "warning", "ALERT": "critical"}
 _TIME_IN_NAME = re.compile(r"_([0-9]{10})\.notify$")
-_SPEED = re.compile(r"([0-9.]+)( MB/s)?")
 
 
 def read_notifications(server: Server) -> Listing:
@@ -61,40 +58,4 @@ def _notification(row: Row, now: datetime, server: Server) -> Event:
         severity=_SEVERITIES.get(str(row.get("importance")), "info"),
         message=server.scrubber.output(": ".join(parts)),
         attributes={"title": server.scrubber.output(row.get("title") or "")},
-    )
-
-
-def read_parity_checks(server: Server) -> Listing:
-    listing = Listing()
-    try:
-        rows = server.rows(queries.PARITY_HISTORY, listing)
-    except UnavailableError:
-        return listing
-    # An empty log gives one made-up row without a date.
-    map_events([row for row in rows if not isinstance(row, dict) or row.get("date")], _parity_check, listing)
-    return listing
-
-
-def _parity_check(row: Row) -> Event:
-    ended_at = datetime.fromisoformat(row["date"])
-    status, errors, seconds = lowered(row["status"]), number(row.get("errors")), number(row.get("duration"))
-    speed = _SPEED.fullmatch(str(row.get("speed")))
-    took = "" if seconds is None else f" after {format_period(timedelta(seconds=seconds))}"
-    found = "" if errors is None else f", with {errors:.0f} errors"
-    return Event(
-        # The log has local times, so a change of zone moves every date, but only by quarters of an hour.
-        key=f"parity/{ended_at.timestamp() % 900:.0f}/{seconds}/{row.get('speed')}/{status}/{errors}",
-        occurred_at=ended_at,
-        type="parity_check",
-        severity="error" if errors or status == "failed" else "info" if status == "completed" else "warning",
-        message=f"Parity check or rebuild {status}{took}{found}.",
-        subject_kind="disk_array",
-        subject_key="array",
-        subject_name="array",
-        attributes={
-            "status": status,
-            "errors": errors,
-            "duration_seconds": seconds,
-            "bytes_per_second": round(float(speed[1]) * (10**6 if speed[2] else 1)) or None if speed else None,
-        },
     )

@@ -9,7 +9,7 @@ from collector.poll import Poll
 from collector.scrubbing import Scrubber, Vocabulary
 from collector.settings import ControllerSettings, Credentials
 from collector.transport.transport import Transport
-from collector.unraid import logs, queries, storage, system, workloads
+from collector.unraid import logs, parity, queries, storage, system, workloads
 from collector.unraid.server import DAY, PATH, Server
 from store.fingerprints import Fingerprinter
 from store.writing.batch import NO_SITE, Listing
@@ -29,7 +29,8 @@ _FEEDS: dict[str, Callable[[Server], Listing]] = {
     "licence": system.read_licence,
     "caller": system.read_caller,
     logs.NOTIFICATIONS: logs.read_notifications,
-    logs.PARITY_CHECKS: logs.read_parity_checks,
+    "parity_check": parity.read_checks,
+    parity.EVENTS: parity.read_events,
 }
 
 # Only named fields are ever asked for, so there is little to tell apart.

@@ -181,6 +181,13 @@ class Machine:
         logged = {"date": iso(self.now), "duration": seconds, "speed": speed, "status": "COMPLETED", "errors": errors}
         self.parity_history = [logged, *(self.parity_history or [])]
 
+    def add_past_check(self, started: datetime, took: timedelta, errors: int) -> None:
+        now, self.now = self.now, started.replace(microsecond=0)
+        self.start_parity_check()
+        self.now += took
+        self.finish_parity_check(errors)
+        self.now = now
+
     @property
     def parity_kib(self) -> int:
         return max((int(slot["size"]) for slot in self.protected_slots), default=0)

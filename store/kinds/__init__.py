@@ -19,7 +19,7 @@ from store.kinds.policies import (
 )
 from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGroup, Voucher
 from store.kinds.servers import ApiKey, Caller, Licence, Plugin, Ups
-from store.kinds.storage import Disk, DiskArray, PhysicalDisk, Share
+from store.kinds.storage import Disk, DiskArray, ParityCheck, PhysicalDisk, Share
 from store.kinds.systems import Health, Setting, Site, System
 from store.kinds.traffic import AclRule, ContentFilter, NatRule, PolicyRoute, QosRule, TrafficRule
 from store.kinds.wireless import ApGroup, NeighbourAp, Radio, Wlan
@@ -34,5 +34,6 @@ KINDS: tuple[type[Entity], ...] = (
     *(Wlan, Client, Application, NeighbourAp),
     *(Firewall, FirewallRule, PortForward, NatRule, AclRule, TrafficRule, QosRule, ContentFilter),
     *(Route, PolicyRoute, DnsRecord, DynamicDns, RadiusUser, Voucher, Setting, Health, HitCount),
-    *(DiskArray, Disk, PhysicalDisk, Share, DockerNetwork, Container, Vm, Plugin, Ups, Licence, Caller, ApiKey),
+    *(DiskArray, ParityCheck, Disk, PhysicalDisk, Share),
+    *(DockerNetwork, Container, Vm, Plugin, Ups, Licence, Caller, ApiKey),
 )

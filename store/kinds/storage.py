@@ -27,6 +27,20 @@ class DiskArray(Entity):
     disks_missing: int | None = fact("Slots whose drive cannot be found.")
 
 
+class ParityCheck(Entity):
+    """A parity check that has ended. The server logs rebuilds and disk clears in the same way, so they are here too."""
+
+    brief = ("status", "duration_seconds", "speed_bytes_per_second", "errors")
+    membership = "quiet"
+
+    name: str | None = quiet("When it ended, in UTC, so that names sort by date.")
+    finished_at: datetime | None = quiet("When it ended. The server does not log when it started.")
+    status: str | None = quiet("completed, cancelled or failed. One that completed may still have found errors.")
+    duration_seconds: int | None = quiet("How long it ran, without pauses.")
+    speed_bytes_per_second: int | None = quiet("Its average speed; NULL unless it completed.")
+    errors: int | None = quiet("Sync errors that it found.")
+
+
 class Disk(Entity):
     """A slot of the array or of a pool, with the drive that is in it. A swap is a change of `drive`."""
 

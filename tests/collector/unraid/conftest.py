@@ -17,6 +17,11 @@ class UnraidRig(CollectorRig):
     def row(self, collection, name):
         return self.machine.named(getattr(self.machine, collection), name)
 
+    def poll_unpublished(self, minutes=5):
+        """For long runs of polls that nothing reads until the end."""
+        self.clock.advance(minutes=minutes)
+        self.poller.poll()
+
     def statuses(self, *, besides="ok"):
         return dict(self.sql("SELECT kind, status FROM feed WHERE status != ?", besides))
 

@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -33,7 +33,8 @@ def test_a_container_is_found_by_its_address_and_its_port(rig):
 def test_a_day_of_noise_and_spin_downs_is_no_change(rig):
     for hour in range(24):
         (rig.machine.spin_down if hour % 2 else rig.machine.spin_up)("disk2")
-        rig.poll(minutes=60)
+        rig.poll_unpublished(minutes=60)
+    rig.writer.publish()
     assert rig.changes() == []
     assert rig.one("SELECT count(*) FROM container_history") == 4
     temperatures = "SELECT spinning, count(temperature_celsius) FROM disk_sample WHERE name = 'disk2' GROUP BY ALL"
@@ -335,7 +336,34 @@ def test_a_change_of_time_zone_repeats_no_parity_check(rig):
     for check in rig.machine.parity_history:
         check["date"] = (datetime.fromisoformat(check["date"]) + timedelta(hours=9, minutes=30)).isoformat()
     rig.poll()
-    assert len(rig.events("parity_check")) == 3
+    assert len(rig.events("parity_check")) == rig.one("SELECT count(*) FROM parity_check") == 3
+    assert rig.changes() == []
+
+
+def test_each_parity_check_is_a_row_that_outlives_the_log_and_is_no_change(rig):
+    rig.poll()
+    assert sum("parityHistory" in query for query in rig.api.queries) == 1
+    rig.machine.add_past_check(rig.clock.now() - timedelta(hours=25), timedelta(hours=25), errors=0)
+    rig.poll()
+    rig.machine.parity_history = None
+    for _ in range(3):
+        rig.poll()
+    checks = rig.sql(
+        "SELECT duration_seconds, speed_bytes_per_second // 1000000, errors FROM parity_check ORDER BY name"
+    )
+    assert checks == [(72_840, 164, 0), (74_460, 161, 3), (71_460, 167, 0), (90_000, 133, 0)]
+    assert (rig.changes(), rig.statuses()) == ([], {})
+
+
+def test_parity_checks_that_differ_only_in_their_day_stay_apart(rig):
+    for days in (14, 7):
+        rig.machine.add_past_check(datetime(2026, 3, 1, tzinfo=UTC) - timedelta(days=days), timedelta(hours=1), 0)
+        rig.poll()
+    assert rig.sql("SELECT name FROM parity_check WHERE duration_seconds = 3600 ORDER BY name") == [
+        ("2026-02-15 01:00 UTC",),
+        ("2026-02-22 01:00 UTC",),
+    ]
+    assert rig.statuses() == {}
 
 
 def test_notifications_are_paged_past_a_short_page_and_archiving_repeats_none(rig):

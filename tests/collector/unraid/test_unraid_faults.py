@@ -83,6 +83,7 @@ def test_damaged_answers_crash_nothing_and_remove_nothing(rig, seed, capsys):
     rig.poll()
     rig.rewrite("{", damage)
     for _ in range(25):
-        rig.poll()
+        rig.poll_unpublished()
+    rig.writer.publish()
     assert "crashed" not in capsys.readouterr().err
     assert rig.changes("op = 'removed' OR new_value = 'missing'") == []

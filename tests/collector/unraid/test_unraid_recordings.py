@@ -111,6 +111,17 @@ def test_the_vendors_server_gives_these_values(rig):
         "error",
         "info",
     ]
+    assert rig.sql(
+        "SELECT name, status, duration_seconds, speed_bytes_per_second, errors FROM parity_check ORDER BY 1"
+    ) == [
+        ("2020-04-13 23:07 UTC", "completed", 3_197, 140_600_000, 0),
+        ("2025-07-02 09:15 UTC", "completed", 119_701, 150_375_000, 0),
+        ("2025-08-01 00:20 UTC", "cancelled", 1_200, None, 0),
+        ("2025-09-02 09:30 UTC", "completed", 120_612, 149_240_000, 12),
+        ("2025-09-20 04:00 UTC", "failed", 600, None, 0),
+        ("2025-10-02 09:10 UTC", "completed", 119_444, 150_699_000, 0),
+    ]
+    assert rig.one("SELECT max(finished_at) FROM parity_check") == datetime(2025, 10, 2, 9, 10, 44, tzinfo=UTC)
     assert "d" * 64 not in rig.everything()
 
 
@@ -150,7 +161,7 @@ def test_the_vendors_other_states_give_these_changes(rig, answers, changes):
     for _ in range(4):
         rig.poll()
     assert [change[1:] for change in rig.changes()] == changes
-    assert len(rig.events("parity_check")) == 6
+    assert len(rig.events("parity_check")) == rig.one("SELECT count(*) FROM parity_check") == 6
 
 
 @pytest.mark.parametrize(
