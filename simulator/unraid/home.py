@@ -52,8 +52,8 @@ def tower(now: datetime) -> Machine:
             _network("none", "null"),
         ],
         vms=[
-            {"id": _uuid("Home Assistant"), "name": "Home Assistant", "state": "RUNNING"},
-            {"id": _uuid("Windows 11"), "name": "Windows 11", "state": "SHUTOFF"},
+            vm("Home Assistant", "RUNNING"),
+            vm("Windows 11", "SHUTOFF"),
         ],
         plugins=["community.applications.plg", "fix.common.problems.plg", "unassigned.devices.plg"],
         ups={
@@ -78,10 +78,7 @@ def tower(now: datetime) -> Machine:
 def _add_past(machine: Machine) -> None:
     now = machine.now
     for days, minutes, errors in ((87, 14, 0), (57, 41, 3), (27, -9, 0)):
-        machine.now = now.replace(microsecond=0) - timedelta(days=days)
-        machine.start_parity_check()
-        machine.now += PARITY_CHECK_TIME + timedelta(minutes=minutes)
-        machine.finish_parity_check(errors)
+        machine.add_past_check(now - timedelta(days=days), PARITY_CHECK_TIME + timedelta(minutes=minutes), errors)
     for days, title, importance, subject in (
         (15, "Unraid Status", "INFO", "Notice [TOWER] - array health report [PASS]"),
         (9, "Fix Common Problems", "WARNING", "Warnings have been found with your server (Tower)"),
@@ -197,20 +194,20 @@ def _share(name: str, comment: str, **settings: object) -> Row:
 
 
 def _containers(started: datetime) -> list[Row]:
-    plex = _container("plex", "plexinc/pms-docker:latest", "host", started)
-    sonarr = _container("sonarr", "lscr.io/linuxserver/sonarr:latest", "bridge", started, "172.17.0.2")
-    pihole = _container("pihole", "pihole/pihole:latest", "br0", started, "192.168.1.53")
-    handbrake = _container("handbrake", "jlesage/handbrake:latest", "bridge", started, "172.17.0.3")
+    plex = container("plex", "plexinc/pms-docker:latest", "host", started)
+    sonarr = container("sonarr", "lscr.io/linuxserver/sonarr:latest", "bridge", started, "172.17.0.2")
+    pihole = container("pihole", "pihole/pihole:latest", "br0", started, "192.168.1.53")
+    handbrake = container("handbrake", "jlesage/handbrake:latest", "bridge", started, "172.17.0.3")
     return [
         plex | {"autoStartOrder": 1, "health": "healthy", "isUpdateAvailable": True},
-        sonarr | {"autoStartOrder": 2, "ports": [_port(8989, 8989)]},
+        sonarr | {"autoStartOrder": 2, "ports": [port(8989, 8989)]},
         pihole | {"autoStartOrder": 0, "health": "healthy"},
         handbrake
-        | {"state": "EXITED", "autoStart": False, "autoStartWait": None, "ports": [_port(5800, 7803), _port(5900)]},
+        | {"state": "EXITED", "autoStart": False, "autoStartWait": None, "ports": [port(5800, 7803), port(5900)]},
     ]
 
 
-def _container(name: str, image: str, network: str, started: datetime, ip: str = "") -> Row:
+def container(name: str, image: str, network: str, started: datetime, ip: str = "") -> Row:
     return {
         "id": digest("container", name),
         "names": [f"/{name}"],
@@ -238,8 +235,12 @@ def _container(name: str, image: str, network: str, started: datetime, ip: str =
     }
 
 
-def _port(private: int, public: int | None = None) -> Row:
+def port(private: int, public: int | None = None) -> Row:
     return {"ip": "0.0.0.0" if public else "", "privatePort": private, "publicPort": public, "type": "TCP"}
+
+
+def vm(name: str, state: str) -> Row:
+    return {"id": _uuid(name), "name": name, "state": state}
 
 
 def _network(name: str, driver: str, *subnets: Row) -> Row:

@@ -1,4 +1,4 @@
-"""Seven scripted days of the home's server: drives that sleep and wake, and a few incidents."""
+"""Seven scripted days of the home's server: drives that sleep, wake and fill, and a few incidents."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from random import Random
 
-from simulator.unraid.home import tower
+from simulator.unraid.home import container, port, tower, vm
 from simulator.unraid.machine import PARITY_CHECK_TIME, Machine, digest
 
 Action = Callable[[Machine], None]
@@ -20,6 +20,9 @@ class Week:
         # A day's head start leaves each drive as the routine has it when the week begins.
         eve = self.start - timedelta(days=1)
         self.machine = tower(eve)
+        _add_workloads(self.machine)
+        _set_fill(self.machine, self.end)
+        _slow_the_checks(self.machine, self.end)
         incidents = [(self.end - before, action) for before, action in _INCIDENTS]
         self._script = deque(sorted([*_routine(eve, self.end), *incidents], key=lambda step: step[0]))
         self.advance(self.start)
@@ -30,6 +33,38 @@ class Week:
             self.machine.now, action = self._script.popleft()
             action(self.machine)
         self.machine.now = max(self.machine.now, to)
+
+
+def _add_workloads(machine: Machine) -> None:
+    started = machine.booted + timedelta(hours=2)
+    syncthing = container("syncthing", "lscr.io/linuxserver/syncthing:latest", "bridge", started, "172.17.0.4")
+    machine.containers += [
+        # The gateway's DHCP pool starts at .6, so the first of these fixed addresses is safe and the second is not.
+        container("unbound", "mvance/unbound:latest", "br0", started, "192.168.1.5") | {"autoStartOrder": 4},
+        container("pihole-2", "pihole/pihole:latest", "br0", started, "192.168.1.150")
+        | {"autoStartOrder": 3, "health": "healthy"},
+        syncthing | {"autoStart": False, "autoStartWait": None, "ports": [port(8384, 8384)]},
+    ]
+    machine.vms.append(vm("Ubuntu Dev", "RUNNING"))
+
+
+# Gigabytes written each hour, and free when the week ends: disk1 is full 21 days later, and the array 100.
+_FILL = {"disk1": (2, 1_008), "disk2": (0, 1_104), "disk3": (1, 5_088)}
+
+
+def _set_fill(machine: Machine, end: datetime) -> None:
+    hours = (end - machine.filling_since) // timedelta(hours=1)
+    for name, (hourly, free) in _FILL.items():
+        slot = machine.named(machine.slots, name)
+        slot["fsUsed"] = slot["fsSize"] - (free + hourly * hours) * 10**6
+        machine.fill_kb_per_hour[name] = hourly * 10**6
+
+
+def _slow_the_checks(machine: Machine, end: datetime) -> None:
+    """Monthly checks, each slower than the last, which lead up to the week's own."""
+    machine.parity_history = []
+    for days, hours_less, errors in ((123, 4, 0), (93, 3, 0), (63, 2, 3), (33, 1, 0)):
+        machine.add_past_check(end - timedelta(days=days), PARITY_CHECK_TIME - timedelta(hours=hours_less), errors)
 
 
 # Hours of the UTC day between which a drive spins: the mover at night, backups at noon, films in the evening.
@@ -63,6 +98,17 @@ def _rest(slot: str, machine: Machine) -> None:
         machine.spin_down(slot)
 
 
+def _reboot(machine: Machine) -> None:
+    machine.reboot()
+    # Both were started by hand, and nobody does so again.
+    machine.stop_container("syncthing")
+    machine.named(machine.vms, "Ubuntu Dev")["state"] = "SHUTOFF"
+
+
+def _warm_up(machine: Machine) -> None:
+    machine.named(machine.slots, "disk3")["temp"] += 1
+
+
 def _start_check(machine: Machine) -> None:
     machine.start_parity_check()
     machine.notify("Unraid Parity-Check", "INFO", "Notice [TOWER] - Parity-Check started")
@@ -86,6 +132,8 @@ def _fail_reads(machine: Machine) -> None:
 
 
 _INCIDENTS: tuple[tuple[timedelta, Action], ...] = (
+    *((timedelta(days=days, hours=12), _warm_up) for days in range(7)),
+    (timedelta(days=5, minutes=20), _reboot),
     (timedelta(days=3), _start_check),
     (timedelta(days=3) - PARITY_CHECK_TIME, _finish_check),
     (timedelta(hours=16), _update_plex),

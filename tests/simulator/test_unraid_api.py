@@ -1,12 +1,14 @@
 import json
 from datetime import timedelta
 from itertools import pairwise
+from statistics import linear_regression
 
 import pytest
 
 from simulator.server import Request, Response
 from simulator.unraid.api import Api
 from simulator.unraid.home import tower
+from simulator.unraid.storage import array
 from simulator.unraid.week import Week
 
 ASLEEP = 3
@@ -236,8 +238,31 @@ def test_the_week_tells_its_story(clock):
     assert all(earlier < later for earlier, later in pairwise(used))
     assert spinning == {True, False}
     assert checking == list(range(72, 52, -1))
-    assert [row["duration"] for row in data(api, "{ parityHistory { duration } }")][:1] == [72_000]
+    history = [(row["duration"] / 3600, row["errors"]) for row in data(api, "{ parityHistory { duration errors } }")]
+    assert history == [(20, 0), (19, 0), (18, 3), (17, 0), (16, 0)]
     assert errors == {0: 168, 14: 5}
     assert list(images.values()) == [168, 16]
     assert week.machine.notifications[0]["importance"] == "WARNING"
     assert (api.wake_ups, api.secret_reads) == (0, 0)
+
+
+@pytest.mark.parametrize("hour", [0, 5, 11, 18])
+def test_the_weeks_trends_and_reboot_hold_at_any_time_of_day(clock, hour):
+    week = Week(clock() + timedelta(hours=hour))
+    machine, free, warmth, running = week.machine, [], {}, {}
+    for hours_left in range(168, -1, -1):
+        week.advance(week.end - timedelta(hours=hours_left))
+        slots = {slot["name"]: slot for slot in array(machine, machine.now)["disks"]}
+        free.append((slots["disk1"]["fsFree"], sum(slot["fsFree"] for slot in slots.values())))
+        if slots["disk3"]["temp"] is not None:
+            warmth[-hours_left / 24] = slots["disk3"]["temp"]
+        for name, rows in (("syncthing", machine.containers), ("Ubuntu Dev", machine.vms)):
+            if machine.named(rows, name)["state"] == "RUNNING":
+                running[name] = hours_left
+
+    assert [last / (first - last) * 7 for first, last in zip(free[0], free[-1], strict=True)] == pytest.approx(
+        [21, 100]
+    )
+    assert linear_regression(list(warmth), list(warmth.values())).slope == pytest.approx(1, abs=0.25)
+    assert running == {"syncthing": 121, "Ubuntu Dev": 121}
+    assert machine.booted == week.end - timedelta(days=5, minutes=20)
