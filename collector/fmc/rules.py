@@ -6,7 +6,7 @@ from typing import Any
 from collector.fmc.center import Center
 from collector.fmc.objects import addresses, ports
 from collector.fmc.references import References, id_of, metadata
-from collector.mapping import Row, leave_unread, lowered, map_rows, nested, number, objects
+from collector.mapping import Row, flag, leave_unread, lowered, map_rows, nested, number, objects
 from store.kinds.firewall import FirewallRule
 from store.kinds.traffic import NatRule
 from store.writing.batch import UNIDENTIFIED, Listing, Order
@@ -25,6 +25,7 @@ _NOT_CONDITIONS = _IN_COLUMNS | {
     *("variableSet", "ipsPolicy", "filePolicy", "syslogConfig", "snmpConfig", "advancedLogging", "tunnelZone"),
     *("safeSearch", "youTube", "newComments"),
 }
+_LOGGING = ("logBegin", "logEnd")
 _PLACES = ("Country", "Continent", "Geolocation")
 # The FMC makes a rule again, with a new id, to move it into a category. Names are unique in a policy.
 _LASTING_ID = "policy_and_name"
@@ -50,7 +51,8 @@ _IN_NAT_COLUMNS = {
 
 
 def read_rules(center: Center, domain: str) -> Listing:
-    listing = Listing(lasting_id=_LASTING_ID, rekeys_singly=True, sources={"resets": "action"})
+    sources = {"resets": "action"} | dict.fromkeys(_LOGGING, "logged")
+    listing = Listing(lasting_id=_LASTING_ID, rekeys_singly=True, sources=sources)
     lists = {name: partial(_rules_of, center, domain, name, listing) for name in _RULE_LISTS}
     rows = center.merged(listing, dict(lists), lambda fields: _MODELS[fields["model"]])
     return map_rows(rows, id_of, partial(_to_rule, center.references), listing)
@@ -109,6 +111,7 @@ def _to_rule(references: References, key: str, row: Row) -> FirewallRule:
         model=place["model"],
         action=ACTIONS.get(row["action"]) or row["action"].lower(),
         enabled=row["enabled"],
+        logged=any(flag(row.get(name)) for name in _LOGGING) if row.keys() & _LOGGING else None,
         section=lowered(place.get("section")),
         category=None if place.get("category") == "--Undefined--" else place.get("category"),
         other_conditions=others + ["tunnel"] * (row.get("ruleType") == "TUNNEL"),

@@ -78,6 +78,16 @@ class Estate(Inventory):
         del self.by_id[rule["id"]]
         self._saved(rule, parent, "DELETE", by)
 
+    def add_nat_rule(self, policy: str, section: str, by: str, **fields: Any) -> Row:
+        parent = self.named("ftdnatpolicies", policy)
+        rule = self.put_nat_rule(parent, section, **fields)
+        self._saved(rule, parent, "ADD", by)
+        return rule
+
+    def edit_nat_rule(self, policy: str, position: int, by: str, /, **fields: Any) -> Row:
+        parent = self.named("ftdnatpolicies", policy)
+        return self._update(self.rows("natrules", parent)[position - 1], parent, by, fields)
+
     def deploy(self, by: str) -> Row:
         """Deploy to whatever has changes pending, or to everything if nothing has."""
         units = [unit for unit in self.units() if unit["id"] in self.pending] or self.units()

@@ -18,6 +18,7 @@ from simulator.fmc.rows import (
 )
 
 RULES_OF = {"AccessPolicy": "accessrules", "PrefilterPolicy": "prefilterrules", "FTDNatPolicy": "natrules"}
+_NAT_SECTIONS = ("BEFORE_AUTO", "AUTO", "AFTER_AUTO")
 _NOT_OVERRIDABLE = {"dynamicobjects", "securityzones", "interfacegroups", "timeranges"}
 
 
@@ -32,6 +33,8 @@ class Inventory:
         self.by_id: dict[str, Row] = {}
         # By device id and collection, the status with which a model refuses what it lacks.
         self.unsupported: dict[tuple[str, str], int] = {}
+        # By name, the rules that no longer match: when they last did, or None for never.
+        self.last_hits: dict[str, datetime | None] = {}
         # Rises when a list gains, loses or reorders rows, so that readers can keep their views until then.
         self.revision = 0
         self._ids = 0
@@ -112,6 +115,13 @@ class Inventory:
         place = {"section": section, "category": category, "accessPolicy": ref(policy)}
         metadata = place if collection == "accessrules" else {"prefilterPolicy": ref(policy)}
         return self.put(collection, name, policy, **rule_defaults(collection) | fields, metadata=metadata)
+
+    def put_nat_rule(self, policy: Row, section: str, **fields: Any) -> Row:
+        """At the end of its section."""
+        defaults: Row = {"dns": False, "noProxyArp": False, "routeLookup": False, "metadata": {"section": section}}
+        rule = self.put("natrules", None, policy, **defaults | fields)
+        self.rows("natrules", policy).sort(key=lambda row: _NAT_SECTIONS.index(row["metadata"]["section"]))
+        return rule
 
     def assign(self, policy: Row, *targets: Row) -> None:
         fields = {"id": policy["id"], "policy": ref(policy), "targets": [ref(target) for target in targets]}

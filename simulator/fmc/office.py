@@ -31,13 +31,17 @@ def _object(estate: Estate, name: str) -> Row:
     return estate.first_named(name, *OBJECT_TYPES)
 
 
-def _of(estate: Estate, *members: str | Row) -> Row:
+def to_object(estate: Estate, name: str) -> Row:
+    return ref(_object(estate, name))
+
+
+def of_objects(estate: Estate, *members: str | Row) -> Row:
     """A condition, from the names of objects and from literals."""
     return condition(*(_object(estate, member) if isinstance(member, str) else member for member in members))
 
 
 def _objects(estate: Estate) -> None:
-    put, of = estate.put, partial(_of, estate)
+    put, of = estate.put, partial(of_objects, estate)
     put("hosts", "db-primary", value="10.10.10.5", description="Orders database")
     put("hosts", "db-replica", value="10.10.10.6", description=" ")
     put("hosts", "web-1", value="10.10.20.10")
@@ -73,7 +77,7 @@ def _objects(estate: Estate) -> None:
 
 
 def _access_policies(estate: Estate) -> None:
-    of = partial(_of, estate)
+    of = partial(of_objects, estate)
     prefilter = estate.put(
         "prefilterpolicies",
         "Edge prefilter",
@@ -185,13 +189,11 @@ def _firewalls(estate: Estate) -> None:
 
 
 def _nat(estate: Estate) -> None:
-    def to(name: str) -> Row:
-        return ref(_object(estate, name))
-
+    to = partial(to_object, estate)
     policy = estate.put("ftdnatpolicies", "HQ NAT", rules={"refType": "list", "type": "FTDNatRule"})
-    rule = partial(estate.put, "natrules", None, policy, dns=False, noProxyArp=False, routeLookup=False)
+    rule = partial(estate.put_nat_rule, policy)
     rule(
-        metadata={"section": "BEFORE_AUTO"},
+        "BEFORE_AUTO",
         natType="STATIC",
         enabled=True,
         description="Keep database addresses inside the VPN",
@@ -202,7 +204,7 @@ def _nat(estate: Estate) -> None:
         interfaceInTranslatedSource=False,
     )
     rule(
-        metadata={"section": "AUTO"},
+        "AUTO",
         type="FTDAutoNatRule",
         natType="STATIC",
         originalNetwork=to("web-1"),
@@ -214,7 +216,7 @@ def _nat(estate: Estate) -> None:
         interfaceInTranslatedNetwork=False,
     )
     rule(
-        metadata={"section": "AFTER_AUTO"},
+        "AFTER_AUTO",
         natType="DYNAMIC",
         enabled=True,
         originalSource=to("hq-net"),

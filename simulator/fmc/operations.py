@@ -7,6 +7,7 @@ from simulator.fmc.estate import Estate
 from simulator.fmc.rows import Row, iso, milliseconds, owner, ref
 
 _INTERNAL_TYPES = {"AccessPolicy": "PG.FIREWALL.NGFWAccessControlPolicy", "FTDNatPolicy": "PG.FIREWALL.NATPolicy"}
+_COUNTED_BEFORE = timedelta(days=180)
 
 
 def server_version(estate: Estate) -> Row:
@@ -71,15 +72,16 @@ def alerts(estate: Estate, devices: list[Row]) -> list[Row]:
 
 def hit_count(estate: Estate, policy: Row, rule: Row, position: int) -> Row:
     name = rule.get("name", "Default Action")
-    per_minute = 1 + zlib.crc32(name.encode()) % 9 if rule.get("enabled", True) else 0
-    first = estate.started - timedelta(days=1)
+    per_minute = 1 + zlib.crc32(name.encode()) % 9
+    first = estate.started - _COUNTED_BEFORE
     fetched = estate.now - timedelta(minutes=10)
+    last = estate.last_hits.get(name, fetched - timedelta(seconds=7)) if rule.get("enabled", True) else None
     return {
         "type": "HitCount",
         "rule": {"id": rule["id"], "name": name, "type": rule["type"]},
-        "hitCount": per_minute * int((fetched - first).total_seconds() // 60),
-        "firstHitTimeStamp": iso(first) if per_minute else " ",
-        "lastHitTimeStamp": iso(fetched - timedelta(seconds=7)) if per_minute else " ",
+        "hitCount": per_minute * int((last - first).total_seconds() // 60) if last else 0,
+        "firstHitTimeStamp": iso(first) if last else " ",
+        "lastHitTimeStamp": iso(last) if last else " ",
         "lastFetchTimeStamp": iso(fetched),
         "metadata": {"domain": policy["metadata"]["domain"], "policy": ref(policy), "ruleIndex": position},
     }

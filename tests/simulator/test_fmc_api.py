@@ -222,7 +222,8 @@ def test_the_week_ends_with_a_change_undeployed(clock):
     week.advance(week.end)
     user = user_of(week.estate, clock)
     assert [row["device"]["name"] for row in user.items("deployment/deployabledevices")] == ["hq-fw", "branch-fw"]
-    assert [job["user"] for job in user.items("deployment/jobhistories")] == ["alice", "bob", "admin"]
+    deployers = [job["user"] for job in user.items("deployment/jobhistories")]
+    assert deployers == ["alice", "carol", "bob", "alice", "carol", "bob", "admin"]
     assert "vendor-to-db" in user.names(rules_of(week.estate, "Corporate"))
 
 

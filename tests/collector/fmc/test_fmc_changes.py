@@ -85,6 +85,7 @@ def test_a_renamed_thing_is_one_change(rig, collection, name):
         ({"sourceNetworks": None}, ("sources", '["web-1"]', "[]")),
         ({"sourceNetworks": condition(address("10.0.0.0/8"))}, ("sources", '["web-1"]', '["10.0.0.0/8"]')),
         ({"name": "shop"}, ("name", "web-to-db", "shop")),
+        ({"logEnd": True}, ("logged", "false", "true")),
         ({"logFiles": True}, ("attributes.logFiles", "false", "true")),
     ],
 )

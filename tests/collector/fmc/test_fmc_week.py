@@ -1,0 +1,28 @@
+from datetime import timedelta
+
+from simulator.fmc.week import Week
+
+
+def test_each_incident_of_the_week_is_stored_with_its_actor(rig_for, clock):
+    week = Week(clock.now() + timedelta(days=7))
+    rig = rig_for(week.estate)
+    for hours in (168, 72, 53, 0):
+        week.advance(week.end - timedelta(hours=hours))
+        clock.advance_to(week.estate.now)
+        rig.poll(minutes=0)
+    assert rig.troubles() == {}
+    assert rig.sql("SELECT name, coalesce(field, op), actor FROM change WHERE category = 'config' ORDER BY name") == [
+        ("allow-sftp", "added", "alice"),
+        ("block-contractors", "added", "carol"),
+        ("db-reporting", "added", "bob"),
+        ("db-servers", "members", "bob"),
+        ("mail-2 to mail-public", "source", "bob"),
+        ("sftp-1", "added", "alice"),
+        ("sftp-1 to sftp-public", "added", "alice"),
+        ("sftp-public", "added", "alice"),
+        ("staff-to-erp", "destination_ports", "carol"),
+        ("vendor-to-db", "added", "alice"),
+        ("web-1", "value", "bob"),
+    ]
+    assert rig.order("Corporate")[10:12] == ["block-contractors", "staff-to-wiki"]
+    assert rig.one("SELECT DISTINCT name FROM firewall_rule WHERE NOT logged") == "print-labels"
