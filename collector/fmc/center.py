@@ -85,7 +85,11 @@ class Center(Remembering):
         ]
 
     def merged(
-        self, listing: Listing, lists: dict[str, Callable[[], list[Row]]], part_of: Callable[[Fields], str]
+        self,
+        listing: Listing,
+        lists: dict[str, Callable[[], list[Row]]],
+        part_of: Callable[[Fields], str],
+        name_of: Callable[[str], str] = str,
     ) -> list[Row]:
         """The rows of several lists that make one kind. One that fails keeps its things, and costs no other."""
         rows: list[Row] = []
@@ -100,11 +104,11 @@ class Center(Remembering):
             else:
                 listing.sizes[part] = len(found)
                 rows += found
-        if len(errors) == len(lists):
+        if errors and len(errors) == len(lists):
             raise next(iter(errors.values()))
         for part, failure in errors.items():
             if not self._is_lacking(part, failure):
-                self._note(listing, part, failure)
+                self._note(listing, name_of(part), failure)
         listing.is_unseen = lambda fields: part_of(fields) in errors
         editors = ((row.get("id"), nested(metadata(row), "lastUser").get("name")) for row in rows)
         listing.editors = {str(key): name for key, name in editors if isinstance(name, str)}

@@ -23,8 +23,8 @@ GROUPS = {
     "cluster": "deviceclusters/ftddevicecluster",
     "group": "devicegroups/devicegrouprecords",
 }
+GROUP_TYPES = {"DeviceHAPair": "ha_pair", "DeviceCluster": "cluster", "DeviceGroup": "group"}
 
-_GROUP_TYPES = {"DeviceHAPair": "ha_pair", "DeviceCluster": "cluster", "DeviceGroup": "group"}
 _DEVICE_SETTINGS = ("hostName", "ftdMode", "license_caps", "performanceTier", "snortEngine", "healthPolicy")
 _INTERFACE_TYPES = ("physical", "sub", "etherchannel", "vlan", "bridgegroup", "redundant", "loopback", "virtualtunnel")
 
@@ -77,7 +77,7 @@ def read_groups(center: Center, domain: str) -> Listing:
         ]
 
     def to_group(key: str, row: Row) -> DeviceGroup:
-        kind = _GROUP_TYPES[row["type"]]
+        kind = GROUP_TYPES[row["type"]]
         states = {
             side: nested(metadata(row), f"{side}Status").get("currentStatus") for side in ("primary", "secondary")
         }

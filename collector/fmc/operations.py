@@ -1,29 +1,30 @@
 """What is not yet deployed, health, and hit counts."""
 
 import contextlib
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
-from collector.errors import ForbiddenError, UnsupportedError
+from collector.errors import ForbiddenError, ReadError, UnsupportedError
 from collector.fmc.center import DEVICES, Center
-from collector.fmc.devices import GROUPS, members_of
+from collector.fmc.devices import GROUP_TYPES, GROUPS, members_of
 from collector.fmc.policies import ASSIGNMENTS
 from collector.fmc.references import id_of
-from collector.mapping import Row, lowered, map_rows, nested, number, objects
+from collector.mapping import Row, leave_unread, lowered, map_rows, nested, number, objects
 from store.kinds.base import UNOBSERVED
 from store.kinds.policies import HitCount, Undeployed
 from store.kinds.systems import Health
-from store.writing.batch import Listing
+from store.writing.batch import UNIDENTIFIED, Listing
 
 _DEPLOYABLE = "deployment/deployabledevices"
 _THE_FMC = "0"
 # From best to worst.
 _HEALTH = {"GREEN": "ok", "RECOVERED": "ok", "YELLOW": "warning", "RED": "error", "ERROR": "error"}
-# For a list that is often empty, and so is not doubted when it is.
-_NEVER_DOUBTED = {"lists": 1}
 
 
 def read_undeployed(center: Center, domain: str, *, with_details: bool) -> Listing:
     """Old and new values are left out: the FMC puts secrets among them."""
-    listing = Listing(sizes=_NEVER_DOUBTED)
+    listing = Listing(trusts_empty=_are_all_deployed(center, domain))
     rows = [row for row in center.own(domain, _DEPLOYABLE) if row.get("upToDate") is not True]
     pending = {}
     for row in rows if with_details else ():
@@ -44,6 +45,14 @@ def read_undeployed(center: Center, domain: str, *, with_details: bool) -> Listi
         )
 
     return map_rows(rows, lambda row: "undeployed/" + row["id"], to_undeployed, listing)
+
+
+def _are_all_deployed(center: Center, domain: str) -> bool:
+    """By the firewalls' own records, which this poll has already asked for."""
+    try:
+        return {str(device.get("deploymentStatus")) for device in center.own(domain, DEVICES)} == {"DEPLOYED"}
+    except ReadError:
+        return False
 
 
 def _pending_change(change: Row) -> str:
@@ -69,48 +78,65 @@ def read_health(center: Center, domain: str) -> Listing:
         return Health(key=key, name=name, status=_HEALTH.get(alert["status"], "unknown"))
 
     own = [alert | {"id": key} for key, alert in latest.items() if str(alert.get("deviceUUID")) in names]
-    return map_rows(own, id_of, to_health, Listing(sizes=_NEVER_DOUBTED))
+    return map_rows(own, id_of, to_health, Listing())
 
 
 def read_hit_counts(center: Center, domain: str) -> Listing:
     """As the FMC last fetched them. Making it fetch them again would be a write."""
-    units = {str(device.get("id")): [str(device.get("id"))] for device in center.own(domain, DEVICES)}
-    for kind, path in GROUPS.items():
-        with contextlib.suppress(ForbiddenError, UnsupportedError):
-            units |= {
-                str(row.get("id")): members_of(row)[: None if kind == "group" else 1]
-                for row in center.own(domain, path)
-            }
-    rows = []
-    for assignment in center.everywhere(ASSIGNMENTS):
-        if nested(assignment, "policy").get("type") == "AccessPolicy":
-            for device in (
-                unit for target in objects(assignment.get("targets")) for unit in units.get(str(target.get("id")), ())
-            ):
-                with contextlib.suppress(UnsupportedError):
-                    counts = center.listed(
-                        domain,
-                        "policy/accesspolicies",
-                        assignment.get("id"),
-                        "operational/hitcounts",
-                        filter=f'"deviceId:{device}"',
-                    )
-                    rows += [count | {"device": device} for count in counts]
+    names = {str(device.get("id")): str(device.get("name"))[:60] for device in center.own(domain, DEVICES)}
+    listing = Listing(sizes={"firewalls": len(names)})
+    if not names:
+        return listing
 
-    def to_count(key: str, row: Row) -> HitCount:
-        # These are in the FMC's own zone, whatever their "Z" says.
-        last_hit, fetched = (
-            str(row.get(name) or "").strip("Z ") for name in ("lastHitTimeStamp", "lastFetchTimeStamp")
-        )
-        rule = row["rule"]
-        return HitCount(
-            key=key,
-            name=f"hits of {rule['name']}",
-            rule=rule["id"],
-            device=row["device"],
-            hits=row["hitCount"],
-            last_hit=last_hit,
-            fetched=fetched,
-        )
+    def counts(policy: Any, device: str) -> list[Row]:
+        path, only = "policy/accesspolicies", f'"deviceId:{device}"'
+        return [
+            row | {"device": device}
+            for row in center.listed(domain, path, policy, "operational/hitcounts", filter=only)
+        ]
 
-    return map_rows(rows, lambda row: f"{row['device']}/{row['rule']['id']}", to_count, Listing(sizes=_NEVER_DOUBTED))
+    lists = {
+        device: partial(counts, assignment.get("id"), device)
+        for assignment in center.everywhere(ASSIGNMENTS)
+        if nested(assignment, "policy").get("type") == "AccessPolicy"
+        for target in objects(assignment.get("targets"))
+        for device in _counting_units(center, domain, target, listing)
+        if device in names
+    }
+    if not listing.unread:
+        # A firewall that is no longer asked about has an empty list, which is doubted like any other.
+        listing.sizes |= dict.fromkeys(names.keys() - lists.keys(), 0)
+    rows = center.merged(listing, dict(lists), lambda fields: str(fields["device"]), names.__getitem__)
+    return map_rows(rows, lambda row: f"{row['device']}/{row['rule']['id']}", _to_count, listing)
+
+
+def _counting_units(center: Center, domain: str, target: Row, listing: Listing) -> list[str]:
+    """Every firewall of a group has counts of its own; a pair or cluster is asked through its leader."""
+    if (kind := GROUP_TYPES.get(str(target.get("type")))) is None:
+        return [str(target.get("id"))]
+    try:
+        groups = [row for row in center.own(domain, GROUPS[kind]) if row.get("id") == target.get("id")]
+    except (ForbiddenError, UnsupportedError) as error:
+        leave_unread(listing, UNIDENTIFIED, f"the members of {str(target.get('name'))[:60]}: {error}")
+        return []
+    return [unit for group in groups for unit in members_of(group)[: None if kind == "group" else 1]]
+
+
+def _to_count(key: str, row: Row) -> HitCount:
+    return HitCount(
+        key=key,
+        name=f"hits of {row['rule']['name']}",
+        rule=row["rule"]["id"],
+        device=row["device"],
+        hits=row["hitCount"],
+        last_hit_at=_local_time(row.get("lastHitTimeStamp")),
+        fetched_at=_local_time(row.get("lastFetchTimeStamp")),
+    )
+
+
+def _local_time(value: Any) -> datetime | None:
+    """Never is a single space. The "Z" is false, but the FMC does not tell its zone, so there is nothing better."""
+    if not (text := str(value or "").strip()):
+        return None
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

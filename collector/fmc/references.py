@@ -78,7 +78,7 @@ class References:
 
     def read_mentions(self) -> Listing:
         mentions = [Mention(key=key, name=name, type=kind) for key, (kind, name) in self._mentions.items()]
-        return Listing(list(mentions), sizes={"mentions": 1}, if_absent=lambda fields: {})
+        return Listing(list(mentions), trusts_empty=True, if_absent=lambda fields: {})
 
 
 def id_of(row: Row) -> Any:

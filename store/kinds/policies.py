@@ -1,9 +1,12 @@
 """What a firewall manager keeps beside its rules and objects."""
 
+from datetime import datetime
+
 from store.kinds.base import Entity, Texts, config, quiet, routine
 
 _FIREWALLS = ("device", "device_group")
 _OBJECTS = ("address_object", "port_object", "url_object")
+_ZONELESS = "The FMC gives its local time without a zone. That is read as UTC, so it can be up to 14 hours off."
 
 
 class FirewallPolicy(Entity):
@@ -73,15 +76,15 @@ class Undeployed(Entity):
 class HitCount(Entity):
     """How often a rule has matched on one firewall, when its manager last asked it. Zero does not prove it unused."""
 
-    brief = ("device", "hits", "last_hit", "fetched")
+    brief = ("device", "hits", "last_hit_at", "fetched_at")
     membership = "quiet"
 
     name: str | None = quiet("Says which rule.")
     rule: str | None = quiet("The rule; or a default action, which is not one.", refers_to="firewall_rule")
     device: str | None = quiet("The firewall.", refers_to="device")
     hits: int | None = quiet("Matches since the firewall restarted or they were cleared.")
-    last_hit: str | None = quiet("When it last matched, in the manager's local time.")
-    fetched: str | None = quiet("The age of this row: when the manager last asked, in its local time.")
+    last_hit_at: datetime | None = quiet(f"When it last matched; NULL, with 0 hits, is never. {_ZONELESS}")
+    fetched_at: datetime | None = quiet(f"The age of this row: when the manager last asked. {_ZONELESS}")
 
 
 class Mention(Entity):

@@ -17,6 +17,8 @@ class NatRule(Entity):
         "type",
         "enabled",
         "protocol",
+        "in_interface",
+        "out_interface",
         "source",
         "destination",
         "destination_ports",

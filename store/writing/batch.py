@@ -51,6 +51,8 @@ class Listing:
     sizes: dict[str, int] = field(default_factory=dict)
     # Likewise for lists that come and go, such as each policy's rules. What is in a new one is new.
     inner_sizes: dict[str, int] = field(default_factory=dict)
+    # Whether an empty list is believed at once, because it is everyday or something else bears it out.
+    trusts_empty: bool = False
     # Attributes that the mapping names, to keep or to leave out. When a release alters these,
     # their coming and going is no change.
     selection: frozenset[str] = frozenset()

@@ -35,7 +35,7 @@ class Memory(BaseModel):
     def doubts(self, listing: Listing) -> bool:
         """Whether a list that had rows has just come back empty, as from a controller that is restarting."""
         emptied = {part for part, size in _sizes(listing).items() if size == 0 and self.sizes.get(part)}
-        is_doubted = bool(emptied - self.doubted)
+        is_doubted = bool(emptied - self.doubted) and not listing.trusts_empty
         self.doubted = emptied if is_doubted else set()
         return is_doubted
 

@@ -1,5 +1,6 @@
 import pytest
 
+from simulator.fmc.clutter import port_forward
 from simulator.fmc.rows import GLOBAL, address, condition
 from simulator.server import Response
 
@@ -245,3 +246,11 @@ def test_a_rule_with_a_new_id_hides_no_other_edit(rig):
             rig.estate.move_rule("Corporate", "old-tunnel", 9, "alice", new_id=True)
         rig.poll()
     assert [change[1:3] for change in rig.edits()] == [("web-to-db", "attributes.filePolicy")] * 2
+
+
+def test_an_added_nat_rule_is_logged_with_its_interfaces(rig):
+    forward = port_forward(rig.estate, "dmz", ("web-1", 8080), ("web-public", 80))
+    rig.estate.add_nat_rule("HQ NAT", "AUTO", "bob", **forward)
+    rig.poll()
+    [(*_, summary)] = rig.edits()
+    assert "in_interface=dmz, out_interface=outside" in summary

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC, datetime
 
 import pytest
 
@@ -96,11 +97,12 @@ def test_a_real_fmc_gives_these_values(rig, lists):
         ("ha_pair", 2, 1),
     ]
     assert rig.one("SELECT policies FROM undeployed WHERE name = 'changes for mcp-test-ha'") == ["mcp-test-ha-acp"]
-    assert rig.one("SELECT hits, fetched FROM hit_count WHERE name = 'hits of mcp-test-allow-out'") == (
+    assert rig.one("SELECT hits, last_hit_at, fetched_at FROM hit_count WHERE name = 'hits of mcp-test-allow-out'") == (
         12,
-        "2026-10-14T12:43:55",
+        datetime(2026, 10, 14, 12, 43, 48, tzinfo=UTC),
+        datetime(2026, 10, 14, 12, 43, 55, tzinfo=UTC),
     )
-    assert rig.one("SELECT hits, last_hit FROM hit_count WHERE name = 'hits of Default Action'") == (0, None)
+    assert rig.one("SELECT hits, last_hit_at FROM hit_count WHERE name = 'hits of Default Action'") == (0, None)
     assert rig.one("SELECT status FROM health WHERE name = 'mcp-ftd1 database'") == "ok"
     assert "Deploy_Job_68 to mcp-sdwan-t3-hub: deploying (Cluster create)" in rig.one("SELECT list(message) FROM event")
 

@@ -26,3 +26,9 @@ def test_each_incident_of_the_week_is_stored_with_its_actor(rig_for, clock):
     ]
     assert rig.order("Corporate")[10:12] == ["block-contractors", "staff-to-wiki"]
     assert rig.one("SELECT DISTINCT name FROM firewall_rule WHERE NOT logged") == "print-labels"
+    idle = "hits = 0 OR last_hit_at < fetched_at - INTERVAL 90 DAY"
+    assert rig.sql(f"SELECT DISTINCT rule, hits > 0, last_hit_at FROM hit_count WHERE {idle} ORDER BY rule") == [
+        ("old-tunnel", False, None),
+        ("switch-telnet", False, None),
+        ("web-to-primary", True, week.end - timedelta(days=120)),
+    ]
