@@ -54,9 +54,8 @@ def test_a_moved_rule_is_one_move(rig, new_id):
     assert rig.order("Branch")[6] == "old-tunnel"
 
 
-@pytest.mark.parametrize(
-    ("collection", "name"),
-    [
+def test_a_renamed_thing_is_one_change(rig):
+    things = [
         ("hosts", "web-1"),
         ("hosts", "dns-server"),
         ("networks", "hq-net"),
@@ -70,12 +69,12 @@ def test_a_moved_rule_is_one_move(rig, new_id):
         ("prefilterpolicies", "Edge prefilter"),
         ("devicerecords", "branch-fw"),
         ("devicerecords", "hq-fw-1"),
-    ],
-)
-def test_a_renamed_thing_is_one_change(rig, collection, name):
-    rig.estate.edit(collection, name, "bob", name="renamed")
+    ]
+    for collection, name in things:
+        rig.estate.edit(collection, name, "bob", name=f"new {name}")
     rig.poll(minutes=60)
-    assert [change[2:] for change in rig.changes("kind != 'undeployed'")] == [("name", name, "renamed")]
+    changes = sorted(change[2:] for change in rig.changes("kind != 'undeployed'"))
+    assert changes == sorted(("name", name, f"new {name}") for _, name in things)
 
 
 @pytest.mark.parametrize(

@@ -41,25 +41,23 @@ def test_a_row_added_and_one_deleted_between_pages_removes_no_other(rig):
     assert [change[1:3] for change in rig.edits()] == [("early", "removed"), ("late", "added")]
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda body, request: body.pop("items", None),
-        lambda body, request: body.get("items", [None]).pop(),
-        lambda body, request: body.clear(),
-        lambda body, request: body.update(items="none"),
-    ],
-)
 @pytest.mark.parametrize("path", ["networkgroups", "accessrules", "subinterfaces", "devicerecords", "info/domain"])
-def test_an_incomplete_list_removes_nothing(rig, path, damage):
+def test_an_incomplete_list_removes_nothing(rig, path):
+    damages = {
+        "no items": lambda body, request: body.pop("items", None),
+        "one short": lambda body, request: body.get("items", [None]).pop(),
+        "no body": lambda body, request: body.clear(),
+        "not a list": lambda body, request: body.update(items="none"),
+    }
     rig.poll()
-    rig.rewrite(path, damage)
-    rig.poll(minutes=60)
-    rig.poll()
-    assert (rig.changes(), bool(rig.troubles())) == ([], True)
-    rig.api.overrides.clear()
-    rig.poll(minutes=10)
-    assert (rig.changes(), rig.troubles()) == ([], {})
+    for name, damage in damages.items():
+        rig.rewrite(path, damage)
+        rig.poll(minutes=60)
+        rig.poll()
+        assert (rig.changes(), bool(rig.troubles())) == ([], True), name
+        rig.api.overrides.clear()
+        rig.poll(minutes=10)
+        assert (rig.changes(), rig.troubles()) == ([], {}), name
 
 
 @pytest.mark.parametrize(
