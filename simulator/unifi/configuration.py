@@ -7,6 +7,7 @@ from simulator.unifi.invented import external_id, secret
 from simulator.unifi.site import Link, Row, Site
 
 ISP_NAME_SERVERS = ("198.51.100.53", "198.51.100.54")
+_SETTINGS = "rest/setting"
 
 
 def add_network(site: Site, name: str, subnet: str, *, vlan: int | None = None, guest: bool = False) -> Row:
@@ -154,6 +155,15 @@ def add_row(site: Site, path: str, name: str, **fields: Any) -> Row:
     row = _identity(site, path, name) | fields
     site.collections[path].append(row)
     return row
+
+
+def add_setting(site: Site, key: str, **fields: Any) -> None:
+    rows = site.collections[_SETTINGS]
+    rows.append({"_id": site.new_id(_SETTINGS, len(rows)), "site_id": site.id, "key": key, **fields})
+
+
+def setting(site: Site, key: str) -> Row:
+    return next(row for row in site.collections[_SETTINGS] if row["key"] == key)
 
 
 def host_address(network: Row, number: int) -> str:

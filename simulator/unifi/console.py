@@ -64,12 +64,15 @@ class Console:
         if release(self._version) < OLD_EVENTS_FROZEN:
             self._old_events_end = self.now()
         self._version = version
+        for site in self.sites:
+            site.pending_version = None
 
     def expire_sessions(self) -> None:
         self._sessions.close_all()
 
     def __call__(self, request: Request) -> Response:
         with self._lock:
+            self._install_update()
             answer = self._admit(request)
         # Outside the lock, so an override that hangs holds up no other request.
         return answer if isinstance(answer, Response) else answer(request)
@@ -77,6 +80,11 @@ class Console:
     @property
     def _kind(self) -> Kind:
         return STANDALONE if self.standalone else UNIFI_OS
+
+    def _install_update(self) -> None:
+        for site in self.sites:
+            if site.pending_version:
+                self.version = site.pending_version
 
     def _admit(self, request: Request) -> Response | App:
         kind, route = self._kind, (request.method, request.path)

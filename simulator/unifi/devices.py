@@ -27,7 +27,7 @@ def devices(site: Site, rng: Random) -> list[Row]:
         if row.get("state") == OFFLINE:
             row.pop("startup_timestamp", None)
         elif "mac" in row:
-            row |= _running(row, links[row["mac"]], downlinks[row["mac"]], site.timestamp, rng)
+            row |= _running(row, links[row["mac"]], downlinks[row["mac"]], site, rng)
             row |= _wans(row, site)
         rows.append(row)
     return rows
@@ -43,7 +43,8 @@ def _configured(device: Row, names: dict[object, str]) -> Row:
     return row
 
 
-def _running(device: Row, links: list[Link], downlinks: set[int], now: int, rng: Random) -> Row:
+def _running(device: Row, links: list[Link], downlinks: set[int], site: Site, rng: Random) -> Row:
+    now = site.timestamp
     mac, booted = device["mac"], device.get("startup_timestamp", now)
     uptime = max(0, now - booted)
     counters = traffic(mac, DEVICE_BYTES_PER_SECOND, booted, now)
@@ -75,7 +76,7 @@ def _running(device: Row, links: list[Link], downlinks: set[int], now: int, rng:
     if "port_table" in device:
         row["port_table"] = _ports(device, links, downlinks, now, rng)
     if "radio_table" in device:
-        row["radio_table_stats"] = [_radio_stats(mac, radio, links, rng) for radio in device["radio_table"]]
+        row["radio_table_stats"] = [_radio_stats(mac, radio, links, site, rng) for radio in device["radio_table"]]
     return row
 
 
@@ -127,21 +128,22 @@ def _ports(device: Row, links: list[Link], downlinks: set[int], now: int, rng: R
     return rows
 
 
-def _radio_stats(mac: str, radio: Row, links: list[Link], rng: Random) -> Row:
+def _radio_stats(mac: str, radio: Row, links: list[Link], site: Site, rng: Random) -> Row:
+    in_use = channel(mac, radio)
     clients = sum(link.wlan_id is not None and link.radio == radio["radio"] for link in links)
     received, sent = rng.randrange(1, 15), rng.randrange(1, 10)
     return {
         "name": radio["name"],
         "radio": radio["radio"],
         "state": "RUN",
-        "channel": channel(mac, radio),
+        "channel": in_use,
         "bw": radio.get("ht"),
         "tx_power": radio.get("max_txpower"),
         "num_sta": clients,
         "satisfaction": rng.randrange(90, 101) if clients else -1,
         "cu_self_rx": received,
         "cu_self_tx": sent,
-        "cu_total": received + sent + rng.randrange(20),
+        "cu_total": received + sent + rng.randrange(20) + site.interference.get((mac, in_use), 0),
         "tx_packets": rng.randrange(500, 5_000),
         "tx_retries": rng.randrange(300),
     }

@@ -3,7 +3,7 @@
 from typing import Any
 
 from simulator.unifi import dpi
-from simulator.unifi.configuration import add_row, default_ap_group_id, default_user_group_id, host_address
+from simulator.unifi.configuration import add_row, add_setting, default_ap_group_id, default_user_group_id, host_address
 from simulator.unifi.firewall import add_zone_firewall
 from simulator.unifi.invented import external_id, mac_address, secret
 from simulator.unifi.site import Row, Site
@@ -203,7 +203,7 @@ def _add_settings(site: Site, lan: Row, things: Row) -> None:
         "dpi": {"enabled": True, "fingerprintingEnabled": True},
     }
     for key, fields in sections.items():
-        _add_nameless(site, "rest/setting", key=key, **fields)
+        add_setting(site, key, **fields)
 
 
 def _add_vouchers(site: Site) -> None:

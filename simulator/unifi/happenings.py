@@ -18,6 +18,7 @@ class What(Enum):
     DEVICE_LOST = auto()
     DEVICE_BACK = auto()
     DEVICE_UPDATED = auto()
+    CONTROLLER_UPDATED = auto()
     WAN_FAILED = auto()
     WAN_RESTORED = auto()
     THREAT_BLOCKED = auto()
@@ -25,6 +26,7 @@ class What(Enum):
     EDITED = auto()
     EDITED_SEVERAL = auto()
     CREATED = auto()
+    DELETED = auto()
 
 
 @dataclass(slots=True)

@@ -26,12 +26,14 @@ _MAC_PREFIXES = {
     "Reolink": "ec:71:db",
     "Sonos": "5c:aa:fd",
     "Supermicro": "ac:1f:6b",
+    "Synology": "00:11:32",
     "Ubiquiti": "74:ac:b9",
+    "Yealink": "80:5e:c0",
     _RANDOMIZED: "da",
 }
 
 
-class _Client(NamedTuple):
+class Resident(NamedTuple):
     name: str | None
     hostname: str
     maker: str
@@ -43,31 +45,31 @@ class _Client(NamedTuple):
 
 
 _CLIENTS = (
-    _Client("Tower", "tower", "Supermicro", "192.168.1.10", CORE, 4, 420_000),
-    _Client("Pi-hole", "pihole", "Raspberry Pi", "192.168.1.11", CORE, 5, 6_000),
-    _Client("Living room TV", "Apple-TV", "Apple", "192.168.1.101", CORE, 6, 260_000),
-    _Client("Hue bridge", "hue-bridge", "Philips", "192.168.20.101", CORE, 7, 400),
-    _Client("Office printer", "BRN-OFFICE", "Brother", "192.168.1.12", OFFICE, 1, 60),
-    _Client("Gaming PC", "DESKTOP-4KQ7M2", "Intel", "192.168.1.13", OFFICE, 2, 180_000),
-    _Client("Alex's iPhone", "iPhone", _RANDOMIZED, "192.168.1.110", LIVING_ROOM, MAIN, 35_000),
-    _Client("Sam's Pixel", "Pixel-9", _RANDOMIZED, "192.168.1.111", LIVING_ROOM, MAIN, 28_000),
-    _Client("Robin's phone", "Galaxy-A55", _RANDOMIZED, "192.168.1.112", UPSTAIRS, MAIN, 70_000),
-    _Client("Alex's MacBook", "Alexs-MacBook-Air", "Apple", "192.168.1.113", UPSTAIRS, MAIN, 110_000),
-    _Client("Sam's ThinkPad", "sam-thinkpad", "Intel", "192.168.1.114", UPSTAIRS, MAIN, 90_000),
-    _Client(None, "iPad", _RANDOMIZED, "192.168.1.115", LIVING_ROOM, MAIN, 45_000),
-    _Client("Kitchen speaker", "Sonos-Kitchen", "Sonos", "192.168.1.116", LIVING_ROOM, MAIN, 12_000),
-    _Client("Bedroom speaker", "Sonos-Bedroom", "Sonos", "192.168.1.117", UPSTAIRS, MAIN, 3_000),
-    _Client("Driveway camera", "driveway-cam", "Reolink", "192.168.20.10", GARAGE, IOT, 240_000),
-    _Client("Garage door", "garage-door", "Espressif", "192.168.20.102", GARAGE, IOT, 90),
-    _Client("Sprinklers", "sprinklers", "Espressif", "192.168.20.103", GARAGE, IOT, 70),
-    _Client("Doorbell", "doorbell", "Reolink", "192.168.20.104", LIVING_ROOM, IOT, 50_000),
-    _Client("Thermostat", "thermostat", "Espressif", "192.168.20.105", LIVING_ROOM, IOT, 120),
-    _Client("Robot vacuum", "vacuum", "Espressif", "192.168.20.106", LIVING_ROOM, IOT, 300),
-    _Client(None, "smartplug-desk", "Espressif", "192.168.20.107", UPSTAIRS, IOT, 50),
-    _Client("Game console", "nintendo", "Nintendo", "192.168.1.118", LIVING_ROOM, MAIN, 60_000, 9),
-    _Client("Old laptop", "LAPTOP-9XB31T", "Intel", "192.168.1.119", UPSTAIRS, MAIN, 20_000, 75),
-    _Client("Holiday lights", "wled-porch", "Espressif", "192.168.20.108", GARAGE, IOT, 50, 140),
-    _Client(None, "Jordans-iPhone", _RANDOMIZED, "192.168.30.101", LIVING_ROOM, GUEST, 25_000, 16),
+    Resident("Tower", "tower", "Supermicro", "192.168.1.10", CORE, 4, 420_000),
+    Resident("Pi-hole", "pihole", "Raspberry Pi", "192.168.1.11", CORE, 5, 6_000),
+    Resident("Living room TV", "Apple-TV", "Apple", "192.168.1.101", CORE, 6, 260_000),
+    Resident("Hue bridge", "hue-bridge", "Philips", "192.168.20.101", CORE, 7, 400),
+    Resident("Office printer", "BRN-OFFICE", "Brother", "192.168.1.12", OFFICE, 1, 60),
+    Resident("Gaming PC", "DESKTOP-4KQ7M2", "Intel", "192.168.1.13", OFFICE, 2, 180_000),
+    Resident("Alex's iPhone", "iPhone", _RANDOMIZED, "192.168.1.110", LIVING_ROOM, MAIN, 35_000),
+    Resident("Sam's Pixel", "Pixel-9", _RANDOMIZED, "192.168.1.111", LIVING_ROOM, MAIN, 28_000),
+    Resident("Robin's phone", "Galaxy-A55", _RANDOMIZED, "192.168.1.112", UPSTAIRS, MAIN, 70_000),
+    Resident("Alex's MacBook", "Alexs-MacBook-Air", "Apple", "192.168.1.113", UPSTAIRS, MAIN, 110_000),
+    Resident("Sam's ThinkPad", "sam-thinkpad", "Intel", "192.168.1.114", UPSTAIRS, MAIN, 90_000),
+    Resident(None, "iPad", _RANDOMIZED, "192.168.1.115", LIVING_ROOM, MAIN, 45_000),
+    Resident("Kitchen speaker", "Sonos-Kitchen", "Sonos", "192.168.1.116", LIVING_ROOM, MAIN, 12_000),
+    Resident("Bedroom speaker", "Sonos-Bedroom", "Sonos", "192.168.1.117", UPSTAIRS, MAIN, 3_000),
+    Resident("Driveway camera", "driveway-cam", "Reolink", "192.168.20.10", GARAGE, IOT, 240_000),
+    Resident("Garage door", "garage-door", "Espressif", "192.168.20.102", GARAGE, IOT, 90),
+    Resident("Sprinklers", "sprinklers", "Espressif", "192.168.20.103", GARAGE, IOT, 70),
+    Resident("Doorbell", "doorbell", "Reolink", "192.168.20.104", LIVING_ROOM, IOT, 50_000),
+    Resident("Thermostat", "thermostat", "Espressif", "192.168.20.105", LIVING_ROOM, IOT, 120),
+    Resident("Robot vacuum", "vacuum", "Espressif", "192.168.20.106", LIVING_ROOM, IOT, 300),
+    Resident(None, "smartplug-desk", "Espressif", "192.168.20.107", UPSTAIRS, IOT, 50),
+    Resident("Game console", "nintendo", "Nintendo", "192.168.1.118", LIVING_ROOM, MAIN, 60_000, 9),
+    Resident("Old laptop", "LAPTOP-9XB31T", "Intel", "192.168.1.119", UPSTAIRS, MAIN, 20_000, 75),
+    Resident("Holiday lights", "wled-porch", "Espressif", "192.168.20.108", GARAGE, IOT, 50, 140),
+    Resident(None, "Jordans-iPhone", _RANDOMIZED, "192.168.30.101", LIVING_ROOM, GUEST, 25_000, 16),
 )
 _RESERVED = ("Tower", "Pi-hole", "Office printer", "Gaming PC", "Driveway camera")
 
@@ -78,7 +80,7 @@ def home_site(now: datetime) -> Site:
     _add_devices(site)
     for index, client in enumerate(_CLIENTS):
         site.now = now - timedelta(days=client.days_offline, minutes=200 + 97 * index)
-        _add_client(site, client, first_seen=now - timedelta(days=400 - 9 * index))
+        add_resident(site, client, first_seen=now - timedelta(days=400 - 9 * index))
     add_port_forward(site, "Plex", 32_400, site.named(site.users, "Tower")["fixed_ip"])
     add_port_forward(site, "WireGuard", 51_820, site.named(site.users, "Pi-hole")["fixed_ip"], proto="udp")
     gaming_pc = site.named(site.users, "Gaming PC")
@@ -117,7 +119,7 @@ def _add_devices(site: Site) -> None:
     office.update(upgradable=True, upgrade_to_firmware="7.4.1.16850")
 
 
-def _add_client(site: Site, client: _Client, first_seen: datetime) -> None:
+def add_resident(site: Site, client: Resident, first_seen: datetime) -> None:
     subnet = client.ip.rpartition(".")[0] + ".1/24"
     network = next(row for row in site.networks if row.get("ip_subnet") == subnet)
     device = site.named(site.devices, client.device)

@@ -49,6 +49,8 @@ class Site:
     The methods act at `now`, which a console moves to its own time whenever it answers for the site.
     `links` and `connections` are keyed by client MAC, and `collections` by the path after the site's prefix.
     `seed` is the id the site began with, and `former_ids` leads from a renumbered id to the old one.
+    `interference` is the airtime in percent that others use, by access point MAC and channel.
+    `pending_version` is a release that the console installs before its next answer.
     """
 
     name: str
@@ -66,6 +68,8 @@ class Site:
     log: Log = field(default_factory=Log)
     failed_over_at: int | None = None
     former_ids: dict[str, str] = field(default_factory=dict)
+    interference: dict[tuple[str, int], int] = field(default_factory=dict)
+    pending_version: str | None = None
     seed: str = field(init=False)
     external_id: str = field(init=False)
 
@@ -166,6 +170,16 @@ class Site:
     def fail_back(self) -> None:
         self._set_first_wan(up=True)
 
+    def change_wan_address(self, ip: str) -> None:
+        """The first WAN, which must be the one in use, gets another lease."""
+        gateway = self.gateway
+        gateway.update(ip=ip, last_wan_ip=ip)
+        gateway["wan1"]["ip"] = gateway["uplink"]["ip"] = ip
+
+    def update_controller(self, version: str) -> None:
+        self.pending_version = version
+        self.record(What.CONTROLLER_UPDATED, version=version)
+
     def record(self, what: What, **details: Any) -> None:
         entry_id = self.new_id("log", self.milliseconds, len(self.log.happenings))
         self.log.add(Happening(entry_id, self.milliseconds, what, details))
@@ -200,6 +214,11 @@ class Site:
         ]
         what = What.CREATED if created else What.EDITED if len(changes) == 1 else What.EDITED_SEVERAL
         self.record(what, admin=self._admin(admin), ip=_ADMIN_IP, collection=collection, object=name, updates=changes)
+
+    def record_removal(self, admin: str, collection: str, name: str) -> None:
+        self.record(
+            What.DELETED, admin=self._admin(admin), ip=_ADMIN_IP, collection=collection, object=name, updates=[]
+        )
 
     def _set_first_wan(self, *, up: bool) -> None:
         gateway = self.gateway

@@ -50,6 +50,9 @@ _ENTRIES = {
     What.DEVICE_LOST: _Entry("DEVICE_UNREACHABLE", _DEVICES, "HIGH", "Device Offline", "{DEVICE} went offline."),
     What.DEVICE_BACK: _Entry("DEVICE_RECONNECTED", _DEVICES, "LOW", "Device Reconnected", "{DEVICE} is back online."),
     What.DEVICE_UPDATED: _Entry("DEVICE_UPDATED", _UPDATES, "LOW", "Device Updated", "{DEVICE} now runs {VERSION}."),
+    What.CONTROLLER_UPDATED: _Entry(
+        "NETWORK_UPDATED", _UPDATES, "LOW", "Network Updated", "UniFi Network has updated to {VERSION}."
+    ),
     What.WAN_FAILED: _Entry(
         "NETWORK_WAN_FAILED_2", _INTERNET, "VERY_HIGH", "Internet Down", "{WAN_ID} on {DEVICE} is down."
     ),
@@ -78,6 +81,9 @@ _ENTRIES = {
     ),
     What.CREATED: _Entry(
         "CREATED_ENTITY", _AUDIT, "LOW", "Config Created", "{ADMIN} created {OBJECT} under {SECTION} from {IP}."
+    ),
+    What.DELETED: _Entry(
+        "DELETED_ENTITY", _AUDIT, "LOW", "Config Removed", "{ADMIN} removed {OBJECT} under {SECTION} from {IP}."
     ),
 }
 

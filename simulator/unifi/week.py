@@ -1,4 +1,4 @@
-"""Seven scripted days in the home: a daily routine and a few incidents."""
+"""Seven scripted days in the home: a daily routine and some incidents."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -6,14 +6,10 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from random import Random
 
-from simulator.unifi import firewall
-from simulator.unifi.configuration import add_client
-from simulator.unifi.happenings import What
-from simulator.unifi.home import GARAGE, GUEST, IOT, LIVING_ROOM, OFFICE, UPSTAIRS, home_site
-from simulator.unifi.invented import secret
-from simulator.unifi.site import Link, Row, Site
-
-Action = Callable[[Site], None]
+from simulator.unifi.backstory import add_backstory
+from simulator.unifi.home import LIVING_ROOM, UPSTAIRS, home_site
+from simulator.unifi.incidents import INCIDENTS, Action, arrive, leave, move
+from simulator.unifi.site import Site
 
 
 class Week:
@@ -24,7 +20,8 @@ class Week:
         # A day's head start puts everyone where the routine has them when the week begins.
         eve = self.start - timedelta(days=1)
         self.site = home_site(eve)
-        incidents = [(self.end - before, action) for before, action in _INCIDENTS]
+        add_backstory(self.site, self.end)
+        incidents = [(self.end - before, action) for before, action in INCIDENTS]
         self._script = deque(sorted([*_routine(eve, self.end), *incidents], key=lambda step: step[0]))
         self.advance(self.start)
 
@@ -36,29 +33,17 @@ class Week:
         self.site.now = max(self.site.now, to)
 
 
-def _arrive(client: str, site: Site) -> None:
-    site.connect(site.named(site.users, client)["mac"])
-
-
-def _leave(client: str, site: Site) -> None:
-    site.disconnect(site.named(site.users, client)["mac"])
-
-
-def _move(access_point: str, client: str, site: Site) -> None:
-    site.roam(site.named(site.users, client)["mac"], site.named(site.devices, access_point)["mac"])
-
-
-_go_down = partial(_move, LIVING_ROOM)
-_go_up = partial(_move, UPSTAIRS)
+_go_down = partial(move, LIVING_ROOM)
+_go_up = partial(move, UPSTAIRS)
 
 # Hours of the UTC day. Nobody walks to the garage, so its outage needs no exception here.
 _ROUTINE: dict[str, dict[float, Callable[[str, Site], None]]] = {
-    "Alex's iPhone": {7: _go_down, 8.25: _leave, 17.75: _arrive, 22.5: _go_up},
-    "Sam's Pixel": {6.5: _go_down, 12: _leave, 13.25: _arrive, 23: _go_up},
-    "Robin's phone": {7.75: _leave, 15.75: _arrive, 18.5: _go_down, 20: _go_up},
-    "Alex's MacBook": {8: _leave, 18.5: _arrive},
-    "Sam's ThinkPad": {8.75: _arrive, 14: _go_down, 16: _go_up, 17.5: _leave},
-    "iPad": {16.5: _arrive, 21.5: _leave},
+    "Alex's iPhone": {7: _go_down, 8.25: leave, 17.75: arrive, 22.5: _go_up},
+    "Sam's Pixel": {6.5: _go_down, 12: leave, 13.25: arrive, 23: _go_up},
+    "Robin's phone": {7.75: leave, 15.75: arrive, 18.5: _go_down, 20: _go_up},
+    "Alex's MacBook": {8: leave, 18.5: arrive},
+    "Sam's ThinkPad": {8.75: arrive, 14: _go_down, 16: _go_up, 17.5: leave},
+    "iPad": {16.5: arrive, 21.5: leave},
 }
 
 
@@ -72,70 +57,3 @@ def _routine(start: datetime, end: datetime) -> Iterator[tuple[datetime, Action]
                 if start <= moment <= end:
                     yield moment, partial(step, client)
         midnight += timedelta(days=1)
-
-
-def _edit(site: Site, admin: str, collection: str, row: Row, **values: object) -> None:
-    site.record_sign_in(admin)
-    site.record_edit(admin, collection, row["name"], {key: (row.get(key), new) for key, new in values.items()})
-    row.update(values)
-
-
-def _enable_minecraft(site: Site) -> None:
-    _edit(site, "sam", "portforward", site.named(site.port_forwards, "Minecraft"), enabled=True)
-
-
-def _insert_policy(site: Site) -> None:
-    name, plex = "Allow IoT to Plex", firewall.host(site.named(site.users, "Tower")["fixed_ip"], "32400")
-    zones = firewall.IOT, firewall.INTERNAL
-    firewall.add_policy(site, name, "ALLOW", *zones, before="Block IoT to LAN", destination=plex, protocol="tcp")
-    site.record_sign_in("alex")
-    site.record_edit("alex", "firewall_policy", name, {"name": (None, name)}, created=True)
-
-
-def _upgrade_office_switch(site: Site) -> None:
-    switch = site.named(site.devices, OFFICE)
-    switch["previous_firmware_version"] = switch["version"]
-    switch.update(version=switch.pop("upgrade_to_firmware"), upgradable=False, provisioned_at=site.timestamp)
-    site.reboot(switch["mac"])
-    versions = {"previous_version": switch["previous_firmware_version"], "version": switch["version"]}
-    site.record_device(What.DEVICE_UPDATED, switch["mac"], **versions)
-
-
-def _lose_garage(site: Site) -> None:
-    _move(LIVING_ROOM, "Sprinklers", site)
-    site.power_off(site.named(site.devices, GARAGE)["mac"])
-
-
-def _regain_garage(site: Site) -> None:
-    site.power_on(site.named(site.devices, GARAGE)["mac"])
-    _move(GARAGE, "Sprinklers", site)
-    _arrive("Driveway camera", site)
-    _arrive("Garage door", site)
-
-
-def _move_plex_port(site: Site) -> None:
-    _edit(site, "alex", "portforward", site.named(site.port_forwards, "Plex"), dst_port="32401")
-
-
-def _change_guest_passphrase(site: Site) -> None:
-    _edit(site, "sam", "wlanconf", site.named(site.wlans, GUEST), x_passphrase=secret("x_passphrase", "changed"))
-
-
-def _admit_stranger(site: Site) -> None:
-    wlan = site.named(site.wlans, IOT)
-    access_point = site.named(site.devices, LIVING_ROOM)
-    link = Link(access_point["mac"], wlan["networkconf_id"], "192.168.20.147", wlan_id=wlan["_id"], radio="ng")
-    stranger = add_client(site, "24:6f:28:7c:41:a2", link, hostname="ESP-7C41A2", oui="Espressif")
-    site.connect(stranger["mac"])
-
-
-_INCIDENTS: tuple[tuple[timedelta, Action], ...] = (
-    (timedelta(days=4), _enable_minecraft),
-    (timedelta(days=3), _insert_policy),
-    (timedelta(hours=20), _upgrade_office_switch),
-    (timedelta(hours=14), _lose_garage),
-    (timedelta(hours=12), _regain_garage),
-    (timedelta(hours=9), _move_plex_port),
-    (timedelta(hours=6), _change_guest_passphrase),
-    (timedelta(hours=3), _admit_stranger),
-)

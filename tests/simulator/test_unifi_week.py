@@ -17,9 +17,29 @@ def online(site):
     return {user.get("name", user["hostname"]) for user in site.users if user["mac"] in site.connections}
 
 
+def forwards(site):
+    return {row["name"]: row for row in site.port_forwards}
+
+
+def address(site, client):
+    return site.links[named(site.users, client)["mac"]].ip
+
+
 @pytest.mark.parametrize(
     ("hours", "happened"),
     [
+        (156, lambda site: site.gateway["wan1"]["ip"] == "203.0.113.87"),
+        (150, lambda site: "Temp SSH" in forwards(site)),
+        (138, lambda site: "Temp SSH" not in forwards(site)),
+        (128, lambda site: forwards(site)["Valheim"]["enabled"]),
+        (122, lambda site: not forwards(site)["Valheim"]["enabled"]),
+        (116, lambda site: forwards(site)["Camera viewer"]["fwd"] == "192.168.20.10"),
+        (102, lambda site: named(site.devices, "Living Room AP")["radio_table"][0]["channel"] == 1),
+        (96, lambda site: address(site, "Label printer") != "192.168.1.57"),
+        (92, lambda site: "Jordans-iPhone" in online(site)),
+        (78, lambda site: named(site.devices, "Core Switch")["port_table"][5].get("speed") == 100),
+        (74, lambda site: "Thermostat" not in online(site)),
+        (72, lambda site: address(site, "Bedroom speaker") == "192.168.1.57"),
         (96, lambda site: named(site.port_forwards, "Minecraft")["enabled"]),
         (72, lambda site: named(site.collections["firewall-policies"], "Block IoT to LAN")["index"] == 10_003),
         (20, lambda site: named(site.devices, "Office Switch")["version"] == "7.4.1.16850"),
@@ -48,6 +68,17 @@ def test_the_guest_passphrase_changes_six_hours_before_the_end(week):
     week.advance(week.end - timedelta(hours=6))
 
     assert guest["x_passphrase"] != before
+
+
+def test_a_console_follows_the_weeks_upgrade(week, console, classic):
+    console.sites[0] = week.site
+    versions = []
+
+    for hours in (85, 84, 0):
+        week.advance(week.end - timedelta(hours=hours))
+        versions.append(classic("stat/sysinfo").json()["data"][0]["version"])
+
+    assert versions == ["10.5.67", "10.6.106", "10.6.106"]
 
 
 def test_the_garage_has_no_clients_while_it_is_down_and_gets_them_all_back(week):
