@@ -2,7 +2,10 @@
 
 from datetime import timedelta
 
+from simulator.unifi.envelopes import ok
 from simulator.unifi.generated import generated_site
+
+_DAYS_KEPT = {"daily": 3, "hourly": 1}
 
 
 def requests_in_a_poll(rig):
@@ -23,6 +26,9 @@ def test_a_hundred_sites_stay_inside_the_interval_and_an_edited_one_goes_first(r
     now = rig.clock.now()
     sites = [generated_site(f"site{number:02}", devices=3, clients=2, seed=number, now=now) for number in range(100)]
     rig.console.sites[:] = sites
+    # A short retention takes as many requests to back-fill, for far fewer rows.
+    retention = {f"data_retention_time_in_hours_for_{scale}_scale": 24 * days for scale, days in _DAYS_KEPT.items()}
+    rig.console.overrides["stat/sysinfo"] = ok([{"version": rig.console.version, **retention}])
     polls = [requests_in_a_poll(rig) for _ in range(12)]
     rig.writer.publish()
     assert max(took for _, took in polls) < timedelta(minutes=4, seconds=15)
