@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench clients
 
 demo: .venv/.demo
 	@$(BIN)/yesternet demo
@@ -16,6 +16,12 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.test
+	$(BIN)/python -m tests.reference
+
+clients: .venv/.test
+	$(BIN)/python -m tests.clients
 
 bench: .venv/.test
 	$(BIN)/python -m tests.benchmarks.run $(SIZES)

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from store.questions.asking import Answer
-from store.questions.cells import printable, table
+from store.asking.cells import printable, table
+from store.asking.question import Answer
 
 USUAL_CHARACTERS = 7_900
 MOST_CHARACTERS = 19_900

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any
 
+from mcp.server.mcpserver import Image
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.mcpserver.tools import Tool
 from mcp.types import ToolAnnotations
@@ -12,9 +13,9 @@ from pydantic import BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from mcp_server.replies import MOST_CHARACTERS, USUAL_CHARACTERS, render
+from store.asking.cells import printable
+from store.asking.question import Argument, Context, Question
 from store.errors import NothingKnownError, QuestionError, StoreError
-from store.questions.asking import Argument, Context, Question
-from store.questions.cells import printable
 
 _USUAL_ROWS = 100
 _MOST_ROWS = 2000
@@ -25,15 +26,16 @@ _READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 
 def tool_for(question: Question, new_context: Callable[[], Context]) -> Tool:
-    def call(**given: Any) -> str:
+    def call(**given: Any) -> str | list[str | Image]:
         context = replace(new_context(), usual_rows=_USUAL_ROWS, most_rows=_MOST_ROWS, most_characters=MOST_CHARACTERS)
         try:
             answer = question.ask(context, given)
         except NothingKnownError as error:
-            return f"# {_one_line(error)}"
+            return f"# {one_line(error)}"
         except (QuestionError, StoreError) as error:
-            raise ToolError(_one_line(error)) from None
-        return render(answer, context.now, MOST_CHARACTERS if given.get("limit") else USUAL_CHARACTERS)
+            raise ToolError(one_line(error)) from None
+        text = render(answer, context.now, MOST_CHARACTERS if given.get("limit") else USUAL_CHARACTERS)
+        return [text, Image(data=answer.png, format="png")] if answer.png else text
 
     parameters = [_parameter(argument) for argument in question.arguments]
     call.__signature__ = inspect.Signature(parameters, return_annotation=str)  # type: ignore[attr-defined]
@@ -41,7 +43,9 @@ def tool_for(question: Question, new_context: Callable[[], Context]) -> Tool:
     tool = Tool.from_function(
         call, question.name, description=question.description, annotations=_READ_ONLY, structured_output=False
     )
+    tool.parameters.pop("title", None)
     for schema in tool.parameters["properties"].values():
+        schema.pop("title", None)
         if not schema.get("default"):
             schema.pop("default", None)
     return tool
@@ -65,5 +69,5 @@ def _as_text(value: object) -> object:
     return "" if value is None else str(value) if type(value) is int else value
 
 
-def _one_line(error: Exception) -> str:
+def one_line(error: Exception) -> str:
     return printable(str(error).replace("\n", " "))[:_LONGEST_ERROR]

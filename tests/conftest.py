@@ -1,8 +1,9 @@
 import contextlib
+import fcntl
 import os
 import shutil
+import subprocess
 import time
-from datetime import UTC, datetime
 
 import pytest
 import responses
@@ -14,8 +15,7 @@ from simulator.server import serve
 from simulator.unifi.console import Console
 from simulator.unifi.home import home_site
 from store.writing.writer import Writer
-from tests.rig import START, Rig, StoreRig, route
-from yesternet.demo import collect_week
+from tests.rig import PROGRAM, START, Rig, StoreRig, route
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -91,9 +91,23 @@ def https_rig(new_folder, clock, console):
 
 
 @pytest.fixture(scope="session")
-def demo_store(tmp_path_factory):
-    """The simulated week, ending now."""
-    folder = tmp_path_factory.mktemp("demo") / "store"
-    configure_logging("warning")
-    collect_week(folder, datetime.now(UTC))
+def demo_run(tmp_path_factory, worker_id):
+    """The folder in which `yesternet demo` ran, with its output. It runs once, for all workers."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "demo"
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "output").exists():
+            # Tracing would double its time, and other tests cover the same code.
+            environment = {name: value for name, value in os.environ.items() if not name.startswith("COVERAGE")}
+            run = subprocess.run([PROGRAM, "demo"], cwd=folder, env=environment | {"TZ": "UTC"}, capture_output=True)
+            assert run.returncode == 0, run.stderr
+            (folder / "output").write_bytes(run.stdout)
     return folder
+
+
+@pytest.fixture(scope="session")
+def demo_store(demo_run):
+    """The simulated week, ending a few minutes ago."""
+    return demo_run / "yesternet-demo"

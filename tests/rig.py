@@ -1,12 +1,16 @@
 """A simulated controller, the real collector and a real store, joined up for tests."""
 
+import contextlib
 import json
+import os
 import re
+import subprocess
 import sysconfig
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -15,8 +19,8 @@ from collector.poller import Poller
 from collector.settings import ControllerSettings
 from mcp_server.replies import USUAL_CHARACTERS, render
 from simulator.server import Request, Response
+from store.asking.question import Context
 from store.questions import QUESTIONS
-from store.questions.asking import Context
 from store.reading.reader import Reader
 from store.reading.sql_worker import SqlWorker
 from store.writing.writer import Writer
@@ -61,6 +65,18 @@ def wait_for(condition):
             return True
         time.sleep(0.1)
     return False
+
+
+@contextlib.contextmanager
+def http_server(options, token):
+    """`yesternet serve --http`, on a free port of loopback."""
+    command = [PROGRAM, *options, "serve", "--http", "--port", "0"]
+    environment = os.environ | {"YESTERNET_HTTP_TOKEN": token}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield SimpleNamespace(url=json.loads(process.stderr.readline())["url"], process=process)
+        finally:
+            process.terminate()
 
 
 def route(http, app, url=URL):

@@ -6,9 +6,12 @@ import pytest
 from collector.settings import ControllerSettings
 from store.kinds import KINDS
 from store.reading.reader import Reader
+from tests.reference import generated
 from tests.rig import needs_recordings, recording
+from yesternet.config import McpSettings, StoreSettings
 
 DOCS = Path(__file__).parents[1] / "docs"
+PAGES = [page for page in DOCS.glob("*.md") if not page.read_text().startswith("<!-- Generated")]
 COVERAGE = (DOCS / "coverage.md").read_text()
 
 
@@ -19,7 +22,7 @@ def snapshot(demo_store):
 
 
 def test_every_query_in_the_docs_runs(snapshot):
-    queries = [query for page in DOCS.glob("*.md") for query in re.findall(r"SELECT [^`;]+", page.read_text())]
+    queries = [query for page in PAGES for query in re.findall(r"SELECT [^`;]+", page.read_text())]
     assert len(queries) >= 10
     assert sum(bool(snapshot.rows(query)) for query in queries) >= 8
 
@@ -44,4 +47,10 @@ def test_coverage_maps_every_read_of_the_integration_api():
 
 def test_every_setting_is_documented():
     text = (DOCS / "configuration.md").read_text()
-    assert [key for key in ControllerSettings.model_fields if f"`{key}`" not in text] == []
+    keys = [*ControllerSettings.model_fields, *StoreSettings.model_fields, *McpSettings.model_fields]
+    assert [key for key in keys if f"`{key}`" not in text] == []
+
+
+def test_the_generated_pages_and_the_list_of_tools_are_current(snapshot):
+    stale = [path.name for path, text in generated(snapshot).items() if path.read_text() != text]
+    assert not stale, "run `make docs`"

@@ -5,16 +5,19 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from store.asking.cells import printable
+from store.asking.question import Argument, Context, Question
+from store.asking.suggestions import suggestions
 from store.errors import BadArgumentError, QuestionError, StoreError
-from store.questions.asking import Context, Question
-from store.questions.cells import printable
 from store.reading.reader import Reader
 from store.reading.sql_worker import SqlWorker
+from yesternet.examples import examples_of
 from yesternet.output import FORMATS, print_answer
 from yesternet.places import Places
 
@@ -34,7 +37,11 @@ def ask(store: Path, question: Question, arguments: dict[str, Any], output_forma
             # A script gets every row unless it asks for fewer.
             if output_format == "table":
                 context = replace(context, usual_rows=_ROWS_IN_A_TABLE)
-            print_answer(question.ask(context, arguments), context.now, output_format)
+            chart = arguments.get("chart")
+            answer = question.ask(context, arguments | {"chart": bool(chart)})
+            print_answer(answer, context.now, output_format)
+            if chart and answer.png:
+                chart.write(answer.png)
     except (QuestionError, StoreError) as error:
         click.echo("Error: " + printable(str(error).replace("\n", " ")), err=True)
         sys.exit(2 if isinstance(error, BadArgumentError) else 1)
@@ -52,24 +59,40 @@ def command_for(question: Question) -> click.Command:
         ask(places.store, question, arguments, output_format)
 
     metavar = subject.name.upper() if subject.is_required else f"[{subject.name.upper()}]"
-    options = [
-        click.Option(
-            [f"--{argument.name}"],
-            type=argument.type,
-            help=argument.description
-            + (f"  [default: {argument.default}]" if argument.default and not argument.is_required else ""),
-        )
-        for argument in question.arguments
-    ]
+    options = [_option(argument) for argument in question.arguments]
     format_option = click.Option(
         ["--format", "output_format"],
         type=click.Choice(FORMATS, case_sensitive=False),
         default="table",
         help="json and csv give every row and column, with notes on standard error.",
     )
+    name = question.name.replace("_", "-")
+    bare = click.Argument(["bare"], required=False, metavar=metavar, shell_complete=partial(_complete, subject.name))
     return click.Command(
-        question.name.replace("_", "-"),
+        name,
         callback=run,
         help=question.description,
-        params=[click.Argument(["bare"], required=False, metavar=metavar), *options, format_option],
+        short_help=question.description.split(". ")[0],
+        epilog=examples_of(name),
+        params=[bare, *options, format_option],
     )
+
+
+def _option(argument: Argument) -> click.Option:
+    flag = "--" + argument.name.replace("_", "-")
+    if argument.name == "chart":
+        return click.Option([flag], type=click.File("wb", lazy=True), metavar="FILE", help="Also write a PNG chart.")
+    if argument.type is bool:
+        return click.Option([flag], is_flag=True, help=argument.description)
+    default = f"  [default: {argument.default}]" if argument.default and not argument.is_required else ""
+    complete = partial(_complete, argument.name)
+    return click.Option([flag], type=argument.type, help=argument.description + default, shell_complete=complete)
+
+
+def _complete(argument: str, context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    given = context.find_root().params
+    try:
+        with reading(Places(given.get("config"), given.get("store")).store) as new_context:
+            return suggestions(new_context(), argument, typed)
+    except click.ClickException:
+        return []

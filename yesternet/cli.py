@@ -3,16 +3,17 @@
 import io
 import sys
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import click
 
 from store.questions import QUESTIONS
-from yesternet.asking import ask, command_for, reading
+from yesternet.asking import ask, command_for
+from yesternet.examples import examples_of
 from yesternet.places import Places
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(epilog=examples_of(""), context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="The config file to use.")
 @click.option("--store", type=click.Path(path_type=Path), metavar="FOLDER", help="Read this store, with no config.")
 @click.version_option(package_name="yesternet")
@@ -24,7 +25,7 @@ def main(context: click.Context, config: Path | None, store: Path | None) -> Non
     context.obj = Places(config, store)
 
 
-@main.command()
+@main.command(epilog=examples_of("collect"))
 @click.option("--once", is_flag=True, help="Poll every controller once, then exit; 1 if any poll failed.")
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 @click.pass_obj
@@ -37,17 +38,31 @@ def collect(places: Places, once: bool, log_level: str) -> None:
     sys.exit(0 if collecting.collect(places, once=once) else 1)
 
 
-@main.command()
+@main.command(epilog=examples_of("serve"))
+@click.option("--http", is_flag=True, help="Serve at /mcp, to whoever has the token in $YESTERNET_HTTP_TOKEN.")
+@click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
+@click.option("--port", type=click.IntRange(0, 65535), help="[default: 8765]")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="A further name or address that clients call it by.")
+@click.option("--disable", multiple=True, metavar="TOOL", help="Switch a tool off.")
+@click.option("--log-level", type=click.Choice(["info", "warning"]), help="info logs each call, as --http does anyway.")
 @click.pass_obj
-def serve(places: Places) -> None:
-    """Answer an assistant over MCP, on standard input and output."""
-    from mcp_server.server import build_server
+def serve(places: Places, /, **options: Any) -> None:
+    """Answer an assistant over MCP, on standard input and output or over HTTP."""
+    from yesternet import serving
 
-    with reading(places.store) as new_context:
-        build_server(new_context).run()
+    serving.serve(places, **options)
 
 
-@main.command()
+@main.command(epilog=examples_of("completion"))
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print a script that completes commands, options, kinds and names."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(main, {}, "yesternet", "_YESTERNET_COMPLETE", f"{shell}_source")
+
+
+@main.command(epilog=examples_of("demo"))
 @click.pass_obj
 def demo(places: Places) -> None:
     """Collect a simulated week and show what changed since yesterday.

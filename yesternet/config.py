@@ -10,6 +10,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic_core import ErrorDetails
 
 from collector.settings import ConfigPath, ControllerSettings
+from store.asking.question import choose
+from store.errors import BadArgumentError
+from store.questions import QUESTIONS
 from yesternet.config_path import ConfigError
 
 
@@ -25,10 +28,25 @@ class StoreSettings(BaseModel):
     path: ConfigPath = Field(default=Path("data"), validate_default=True)
 
 
+def _tool_name(name: str) -> str:
+    try:
+        return choose("tool", name, QUESTIONS)
+    except BadArgumentError as error:
+        raise ValueError(str(error).removesuffix(".")) from None
+
+
+class McpSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    disabled_tools: list[Annotated[str, AfterValidator(_tool_name)]] = []
+    allowed_hosts: list[str] = []
+
+
 class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     store: StoreSettings = Field(default={}, validate_default=True)
+    mcp: McpSettings = McpSettings()
     controllers: dict[Annotated[str, AfterValidator(_controller_name)], ControllerSettings] = {}
 
 
@@ -54,8 +72,8 @@ def _explain(problem: ErrorDetails) -> str:
     location = [str(part) for part in problem["loc"] if part != "[key]"]
     key = ".".join(location)
     if problem["type"] == "extra_forbidden":
-        sections: dict[int, Any] = {1: Config, 2: StoreSettings, 3: ControllerSettings}
-        valid = list(sections[len(location)].model_fields)
+        sections: dict[str, Any] = {"store": StoreSettings, "mcp": McpSettings, "controllers": ControllerSettings}
+        valid = list((sections[location[0]] if location[1:] else Config).model_fields)
         guesses = difflib.get_close_matches(location[-1].lower(), valid, n=1)
         hint = "".join(f" Did you mean {guess}?" for guess in guesses)
         return f"{key}: unknown key.{hint} Valid keys: {', '.join(valid)}."
@@ -63,6 +81,8 @@ def _explain(problem: ErrorDetails) -> str:
         return f"{key}: this key is required."
     if problem["type"] in ("model_type", "dict_type"):
         return f"{key}: expected a section, such as [store] or [controllers.home]."
+    if problem["type"] == "list_type":
+        return f'{key}: expected a list, such as ["one", "two"].'
     if problem["type"] in ("string_type", "path_type"):
         return f"{key}: expected text in quotes."
     return f"{key}: {problem['msg'].removeprefix('Value error, ')}."

@@ -2,15 +2,13 @@
 
 import csv
 import json
-import math
 import sys
 import unicodedata
-from datetime import UTC, date, datetime
-from decimal import Decimal
+from datetime import datetime
 from typing import Any
 
-from store.questions.asking import Answer
-from store.questions.cells import cell, printable, table
+from store.asking.cells import cell, plain, printable, table
+from store.asking.question import Answer
 
 FORMATS = ("table", "json", "csv")
 _WIDEST_PADDING = 48
@@ -20,10 +18,16 @@ def print_answer(answer: Answer, now: datetime, output_format: str) -> None:
     paging = [] if answer.is_record else answer.paging_note(len(answer.rows))
     notes = [printable(note) for note in paging + answer.notes]
     if output_format == "table":
-        headline, grid = table(answer, now)
-        print("\n\n".join(filter(None, (headline, _aligned(grid), "\n".join(notes)))))
+        headline, grid = table(answer, now, rounds=True)
+        if sys.stdout.isatty():
+            # Slow to import, and a pipe does not need it.
+            from yesternet.terminal import print_in_colour
+
+            print_in_colour(headline, grid, notes)
+        else:
+            print("\n\n".join(filter(None, (headline, _aligned(grid), "\n".join(notes)))))
         return
-    rows = [_plain(row) for row in answer.rows]
+    rows = [plain(row) for row in answer.rows]
     if output_format == "json":
         print("[" + ",\n ".join(map(json.dumps, rows)) + "]")
     else:
@@ -43,21 +47,6 @@ def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
-
-
-def _plain(value: Any) -> Any:
-    """The value in JSON's types."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, dict):
-        return {str(name): _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if isinstance(value, float | Decimal):
-        return float(value) if math.isfinite(value) else None
-    if isinstance(value, datetime) and value.tzinfo and 1 < value.year < 9999:
-        return value.astimezone(UTC).isoformat()
-    return value.isoformat() if isinstance(value, date) else str(value)
 
 
 def _inert(value: Any, now: datetime) -> str:

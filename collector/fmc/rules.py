@@ -28,7 +28,7 @@ _NOT_CONDITIONS = _IN_COLUMNS | {
 _LOGGING = ("logBegin", "logEnd")
 _PLACES = ("Country", "Continent", "Geolocation")
 # The FMC makes a rule again, with a new id, to move it into a category. Names are unique in a policy.
-_LASTING_ID = "policy_and_name"
+_LASTING_ID = "_policy_and_name"
 _NAT_SECTIONS = ("BEFORE_AUTO", "AUTO", "AFTER_AUTO")
 _NAT_COLUMNS = {
     "in_interface": ("sourceInterface",),

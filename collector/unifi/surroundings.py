@@ -57,7 +57,7 @@ class ApplicationNames:
         if rows:
             self._refresh(api.console)
         # The list is of what has had traffic lately, and a name must outlast that.
-        listing = Listing(sizes={"reports": 1}, if_absent=lambda fields: {})
+        listing = Listing(trusts_empty=True, if_absent=lambda fields: {})
 
         def to_application(key: str, row: Row) -> Application:
             category, application = int(row["cat"]), int(row["app"])
@@ -108,7 +108,7 @@ def read_neighbours(api: SiteApi) -> Listing:
             rogue=bssid in impostors,
         )
 
-    listing = map_rows(latest.values(), bssid_of, to_neighbour, Listing(sizes={"reports": 1}))
+    listing = map_rows(latest.values(), bssid_of, to_neighbour, Listing(trusts_empty=True))
     # Arrivals are not logged, but an impostor's must not pass unseen.
     listing.events = [
         Event(

@@ -20,9 +20,11 @@ class NatRule(Entity):
         "in_interface",
         "out_interface",
         "source",
+        "source_ports",
         "destination",
         "destination_ports",
         "translated_source",
+        "translated_source_ports",
         "translated_ip",
         "translated_ports",
     )

@@ -3,8 +3,9 @@ from datetime import datetime
 from typing import Annotated, NamedTuple
 
 from store.addresses import Span, address_span, parse_mac, port_spans
-from store.catalogue import Kind, texts_of
-from store.questions.asking import (
+from store.asking.coverage import moment_notes
+from store.asking.nesting import Holder, enclosing_groups
+from store.asking.question import (
     Answer,
     At,
     Context,
@@ -17,10 +18,9 @@ from store.questions.asking import (
     counted,
     listed,
 )
-from store.questions.coverage import moment_notes
-from store.questions.nesting import Holder, enclosing_groups
-from store.questions.selection import Sql, select
-from store.questions.things import BY_NAME, as_of, load_things, parse_moment, summary, versions
+from store.asking.selection import Sql, select
+from store.asking.things import BY_NAME, as_of, load_things, parse_moment, summary, versions
+from store.catalogue import Kind, texts_of
 
 _PORT = re.compile(r"(?:port ?|(?:tcp|udp)[ /:]?|:)?([0-9]{1,5}(?:-[0-9]{1,5})?)(?:/(?:tcp|udp))?")
 _SIZE = "if(s.mask = 0, s.high - s.low, ((1::BIGINT << (32 - bit_count(s.mask::BIGINT))) - 1)::UHUGEINT)"
@@ -44,8 +44,8 @@ def find(
     limit: Limit = 0,
     offset: Offset = 0,
 ) -> Answer:
-    """Search everything, now or at a past time. An address gives whatever holds or points at it, then the
-    networks and groups that contain it, smallest first. A client that is offline shows the address that it last held.
+    """Search everything, now or at a past time. An address gives what holds or points at it, then the networks and
+    groups that contain it, smallest first. An offline client shows the address that it last held.
     """
     moment = parse_moment(context, at)
     selection = select(context, controller, site, kind)
@@ -55,7 +55,7 @@ def find(
         search = _by_span(span, Sql("name = ?", [text]), groups)
     else:
         search = _search_for(text)
-    where = selection.where.also(search.condition.text, *search.condition.parameters)
+    where = selection.where.meeting(search.condition)
     things, total = load_things(context, where, moment, search.order, context.rows_for(limit), offset)
     kinds = context.snapshot.kinds
     for thing in things:

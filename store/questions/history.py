@@ -1,6 +1,10 @@
+from datetime import timedelta
 from typing import Annotated
 
-from store.questions.asking import (
+from store.asking.change_rows import brief_edit, change_rows, field_condition, hidden_value_note, when
+from store.asking.coverage import require_collected, window_notes
+from store.asking.presence import presence_notes
+from store.asking.question import (
     Answer,
     Context,
     Controller,
@@ -10,76 +14,88 @@ from store.questions.asking import (
     Ref,
     Row,
     Site,
-    choose,
+    Until,
     counted,
 )
-from store.questions.change_rows import CHANGE_COLUMNS, brief_edit, change_row, hidden_value_note, when
-from store.questions.coverage import require_collected, window_notes
-from store.questions.refs import Thing, own_keys, resolve
-from store.questions.selection import Sql, page, select
-from store.questions.times import format_time, parse_time
+from store.asking.refs import Thing, ids_of, own_keys, resolve, with_parts
+from store.asking.selection import Sql, select
+from store.asking.times import parse_window
+from store.periods import format_period
 
+# A part's comings and goings would bury its owner's own story.
 _TIMELINE = """(
-    SELECT * FROM internal.change WHERE entity_id = ?
+    SELECT *, round(epoch(lead(observed_at) OVER same_field - observed_at))::BIGINT AS lasted_seconds
+    FROM internal.change WHERE {things} AND (entity_id = ? OR significance <> 'routine')
+    WINDOW same_field AS (PARTITION BY entity_id, field ORDER BY observed_at)
     UNION ALL BY NAME
     SELECT occurred_at AS observed_at, occurred_at AS earliest_at, occurred_at AS latest_at, controller, site,
         ? AS kind, subject_key AS key, ? AS name, 'event' AS op, 'event' AS category, 'notable' AS significance,
         type AS field, message AS new_value, actor
     FROM internal.event WHERE controller = ? AND site = ? AND subject_key IN ?
-)"""
+) WHERE true"""
 
 
 def history(
     context: Context,
     ref: Ref,
-    since: Annotated[str, "ISO 8601, 24h, 2w or yesterday; omit for all of it."] = "",
-    field: Annotated[str, "Only changes of this field, such as online, ip or passphrase; or only events: event."] = "",
+    since: Annotated[str, "Omit for all of it."] = "",
+    until: Until = "",
+    field: Annotated[str, "Only this field, such as online, ip, connected_to or passphrase; or event."] = "",
     controller: Controller = "",
     site: Site = "",
     kind: OneKind = "",
     limit: Limit = 0,
     offset: Offset = 0,
 ) -> Answer:
-    """One thing's timeline, newest first: edits, going offline and coming back, moves and reboots. Works
-    for things that were renamed or removed. An ambiguous ref returns the candidates.
+    """One thing's timeline: edits with who, roaming, log entries, and when and how long it was offline. Includes a
+    device's ports, radios and WANs, and a policy's rules. Works for what was renamed or removed.
     """
-    start = parse_time("since", since, context.now) if since else None
+    window = parse_window(since, until, context.now)
     selection = select(context, controller, site, kind)
-    require_collected(context, selection, None)
+    require_collected(context, selection, window.end)
     resolved = resolve(context, selection, ref, None)
     if isinstance(resolved, Answer):
         return resolved
     thing = resolved.thing
+    parts = [thing] if field in context.snapshot.kinds[thing.kind].columns else with_parts(context, [thing])
+    keys = own_keys(context, thing)
+    which = ids_of(parts)
     source = Sql(
-        f"{_TIMELINE} WHERE true",
-        [thing.entity_id, thing.kind, thing.name, thing.controller, thing.site, own_keys(context, thing)],
-    )
-    source = source.also("observed_at > ?", start) if start else source
+        _TIMELINE.format(things=which.text),
+        [*which.parameters, thing.entity_id, thing.kind, thing.name, thing.controller, thing.site, keys],
+    ).within("observed_at", window)
     if field:
-        field = _known_field(context, thing, field)
-        source = source.also("field = ? OR op = ? OR starts_with(field, ?)", field, field, f"{field}.")
-    order = Sql("observed_at DESC, field")
-    found, total = page(context.snapshot, ", ".join(CHANGE_COLUMNS), source, order, context.rows_for(limit), offset)
-    rows = list(map(change_row, found))
+        types = context.snapshot.rows("SELECT DISTINCT type FROM internal.event WHERE subject_key IN ?", [keys])
+        kinds = {part.kind for part in parts}
+        source = source.meeting(field_condition(context, field, kinds, ["event", *(name for (name,) in types)]))
+    rows = change_rows(context, source, "observed_at DESC, field, name", limit, offset, "lasted_seconds")
+    total = offset + len(rows)
+    if len(rows) == context.rows_for(limit) or not rows:
+        [(total,)] = context.snapshot.rows(f"SELECT count(*) FROM {source.text}", source.parameters)
 
     def brief(row: Row) -> Row:
-        moment = format_time(row["observed_at"], context.now) if row["op"] == "event" else when(context, row)
-        return context.place(row) | {"between": moment, "category": row["category"]} | brief_edit(row)
+        part = None if row["kind"] == thing.kind else f"{row['kind']} {row['name']}"
+        lasted = format_period(timedelta(seconds=row["lasted_seconds"])) if row["lasted_seconds"] else None
+        moment = {"between": when(context, row), "category": row["category"], "of": part}
+        return context.place(row) | moment | brief_edit(row) | {"lasted": lasted}
 
     headline = (
         f"{thing.kind} {thing.name} (key {thing.key}{'' if thing.is_present else ', removed'}): "
-        f"{counted(total, 'entry', 'entries')}{f' for {field}' if field else ''}"
-        f"{f' since {format_time(start, context.now)}' if start else ''}."
+        f"{counted(total, 'entry', 'entries')}{f' for {field}' if field else ''} {window.describe(context.now)}."
     )
-    notes = resolved.notes + hidden_value_note(rows) + window_notes(context, resolved.selection, start, None)
-    return Answer(headline, rows, notes, brief, total, offset)
+    notes = resolved.notes + (_pace_note(context, thing, source) if field else [])
+    notes += presence_notes(context, thing, window) + hidden_value_note(rows)
+    return Answer(headline, rows, notes + window_notes(context, resolved.selection, *window), brief, total, offset)
 
 
-def _known_field(context: Context, thing: Thing, field: str) -> str:
-    if field.startswith("attributes."):
-        return field
-    kind = context.snapshot.kinds[thing.kind]
-    logged = [column.name for column in kind.columns.values() if column.tracking != "quiet"]
-    logged += ["position"] if kind.is_ordered else []
-    types = context.snapshot.rows("SELECT DISTINCT type FROM internal.event WHERE subject_key = ?", [thing.key])
-    return choose("field", field, [*logged, "attributes", "event", *(name for (name,) in types)])
+def _pace_note(context: Context, thing: Thing, source: Sql) -> list[str]:
+    own = source.also("entity_id = ? AND op = 'changed'", thing.entity_id)
+    paces = context.snapshot.rows(
+        f"SELECT field, count(*), max(observed_at) - min(observed_at) FROM {own.text} "
+        "GROUP BY field HAVING count(*) > 1 ORDER BY 2 DESC, 1 LIMIT 3",
+        own.parameters,
+    )
+    return [
+        f"{field} changed {count} times, on average {format_period(span / (count - 1))} apart."
+        for field, count, span in paces
+    ]

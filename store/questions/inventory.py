@@ -1,40 +1,172 @@
-from typing import Annotated
+from datetime import datetime
+from functools import reduce
+from typing import Annotated, Any
 
-from store.questions.asking import Answer, At, Context, Controller, Limit, Offset, Row, Site, choose
-from store.questions.coverage import moment_notes
-from store.questions.selection import Sql, select
-from store.questions.things import BY_NAME, as_of, brief_columns, by_position, load_things, parse_moment
+from store.asking.cells import cell
+from store.asking.coverage import moment_notes
+from store.asking.filters import Condition, Field, field_called, parse_conditions
+from store.asking.question import (
+    ALL_ROWS,
+    Answer,
+    At,
+    Context,
+    Controller,
+    Limit,
+    Offset,
+    Row,
+    Site,
+    choose,
+    commas,
+    counted,
+    listed,
+)
+from store.asking.selection import Selection, Sql, among, page, select
+from store.asking.things import BY_NAME, as_of, brief_columns, by_position, load_things, parse_moment
+from store.catalogue import Kind
+
+_IDENTITY = "t.controller, t.site, t.key"
 
 
 def inventory(
     context: Context,
     kind: Annotated[
-        str, "What to list, such as device, client, network, wlan or firewall_rule; schema names them all."
+        str,
+        "Such as device, client, network, wlan, port, port_forward, firewall_rule (UniFi policies too), nat_rule, "
+        "address_object, undeployed, container, vm, disk, parity_check. schema has all.",
     ],
     at: At = "",
+    where: Annotated[
+        str, "Such as: online=false, vlan>10, name~cam, state=a|b, firmware_available!=null, first_seen>7d (newer)."
+    ] = "",
+    fields: Annotated[str, "Columns to show, with commas."] = "",
+    sort: Annotated[str, "Columns; -name descends."] = "",
+    group_by: Annotated[str, "Count by these columns."] = "",
     controller: Controller = "",
     site: Site = "",
-    fields: Annotated[str, "Comma-separated columns to show instead of the usual few."] = "",
     limit: Limit = 0,
     offset: Offset = 0,
 ) -> Answer:
-    """Every thing of one kind, now or at a past time: by name, or for rules in the order of evaluation. To filter
-    or aggregate, use sql.
-    """
+    """List, filter or count the things of one kind, now or at a past time. Rules come in the order of evaluation."""
     moment = parse_moment(context, at)
-    selection = select(context, controller, site, kind)
-    declared = context.snapshot.kinds[str(selection.kind)]
-    choices = list(dict.fromkeys(["key", *brief_columns(declared), *declared.columns, "attributes"]))
-    picked = [choose("field", name.strip(), choices) for name in fields.split(",") if name.strip()]
+    declared = context.snapshot.kinds[choose("kind", kind, context.snapshot.kinds)]
+    selection = select(context, controller, site, declared.name)
+    conditions = parse_conditions(context, declared, where)
+    picked = [field_called(declared, name).name for name in commas(fields)]
+    groups = [field_called(declared, name) for name in commas(group_by)]
+    sorts = _sorts(declared, sort, ["count"] * bool(groups))
     notes = moment_notes(context, selection, moment)
-    order = by_position(moment) if declared.is_ordered else Sql(BY_NAME)
-    things, total = load_things(context, selection.where, moment, order, context.rows_for(limit), offset)
-    if picked:
-        things = [{name: thing[name] for name in ("controller", "site", "name", *picked)} for thing in things]
+    mentioned = [*(condition.field for condition in conditions), *groups, *(field for field, _ in sorts)]
+    everything = _view(declared, selection, moment, mentioned)
+    source = reduce(Sql.meeting, (condition.sql for condition in conditions), everything)
+    subject = f"{declared.name}{as_of(context, moment)}"
+    subject += f" where {', '.join(condition.shown for condition in conditions)}" if conditions else ""
+    if groups:
+        return _grouped(context, subject, source, groups, sorts, notes, limit, offset)
 
-    shown = ("name", *(picked or brief_columns(declared)))
+    if mentioned:
+        things, total = _load_in_order(context, declared, selection, moment, source, sorts, limit, offset)
+    else:
+        order = by_position(moment) if declared.is_ordered else Sql(BY_NAME)
+        things, total = load_things(context, selection.where, moment, order, context.rows_for(limit), offset)
+    if not total:
+        notes = _values_notes(context, everything, conditions) + notes
+    # What was filtered or sorted by is shown too, so that the reader can see why a row is there.
+    shown = dict.fromkeys(["name", *(picked or [*brief_columns(declared), *(field.name for field in mentioned)])])
+    if picked:
+        things = [{name: _value(thing, name) for name in ("controller", "site", *shown)} for thing in things]
 
     def brief(thing: Row) -> Row:
-        return context.place(thing) | {name: None if thing[name] == [] else thing[name] for name in shown}
+        values = ((name, _value(thing, name)) for name in shown if name not in ("controller", "site"))
+        return context.place(thing) | {name: None if value == [] else value for name, value in values}
 
-    return Answer(f"{declared.name}{as_of(context, moment)}: {total} in all.", things, notes, brief, total, offset)
+    return Answer(f"{subject}: {total} in all.", things, notes, brief, total, offset)
+
+
+def _sorts(kind: Kind, text: str, extra: list[str]) -> list[tuple[Field, str]]:
+    sorts = []
+    for part in commas(text):
+        name, *words = part.lstrip("+-").replace(":", " ").split() or [part]
+        way = choose("direction", " ".join(words), ("asc", "desc")) if words else "desc" if part[0] == "-" else "asc"
+        sorts.append((Field(name, "BIGINT", "count(*)") if name in extra else field_called(kind, name), way))
+    return sorts
+
+
+def _view(kind: Kind, selection: Selection, at: datetime | None, mentioned: list[Field]) -> Sql:
+    """A FROM and WHERE clause. A rule stands in each policy that inherits it only where policies are asked about."""
+    rows = f"SELECT * REPLACE (coalesce(site, '') AS site), '{kind.name}' AS kind FROM "
+    rows += f'"{kind.name}_at"(?)' if at else f'"{kind.name}"'
+    if kind.is_ordered and not any(field.name == "policy" for field in mentioned):
+        rows += " QUALIFY row_number() OVER (PARTITION BY controller, site, key ORDER BY position, policy) = 1"
+    return Sql(f"({rows}) t WHERE {selection.where.text}", [*([at] if at else []), *selection.where.parameters])
+
+
+def _load_in_order(
+    context: Context,
+    kind: Kind,
+    selection: Selection,
+    at: datetime | None,
+    source: Sql,
+    sorts: list[tuple[Field, str]],
+    limit: int,
+    offset: int,
+) -> tuple[list[Row], int]:
+    placement = ("policy", "position") if kind.is_ordered else ()
+    # On an FMC, a policy lists rules that it inherits from other domains.
+    site = "if(t.controller IN (SELECT controller FROM internal.controller WHERE type = 'fmc'), '', t.site)"
+    usual = [f"t.controller, {site}, t.policy, t.position" if placement else "lower(t.name)", _IDENTITY]
+    order = Sql(", ".join([*(f"{field.sort_key} {way} NULLS LAST" for field, way in sorts), *usual]))
+    columns = ", ".join([_IDENTITY, *placement])
+    found, total = page(context.snapshot, columns, source, order, context.rows_for(limit), offset)
+    which = selection.where.meeting(among("key", [row[2] for row in found], "VARCHAR"))
+    things, _ = load_things(context, which, at, Sql("entity_id"), ALL_ROWS)
+    by_identity = {(thing["controller"], thing["site"] or "", thing["key"]): thing for thing in things}
+    return [by_identity[row[:3]] | dict(zip(placement, row[3:], strict=True)) for row in found], total
+
+
+def _grouped(
+    context: Context,
+    subject: str,
+    source: Sql,
+    groups: list[Field],
+    sorts: list[tuple[Field, str]],
+    notes: list[str],
+    limit: int,
+    offset: int,
+) -> Answer:
+    names = [field.name for field in groups]
+    tallies = context.snapshot.rows(
+        f"SELECT {', '.join(field.expression for field in groups)}, count(*) FROM {source.text} GROUP BY ALL ORDER BY "
+        + ", ".join([*(f"{_group_key(field, names)} {way}" for field, way in sorts), "count(*) DESC"])
+        + "".join(f", {number}" for number in range(1, len(groups) + 1)),
+        source.parameters,
+    )
+    rows = [dict(zip([*names, "count"], row, strict=True)) for row in tallies]
+    headline = f"{subject}: {sum(row['count'] for row in rows)} in all, in {counted(len(rows), 'group')}."
+    return Answer(headline, rows[offset : offset + context.rows_for(limit)], notes, None, len(rows), offset)
+
+
+def _group_key(field: Field, names: list[str]) -> str:
+    choose("sort for these groups", field.name, [*names, "count"])
+    return field.expression if field.name == "count" else f"any_value({field.sort_key})"
+
+
+def _values_notes(context: Context, everything: Sql, conditions: list[Condition]) -> list[str]:
+    """No match may be a wrong word, such as stopped for exited."""
+    notes = []
+    for field in dict.fromkeys(condition.field for condition in conditions if condition.field.sql_type == "VARCHAR"):
+        values = context.snapshot.rows(
+            f"SELECT {field.expression} FROM {everything.text} GROUP BY 1 ORDER BY count(*) DESC, 1",
+            everything.parameters,
+        )
+        shown = (cell(value, context.now)[:40] or "null" for (value,) in values)
+        notes.append(f"Values of {field.name}: {listed(shown, 12) or 'none'}.")
+    return notes
+
+
+def _value(thing: Row, path: str) -> Any:
+    if path in thing:
+        return thing[path]
+    value: Any = thing
+    for part in path.split("."):
+        value = value.get(part) if isinstance(value, dict) else None
+    return value

@@ -1,7 +1,7 @@
 from typing import Annotated
 
-from store.questions.asking import Answer, Context, choose
-from store.questions.coverage import age_note
+from store.asking.coverage import age_note
+from store.asking.question import Answer, Context, choose
 
 _GUIDE = (
     "The SQL is DuckDB's. Each kind also has a view <kind>_history (with valid_from and valid_to) and a macro "
@@ -13,15 +13,17 @@ EXAMPLES = (
     "SELECT connected_to, count(*) FROM client WHERE online GROUP BY ALL",
     "SELECT name, enabled, outside_ports FROM port_forward_at(now() - INTERVAL 3 DAY)",
     "SELECT observed_at, name, old_value, new_value FROM change WHERE kind = 'device' AND field = 'firmware'",
+    "SELECT day, vlan, count(DISTINCT c.key) AS clients "
+    "FROM range(current_date - 90, current_date + 1, INTERVAL 1 DAY) days(day) "
+    "JOIN client_history c ON online AND valid_from < day + INTERVAL 1 DAY AND coalesce(valid_to > day, true) "
+    "JOIN network n ON (n.controller, n.key) = (c.controller, network_key) GROUP BY ALL ORDER BY ALL",
     "SELECT name, sum(rx_bytes + tx_bytes) AS bytes FROM client_sample "
     "WHERE sampled_at > now() - INTERVAL 1 DAY GROUP BY key, name ORDER BY bytes DESC LIMIT 10",
 )
 
 
-def schema(
-    context: Context, table: Annotated[str, "A view whose columns to describe; omit to list the views."] = ""
-) -> Answer:
-    """The views that sql can query and what they mean, with example queries; or one view's columns."""
+def schema(context: Context, table: Annotated[str, "A view or kind; omit to list them."] = "") -> Answer:
+    """The kinds and SQL views, with example queries; or the columns of one."""
     snapshot = context.snapshot
     views: dict[str, str] = dict(
         snapshot.rows("SELECT view_name, comment FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal")
@@ -29,7 +31,10 @@ def schema(
     age = age_note(context, snapshot.feeds)
     if not table:
         others = sorted(name for name in views if name.removesuffix("_history") not in snapshot.kinds)
-        rows = [{"view": name, "meaning": views[name]} for name in (*snapshot.kinds, *others)]
+        rows = [
+            {"view": name, "meaning": views[name].split(". ")[0].removesuffix(".")}
+            for name in (*snapshot.kinds, *others)
+        ]
         notes = [_GUIDE, *(f"Example: {query}" for query in EXAMPLES), age]
         return Answer(f"{len(rows)} views.", rows, notes, total=len(rows), how_to_get_more="Run SHOW TABLES.")
 

@@ -2,14 +2,14 @@ import json
 from collections import defaultdict
 from datetime import datetime
 
+from store.asking.coverage import moment_notes, require_collected
+from store.asking.question import Answer, At, Context, Controller, OneKind, Ref, Row, Site, listed
+from store.asking.refs import Thing, own_keys, resolve
+from store.asking.selection import Sql, select
+from store.asking.things import as_of, load_things, parse_moment, versions
+from store.asking.times import format_time, format_window, zone_note
 from store.catalogue import texts_of
 from store.errors import NothingKnownError
-from store.questions.asking import Answer, At, Context, Controller, OneKind, Ref, Row, Site, listed
-from store.questions.coverage import moment_notes, require_collected
-from store.questions.refs import Thing, own_keys, resolve
-from store.questions.selection import Sql, select
-from store.questions.things import as_of, load_things, parse_moment, versions
-from store.questions.times import format_time, format_window, zone_note
 
 _NEIGHBOURS_NAMED = 15
 
@@ -17,9 +17,7 @@ _NEIGHBOURS_NAMED = 15
 def show(
     context: Context, ref: Ref, at: At = "", controller: Controller = "", site: Site = "", kind: OneKind = ""
 ) -> Answer:
-    """One thing in full, now or at a past time, with what is connected to it or uses it. An ambiguous ref
-    returns the candidates.
-    """
+    """One thing in full, now or at a past time, with its neighbours. An ambiguous ref returns the candidates."""
     moment = parse_moment(context, at)
     selection = select(context, controller, site, kind)
     require_collected(context, selection, moment)
@@ -31,8 +29,9 @@ def show(
     if not thing.is_present:
         raise _absent(context, thing, moment)
     [row], _ = load_things(context, Sql("entity_id = ?", [thing.entity_id]), moment, Sql("entity_id"), 2)
-    attributes = row.pop("attributes")
-    row |= {"used_by": _neighbours(context, thing, moment), "attributes": attributes}
+    # A leading underscore marks what the collector keeps for itself.
+    attributes = {name: value for name, value in row.pop("attributes").items() if not name.startswith("_")}
+    row |= _vlan_of(context, row, moment) | {"used_by": _neighbours(context, thing, moment), "attributes": attributes}
     return Answer(
         f"{thing.kind} {thing.name}{as_of(context, moment)}.",
         [row],
@@ -41,6 +40,15 @@ def show(
         how_to_get_more=f"Use sql on the view {thing.kind} for the rest.",
         is_record=True,
     )
+
+
+def _vlan_of(context: Context, row: Row, at: datetime | None) -> Row:
+    if not row.get("network_key") or "vlan" in row:
+        return {}
+    where = Sql("kind = 'network' AND controller = ? AND key = ?", [row["controller"], row["network_key"]])
+    source = versions(where, at)
+    found = context.snapshot.rows(f"SELECT (fields->>'vlan')::BIGINT FROM {source.text}", source.parameters)
+    return {"vlan": found[0][0]} if found else {}
 
 
 def _neighbours(context: Context, thing: Thing, at: datetime | None) -> Row:

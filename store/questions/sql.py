@@ -1,14 +1,12 @@
 from typing import Annotated
 
-from store.questions.asking import Answer, Context, Limit, counted
-from store.questions.coverage import freshness_notes, shown_baseline
-from store.questions.selection import EVERYTHING, Selection
+from store.asking.coverage import freshness_notes, shown_baseline
+from store.asking.question import Answer, Context, Limit, counted
+from store.asking.selection import EVERYTHING, Selection
 
 
 def sql(context: Context, query: Annotated[str, "One SELECT statement."], limit: Limit = 0) -> Answer:
-    """Run one read-only DuckDB SELECT on the store, for what the other tools do not answer. See schema for
-    the views. No writing, files or extensions; stopped after 10 s or 2 GiB.
-    """
+    """One read-only DuckDB SELECT, for what the other tools do not answer. Read schema first. Stopped after 10 s."""
     feeds = context.snapshot.feeds
     result = context.sql_worker.run(query, context.rows_for(limit), context.most_characters)
     names = _distinct(result.columns)

@@ -1,13 +1,12 @@
 from collections import Counter
 from datetime import datetime
-from typing import Annotated
 
+from store.asking.coverage import age_note, gap_notes, grouped, is_overdue, retirement_notes, shown_baseline
+from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site, counted, listed
+from store.asking.selection import Selection, select
+from store.asking.times import format_time, parse_time
 from store.errors import NothingKnownError
 from store.periods import format_period
-from store.questions.asking import Answer, Context, Controller, Limit, Offset, Row, Site, counted, listed
-from store.questions.coverage import age_note, gap_notes, grouped, is_overdue, retirement_notes, shown_baseline
-from store.questions.selection import Selection, select
-from store.questions.times import format_time, parse_time
 from store.reading.snapshot import Feed
 
 _WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unsupported", "unavailable", "ok")
@@ -15,15 +14,13 @@ _WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unsupported", "una
 
 def status(
     context: Context,
-    since: Annotated[str, "How far back to count polls and look for blind spots."] = "24h",
+    since: Since = "24h",
     controller: Controller = "",
     site: Site = "",
     limit: Limit = 0,
     offset: Offset = 0,
 ) -> Answer:
-    """How fresh the data is, what is failing and why, and when the collector was blind, by controller and
-    kind. Use it to tell "nothing changed" from "we were not looking".
-    """
+    """How fresh the data is, what is failing and why, and when the collector was blind, by controller and kind."""
     now = context.now
     start = parse_time("since", since, now)
     selection = select(context, controller, site)

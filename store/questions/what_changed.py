@@ -1,109 +1,211 @@
-from datetime import datetime
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, NamedTuple
 
-from store.errors import BadArgumentError
-from store.questions.asking import (
+from store.asking.change_rows import brief_edit, change_rows, field_condition, hidden_value_note, when
+from store.asking.coverage import require_collected, window_notes
+from store.asking.net_changes import net_changes, restate_summaries
+from store.asking.question import (
     Answer,
     Context,
     Controller,
     Limit,
     Offset,
-    OneKind,
     Row,
+    Since,
     Site,
+    Until,
     choose,
     counted,
     listed,
+    unknown,
 )
-from store.questions.change_rows import CHANGE_COLUMNS, brief_edit, change_row, hidden_value_note, when
-from store.questions.coverage import require_collected, window_notes
-from store.questions.selection import Selection, Sql, select
-from store.questions.times import format_time, parse_time
+from store.asking.refs import each_called, ids_of, narrowed_to, with_parts
+from store.asking.selection import EVERYTHING, Selection, Sql, select
+from store.asking.times import Window, parse_window
 
 _INCLUDED = {"routine": ["routine"], "upgrade": ["upgrade"], "all": ["routine", "upgrade"]}
+# Where there is more than a screen, a sort of state change that is this common is counted instead.
+_SCREEN, _BULK = 30, 5
+_MOST_BULKS = 8
 
 # New clients are many and matter least, so they never push an outage off the first page.
 _ORDER = (
     "significance <> 'notable', category <> 'config', category = 'state' AND kind = 'client', "
     "observed_at DESC, controller, site, kind, name, entity_id, field"
 )
+_WITH_REBOOTS = """(
+    FROM internal.change UNION ALL BY NAME
+    SELECT occurred_at AS observed_at, occurred_at AS earliest_at, occurred_at AS latest_at, entity_id, controller,
+        site, kind, i.key, name, 'event' AS op, 'state' AS category, 'notable' AS significance, 'reboot' AS field
+    FROM internal.event e JOIN internal.identity i USING (controller, site)
+    WHERE type = 'reboot' AND kind = 'device' AND i.key = subject_key
+)"""
+
+
+class _Tally(NamedTuple):
+    significance: str
+    category: str
+    kind: str
+    # The field, or else the op.
+    what: str
+    changes: int
 
 
 def what_changed(
     context: Context,
-    since: Annotated[str, "ISO 8601, 24h, 2w, yesterday (its midnight) or last tuesday 3pm."] = "24h",
-    until: Annotated[str, "End of the window; omit for now."] = "",
+    since: Since = "24h",
+    until: Until = "",
     controller: Controller = "",
     site: Site = "",
-    kind: OneKind = "",
-    include: Annotated[str, "Also list what is only counted: routine, upgrade or all."] = "",
+    kind: Annotated[str, "Only these kinds, with commas."] = "",
+    ref: Annotated[str, "Only these things, with commas."] = "",
+    field: Annotated[str, "Only this field; or added, removed, moved, reboot, config, state."] = "",
+    actor: Annotated[str, "Only this admin."] = "",
+    net: Annotated[bool, "Net difference instead of every step."] = False,
+    include: Annotated[str, "Also list: routine, upgrade or all."] = "",
     limit: Limit = 0,
     offset: Offset = 0,
 ) -> Answer:
-    """What was added, removed or edited, with before and after. Configuration comes first, then notable
-    state (outages, firmware, new devices), each newest first. Clients coming, going and roaming are only
-    counted. Says when the collector was not looking.
+    """What was added, removed or edited, with before, after, when and who. Configuration first, then notable state
+    (outages, reboots, firmware, new devices). Clients coming, going and roaming are only counted.
     """
-    start = parse_time("since", since, context.now)
-    end = parse_time("until", until, context.now) if until else None
-    window = f"from {format_time(start, context.now)} to {format_time(end, context.now) if end else 'now'}"
-    if start > (end or context.now):
-        raise BadArgumentError(f"The window {window} ends before it starts.")
-    shown = ["notable", *(_INCLUDED[choose("include", include, _INCLUDED)] if include else [])]
+    window = parse_window(since, until, context.now)
     selection = select(context, controller, site, kind)
-    require_collected(context, selection, end)
+    where, notes = selection.where, []
+    if ref:
+        things = each_called(context, selection, ref)
+        notes.append(f"About: {listed((f'{thing.kind} {thing.name}' for thing in things), 8)}.")
+        things = things if kind else with_parts(context, things)
+        where, selection = ids_of(things), narrowed_to(context, things)
+    require_collected(context, selection, window.end)
+    wanted = field_condition(context, field, selection.kinds) if field else EVERYTHING
+    wanted = wanted.meeting(_by_actor(context, actor)) if actor else wanted
+    # Whoever names a field means it, however routine it is.
+    include = include or ("all" if field and field.lower() not in ("config", "state") else "")
+    shown = ["notable", *(_INCLUDED[choose("include", include, _INCLUDED)] if include else [])]
 
-    where = selection.where.also("observed_at > ?", start)
-    where = where.also("observed_at <= ?", end) if end else where
-    tally = context.snapshot.rows(
-        f"SELECT significance, category, kind, field, count(*) FROM internal.change WHERE {where.text} "
-        f"GROUP BY significance, category, kind, field ORDER BY 5 DESC, 3, 4",
-        where.parameters,
-    )
-    by_category = {
-        category: sum(row[-1] for row in tally if row[0] in shown and row[1] == category)
-        for category in ("config", "state")
-    }
-    total = sum(by_category.values())
-    rows = _changes(context, where.also("significance IN ?", shown), limit, offset) if total else []
+    steps = where.within("observed_at", window)
+    source = steps.meeting(wanted).over(_WITH_REBOOTS)
+    tally = every_step = _tally(context, source)
+    if net:
+        relation = net_changes(context, steps.also("significance IN ?", [*shown, "upgrade"]), window)
+        source = Sql(f"{relation.text} WHERE {wanted.text}", [*relation.parameters, *wanted.parameters])
+        tally = _tally(context, source)
+    source = source.also("significance IN ?", shown)
+    totals = _by_category(tally, shown)
+    bulks = _bulks(tally, shown) if context.is_for_reading and not (field or ref or include or limit) else []
+    notes += [_bulk_note(context, source, bulk) for bulk in bulks]
+    for bulk in bulks:
+        source = source.also("NOT (category = 'state' AND kind = ? AND coalesce(field, op) = ?)", bulk.kind, bulk.what)
+    total = totals.total() - sum(bulk.changes for bulk in bulks)
+    rows = change_rows(context, source, _ORDER, limit, offset) if total else []
+    if net:
+        restate_summaries(context, rows, window)
+        if hidden := _by_category(every_step, shown).total() - totals.total():
+            notes.append(f"{counted(hidden, 'more step')} cancel out or are folded into these; omit net to see them.")
 
-    notes = _critical_note(context, selection, start, end) + hidden_value_note(rows)
-    if routine := [row for row in tally if row[0] == "routine" and row[0] not in shown]:
-        parts = listed((f"{count} {kind} {field or 'added or removed'}" for *_, kind, field, count in routine), 6)
-        notes.append(f"Routine changes, counted but not listed (include=routine): {parts}.")
-    if upgraded := sum(row[-1] for row in tally if row[0] == "upgrade" and row[0] not in shown):
-        notes.append(
-            f"{counted(upgraded, 'setting')} came or went with a controller upgrade (include=upgrade lists them)."
-        )
-    notes += window_notes(context, selection, start, end)
+    notes += _critical_note(context, selection, window) + hidden_value_note(rows) + _counted_notes(every_step, shown)
+    notes += _borderline_note(context, where.meeting(wanted).also("significance IN ?", shown), window)
+    if actor:
+        notes.append("A change is left out if the controller's log does not tell who made it.")
+    notes += window_notes(context, selection, *window)
 
     def brief(row: Row) -> Row:
         thing = {"category": row["category"], "kind": row["kind"], "name": row["name"]}
         return {"between": when(context, row)} | context.place(row) | thing | brief_edit(row)
 
-    if total:
-        parts = f"{by_category['config']} of configuration, {by_category['state']} of state"
-        headline = f"{counted(total, 'change')} {window}: {parts}."
+    noun = "net change" if net else "change"
+    if totals.total():
+        parts = f"{totals['config']} of configuration, {totals['state']} of state"
+        headline = f"{counted(totals.total(), noun)} {window.describe(context.now)}: {parts}."
     else:
-        headline = f"No {'notable ' if tally else ''}changes seen {window}."
+        adjective = "matching " if field or actor else "notable " if every_step and not net else ""
+        headline = f"No {adjective}{noun}s seen {window.describe(context.now)}."
     return Answer(headline, rows, notes, brief, total, offset)
 
 
-def _critical_note(context: Context, selection: Selection, start: datetime, end: datetime | None) -> list[str]:
-    where = selection.feed_where.also("severity = 'critical' AND occurred_at > ?", start)
-    where = where.also("occurred_at <= ?", end) if end else where
+def _by_actor(context: Context, actor: str) -> Sql:
+    known = context.snapshot.rows(
+        "SELECT actor FROM internal.change WHERE actor IS NOT NULL "
+        "UNION SELECT actor FROM internal.event WHERE actor IS NOT NULL"
+    )
+    names = [name for (name,) in known]
+    # Where the log leaves a doubt, a change has several.
+    meant = [name for name in names if actor.casefold() in name.casefold().split(" or ")]
+    if not meant:
+        raise unknown("actor", actor, (part for name in names for part in name.split(" or ")))
+    return Sql("list_has_any([actor] || string_split(actor, ', '), ?)", [meant])
+
+
+def _tally(context: Context, source: Sql) -> list[_Tally]:
+    groups = context.snapshot.rows(
+        f"SELECT significance, category, kind, field, op, count(*) FROM {source.text} "
+        "GROUP BY ALL ORDER BY 6 DESC, 3, 4, 5",
+        source.parameters,
+    )
+    return [_Tally(*group, field or op, count) for *group, field, op, count in groups]  # type: ignore[call-arg]
+
+
+def _by_category(tally: list[_Tally], shown: list[str]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for group in tally:
+        totals[group.category] += group.changes * (group.significance in shown)
+    return totals
+
+
+def _bulks(tally: list[_Tally], shown: list[str]) -> list[_Tally]:
+    """The commonest sorts of state change, until the rest fits."""
+    left, bulks = _by_category(tally, shown).total(), []
+    for group in tally:
+        if left > _SCREEN and group.changes > _BULK and group.category == "state" and group.significance in shown:
+            bulks.append(group)
+            left -= group.changes
+    return bulks[:_MOST_BULKS]
+
+
+def _bulk_note(context: Context, source: Sql, bulk: _Tally) -> str:
+    own = source.also("category = 'state' AND kind = ? AND coalesce(field, op) = ?", bulk.kind, bulk.what)
+    names = context.snapshot.rows(
+        f"SELECT arg_max(name, observed_at) FROM {own.text} GROUP BY entity_id ORDER BY count(*) DESC, 1",
+        own.parameters,
+    )
+    return (
+        f"Too many to list (kind={bulk.kind} field={bulk.what} does): {bulk.changes} {bulk.kind} {bulk.what}, "
+        f"of {listed((name for (name,) in names), 6)}."
+    )
+
+
+def _counted_notes(tally: list[_Tally], shown: list[str]) -> list[str]:
+    notes, unlisted = [], [group for group in tally if group.significance not in shown]
+    if routine := [group for group in unlisted if group.significance == "routine"]:
+        parts = listed((f"{group.changes} {group.kind} {group.what}" for group in routine), 6)
+        notes.append(f"Routine changes, counted but not listed (include=routine): {parts}.")
+    if upgraded := sum(group.changes for group in unlisted if group.significance == "upgrade"):
+        notes.append(
+            f"{counted(upgraded, 'setting')} came or went with a controller upgrade (include=upgrade lists them)."
+        )
+    return notes
+
+
+def _borderline_note(context: Context, where: Sql, window: Window) -> list[str]:
+    if not window.end:
+        return []
+    where = where.also("observed_at > ? AND earliest_at < ?", window.end, window.end)
+    [(count, names)] = context.snapshot.rows(
+        f"SELECT count(*), list(DISTINCT kind || ' ' || name ORDER BY kind || ' ' || name) "
+        f"FROM internal.change WHERE {where.text}",
+        where.parameters,
+    )
+    if not count:
+        return []
+    return [f"{counted(count, 'change')} first seen after the window may have been made in it: {listed(names, 5)}."]
+
+
+def _critical_note(context: Context, selection: Selection, window: Window) -> list[str]:
+    where = selection.feed_where.also("severity = 'critical'").within("occurred_at", window)
     [(count, latest)] = context.snapshot.rows(
         "SELECT count(*), arg_max(controller || ': ' || message, occurred_at) "
         f"FROM (SELECT *, subject_kind AS kind FROM internal.event) WHERE {where.text}",
         where.parameters,
     )
-    return [f"{counted(count, 'critical event')} (view: event); the latest, from {latest[:200]!r}"] if count else []
-
-
-def _changes(context: Context, where: Sql, limit: int, offset: int) -> list[Row]:
-    found = context.snapshot.rows(
-        f"SELECT {', '.join(CHANGE_COLUMNS)} FROM internal.change WHERE {where.text} "
-        f"ORDER BY {_ORDER} LIMIT {context.rows_for(limit):d} OFFSET {offset:d}",
-        where.parameters,
-    )
-    return list(map(change_row, found))
+    return [f"{counted(count, 'critical event')} (see events); the latest, from {latest[:200]!r}"] if count else []

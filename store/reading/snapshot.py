@@ -58,3 +58,8 @@ class Snapshot:
         """By controller and site key."""
         sites = self.rows("SELECT controller, key, name FROM internal.identity WHERE kind = ?", [SITE])
         return {(controller, key): name for controller, key, name in sites}
+
+    @cached_property
+    def products(self) -> dict[str, str]:
+        """Each controller's type."""
+        return dict(self.rows("SELECT controller, type FROM internal.controller"))

@@ -1,22 +1,29 @@
+import base64
 import json
+import re
 from dataclasses import replace
 
 import pytest
 from mcp import Client
+from mcp.types import PromptReference, ResourceTemplateReference
 
 from mcp_server.server import build_server
 from simulator.unifi.generated import generated_site
+from store.questions import QUESTIONS
 from store.reading.reader import Reader
 
 pytestmark = pytest.mark.anyio
 
 CALLS = {
     "what_changed": {},
+    "overview": {},
     "status": {},
     "find": {"text": "Tower"},
     "inventory": {"kind": "client"},
     "show": {"ref": "Tower"},
     "history": {"ref": "Tower"},
+    "events": {},
+    "metrics": {"metric": "cpu"},
     "schema": {},
     "sql": {"query": "SELECT 1"},
 }
@@ -39,7 +46,11 @@ async def test_tools_are_read_only_with_flat_described_arguments(store):
         assert "anyOf" not in json.dumps(tool.input_schema)
         for name, schema in tool.input_schema["properties"].items():
             assert schema["description"]
-            assert schema["type"] == ("integer" if name in ("limit", "offset") else "string")
+            assert schema["type"] in (("integer",) if name in ("limit", "offset", "port") else ("string", "boolean"))
+    assert len(tools) <= 16
+    assert (
+        len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools], separators=",:")) < 14_000
+    )
 
 
 @pytest.mark.parametrize("tool", CALLS)
@@ -64,7 +75,7 @@ async def test_a_misspelt_argument_is_an_error_and_not_an_unfiltered_answer(rig,
     async with Client(build_server(rig.context), mode=mode) as client:
         reply = await client.call_tool("what_changed", {"sinse": "1h"})
     assert reply.is_error
-    assert "Did you mean since? Choose from: controller," in reply.content[0].text
+    assert "Did you mean since? Choose from: actor, controller," in reply.content[0].text
 
 
 async def test_arguments_are_taken_as_models_send_them(rig):
@@ -88,6 +99,8 @@ async def test_a_host_name_cannot_forge_a_row_or_a_note(rig):
         "show": {"ref": "192.168.1.10"},
         "history": {"ref": "192.168.1.10"},
         "status": {"site": "moon"},
+        "events": {"since": "30d", "severity": "info"},
+        "metrics": {"metric": "traffic"},
         "sql": {"query": "SELECT name FROM client"},
     }.items():
         _, text = await call(rig, tool, **arguments)
@@ -121,3 +134,42 @@ async def test_replies_stay_within_their_size_and_say_that_they_were_cut(rig, to
     assert not is_error
     assert len(text) < longest
     assert ending in text
+
+
+async def test_a_chart_comes_as_a_png_beside_the_text(rig):
+    rig.poll()
+    rig.poll()
+    async with Client(build_server(rig.context)) as client:
+        text, image = (await client.call_tool("metrics", {"metric": "cpu", "chart": True})).content
+    assert "Gateway" in text.text
+    assert (image.mime_type, base64.b64decode(image.data)[:4]) == ("image/png", b"\x89PNG")
+
+
+async def test_a_tool_that_is_switched_off_is_gone_with_its_resources(store):
+    async with Client(build_server(store.context, {"sql", "inventory"})) as client:
+        assert not {"sql", "inventory"} & {tool.name for tool in (await client.list_tools()).tools}
+        refusal = await client.call_tool("sql", {"query": "SELECT 1"})
+        assert [resource.uri for resource in (await client.list_resources()).resources] == ["yesternet://schema"]
+    assert refusal.is_error
+    assert "No tool 'sql'" in refusal.content[0].text
+
+
+async def test_prompts_name_only_tools_and_arguments_that_exist(store):
+    async with Client(build_server(store.context)) as client:
+        prompts = (await client.list_prompts()).prompts
+        assert [prompt.name for prompt in prompts] == ["daily_digest", "what_broke", "security_review"]
+        for prompt in prompts:
+            result = await client.get_prompt(prompt.name, {argument.name: "x" for argument in prompt.arguments})
+            calls = re.findall(r"(\w+)\((.*?)\)", result.messages[0].content.text)
+            assert len(calls) >= 3
+            for tool, arguments in calls:
+                QUESTIONS[tool].check_names(re.findall(r"(\w+)=", arguments))
+
+
+async def test_arguments_of_prompts_and_resources_are_completed(rig):
+    rig.poll()
+    template = ResourceTemplateReference(uri="yesternet://inventory/{controller}/{kind}{?at,site,where,offset}")
+    async with Client(build_server(rig.context)) as client:
+        names = await client.complete(PromptReference(name="what_broke"), {"name": "ref", "value": "drive"})
+        kinds = await client.complete(template, {"name": "kind", "value": "wl"})
+    assert (names.completion.values, kinds.completion.values) == (["Driveway camera"], ["wlan"])

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from store.addresses import parse_mac
+from store.asking.times import format_time, format_window, parse_time
 from store.errors import BadArgumentError
-from store.questions.times import format_time, format_window, parse_time
 
 # A Monday, the day after clocks in Berlin went forward.
 NOW = datetime(2026, 3, 30, 8, 30, tzinfo=UTC)

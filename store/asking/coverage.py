@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+from store.asking.question import Context, counted, listed
+from store.asking.selection import Selection
+from store.asking.times import format_time, format_window, next_whole_second, zone_note
 from store.errors import NothingKnownError
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.periods import format_period
-from store.questions.asking import Context, counted, listed
-from store.questions.selection import Selection
-from store.questions.times import format_time, format_window, next_whole_second, zone_note
 from store.reading.snapshot import Feed
 
 _MOST_NOTES = 4
@@ -34,7 +34,7 @@ def freshness_notes(context: Context, selection: Selection) -> list[str]:
     now = context.now
     live = [feed for feed in selection.feeds if not feed.retired_at]
     # A feature that a controller has never had is no blind spot, unless it is the one asked about.
-    feeds = [feed for feed in live if feed.last_good_at or selection.kind or _is_fault(feed)]
+    feeds = [feed for feed in live if feed.last_good_at or selection.kinds or _is_fault(feed)]
     notes = [] if live else retirement_notes(context, selection.feeds)
     troubled = grouped((feed for feed in feeds if feed.status != "ok"), lambda f: (f.controller, f.status, f.error))
     for (_, status, error), group in troubled.items():
@@ -131,7 +131,7 @@ def gap_notes(
 
 def require_collected(context: Context, selection: Selection, by: datetime | None) -> None:
     baselines = [feed.first_good_at for feed in selection.feeds if feed.first_good_at]
-    what = selection.kind or "this"
+    what = " or ".join(selection.kinds) or "this"
     if not baselines:
         reasons = " ".join(freshness_notes(context, selection)[:-1])
         raise NothingKnownError(f"Not collected: no poll of {what} has succeeded. {reasons}".strip())

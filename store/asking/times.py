@@ -3,6 +3,7 @@
 import contextlib
 import re
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from store.errors import BadArgumentError
 from store.periods import parse_period
@@ -33,6 +34,25 @@ def parse_time(name: str, text: str, now: datetime) -> datetime:
     except (ValueError, OverflowError):
         pass
     raise BadArgumentError(f"Cannot read {name}={text[:_LONGEST]!r} as a time. {_FORMS}")
+
+
+class Window(NamedTuple):
+    """After the start, and up to and including the end. None is open."""
+
+    start: datetime | None
+    end: datetime | None
+
+    def describe(self, now: datetime) -> str:
+        start = format_time(self.start, now) if self.start else "the start"
+        return f"from {start} to {format_time(self.end, now) if self.end else 'now'}"
+
+
+def parse_window(since: str, until: str, now: datetime) -> Window:
+    start = parse_time("since", since, now) if since else None
+    window = Window(start, parse_time("until", until, now) if until and until.lower() != "now" else None)
+    if start and start > min(window.end or now, now):
+        raise BadArgumentError(f"The window {window.describe(now)} ends before it starts. {zone_note(now)}")
+    return window
 
 
 def _parse(text: str, now: datetime) -> datetime | None:

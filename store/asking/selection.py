@@ -1,13 +1,14 @@
 """The part of the store that a question is about, as SQL and as feeds."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from store.asking.question import Context, choose, commas, unknown
+from store.asking.times import Window
 from store.catalogue import SITE
 from store.errors import NothingKnownError
-from store.questions.asking import Context, choose, unknown
 from store.reading.snapshot import Feed, Snapshot
 
 
@@ -20,6 +21,13 @@ class Sql(NamedTuple):
     def also(self, text: str, *parameters: Any) -> "Sql":
         return Sql(f"{self.text} AND ({text})", [*self.parameters, *parameters])
 
+    def within(self, column: str, window: Window) -> "Sql":
+        where = self.also(f"{column} > ?", window.start) if window.start else self
+        return where.also(f"{column} <= ?", window.end) if window.end else where
+
+    def meeting(self, other: "Sql") -> "Sql":
+        return self.also(other.text, *other.parameters)
+
     def over(self, table: str) -> "Sql":
         """This condition as a FROM and WHERE clause."""
         return Sql(f"{table} WHERE {self.text}", self.parameters)
@@ -30,6 +38,8 @@ EVERYTHING = Sql("true")
 
 def among(column: str, values: Sequence[str | int], sql_type: str) -> Sql:
     # A short list is a plain filter; a long one is quicker to load as JSON and join.
+    if not values:
+        return Sql("false")
     if len(values) < 200:
         return Sql(f"{column} IN ?", [values])
     return Sql(f"{column} IN (SELECT unnest(?::JSON::{sql_type}[]))", [json.dumps(values)])
@@ -42,33 +52,53 @@ class Selection:
     # For tables of polls and gaps.
     feed_where: Sql
     feeds: list[Feed]
-    kind: str | None = None
+    kinds: tuple[str, ...] = ()
+
+    def about(self, kinds: Collection[str]) -> "Selection":
+        """With only the feeds that an answer rests on, so that its notes are about no others."""
+        return replace(
+            self,
+            feed_where=self.feed_where.also("kind IN ?", sorted(kinds)),
+            feeds=[feed for feed in self.feeds if feed.kind in kinds],
+        )
 
 
 def select(context: Context, controller: str = "", site: str = "", kind: str = "") -> Selection:
+    """`kind` may be several, with commas."""
     snapshot = context.snapshot
     where, feeds = EVERYTHING, snapshot.feeds
-    if kind:
-        kind = choose("kind", kind, snapshot.kinds)
-        where = where.also("kind = ?", kind)
+    kinds = tuple(dict.fromkeys(choose("kind", name, snapshot.kinds) for name in commas(kind)))
+    if kinds:
+        where = where.also(f"kind IN ({', '.join('?' * len(kinds))})", *kinds)
     if not feeds:
         raise NothingKnownError("Not collected: no poll has been stored yet. Run `yesternet collect --once`.")
     if controller:
         controller = choose("controller", controller, {feed.controller for feed in feeds})
         where = where.also("controller = ?", controller)
-    if controller or kind:
-        feeds = [feed for feed in feeds if controller in ("", feed.controller) and kind in ("", feed.kind)]
+        feeds = [feed for feed in feeds if feed.controller == controller]
+    if kinds:
+        others, feeds = feeds, [feed for feed in feeds if feed.kind in kinds]
+        if not feeds:
+            offered = sorted({feed.kind for feed in others if feed.things and feed.kind in snapshot.kinds})
+            raise NothingKnownError(
+                f"Not collected: {controller or 'this store'} has no kind {' or '.join(kinds)}. "
+                f"It has: {', '.join(offered) or 'none yet'}."
+            )
     if not site:
-        return Selection(where, where, feeds, kind or None)
+        return Selection(where, where, feeds, kinds)
     places = _sites_called(snapshot, site, controller)
     parameters = [part for place in places for part in place]
     inside = " OR ".join(["controller = ? AND site = ?"] * len(places))
     # A site's own row belongs to its controller, and has the site as its key.
     itself = " OR ".join([f"controller = ? AND kind = '{SITE}' AND key = ?"] * len(places))
     owners = {owner for owner, _ in places}
-    feeds = [feed for feed in feeds if feed[:2] in places or (kind == SITE and feed.controller in owners)]
+    feeds = [
+        feed
+        for feed in feeds
+        if feed[:2] in places or (feed.kind == SITE and SITE in kinds and feed.controller in owners)
+    ]
     things = where.also(f"{inside} OR {itself}", *parameters, *parameters)
-    return Selection(things, where.also(inside, *parameters), feeds, kind or None)
+    return Selection(things, where.also(inside, *parameters), feeds, kinds)
 
 
 def _sites_called(snapshot: Snapshot, site: str, controller: str) -> set[tuple[str, str]]:

@@ -4,11 +4,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from store.addresses import parse_ip, parse_mac
+from store.asking.coverage import freshness_notes
+from store.asking.question import Answer, Context, commas, listed
+from store.asking.selection import Selection, Sql, among
+from store.asking.things import as_of, versions
 from store.errors import NothingKnownError
-from store.questions.asking import Answer, Context, listed
-from store.questions.coverage import freshness_notes
-from store.questions.selection import Selection, Sql, among
-from store.questions.things import as_of, versions
 
 _MOST_CANDIDATES = 50
 
@@ -33,10 +33,7 @@ class Resolved(NamedTuple):
 
 def resolve(context: Context, selection: Selection, ref: str, at: datetime | None) -> Resolved | Answer:
     """The one thing meant, or an answer that lists the candidates."""
-    matches = _matches(context, selection.where, ref, at)
-    if not matches:
-        caveats = " ".join(freshness_notes(context, selection))
-        raise NothingKnownError(f"Nothing is called {ref[:80]!r}{as_of(context, at)}. Try find. {caveats}")
+    matches = all_called(context, selection, ref, at)
     best = [thing for thing in matches if thing.is_present] or matches
     if parse_ip(ref):
         # Machines that have left keep their last address, but it means whoever holds it.
@@ -48,16 +45,55 @@ def resolve(context: Context, selection: Selection, ref: str, at: datetime | Non
     notes = [f"At other times this also meant: {listed(others, 5)}."] if others else []
     if ref.casefold() not in (thing.name.casefold(), thing.key.casefold()) and not (parse_mac(ref) or parse_ip(ref)):
         notes.append(f"{ref[:80]!r} is part of this one's name or details, or a name that it once had.")
-    place = (thing.controller, thing.site, thing.kind)
-    where = Sql("controller = ? AND site = ? AND kind = ?", place)
-    own = Selection(where, where, [feed for feed in context.snapshot.feeds if feed[:3] == place], thing.kind)
-    return Resolved(thing, own, notes)
+    return Resolved(thing, narrowed_to(context, [thing]), notes)
 
 
-def own_keys(context: Context, thing: Thing) -> list[str]:
-    """Its key, and any that it had before its controller renumbered it."""
-    former = context.snapshot.rows("SELECT key FROM internal.former_key WHERE entity_id = ?", [thing.entity_id])
-    return [thing.key, *(key for (key,) in former)]
+def all_called(context: Context, selection: Selection, ref: str, at: datetime | None) -> list[Thing]:
+    if matches := _matches(context, selection.where, ref, at):
+        return matches
+    caveats = " ".join(freshness_notes(context, selection))
+    raise NothingKnownError(f"Nothing is called {ref[:80]!r}{as_of(context, at)}. Try find. {caveats}")
+
+
+def each_called(context: Context, selection: Selection, refs: str) -> list[Thing]:
+    """For a filter, where several things of one name are all meant. A name may itself have a comma."""
+    if "," in refs and (whole := _matches(context, selection.where, refs, None)):
+        return whole
+    return [thing for ref in commas(refs) or [refs] for thing in all_called(context, selection, ref, None)]
+
+
+def narrowed_to(context: Context, things: list[Thing]) -> Selection:
+    places = {(thing.controller, thing.site, thing.kind) for thing in things}
+    controllers, sites, kinds = (sorted(set(values)) for values in zip(*places, strict=True))
+    where = Sql("controller IN ? AND site IN ? AND kind IN ?", [controllers, sites, kinds])
+    return Selection(where, where, [feed for feed in context.snapshot.feeds if feed[:3] in places], tuple(kinds))
+
+
+def own_keys(context: Context, *things: Thing) -> list[str]:
+    """Their keys, and any that they had before their controller renumbered them."""
+    which = among("entity_id", [thing.entity_id for thing in things], "INTEGER")
+    former = context.snapshot.rows(f"SELECT key FROM internal.former_key WHERE {which.text}", which.parameters)
+    return [*(thing.key for thing in things), *(key for (key,) in former)]
+
+
+def with_parts(context: Context, things: list[Thing]) -> list[Thing]:
+    """A device comes with its ports, radios and the like; a policy with every rule that it has ever listed."""
+    ids: set[int] = set()
+    if devices := [thing for thing in things if thing.kind == "device"]:
+        kinds = [kind.name for kind in context.snapshot.kinds.values() if "device" in kind.columns]
+        where = Sql("kind IN ? AND controller IN ?", [kinds, sorted({device.controller for device in devices})])
+        where = where.also("site IN ?", sorted({device.site for device in devices}))
+        source = versions(where.meeting(among("(fields->>'device')", own_keys(context, *devices), "VARCHAR")), None)
+        ids.update(row[0] for row in context.snapshot.rows(f"SELECT entity_id FROM {source.text}", source.parameters))
+    for policy in (thing for thing in things if thing.kind == "firewall_policy"):
+        query = "SELECT DISTINCT unnest(members) FROM internal.rule_order WHERE controller = ? AND policy_key IN ?"
+        ids.update(row[0] for row in context.snapshot.rows(query, [policy.controller, own_keys(context, policy)]))
+    ids -= {thing.entity_id for thing in things}
+    return things + (things_by_id(context, sorted(ids), None) if ids else [])
+
+
+def ids_of(things: list[Thing]) -> Sql:
+    return among("entity_id", [thing.entity_id for thing in things], "INTEGER")
 
 
 def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[Thing]:
@@ -74,11 +110,11 @@ def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> lis
             [parameter for source in sources for parameter in source.parameters],
         )
         if ids:
-            return _describe(context, sorted(entity_id for (entity_id,) in ids), at)
+            return things_by_id(context, sorted(entity_id for (entity_id,) in ids), at)
     return []
 
 
-def _describe(context: Context, ids: list[int], at: datetime | None) -> list[Thing]:
+def things_by_id(context: Context, ids: list[int], at: datetime | None) -> list[Thing]:
     which = among("entity_id", ids, "INTEGER")
     columns = "entity_id, controller, site, kind, key, name"
     source = versions(which, at)

@@ -5,9 +5,9 @@ from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from store.questions.asking import Context
-from store.questions.selection import Sql
-from store.questions.things import versions
+from store.asking.question import Context
+from store.asking.selection import Sql
+from store.asking.things import versions
 
 # Beyond this many keys, reading every group is quicker than looking for each key in each.
 _MOST_SEARCHED_KEYS = 50

@@ -3,12 +3,12 @@
 import json
 from datetime import datetime, timedelta
 
+from store.asking.cells import cell
+from store.asking.question import Context, Row
+from store.asking.selection import Sql, among, page
+from store.asking.times import format_time, parse_time, zone_note
 from store.catalogue import Kind, texts_of
 from store.errors import BadArgumentError
-from store.questions.asking import Context, Row
-from store.questions.cells import cell
-from store.questions.selection import Sql, among, page
-from store.questions.times import format_time, parse_time, zone_note
 
 BY_NAME = "lower(name), entity_id"
 # A rule has a place in each policy that inherits it, too.

@@ -1,11 +1,14 @@
 """Values as text. What a controller supplied stays inside its cell, whatever it contains."""
 
 import json
-from datetime import datetime
+import math
+from datetime import UTC, date, datetime
+from decimal import Decimal
 from typing import Any
 
-from store.questions.asking import Answer, Row
-from store.questions.times import format_time
+from store.asking.question import Answer, Row
+from store.asking.times import format_time
+from store.asking.units import rounded_if_measured
 
 _PLACE = ("controller", "site")
 
@@ -31,9 +34,26 @@ def cell(value: Any, now: datetime) -> str:
     return printable(str(value))
 
 
-def table(answer: Answer, now: datetime) -> tuple[str, list[list[str]]]:
+def plain(value: Any) -> Any:
+    """The value in JSON's types."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, dict):
+        return {str(name): plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, datetime) and value.tzinfo and 1 < value.year < 9999:
+        return value.astimezone(UTC).isoformat()
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def table(answer: Answer, now: datetime, *, rounds: bool = False) -> tuple[str, list[list[str]]]:
     """The headline, and a header followed by the rows. Nothing at all if there are no rows."""
     rows = list(map(answer.brief, answer.rows)) if answer.brief else answer.rows
+    if rounds and answer.brief:
+        rows = [{name: rounded_if_measured(name, value) for name, value in row.items()} for row in rows]
     headline = answer.headline
     if not rows:
         return printable(headline), []
@@ -47,7 +67,7 @@ def table(answer: Answer, now: datetime) -> tuple[str, list[list[str]]]:
         nowhere = {None} if len({row.get("controller") for row in rows}) == 1 else set()
         places = {name: {row[name] for row in rows} - nowhere for name in _PLACE if name in columns}
         shared = {name: values.pop() for name, values in places.items() if len(values) == 1 and None not in values}
-        columns = [name for name in columns if name not in shared and any(row[name] is not None for row in rows)]
+        columns = [name for name in columns if name not in shared and any(row.get(name) is not None for row in rows)]
         if shared:
             headline += f" Shown: {', '.join(f'{name} {value}' for name, value in shared.items())}."
     cells = [[cell(row[name], now) for name in columns] for row in rows]

@@ -15,13 +15,16 @@ from store.reading.sql_worker import SqlWorker
 
 Row = dict[str, Any]
 
-Controller = Annotated[str, "One controller; omit for all."]
-Site = Annotated[str, "One site, by name or key; omit for all."]
-OneKind = Annotated[str, "One kind, such as device, client or port_forward; omit for all."]
+# These recur in most tools, and the whole list must fit in 14 kB.
+Controller = Annotated[str, "Only this one."]
+Site = Annotated[str, "Only this one."]
+OneKind = Annotated[str, "Only this kind."]
 Ref = Annotated[str, "Name, key, MAC or IP."]
-At = Annotated[str, "A past time: ISO 8601, 24h, yesterday or last tuesday 3pm. Omit for now."]
-Limit = Annotated[int, "Most rows to return."]
-Offset = Annotated[int, "Rows to skip, for the next page."]
+At = Annotated[str, "A past time; omit for now."]
+Since = Annotated[str, "ISO 8601, 24h, 2w, yesterday, last tuesday 3pm."]
+Until = Annotated[str, "Omit for now."]
+Limit = Annotated[int, "Most rows."]
+Offset = Annotated[int, "Rows to skip."]
 
 ALL_ROWS = 10**9
 _LONGEST_ARGUMENT = 100_000
@@ -41,6 +44,11 @@ class Context:
     def snapshot(self) -> Snapshot:
         """One snapshot answers the whole question, even if a newer one is published meanwhile."""
         return self.reader.snapshot()
+
+    @property
+    def is_for_reading(self) -> bool:
+        """As opposed to for a script, which wants every row."""
+        return self.usual_rows < ALL_ROWS
 
     def rows_for(self, limit: int) -> int:
         return min(limit or self.usual_rows, self.most_rows)
@@ -64,6 +72,7 @@ class Answer:
     how_to_get_more: str = "Next page: offset={next}."
     # One thing in full, shown a field to a line.
     is_record: bool = False
+    png: bytes | None = None
 
     def paging_note(self, shown: int) -> list[str]:
         end = self.offset + shown
@@ -94,6 +103,12 @@ class Question:
             Argument(parameter.name, *get_args(parameter.annotation)[:2], parameter.default)  # type: ignore[call-arg]
             for parameter in parameters
         ]
+
+    def check_names(self, given: Iterable[str]) -> None:
+        valid = [argument.name for argument in self.arguments]
+        for name in given:
+            if name not in valid:
+                raise unknown("argument", name, valid)
 
     def ask(self, context: Context, given: dict[str, Any]) -> Answer:
         """An argument that is None or blank counts as not given."""
@@ -139,6 +154,10 @@ def unknown(what: str, given: str, choices: Iterable[str]) -> BadArgumentError:
     names = sorted(set(choices))
     guess = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(given, names, n=1))
     return BadArgumentError(f"No {what} {given[:80]!r}.{guess} Choose from: {listed(names, 80) or 'none yet'}.")
+
+
+def commas(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
 
 
 def listed(names: Iterable[str], most: int) -> str:

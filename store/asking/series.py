@@ -1,0 +1,138 @@
+"""Samples, summed up for each thing and cut into even steps of time."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from store.asking.measures import Measure
+from store.asking.question import Context
+from store.asking.selection import Sql, among
+from store.asking.times import Window
+
+_DAY = 86400
+_BARS = "▁▂▃▄▅▆▇█"
+# A forecast needs this much history, and a line that explains this share of its variation.
+_SHORTEST_BASIS = timedelta(hours=12)
+_LEAST_FIT = 0.5
+_FURTHEST = timedelta(days=3650)
+
+
+class Point(NamedTuple):
+    start: datetime
+    # A counter's sum; otherwise the mean.
+    value: float
+    least: float
+    most: float
+    # What is drawn: for a counter its rate, so that a step that is partly unobserved does not look like a dip.
+    level: float
+
+
+@dataclass
+class Series:
+    measure: Measure
+    entity_id: int
+    samples: int
+    covers_from: datetime
+    last_at: datetime
+    total: float
+    mean: float
+    least: float
+    most: float
+    last: float
+    trend_per_day: float | None
+    fit: float | None
+    free: float | None
+    points: dict[int, Point] = field(default_factory=dict)
+
+    @property
+    def value(self) -> float:
+        return self.total if self.measure.is_counter else self.mean
+
+    @property
+    def full_by(self) -> datetime | None:
+        """When the space runs out, if it is filling steadily."""
+        filling = (self.trend_per_day or 0) * (-1 if self.measure.name == "free_bytes" else 1)
+        is_steady = (self.fit or 0) >= _LEAST_FIT and self.samples > 2 and self.has_basis
+        if self.free is None or filling <= 0 or not is_steady or self.free / filling > _FURTHEST.days:
+            return None
+        return self.last_at + timedelta(days=self.free / filling)
+
+    @property
+    def has_basis(self) -> bool:
+        return self.last_at - self.covers_from >= _SHORTEST_BASIS
+
+    def sparkline(self, steps: range) -> str:
+        """A dot is a step without samples. A counter's bars start from zero."""
+        # Against the range of the samples themselves, so that noise in the means does not look like a swing.
+        peak = max(point.level for point in self.points.values())
+        low, high = (0, peak) if self.measure.is_counter else (self.least, self.most)
+        scale = (len(_BARS) - 1) / (high - low) if high - low > abs(high) * 1e-9 else 0
+        return "".join(
+            _BARS[round((self.points[step].level - low) * scale)] if step in self.points else "·" for step in steps
+        )
+
+
+class Steps(NamedTuple):
+    """Numbered from an origin. Step n ends at, and includes, origin + (n + 1) * seconds."""
+
+    origin: float
+    seconds: float
+
+    def number(self, at: datetime) -> int:
+        return -int((self.origin - at.timestamp()) // self.seconds) - 1
+
+    def start(self, number: int) -> datetime:
+        return datetime.fromtimestamp(self.origin + number * self.seconds, UTC)
+
+
+def summarize(context: Context, measure: Measure, things: Sql, window: Window) -> list[Series]:
+    source = _samples(measure, things, window)
+    if measure.is_counter:
+        began = "min(epoch(sampled_at) - coalesce(seconds, 0))"
+        statistics = "sum(value), NULL, NULL, NULL, NULL, NULL, NULL, NULL"
+    else:
+        began = "epoch(min(sampled_at))"
+        statistics = (
+            f"NULL, avg(value), min(value), max(value), arg_max(value, sampled_at), "
+            f"regr_slope(value, epoch(sampled_at)) * {_DAY}, regr_r2(value, epoch(sampled_at)), "
+            "arg_max(free, sampled_at)"
+        )
+    rows = context.snapshot.rows(
+        f"SELECT entity_id, count(*), to_timestamp({began}), max(sampled_at), {statistics} "
+        f"FROM {source.text} GROUP BY 1",
+        source.parameters,
+    )
+    series = [Series(measure, *row) for row in rows]
+    for one in series:
+        if one.samples < 2:
+            one.trend_per_day = None
+    return series
+
+
+def add_points(context: Context, series: list[Series], window: Window, steps: Steps) -> None:
+    by_measure: dict[Measure, dict[int, Series]] = defaultdict(dict)
+    for one in series:
+        by_measure[one.measure][one.entity_id] = one
+    for measure, own in by_measure.items():
+        source = _samples(measure, among("s.entity_id", list(own), "INTEGER"), window)
+        value, level = (
+            ("sum(value)", "sum(value) / greatest(sum(seconds), 1)") if measure.is_counter else ("avg(value)",) * 2
+        )
+        for entity_id, number, *figures in context.snapshot.rows(
+            f"SELECT entity_id, ceil((epoch(sampled_at) - ?) / ?)::BIGINT - 1, {value}, "
+            f"min(value), max(value), {level} FROM {source.text} GROUP BY 1, 2 ORDER BY 2",
+            [*steps, *source.parameters],
+        ):
+            own[entity_id].points[number] = Point(steps.start(number), *figures)
+
+
+def _samples(measure: Measure, things: Sql, window: Window) -> Sql:
+    where = things.within("s.sampled_at", window)
+    held = "v.entity_id = s.entity_id AND v.valid_from <= s.sampled_at AND coalesce(v.valid_to > s.sampled_at, true)"
+    join = f"JOIN (FROM internal.version WHERE kind = '{measure.kind}') v ON {held}" if measure.is_column else ""
+    return Sql(
+        f"(SELECT s.entity_id, sampled_at, seconds, {measure.expression} AS value, {measure.free or 'NULL'} AS free "
+        f"FROM internal.sample s {join} WHERE {where.text}) WHERE value IS NOT NULL",
+        where.parameters,
+    )

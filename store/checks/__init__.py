@@ -1,0 +1,1 @@
+"""Checks that find what needs attention, for overview and audit."""

@@ -1,0 +1,31 @@
+"""What a check finds."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+from store.asking.moment import Item, Moment
+
+Severity = Literal["critical", "high", "medium", "low"]
+SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low")
+
+
+class Finding(NamedTuple):
+    severity: Severity
+    controller: str
+    site: str
+    kind: str
+    key: str | None
+    name: str
+    evidence: str
+    fix: str
+
+
+Check = Callable[[Moment], Iterable[Finding]]
+
+
+def found(severity: Severity, item: Item, evidence: str, fix: str) -> Finding:
+    return Finding(severity, item.controller, item.site, item.kind, item.key, item.name, evidence, fix)
+
+
+def worst_first(finding: Finding) -> tuple[int, str, str]:
+    return SEVERITIES.index(finding.severity), finding.controller, finding.site

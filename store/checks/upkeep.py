@@ -1,0 +1,16 @@
+"""Software that is behind."""
+
+from collections.abc import Iterator
+
+from store.asking.moment import Moment
+from store.asking.selection import Sql
+from store.checks.findings import Finding, found
+
+
+def firmware_behind(moment: Moment) -> Iterator[Finding]:
+    for device in moment.some(["device"], Sql("(fields->>'firmware_available') IS NOT NULL")):
+        yield found(
+            "low", device, f"Runs {device['firmware']}; {device['firmware_available']} is on offer.", "Upgrade it."
+        )
+    for item in moment.some(["system", "container"], Sql("(fields->>'update_available') = 'true'")):
+        yield found("low", item, f"Runs {item['version'] or item['image']}; an update is on offer.", "Update it.")

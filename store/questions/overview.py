@@ -1,0 +1,138 @@
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+
+from store.asking.coverage import age_note, grouped, is_overdue, require_collected
+from store.asking.moment import Moment
+from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Site, counted, listed
+from store.asking.selection import Selection, select
+from store.asking.times import format_time
+from store.asking.units import rounded
+from store.checks import equipment, storage, upkeep
+from store.checks.findings import SEVERITIES, Check, Finding, worst_first
+
+_CHECKS: tuple[Check, ...] = (
+    *(equipment.devices_down, equipment.links_down, equipment.workloads_down, equipment.power_and_licence),
+    *(storage.disk_errors, storage.parity_overdue, storage.nearly_full),
+    *(equipment.waiting, equipment.alerts, upkeep.firmware_behind),
+)
+# Beyond this many of a sort, they share a row.
+_ALIKE = 3
+_MOST_SYSTEMS = 12
+# Kinds whose number says how large a system is, each with what its things are while all is well.
+_SIZES = {
+    "device": "online",
+    "client": "online",
+    "network": None,
+    "firewall_rule": None,
+    "address_object": None,
+    "disk": "ok",
+    "container": "running",
+    "vm": "running",
+}
+
+
+def overview(
+    context: Context, controller: Controller = "", site: Site = "", limit: Limit = 0, offset: Offset = 0
+) -> Answer:
+    """What needs attention now, worst first, and the size and health of each system."""
+    selection = select(context, controller, site)
+    require_collected(context, selection, None)
+    moment = Moment(context, None, selection.where)
+    by_check = [list(_collection_faults(context, selection)), *(list(check(moment)) for check in _CHECKS)]
+    severities = Counter(finding.severity for findings in by_check for finding in findings)
+    if context.is_for_reading:
+        by_check = [list(_folded(findings)) for findings in by_check]
+    findings = sorted((finding for findings in by_check for finding in findings), key=worst_first)
+    rows = [
+        finding._asdict() | {"site": finding.site or None}
+        for finding in findings[offset : offset + context.rows_for(limit)]
+    ]
+
+    def brief(row: Row) -> Row:
+        return (
+            {"severity": row["severity"]}
+            | context.place(row)
+            | {name: row[name] for name in ("kind", "name", "evidence")}
+        )
+
+    parts = ", ".join(f"{severities[level]} {level}" for level in SEVERITIES if severities[level])
+    headline = f"Needs attention: {parts}." if parts else "Nothing is known to need attention."
+    notes = [*_system_notes(moment, selection), age_note(context, selection.feeds)]
+    return Answer(headline, rows, notes, brief, len(findings), offset)
+
+
+def _collection_faults(context: Context, selection: Selection) -> Iterator[Finding]:
+    now = context.now
+    faults = (
+        feed
+        for feed in selection.feeds
+        if not feed.retired_at
+        and (
+            is_overdue(feed, now)
+            or feed.status in ("failed", "forbidden", "partial")
+            or (feed.status != "ok" and feed.last_good_at)
+        )
+    )
+    for (controller, is_late), feeds in grouped(faults, lambda feed: (feed.controller, is_overdue(feed, now))).items():
+        if is_late:
+            evidence = f"Not polled since {format_time(max(feed.last_attempt_at for feed in feeds), now)}."
+            yield Finding("high", controller, "", "collector", None, controller, evidence, "Start the collector.")
+        else:
+            worst = min(feeds, key=lambda feed: feed.status != "failed")
+            kinds = listed(sorted({feed.kind for feed in feeds}), 4)
+            evidence = f"Not up to date: {kinds}. The last poll was {worst.status} ({worst.error})."
+            severity = "high" if worst.status == "failed" else "medium"
+            yield Finding(severity, controller, "", "collector", None, controller, evidence, "See status.")  # type: ignore[arg-type]
+
+
+def _folded(findings: list[Finding]) -> Iterator[Finding]:
+    alike = defaultdict(list)
+    for finding in findings:
+        alike[finding.severity, finding.controller, finding.kind, finding.fix].append(finding)
+    for group in alike.values():
+        first = group[0]
+        if len(group) <= _ALIKE:
+            yield from group
+        else:
+            yield first._replace(
+                site=first.site if len({finding.site for finding in group}) == 1 else "",
+                key=None,
+                name=listed((finding.name for finding in group), 5),
+                evidence=f"{len(group)} alike. The first: {first.evidence}",
+            )
+
+
+def _system_notes(moment: Moment, selection: Selection) -> list[str]:
+    snapshot = moment.context.snapshot
+    sizes: Counter[tuple[str, str]] = Counter()
+    for feed in selection.feeds:
+        sizes[feed.controller, feed.kind] += 0 if feed.retired_at else feed.things
+    # Matching the stored text spares parsing every client's document.
+    well = " OR ".join(
+        f"""contains(fields, '{text}')""" for text in ('"online":true', '"status":"ok"', '"state":"running"')
+    )
+    where = selection.where.also("kind IN ?", [kind for kind, word in _SIZES.items() if word]).also(well)
+    query = f"SELECT (controller, kind), count(*) FROM internal.entity WHERE {where.text} GROUP BY 1"
+    healthy = dict(snapshot.rows(query, where.parameters))
+    recent = selection.where.also("observed_at > ? AND category = 'config'", moment.time - timedelta(days=1))
+    query = (
+        f"SELECT controller, count(*) FROM internal.change WHERE {recent.text} AND significance = 'notable' GROUP BY 1"
+    )
+    edits = dict(snapshot.rows(query, recent.parameters))
+    systems = {system.controller: f" ({system.name} {system['version']})" for system in moment.all("system")}
+    fills = {array.controller: fill for array, fill in storage.fill_of(moment, moment.all("disk_array")).items()}
+    notes = []
+    for controller in (controllers := sorted({feed.controller for feed in selection.feeds}))[:_MOST_SYSTEMS]:
+        parts = [counted(sites, "site")] if (sites := sizes[controller, "site"]) > 1 else []
+        for kind, word in _SIZES.items():
+            if size := sizes[controller, kind]:
+                parts.append(counted(size, kind) + (f" ({healthy.get((controller, kind), 0)} {word})" if word else ""))
+        if controller in fills:
+            used, free = fills[controller]
+            parts.append(f"array {used / (used + free):.0%} full of {rounded('bytes', used + free)}")
+        parts.append(f"{counted(edits.get(controller, 0), 'configuration change')} seen in 24 h")
+        notes.append(f"{controller}{systems.get(controller, '')}: {', '.join(parts)}.")
+    if more := controllers[_MOST_SYSTEMS:]:
+        notes.append(f"Give controller for the size of: {listed(more, 30)}.")
+    return notes
