@@ -29,9 +29,11 @@ def what_broke(
     """Find the change that broke something."""
     window = _arguments(since=since or "7d")
     return (
-        f"Find out what broke {json.dumps(ref)}. Identify it with find, and call history({_arguments(ref=ref)}, "
-        f"{window}) to learn when it last worked. Use show to learn what it depends on: its switch or access point, "
-        f"network, server and port forwards. Then call what_changed({window}) and events({window}), narrowed to the "
+        f"Find out what broke {json.dumps(ref, ensure_ascii=False)}. Identify it with find, and call "
+        f"history({_arguments(ref=ref)}, "
+        f"{window}) to learn when it last worked. Use show, exposure and check_flow to learn what it depends on: its "
+        f"switch, network, server, forwards and rules. Then call what_changed({window}) and events({window}), "
+        f"narrowed to the "
         "time around the failure. Name the likeliest cause, with its time window, who made it, and the value to "
         f"restore. Tell evidence from guesswork. {_HONESTY}"
     )
@@ -41,10 +43,11 @@ def security_review(since: _Since = "30d", controller: _Controller = "") -> str:
     """Review what is exposed, what is weak, and what was opened lately."""
     scope, window = _arguments(controller=controller), _arguments(since=since or "30d", controller=controller)
     return (
-        f"Review this network's security. Call overview({scope}), list port_forward, nat_rule and wlan with "
-        f'inventory, and call what_changed({window}, field="config"), which also shows what was opened and closed '
-        f'again. Look for new clients with what_changed({window}, field="added"). Rank the findings by risk, each '
-        f"with its evidence and a fix. Say what could not be checked. {_HONESTY}"
+        f"Review this network's security. Call audit({scope}) and exposure({scope}), then "
+        f'what_changed({window}, field="config"), which also shows what was opened and closed again, and '
+        f'what_changed({window}, field="added") for new clients. Use check_flow to see whether guests and IoT '
+        "devices can reach the rest. Rank the findings by risk, each with its evidence and a fix. Say what could "
+        f"not be checked. {_HONESTY}"
     )
 
 
@@ -52,4 +55,4 @@ PROMPTS = (daily_digest, what_broke, security_review)
 
 
 def _arguments(**values: str) -> str:
-    return ", ".join(f"{name}={json.dumps(value)}" for name, value in values.items() if value)
+    return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in values.items() if value)

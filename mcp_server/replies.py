@@ -9,6 +9,7 @@ USUAL_CHARACTERS = 7_900
 MOST_CHARACTERS = 19_900
 
 _LONGEST_NOTE = 600
+_LONGEST_VERDICT = 1200
 _LONGEST_CELL = 300
 _SHORTEST_CELL = 20
 _ROOM_FOR_PAGING_NOTE = 150
@@ -17,7 +18,8 @@ _ROOM_FOR_PAGING_NOTE = 150
 def render(answer: Answer, now: datetime, characters: int) -> str:
     headline, grid = table(answer, now)
     notes = _within([_note(note) for note in answer.notes], characters // 2)
-    room = characters - _ROOM_FOR_PAGING_NOTE - sum(len(note) + 1 for note in [_note(headline), *notes])
+    first = _cut(headline, _LONGEST_VERDICT) if answer.is_verdict else _note(headline)
+    room = characters - _ROOM_FOR_PAGING_NOTE - sum(len(note) + 1 for note in [first, *notes])
     # The fewer the cells, the more of each can be shown; the header and one row always fit.
     cells = sum(map(len, grid[1:])) or 1
     widest = min(max(_LONGEST_CELL, room // 2 // cells), room // 2 // len(grid[0]) - 2) if grid else _LONGEST_CELL
@@ -29,7 +31,7 @@ def render(answer: Answer, now: datetime, characters: int) -> str:
         paging = [f"Cut: {left_out} more fields. {answer.how_to_get_more}"] if left_out else []
     else:
         paging = answer.paging_note(max(len(lines) - 1, 0))
-    return "\n".join([_note(headline), *lines, *map(_note, paging), *notes])
+    return "\n".join([first, *lines, *map(_note, paging), *notes])
 
 
 def _note(text: str) -> str:

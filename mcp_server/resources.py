@@ -56,7 +56,7 @@ def _of_fmc(kind: str) -> Callable[[Context, Given, int], Answer]:
         if "name" in given:
             firewalls = all_called(context, select(context, controller, domain, "device"), given["name"], at)
             if len(firewalls) > 1:
-                raise unknown("single firewall", given["name"], (firewall.key for firewall in firewalls))
+                raise unknown("single firewall", given["name"], (firewall.name for firewall in firewalls))
             where = where.also("(fields->>'device') = ?", firewalls[0].key)
         things, total = load_things(context, where, at, Sql(BY_NAME), _MOST_ROWS, offset)
         return Answer(f"{kind}{as_of(context, at)}: {total} in all.", things, notes, None, total, offset)

@@ -233,3 +233,93 @@ def test_how_fresh_is_this_and_were_you_blind_last_night(ask):
     assert {failures for failures, status in reply.pick("not_ok", "status") if status == "ok"} == {"0"}
     assert "blind" not in reply
     assert re.search(r"Data is \d+ (s|min)", reply)
+
+
+def test_which_rules_changed_meaning_through_an_object_inside_a_group(ask):
+    [rules] = re.findall(r"# The edit of db-servers .* of 5 rules: (.*)\.", ask("what_changed", since="yesterday"))
+    assert rules.startswith("web-to-db, vendor-to-db, ")
+    assert rules.endswith("backup-agents (through servers < production)")
+
+
+def test_which_always_on_devices_have_stopped_showing_up(ask):
+    assert ask("audit", check="vanished_devices").pick("name") == ["Thermostat"]
+
+
+def test_which_rule_handles_this_host_going_to_that_server_on_443(ask):
+    reply = ask("check_flow", source="10.10.0.20", destination="wiki", protocol="tcp", port=443)
+    assert reply.startswith("ALLOW by staff-to-wiki (rule 12 of Corporate).")
+    assert "had undeployed changes" in reply.splitlines()[0]
+    outward = ask("check_flow", source="10.10.0.20", destination="198.51.100.80", port=443)
+    assert outward.startswith("UNDECIDED: block-games (block), temp-allow-all (allow). It depends on the application")
+
+
+def test_which_rule_matched_that_flow_last_week(ask):
+    now, then = (ask("check_flow", source="10.10.0.50", destination="wiki", port=443, at=at) for at in ("", "6d"))
+    assert now.startswith("BLOCK by block-contractors")
+    assert then.startswith("ALLOW by staff-to-wiki")
+    assert "hq-fw had no undeployed changes" in then
+
+
+def test_which_rules_have_had_no_hits_for_90_days(ask):
+    evidence = dict(ask("audit", check="unused_rules", controller="office").pick("name", "evidence"))
+    assert evidence.keys() == {"web-to-primary", "switch-telnet"}
+    assert re.search(r"120 d before the count. The counts are \d+ min old", evidence["web-to-primary"])
+
+
+def test_can_i_delete_this_object(ask):
+    assert "is used by nothing" in ask("references", ref="old-fileserver")
+    users = ask("references", ref="db-primary").pick("name", "through")
+    assert ("backup-agents", "db-servers < servers < production") in users
+
+
+def test_which_allow_rules_are_too_broad_unlogged_or_shadowed(ask):
+    reply = ask("audit", check="broad,unlogged,shadowed", controller="office")
+    assert set(reply.pick("check", "name")) == {
+        ("broad_rules", "temp-allow-all"),
+        ("unlogged_rules", "print-labels"),
+        ("shadowed_rules", "switch-telnet"),
+    }
+
+
+def test_which_container_has_the_ip_that_this_forward_points_to(ask):
+    paths = {name: rest for name, *rest in ask("exposure").pick("name", "inside", "workload")}
+    assert paths["DNS over TLS"] == ["192.168.1.150:853", "container pihole-2 (its own address)"]
+
+
+def test_which_forwards_and_nat_rules_point_at_an_address_nobody_holds(ask):
+    stale = {
+        name: evidence
+        for kind, name, evidence in ask("audit", check="stale_addresses").pick("kind", "name", "evidence")
+        if kind != "address_object"
+    }
+    assert stale.keys() == {"Synology Drive", "old-recorder to recorder-public"}
+    assert "Old NAS, 45 d ago" in stale["Synology Drive"]
+
+
+def test_what_changed_on_the_path_to_plex(ask):
+    [(forward, host, workload)] = ask("exposure", text="plex", controller="home").pick("name", "host", "workload")
+    changes = ask("what_changed", since="2d", ref=f"{forward},{host},{workload.split()[1]}").pick("name", "change")
+    assert {("Plex", "outside_ports"), ("plex", "image_id")} <= set(changes)
+
+
+def test_does_a_containers_address_collide_with_a_pool(ask):
+    assert ask("audit", check="address_conflicts").pick("name") == ["pihole", "pihole-2"]
+
+
+def test_what_goes_down_if_i_reboot_this_switch(ask):
+    core, office = (set(ask("references", ref=name).pick("kind", "name")) for name in ("Core Switch", "Office Switch"))
+    behind_the_core_only = {
+        ("client", "Tower"),
+        ("container", "plex"),
+        ("vm", "Home Assistant"),
+        ("port_forward", "Plex"),
+    }
+    assert behind_the_core_only <= core - office
+    assert ("client", "Office printer") in core & office
+    assert not {("device", "Gateway"), ("container", "handbrake")} & core
+
+
+def test_which_host_objects_name_an_address_that_passed_to_another_machine(ask):
+    [(name, evidence)] = ask("audit", check="reassigned_addresses").pick("name", "evidence")
+    assert name == "label-printer"
+    assert re.fullmatch(r"192.168.1.57 was Label printer's .* Bedroom speaker's .*", evidence)

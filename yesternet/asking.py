@@ -42,6 +42,8 @@ def ask(store: Path, question: Question, arguments: dict[str, Any], output_forma
             print_answer(answer, context.now, output_format)
             if chart and answer.png:
                 chart.write(answer.png)
+            if answer.is_unresolved:
+                sys.exit(1)
     except (QuestionError, StoreError) as error:
         click.echo("Error: " + printable(str(error).replace("\n", " ")), err=True)
         sys.exit(2 if isinstance(error, BadArgumentError) else 1)

@@ -6,7 +6,7 @@ from functools import partial
 
 from collector.fmc.center import Center
 from collector.fmc.references import References, id_of, literals, metadata
-from collector.mapping import Row, lowered, map_rows
+from collector.mapping import Row, lowered, map_rows, nested
 from store.addresses import address_span
 from store.kinds.base import UNOBSERVED
 from store.kinds.firewall import AddressObject, PortObject, Zone
@@ -57,9 +57,14 @@ def read_addresses(center: Center, domain: str) -> Listing:
         else:
             value = address(row["value"])
             content = {"type": _type_of(value), "value": value, "members": [value]}
+        content["built_in"] = _is_built_in(row)
         return AddressObject(key=key, name=row["name"], attributes=references.attributes(row, _CONTENT), **content)
 
     return map_rows(rows, id_of, to_object, listing)
+
+
+def _is_built_in(row: Row) -> bool:
+    return nested(metadata(row), "readOnly").get("reason") == "SYSTEM"
 
 
 def _wildcards(center: Center, domain: str) -> list[Row]:
@@ -124,6 +129,7 @@ def read_ports(center: Center, domain: str) -> Listing:
             detail = _service(row).partition("/")[2]
             is_icmp = _protocol(row).startswith("icmp")
             content = {"protocol": _protocol(row), "ports": [] if is_icmp else [detail], "icmp": detail * is_icmp}
+        content["built_in"] = _is_built_in(row)
         return PortObject(key=key, name=row["name"], attributes=center.references.attributes(row, _CONTENT), **content)
 
     def part_of(fields: Fields) -> str:

@@ -42,7 +42,7 @@ def field_condition(context: Context, field: str, kinds: Collection[str], events
         logged += ["position" for kind in declared if kind.is_ordered]
         field = choose("field", field, [*logged, "attributes", *_OPS, *_CATEGORIES, *events])
         # Containers have a column called state, which is the narrower reading.
-        if field in _CATEGORIES and not (kinds and field in logged):
+        if field in _CATEGORIES and not all(field in kind.columns for kind in declared):
             return Sql("category = ?", [field])
     return Sql("(field = ? OR op = ? OR starts_with(field, ?))", [field, field, f"{field}."])
 

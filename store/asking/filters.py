@@ -16,8 +16,9 @@ _OPERATORS = r"(?:!=|<>|!~|>=|<=|==|=|~|>|<)"
 _NAME = r"[A-Za-z_][\w.]*"
 _CONDITION = re.compile(rf"\s*({_NAME})\s*({_OPERATORS})\s*(.*?)\s*", re.DOTALL)
 # Only where another condition follows, so that a value may have a comma or an "and".
-_SEPARATOR = re.compile(rf"(?:,| and )(?=\s*{_NAME}\s*{_OPERATORS})", re.IGNORECASE)
-_ALTERNATIVE = re.compile(rf" or\s+{_NAME}\s*{_OPERATORS}", re.IGNORECASE)
+_SEPARATOR = re.compile(rf"\s*(?:,|;|&+|\sand\s|\s)\s*(?={_NAME}\s*{_OPERATORS})", re.IGNORECASE)
+_OR = re.compile(r"\|+|,| or ", re.IGNORECASE)
+_ALTERNATIVE = re.compile(rf"( or |\|)\s*{_NAME}\s*{_OPERATORS}", re.IGNORECASE)
 _IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
 _NUMBER = re.compile(r"(-?[0-9.]+(?:e[0-9]{1,2})?) ?(?:([kmgtp])(i?)b)?", re.IGNORECASE)
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -58,6 +59,8 @@ def field_called(kind: Kind, name: str) -> Field:
     types = {"controller": "VARCHAR", "site": "VARCHAR", "key": "VARCHAR"}
     types |= {"policy": "VARCHAR", "position": "BIGINT"} if kind.is_ordered else {}
     types |= {column.name: column.sql_type for column in kind.columns.values()} | {"attributes": "JSON"}
+    if name not in types and (measured := [metric.name for metric in kind.metrics if metric.name.startswith(name)]):
+        raise BadArgumentError(f"{measured[0]} is measured at each poll: ask metrics.")
     name = choose("field", name, types)
     return Field(name, types[name], _SITE_NAME if name == "site" else f't."{name}"')
 
@@ -71,8 +74,13 @@ def parse_conditions(context: Context, kind: Kind, text: str) -> list[Condition]
         if not (found := _CONDITION.fullmatch(part.rstrip(", "))):
             raise BadArgumentError(f"Cannot read the condition {part.strip()[:80]!r}. {_FORMS}")
         field, operator = field_called(kind, found[1]), _SYNONYMS.get(found[2], found[2])
-        texts = [alternative.strip().strip("'\"") for alternative in found[3].split("|")]
-        tests = [_test(context, field, operator.lstrip("!"), alternative) for alternative in texts]
+        texts = [alternative.strip().strip("'\"") for alternative in _OR.split(found[3])]
+        if field.sql_type == "TIMESTAMPTZ" or operator[0] in "<>":
+            texts = [found[3].strip("'\"")]
+        # In a rule, an empty list is any.
+        texts += ["null"] * (kind.is_ordered and "any" in map(str.lower, texts))
+        whole = [found[3].strip("'\"")] * (len(texts) > 1 and field.sql_type.startswith("VARCHAR"))
+        tests = [_test(context, field, operator.lstrip("!"), alternative) for alternative in texts + whole]
         either = f"coalesce({' OR '.join(f'({test.text})' for test in tests)}, false)"
         sql = Sql("NOT " * operator.startswith("!") + either, [value for test in tests for value in test.parameters])
         if field.sql_type == "TIMESTAMPTZ" and len(sql.parameters) == 1:
@@ -99,6 +107,7 @@ def _test(context: Context, field: Field, operator: str, text: str) -> Sql:
         ends = [str(network.network_address), str(network.broadcast_address)]
         return Sql(f"{field.sort_key} BETWEEN {_natural('?')} AND {_natural('?')}", ends)
     spellings = [text.lower(), *filter(None, [parse_mac(text), parse_ip(text)])]
+    spellings += [f"tcp/{text}", f"udp/{text}"] * field.name.endswith("ports")
     return Sql(f"list_contains(?, lower({field.expression}::VARCHAR))", [spellings])
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import NamedTuple
 
 from store.asking.coverage import window_notes
 from store.asking.question import (
@@ -12,7 +13,7 @@ from store.asking.question import (
 )
 from store.asking.refs import Thing, things_by_id
 from store.asking.selection import Selection
-from store.asking.series import Series, Steps, add_points
+from store.asking.series import Series, add_points, step_starts
 from store.asking.times import Window, format_window
 from store.asking.units import rounded
 from store.errors import BadArgumentError
@@ -22,6 +23,11 @@ _TOP = 20
 _BARS, _ROWS, _MOST_STEPS = 24, 48, 10_000
 _ROUND_STEPS = (60, 300, 900, 1800, 3600, 2 * 3600, 3 * 3600, 6 * 3600, 12 * 3600, 86400, 7 * 86400, 30 * 86400)
 _FIGURES = ("total", "last", "mean", "min", "max")
+
+
+class _Steps(NamedTuple):
+    starts: list[datetime]
+    seconds: float
 
 
 @dataclass
@@ -59,9 +65,8 @@ class Measurements:
 
     def series(self, subject: str, limit: int, offset: int) -> Answer:
         [one] = self.all_series
-        _, numbers = self._cut([one], _ROWS, may_use_step=False)
-        sparkline = one.sparkline(numbers)
-        steps, _ = self._cut([one], _ROWS)
+        steps, numbers = self._cut([one], _ROWS)
+        sparkline = one.sparkline(numbers) if len(numbers) <= 4 * _ROWS else ""
         thing, name = self._things([one])[one.entity_id], one.measure.name
         rows = [
             {"from": point.start}
@@ -103,7 +108,7 @@ class Measurements:
             thing = things[one.entity_id]
             scale = per if measure.is_counter else 1
             lines[f"{thing.name} ({thing.key})" if thing.name in lines else thing.name] = [
-                (steps.start(number), one.points[number].level * scale if number in one.points else None)
+                (steps.starts[number], one.points[number].level * scale if number in one.points else None)
                 for number in numbers
             ]
         unit = ("/s" if per == 1 else "/h") * measure.is_counter
@@ -130,7 +135,7 @@ class Measurements:
     def _covered(self) -> tuple[datetime, datetime]:
         return min(one.covers_from for one in self.all_series), max(one.last_at for one in self.all_series)
 
-    def _cut(self, page: list[Series], most: int, *, may_use_step: bool = True) -> tuple[Steps, range]:
+    def _cut(self, page: list[Series], most: int) -> tuple[_Steps, range]:
         """Gives the series their points, in round steps that start at local midnight."""
         first, last = self._covered
         first = max(first, self.window.start or first)
@@ -139,13 +144,13 @@ class Measurements:
             (one.last_at - one.covers_from).total_seconds() / one.samples for one in page[:1] or self.all_series
         )
         finest = max(span / most, min(spacing, 86400) * 0.9)
-        seconds = self.step if may_use_step and self.step else next((s for s in _ROUND_STEPS if s >= finest), finest)
+        seconds = self.step or next((s for s in _ROUND_STEPS if s >= finest), finest)
         if span / seconds > _MOST_STEPS or (span / seconds > 5 * most and len(page) > 1):
             raise BadArgumentError(f"That step cuts the window into {span / seconds:.0f} parts. Use a longer one.")
-        steps = Steps(last.astimezone().replace(hour=0, minute=0, second=0, microsecond=0).timestamp(), seconds)
+        steps = _Steps(step_starts(first, last, seconds), seconds)
         for one in page:
             one.points.clear()
-        add_points(self.context, page, self.window, steps)
+        add_points(self.context, page, self.window, steps.starts)
         numbers = [number for one in page for number in one.points]
         return steps, range(min(numbers, default=0), max(numbers, default=0) + 1)
 

@@ -1,14 +1,18 @@
 """The network at one time, loaded a kind at a time, for questions that reason across kinds."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 from store.asking.question import Context
 from store.asking.selection import EVERYTHING, Sql
 from store.asking.things import versions
+from store.asking.times import Window
+
+_LONGEST_SILENCE = timedelta(days=7)
 
 
 @dataclass(eq=False)
@@ -40,16 +44,54 @@ class Moment:
         self.time = at or context.now
         # So that an answer can say how fresh the kinds are that it rests on.
         self.kinds_read: set[str] = set()
+        # How long "for a long time" is, where the asker says.
+        self.patience: timedelta | None = None
+        # For what several checks work out alike.
+        self.shared: dict[str, Any] = {}
         self._loaded: dict[str, list[Item]] = {}
 
     def all(self, kind: str) -> list[Item]:
-        if kind not in self._loaded:
-            self._loaded[kind] = self.some([kind], EVERYTHING)
+        self.preload([kind])
         return self._loaded[kind]
+
+    def preload(self, kinds: Iterable[str]) -> None:
+        """Small kinds cost little more than the query itself, so they share one."""
+        if missing := [kind for kind in kinds if kind not in self._loaded]:
+            self._loaded |= {kind: [] for kind in missing}
+            for item in self.some(missing, EVERYTHING):
+                self._loaded[item.kind].append(item)
+
+    def view(self, name: str, columns: str, where: Sql) -> list[tuple[Any, ...]]:
+        """One of the views that join across kinds."""
+        source, at = (f"{name}_at(?)", [self.at]) if self.at else (name, [])
+        return self.context.snapshot.rows(
+            f"SELECT {columns} FROM (SELECT * REPLACE (coalesce(site, '') AS site) FROM {source}) WHERE {where.text}",
+            [*at, *where.parameters],
+        )
+
+    def was_read_whole(self, controller: str, kind: str, site: str = "") -> bool:
+        """Whether what is stored of it can lack nothing that was there when it was last read."""
+        feeds = [
+            feed
+            for feed in self.context.snapshot.feeds
+            if feed.kind == kind
+            and feed.controller == controller
+            and site in ("", feed.site)
+            and not (feed.retired_at and feed.retired_at <= self.time)
+        ]
+        if not all(feed.first_good_at and feed.first_good_at <= (self.at or feed.first_good_at) for feed in feeds):
+            return False
+        if self.at is None and all(feed.status == "ok" for feed in feeds):
+            return True
+        where = Sql("controller = ? AND kind = ? AND site IN ?", [controller, kind, [feed.site for feed in feeds]])
+        since = min([self.time, *(feed.last_good_at for feed in feeds if feed.last_good_at)]) - _LONGEST_SILENCE
+        where = where.also("status IN ('ok', 'partial')").within("started_at", Window(since, self.at))
+        query = f"SELECT arg_max(status, started_at) FROM internal.poll WHERE {where.text} GROUP BY site"
+        return not feeds or ("partial",) not in self.context.snapshot.rows(query, where.parameters)
 
     def some(self, kinds: list[str], where: Sql) -> list[Item]:
         self.kinds_read.update(kinds)
-        if not any(kind in self._collected for kind in kinds):
+        if not (kinds := [kind for kind in kinds if kind in self._collected]):
             return []
         where = self.where.also(f"kind IN ({', '.join('?' * len(kinds))})", *kinds).meeting(where)
         source = versions(where, self.at)

@@ -21,7 +21,7 @@ Site = Annotated[str, "Only this one."]
 OneKind = Annotated[str, "Only this kind."]
 Ref = Annotated[str, "Name, key, MAC or IP."]
 At = Annotated[str, "A past time; omit for now."]
-Since = Annotated[str, "ISO 8601, 24h, 2w, yesterday, last tuesday 3pm."]
+Since = Annotated[str, "ISO 8601, 2w, yesterday, last tuesday 3pm. Default 24h."]
 Until = Annotated[str, "Omit for now."]
 Limit = Annotated[int, "Most rows."]
 Offset = Annotated[int, "Rows to skip."]
@@ -72,6 +72,10 @@ class Answer:
     how_to_get_more: str = "Next page: offset={next}."
     # One thing in full, shown a field to a line.
     is_record: bool = False
+    # The headline starts with a verdict, which must be the reply's first word.
+    is_verdict: bool = False
+    # The rows are candidates, which a script must not take for the answer.
+    is_unresolved: bool = False
     png: bytes | None = None
 
     def paging_note(self, shown: int) -> list[str]:

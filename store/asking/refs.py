@@ -8,6 +8,7 @@ from store.asking.coverage import freshness_notes
 from store.asking.question import Answer, Context, commas, listed
 from store.asking.selection import Selection, Sql, among
 from store.asking.things import as_of, versions
+from store.asking.times import format_window
 from store.errors import NothingKnownError
 
 _MOST_CANDIDATES = 50
@@ -51,8 +52,20 @@ def resolve(context: Context, selection: Selection, ref: str, at: datetime | Non
 def all_called(context: Context, selection: Selection, ref: str, at: datetime | None) -> list[Thing]:
     if matches := _matches(context, selection.where, ref, at):
         return matches
-    caveats = " ".join(freshness_notes(context, selection))
+    past = past_holder_notes(context, selection.where, ip) if (ip := parse_ip(ref)) else []
+    caveats = " ".join(past + freshness_notes(context, selection))
     raise NothingKnownError(f"Nothing is called {ref[:80]!r}{as_of(context, at)}. Try find. {caveats}")
+
+
+def past_holder_notes(context: Context, where: Sql, ip: str) -> list[str]:
+    where = where.also("ip = ?", ip)
+    holders = context.snapshot.rows(
+        "SELECT kind, arg_max(name, valid_to), min(valid_from), max(valid_to) FROM internal.closed_version "
+        f"WHERE {where.text} GROUP BY entity_id, kind ORDER BY 4 DESC, 1",
+        where.parameters,
+    )
+    spells = (f"{kind} {name} in {format_window(first, last, context.now)}" for kind, name, first, last in holders)
+    return [f"At other times it was the address of: {listed(spells, 4)}."] if holders else []
 
 
 def each_called(context: Context, selection: Selection, refs: str) -> list[Thing]:
@@ -85,11 +98,28 @@ def with_parts(context: Context, things: list[Thing]) -> list[Thing]:
         where = where.also("site IN ?", sorted({device.site for device in devices}))
         source = versions(where.meeting(among("(fields->>'device')", own_keys(context, *devices), "VARCHAR")), None)
         ids.update(row[0] for row in context.snapshot.rows(f"SELECT entity_id FROM {source.text}", source.parameters))
+    # All that a server's controller holds is the server's.
+    if servers := sorted(
+        {device.controller for device in devices if context.snapshot.products[device.controller] == "unraid"}
+    ):
+        ids.update(
+            row[0]
+            for row in context.snapshot.rows("SELECT entity_id FROM internal.identity WHERE controller IN ?", [servers])
+        )
     for policy in (thing for thing in things if thing.kind == "firewall_policy"):
         query = "SELECT DISTINCT unnest(members) FROM internal.rule_order WHERE controller = ? AND policy_key IN ?"
         ids.update(row[0] for row in context.snapshot.rows(query, [policy.controller, own_keys(context, policy)]))
     ids -= {thing.entity_id for thing in things}
     return things + (things_by_id(context, sorted(ids), None) if ids else [])
+
+
+def firewall_notes(context: Context, things: list[Thing]) -> list[str]:
+    products = context.snapshot.products
+    if any(thing.kind in ("device", "device_group") and products[thing.controller] == "fmc" for thing in things):
+        return [
+            "A firewall's rules change under its policy (inventory policy_assignment); its deployments are in events."
+        ]
+    return []
 
 
 def ids_of(things: list[Thing]) -> Sql:
@@ -143,4 +173,5 @@ def _candidates(context: Context, selection: Selection, ref: str, things: list[T
         brief=lambda row: row | context.place(row),
         total=len(things),
         how_to_get_more="Use find to see them all.",
+        is_unresolved=True,
     )

@@ -102,7 +102,8 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
 
 
 def _sites_called(snapshot: Snapshot, site: str, controller: str) -> set[tuple[str, str]]:
-    names = {place: name for place, name in snapshot.site_names.items() if controller in ("", place[0])}
+    every = {(feed.controller, feed.site): feed.site for feed in snapshot.feeds if feed.site} | snapshot.site_names
+    names = {place: name for place, name in every.items() if controller in ("", place[0])}
     # The key comes first, so that it can tell apart sites whose names are alike.
     places = {place for place in names if place[1] == site} or {
         place for place, name in names.items() if site.casefold() in (name.casefold(), place[1].casefold())

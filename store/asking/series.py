@@ -1,5 +1,6 @@
 """Samples, summed up for each thing and cut into even steps of time."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -73,17 +74,12 @@ class Series:
         )
 
 
-class Steps(NamedTuple):
-    """Numbered from an origin. Step n ends at, and includes, origin + (n + 1) * seconds."""
-
-    origin: float
-    seconds: float
-
-    def number(self, at: datetime) -> int:
-        return -int((self.origin - at.timestamp()) // self.seconds) - 1
-
-    def start(self, number: int) -> datetime:
-        return datetime.fromtimestamp(self.origin + number * self.seconds, UTC)
+def step_starts(first: datetime, last: datetime, seconds: float) -> list[datetime]:
+    """From local midnight. Whole days follow the calendar, so that they stay days when the clocks change."""
+    midnight = last.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+    origin, step = midnight if seconds % _DAY else midnight.replace(tzinfo=None), timedelta(seconds=seconds)
+    numbers = range((first - midnight) // step - 2, (last - midnight) // step + 1)
+    return [(origin + number * step).astimezone(UTC) for number in numbers]
 
 
 def summarize(context: Context, measure: Measure, things: Sql, window: Window) -> list[Series]:
@@ -110,7 +106,7 @@ def summarize(context: Context, measure: Measure, things: Sql, window: Window) -
     return series
 
 
-def add_points(context: Context, series: list[Series], window: Window, steps: Steps) -> None:
+def add_points(context: Context, series: list[Series], window: Window, starts: list[datetime]) -> None:
     by_measure: dict[Measure, dict[int, Series]] = defaultdict(dict)
     for one in series:
         by_measure[one.measure][one.entity_id] = one
@@ -119,12 +115,14 @@ def add_points(context: Context, series: list[Series], window: Window, steps: St
         value, level = (
             ("sum(value)", "sum(value) / greatest(sum(seconds), 1)") if measure.is_counter else ("avg(value)",) * 2
         )
+        # A sample counts towards the step in which the time that it covers ends.
         for entity_id, number, *figures in context.snapshot.rows(
-            f"SELECT entity_id, ceil((epoch(sampled_at) - ?) / ?)::BIGINT - 1, {value}, "
-            f"min(value), max(value), {level} FROM {source.text} GROUP BY 1, 2 ORDER BY 2",
-            [*steps, *source.parameters],
+            f"SELECT entity_id, number - 1, {value}, min(value), max(value), {level} FROM (FROM {source.text}) "
+            "ASOF JOIN unnest(?::JSON::DOUBLE[]) WITH ORDINALITY steps(start, number) ON epoch(sampled_at) > start "
+            "GROUP BY 1, 2 ORDER BY 2",
+            [*source.parameters, json.dumps([start.timestamp() for start in starts])],
         ):
-            own[entity_id].points[number] = Point(steps.start(number), *figures)
+            own[entity_id].points[number] = Point(starts[number], *figures)
 
 
 def _samples(measure: Measure, things: Sql, window: Window) -> Sql:

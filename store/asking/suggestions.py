@@ -2,6 +2,7 @@
 
 from store.asking.measures import measures_of
 from store.asking.question import Context
+from store.checks.catalogue import CHECKS
 from store.errors import StoreError
 
 _MOST = 100
@@ -30,6 +31,8 @@ def _choices(context: Context, argument: str, typed: str) -> list[str]:
             return list(snapshot.kinds)
         case "metric":
             return [name for kind in snapshot.kinds.values() for name in measures_of(kind)]
+        case "check":
+            return list(CHECKS)
         case "ref" | "name" | "text" | "source" | "destination":
             query = f"SELECT DISTINCT name FROM internal.entity WHERE starts_with(lower(name), ?) LIMIT {_MOST}"
             return [name for (name,) in snapshot.rows(query, [typed.lower()])]

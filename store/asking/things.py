@@ -32,7 +32,7 @@ def versions(where: Sql, at: datetime | None) -> Sql:
     """A FROM and WHERE clause for the versions that held at a time."""
     if at is None:
         return where.over("internal.entity thing")
-    return _held(where, at, "thing").over("internal.version thing")
+    return held(where, at, "thing").over("internal.version thing")
 
 
 def load_things(
@@ -65,7 +65,7 @@ def load_things(
 
 def by_position(at: datetime | None) -> Sql:
     """An ORDER BY clause for rules: as they are evaluated."""
-    placed = _held(Sql("p.entity_id = thing.entity_id"), at, "p")
+    placed = held(Sql("p.entity_id = thing.entity_id"), at, "p")
     return Sql(
         f"controller, site, (SELECT {_OWN_PLACE} FROM internal.placement p WHERE {placed.text}), {BY_NAME}",
         placed.parameters,
@@ -81,7 +81,7 @@ def summary(context: Context, kind: Kind, thing: Row) -> str | None:
     return ", ".join(f"{name}={cell(thing[name], context.now)}" for name in shown) or None
 
 
-def _held(where: Sql, at: datetime | None, alias: str) -> Sql:
+def held(where: Sql, at: datetime | None, alias: str) -> Sql:
     if at is None:
         return where.also(f"{alias}.valid_to IS NULL")
     return where.also(f"{alias}.valid_from <= ? AND ({alias}.valid_to IS NULL OR {alias}.valid_to > ?)", at, at)
@@ -90,7 +90,7 @@ def _held(where: Sql, at: datetime | None, alias: str) -> Sql:
 def _placements(context: Context, ids: list[int], at: datetime | None) -> dict[int, tuple[str, int]]:
     if not ids:
         return {}
-    where = _held(among("entity_id", ids, "INTEGER"), at, "p")
+    where = held(among("entity_id", ids, "INTEGER"), at, "p")
     query = f"SELECT entity_id, {_OWN_PLACE} FROM internal.placement p WHERE {where.text} GROUP BY 1"
     return dict(context.snapshot.rows(query, where.parameters))
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 
 from store.errors import BadArgumentError
@@ -23,6 +23,7 @@ _SPOKEN = re.compile(
 )
 _MONTHS_AGO = re.compile(r"\d{1,3} (month|year)s?")
 _YEARS = range(1971, 9000)
+_DAY_LENGTH = timedelta(days=1)
 _LONGEST = 100
 
 
@@ -47,10 +48,15 @@ class Window(NamedTuple):
         return f"from {start} to {format_time(self.end, now) if self.end else 'now'}"
 
 
-def parse_window(since: str, until: str, now: datetime) -> Window:
-    start = parse_time("since", since, now) if since else None
-    window = Window(start, parse_time("until", until, now) if until and until.lower() != "now" else None)
-    if start and start > min(window.end or now, now):
+def parse_window(since: str, until: str, now: datetime, usual: timedelta | None = None) -> Window:
+    """Without `since`, it has the usual length."""
+    end = parse_time("until", until, now) if until and until.lower() != "now" else None
+    start = parse_time("since", since, now) if since else usual and (end or now) - usual
+    if start and start == end and (local := start.astimezone().replace(tzinfo=None)).time() == time():
+        # From a day to the same day is that whole day.
+        end = (local + timedelta(days=1)).astimezone(UTC)
+    window = Window(start or None, end)
+    if start and (start > now or (end and start >= end)):
         raise BadArgumentError(f"The window {window.describe(now)} ends before it starts. {zone_note(now)}")
     return window
 
@@ -64,6 +70,8 @@ def _parse(text: str, now: datetime) -> datetime | None:
         "now": now,
         "today": midnight,
         "yesterday": midnight - timedelta(days=1),
+        "last night": midnight - timedelta(hours=6),
+        "this morning": midnight,
         "this week": midnight - timedelta(days=midnight.weekday()),
         "this month": midnight.replace(day=1),
         "this year": midnight.replace(month=1, day=1),
@@ -83,7 +91,14 @@ def _parse(text: str, now: datetime) -> datetime | None:
     if spoken := _SPOKEN.fullmatch(words):
         # A day with no time means its midnight.
         base = wall_clock if spoken["after"] or spoken["before"] else midnight
-        return _spoken(spoken["phrase"], base, PREFER_DAY_OF_MONTH="first")
+        moment = _spoken(spoken["phrase"], base, PREFER_DAY_OF_MONTH="first")
+        is_bare_time = spoken["before"] == spoken["phrase"]
+        # With a zone of its own, the library picks the day by our clock. A bare time means its latest occurrence.
+        return (
+            moment + (now - moment) // _DAY_LENGTH * _DAY_LENGTH
+            if moment and moment.tzinfo and is_bare_time
+            else moment
+        )
     return None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from store.asking.moment import Item, Moment
+from store.asking.question import Row
 
 Severity = Literal["critical", "high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low")
@@ -25,6 +26,10 @@ Check = Callable[[Moment], Iterable[Finding]]
 
 def found(severity: Severity, item: Item, evidence: str, fix: str) -> Finding:
     return Finding(severity, item.controller, item.site, item.kind, item.key, item.name, evidence, fix)
+
+
+def finding_row(finding: Finding) -> Row:
+    return finding._asdict() | {"site": finding.site or None}
 
 
 def worst_first(finding: Finding) -> tuple[int, str, str]:

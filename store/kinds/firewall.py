@@ -36,6 +36,7 @@ class AddressObject(Entity):
         "Addresses, networks, ranges or other objects.", role="address", refers_to="address_object"
     )
     mappings: Texts | None = routine("What a dynamic object stands for at present.", role="address")
+    built_in: bool | None = quiet("On an FMC: whether it comes with the system.")
 
 
 class PortObject(Entity):
@@ -47,6 +48,7 @@ class PortObject(Entity):
     ports: Texts | None = config("Ports and ranges; empty is all.", role="ports")
     icmp: str | None = config("An ICMP type, and after a slash its code; NULL is any.")
     members: Texts | None = config("A group's objects.", refers_to="port_object")
+    built_in: bool | None = quiet("On an FMC: whether it comes with the system.")
 
 
 class FirewallRule(Entity):

@@ -4,20 +4,27 @@ A question takes a `Context`, then arguments annotated with their descriptions. 
 its description. Both front ends are generated from that signature.
 """
 
-from store.asking.question import Question
+from collections.abc import Callable
+
+from store.asking.question import Answer, Question
+from store.questions.audit import audit
+from store.questions.check_flow import check_flow
 from store.questions.events import events
+from store.questions.exposure import exposure
 from store.questions.find import find
 from store.questions.history import history
 from store.questions.inventory import inventory
 from store.questions.metrics import metrics
 from store.questions.overview import overview
+from store.questions.references import references
 from store.questions.schema import schema
 from store.questions.show import show
 from store.questions.sql import sql
 from store.questions.status import status
 from store.questions.what_changed import what_changed
 
-QUESTIONS = {
-    function.__name__: Question(function)
-    for function in (what_changed, overview, status, find, inventory, show, history, events, metrics, schema, sql)
-}
+_FUNCTIONS: tuple[Callable[..., Answer], ...] = (
+    *(what_changed, overview, status, find, inventory, show, history, events, metrics),
+    *(references, exposure, check_flow, audit, schema, sql),
+)
+QUESTIONS = {function.__name__: Question(function) for function in _FUNCTIONS}

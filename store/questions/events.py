@@ -1,3 +1,4 @@
+from datetime import timedelta
 from typing import Annotated
 
 from store.asking.coverage import freshness_notes, require_collected
@@ -20,6 +21,8 @@ from store.asking.times import Window, format_time, parse_window
 
 _SEVERITIES = ("info", "warning", "error", "critical")
 _COLUMNS = ("occurred_at", "controller", "site", "severity", "type", "subject", "actor", "message")
+_WORDS = "lower(concat_ws(' ', type, subject, subject_key, actor, message))"
+_SYNONYMS = (("login", "logon", "signed in", "logged in", "admin_access"), ("reboot", "restart"))
 _IS_ROUTINE = "(severity = 'info' AND starts_with(type, 'client_'))"
 
 # Not every controller logs its own upgrade, so what the polls saw of one stands beside the logs.
@@ -41,7 +44,7 @@ _EVENTS = """(
 
 def events(
     context: Context,
-    since: Since = "24h",
+    since: Since = "",
     until: Until = "",
     text: Annotated[str, "Words in the type, subject, actor or message, such as reboot, upgrade or deployment."] = "",
     severity: Annotated[str, "At least: info (lists everything), warning, error or critical."] = "",
@@ -51,13 +54,15 @@ def events(
     offset: Offset = 0,
 ) -> Answer:
     """All controllers' logs, alerts, admin activity, deployments, upgrades and reboots on one clock, newest first."""
-    window = parse_window(since, until, context.now)
+    window = parse_window(since, until, context.now, timedelta(days=1))
     selection = select(context, controller, site)
     logs = selection.about({feed.kind for feed in selection.feeds} - context.snapshot.kinds.keys())
     require_collected(context, selection, None)
     where = selection.feed_where.within("occurred_at", window)
     for word in text.lower().split():
-        where = where.also("contains(lower(concat_ws(' ', type, subject, subject_key, actor, message)), ?)", word)
+        stem = word.removesuffix("s") if word.isalpha() and len(word) > 4 else word
+        spellings = next((group for group in _SYNONYMS if stem in group), (stem,))
+        where = where.also(" OR ".join([f"contains({_WORDS}, ?)"] * len(spellings)), *spellings)
     if severity:
         least = _SEVERITIES.index(choose("severity", severity, _SEVERITIES))
         where = where.also("severity IN ?", _SEVERITIES[least:])

@@ -2,7 +2,7 @@ import re
 from datetime import datetime
 from typing import Annotated, NamedTuple
 
-from store.addresses import Span, address_span, parse_mac, port_spans
+from store.addresses import Span, address_span, parse_ip, parse_mac, port_spans
 from store.asking.coverage import moment_notes
 from store.asking.nesting import Holder, enclosing_groups
 from store.asking.question import (
@@ -18,7 +18,9 @@ from store.asking.question import (
     counted,
     listed,
 )
+from store.asking.refs import past_holder_notes
 from store.asking.selection import Sql, select
+from store.asking.spans import containing, contains, huge, overlapping
 from store.asking.things import BY_NAME, as_of, load_things, parse_moment, summary, versions
 from store.catalogue import Kind, texts_of
 
@@ -60,6 +62,8 @@ def find(
     kinds = context.snapshot.kinds
     for thing in things:
         thing["matched"] = _matched_field(kinds[thing["kind"]], thing, search)
+    if (ip := parse_ip(text)) and not any(thing.get("ip") == ip for thing in things) and not offset:
+        notes = past_holder_notes(context, selection.where, ip) + notes
     if not total:
         notes = _elsewhen_note(context, selection.where, text) + notes
 
@@ -97,46 +101,30 @@ def _search_for(text: str) -> _Search:
 
 
 def _by_span(span: Span, alternative: Sql, groups: dict[int, Holder] | None = None) -> _Search:
-    overlapping = _overlapping(span)
+    near = overlapping(span)
     # What contains the whole span comes first, smallest first; then what lies inside it, in address order.
-    rank = f"CASE WHEN {_containing(span)} THEN (0, {_SIZE}) ELSE (1, s.low) END"
-    rank, depth = f"list_min(list_transform({overlapping}, lambda s: {rank}))", ""
+    rank = f"CASE WHEN {contains(span)} THEN (0, {_SIZE}) ELSE (1, s.low) END"
+    rank, depth = f"list_min(list_transform({near}, lambda s: {rank}))", ""
     if groups:
         ids = ", ".join(map(str, groups))
         alternative = Sql(f"entity_id IN ({ids}) OR {alternative.text}", alternative.parameters)
-        sizes = " ".join(f"WHEN {number:d} THEN (0, {_huge(group.size)})" for number, group in groups.items())
+        sizes = " ".join(f"WHEN {number:d} THEN (0, {huge(group.size)})" for number, group in groups.items())
         depths = " ".join(f"WHEN {number:d} THEN {group.depth:d}" for number, group in groups.items())
         rank, depth = f"CASE entity_id {sizes} ELSE {rank} END", f"CASE entity_id {depths} ELSE 0 END, "
     return _Search(
-        Sql(f"len({overlapping}) > 0 OR {alternative.text}", alternative.parameters),
+        Sql(f"len({near}) > 0 OR {alternative.text}", alternative.parameters),
         Sql(f"{rank}, {depth}(fields->>'online') = 'true' DESC, {BY_NAME}"),
         span=span,
     )
 
 
-def _huge(number: int) -> str:
-    return f"'{number:d}'::UHUGEINT"
-
-
-def _containing(span: Span) -> str:
-    return f"s.low <= {_huge(span.low)} AND s.high >= {_huge(span.high)}"
-
-
-def _overlapping(span: Span) -> str:
-    near = f"s.family = {span.family:d} AND s.low <= {_huge(span.high)} AND s.high >= {_huge(span.low)}"
-    if span.family == 4:
-        differing = f"xor(TRY_CAST(s.low AS UINTEGER), {span.low:d}::UINTEGER)"
-        near += f" AND (s.mask = 0 OR ({differing} & s.mask & {span.fixed_bits:d}) = 0)"
-    return f"list_filter(spans, lambda s: {near})"
-
-
 def _groups_around(context: Context, span: Span, controller: Sql, at: datetime | None) -> dict[int, Holder]:
     if not any(feed.kind == "address_object" and feed.things for feed in context.snapshot.feeds) and at is None:
         return {}
-    containing = f"list_filter({_overlapping(span)}, lambda s: {_containing(span)})"
-    source = versions(controller.also(f"kind = 'address_object' AND len({containing}) > 0"), at)
+    around = containing(span)
+    source = versions(controller.also(f"kind = 'address_object' AND len({around}) > 0"), at)
     found = context.snapshot.rows(
-        f"SELECT controller, key, list_min(list_transform({containing}, lambda s: {_SIZE})), 0 FROM {source.text}",
+        f"SELECT controller, key, list_min(list_transform({around}, lambda s: {_SIZE})), 0 FROM {source.text}",
         source.parameters,
     )
     return enclosing_groups(context, controller, at, [Holder(*row) for row in found])

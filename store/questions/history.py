@@ -2,6 +2,7 @@ from datetime import timedelta
 from typing import Annotated
 
 from store.asking.change_rows import brief_edit, change_rows, field_condition, hidden_value_note, when
+from store.asking.consequences import OF_MEANING, consequences
 from store.asking.coverage import require_collected, window_notes
 from store.asking.presence import presence_notes
 from store.asking.question import (
@@ -17,15 +18,16 @@ from store.asking.question import (
     Until,
     counted,
 )
-from store.asking.refs import Thing, ids_of, own_keys, resolve, with_parts
+from store.asking.refs import Thing, firewall_notes, ids_of, own_keys, resolve, with_parts
 from store.asking.selection import Sql, select
 from store.asking.times import parse_window
+from store.asking.users import OBJECT_KINDS, RULE_KINDS
 from store.periods import format_period
 
-# A part's comings and goings would bury its owner's own story.
+# A part's routine would bury its owner's own story.
 _TIMELINE = """(
     SELECT *, round(epoch(lead(observed_at) OVER same_field - observed_at))::BIGINT AS lasted_seconds
-    FROM internal.change WHERE {things} AND (entity_id = ? OR significance <> 'routine')
+    FROM internal.change WHERE {things} AND (entity_id = ? OR significance <> 'routine' OR field = 'up' OR ?)
     WINDOW same_field AS (PARTITION BY entity_id, field ORDER BY observed_at)
     UNION ALL BY NAME
     SELECT occurred_at AS observed_at, occurred_at AS earliest_at, occurred_at AS latest_at, controller, site,
@@ -62,7 +64,7 @@ def history(
     which = ids_of(parts)
     source = Sql(
         _TIMELINE.format(things=which.text),
-        [*which.parameters, thing.entity_id, thing.kind, thing.name, thing.controller, thing.site, keys],
+        [*which.parameters, thing.entity_id, bool(field), thing.kind, thing.name, thing.controller, thing.site, keys],
     ).within("observed_at", window)
     if field:
         types = context.snapshot.rows("SELECT DISTINCT type FROM internal.event WHERE subject_key IN ?", [keys])
@@ -84,7 +86,13 @@ def history(
         f"{counted(total, 'entry', 'entries')}{f' for {field}' if field else ''} {window.describe(context.now)}."
     )
     notes = resolved.notes + (_pace_note(context, thing, source) if field else [])
-    notes += presence_notes(context, thing, window) + hidden_value_note(rows)
+    if not field and any(part.kind in (*RULE_KINDS, *OBJECT_KINDS) for part in parts):
+        edits = Sql("controller = ?", [thing.controller]).meeting(OF_MEANING).within("observed_at", window)
+        ids = {part.entity_id for part in parts}
+        notes += consequences(
+            context, edits.over("internal.change"), lambda use: use.user.entity_id in ids or use.origin == thing.key
+        )[1]
+    notes += firewall_notes(context, [thing]) + presence_notes(context, thing, window) + hidden_value_note(rows)
     return Answer(headline, rows, notes + window_notes(context, resolved.selection, *window), brief, total, offset)
 
 

@@ -60,7 +60,9 @@ def inventory(
     source = reduce(Sql.meeting, (condition.sql for condition in conditions), everything)
     subject = f"{declared.name}{as_of(context, moment)}"
     subject += f" where {', '.join(condition.shown for condition in conditions)}" if conditions else ""
+    notes = _caveats(declared, mentioned) + notes
     if groups:
+        notes = _values_notes(context, everything, conditions) + notes
         return _grouped(context, subject, source, groups, sorts, notes, limit, offset)
 
     if mentioned:
@@ -68,8 +70,7 @@ def inventory(
     else:
         order = by_position(moment) if declared.is_ordered else Sql(BY_NAME)
         things, total = load_things(context, selection.where, moment, order, context.rows_for(limit), offset)
-    if not total:
-        notes = _values_notes(context, everything, conditions) + notes
+    notes = _values_notes(context, everything, [one for one in conditions if not total or "!" in one.shown]) + notes
     # What was filtered or sorted by is shown too, so that the reader can see why a row is there.
     shown = dict.fromkeys(["name", *(picked or [*brief_columns(declared), *(field.name for field in mentioned)])])
     if picked:
@@ -151,15 +152,28 @@ def _group_key(field: Field, names: list[str]) -> str:
 
 
 def _values_notes(context: Context, everything: Sql, conditions: list[Condition]) -> list[str]:
-    """No match may be a wrong word, such as stopped for exited."""
+    """A value that nothing has may be a wrong word, such as stopped for exited."""
     notes = []
-    for field in dict.fromkeys(condition.field for condition in conditions if condition.field.sql_type == "VARCHAR"):
+    for field, test, shown in (one for one in conditions if one.field.sql_type.startswith("VARCHAR")):
+        having = everything.also(test.text.removeprefix("NOT "), *test.parameters)
+        if "=null" in shown or context.snapshot.rows(f"SELECT 1 FROM {having.text} LIMIT 1", having.parameters):
+            continue
+        value = f"unnest({field.expression})" if field.is_list else field.expression
         values = context.snapshot.rows(
-            f"SELECT {field.expression} FROM {everything.text} GROUP BY 1 ORDER BY count(*) DESC, 1",
+            f"SELECT value FROM (SELECT {value} AS value FROM {everything.text}) GROUP BY 1 ORDER BY count(*) DESC, 1",
             everything.parameters,
         )
-        shown = (cell(value, context.now)[:40] or "null" for (value,) in values)
-        notes.append(f"Values of {field.name}: {listed(shown, 12) or 'none'}.")
+        names = (cell(value, context.now)[:40] or "null" for (value,) in values)
+        notes.append(f"Values of {field.name}: {listed(names, 12) or 'none'}.")
+    return notes
+
+
+def _caveats(kind: Kind, mentioned: list[Field]) -> list[str]:
+    notes = []
+    if kind.is_ordered and any(field.name == "policy" for field in mentioned):
+        notes.append("An inherited rule counts once in each policy that lists it.")
+    if kind.name == "firewall_rule" and any(field.is_list for field in mentioned):
+        notes.append("This matches what rules say, where empty is any; references and check_flow look inside objects.")
     return notes
 
 

@@ -23,6 +23,7 @@ from store.asking.times import parse_window
 from store.errors import BadArgumentError, NothingKnownError
 from store.periods import parse_period
 
+_HITS = "An FMC's hits are the kind hit_count."
 # These say little beside the others, so they are shown only when asked for by name.
 _MINOR = ("uptime_seconds", "last_hit_epoch", "total_hits", "free_bytes", "spinning", "uplink_port")
 
@@ -59,6 +60,8 @@ def metrics(
     if not kinds:
         measured = listed((one.name for one in context.snapshot.kinds.values() if one.metrics), 30)
         raise BadArgumentError(f"Nothing is measured of {kind}. Choose from: {measured}.")
+    if chart and not metric:
+        raise BadArgumentError("A chart needs a metric.")
     if not (metric or ref):
         return _catalogue(context, selection, [measure for one in kinds for measure in measures_of(one).values()])
     measures = measures_called(metric, kinds) if metric else [m for one in kinds for m in measures_of(one).values()]
@@ -68,7 +71,7 @@ def metrics(
     else:
         wanted, notes = _of_all(selection, measures)
     is_space = bool(metric) and all(measure.free for measure in wanted)
-    window = parse_window(since or ("30d" if is_space else "24h"), until, context.now)
+    window = parse_window(since, until, context.now, timedelta(days=30 if is_space else 1))
     selection = select(context, controller, site).about({measure.kind for measure in wanted})
     require_collected(context, selection, None)
 
@@ -76,13 +79,17 @@ def metrics(
     subject = f"{measures[0].name if metric else 'Metrics'}{f' of {ref[:80]}' if ref else ''}"
     subject += f" {window.describe(context.now)}"
     if not series:
-        raise NothingKnownError(" ".join([f"No samples: {subject}.", *window_notes(context, selection, *window)]))
+        raise NothingKnownError(
+            " ".join(
+                [f"No samples: {subject}.", *[_HITS] * (metric == "hits"), *window_notes(context, selection, *window)]
+            )
+        )
     if metric:
         series.sort(key=lambda one: _rank(one, context.now, is_space=is_space, lowest=lowest))
     report = Measurements(context, selection, window, series, _parse_step(step))
     answer = (
         report.series(subject, limit, offset)
-        if ref and len(series) == 1
+        if (ref or step) and len(series) == 1
         else report.ranking(subject, limit, offset, is_ranked=bool(metric))
     )
     answer.notes += notes + report.notes()

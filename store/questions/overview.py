@@ -8,14 +8,17 @@ from store.asking.question import Answer, Context, Controller, Limit, Offset, Ro
 from store.asking.selection import Selection, select
 from store.asking.times import format_time
 from store.asking.units import rounded
-from store.checks import equipment, storage, upkeep
-from store.checks.findings import SEVERITIES, Check, Finding, worst_first
+from store.checks import addressing, equipment, rules, security, storage, upkeep
+from store.checks.findings import SEVERITIES, Check, Finding, finding_row, worst_first
 
 _CHECKS: tuple[Check, ...] = (
     *(equipment.devices_down, equipment.links_down, equipment.workloads_down, equipment.power_and_licence),
     *(storage.disk_errors, storage.parity_overdue, storage.nearly_full),
     *(equipment.waiting, equipment.alerts, upkeep.firmware_behind),
 )
+# Of audit's checks, those that can find something grave and need not read every rule and object.
+_GRAVE: tuple[Check, ...] = (security.risky_ports, security.weak_wifi, rules.broad_rules, addressing.full_pools)
+_SMALL_KINDS = ("wan", "container", "vm", "ups", "licence", "disk", "disk_array", "parity_check", "undeployed")
 # Beyond this many of a sort, they share a row.
 _ALIKE = 3
 _MOST_SYSTEMS = 12
@@ -39,15 +42,14 @@ def overview(
     selection = select(context, controller, site)
     require_collected(context, selection, None)
     moment = Moment(context, None, selection.where)
+    moment.preload([*_SMALL_KINDS, "pending_device", "system", "wlan", "network", "zone"])
     by_check = [list(_collection_faults(context, selection)), *(list(check(moment)) for check in _CHECKS)]
+    by_check += [[finding for finding in check(moment) if finding.severity == "high"] for check in _GRAVE]
     severities = Counter(finding.severity for findings in by_check for finding in findings)
     if context.is_for_reading:
         by_check = [list(_folded(findings)) for findings in by_check]
     findings = sorted((finding for findings in by_check for finding in findings), key=worst_first)
-    rows = [
-        finding._asdict() | {"site": finding.site or None}
-        for finding in findings[offset : offset + context.rows_for(limit)]
-    ]
+    rows = list(map(finding_row, findings[offset : offset + context.rows_for(limit)]))
 
     def brief(row: Row) -> Row:
         return (
@@ -58,7 +60,7 @@ def overview(
 
     parts = ", ".join(f"{severities[level]} {level}" for level in SEVERITIES if severities[level])
     headline = f"Needs attention: {parts}." if parts else "Nothing is known to need attention."
-    notes = [*_system_notes(moment, selection), age_note(context, selection.feeds)]
+    notes = [*_system_notes(moment, selection), "audit checks much more.", age_note(context, selection.feeds)]
     return Answer(headline, rows, notes, brief, len(findings), offset)
 
 

@@ -1,7 +1,9 @@
 from collections import Counter
+from datetime import timedelta
 from typing import Annotated, NamedTuple
 
 from store.asking.change_rows import brief_edit, change_rows, field_condition, hidden_value_note, when
+from store.asking.consequences import OF_MEANING, consequences
 from store.asking.coverage import require_collected, window_notes
 from store.asking.net_changes import net_changes, restate_summaries
 from store.asking.question import (
@@ -19,9 +21,11 @@ from store.asking.question import (
     listed,
     unknown,
 )
-from store.asking.refs import each_called, ids_of, narrowed_to, with_parts
+from store.asking.refs import Thing, each_called, firewall_notes, ids_of, narrowed_to, with_parts
 from store.asking.selection import EVERYTHING, Selection, Sql, select
 from store.asking.times import Window, parse_window
+from store.asking.users import Use
+from store.errors import BadArgumentError
 
 _INCLUDED = {"routine": ["routine"], "upgrade": ["upgrade"], "all": ["routine", "upgrade"]}
 # Where there is more than a screen, a sort of state change that is this common is counted instead.
@@ -53,7 +57,7 @@ class _Tally(NamedTuple):
 
 def what_changed(
     context: Context,
-    since: Since = "24h",
+    since: Since = "",
     until: Until = "",
     controller: Controller = "",
     site: Site = "",
@@ -69,14 +73,16 @@ def what_changed(
     """What was added, removed or edited, with before, after, when and who. Configuration first, then notable state
     (outages, reboots, firmware, new devices). Clients coming, going and roaming are only counted.
     """
-    window = parse_window(since, until, context.now)
+    window = parse_window(since, until, context.now, timedelta(days=1))
     selection = select(context, controller, site, kind)
     where, notes = selection.where, []
     if ref:
-        things = each_called(context, selection, ref)
-        notes.append(f"About: {listed((f'{thing.kind} {thing.name}' for thing in things), 8)}.")
-        things = things if kind else with_parts(context, things)
+        things = _with_their_parts(context, select(context, controller, site), ref, selection.kinds)
+        notes.append(f"About: {listed((f'{thing.kind} {thing.name}' for thing in things), 6)}.")
+        notes += firewall_notes(context, things)
         where, selection = ids_of(things), narrowed_to(context, things)
+    elif site and any(context.snapshot.products[feed.controller] == "fmc" for feed in selection.feeds):
+        notes.append("A domain inherits its parents' rules and objects, whose changes are under their own site.")
     require_collected(context, selection, window.end)
     wanted = field_condition(context, field, selection.kinds) if field else EVERYTHING
     wanted = wanted.meeting(_by_actor(context, actor)) if actor else wanted
@@ -102,8 +108,11 @@ def what_changed(
     if net:
         restate_summaries(context, rows, window)
         if hidden := _by_category(every_step, shown).total() - totals.total():
-            notes.append(f"{counted(hidden, 'more step')} cancel out or are folded into these; omit net to see them.")
+            notes.append(f"Steps that cancel out or are folded into these: {hidden}. Omit net to see them.")
 
+    if not field or field.lower() == "config":
+        wanted_ids = {thing.entity_id for thing in things} if ref else None
+        notes += _meaning_notes(context, select(context, controller, "", kind), window, actor, net, wanted_ids, rows)
     notes += _critical_note(context, selection, window) + hidden_value_note(rows) + _counted_notes(every_step, shown)
     notes += _borderline_note(context, where.meeting(wanted).also("significance IN ?", shown), window)
     if actor:
@@ -122,6 +131,42 @@ def what_changed(
         adjective = "matching " if field or actor else "notable " if every_step and not net else ""
         headline = f"No {adjective}{noun}s seen {window.describe(context.now)}."
     return Answer(headline, rows, notes, brief, total, offset)
+
+
+def _with_their_parts(context: Context, selection: Selection, refs: str, kinds: tuple[str, ...]) -> list[Thing]:
+    """The kind may be that of the things or of their parts."""
+    things = each_called(context, selection, refs)
+    if own := [thing for thing in things if thing.kind in (kinds or [thing.kind])]:
+        return with_parts(context, own)
+    if parts := [part for part in with_parts(context, things) if part.kind in kinds]:
+        return parts
+    raise BadArgumentError(f"{refs[:80]!r} is a {things[0].kind}, and has no {' or '.join(kinds)}. Omit kind.")
+
+
+def _meaning_notes(
+    context: Context, selection: Selection, window: Window, actor: str, net: bool, ids: set[int] | None, rows: list[Row]
+) -> list[str]:
+    """Of the objects that are listed, and of those behind the rules that were asked about. Rows get `affects`."""
+    edits = Sql("controller IN ?", [sorted({feed.controller for feed in selection.feeds})]).meeting(OF_MEANING)
+    edits = edits.within("observed_at", window)
+    source = (
+        net_changes(context, edits, window)
+        if net
+        else Sql(f"(FROM internal.change WHERE {edits.text})", edits.parameters)
+    )
+    source = Sql(f"{source.text} WHERE true", source.parameters)
+    source = source.meeting(_by_actor(context, actor)) if actor else source
+    listed_keys = {row["key"] for row in rows}
+
+    def is_wanted(use: Use) -> bool:
+        is_asked = use.user.kind in (selection.kinds or [use.user.kind]) and (ids is None or use.user.entity_id in ids)
+        return is_asked or use.origin in listed_keys
+
+    found, notes = consequences(context, source, is_wanted)
+    affected = {one[:3]: [use.user.name for use in one.uses] for one in found}
+    for row in rows:
+        row["affects"] = affected.get((row["observed_at"], row["controller"], row["key"]))
+    return notes
 
 
 def _by_actor(context: Context, actor: str) -> Sql:

@@ -63,3 +63,8 @@ class Snapshot:
     def products(self) -> dict[str, str]:
         """Each controller's type."""
         return dict(self.rows("SELECT controller, type FROM internal.controller"))
+
+    @cached_property
+    def address_groups(self) -> dict[str, str | None]:
+        """By controller. Addresses mean the same only within a group; None is a group too."""
+        return dict(self.rows("SELECT controller, address_group FROM internal.controller"))

@@ -24,19 +24,6 @@ PLACE = (
 )
 _KIND = Output("kind", "The kind of thing, which is also the name of its view.")
 _STATUS = "ok, partial, unsupported, unavailable (a service that is off), forbidden or failed."
-_ONLINE, _RESERVED = "c.span.field = 'ip' AND is_online", "c.span.field = 'fixed_ip'"
-
-
-def _in_pool(condition: str) -> str:
-    return (
-        "(SELECT count(DISTINCT c.span.low) FROM (SELECT controller, site, unnest(spans) AS span, "
-        "(fields->>'online') = 'true' AS is_online FROM internal.entity WHERE kind = 'client') c "
-        f"WHERE c.controller = t.controller AND c.site = t.site AND ({condition}) "
-        "AND c.span.family = 4 AND c.span.low BETWEEN t.span.low AND t.span.high)"
-    )
-
-
-_USED, _SIZE = _in_pool(f"{_ONLINE} OR {_RESERVED}"), "(t.span.high - t.span.low + 1)::BIGINT"
 
 OTHER_VIEWS = (
     View(
@@ -90,23 +77,6 @@ OTHER_VIEWS = (
         "internal.event t LEFT JOIN (SELECT controller, site, key, arg_min(name, entity_id) AS name "
         "FROM internal.any_key GROUP BY ALL) n "
         "ON n.controller = t.controller AND n.site = t.site AND n.key = t.subject_key",
-    ),
-    View(
-        "dhcp_pool",
-        "Each network's DHCP pool and how full it is. Use is counted from clients, not from leases.",
-        (
-            *PLACE,
-            Output("network", "The network's name.", "t.name"),
-            Output("first_ip", "First address of the pool.", "t.fields->>'dhcp_start'"),
-            Output("last_ip", "Last address of the pool.", "t.fields->>'dhcp_end'"),
-            Output("size", "Addresses in the pool.", _SIZE),
-            Output("online", "Addresses in it that connected clients hold.", _in_pool(_ONLINE)),
-            Output("reserved", "Addresses in it that are reserved.", _in_pool(_RESERVED)),
-            Output("used", "Addresses in it that are either.", _USED),
-            Output("used_percent", "Those as a share of the pool, 0 to 100.", f"round(100 * {_USED} / {_SIZE}, 1)"),
-        ),
-        "(SELECT *, unnest(spans) AS span FROM internal.entity WHERE kind = 'network') t "
-        "WHERE t.span.field = 'dhcp_pool' AND t.span.family = 4",
     ),
     View(
         "poll",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection
 
 from store.catalogue import Column, Kind
+from store.writing.join_views import JOIN_VIEWS
 from store.writing.rows import append
 from store.writing.view_parts import OTHER_VIEWS, PLACE, Output, View
 
@@ -58,6 +59,7 @@ def refresh_views(connection: DuckDBPyConnection, kinds: list[Kind]) -> None:
     """Rebuild the catalogue and the views, unless they are already what these kinds give."""
     statements = [statement for kind in kinds for statement in _kind_statements(kind)]
     statements += [statement for view in OTHER_VIEWS for statement in _view_statements(view)]
+    statements += [statement for view in JOIN_VIEWS for statement in _join_statements(view)]
     declarations = [(kind.name, kind.to_json()) for kind in kinds]
     digest = hashlib.sha256(repr((statements, declarations)).encode()).hexdigest()
     if connection.execute("FROM internal.generated").fetchall() == [(digest,)]:
@@ -91,6 +93,13 @@ def _kind_statements(kind: Kind) -> Iterator[str]:
     )
     if kind.metrics:
         yield from _view_statements(_sample_view(kind))
+
+
+def _join_statements(view: View) -> Iterator[str]:
+    yield from _view_statements(view._replace(source=view.source.format(things=_NOW.rows)))
+    then = _select(view.outputs, view.source.format(things=_THEN.rows))
+    yield f'CREATE OR REPLACE MACRO "{view.name}_at"(moment) AS TABLE {then}'
+    yield f'COMMENT ON MACRO TABLE "{view.name}_at" IS {_literal(f"The view {view.name} at a past time.")}'
 
 
 def _outputs(column: Column, source: _Source) -> Iterator[Output]:

@@ -14,6 +14,7 @@ from store.reading.reader import Reader
 
 pytestmark = pytest.mark.anyio
 
+INTEGERS = ("limit", "offset", "port", "source_port", "days")
 CALLS = {
     "what_changed": {},
     "overview": {},
@@ -24,6 +25,10 @@ CALLS = {
     "history": {"ref": "Tower"},
     "events": {},
     "metrics": {"metric": "cpu"},
+    "references": {"ref": "Tower"},
+    "exposure": {},
+    "check_flow": {"source": "Tower", "destination": "internet"},
+    "audit": {},
     "schema": {},
     "sql": {"query": "SELECT 1"},
 }
@@ -46,7 +51,7 @@ async def test_tools_are_read_only_with_flat_described_arguments(store):
         assert "anyOf" not in json.dumps(tool.input_schema)
         for name, schema in tool.input_schema["properties"].items():
             assert schema["description"]
-            assert schema["type"] in (("integer",) if name in ("limit", "offset", "port") else ("string", "boolean"))
+            assert schema["type"] in (("integer",) if name in INTEGERS else ("string", "boolean"))
     assert len(tools) <= 16
     assert (
         len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools], separators=",:")) < 14_000
@@ -101,6 +106,8 @@ async def test_a_host_name_cannot_forge_a_row_or_a_note(rig):
         "status": {"site": "moon"},
         "events": {"since": "30d", "severity": "info"},
         "metrics": {"metric": "traffic"},
+        "exposure": {},
+        "references": {"ref": "Core Switch"},
         "sql": {"query": "SELECT name FROM client"},
     }.items():
         _, text = await call(rig, tool, **arguments)

@@ -21,3 +21,15 @@ def write(store, result, kind="port_forward", *, site="default", version=None, m
     if publish:
         store.writer.publish()
     return outcome.polls[0].started_at
+
+
+def write_all(store, listings, *, controller="fw", product="fmc", site="default", group=None):
+    """Several kinds in one poll, by name."""
+    store.clock.advance(minutes=5)
+    now = store.clock.now()
+    readings = [
+        Reading(kind, site, Listing(result) if isinstance(result, list) else result, now, INTERVAL)
+        for kind, result in listings.items()
+    ]
+    store.writer.write(Batch(controller, product, now, group=group, readings=readings))
+    store.writer.publish()

@@ -9,6 +9,7 @@ from store.kinds.events import Event
 from store.kinds.networks import Network
 from store.kinds.wireless import Wlan
 from store.writing.batch import UNIDENTIFIED, Failure, Listing
+from store.writing.join_views import JOIN_VIEWS
 from tests.rig import START
 from tests.store.batches import forward, write
 
@@ -225,5 +226,5 @@ def test_every_view_and_column_has_a_comment_and_can_be_read(store):
         "FROM duckdb_columns() WHERE schema_name = 'main' AND NOT internal AND coalesce(comment, '') = ''"
     )
     macros = store.sql("SELECT comment FROM duckdb_functions() WHERE function_type = 'table_macro' AND NOT internal")
-    assert len(macros) == len(KINDS)
+    assert len(macros) == len(KINDS) + len(JOIN_VIEWS)
     assert all(comment for (comment,) in macros)

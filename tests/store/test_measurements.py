@@ -137,3 +137,10 @@ def test_events_are_searched_and_say_how_far_back_they_go(rig):
     rig.console.overrides["system-log/all"] = Response(500)
     rig.poll()
     assert "last poll failed" in rig.ask("events")
+
+
+def test_days_stay_days_when_the_clocks_change(store, zone):
+    zone("America/New_York")
+    fill(store, range(10))
+    days = [row["from"].astimezone() for row in store.answer("metrics", metric="used_bytes", step="1d").rows]
+    assert [(day.day, day.hour) for day in days] == [(number, 0) for number in range(3, 13)]

@@ -88,3 +88,9 @@ def test_a_window_is_rounded_outwards():
 )
 def test_a_mac_is_understood_in_any_spelling(text):
     assert parse_mac(text) == "0a:1b:2c:3d:4e:05"
+
+
+def test_a_bare_time_with_a_zone_is_its_latest_occurrence(zone):
+    zone("America/Los_Angeles")
+    now = datetime(2027, 1, 2, 17, tzinfo=UTC)
+    assert [parse_time("since", text, now).day for text in ("4pm utc", "6pm utc")] == [2, 1]

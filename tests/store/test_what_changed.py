@@ -92,6 +92,9 @@ def test_changes_are_filtered_by_thing_field_and_actor(rig):
     assert (
         names(ref="plex, wireguard") == names(field="outside_ports") == names(field="config") == ["Plex", "WireGuard"]
     )
+    assert names(ref="Core Switch", kind="port", include="all") == ["Core Switch port 4"]
+    assert names(since="today", until="today") == ["Plex", "WireGuard"]
+    assert rig.answer("history", ref="Core Switch", field="up").total == 1
     assert names(field="online") == ["Tower"]
     assert names(ref="Core Switch", field="up") == ["Core Switch port 4"]
     assert "No matching changes" in rig.ask("what_changed", field="vlan")

@@ -193,3 +193,26 @@ def test_every_path_and_parameter_is_in_a_specification(rig):
         observed = {"starttime", "endtime", "subsystem"} if request.path.endswith("auditrecords") else set()
         assert request.query.keys() <= allowed | observed, request.path
     assert any(request.path.endswith("configchanges") for request in sent)
+
+
+def test_the_recorded_policy_is_audited_and_evaluated_as_its_names_say(rig, lists):
+    [assignment] = [one for one in lists["policyassignments"] if one["policy"]["type"] == "AccessPolicy"][:1]
+    assignment["policy"] = lists["accessrules"][0]["metadata"]["accessPolicy"] | {"type": "AccessPolicy"}
+    assignment["targets"] = [{"id": lists["devicerecords"][0]["id"], "type": "Device"}]
+    lists["accesspolicies"] = [one for one in lists["accesspolicies"] if one["id"] == assignment["policy"]["id"]]
+    lists["ftddevicehapairs"] = lists["ftddevicecluster"] = []
+    rig.poll()
+    findings = rig.answer("audit", check="shadowed,redundant,disabled").rows
+    assert {(row["check"], row["name"]) for row in findings} == {
+        ("shadowed_rules", "mcp-test-shadowed"),
+        ("redundant_rules", "mcp-test-redundant"),
+        ("disabled_rules", "mcp-test-disabled"),
+    }
+    assert not {"any-ipv4", "HTTP"} & {row["name"] for row in rig.answer("audit", check="unused_objects").rows}
+    for destination, port, verdict in (
+        ("mcp-test-web", 443, "ALLOW by mcp-test-allow-web"),
+        ("mcp-test-db", 3306, "BLOCK by mcp-test-block-app"),
+        ("mcp-test-db", 22, "UNDECIDED: mcp-test-ssh-admin (allow), mcp-test-block-app (block)"),
+        ("8.8.8.8", 443, "UNDECIDED: mcp-test-url-rule (allow), the default action (block). It depends on the URL"),
+    ):
+        assert rig.ask("check_flow", source="10.9.9.9", destination=destination, port=port).startswith(verdict)

@@ -461,3 +461,37 @@ def test_the_vendors_enumerations_are_readable_and_its_secrets_are_not(collectio
     assert enumerations
     assert enumerations - VOCABULARY.harmless <= {"code", "key", "auth", "gateway"}
     assert not secrets & VOCABULARY.harmless
+
+
+def test_the_recorded_zone_policies_give_the_verdicts_of_a_new_site(https_rig):
+    rig, payloads = https_rig, load("router")
+    networks, zones = payloads["rest/networkconf"], {zone["name"]: zone for zone in payloads["/firewall/zone"]}
+    # The recording has policies for these zones, and for an isolated network, but no network in them.
+    for zone, subnet in {"Dmz": "10.1.0.1/24", "Hotspot": "10.2.0.1/24", "Internal": "203.0.113.1/24"}.items():
+        networks.append(networks[0] | {"_id": f"{len(networks):024x}", "name": f"In {zone}", "ip_subnet": subnet})
+        zones[zone]["network_ids"].append(networks[-1]["_id"])
+    poll(rig, payloads)
+    for source, destination, protocol, port, verdict in (
+        ("Default", "internet", "", 0, "ALLOW by Allow All Traffic (rule 2 of Internal to External)"),
+        ("internet", "Default", "", 0, "BLOCK by Block All Traffic (rule 3 of External to Internal)"),
+        ("internet", "192.168.1.1", "udp", 51820, "ALLOW by Allow WireGuard VPNs"),
+        ("internet", "192.168.1.1", "tcp", 51820, "BLOCK by Block All Traffic"),
+        ("Default", "In Dmz", "tcp", 22, "ALLOW by Allow All Traffic (rule 2 of Internal to Dmz). On"),
+        ("In Dmz", "Default", "tcp", 22, "BLOCK by Block All Traffic (rule 2 of Dmz to Internal)"),
+        ("In Internal", "Default", "", 0, "BLOCK by Isolated Networks"),
+        ("In Hotspot", "Default", "udp", 53, "ALLOW by Allow Public DNS"),
+        ("In Hotspot", "Default", "tcp", 80, "BLOCK by "),
+        (
+            "In Hotspot",
+            "8.8.8.8",
+            "tcp",
+            80,
+            "UNDECIDED: Block Unauthorized Traffic (block), Allow All Traffic (allow)",
+        ),
+        ("In Hotspot", "10.2.0.1", "udp", 67, "UNDECIDED: Allow DHCP (allow), Block All Traffic (block). To narrow"),
+    ):
+        reply = rig.ask("check_flow", source=source, destination=destination, protocol=protocol, port=port)
+        assert reply.startswith(verdict), reply
+    reply = rig.ask("check_flow", source="Default", destination="In Internal", port=22)
+    assert re.match("ALLOW .* replies are blocked by Isolated Networks", reply)
+    assert rig.answer("audit", check="rules").rows == []

@@ -1,0 +1,63 @@
+"""Objects that nothing uses, or that say the same as another."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from store.asking.moment import Item, Moment
+from store.asking.question import listed
+from store.asking.selection import Sql
+from store.asking.things import versions
+from store.asking.users import OBJECT_KINDS
+from store.checks.findings import Finding, found
+from store.flows.traffic import addresses_of
+
+
+def unused_objects(moment: Moment) -> Iterator[Finding]:
+    objects = _own_objects(moment)
+    controllers = sorted({item.controller for item in objects})
+    # An object's own override does not use it.
+    source = versions(
+        Sql("list_contains(?::VARCHAR[], controller) AND kind NOT IN ('client', 'hit_count')", [controllers]), moment.at
+    )
+    used = set(
+        moment.context.snapshot.rows(
+            "SELECT DISTINCT controller, unnest(regexp_extract_all(if(kind = 'override', fields->>'members', "
+            "fields) || attributes, "
+            f"""'"([\\w-]{{12,}})"', 1)) FROM {source.text}""",
+            source.parameters,
+        )
+    )
+    is_whole = {
+        name: all(moment.was_read_whole(name, kind) for kind in ("firewall_rule", "address_object"))
+        for name in controllers
+    }
+    for item in objects:
+        if is_whole[item.controller] and (item.controller, item.key) not in used:
+            evidence = f"No collected rule, group, route or VPN uses it ({_content(item)})."
+            yield found("low", item, evidence, "Delete it, if the controller finds no other use.")
+
+
+def duplicate_objects(moment: Moment) -> Iterator[Finding]:
+    alike = defaultdict(list)
+    for item in _own_objects(moment):
+        members = item["members"] or ()
+        # One that can be overridden may differ on a firewall.
+        if not item.attributes.get("overridable") and (members or item["protocol"] or item["ports"]):
+            content = frozenset(addresses_of(member) or member for member in members)
+            alike[
+                item.controller, item.site, item.kind, content, item["protocol"], item["icmp"], *(item["ports"] or ())
+            ].append(item)
+    for first, *others in alike.values():
+        if others:
+            evidence = f"{listed((other.name for other in others), 5)} has the same content ({_content(first)})."
+            yield found("low", first, evidence, "Keep one, and point the rules at it.")
+
+
+def _own_objects(moment: Moment) -> list[Item]:
+    moment.preload(OBJECT_KINDS)
+    return [item for kind in OBJECT_KINDS for item in moment.all(kind) if not item["built_in"]]
+
+
+def _content(item: Item) -> str:
+    ports = "/".join(filter(None, [item["protocol"], ",".join(item["ports"] or ()), item["icmp"]]))
+    return str(item["value"] or ports or item["type"] or "group")[:80]

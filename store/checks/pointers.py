@@ -1,0 +1,147 @@
+"""Forwards, NAT rules and objects whose address is dead, or has passed to another machine."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from store.addresses import parse_ip
+from store.asking.moment import Item, Moment
+from store.asking.selection import among
+from store.asking.times import Window, format_time
+from store.checks.addressing import watched_networks
+from store.checks.findings import Finding, Severity, found
+from store.flows.openings import openings
+from store.flows.spans import common, union
+from store.flows.traffic import all_addresses
+from store.periods import format_period
+
+_STALE_AFTER = timedelta(days=30)
+
+
+class _Pointer(NamedTuple):
+    """A forward, NAT rule or host object, with the one network whose clients can tell who holds its address."""
+
+    item: Item
+    ip: str
+    network: Item
+
+
+class _Tenancy(NamedTuple):
+    name: str
+    mac: str
+    first: datetime
+    # None while it lasts.
+    last: datetime | None
+
+
+def stale_addresses(moment: Moment) -> Iterator[Finding]:
+    patience, now = moment.patience or _STALE_AFTER, moment.context.now
+    for pointer, tenancies in _pointers(moment):
+        latest = max(tenancies, key=lambda tenancy: tenancy.last or moment.time, default=None)
+        severity: Severity = "low" if pointer.item.kind == "address_object" else "medium"
+        fix = "Remove it, before another machine gets that address."
+        if not latest:
+            network = pointer.network
+            feed = next(
+                feed
+                for feed in moment.context.snapshot.feeds
+                if feed[:3] == (network.controller, network.site, "client")
+            )
+            evidence = (
+                f"Nothing is known to have held {pointer.ip} in {network.name}, watched since "
+                f"{format_time(feed.first_good_at or now, now)}."
+            )
+            yield found(severity, pointer.item, evidence, fix)
+        elif latest.last and moment.time - latest.last >= patience:
+            evidence = f"{pointer.ip} was last held by {latest.name}, {format_period(moment.time - latest.last)} ago."
+            yield found(severity, pointer.item, evidence, fix)
+
+
+def reassigned_addresses(moment: Moment) -> Iterator[Finding]:
+    pointers, now = _pointers(moment), moment.context.now
+    edits = among("entity_id", [pointer.item.entity_id for pointer, _ in pointers], "INTEGER").within(
+        "observed_at", Window(None, moment.at)
+    )
+    edits = edits.also("op = 'added' OR field IN ('value', 'inside_ip', 'source', 'translated_ip')")
+    query = f"SELECT entity_id, max(observed_at) FROM internal.change WHERE {edits.text} GROUP BY 1"
+    aimed = dict(moment.context.snapshot.rows(query, edits.parameters))
+    for pointer, tenancies in pointers:
+        # Who held it from when the pointer was last aimed there, or from the start of collection.
+        since = aimed.get(pointer.item.entity_id)
+        own = sorted(
+            (one for one in tenancies if not (since and one.last and one.last <= since)), key=lambda one: one.first
+        )
+        holders = [one for one in own if one.last is None]
+        if (
+            holders
+            and all(holder.name != own[0].name and holder.mac != own[0].mac for holder in holders)
+            and own[0].last
+        ):
+            evidence = (
+                f"{pointer.ip} was {own[0].name}'s until {format_time(own[0].last, now)}, and has been "
+                f"{holders[0].name}'s since {format_time(holders[0].first, now)}."
+            )
+            severity: Severity = "medium" if pointer.item.kind == "address_object" else "high"
+            yield found(severity, pointer.item, evidence, "Point it at the right machine, and reserve that address.")
+
+
+def _pointers(moment: Moment) -> list[tuple[_Pointer, list[_Tenancy]]]:
+    if "pointers" not in moment.shared:
+        moment.shared["pointers"] = _with_tenancies(moment, list(_find_pointers(moment)))
+    return moment.shared["pointers"]  # type: ignore[no-any-return]
+
+
+def _find_pointers(moment: Moment) -> Iterator[_Pointer]:
+    """Where no network, or more than one, could have the address, nothing can be said of it."""
+    groups, networks = moment.context.snapshot.address_groups, watched_networks(moment)
+    watched = union(subnet for _, subnet in networks)
+    rules = {(rule.controller, rule.key): rule for kind in ("port_forward", "nat_rule") for rule in moment.all(kind)}
+    aims = [(rules[one.controller, one.key], one.inside_ip) for one in openings(moment, moment.where.also("enabled"))]
+    aims += [
+        (host, host["value"]) for host in (moment.all("address_object") if networks else ()) if host["type"] == "host"
+    ]
+    for item, text in aims:
+        if not (ip := parse_ip(text or "")) or not common(address := all_addresses([ip]), watched):
+            continue
+        homes = [
+            network
+            for network, subnet in networks
+            if groups[network.controller] == groups[item.controller] and common(address, subnet)
+        ]
+        if moment.context.snapshot.products[item.controller] == "unifi":
+            homes = [network for network in homes if (network.controller, network.site) == (item.controller, item.site)]
+        if len(homes) == 1 and ip != homes[0]["gateway_ip"]:
+            yield _Pointer(item, ip, homes[0])
+
+
+def _with_tenancies(moment: Moment, pointers: list[_Pointer]) -> list[tuple[_Pointer, list[_Tenancy]]]:
+    moment.kinds_read.add("client")
+    where = among("ip", sorted({pointer.ip for pointer in pointers}), "VARCHAR").also("valid_from <= ?", moment.time)
+    tenancies = defaultdict(list)
+    # A client that left before collection began has only the controller's word for when.
+    for controller, site, ip, name, mac, first, last, is_current in moment.context.snapshot.rows(
+        "SELECT controller, site, ip, arg_max(name, valid_from), coalesce(any_value(mac), key), "
+        "coalesce(min(valid_from) FILTER (online), max(seen)), coalesce(max(valid_to) FILTER (online), max(seen)), "
+        "bool_or(online AND coalesce(valid_to > ?, true)) FROM ("
+        """SELECT *, contains(fields, '"online":true') OR kind = 'container' AS online, """
+        """(fields->>'last_seen')::TIMESTAMPTZ AS seen """
+        f"FROM internal.version WHERE kind IN ('client', 'device', 'container') AND {where.text}) GROUP BY "
+        f"controller, site, ip, key",
+        [moment.time, *where.parameters],
+    ):
+        if first:
+            tenancies[ip].append((controller, site, _Tenancy(name, mac, first, None if is_current else last)))
+    groups = moment.context.snapshot.address_groups
+    return [
+        (
+            pointer,
+            [
+                tenancy
+                for controller, site, tenancy in tenancies[pointer.ip]
+                if (controller, site) == (pointer.network.controller, pointer.network.site)
+                or (not site and groups[controller] == groups[pointer.network.controller])
+            ],
+        )
+        for pointer in pointers
+    ]

@@ -1,0 +1,173 @@
+"""Firewall rules that do nothing, too much, or leave no trace."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from store.asking.moment import Item, Moment
+from store.asking.question import listed
+from store.asking.selection import Sql, among
+from store.asking.times import Window, format_time
+from store.checks.findings import Finding, found
+from store.flows.evaluation import Rule
+from store.flows.objects import Objects
+from store.flows.rules import EFFECTS, Zones, compile_policy, policies
+from store.flows.shadowing import unreachable
+from store.flows.spans import common, without
+from store.flows.traffic import ANY_ZONE, IPV4, NEW, TCP, whole
+from store.periods import format_period
+
+_UNUSED_AFTER = timedelta(days=90)
+# Rules that name no service, found as text so that overview need not read them all.
+_ANY_SERVICE = Sql("""contains(fields, '"destination_ports":[]') AND contains(fields, '"other_conditions":[]')""")
+
+
+def shadowed_rules(moment: Moment) -> Iterator[Finding]:
+    for rule, item, earlier in _unreachable(moment):
+        if rivals := [other for other in earlier if other.effect != rule.effect]:
+            evidence = f"{_place(rule)} ({item['action']}) is never reached: {_names(rivals)} comes first."
+            yield found("high" if rule.effect == "block" else "medium", item, evidence, "Move it up, or delete it.")
+
+
+def redundant_rules(moment: Moment) -> Iterator[Finding]:
+    for rule, item, earlier in _unreachable(moment):
+        if all(other.effect == rule.effect for other in earlier):
+            yield found(
+                "low", item, f"{_place(rule)} is never reached: {_names(earlier)} does the same first.", "Delete it."
+            )
+
+
+def disabled_rules(moment: Moment) -> Iterator[Finding]:
+    for item in _own_rules(moment):
+        if item["enabled"] is False:
+            yield found("low", item, "It is disabled.", "Delete it if it is not coming back.")
+
+
+def broad_rules(moment: Moment) -> Iterator[Finding]:
+    """Between two of UniFi's inside zones, allowing everything is the usual way to join them."""
+    candidates = moment.some(["firewall_rule"], _ANY_SERVICE.also("""NOT contains(fields, '"generated":true')"""))
+    outside = {zone.key for zone in moment.all("zone") if zone.attributes.get("zone_key") == "external"}
+    for rule, item in _compiled(moment, [item for item in candidates if EFFECTS.get(item["action"]) == "allow"]):
+        if not (traffic := rule.certain) or without(whole(TCP), traffic.service) or not common(traffic.state, NEW):
+            continue
+        anywhere = [not without(IPV4, end) for end in (traffic.source, traffic.destination)]
+        is_inward = outside.intersection(item["source_zones"] or ()) or str(item.attributes.get("ruleset")).startswith(
+            "WAN_IN"
+        )
+        has_zones = item["model"] == "legacy" or ANY_ZONE not in (traffic.source_zone, traffic.destination_zone)
+        fix = "Name the hosts and ports that need it."
+        if all(anywhere):
+            evidence = f"{_place(rule)} allows every port from any address to any address."
+            yield found("high" if is_inward or not has_zones else "low", item, evidence, fix)
+        elif any(anywhere):
+            evidence = f"{_place(rule)} allows every port {'from' if anywhere[0] else 'to'} any address."
+            yield found("high" if is_inward and anywhere[0] else "low" if has_zones else "medium", item, evidence, fix)
+
+
+def unlogged_rules(moment: Moment) -> Iterator[Finding]:
+    for item in _own_rules(moment):
+        if item["enabled"] and item["logged"] is False and EFFECTS.get(item["action"]) == "allow":
+            yield found("low", item, "It allows traffic without logging it.", "Switch logging on.")
+
+
+def unused_rules(moment: Moment) -> Iterator[Finding]:
+    patience, now = moment.patience or _UNUSED_AFTER, moment.context.now
+    rules = [item for item in _own_rules(moment) if item["enabled"]]
+    recent = Sql("kind = 'firewall_rule' AND op = 'added'").within(
+        "observed_at", Window(moment.time - patience, moment.at)
+    )
+    young = {
+        row[0]
+        for row in moment.context.snapshot.rows(
+            f"SELECT entity_id FROM internal.change WHERE {recent.text}", recent.parameters
+        )
+    }
+    counts = _sampled_hits(moment, rules) | _fetched_hits(moment)
+    for item in rules:
+        if item.entity_id in young or not (count := counts.get((item.controller, item.key))):
+            continue
+        hits, last_hit, counted_at = count
+        age = f"The counts are {format_period(moment.time - counted_at)} old."
+        fix = "Disable it, and delete it if nobody notices."
+        if not hits:
+            yield found("low", item, f"No hits since its counters were last cleared. {age}", fix)
+        elif last_hit and counted_at - last_hit >= patience:
+            evidence = (
+                f"Last hit {format_time(last_hit, now)}, {format_period(counted_at - last_hit)} before the count. {age}"
+            )
+            yield found("low", item, evidence, fix)
+
+
+_Hits = dict[tuple[str, str], tuple[float, datetime | None, datetime]]
+
+
+def _fetched_hits(moment: Moment) -> _Hits:
+    """A rule is unused only if it is on every firewall that has it."""
+    by_rule = defaultdict(list)
+    for count in moment.all("hit_count"):
+        by_rule[count.controller, count["rule"]].append(count)
+
+    def times(counts: list[Item], column: str) -> list[datetime]:
+        return [datetime.fromisoformat(count[column]) for count in counts if count[column]]
+
+    return {
+        rule: (sum(count["hits"] for count in counts), max(times(counts, "last_hit_at"), default=None), min(fetched))
+        for rule, counts in by_rule.items()
+        if (fetched := times(counts, "fetched_at")) and all(count["hits"] is not None for count in counts)
+    }
+
+
+def _sampled_hits(moment: Moment, rules: list[Item]) -> _Hits:
+    snapshot, by_id = moment.context.snapshot, {rule.entity_id: rule for rule in rules if rule["model"] == "zone"}
+    slots = {metric.name: metric.slot for metric in snapshot.kinds["firewall_rule"].metrics}
+    where = among("entity_id", list(by_id), "INTEGER").within("sampled_at", Window(None, moment.at))
+    query = f"SELECT entity_id, max({slots['total_hits']}), max({slots['last_hit_epoch']}) FROM internal.sample"
+    hits: _Hits = {}
+    for entity_id, total, last_hit in snapshot.rows(f"{query} WHERE {where.text} GROUP BY 1", where.parameters):
+        rule = by_id[entity_id]
+        polled = min(snapshot.last_good_at[rule.controller, rule.site, rule.kind], moment.time)
+        hits[rule.controller, rule.key] = total, last_hit and datetime.fromtimestamp(last_hit, UTC), polled
+    return hits
+
+
+def _own_rules(moment: Moment) -> list[Item]:
+    return [item for item in moment.all("firewall_rule") if not item["generated"]]
+
+
+def _lists(moment: Moment, items: list[Item]) -> Iterator[tuple[list[Rule], set[int]]]:
+    """Each policy's rules among these, with the positions that it only inherits."""
+    by_id, everywhere = {item.entity_id: item for item in items}, Moment(moment.context, moment.at)
+    objects: dict[tuple[str, str], Objects] = {}
+    controllers = sorted({item.controller for item in items})
+    for policy in policies(moment, Sql("controller IN ?", [controllers])) if items else ():
+        if by_id.keys().isdisjoint(policy.members):
+            continue
+        scope = policy.controller, "" if moment.context.snapshot.products[policy.controller] == "fmc" else policy.site
+        if scope not in objects:
+            objects[scope] = Objects(everywhere, scope[0], None, scope[1])
+        inherited = {position for position, is_passive in enumerate(policy.are_passive, 1) if is_passive}
+        yield compile_policy(policy, by_id, objects[scope], Zones()), inherited
+
+
+def _compiled(moment: Moment, items: list[Item]) -> Iterator[tuple[Rule, Item]]:
+    for rules, inherited in _lists(moment, items):
+        yield from ((rule, rule.item) for rule in rules if rule.item and rule.position not in inherited)
+
+
+def _unreachable(moment: Moment) -> list[tuple[Rule, Item, list[Rule]]]:
+    if "unreachable" not in moment.shared:
+        moment.shared["unreachable"] = [
+            (rule, rule.item, earlier)
+            for rules, inherited in _lists(moment, moment.all("firewall_rule"))
+            for rule, earlier in unreachable(rules)
+            if rule.item and rule.position not in inherited and not rule.item["generated"]
+        ]
+    return moment.shared["unreachable"]  # type: ignore[no-any-return]
+
+
+def _place(rule: Rule) -> str:
+    return f"Rule {rule.position} of {rule.policy}"
+
+
+def _names(rules: list[Rule]) -> str:
+    return listed((f"{rule.name} ({rule.position}, {rule.effect})" for rule in rules), 3)

@@ -1,0 +1,1 @@
+"""One evaluator of firewall rules, and what each vendor puts before it."""

@@ -1,0 +1,76 @@
+"""The addresses that a source or destination means."""
+
+import re
+from typing import NamedTuple
+
+from store.addresses import parse_ip
+from store.asking.moment import Item, Moment
+from store.asking.question import listed
+from store.asking.refs import all_called
+from store.asking.selection import Selection, Sql, among
+from store.errors import BadArgumentError
+from store.flows.objects import Objects
+from store.flows.spans import Spans
+from store.flows.traffic import THE_INTERNET, addresses_of, all_addresses, describe_addresses
+
+_KINDS = ["client", "container", "device", "network", "address_object"]
+_OUTSIDE = ("internet", "the internet", "outside", "wan")
+_VLAN = re.compile(r"vlan ?([0-9]{1,4})", re.IGNORECASE)
+
+
+class Endpoint(NamedTuple):
+    addresses: Spans
+    shown: str
+    # What it was named by.
+    items: list[Item]
+
+
+def endpoint(moment: Moment, selection: Selection, argument: str, text: str) -> Endpoint:
+    if addresses := addresses_of(text):
+        return Endpoint(addresses, parse_ip(text) or text, [])
+    if text.lower() in _OUTSIDE:
+        return Endpoint(THE_INTERNET, "the internet", [])
+    if re.fullmatch(r"[0-9./-]+(:[0-9]+)?|any", text):
+        raise BadArgumentError(
+            f"{argument}={text[:80]!r} is no address. Give an IP, a network, a name, or internet; a port goes in port."
+        )
+    if vlan := _VLAN.fullmatch(text):
+        items = moment.some(["network"], selection.where.also("(fields->>'vlan') = ?", vlan[1]))
+    else:
+        named = Selection(selection.where.also("kind IN ?", _KINDS), selection.feed_where, selection.feeds)
+        ids = [thing.entity_id for thing in all_called(moment.context, named, text, moment.at)]
+        items = moment.some(_KINDS, among("entity_id", ids, "INTEGER"))
+    meanings: dict[Spans, list[Item]] = {}
+    for item in items:
+        if addresses := _addresses(moment, item):
+            meanings.setdefault(addresses, []).append(item)
+    if not meanings:
+        raise BadArgumentError(
+            f"{argument}={text[:80]!r} had no one address that is known at that time. Give an address."
+        )
+    if len(meanings) > 1:
+        choices = (
+            f"{same[0].kind} {same[0].name} on {same[0].controller} ({describe_addresses(spans)})"
+            for spans, same in meanings.items()
+        )
+        raise BadArgumentError(f"{argument}={text[:80]!r} could mean: {listed(choices, 10)}. Give the address.")
+    [(addresses, items)] = meanings.items()
+    last = "last at " if all(item["online"] is False for item in items) else ""
+    return Endpoint(addresses, f"{items[0].name} ({last}{describe_addresses(addresses)})", items)
+
+
+def _addresses(moment: Moment, item: Item) -> Spans:
+    if item.kind == "network":
+        return all_addresses([item["subnet"]])
+    if item.kind == "address_object":
+        bounds = Objects(moment, item.controller, None).addresses([item.key])
+        return () if bounds.doubts else bounds.certain
+    if item.kind == "container":
+        own = moment.view(
+            "address_holder",
+            "ip",
+            Sql("controller = ? AND kind = 'container' AND key = ?", [item.controller, item.key]),
+        )
+        servers = moment.some(["device"], Sql("controller = ?", [item.controller]))
+        return all_addresses([ip for (ip,) in own] or [server["ip"] for server in servers])
+    return all_addresses([item["ip"] or item["fixed_ip"]])

@@ -1,0 +1,251 @@
+"""A UniFi site's gateway: where each address lies, and the zone policies or legacy rule sets between them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import product
+
+from store.asking.moment import Item, Moment
+from store.asking.question import choose
+from store.asking.selection import Sql
+from store.flows.evaluation import Effect, Judgement, Rule, built_in, evaluate
+from store.flows.flow import Flow
+from store.flows.objects import Objects
+from store.flows.openings import Opening, openings
+from store.flows.rules import Zones, compile_policy, policies
+from store.flows.spans import Spans, common, without
+from store.flows.traffic import (
+    ANY_ZONE,
+    ANYWHERE,
+    INTERNET,
+    IPV4,
+    IPV6,
+    THE_INTERNET,
+    Traffic,
+    all_addresses,
+    describe_addresses,
+    describe_services,
+)
+from store.flows.unifi_implied import Implied, Segment
+
+_KINDS = (
+    "firewall",
+    "firewall_rule",
+    "zone",
+    "route",
+    "wan",
+    "wlan",
+    "setting",
+    "traffic_rule",
+    "acl_rule",
+    "nat_rule",
+)
+_ROLES = {"lan": "LAN", "guest": "GUEST"}
+_NOT_EVALUATED = (
+    "Not evaluated: intrusion prevention, content and region filters, isolated switch ports, UPnP, "
+    "and hosts' own firewalls."
+)
+
+
+def unifi_firewalls(moment: Moment) -> list["UnifiFirewall"]:
+    networks: dict[tuple[str, str], list[Item]] = {}
+    for network in moment.all("network"):
+        networks.setdefault((network.controller, network.site), []).append(network)
+    return [UnifiFirewall(moment, *place, own) for place, own in networks.items()]
+
+
+class UnifiFirewall:
+    def __init__(self, moment: Moment, controller: str, site: str, networks: list[Item]) -> None:
+        self._moment, self.controller, self.site = moment, controller, site
+        self.name = f"{controller}/{moment.context.snapshot.site_names.get((controller, site), site)}"
+        self._networks = [network for network in networks if network["enabled"] is not False]
+        self._own = Sql("controller = ? AND site = ?", [controller, site])
+        self._zones = Zones()
+
+    def is_called(self, name: str) -> bool:
+        names = [self.name, *self.name.split("/", 1), *(gateway.name for gateway in self._gateways)]
+        return name.casefold() in map(str.casefold, names)
+
+    def is_near(self, addresses: Spans) -> bool:
+        own = [network[column] for network in self._networks for column in ("subnet", "ipv6_subnet")]
+        own += [
+            wan["ip"] for wan in self._moment.all("wan") if (wan.controller, wan.site) == (self.controller, self.site)
+        ]
+        return bool(common(addresses, all_addresses(own)))
+
+    def applies(self, opening: Opening) -> bool:
+        return (opening.controller, opening.site) == (self.controller, self.site)
+
+    def judge(self, flows: list[Flow]) -> list[Judgement]:
+        return list(map(self._judge, flows))
+
+    def _judge(self, flow: Flow) -> Judgement:
+        judgement = Judgement(notes=[_NOT_EVALUATED])
+        judgement.obstacles += [
+            f"the last read of {kind} was incomplete"
+            for kind in ("firewall", "firewall_rule", "network", *["zone"] * self._is_zoned)
+            if not self._moment.was_read_whole(self.controller, kind, self.site)
+        ]
+        if not self._items["firewall_rule"] and not self._gateways:
+            judgement.obstacles.append("this site has no UniFi gateway, so another router decides")
+        flow = self._translated(flow, judgement)
+        replies = Judgement()
+        for part in flow.parts():
+            ends = self._split(part.source, flow.source_zone), self._split(part.destination, flow.destination_zone)
+            for near, far in product(*ends):
+                leg = part._replace(
+                    source=near.addresses, destination=far.addresses, source_zone=near.zone, destination_zone=far.zone
+                )
+                judgement.matches += evaluate(leg, self._lists(near, far, leg))
+                replies.matches += evaluate(leg.replies(), self._lists(far, near, leg))
+        if judgement.verdict == "ALLOW" and replies.verdict == "BLOCK":
+            judgement.warnings.append(
+                f"But its replies are blocked by {replies.deciding[0].name}, so no connection will work."
+            )
+        return judgement
+
+    def _lists(self, near: Segment, far: Segment, leg: Traffic) -> list[list[Rule]]:
+        implied = self._implied
+        if near.network and near.network == far.network and "GATEWAY" not in (near.role, far.role):
+            return [implied.within(near.network)]
+        before = implied.before_the_firewall(near, far)
+        if self._is_zoned:
+            rules = [
+                rule
+                for policy in self._policies.values()
+                for rule in policy
+                if rule.item and rule.item["model"] == "zone"
+            ]
+            # The controller lists policies for isolation and forwards itself, but not in every version.
+            return [[*before, *_ahead_of_defaults(rules, implied.isolation(near, far) + implied.forwards(near, far))]]
+        if near.role == "GATEWAY":
+            return [[built_in("no rule: the gateway's own traffic is not filtered", "allow")]]
+        if not (near.role and far.role):
+            return [[built_in("a network of a sort that legacy rules are not modelled for", "unknown")]]
+        version = "v6" * bool(common(leg.source, IPV6))
+        first = f"{near.role}{version}_{'LOCAL' if far.role == 'GATEWAY' else 'IN'}"
+        entering = self._rule_set(
+            first, implied.predefined(near, far), "block" if implied.drops(near, far) else "allow"
+        )
+        if far.role == "GATEWAY":
+            return [[*before, *entering]]
+        leaving = self._rule_set(f"{far.role}{version}_OUT", [], "allow")
+        if len(leaving) == 1:
+            return [[*before, *entering]]
+        passing = [replace(rule, effect="pass") if rule.effect == "allow" else rule for rule in entering]
+        return [[*before, *passing], leaving]
+
+    def _rule_set(self, name: str, predefined: list[Rule], default: Effect) -> list[Rule]:
+        rules = self._policies.get(name, [])
+        late = [rule for rule in rules if rule.item and rule.item.attributes.get("after_predefined_rules")]
+        early = [rule for rule in rules if rule not in late]
+        return [*early, *predefined, *late, built_in("the default action", default, policy=name)]
+
+    def _translated(self, flow: Flow, judgement: Judgement) -> Flow:
+        if without(flow.destination, all_addresses(wan["ip"] for wan in self._items["wan"])):
+            return flow
+        hits = [opening for opening in self._forwards if common(flow.service, opening.public_service)]
+        if not hits:
+            return flow
+        inside = hits[0].translate(flow)
+        if not inside or len(hits) > 1 or without(flow.service, hits[0].public_service):
+            judgement.obstacles.append(
+                "port forwards take part of it elsewhere; give one protocol and port, or ask exposure"
+            )
+            return flow
+        target = f"{describe_addresses(inside.destination)} {describe_services(inside.service)}"
+        judgement.warnings.append(f"The port forward {hits[0].name} sends it to {target}.")
+        return inside
+
+    def _split(self, addresses: Spans, zone_name: str) -> Iterator[Segment]:
+        zones = {zone.name: zone.key for zone in self._items["zone"]}
+        named = self._zones.one(zones[choose("zone", zone_name, zones)]) if zone_name else None
+        gateway, *others = self._segments
+        # A whole network means its machines, and the internet means other people's.
+        segments = [one for one in others if one.role == "WAN"] if addresses == THE_INTERNET else others
+        for segment in segments if without(addresses, gateway.addresses) else [gateway]:
+            if inside := common(addresses, segment.addresses):
+                yield segment._replace(addresses=inside, zone=named or segment.zone)
+                addresses = without(addresses, inside)
+
+    @cached_property
+    def _segments(self) -> list[Segment]:
+        """The first that holds an address is where it lies."""
+        networks = [network for network in self._networks if network["purpose"] not in ("wan", "vlan_only")]
+        own = [*(network["gateway_ip"] for network in networks), *(wan["ip"] for wan in self._items["wan"])]
+        local = [
+            Segment(
+                all_addresses(
+                    [network["subnet"], network["ipv6_subnet"], *network.attributes.get("remote_vpn_subnets", ())]
+                ),
+                self._zone_of(network),
+                _ROLES.get(network["purpose"]),
+                network,
+            )
+            for network in networks
+        ]
+        routed = []
+        for route in self._items["route"]:
+            reach, hop = all_addresses([route["destination"]]), all_addresses([route["next_hop"]])
+            if route["enabled"] is not False and reach:
+                through = next((one for one in local if common(hop, one.addresses)), Segment(reach, ANY_ZONE))
+                routed.append(through._replace(addresses=reach, network=None))
+        # A delegated prefix is not in the configuration, so any IPv6 address might be a local one.
+        is_delegated = any(network.attributes.get("ipv6_interface_type") == "pd" for network in networks)
+        return [
+            Segment(all_addresses(own), self._built_in_zone("gateway"), "GATEWAY"),
+            *sorted(
+                [*local, *routed], key=lambda segment: sum(high - low for low, high in common(segment.addresses, IPV4))
+            ),
+            Segment(without(INTERNET, IPV6) if is_delegated else INTERNET, self._built_in_zone("external"), "WAN"),
+            Segment(ANYWHERE, self._zones.any_of([zone.key for zone in self._items["zone"]])),
+        ]
+
+    def _zone_of(self, network: Item) -> Spans:
+        keys = [zone.key for zone in self._items["zone"] if network.key in (zone["networks"] or ())]
+        return self._zones.any_of(keys or [key for key in [network.attributes.get("firewall_zone_id")] if key])
+
+    def _built_in_zone(self, name: str) -> Spans:
+        zones = self._items["zone"]
+        return self._zones.any_of(
+            [zone.key for zone in zones if zone.attributes.get("zone_key", zone.name.lower()) == name]
+        )
+
+    @cached_property
+    def _policies(self) -> dict[str, list[Rule]]:
+        rules = {rule.entity_id: rule for rule in self._items["firewall_rule"]}
+        orders = policies(self._moment, self._own)
+        return {order.key: compile_policy(order, rules, self._objects, self._zones) for order in orders}
+
+    @cached_property
+    def _objects(self) -> Objects:
+        return Objects(self._moment, self.controller, [], self.site)
+
+    @cached_property
+    def _implied(self) -> Implied:
+        return Implied(self._items, self._objects, self._forwards, self._networks)
+
+    @cached_property
+    def _forwards(self) -> list[Opening]:
+        return openings(self._moment, self._own.also("enabled AND kind = 'port_forward'"))
+
+    @cached_property
+    def _is_zoned(self) -> bool:
+        return any(firewall["model"] == "zone" for firewall in self._items["firewall"])
+
+    @cached_property
+    def _gateways(self) -> list[Item]:
+        return self._moment.some(["device"], self._own.also("""contains(fields, '"type":"gateway"')"""))
+
+    @cached_property
+    def _items(self) -> dict[str, list[Item]]:
+        items = self._moment.some([*_KINDS, "port_forward"], self._own)
+        items += self._moment.some(["client"], self._own.also("""contains(fields, '"blocked":true')"""))
+        return {kind: [item for item in items if item.kind == kind] for kind in (*_KINDS, "port_forward", "client")}
+
+
+def _ahead_of_defaults(rules: list[Rule], unlisted: list[Rule]) -> list[Rule]:
+    """In each pair of zones, before its last policy and after the rest, so that one which says the same is named."""
+    last = {rule.policy: rule for rule in rules}.values()
+    defaults = [rule for rule in last if rule.item and rule.item["generated"]]
+    return [*(rule for rule in rules if rule not in defaults), *unlisted, *defaults]
