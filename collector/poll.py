@@ -29,11 +29,20 @@ Backlog = Iterator[int]
 
 class Poll:
     def __init__(
-        self, batch: Batch, recollection: Recollection, interval: timedelta, clock: Clock, *, is_full: bool
+        self,
+        batch: Batch,
+        recollection: Recollection,
+        interval: timedelta,
+        clock: Clock,
+        *,
+        is_full: bool,
+        after_read: Callable[[Reading], None] = lambda reading: None,
     ) -> None:
         """A full poll reads every kind, however long that takes."""
         self.batch, self.recollection, self.interval = batch, recollection, interval
         self.has_succeeded = False
+        self.now_reading = ""
+        self._after_read = after_read
         self._clock, self._is_full = clock, is_full
         self._started = clock.monotonic()
         self._silences: set[TransientError] = set()
@@ -53,8 +62,10 @@ class Poll:
     def read(
         self, kind: str, site: str, fetch: Callable[[], Listing], interval: timedelta | None = None
     ) -> Listing | None:
+        self.now_reading = kind
         result = self._given_up or self._attempt(kind, fetch)
         self.batch.readings.append(Reading(kind, site, result, self._clock.now(), interval or self.interval))
+        self._after_read(self.batch.readings[-1])
         return result if isinstance(result, Listing) else None
 
     def later(self, backlog: Backlog, *, is_urgent: bool = False) -> None:
@@ -62,6 +73,7 @@ class Poll:
 
     def work_on_backlog(self) -> None:
         """Takes at least one step, so that even a poll with no time to spare gets there in the end."""
+        self.now_reading = "past logs and traffic"
         rows = steps = 0
         for backlog in self._backlogs:
             try:

@@ -4,6 +4,7 @@ import contextlib
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from datetime import datetime
 from typing import NamedTuple
 
 import structlog
@@ -24,7 +25,7 @@ from store.writing.writer import Writer
 
 log = structlog.get_logger()
 
-_SOURCES: dict[str, Callable[[ControllerSettings, Credentials, Clock, Fingerprinter], Source]] = {
+SOURCES: dict[str, Callable[[ControllerSettings, Credentials, Clock, Fingerprinter], Source]] = {
     "unifi": UnifiSource,
     "unraid": UnraidSource,
     "fmc": FmcSource,
@@ -32,8 +33,15 @@ _SOURCES: dict[str, Callable[[ControllerSettings, Credentials, Clock, Fingerprin
 
 
 class PollResult(NamedTuple):
-    any_failed: bool
+    # Empty if the poll could not be stored.
+    statuses: Counter[str]
     is_down: bool
+    finished_at: datetime
+    seconds: float
+
+    @property
+    def any_failed(self) -> bool:
+        return not self.statuses or "failed" in self.statuses
 
 
 class Poller:
@@ -42,19 +50,31 @@ class Poller:
     ) -> None:
         self.name, self.interval = name, settings.interval
         self._settings, self._writer, self._clock = settings, writer, clock
-        self._source = _SOURCES[settings.type](settings, credentials, clock, writer.fingerprint)
+        self._source = SOURCES[settings.type](settings, credentials, clock, writer.fingerprint)
+        self.latest: PollResult | None = None
+        self._running: Poll | None = None
         if settings.insecure:
             log.warning("insecure = true: anyone on the path can pose as this controller", controller=name)
 
     def poll(self, *, is_full: bool = False) -> PollResult:
+        started, statuses, is_down = self._clock.monotonic(), Counter[str](), False
         with structlog.contextvars.bound_contextvars(controller=self.name, poll=secrets.token_hex(4)):
             try:
-                return self._poll(is_full)
+                statuses, is_down = self._poll(is_full, started)
             except StoreError as error:
                 log.error("poll not stored", error=str(error))
             except Exception as error:
                 log.error("poll crashed", **describe_crash(error))
-        return PollResult(any_failed=True, is_down=False)
+        self._running = None
+        self.latest = PollResult(statuses, is_down, self._clock.now(), self._clock.monotonic() - started)
+        return self.latest
+
+    def log_progress(self) -> None:
+        """Of the first poll only, which can take minutes and which someone is probably waiting for."""
+        if not self.latest and (poll := self._running):
+            log.info(
+                "first poll under way", controller=self.name, reads=len(poll.batch.readings), reading=poll.now_reading
+            )
 
     def interrupt(self) -> None:
         self._source.interrupt()
@@ -62,17 +82,16 @@ class Poller:
     def close(self) -> None:
         self._source.close()
 
-    def _poll(self, is_full: bool) -> PollResult:
-        started = self._clock.monotonic()
+    def _poll(self, is_full: bool, started: float) -> tuple[Counter[str], bool]:
         batch = Batch(self.name, self._settings.type, self._clock.now(), self._settings.group)
-        poll = Poll(batch, self._writer.recall(self.name), self.interval, self._clock, is_full=is_full)
+        poll = self._running = Poll(batch, self._writer.recall(self.name), self.interval, self._clock, is_full=is_full)
         # Each finished read is whole in itself, so those are kept when a stop cuts the poll short.
         with contextlib.suppress(StoppingError):
             self._source.read_all(poll)
             poll.work_on_backlog()
         outcome = self._writer.write(batch)
         _report(outcome, poll.recollection, self._clock.monotonic() - started)
-        return PollResult(any(row.status == "failed" for row in outcome.polls), not poll.has_succeeded)
+        return Counter(row.status for row in outcome.polls), not poll.has_succeeded
 
 
 def _report(outcome: Outcome, recollection: Recollection, seconds: float) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import queue
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -14,12 +14,14 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from collector.poller import Poller
 from store.errors import StoreError
+from store.writing.retention import Retention
 from store.writing.writer import Writer
 
 log = structlog.get_logger()
 
 # How long stored data waits for polls that are still running, so that they share one publish.
 _LINGER_SECONDS = 5.0
+_PROGRESS_SECONDS = 10.0
 _RETRY_PUBLISH_SECONDS = 30.0
 _MOST_SKIPPED_POLLS = 7
 _LONGEST_BACK_OFF = timedelta(minutes=30)
@@ -51,8 +53,17 @@ class ScheduledPoll:
 
 
 class Service:
-    def __init__(self, pollers: Sequence[Poller], writer: Writer) -> None:
-        self._pollers, self._writer = pollers, writer
+    def __init__(
+        self,
+        pollers: Sequence[Poller],
+        writer: Writer,
+        retention: Retention,
+        after_publish: Callable[[], None],
+        heartbeat: Callable[[], None],
+    ) -> None:
+        self._pollers, self._writer, self._retention = pollers, writer, retention
+        self._after_publish, self._heartbeat = after_publish, heartbeat
+        self._progress_due = time.monotonic() + _PROGRESS_SECONDS
         # Unlike an Event, this queue is safe to use from a signal handler.
         self._wake: queue.SimpleQueue[str] = queue.SimpleQueue()
 
@@ -65,8 +76,12 @@ class Service:
             polls = [threads.submit(poller.poll, is_full=True) for poller in self._pollers]
             for poll in polls:
                 poll.add_done_callback(lambda _: self._wake.put("stored"))
-            was_stopped = any(self._wake.get() == "stop" for _ in polls)
+            was_stopped = False
+            while not (was_stopped or all(poll.done() for poll in polls)):
+                was_stopped = self._next_news() == "stop"
             self._interrupt()
+        while not was_stopped and self._tidy():
+            was_stopped = self._next_news(0) == "stop"
         self._finish()
         return not was_stopped and not any(poll.result().any_failed for poll in polls)
 
@@ -99,17 +114,32 @@ class Service:
     def _publish_until_stopped(self, jobs: list[ScheduledPoll], scheduler: BackgroundScheduler) -> None:
         linger = min(_LINGER_SECONDS, *(poller.interval.total_seconds() for poller in self._pollers))
         due: float | None = None
+        is_untidy = False
         while (news := self._next_news()) != "stop":
             if news == "stored":
                 due = min(due or float("inf"), time.monotonic() + linger * any(job.is_running for job in jobs))
             if due is not None and time.monotonic() >= due:
-                due = None if self._publish() else time.monotonic() + _RETRY_PUBLISH_SECONDS
+                due = None if (is_untidy := self._publish()) else time.monotonic() + _RETRY_PUBLISH_SECONDS
+            elif is_untidy:
+                is_untidy = self._tidy()
             _follow_clock_steps(scheduler)
 
-    def _next_news(self) -> str | None:
+    def _next_news(self, seconds: float = 1) -> str | None:
+        self._heartbeat()
+        if time.monotonic() >= self._progress_due:
+            self._progress_due = time.monotonic() + _PROGRESS_SECONDS
+            for poller in self._pollers:
+                poller.log_progress()
         with contextlib.suppress(queue.Empty):
-            return self._wake.get(timeout=1)
+            return self._wake.get(timeout=seconds)
         return None
+
+    def _tidy(self) -> bool:
+        try:
+            return self._writer.tidy(self._retention)
+        except StoreError as error:
+            log.error("retention failed; nothing was removed", error=str(error))
+            return False
 
     def _publish(self) -> bool:
         try:
@@ -117,6 +147,7 @@ class Service:
         except StoreError as error:
             log.error("publish failed; readers keep the previous snapshot", error=str(error))
             return False
+        self._after_publish()
         return True
 
     def _interrupt(self) -> None:
@@ -128,6 +159,7 @@ class Service:
             for poller in self._pollers:
                 threads.submit(poller.close)
             self._writer.publish()
+        self._after_publish()
 
 
 def _follow_clock_steps(scheduler: BackgroundScheduler) -> None:

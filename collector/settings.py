@@ -194,7 +194,7 @@ class ControllerSettings(BaseModel):
             return source.get_secret_value()
         if isinstance(source, Path):
             try:
-                return source.read_text(encoding="utf-8-sig")
+                return _as_loaded_by_systemd(source).read_text(encoding="utf-8-sig")
             except (OSError, ValueError) as error:
                 reason = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
                 # People paste the secret itself here, so only something that looks like a path is repeated.
@@ -204,6 +204,12 @@ class ControllerSettings(BaseModel):
             shown = f" {source}" if re.fullmatch("[A-Z][A-Z0-9_]*", source) else " that it names"
             raise SettingError(key, f"the environment variable{shown} is not set")
         return os.environ[source]
+
+
+def _as_loaded_by_systemd(path: Path) -> Path:
+    """`LoadCredential=secrets:...` hands a service the file secrets/x, which it may not read itself, as secrets_x."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return copy if folder and (copy := Path(folder, f"{path.parent.name}_{path.name}")).exists() else path
 
 
 def _usable(key: str, secret: str, *, is_header: bool) -> str:

@@ -5,6 +5,7 @@ import ipaddress
 import json
 import logging
 import socket
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -18,7 +19,9 @@ _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _log = logging.getLogger(__name__)
 
 
-def serve_http(server: MCPServer, listener: socket.socket, token: str, names: list[str]) -> None:
+def serve_http(
+    server: MCPServer, listener: socket.socket, token: str, names: list[str], heartbeat: Callable[[], None]
+) -> None:
     address, port = listener.getsockname()[:2]
     own = [socket.gethostname()] if ipaddress.ip_address(address).is_unspecified else []
     hosts = list(dict.fromkeys([*_LOOPBACK, *own, *map(_host_in, names)]))
@@ -33,8 +36,18 @@ def serve_http(server: MCPServer, listener: socket.socket, token: str, names: li
         ),
     )
     _log.info(json.dumps({"event": "listening", "url": f"http://{_host_in(address)}:{port}/mcp", "hosts": hosts}))
+
+    async def beat() -> None:
+        heartbeat()
+
     config = uvicorn.Config(
-        _requiring(token, app), log_config=None, server_header=False, ws="none", timeout_graceful_shutdown=5
+        _requiring(token, app),
+        log_config=None,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=5,
+        callback_notify=beat,
+        timeout_notify=10,
     )
     uvicorn.Server(config).run([listener])
 

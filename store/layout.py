@@ -1,5 +1,6 @@
 """Where things are in a store's folder, and which formats this release can open."""
 
+import fcntl
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,9 +35,32 @@ class Layout:
         return self.private / "master.duckdb"
 
     @property
+    def key(self) -> Path:
+        return self.private / "fingerprint.key"
+
+    @property
+    def lock(self) -> Path:
+        return self.private / "collector.lock"
+
+    @property
     def demo_marker(self) -> Path:
         """Where this exists, the store is simulated and the next demo replaces it."""
         return self.folder / "DEMO"
+
+    def create(self) -> None:
+        self.folder.mkdir(0o750, parents=True, exist_ok=True)
+        self.snapshots.mkdir(0o750, exist_ok=True)
+        self.private.mkdir(0o700, exist_ok=True)
+
+    def has_collector(self) -> bool:
+        try:
+            with self.lock.open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            return False
+        except BlockingIOError:
+            return True
+        return False
 
     def snapshot_files(self) -> list[Path]:
         """Newest first."""

@@ -9,7 +9,9 @@ _UNITS = {
     "hours": "h|hrs?|hours?",
     "days": "d|days?",
     "weeks": "w|wks?|weeks?",
+    "years": "y",
 }
+_LENGTHS = {unit: timedelta(days=365) if unit == "years" else timedelta(**{unit: 1}) for unit in _UNITS}
 _PART = re.compile(
     r"([0-9]{1,9}(?:\.[0-9]+)?) ?(?:{})(?![a-z]) ?".replace(
         "{}", "|".join(f"(?P<{unit}>{spellings})" for unit, spellings in _UNITS.items())
@@ -21,7 +23,7 @@ def parse_period(text: str) -> timedelta | None:
     text = text.strip().lower()
     if not text or _PART.sub("", text):
         return None
-    return sum((timedelta(**{str(part.lastgroup): float(part[1])}) for part in _PART.finditer(text)), timedelta())
+    return sum((float(part[1]) * _LENGTHS[str(part.lastgroup)] for part in _PART.finditer(text)), timedelta())
 
 
 def format_period(period: timedelta) -> str:

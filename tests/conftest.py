@@ -15,7 +15,7 @@ from simulator.server import serve
 from simulator.unifi.console import Console
 from simulator.unifi.home import home_site
 from store.writing.writer import Writer
-from tests.rig import PROGRAM, START, Rig, StoreRig, route
+from tests.rig import DEMO_PROGRAM, START, Rig, StoreRig, route
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -101,7 +101,9 @@ def demo_run(tmp_path_factory, worker_id):
         if not (folder / "output").exists():
             # Tracing would double its time, and other tests cover the same code.
             environment = {name: value for name, value in os.environ.items() if not name.startswith("COVERAGE")}
-            run = subprocess.run([PROGRAM, "demo"], cwd=folder, env=environment | {"TZ": "UTC"}, capture_output=True)
+            run = subprocess.run(
+                [DEMO_PROGRAM, "demo"], cwd=folder, env=environment | {"TZ": "UTC"}, capture_output=True
+            )
             assert run.returncode == 0, run.stderr
             (folder / "output").write_bytes(run.stdout)
     return folder

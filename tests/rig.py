@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import sysconfig
 import time
@@ -28,10 +29,17 @@ from store.writing.writer import Writer
 START = datetime(2026, 3, 2, 12, tzinfo=UTC)
 URL = "https://controller.test"
 PROGRAM = str(Path(sysconfig.get_path("scripts")) / "yesternet")
+# CI installs the wheel outside the checkout, and has the demo run from there.
+DEMO_PROGRAM = os.environ.get("YESTERNET_DEMO_PROGRAM", PROGRAM)
 DUCKDB = str(Path(sysconfig.get_path("scripts")) / "duckdb")
 RECORDINGS = Path(__file__).parents[2] / "shared" / "vendors" / "unifi" / "data"
 
 needs_recordings = pytest.mark.skipif(not RECORDINGS.exists(), reason="the vendor recordings are not here")
+
+
+def needs_program(name):
+    """CI installs it, and must not pass without it."""
+    return pytest.mark.skipif(not shutil.which(name) and "CI" not in os.environ, reason=f"{name} is not installed")
 
 
 def recording(name):

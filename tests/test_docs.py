@@ -54,3 +54,20 @@ def test_every_setting_is_documented():
 def test_the_generated_pages_and_the_list_of_tools_are_current(snapshot):
     stale = [path.name for path, text in generated(snapshot).items() if path.read_text() != text]
     assert not stale, "run `make docs`"
+
+
+def test_every_recipe_finds_something_in_the_demo(snapshot):
+    recipes = re.findall("```sql(.*?)```", (DOCS / "sql.md").read_text(), re.DOTALL)
+    assert len(recipes) > 5
+    assert [recipe for recipe in recipes if not snapshot.rows(recipe)] == []
+
+
+def test_links_lead_somewhere():
+    for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            headings = re.findall("^#+ (.*)", target.read_text(), re.M) if anchor else []
+            assert not anchor or anchor in [
+                re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings
+            ], anchor

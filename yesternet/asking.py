@@ -30,23 +30,27 @@ def reading(store: Path) -> Iterator[Callable[[], Context]]:
         yield lambda: Context(reader, sql_worker, datetime.now(UTC))
 
 
-def ask(store: Path, question: Question, arguments: dict[str, Any], output_format: str = "table") -> None:
+@contextlib.contextmanager
+def explaining_errors() -> Iterator[None]:
     try:
-        with reading(store) as new_context:
-            context = new_context()
-            # A script gets every row unless it asks for fewer.
-            if output_format == "table":
-                context = replace(context, usual_rows=_ROWS_IN_A_TABLE)
-            chart = arguments.get("chart")
-            answer = question.ask(context, arguments | {"chart": bool(chart)})
-            print_answer(answer, context.now, output_format)
-            if chart and answer.png:
-                chart.write(answer.png)
-            if answer.is_unresolved:
-                sys.exit(1)
+        yield
     except (QuestionError, StoreError) as error:
         click.echo("Error: " + printable(str(error).replace("\n", " ")), err=True)
         sys.exit(2 if isinstance(error, BadArgumentError) else 1)
+
+
+def ask(store: Path, question: Question, arguments: dict[str, Any], output_format: str = "table") -> None:
+    with explaining_errors(), reading(store) as new_context:
+        context, chart = new_context(), arguments.get("chart")
+        # A script gets every row unless it asks for fewer.
+        if output_format == "table":
+            context = replace(context, usual_rows=_ROWS_IN_A_TABLE)
+        answer = question.ask(context, arguments | {"chart": bool(chart)})
+        print_answer(answer, context.now, output_format)
+        if chart and answer.png:
+            chart.write(answer.png)
+        if answer.is_unresolved:
+            sys.exit(1)
 
 
 def command_for(question: Question) -> click.Command:

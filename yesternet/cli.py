@@ -9,6 +9,7 @@ import click
 
 from store.questions import QUESTIONS
 from yesternet.asking import ask, command_for
+from yesternet.caring import backup, export, forget, shell
 from yesternet.examples import examples_of
 from yesternet.places import Places
 
@@ -23,6 +24,42 @@ def main(context: click.Context, config: Path | None, store: Path | None) -> Non
     # A host name can have characters that this terminal's encoding lacks.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     context.obj = Places(config, store)
+
+
+@main.command(epilog=examples_of("init"))
+@click.option("--type", "product", type=click.Choice(["unifi", "unraid", "fmc"], case_sensitive=False))
+@click.option("--url", help="The controller's address.")
+@click.option("--name", help="Its name in the store.  [default: its type]")
+@click.option("--username", help="Omit it to use an API key, or a cloud FMC's token.")
+@click.option(
+    "--secret-file", type=click.File("rb"), help="Read the key, password or token from here; - is standard input."
+)
+@click.option("--secret-env", metavar="NAME", help="Or from this environment variable.")
+@click.option("--fingerprint", help="The SHA-256 fingerprint that its certificate must have.")
+@click.option("--accept-certificate", is_flag=True, help="Trust the certificate that it shows now, without asking.")
+@click.option("--insecure", is_flag=True, help="Trust any certificate, or use plain http.")
+@click.option("--group", help="The address space that it shares with other controllers.")
+@click.pass_obj
+def init(places: Places, /, **answers: Any) -> None:
+    """Add a controller to the config, asking for whatever is not given. Its secret goes in a file of its own."""
+    from collector.logs import configure_logging
+    from yesternet import setting_up
+
+    configure_logging("error")
+    setting_up.init(places, setting_up.Answers(**answers))
+
+
+@main.command(epilog=examples_of("check"))
+@click.argument("controllers", nargs=-1)
+@click.option("--evict", is_flag=True, help="Log in to an FMC even if that ends a running collector's session.")
+@click.pass_obj
+def check(places: Places, controllers: tuple[str, ...], evict: bool) -> None:
+    """Try each controller, and say what is readable and what to do about the rest. Nothing is stored."""
+    from collector.logs import configure_logging
+    from yesternet import checking
+
+    configure_logging("error")
+    sys.exit(0 if checking.check(places, controllers, evict=evict) else 1)
 
 
 @main.command(epilog=examples_of("collect"))
@@ -81,5 +118,5 @@ def demo(places: Places) -> None:
     click.echo(next_steps(store))
 
 
-for question in QUESTIONS.values():
-    main.add_command(command_for(question))
+for command in (backup, export, shell, forget, *map(command_for, QUESTIONS.values())):
+    main.add_command(command)

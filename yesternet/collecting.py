@@ -2,28 +2,29 @@
 
 import contextlib
 import signal
+import time
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 import click
 
 from collector.clock import SystemClock
+from collector.health import write_health
 from collector.poller import Poller
 from collector.service import Service
 from collector.settings import SettingError
 from store.errors import StoreError
 from store.layout import Layout
+from store.writing.retention import Retention
 from store.writing.writer import Writer
 from yesternet.config_path import ConfigError
 from yesternet.places import Places
+from yesternet.systemd import say_alive
 
 
 def collect(places: Places, *, once: bool) -> bool:
     """Whether all went well."""
-    controllers = places.config.controllers
-    if not controllers:
-        raise ConfigError(
-            f"{places.config_file} names no controller. Add a [controllers.<name>] section, or try `yesternet demo`."
-        )
+    controllers, wanted = places.controllers, places.config.store
     if Layout(places.store).demo_marker.exists():
         raise ConfigError(f"{places.store} is the demo's store, which the next demo erases. Set another store.path.")
     credentials = {}
@@ -36,7 +37,14 @@ def collect(places: Places, *, once: bool) -> bool:
             for name, settings in controllers.items():
                 with _blaming(places, name):
                     pollers.append(Poller(name, settings, credentials[name], writer, SystemClock()))
-            service = Service(pollers, writer)
+            writer.retire_all_but(controllers, datetime.now(UTC))
+
+            def after_publish() -> None:
+                if wanted.prometheus_file:
+                    write_health(wanted.prometheus_file, pollers, time.time(), Layout(places.store).link)
+
+            retention = Retention(wanted.keep_samples, wanted.keep_history)
+            service = Service(pollers, writer, retention, after_publish, say_alive)
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: service.stop())
             if once:

@@ -3,17 +3,21 @@
 import difflib
 import re
 import tomllib
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from collector.settings import ConfigPath, ControllerSettings
 from store.asking.question import choose
 from store.errors import BadArgumentError
+from store.periods import parse_period
 from store.questions import QUESTIONS
 from yesternet.config_path import ConfigError
+
+_FOR_EVER = timedelta(days=36500)
 
 
 def _controller_name(name: str) -> str:
@@ -22,10 +26,23 @@ def _controller_name(name: str) -> str:
     return name
 
 
+def _how_long(text: object) -> timedelta:
+    if text == "forever":
+        return _FOR_EVER
+    period = parse_period(text) if isinstance(text, str) and len(text) < 10 else None
+    # "6m" is six minutes, and whoever writes it here means months.
+    if not period or not timedelta(days=1) <= period <= _FOR_EVER:
+        raise ValueError('give a day or more, with its unit and in quotes: "30d", "26w", "2y" or "forever"')
+    return period
+
+
 class StoreSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     path: ConfigPath = Field(default=Path("data"), validate_default=True)
+    keep_samples: Annotated[timedelta, BeforeValidator(_how_long)] = timedelta(days=30)
+    keep_history: Annotated[timedelta | None, BeforeValidator(_how_long)] = None
+    prometheus_file: ConfigPath | None = None
 
 
 def _tool_name(name: str) -> str:
@@ -51,18 +68,31 @@ class Config(BaseModel):
 
 
 def load_config(path: Path) -> Config:
+    return parse_config(read_config(path), path)
+
+
+def read_config(path: Path) -> str:
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Config.model_validate(document, context={"folder": path.absolute().parent})
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise ConfigError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def parse_config(text: str, path: Path) -> Config:
+    try:
+        return check_document(tomllib.loads(text), path)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(
             f"{path} is not valid TOML: {error}. "
             "Look for curly quotes or no-break spaces from pasting, and for a backslash in double quotes."
         ) from None
+
+
+def check_document(document: dict[str, Any], path: Path) -> Config:
+    try:
+        return Config.model_validate(document, context={"folder": path.absolute().parent})
     except ValidationError as error:
         problems = (_explain(problem) for problem in error.errors(include_input=False))
         raise ConfigError("\n".join(f"{path}: {problem}" for problem in problems)) from None

@@ -19,6 +19,7 @@ def find_config(given: Path | None) -> Path:
     if found := next(filter(os.path.exists, places), None):
         return found
     raise ConfigError(
-        f"No config file at {', '.join(map(str, places))}. Name one with --config or $YESTERNET_CONFIG, "
+        f"No config file at {', '.join(map(str, places))}. Make one with `yesternet init`, name one with --config "
+        f"or $YESTERNET_CONFIG, "
         "read an existing store with --store FOLDER, or try `yesternet demo`."
     )

@@ -5,7 +5,6 @@ import json
 import shlex
 import shutil
 import sys
-import sysconfig
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from simulator.unraid.week import Week as UnraidWeek
 from store.errors import StoreError
 from store.layout import Layout
 from store.writing.writer import Writer
+from yesternet.places import installed
 
 _INTERVAL = timedelta(hours=1)
 # An FMC takes many more requests, and the demo should be quick.
@@ -74,10 +74,10 @@ def build_demo(store: Path) -> None:
 
 
 def next_steps(store: Path) -> str:
-    program = _installed("yesternet") or sys.argv[0]
+    program = installed("yesternet") or sys.argv[0]
     arguments = ["--store", str(store), "serve"]
     hosts = json.dumps({"mcpServers": {"yesternet": {"command": program, "args": arguments}}})
-    shell = _installed("duckdb")
+    shell = installed("duckdb")
     return f"""
 Attach Claude Code, then ask it "what changed since yesterday?":
   claude mcp add yesternet -- {shlex.join([program, *arguments])}
@@ -106,8 +106,3 @@ def _clear(store: Path) -> None:
         raise StoreError(f"{store} is not empty and is not an earlier demo. Give the demo a folder of its own.")
     store.mkdir(0o750, parents=True, exist_ok=True)
     marker.write_text("A simulated network. `yesternet demo` replaces this store each time that it runs.\n")
-
-
-def _installed(program: str) -> str | None:
-    """By its full path, because an assistant does not start in this environment."""
-    return shutil.which(program, path=sysconfig.get_path("scripts")) or shutil.which(program)

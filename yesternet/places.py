@@ -1,14 +1,17 @@
-"""The global options: where the config and the store are."""
+"""Where the config, the store and our programs are."""
 
 import os
+import shutil
+import sysconfig
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yesternet.config_path import find_config
+from yesternet.config_path import ConfigError, find_config
 
 if TYPE_CHECKING:
+    from collector.settings import ControllerSettings
     from yesternet.config import Config
 
 
@@ -28,7 +31,18 @@ class Places:
         return load_config(self.config_file)
 
     @property
+    def controllers(self) -> "dict[str, ControllerSettings]":
+        if not self.config.controllers:
+            raise ConfigError(f"{self.config_file} names no controller. Run `yesternet init`, or try `yesternet demo`.")
+        return self.config.controllers
+
+    @property
     def store(self) -> Path:
         """With --store, the config and its secrets are never opened."""
         folder = Path(os.path.expanduser(self.given_store or self.config.store.path)).absolute()
         return folder.parent if folder.name == "yesternet.duckdb" else folder
+
+
+def installed(program: str) -> str | None:
+    """By its full path, because an assistant does not start in this environment."""
+    return shutil.which(program, path=sysconfig.get_path("scripts")) or shutil.which(program)

@@ -14,6 +14,7 @@ from store.questions import QUESTIONS
 from yesternet.asking import reading
 from yesternet.config_path import ConfigError
 from yesternet.places import Places
+from yesternet.systemd import say_alive
 
 _TOKEN = "YESTERNET_HTTP_TOKEN"
 _HOST, _PORT = "127.0.0.1", 8765
@@ -49,7 +50,7 @@ def serve(
         from mcp_server.http import serve_http
 
         with _listen(host or _HOST, _PORT if port is None else port) as listener:
-            serve_http(server, listener, token, [*filter(None, [host]), *names])
+            serve_http(server, listener, token, [*filter(None, [host]), *names], say_alive)
 
 
 def _token() -> str:

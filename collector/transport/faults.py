@@ -1,6 +1,5 @@
 """Explains a failed exchange in our own words. The libraries' messages can quote headers and bodies."""
 
-import hashlib
 import os
 import socket
 import ssl
@@ -11,8 +10,7 @@ import requests
 from urllib3.exceptions import DecodeError
 
 from collector.errors import ControllerError, ReadError, TransientError
-
-_CERTIFICATE_SECONDS = 3
+from collector.transport.certificates import fingerprint_of
 
 
 def explain(error: Exception, url: str) -> ReadError:
@@ -46,11 +44,6 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _how_to_pin(url: str) -> str:
-    parts = urlsplit(url)
-    try:
-        # A bare handshake: no request is sent to a server that is not yet trusted.
-        pem = ssl.get_server_certificate((parts.hostname or "", parts.port or 443), timeout=_CERTIFICATE_SECONDS)
-    except OSError:
-        return "set its fingerprint or ca_file in the config"
-    digest = hashlib.sha256(ssl.PEM_cert_to_DER_cert(pem)).digest()
-    return f'put this line in its section of the config: fingerprint = "{digest.hex(":")}"'
+    if fingerprint := fingerprint_of(url):
+        return f'put this line in its section of the config: fingerprint = "{fingerprint}"'
+    return "set its fingerprint or ca_file in the config"

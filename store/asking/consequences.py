@@ -12,9 +12,11 @@ from store.asking.times import format_time
 from store.asking.users import OBJECT_KINDS, RULE_KINDS, Use, uses
 
 OF_MEANING = Sql(
-    "category = 'config' AND (kind = 'override' OR kind IN ? AND field IN ('value', 'members', 'ports', "
-    "'protocol', 'icmp'))",
-    [list(OBJECT_KINDS)],
+    "category = 'config' AND (kind = 'override' OR kind IN ? AND field IN ?)",
+    [
+        [*OBJECT_KINDS, "network", "zone"],
+        ["value", "members", "ports", "protocol", "icmp", "subnet", "ipv6_subnet", "networks"],
+    ],
 )
 # Each costs a look at the rules as they stood then.
 _MOST_POLLS = 10
@@ -36,7 +38,7 @@ def consequences(context: Context, edits: Sql, is_wanted: Callable[[Use], bool])
         f"SELECT DISTINCT observed_at, controller, key, name FROM {edits.text} ORDER BY 1 DESC, 2, 4", edits.parameters
     ):
         polls[observed_at, controller][key] = name
-    found = []
+    found, overridden = list[Consequence](), set[str]()
     for (observed_at, controller), names in list(polls.items())[:_MOST_POLLS]:
         # An override's key starts with its object's.
         objects = {key: key.partition("/")[0] for key in names}
@@ -47,8 +49,10 @@ def consequences(context: Context, edits: Sql, is_wanted: Callable[[Use], bool])
             sorted(set(objects.values())),
             [*OBJECT_KINDS, "override", *RULE_KINDS],
         ):
-            if use.user.kind in RULE_KINDS and is_wanted(use):
+            if use.user.kind in RULE_KINDS and not use.user["generated"] and is_wanted(use):
                 by_object[use.origin].append(use)
+            elif use.field == "object" and not use.through:
+                overridden.add(use.origin)
         found += [
             Consequence(observed_at, controller, key, name, own)
             for key, name in names.items()
@@ -56,7 +60,8 @@ def consequences(context: Context, edits: Sql, is_wanted: Callable[[Use], bool])
         ]
     notes = [
         f"The edit of {one.name} (seen {format_time(one.observed_at, context.now)}) changed the meaning of "
-        f"{counted(len(one.uses), 'rule')}: {listed(map(_described, one.uses), 12)}."
+        f"{counted(len(one.uses), 'rule')}: {listed(map(_described, one.uses), 12)}"
+        f"{', except on firewalls that override it' * (one.key in overridden)}."
         for one in found[:_MOST_NOTES]
     ]
     if len(found) > _MOST_NOTES or len(polls) > _MOST_POLLS:

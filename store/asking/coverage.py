@@ -36,6 +36,11 @@ def freshness_notes(context: Context, selection: Selection) -> list[str]:
     # A feature that a controller has never had is no blind spot, unless it is the one asked about.
     feeds = [feed for feed in live if feed.last_good_at or selection.kinds or _is_fault(feed)]
     notes = [] if live else retirement_notes(context, selection.feeds)
+    retired = grouped((feed for feed in feeds if feed.controller in context.snapshot.retired), lambda f: f.controller)
+    for controller, group in retired.items():
+        last = format_time(max(feed.last_good_at or feed.last_attempt_at for feed in group), now)
+        notes.append(f"{controller} is no longer collected; it is shown as it was at {last}.")
+    every, feeds = feeds, [feed for feed in feeds if feed.controller not in retired]
     troubled = grouped((feed for feed in feeds if feed.status != "ok"), lambda f: (f.controller, f.status, f.error))
     for (_, status, error), group in troubled.items():
         good = [feed.last_good_at for feed in group if feed.last_good_at]
@@ -46,7 +51,7 @@ def freshness_notes(context: Context, selection: Selection) -> list[str]:
     for group in late.values():
         since = format_time(max(feed.last_attempt_at for feed in group), now)
         notes.append(f"{_subject(context, group)}: not polled since {since}. Is the collector running?")
-    return [*_few(notes), age_note(context, feeds)]
+    return [*_few(notes), age_note(context, feeds or every)]
 
 
 def retirement_notes(context: Context, feeds: list[Feed]) -> list[str]:
@@ -85,7 +90,9 @@ def window_notes(context: Context, selection: Selection, since: datetime | None,
     )
     notes = _few(
         [
-            f"{_subject(context, group)}: not collected before {shown_baseline(context, at)}, the baseline."
+            f"{_subject(context, group)}: not kept before {format_time(at, context.now)} (keep_history)."
+            if at == context.snapshot.kept_from
+            else f"{_subject(context, group)}: not collected before {shown_baseline(context, at)}, the baseline."
             for (_, at), group in began.items()
         ]
     )
@@ -135,6 +142,11 @@ def require_collected(context: Context, selection: Selection, by: datetime | Non
     if not baselines:
         reasons = " ".join(freshness_notes(context, selection)[:-1])
         raise NothingKnownError(f"Not collected: no poll of {what} has succeeded. {reasons}".strip())
+    if by and (kept := context.snapshot.kept_from) and by < kept:
+        raise NothingKnownError(
+            f"{format_time(by, context.now)} is no longer kept: keep_history has removed what came before "
+            f"{format_time(kept, context.now)}. {zone_note(context.now)}"
+        )
     if by and by < min(baselines):
         raise NothingKnownError(
             f"{format_time(by, context.now)} was not collected: collection of {what} began at "

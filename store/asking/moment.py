@@ -1,6 +1,7 @@
 """The network at one time, loaded a kind at a time, for questions that reason across kinds."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -48,11 +49,19 @@ class Moment:
         self.patience: timedelta | None = None
         # For what several checks work out alike.
         self.shared: dict[str, Any] = {}
+        self._by_site: dict[str, dict[tuple[str, str], list[Item]]] = {}
         self._loaded: dict[str, list[Item]] = {}
 
     def all(self, kind: str) -> list[Item]:
         self.preload([kind])
         return self._loaded[kind]
+
+    def in_site(self, kind: str, controller: str, site: str) -> list[Item]:
+        if kind not in self._by_site:
+            self._by_site[kind] = defaultdict(list)
+            for item in self.all(kind):
+                self._by_site[kind][item.controller, item.site].append(item)
+        return self._by_site[kind][controller, site]
 
     def preload(self, kinds: Iterable[str]) -> None:
         """Small kinds cost little more than the query itself, so they share one."""
@@ -78,6 +87,8 @@ class Moment:
             and feed.controller == controller
             and site in ("", feed.site)
             and not (feed.retired_at and feed.retired_at <= self.time)
+            # What a controller has never offered, it does not have.
+            and (feed.first_good_at or feed.status != "unsupported")
         ]
         if not all(feed.first_good_at and feed.first_good_at <= (self.at or feed.first_good_at) for feed in feeds):
             return False
@@ -85,9 +96,9 @@ class Moment:
             return True
         where = Sql("controller = ? AND kind = ? AND site IN ?", [controller, kind, [feed.site for feed in feeds]])
         since = min([self.time, *(feed.last_good_at for feed in feeds if feed.last_good_at)]) - _LONGEST_SILENCE
-        where = where.also("status IN ('ok', 'partial')").within("started_at", Window(since, self.at))
+        where = where.also("status <> 'failed'").within("started_at", Window(since, self.at))
         query = f"SELECT arg_max(status, started_at) FROM internal.poll WHERE {where.text} GROUP BY site"
-        return not feeds or ("partial",) not in self.context.snapshot.rows(query, where.parameters)
+        return not feeds or {("ok",), ("unsupported",)}.issuperset(self.context.snapshot.rows(query, where.parameters))
 
     def some(self, kinds: list[str], where: Sql) -> list[Item]:
         self.kinds_read.update(kinds)

@@ -17,11 +17,21 @@ def relation_row(item: Item, relation: str, through: str | None, detail: str | N
 
 
 def same_space(moment: Moment, item: Item) -> Sql:
-    groups = moment.context.snapshot.address_groups
-    others = [name for name, group in groups.items() if group == groups[item.controller] and name != item.controller]
+    """Where its address means this thing: its own site, and whatever else in its group is not another site."""
+    snapshot = moment.context.snapshot
+    group = [name for name, own in snapshot.address_groups.items() if own == snapshot.address_groups[item.controller]]
+    sites = [f"{item.controller}/{item.site}"] if item.site else _sites_of(moment, item)
+    whole = [name for name in group if snapshot.products[name] != "unifi" or not sites]
     return Sql(
-        "(list_contains(?::VARCHAR[], controller) OR controller = ? AND site = ?)", [others, item.controller, item.site]
+        "(list_contains(?::VARCHAR[], controller) OR list_contains(?::VARCHAR[], controller || '/' || site))",
+        [whole, sites],
     )
+
+
+def _sites_of(moment: Moment, server: Item) -> list[str]:
+    """Those that have seen its MAC."""
+    seen = moment.view("address_holder", "seen_in", Sql("controller = ? AND kind = 'device'", [server.controller]))
+    return (seen[0][0] if seen else None) or []
 
 
 def outage(moment: Moment, item: Item) -> Iterator[Row]:
@@ -58,14 +68,11 @@ def outage(moment: Moment, item: Item) -> Iterator[Row]:
     space = same_space(moment, item)
     servers = moment.some(["device"], space.also("""contains(fields, '"type":"server"')"""))
     for server in servers:
-        twins = [
-            one
-            for one in down
-            if one.kind != "container"
-            and ((one["mac"] and one["mac"] == server["mac"]) or (one["ip"] and one["ip"] == server["ip"]))
-        ]
+        twins = [one for one in down if one.kind != "container" and one["mac"] and one["mac"] == server["mac"]]
+        doubt = None if twins else "by its address alone"
+        if not twins and (namesakes := [one for one in down if one["ip"] and one["ip"] == server["ip"]]):
+            twins = [] if _sites_of(moment, server) else namesakes
         if twins:
-            doubt = None if any(twin["mac"] == server["mac"] for twin in twins) else "by its address alone"
             down.append(server)
             yield relation_row(server, "goes down", twins[0].name, doubt)
             for workload in (*moment.all("container"), *moment.all("vm")):

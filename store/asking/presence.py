@@ -84,14 +84,16 @@ def _absences(context: Context, thing: Thing, field: str, well: str) -> tuple[li
     def was_well(at: datetime | None) -> bool:
         [(value,)] = context.snapshot.rows(
             "SELECT arg_min(fields->>?, valid_from) FROM internal.version "
-            "WHERE entity_id = ? AND valid_from >= coalesce(?, valid_from)",
+            "WHERE entity_id = ? AND coalesce(valid_to > ?, true)",
             [field, thing.entity_id, at],
         )
         # Unknown is not absent.
         return value in (well, None)
 
     born = steps.pop(0)[0] if steps and steps[0][3] == "added" else None
-    is_well = steps[0][4] in (well, None) if steps and steps[0][3] == "changed" else was_well(None)
+    is_well = (
+        steps[0][4] in (well, None) if steps and steps[0][3] == "changed" else was_well(context.snapshot.kept_from)
+    )
     absences = [] if is_well else [_Absence(None, None)]
     for observed_at, earliest, latest, op, _, new in steps:
         was, is_well = is_well, was_well(observed_at) if op == "added" else op == "changed" and new in (well, None)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from store.asking.question import Context, choose, commas, unknown
@@ -99,6 +100,18 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
     ]
     things = where.also(f"{inside} OR {itself}", *parameters, *parameters)
     return Selection(things, where.also(inside, *parameters), feeds, kinds)
+
+
+def select_collected(context: Context, controller: str, site: str, at: datetime | None) -> Selection:
+    """For advice, which is no use on a controller that had left the config by then, unless it is asked for by name."""
+    selection = select(context, controller, site)
+    gone = [name for name, since in context.snapshot.retired.items() if since < (at or context.now)]
+    feeds = [feed for feed in selection.feeds if feed.controller not in gone]
+    if controller or not (gone and feeds):
+        return selection
+    return Selection(
+        selection.where.also("controller NOT IN ?", gone), selection.feed_where.also("controller NOT IN ?", gone), feeds
+    )
 
 
 def _sites_called(snapshot: Snapshot, site: str, controller: str) -> set[tuple[str, str]]:

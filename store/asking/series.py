@@ -12,6 +12,8 @@ from store.asking.selection import Sql, among
 from store.asking.times import Window
 
 _DAY = 86400
+# An hourly rollup stands for several samples.
+_MEAN = "sum(value * weight) / sum(weight)"
 _BARS = "▁▂▃▄▅▆▇█"
 # A forecast needs this much history, and a line that explains this share of its variation.
 _SHORTEST_BASIS = timedelta(hours=12)
@@ -90,7 +92,7 @@ def summarize(context: Context, measure: Measure, things: Sql, window: Window) -
     else:
         began = "epoch(min(sampled_at))"
         statistics = (
-            f"NULL, avg(value), min(value), max(value), arg_max(value, sampled_at), "
+            f"NULL, {_MEAN}, min(value), max(value), arg_max(value, sampled_at), "
             f"regr_slope(value, epoch(sampled_at)) * {_DAY}, regr_r2(value, epoch(sampled_at)), "
             "arg_max(free, sampled_at)"
         )
@@ -112,9 +114,7 @@ def add_points(context: Context, series: list[Series], window: Window, starts: l
         by_measure[one.measure][one.entity_id] = one
     for measure, own in by_measure.items():
         source = _samples(measure, among("s.entity_id", list(own), "INTEGER"), window)
-        value, level = (
-            ("sum(value)", "sum(value) / greatest(sum(seconds), 1)") if measure.is_counter else ("avg(value)",) * 2
-        )
+        value, level = ("sum(value)", "sum(value) / greatest(sum(seconds), 1)") if measure.is_counter else (_MEAN,) * 2
         # A sample counts towards the step in which the time that it covers ends.
         for entity_id, number, *figures in context.snapshot.rows(
             f"SELECT entity_id, number - 1, {value}, min(value), max(value), {level} FROM (FROM {source.text}) "
@@ -130,7 +130,8 @@ def _samples(measure: Measure, things: Sql, window: Window) -> Sql:
     held = "v.entity_id = s.entity_id AND v.valid_from <= s.sampled_at AND coalesce(v.valid_to > s.sampled_at, true)"
     join = f"JOIN (FROM internal.version WHERE kind = '{measure.kind}') v ON {held}" if measure.is_column else ""
     return Sql(
-        f"(SELECT s.entity_id, sampled_at, seconds, {measure.expression} AS value, {measure.free or 'NULL'} AS free "
+        f"(SELECT s.entity_id, sampled_at, seconds, coalesce(merged, 1) AS weight, {measure.expression} AS value, "
+        f"{measure.free or 'NULL'} AS free "
         f"FROM internal.sample s {join} WHERE {where.text}) WHERE value IS NOT NULL",
         where.parameters,
     )

@@ -11,9 +11,13 @@ from store.asking.users import OBJECT_KINDS
 from store.checks.findings import Finding, found
 from store.flows.traffic import addresses_of
 
+# Unless all of these were read, nothing can be called unused.
+_USERS = ("firewall_rule", "nat_rule", "port_forward", "route", "vpn", "override", *OBJECT_KINDS)
+
 
 def unused_objects(moment: Moment) -> Iterator[Finding]:
     objects = _own_objects(moment)
+    moment.kinds_read.update(_USERS)
     controllers = sorted({item.controller for item in objects})
     # An object's own override does not use it.
     source = versions(
@@ -27,10 +31,7 @@ def unused_objects(moment: Moment) -> Iterator[Finding]:
             source.parameters,
         )
     )
-    is_whole = {
-        name: all(moment.was_read_whole(name, kind) for kind in ("firewall_rule", "address_object"))
-        for name in controllers
-    }
+    is_whole = {name: all(moment.was_read_whole(name, kind) for kind in _USERS) for name in controllers}
     for item in objects:
         if is_whole[item.controller] and (item.controller, item.key) not in used:
             evidence = f"No collected rule, group, route or VPN uses it ({_content(item)})."

@@ -24,14 +24,14 @@ _ANY_SERVICE = Sql("""contains(fields, '"destination_ports":[]') AND contains(fi
 
 def shadowed_rules(moment: Moment) -> Iterator[Finding]:
     for rule, item, earlier in _unreachable(moment):
-        if rivals := [other for other in earlier if other.effect != rule.effect]:
+        if rivals := [other for other in earlier if _treatment(other) != _treatment(rule)]:
             evidence = f"{_place(rule)} ({item['action']}) is never reached: {_names(rivals)} comes first."
             yield found("high" if rule.effect == "block" else "medium", item, evidence, "Move it up, or delete it.")
 
 
 def redundant_rules(moment: Moment) -> Iterator[Finding]:
     for rule, item, earlier in _unreachable(moment):
-        if all(other.effect == rule.effect for other in earlier):
+        if all(_treatment(other) == _treatment(rule) for other in earlier):
             yield found(
                 "low", item, f"{_place(rule)} is never reached: {_names(earlier)} does the same first.", "Delete it."
             )
@@ -163,6 +163,12 @@ def _unreachable(moment: Moment) -> list[tuple[Rule, Item, list[Rule]]]:
             if rule.item and rule.position not in inherited and not rule.item["generated"]
         ]
     return moment.shared["unreachable"]  # type: ignore[no-any-return]
+
+
+def _treatment(rule: Rule) -> object:
+    """Trusting traffic, or allowing it without inspection, is not the same as inspecting it."""
+    item = rule.item
+    return item and (item["action"], item.attributes.get("ipsPolicy"), item.attributes.get("filePolicy"))
 
 
 def _place(rule: Rule) -> str:

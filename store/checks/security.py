@@ -1,14 +1,26 @@
 """Settings and openings that make a break-in easier."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
 
 from store.asking.moment import Moment
+from store.asking.question import listed
 from store.checks.findings import Finding, Severity, found
-from store.flows.openings import openings
-from store.flows.spans import common
-from store.flows.traffic import services_of
+from store.flows.evaluation import Judgement
+from store.flows.openings import Opening, openings
+from store.flows.spans import Spans, common, without
+from store.flows.traffic import protocols_of, services_of
+from store.flows.ways_in import judge_ways, ways_in
 
-_RISKY = {
+
+class _Risk(NamedTuple):
+    severity: Severity
+    service: Spans
+    name: str
+
+
+_RISKY: dict[Severity, dict[str, str]] = {
     "high": {
         **{"tcp/3389": "RDP", "tcp/5900": "VNC", "tcp/23": "Telnet", "tcp/21": "FTP", "tcp/139,445": "SMB"},
         **{"2049": "NFS", "udp/161": "SNMP", "udp/623": "IPMI", "tcp/2375": "Docker", "tcp/5985-5986": "WinRM"},
@@ -17,27 +29,57 @@ _RISKY = {
     },
     "medium": {"tcp/22": "SSH", "53": "DNS", "tcp/554": "RTSP"},
 }
+_RISKS = [_Risk(level, services_of(text) or (), name) for level, own in _RISKY.items() for text, name in own.items()]
 
 
 def risky_ports(moment: Moment) -> Iterator[Finding]:
+    """A NAT rule opens only what the firewall's rules then allow."""
     moment.kinds_read.update(("port_forward", "nat_rule"))
-    for opening in openings(moment, moment.where.also("enabled AND allowed_from IS NULL")):
-        # An FMC's NAT rule for all ports opens only what its access rules allow.
-        if (
-            not (opening.inside_ports or opening.public_ports)
-            and moment.context.snapshot.products[opening.controller] == "fmc"
-        ):
-            continue
-        for severity, services in _RISKY.items():
-            if names := [
-                name for service, name in services.items() if common(services_of(service) or (), opening.inside_service)
-            ]:
-                evidence = (
-                    f"Publishes {', '.join(names[:4])} on {opening.inside_ip} to anyone, at port "
-                    f"{opening.public_ports or 'any'}."
-                )
-                yield Finding(severity, *opening[:5], evidence, "Use a VPN, or limit its sources.")  # type: ignore[arg-type]
-                break
+    ways = ways_in(moment, moment.where, openings(moment, moment.where.also("enabled")))
+    risks = [(way, risk) for way in ways for risk in _risks(way.opening)]
+    doubted = [(way, risk) for way, risk in risks if way.opening.kind == "nat_rule"]
+    judgements = judge_ways([(way, risk.service) for way, risk in doubted])
+    closed = [
+        pair
+        for pair, judgement in zip(doubted, judgements, strict=True)
+        if judgement and not _lets_anyone_in(judgement)
+    ]
+    for opening, own in groupby((pair for pair in risks if pair not in closed), lambda pair: pair[0].opening):
+        yield _published(opening, [risk for _, risk in own])
+
+
+def risky_forwards(moment: Moment) -> Iterator[Finding]:
+    """The part of risky_ports that needs no firewall's rules."""
+    for forward in moment.all("port_forward"):
+        identity = forward.controller, forward.site, forward.kind, forward.key, forward.name
+        columns = ("enabled", "protocol", "", "outside_ports", "allowed_from", "inside_ip", "inside_ports")
+        opening = Opening(*identity, *(forward[column] for column in columns))
+        if opening.enabled is not False and (risks := _risks(opening)):
+            yield _published(opening, risks)
+
+
+def _risks(opening: Opening) -> list[_Risk]:
+    ports = opening.inside_ports or opening.public_ports
+    is_for_anyone = not opening.allowed_from or opening.allowed_from.startswith("not ")
+    if (
+        opening.kind == "network"
+        or not is_for_anyone
+        or (ports and not services_of(ports))
+        or not protocols_of(opening.protocol)
+    ):
+        return []
+    return [risk._replace(service=part) for risk in _RISKS if (part := common(risk.service, opening.inside_service))]
+
+
+def _lets_anyone_in(judgement: Judgement) -> bool:
+    allowing = (match for match in judgement.matches if match.rule.effect == "allow")
+    return any(rule.possible and not without(flow.source, rule.possible.source) for rule, _, flow in allowing)
+
+
+def _published(opening: Opening, risks: list[_Risk]) -> Finding:
+    port = opening.public_ports or opening.inside_ports or "any"
+    evidence = f"Publishes {listed((risk.name for risk in risks), 4)} on {opening.inside_ip} to anyone, at port {port}."
+    return Finding(risks[0].severity, *opening[:5], evidence, "Use a VPN, or limit its sources.")
 
 
 def weak_wifi(moment: Moment) -> Iterator[Finding]:

@@ -1,11 +1,23 @@
 """What is asked about, and what a firewall must be able to say of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from store.flows.evaluation import Judgement
 from store.flows.spans import Spans, common, without
-from store.flows.traffic import ANY_SERVICE, IPV4, IPV6, NEW, TCP, UDP, WITH_PORTS, Traffic, whole
+from store.flows.traffic import (
+    ANY_SERVICE,
+    INTERNET,
+    IPV4,
+    IPV6,
+    NEW,
+    TCP,
+    THE_INTERNET,
+    UDP,
+    WITH_PORTS,
+    Traffic,
+    whole,
+)
 
 if TYPE_CHECKING:
     from store.flows.openings import Opening
@@ -19,6 +31,13 @@ class Flow(NamedTuple):
     # By name, where the asker knows better than the routes.
     source_zone: str = ""
     destination_zone: str = ""
+
+    @property
+    def may_be_inbound(self) -> bool:
+        """Whether a forward or a NAT rule could be meant."""
+        return self.destination != THE_INTERNET and all(
+            common(end, INTERNET) for end in (self.source, self.destination)
+        )
 
     def parts(self) -> Iterator[Traffic]:
         """Its first packets, in sets that mix no address families and no protocols with ports."""
@@ -46,7 +65,13 @@ class Firewall(Protocol):
         """Whether it has a network or a route, other than the default one, for any of them."""
         ...
 
-    def applies(self, opening: "Opening") -> bool: ...
+    def as_way_in(self, opening: "Opening") -> "Opening | None":
+        """With its addresses as this firewall has them. None unless this one applies it towards the internet."""
+        ...
+
+    def routed_ways(self) -> Iterable["Opening"]:
+        """Rules that let the internet reach public addresses behind it."""
+        ...
 
     def judge(self, flows: list[Flow]) -> list[Judgement]:
         """Several at once share one reading of the rules."""

@@ -1,29 +1,28 @@
-"""A firewall that an FMC manages: its prefilter, its access policy and the zones that its routes imply."""
+"""A firewall that an FMC manages: its prefilter and its access policy."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import groupby, product
+from itertools import product
 
 from store.asking.moment import Item, Moment
 from store.asking.question import choose, listed
 from store.asking.selection import Sql, among
 from store.flows.evaluation import Judgement, Rule, built_in, evaluate
 from store.flows.flow import Flow
+from store.flows.fmc_nat import Published, published, translated
+from store.flows.fmc_topology import Topology
 from store.flows.narrowing import rules_near
 from store.flows.objects import Objects
 from store.flows.openings import Opening, openings
-from store.flows.rules import EFFECTS, TUNNELS, Zones, compile_policy, policies
+from store.flows.rules import EFFECTS, TUNNELS, compile_policy, policies
 from store.flows.spans import Spans, common, union, without
 from store.flows.traffic import (
-    ANY_ZONE,
     IPV4,
-    IPV6,
-    PRIVATE,
+    THE_INTERNET,
     Traffic,
     all_addresses,
     describe_addresses,
-    describe_services,
+    protocol_and_ports,
 )
 
 KINDS = ("device_group", "policy_assignment", "firewall_policy", "interface", "route", "zone", "override", "undeployed")
@@ -66,19 +65,30 @@ class FmcFirewall:
         return name.casefold() in map(str.casefold, names)
 
     def is_near(self, addresses: Spans) -> bool:
-        return any(common(addresses, reach) for reach, _ in self._routes if reach not in (IPV4, IPV6))
+        return self._topology.is_near(addresses)
 
-    def applies(self, opening: Opening) -> bool:
-        return opening.key in self._nat_rules
+    def as_way_in(self, opening: Opening) -> Opening | None:
+        if opening.key in self._nat_rules and self._topology.may_face_the_internet(opening.interface_key):
+            return published(opening, self._topology, self._objects).opening
+        return None
+
+    def routed_ways(self) -> Iterator[Opening]:
+        if not (inside := common(self._topology.public_inside, IPV4)):
+            return
+        [judgement] = self.judge([Flow(THE_INTERNET, inside)])
+        for rule, _, flow in judgement.matches:
+            if rule.effect == "allow" and rule.possible and (taken := flow.meeting(rule.possible)):
+                sources = None if taken.source == flow.source else describe_addresses(taken.source)
+                protocol, ports = protocol_and_ports(taken.service)
+                identity = self.controller, self.site, "firewall_rule", rule.item.key if rule.item else "", rule.name
+                yield Opening(
+                    *identity, True, protocol, None, None, sources, describe_addresses(taken.destination), ports
+                )
 
     def judge(self, flows: list[Flow]) -> list[Judgement]:
-        judgements = [Judgement(notes=[_NOT_EVALUATED]) for _ in flows]
-        flows = [self._translated(flow, judgement) for flow, judgement in zip(flows, judgements, strict=True)]
-        obstacles = [
-            f"the last read of {kind} was incomplete"
-            for kind in ("firewall_rule", "firewall_policy", "policy_assignment")
-            if not self._moment.was_read_whole(self.controller, kind)
-        ]
+        judgements = [Judgement(notes=[_NOT_EVALUATED], obstacles=self._unread(flow)) for flow in flows]
+        flows = list(map(self._translated, flows, judgements))
+        obstacles: list[str] = []
         lists = self._lists(union(flow.source for flow in flows), union(flow.destination for flow in flows), obstacles)
         for flow, judgement in zip(flows, judgements, strict=True):
             judgement.obstacles += obstacles
@@ -91,6 +101,18 @@ class FmcFirewall:
                     judgement.matches += evaluate(leg, lists)
             self._annotate(flow, judgement)
         return judgements
+
+    def _translated(self, flow: Flow, judgement: Judgement) -> Flow:
+        arrives = union(place for _, place in self._split(flow.source, flow.source_zone))
+        return translated(flow, arrives, self._published, self._topology, judgement)
+
+    def _unread(self, flow: Flow) -> list[str]:
+        kinds = ["firewall_rule", "firewall_policy", "policy_assignment", *["nat_rule"] * flow.may_be_inbound]
+        return [
+            f"the last read of {kind} was incomplete"
+            for kind in kinds
+            if not self._moment.was_read_whole(self.controller, kind)
+        ]
 
     def _lists(self, sources: Spans, destinations: Spans, obstacles: list[str]) -> list[list[Rule]]:
         if not (access := self._policy("access")):
@@ -110,7 +132,7 @@ class FmcFirewall:
             for item in self._moment.some(["firewall_rule"], among("entity_id", sorted(ids), "INTEGER"))
         }
         objects = Objects(self._moment, self.controller, self._targets, near=union([sources, destinations]))
-        lists = [compile_policy(orders[key], items, objects, self._zones) for key in keys]
+        lists = [compile_policy(orders[key], items, objects, self._topology.zones) for key in keys]
         if prefilter and prefilter["default_action"] == "block_tunnels":
             tunnels = Traffic(service=TUNNELS)
             lists[0].append(built_in("the default action", "block", tunnels, "whether it is a tunnel", prefilter.name))
@@ -123,31 +145,8 @@ class FmcFirewall:
                 policy = self._policies[policy["parent"]]
         return built_in("the default action", EFFECTS.get(policy["default_action"], "unknown"), policy=policy.name)
 
-    def _translated(self, flow: Flow, judgement: Judgement) -> Flow:
-        """Access rules see a published server's real address."""
-        published = [(opening, all_addresses([opening.public_ip]) or self._own_addresses) for opening in self._openings]
-        # A destination such as the whole internet only happens to hold the firewall's public addresses.
-        hits = [
-            opening
-            for opening, public in published
-            if not without(flow.destination, public) and common(flow.service, opening.public_service)
-        ]
-        if not hits:
-            return flow
-        first, inside = hits[0], hits[0].translate(flow)
-        # From inside, it depends on which interfaces the rule is for.
-        is_partial = first.allowed_from or without(flow.service, first.public_service) or common(flow.source, PRIVATE)
-        if not inside or is_partial:
-            judgement.obstacles.append(
-                f"the NAT rule {first.name} may rewrite the destination; ask about {first.inside_ip}"
-            )
-            return flow
-        target = f"{describe_addresses(inside.destination)} {describe_services(inside.service)}"
-        judgement.warnings.append(f"The NAT rule {first.name} sends it to {target}.")
-        return inside
-
     def _annotate(self, flow: Flow, judgement: Judgement) -> None:
-        for interface in self._interfaces:
+        for interface in self._topology.interfaces:
             if not without(union([flow.source, flow.destination]), all_addresses(interface["addresses"] or ())):
                 judgement.warnings.append(
                     f"Both ends are on its interface {interface['logical_name']}, so it may never see this."
@@ -161,65 +160,25 @@ class FmcFirewall:
         else:
             judgement.warnings.append("This is the saved policy; whether it was deployed is not known.")
 
-    def _split(self, addresses: Spans, zone_name: str) -> Iterator[tuple[Spans, Spans]]:
-        """By the interface that they lie behind, as the longest match has it."""
-        if zone_name:
-            zones = {zone.name: zone.key for zone in self._all("zone")}
-            yield addresses, self._zones.one(zones[choose("zone", zone_name, zones)])
-            return
-        for reach, routes in groupby(self._routes, lambda route: route[0]):
-            # A private address with no route of its own may have a learnt one, or come through a VPN.
-            inside = common(addresses, without(reach, PRIVATE) if reach in (IPV4, IPV6) else reach)
-            if inside:
-                yield inside, union(self._zones.one(key) if key else ANY_ZONE for _, key in routes)
-                addresses = without(addresses, inside)
-        if addresses:
-            yield addresses, ANY_ZONE
+    def _split(self, addresses: Spans, zone_name: str) -> Iterable[tuple[Spans, Spans]]:
+        if not zone_name:
+            return self._topology.split(addresses)
+        zones = {zone.name: zone.key for zone in self._all("zone")}
+        return [(addresses, self._topology.zones.one(zones[choose("zone", zone_name, zones)]))]
 
     @cached_property
-    def _routes(self) -> list[tuple[Spans, str]]:
-        """Each network with the key of its interface, smallest first. Where that is not known the key is empty."""
-        routes = [(all_addresses([address]), one.key) for one in self._interfaces for address in one["addresses"] or ()]
-        connected = {reach for reach, _ in routes}
-        by_name = {interface["logical_name"]: interface.key for interface in self._interfaces}
-        statics = [route for route in self._all("route") if route["device"] in self._units]
-        objects = Objects(self._moment, self.controller, self._targets)
-        objects.load(key for route in statics for key in route["networks"] or ())
-        for route in statics:
-            for key in route["networks"] or ():
-                bounds = objects.addresses([key])
-                interface = "" if bounds.doubts else by_name.get(route["interface"], "")
-                reaches = (common((run,), family) for run in bounds.possible for family in (IPV4, IPV6))
-                routes += [(reach, interface) for reach in reaches if reach and reach not in connected]
-        return sorted(
-            (route for route in routes if route[0]), key=lambda route: (route[0][0][1] - route[0][0][0], route)
+    def _topology(self) -> Topology:
+        # With some routes unread, those that are left could put an address in the wrong zone.
+        is_known = all(self._moment.was_read_whole(self.controller, kind) for kind in ("interface", "route"))
+        interfaces, routes = (
+            [item for item in self._all(kind) if item["device"] in self._units and (is_known or kind == "interface")]
+            for kind in ("interface", "route")
         )
+        return Topology(interfaces, routes, self._all("zone"), self._objects)
 
     @cached_property
-    def _interfaces(self) -> list[Item]:
-        return [
-            interface
-            for interface in self._all("interface")
-            if interface["device"] in self._units
-            and interface["enabled"] is not False
-            and not interface.attributes.get("managementOnly")
-        ]
-
-    @cached_property
-    def _own_addresses(self) -> Spans:
-        return all_addresses(
-            address.partition("/")[0] for one in self._interfaces for address in one["addresses"] or ()
-        )
-
-    @cached_property
-    def _zones(self) -> Zones:
-        members = defaultdict(list)
-        for interface in self._interfaces:
-            members[interface["zone"]].append(interface.key)
-        for group in self._all("zone"):
-            ids = group.attributes.get("interfaces") or ()
-            members[group.key] += [one.key for one in self._interfaces if one.key.partition("/")[2] in ids]
-        return Zones(members)
+    def _objects(self) -> Objects:
+        return Objects(self._moment, self.controller, self._targets)
 
     @cached_property
     def _nat_rules(self) -> list[str]:
@@ -235,15 +194,17 @@ class FmcFirewall:
         return [keys[member] for member in members if member in keys]
 
     @cached_property
-    def _openings(self) -> list[Opening]:
+    def _published(self) -> list[Published]:
         if not self._nat_rules:
             return []
         own = [
             one
             for one in openings(self._moment, Sql("controller = ? AND enabled", [self.controller]))
-            if self.applies(one)
+            if one.key in self._nat_rules
         ]
-        return sorted(own, key=lambda opening: self._nat_rules.index(opening.key))
+        own.sort(key=lambda opening: self._nat_rules.index(opening.key))
+        self._objects.load(key for opening in own for key in (opening.public_key, opening.inside_key) if key)
+        return [published(opening, self._topology, self._objects) for opening in own]
 
     @cached_property
     def _policies(self) -> dict[str, Item]:

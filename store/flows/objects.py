@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from store.addresses import parse_mac
@@ -71,6 +72,7 @@ class Objects:
         for override in moment.all("override"):
             if override.controller == controller:
                 self._overrides[override["object"]].append(override)
+        self._knows_clients = partial(moment.was_read_whole, controller, "client", site)
         self._knows_overrides = moment.was_read_whole(controller, "override")
 
     def load(self, keys: Iterable[str]) -> None:
@@ -101,7 +103,7 @@ class Objects:
         if item is None:
             if (spans := addresses_of(member, self._near)) is not None:
                 return exactly(spans)
-            if parse_mac(member) and self._targets is not None:
+            if parse_mac(member) and self._targets is not None and self._knows_clients():
                 return exactly(NOTHING)
             return Bounds(NOTHING, ANYWHERE, (f"what {member} resolves to",))
         if item.kind == "network":

@@ -22,6 +22,9 @@ class Opening(NamedTuple):
     allowed_from: str | None
     inside_ip: str | None
     inside_ports: str | None
+    interface_key: str | None = None
+    public_key: str | None = None
+    inside_key: str | None = None
 
     @property
     def public_service(self) -> Spans:

@@ -45,6 +45,7 @@ _DOUBTS = {
     **dict.fromkeys(("tunnel", "encapsulationPorts"), "whether it is a tunnel"),
     **{"users": "the user", "vlanTags": "the VLAN tag", "icmp_type": "the ICMP type", "source_mac": "the source's MAC"},
 }
+_ICMP_TYPES = {"echo-request": (8, 128), "echo-reply": (0, 129)}
 # UniFi shows these as matching everyone, but applies them by a list that it does not show.
 _BY_PORTAL = ("Block Unauthorized Traffic", "Allow Hotspot Portal")
 
@@ -104,7 +105,9 @@ def _references(item: Item) -> Iterator[str]:
 
 def _matches(item: Item, objects: Objects, zones: Zones) -> tuple[Traffic | None, Traffic | None, tuple[str, ...]]:
     conditions = item["other_conditions"] or []
-    doubts = [_DOUBTS.get(name, f"its condition {name}") for name in conditions if name not in _EVALUATED]
+    icmp = _icmp_types(item) if "icmp_type" in conditions else None
+    evaluated = _EVALUATED | {"icmp_type"} if icmp else _EVALUATED
+    doubts = [_DOUBTS.get(name, f"its condition {name}") for name in conditions if name not in evaluated]
     if item["generated"] and item.name in _BY_PORTAL:
         doubts.append("the guest portal")
     protocols = protocols_of(item["protocol"])
@@ -113,6 +116,7 @@ def _matches(item: Item, objects: Objects, zones: Zones) -> tuple[Traffic | None
         doubts.append(f"its protocol {item['protocol']}")
     elif "not_protocol" in conditions:
         protocols = without(ANY_SERVICE, protocols)
+    protocols = common(protocols, icmp) if icmp else protocols
     if "tunnel" in conditions:
         protocols = TUNNELS
     states = _states(item) if "state" in conditions else ANY_STATE
@@ -167,6 +171,16 @@ def _ports(item: Item, side: str, conditions: list[str], objects: Objects) -> Bo
         [f"{member}/" if member.isdecimal() and not item["protocol"] else member for member in members]
     )
     return bounds.inverted(WITH_PORTS) if f"not_{side}_ports" in conditions else bounds
+
+
+def _icmp_types(item: Item) -> Spans | None:
+    """None for any but the usual types."""
+    is_v6 = item["protocol"] in ("icmpv6", "ipv6-icmp")
+    names = [
+        item.attributes.get(key) for key in (("icmp_v6_typename", "icmpv6_typename") if is_v6 else ("icmp_typename",))
+    ]
+    types = _ICMP_TYPES.get(str(next(filter(None, names), "")).lower().replace("_", "-"))
+    return services_of(f"icmpv6/{types[1]}" if is_v6 else f"icmp/{types[0]}") if types else None
 
 
 def _states(item: Item) -> Spans:

@@ -176,3 +176,11 @@ def describe_services(spans: Spans) -> str:
         return f"{name}/{first // 256}" if number in ICMP else f"{name}/{first}" + f"-{last}" * (last > first)
 
     return listed(dict.fromkeys(text(*run) for run in spans), 4)
+
+
+def protocol_and_ports(services: Spans) -> tuple[str | None, str | None]:
+    """As a port forward would have them, where that can be done."""
+    if protocols_in(services) not in (whole(TCP), whole(UDP)):
+        return describe_services(services), None
+    ports = ",".join(f"{low % _PORTS}" + f"-{high % _PORTS}" * (high > low) for low, high in services)
+    return _NAMES[services[0][0] // _PORTS], None if services == protocols_in(services) else ports

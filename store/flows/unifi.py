@@ -33,7 +33,6 @@ _KINDS = (
     "firewall_rule",
     "zone",
     "route",
-    "wan",
     "wlan",
     "setting",
     "traffic_rule",
@@ -68,13 +67,18 @@ class UnifiFirewall:
 
     def is_near(self, addresses: Spans) -> bool:
         own = [network[column] for network in self._networks for column in ("subnet", "ipv6_subnet")]
-        own += [
-            wan["ip"] for wan in self._moment.all("wan") if (wan.controller, wan.site) == (self.controller, self.site)
-        ]
+        own += self._wan_addresses
         return bool(common(addresses, all_addresses(own)))
 
-    def applies(self, opening: Opening) -> bool:
-        return (opening.controller, opening.site) == (self.controller, self.site)
+    def as_way_in(self, opening: Opening) -> Opening | None:
+        if (opening.controller, opening.site) != (self.controller, self.site):
+            return None
+        public = self._public_addresses(opening)
+        return opening._replace(public_ip=describe_addresses(public)) if public else opening
+
+    def routed_ways(self) -> list[Opening]:
+        """Those of all sites are found in one query instead."""
+        return []
 
     def judge(self, flows: list[Flow]) -> list[Judgement]:
         return list(map(self._judge, flows))
@@ -83,7 +87,13 @@ class UnifiFirewall:
         judgement = Judgement(notes=[_NOT_EVALUATED])
         judgement.obstacles += [
             f"the last read of {kind} was incomplete"
-            for kind in ("firewall", "firewall_rule", "network", *["zone"] * self._is_zoned)
+            for kind in (
+                "firewall",
+                "firewall_rule",
+                "network",
+                *["zone"] * self._is_zoned,
+                *["port_forward", "wan"] * flow.may_be_inbound,
+            )
             if not self._moment.was_read_whole(self.controller, kind, self.site)
         ]
         if not self._items["firewall_rule"] and not self._gateways:
@@ -106,8 +116,10 @@ class UnifiFirewall:
 
     def _lists(self, near: Segment, far: Segment, leg: Traffic) -> list[list[Rule]]:
         implied = self._implied
-        if near.network and near.network == far.network and "GATEWAY" not in (near.role, far.role):
+        if near.network and near.network == far.network and near.role in ("LAN", "GUEST"):
             return [implied.within(near.network)]
+        if far.role == "BLACKHOLE":
+            return [[built_in("a blackhole route", "block")]]
         before = implied.before_the_firewall(near, far)
         if self._is_zoned:
             rules = [
@@ -142,9 +154,13 @@ class UnifiFirewall:
         return [*early, *predefined, *late, built_in("the default action", default, policy=name)]
 
     def _translated(self, flow: Flow, judgement: Judgement) -> Flow:
-        if without(flow.destination, all_addresses(wan["ip"] for wan in self._items["wan"])):
-            return flow
-        hits = [opening for opening in self._forwards if common(flow.service, opening.public_service)]
+        hits = [
+            opening
+            for opening in self._forwards
+            if flow.destination != THE_INTERNET
+            and common(flow.destination, self._public_addresses(opening))
+            and common(flow.service, opening.public_service)
+        ]
         if not hits:
             return flow
         inside = hits[0].translate(flow)
@@ -156,6 +172,27 @@ class UnifiFirewall:
         target = f"{describe_addresses(inside.destination)} {describe_services(inside.service)}"
         judgement.warnings.append(f"The port forward {hits[0].name} sends it to {target}.")
         return inside
+
+    def _public_addresses(self, opening: Opening) -> Spans:
+        named = opening.interface_key if (opening.interface_key or "").startswith("wan") else None
+        wans = [wan for wan in self._wans if named in (None, wan.key.lower())]
+        return all_addresses(
+            opening.public_ip.split(",") if opening.public_ip else [wan["ip"] for wan in wans if wan["ip"] != "0.0.0.0"]
+        )
+
+    @cached_property
+    def _wans(self) -> list[Item]:
+        return self._moment.in_site("wan", self.controller, self.site)
+
+    @cached_property
+    def _wan_addresses(self) -> list[str]:
+        aliases = [
+            alias
+            for network in self._networks
+            if network["purpose"] == "wan"
+            for alias in network.attributes.get("wan_ip_aliases") or ()
+        ]
+        return [*(wan["ip"] for wan in self._wans), *(str(alias).partition("/")[0] for alias in aliases)]
 
     def _split(self, addresses: Spans, zone_name: str) -> Iterator[Segment]:
         zones = {zone.name: zone.key for zone in self._items["zone"]}
@@ -172,7 +209,10 @@ class UnifiFirewall:
     def _segments(self) -> list[Segment]:
         """The first that holds an address is where it lies."""
         networks = [network for network in self._networks if network["purpose"] not in ("wan", "vlan_only")]
-        own = [*(network["gateway_ip"] for network in networks), *(wan["ip"] for wan in self._items["wan"])]
+        # A static IPv6 subnet is written as the gateway's own address, with the prefix.
+        own = [*self._wan_addresses, *((network["ipv6_subnet"] or "").partition("/")[0] for network in networks)]
+        own += [network["gateway_ip"] for network in networks]
+        own += [address for forward in self._forwards for address in (forward.public_ip or "").split(",")]
         local = [
             Segment(
                 all_addresses(
@@ -189,7 +229,8 @@ class UnifiFirewall:
             reach, hop = all_addresses([route["destination"]]), all_addresses([route["next_hop"]])
             if route["enabled"] is not False and reach:
                 through = next((one for one in local if common(hop, one.addresses)), Segment(reach, ANY_ZONE))
-                routed.append(through._replace(addresses=reach, network=None))
+                role = "BLACKHOLE" if route["type"] == "blackhole" else through.role
+                routed.append(Segment(reach, through.zone, role))
         # A delegated prefix is not in the configuration, so any IPv6 address might be a local one.
         is_delegated = any(network.attributes.get("ipv6_interface_type") == "pd" for network in networks)
         return [

@@ -156,8 +156,21 @@ class Implied:
                 sources = ANYWHERE if "all_clients" in members else self.objects.addresses(members).possible
                 is_timed = (rule.attributes.get("schedule") or {}).get("mode", "ALWAYS") != "ALWAYS"
                 doubt = "the time of day (a schedule)" if is_timed else f"its match on {rule['matches']}"
-                traffic = Traffic(source=sources, state=NEW)
+                traffic = Traffic(source=sources, destination=self._aim_of(rule), state=NEW)
                 yield built_in(f"the traffic rule {rule.name}", EFFECTS.get(rule["action"], "unknown"), traffic, doubt)
+
+    def _aim_of(self, rule: Item) -> Spans:
+        settings = rule.attributes
+        if rule["matches"] == "ip":
+            members = [one.get("ip_or_subnet") for one in settings.get("ip_addresses") or () if isinstance(one, dict)]
+            members += [
+                f"{one.get('ip_start')}-{one.get('ip_stop')}"
+                for one in settings.get("ip_ranges") or ()
+                if isinstance(one, dict)
+            ]
+        else:
+            members = settings.get("network_ids") or [] if rule["matches"] == "local_network" else []
+        return self.objects.addresses(list(map(str, members))).possible if members else ANYWHERE
 
     def _enabled(self, kind: str) -> list[Item]:
         return [item for item in self.items[kind] if item["enabled"] is not False]

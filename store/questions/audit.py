@@ -5,7 +5,7 @@ from typing import Annotated
 from store.asking.coverage import moment_notes, require_collected
 from store.asking.moment import Moment
 from store.asking.question import Answer, At, Context, Controller, Limit, Offset, Row, Site, choose, commas, counted
-from store.asking.selection import select
+from store.asking.selection import select_collected
 from store.asking.things import as_of, parse_moment
 from store.checks.catalogue import CHECKS
 from store.checks.findings import SEVERITIES, finding_row, worst_first
@@ -26,8 +26,9 @@ def audit(
 ) -> Answer:
     """Check rules, objects, addresses, Wi-Fi, exposure and upkeep. Each finding has its evidence and a fix."""
     names = list(dict.fromkeys(name for word in commas(check) for name in _called(word))) or list(CHECKS)
-    selection = select(context, controller, site)
-    moment = Moment(context, parse_moment(context, at), selection.where)
+    when = parse_moment(context, at)
+    selection = select_collected(context, controller, site, when)
+    moment = Moment(context, when, selection.where)
     moment.patience = timedelta(days=min(days, 36500)) if days else None
     require_collected(context, selection, moment.at)
     by_check = {name: sorted(CHECKS[name](moment), key=worst_first) for name in names}

@@ -3,7 +3,7 @@ from typing import Annotated
 from store.asking.coverage import moment_notes, require_collected
 from store.asking.moment import Moment
 from store.asking.question import Answer, At, Context, Controller, Row, Site, unknown
-from store.asking.selection import select
+from store.asking.selection import select, select_collected
 from store.asking.things import as_of, parse_moment
 from store.errors import BadArgumentError, NothingKnownError
 from store.flows.endpoints import Endpoint, endpoint
@@ -13,6 +13,7 @@ from store.flows.flow import Firewall, Flow
 from store.flows.spans import Spans, common
 from store.flows.traffic import (
     ANY_SERVICE,
+    IPV4,
     PROTOCOLS,
     THE_INTERNET,
     WITH_PORTS,
@@ -43,14 +44,18 @@ def check_flow(
     reach that one? Answers ALLOW, BLOCK, or UNDECIDED with the candidates and what would settle it.
     """
     moment = Moment(context, parse_moment(context, at))
-    service, source_ports = _services(protocol.lower(), port, source_port)
-    selection = select(context, controller, site)
+    selection = select_collected(context, controller, site, moment.at)
     try:
         require_collected(context, select(context, controller, site, "firewall_rule"), moment.at)
     except NothingKnownError as error:
         return Answer(f"UNDECIDED: {error}", is_verdict=True)
     # A name may be known to another controller than the firewall's, as a container's is.
     ends = [_endpoint(moment, controller, site, *end) for end in (("source", source), ("destination", destination))]
+    # A ping between IPv6 addresses is another protocol.
+    is_v6 = not all(common(end.addresses, IPV4) for end in ends)
+    service, source_ports = _services(
+        "icmpv6" if is_v6 and protocol.lower() in ("ping", "icmp") else protocol.lower(), port, source_port
+    )
     flow = Flow(ends[0].addresses, ends[1].addresses, service, source_ports, source_zone, destination_zone)
     if not any(flow.parts()):
         raise BadArgumentError("The source and the destination are of different IP versions.")
@@ -58,7 +63,9 @@ def check_flow(
     subject = f"{what} from {ends[0].shown} to {ends[1].shown}{as_of(context, moment.at)}"
 
     places = {feed[:2] for feed in selection.feeds}
-    candidates = _meant([one for one in firewalls(moment) if (one.controller, one.site) in places], firewall, ends)
+    candidates = _meant(
+        [one for one in firewalls(moment) if (one.controller, one.site) in places], firewall, ends, context
+    )
     if len(candidates) != 1:
         rows = [
             context.place({"controller": one.controller, "site": one.site}) | {"firewall": one.name}
@@ -116,25 +123,46 @@ def _services(protocol: str, port: int, source_port: int) -> tuple[Spans, Spans]
     return common(protocols, service), source
 
 
-def _meant(known: list[Firewall], name: str, ends: list[Endpoint]) -> list[Firewall]:
+def _meant(known: list[Firewall], name: str, ends: list[Endpoint], context: Context) -> list[Firewall]:
     """The one named; else those that are near both ends, or failing that near one."""
     if name:
         if not (named := [one for one in known if one.is_called(name)]):
             raise unknown("firewall", name, (one.name for one in known))
         known = named
+    if known and not (known := [one for one in known if all(_is_same_network(context, one, end) for end in ends)]):
+        raise BadArgumentError(
+            "The ends and the firewall are in different groups or sites, where addresses mean other things."
+        )
     if len(known) < 2:
         return known
 
-    def nearness(one: Firewall) -> tuple[int, int]:
-        by_name = sum(
-            any(
-                (item.controller, item.site) == (one.controller, one.site)
-                for item in end.items
-                if item.kind != "address_object"
-            )
-            for end in ends
+    def named_in(one: Firewall) -> int:
+        return sum(
+            any((item.controller, item.site) == (one.controller, one.site) for item in end.items) for end in ends
         )
-        return sum(end.addresses != THE_INTERNET and one.is_near(end.addresses) for end in ends), by_name
+
+    most_named = max(map(named_in, known))
+
+    def nearness(one: Firewall) -> tuple[int, int]:
+        near = sum(end.addresses != THE_INTERNET and one.is_near(end.addresses) for end in ends)
+        # A site that an end was named in comes before a site that only has such addresses.
+        return (named_in(one) == most_named or context.snapshot.products[one.controller] == "fmc"), 3 * near + named_in(
+            one
+        )
 
     scores = list(map(nearness, known))
     return [one for one, score in zip(known, scores, strict=True) if score == max(scores)]
+
+
+def _is_same_network(context: Context, firewall: Firewall, end: Endpoint) -> bool:
+    """Whether an end that was given by name has that address as this firewall sees it."""
+    groups, products = context.snapshot.address_groups, context.snapshot.products
+    items = [item for item in end.items if groups[item.controller] == groups[firewall.controller]]
+    if end.items and not items:
+        return False
+    sites = {(item.controller, item.site) for item in items if products[item.controller] == "unifi"}
+    is_elsewhere = (
+        sites and products[firewall.controller] == "unifi" and (firewall.controller, firewall.site) not in sites
+    )
+    # Another site's machine may be reached over a VPN, but not if this site uses the same address.
+    return not (is_elsewhere and firewall.is_near(end.addresses))

@@ -5,7 +5,7 @@ from datetime import timedelta
 from store.asking.coverage import age_note, grouped, is_overdue, require_collected
 from store.asking.moment import Moment
 from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Site, counted, listed
-from store.asking.selection import Selection, select
+from store.asking.selection import Selection, select_collected
 from store.asking.times import format_time
 from store.asking.units import rounded
 from store.checks import addressing, equipment, rules, security, storage, upkeep
@@ -17,7 +17,7 @@ _CHECKS: tuple[Check, ...] = (
     *(equipment.waiting, equipment.alerts, upkeep.firmware_behind),
 )
 # Of audit's checks, those that can find something grave and need not read every rule and object.
-_GRAVE: tuple[Check, ...] = (security.risky_ports, security.weak_wifi, rules.broad_rules, addressing.full_pools)
+_GRAVE: tuple[Check, ...] = (security.risky_forwards, security.weak_wifi, rules.broad_rules, addressing.full_pools)
 _SMALL_KINDS = ("wan", "container", "vm", "ups", "licence", "disk", "disk_array", "parity_check", "undeployed")
 # Beyond this many of a sort, they share a row.
 _ALIKE = 3
@@ -39,10 +39,10 @@ def overview(
     context: Context, controller: Controller = "", site: Site = "", limit: Limit = 0, offset: Offset = 0
 ) -> Answer:
     """What needs attention now, worst first, and the size and health of each system."""
-    selection = select(context, controller, site)
+    selection = select_collected(context, controller, site, None)
     require_collected(context, selection, None)
     moment = Moment(context, None, selection.where)
-    moment.preload([*_SMALL_KINDS, "pending_device", "system", "wlan", "network", "zone"])
+    moment.preload([*_SMALL_KINDS, "pending_device", "system", "wlan", "port_forward", "network", "zone"])
     by_check = [list(_collection_faults(context, selection)), *(list(check(moment)) for check in _CHECKS)]
     by_check += [[finding for finding in check(moment) if finding.severity == "high"] for check in _GRAVE]
     severities = Counter(finding.severity for findings in by_check for finding in findings)
@@ -60,7 +60,8 @@ def overview(
 
     parts = ", ".join(f"{severities[level]} {level}" for level in SEVERITIES if severities[level])
     headline = f"Needs attention: {parts}." if parts else "Nothing is known to need attention."
-    notes = [*_system_notes(moment, selection), "audit checks much more.", age_note(context, selection.feeds)]
+    retired = [f"No longer collected: {listed(sorted(gone), 10)}."] if (gone := context.snapshot.retired) else []
+    notes = [*_system_notes(moment, selection), *retired, "audit checks much more.", age_note(context, selection.feeds)]
     return Answer(headline, rows, notes, brief, len(findings), offset)
 
 
@@ -70,6 +71,7 @@ def _collection_faults(context: Context, selection: Selection) -> Iterator[Findi
         feed
         for feed in selection.feeds
         if not feed.retired_at
+        and feed.controller not in context.snapshot.retired
         and (
             is_overdue(feed, now)
             or feed.status in ("failed", "forbidden", "partial")

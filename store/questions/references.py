@@ -131,10 +131,9 @@ def _by_address(moment: Moment, where: Sql, span: Span, *, is_exact: bool = Fals
     for holder in holders:
         yield relation_row(holder, "uses", None, holder["value"] or "the address")
     for controller in sorted({holder.controller for holder in holders}):
+        own = [holder for holder in holders if holder.controller == controller]
         objects = {
-            holder.key: holder.name
-            for holder in holders
-            if holder.controller == controller and holder.kind in OBJECT_KINDS
+            holder["object"] or holder.key: holder.name for holder in own if holder.kind in (*OBJECT_KINDS, "override")
         }
         for use in uses(moment, controller, list(objects), kinds) if objects else ():
             yield relation_row(use.user, "uses", " < ".join([objects[use.origin], *use.through]), use.field)

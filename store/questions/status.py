@@ -9,7 +9,7 @@ from store.errors import NothingKnownError
 from store.periods import format_period
 from store.reading.snapshot import Feed
 
-_WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unsupported", "unavailable", "ok")
+_WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unsupported", "unavailable", "ok", "no longer collected")
 
 
 def status(
@@ -30,6 +30,8 @@ def status(
     polls = _polls(context, selection, start)
 
     def standing(feed: Feed) -> tuple[str, str, str, str | None]:
+        if feed.controller in context.snapshot.retired:
+            return feed.controller, "all", "no longer collected", None
         overdue = feed.status == "ok" and is_overdue(feed, now)
         return feed.controller, feed.kind, "overdue" if overdue else feed.status, feed.error
 

@@ -46,7 +46,15 @@ class Snapshot:
 
     @cached_property
     def feeds(self) -> list[Feed]:
-        return [Feed(*row) for row in self.rows(f"SELECT {', '.join(Feed._fields)} FROM internal.feed")]
+        """Where history is limited, it begins no earlier than what is kept."""
+        feeds = [Feed(*row) for row in self.rows(f"SELECT {', '.join(Feed._fields)} FROM internal.feed")]
+        if kept := self.kept_from:
+            return [feed._replace(first_good_at=feed.first_good_at and max(feed.first_good_at, kept)) for feed in feeds]
+        return feeds
+
+    @cached_property
+    def kept_from(self) -> datetime | None:
+        return next((at for (at,) in self.rows("SELECT done_to FROM internal.upkeep WHERE job = 'history'")), None)
 
     @cached_property
     def last_good_at(self) -> dict[tuple[str, ...], datetime]:
@@ -62,9 +70,18 @@ class Snapshot:
     @cached_property
     def products(self) -> dict[str, str]:
         """Each controller's type."""
-        return dict(self.rows("SELECT controller, type FROM internal.controller"))
+        return {row[0]: row[1] for row in self._controllers}
 
     @cached_property
     def address_groups(self) -> dict[str, str | None]:
         """By controller. Addresses mean the same only within a group; None is a group too."""
-        return dict(self.rows("SELECT controller, address_group FROM internal.controller"))
+        return {row[0]: row[2] for row in self._controllers}
+
+    @cached_property
+    def retired(self) -> dict[str, datetime]:
+        """The controllers that are no longer collected, and since when."""
+        return {row[0]: row[3] for row in self._controllers if row[3]}
+
+    @cached_property
+    def _controllers(self) -> list[tuple[Any, ...]]:
+        return self.rows("SELECT controller, type, address_group, retired_at FROM internal.controller")

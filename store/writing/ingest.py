@@ -141,14 +141,14 @@ class Ingest:
                     self._entities.remove(feed.site, feed.kind, key)
 
     def _register_controller(self) -> None:
-        row = (self._batch.controller, self._batch.type, self._batch.group)
+        row = (self._batch.controller, self._batch.type, self._batch.group, None)
         own_row = "FROM internal.controller WHERE controller = ?"
         stored = self._connection.execute(own_row, row[:1]).fetchall()
         if stored and stored[0][1] != self._batch.type:
             raise StoreError(f"The store knows {row[0]} as type {stored[0][1]}. Give this controller another name.")
         if stored != [row]:
             self._connection.execute(f"DELETE {own_row}", row[:1])
-            self._connection.execute("INSERT INTO internal.controller VALUES (?, ?, ?)", row)
+            self._connection.execute("INSERT INTO internal.controller VALUES (?, ?, ?, ?)", row)
 
 
 def _problems(listing: Listing) -> str:

@@ -40,89 +40,97 @@ _MEMBERS = f"""(
     FROM nested n LEFT JOIN object o ON (o.controller, o.key) = (n.controller, n.member) GROUP BY ALL
 ) t"""
 
-# A bridge container's address means nothing outside its server.
+# A bridge container's address means nothing outside its server. A server is in the sites that have seen its MAC.
 _HOLDERS = """(
-    SELECT controller, site, kind, key, name, ip, mac, false AS is_reservation,
-        contains(fields, '"online":true') AS online, fields
-    FROM {things} WHERE kind IN ('client', 'device') AND ip IS NOT NULL
-    UNION ALL
-    SELECT controller, site, kind, key, name, fields->>'fixed_ip', mac, true, false, fields
-    FROM {things} WHERE kind = 'client' AND contains(fields, '"fixed_ip":"') AND (fields->>'fixed_ip') IS
-        DISTINCT FROM ip
-    UNION ALL
-    SELECT c.controller, c.site, c.kind, c.key, c.name, c.ip, c.mac, false, (c.fields->>'state') = 'running', c.fields
-    FROM {things} c JOIN {things} n ON (n.controller, n.key) = (c.controller, c.fields->>'network')
-    WHERE c.kind = 'container' AND c.ip IS NOT NULL AND n.kind = 'docker_network'
-        AND (n.fields->>'driver') IN ('macvlan', 'ipvlan')
+    SELECT *, (SELECT list(DISTINCT c.controller || '/' || c.site) FROM {things} server JOIN {things} c USING (mac)
+        WHERE server.kind = 'device' AND server.site = '' AND server.controller = h.controller AND c.kind = 'client'
+    ) AS seen_in
+    FROM (
+        SELECT controller, site, kind, key, name, ip, mac, false AS is_reservation,
+            contains(fields, '"online":true') AS online
+        FROM {things} WHERE kind IN ('client', 'device') AND ip IS NOT NULL
+        UNION ALL
+        SELECT controller, site, kind, key, name, fields->>'fixed_ip' AS reserved, mac, true, false
+        FROM {things} WHERE kind = 'client' AND contains(fields, '"fixed_ip":"') AND reserved IS DISTINCT FROM ip
+        UNION ALL
+        SELECT c.controller, c.site, c.kind, c.key, c.name, c.ip, c.mac, false, (c.fields->>'state') = 'running'
+        FROM {things} c JOIN {things} n ON (n.controller, n.key) = (c.controller, c.fields->>'network')
+        WHERE c.kind = 'container' AND c.ip IS NOT NULL AND n.kind = 'docker_network'
+            AND (n.fields->>'driver') IN ('macvlan', 'ipvlan')
+    ) h
 ) t"""
 
 # An FMC's static rule works both ways, and is written from the inside out. A rule that rewrites the destination
-# instead is written from the outside in.
+# instead is written from the outside in. UniFi's may match on groups, which have no column.
 _OPENINGS = """(
     WITH rule AS (FROM {things} WHERE kind IN ('port_forward', 'nat_rule')), nat AS (
-        SELECT controller, site, kind, key, name, fields, fields->>'translated_source' AS public,
-            fields->>'translated_source_ports' AS public_ports, fields->>'destination' AS allowed,
-            fields->>'source' AS inside, fields->>'source_ports' AS inside_ports
-        FROM rule WHERE kind = 'nat_rule' AND (fields->>'type') = 'static'
-            AND (fields->>'source') IS DISTINCT FROM (fields->>'translated_source')
+        SELECT controller, site, kind, key, name, fields, fields->>'out_interface' AS interface_key,
+            fields->>'translated_source' AS public, fields->>'translated_source_ports' AS public_ports,
+            fields->>'destination' AS allowed, fields->>'source' AS inside, fields->>'source_ports' AS inside_ports
+        FROM rule WHERE (fields->>'type') = 'static' AND inside IS DISTINCT FROM public
             AND (attributes->>'unidirectional') IS DISTINCT FROM 'true'
         UNION ALL
-        SELECT controller, site, kind, key, name, fields, fields->>'destination', fields->>'destination_ports',
-            fields->>'source', fields->>'translated_ip', fields->>'translated_ports'
-        FROM rule r WHERE kind = 'nat_rule' AND (fields->>'type') IN ('dnat', 'static', 'dynamic')
-            AND (fields->>'translated_ip') <> coalesce(fields->>'destination', '') AND NOT EXISTS (
-                FROM {things} n WHERE n.kind = 'network' AND (n.controller, n.key) = (r.controller,
-                    r.fields->>'in_interface')
-                    AND (n.fields->>'purpose') <> 'wan')
+        SELECT controller, site, kind, key, name, fields, fields->>'in_interface', fields->>'destination',
+            coalesce(fields->>'destination_ports',
+                if((attributes->>'$.destination_filter.filter_type') = 'FIREWALL_GROUPS', 'a group', NULL)),
+            coalesce(fields->>'source',
+                if((attributes->>'$.source_filter.filter_type') NOT IN ('NONE', 'ADDRESS_AND_PORT'), 'a group', NULL)),
+            fields->>'translated_ip', fields->>'translated_ports'
+        FROM rule WHERE (fields->>'type') IN ('dnat', 'static', 'dynamic')
+            AND (fields->>'translated_ip') <> coalesce(fields->>'destination', '')
+            AND coalesce(fields->>'in_interface', '') NOT IN (
+                SELECT key FROM {things} WHERE kind = 'network' AND NOT contains(fields, '"purpose":"wan"'))
         UNION ALL
-        SELECT controller, site, kind, key, name, fields, NULL, fields->>'outside_ports', fields->>'allowed_from',
-            fields->>'inside_ip', fields->>'inside_ports'
+        SELECT controller, site, kind, key, name, fields, fields->>'wan',
+            nullif(array_to_string(list_filter(
+                [attributes->>'destination_ip'] || (attributes->>'$.destination_ips[*].destination_ip'),
+                lambda address: address <> 'any'), ','), ''),
+            fields->>'outside_ports', fields->>'allowed_from', fields->>'inside_ip', fields->>'inside_ports'
         FROM rule WHERE kind = 'port_forward'
+    ), object AS (
+        SELECT controller, key, any_value(fields->>'protocol') AS protocol, any_value(coalesce(
+            fields->>'value', nullif(array_to_string((fields->'ports')::VARCHAR[], ','), ''), name)) AS value
+        FROM {things} WHERE kind IN ('address_object', 'port_object')
+            AND key IN (SELECT unnest([public, public_ports, allowed, inside, inside_ports]) FROM nat)
+        GROUP BY ALL
     ), named AS (
-        SELECT controller AS owner, map(list(key), list(value)) AS value, map(list(key), list(protocol)) AS
-            protocols FROM (
-            SELECT controller, key, any_value(fields->>'protocol') AS protocol, any_value(coalesce(
-                fields->>'value', nullif(array_to_string((fields->'ports')::VARCHAR[], ','), ''), name)) AS value
-            FROM {things} WHERE kind IN ('address_object', 'port_object')
-                AND key IN (SELECT unnest([public, public_ports, allowed, inside, inside_ports]) FROM nat) GROUP BY ALL
-        ) GROUP BY ALL
+        SELECT controller AS owner, map(list(key), list(value)) AS value, map(list(key), list(protocol)) AS protocols
+        FROM object GROUP BY ALL
     )
     SELECT controller, site, kind, key, name, (fields->>'enabled') IS DISTINCT FROM 'false' AS enabled,
         coalesce(fields->>'protocol', protocols[inside_ports], protocols[public_ports]) AS protocol,
-        coalesce(value[public], public) AS public_ip, nullif(coalesce(value[public_ports], public_ports), '0') AS
-            public_ports,
+        coalesce(value[public], public) AS public_ip,
+        nullif(coalesce(value[public_ports], public_ports), '0') AS public_ports,
         nullif(nullif(coalesce(value[allowed], allowed), '0.0.0.0/0'), 'any') AS allowed_from,
-        coalesce(value[inside], inside) AS inside_ip, nullif(coalesce(value[inside_ports], inside_ports), '0') AS
-            inside_ports
+        coalesce(value[inside], inside) AS inside_ip,
+        nullif(coalesce(value[inside_ports], inside_ports), '0') AS inside_ports,
+        interface_key, public AS public_key, inside AS inside_key
     FROM nat LEFT JOIN named ON owner = controller
 ) t"""
 
 # Another site of the same UniFi controller is another network, whatever its addresses. Of the rest, the best
-# evidence wins: being online, then being in the rule's own site or having the MAC of something that is.
+# evidence wins: being online, then being in the rule's own site or on a server that it has seen.
 _EXPOSURE = f"""(
-    WITH opening AS (SELECT *, {_GROUP} AS address_group FROM {_OPENINGS}), candidate AS (
-        SELECT o.controller, o.site, o.key, o.inside_ip, h AS host, (h.controller, h.site) = (o.controller,
-            o.site) AS is_own
-        FROM opening o JOIN (SELECT * EXCLUDE (fields), {_GROUP} AS address_group FROM {_HOLDERS}) h
-            ON h.ip = o.inside_ip AND h.address_group IS NOT DISTINCT FROM o.address_group
-            AND (h.controller <> o.controller OR h.site = o.site)
+    WITH opening AS (SELECT t.*, type, address_group FROM {_OPENINGS} JOIN internal.controller USING (controller)),
+    holder AS (SELECT t.*, address_group, retired_at FROM {_HOLDERS} JOIN internal.controller USING (controller)),
+    candidate AS (
+        SELECT o.controller, o.site, o.key, o.inside_ip, h AS host, h.controller = o.controller AS is_own,
+            list_contains(h.seen_in, o.controller || '/' || o.site) IS TRUE AS is_seen_here
+        FROM opening o JOIN holder h ON h.ip = o.inside_ip AND h.address_group IS NOT DISTINCT FROM o.address_group
+        WHERE if(is_own, h.site = o.site,
+            coalesce(h.retired_at >= {{moment}}, true) AND (h.seen_in IS NULL OR is_seen_here OR o.type = 'fmc'))
         QUALIFY h.online = bool_or(h.online) OVER (PARTITION BY o.controller, o.site, o.key, h.controller, h.site)
     ), weighed AS (
         SELECT *, bool_or(is_own AND host.online) OVER rule AS is_held_here,
-            list_contains(list(host.mac) FILTER (is_own) OVER rule, host.mac) AS has_own_mac,
-            list_contains(list(host.mac) FILTER (host.site <> '' AND NOT is_own) OVER rule, host.mac)
-                IS TRUE AS is_seen_elsewhere,
             count(DISTINCT coalesce(host.mac, host.key)) FILTER (host.online OR NOT is_own) OVER rule AS machines,
-            (SELECT count(DISTINCT (n.controller, n.site)) FROM {{things}} n JOIN internal.controller g USING
-                (controller)
-                WHERE n.kind = 'network' AND g.address_group IS NOT DISTINCT FROM host.address_group
-                AND starts_with(n.fields->>'subnet', regexp_extract(inside_ip, '^(\\d+\\.){{{{3}}}}'))) AS sites
+            (SELECT count(DISTINCT (controller, site)) FROM {{things}} JOIN internal.controller g USING (controller)
+                WHERE kind = 'network' AND g.address_group IS NOT DISTINCT FROM host.address_group
+                AND starts_with(fields->>'subnet', regexp_extract(inside_ip, '^.*[.]'))) AS sites
         FROM candidate WINDOW rule AS (PARTITION BY controller, site, key)
     )
-    SELECT o.*, host, CASE WHEN is_own THEN 'same site' WHEN has_own_mac THEN 'same MAC'
+    SELECT o.*, host, CASE WHEN is_own THEN 'same site' WHEN is_seen_here THEN 'same MAC'
         WHEN machines > 1 OR sites > 1 THEN 'ambiguous' WHEN host IS NOT NULL THEN 'same address' END AS link
-    FROM opening o LEFT JOIN (FROM weighed WHERE is_own OR has_own_mac
-        OR NOT (is_held_here AND (host.site <> '' OR is_seen_elsewhere))) w
+    FROM opening o LEFT JOIN (FROM weighed WHERE is_own OR NOT is_held_here OR host.site = '') w
         ON (w.controller, w.site, w.key, w.inside_ip) = (o.controller, o.site, o.key, o.inside_ip)
 ) t"""
 
@@ -135,6 +143,9 @@ _OPENING = (
     Output("allowed_from", "The only sources that it is for; NULL is anyone."),
     Output("inside_ip", "Where the traffic goes: an address, a network, or the name of a group."),
     Output("inside_ports", "NULL is the same ports."),
+    Output("interface_key", "The WAN, or the key of the zone, on its public side; NULL is any."),
+    Output("public_key", "public_ip as the rule has it: for an object, its key."),
+    Output("inside_key", "inside_ip as the rule has it."),
 )
 
 JOIN_VIEWS = (
@@ -180,10 +191,17 @@ JOIN_VIEWS = (
             *(_KIND, _KEY, _NAME, Output("ip", "The address."), Output("mac", "Its hardware address.")),
             Output("online", "Whether it is using the address."),
             Output("is_reservation", "True where the address is only reserved for it."),
+            Output("seen_in", "For a server and its containers: each controller/site that has seen the server's MAC."),
         ),
         _HOLDERS,
     ),
-    View("opening", "Port forwards and NAT rules that lead inwards, in one form.", _OPENING, _OPENINGS),
+    View(
+        "opening",
+        "Port forwards and NAT rules that lead inwards, in one form. Some may face no internet; the tool exposure "
+        "tells.",
+        _OPENING,
+        _OPENINGS,
+    ),
     View(
         "exposure",
         "Each opening with whatever holds its inside address, on any controller of its group.",

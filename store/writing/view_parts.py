@@ -80,7 +80,7 @@ OTHER_VIEWS = (
     ),
     View(
         "poll",
-        "Every attempt to read a kind from a site.",
+        "Every attempt to read a kind from a site. Old ones that went well are thinned to one an hour.",
         (
             Output("started_at", "When the controller's poll began; all kinds in a poll share it."),
             Output("finished_at", "When this kind had been read."),
@@ -127,6 +127,7 @@ OTHER_VIEWS = (
             _CONTROLLER,
             Output("type", "The vendor's product, as in the config file."),
             Output("address_group", "Its `group` in the config file: controllers that share an address space."),
+            Output("retired_at", "When it was found missing from the config; NULL while it is collected."),
         ),
         "internal.controller t",
     ),

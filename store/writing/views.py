@@ -45,7 +45,9 @@ def _held_at(alias: str, moment: str) -> str:
 
 
 _MOMENT = "moment::TIMESTAMPTZ"
-_VERSIONS_THEN = f"(SELECT * FROM internal.version v WHERE {_held_at('v', _MOMENT)})"
+# Before a limit on history only first versions are left, and they are not the whole of any moment.
+_IS_KEPT = f"NOT EXISTS (FROM internal.upkeep WHERE job = 'history' AND done_to > {_MOMENT})"
+_VERSIONS_THEN = f"(SELECT * FROM internal.version v WHERE {_held_at('v', _MOMENT)} AND {_IS_KEPT})"
 _NAMES_THEN = (
     "(SELECT k.controller, k.kind, k.key, coalesce(v.name, k.name) AS name FROM internal.any_key k "
     f"LEFT JOIN {_VERSIONS_THEN} v ON v.entity_id = k.entity_id AND v.kind = k.kind)"
@@ -96,8 +98,8 @@ def _kind_statements(kind: Kind) -> Iterator[str]:
 
 
 def _join_statements(view: View) -> Iterator[str]:
-    yield from _view_statements(view._replace(source=view.source.format(things=_NOW.rows)))
-    then = _select(view.outputs, view.source.format(things=_THEN.rows))
+    yield from _view_statements(view._replace(source=view.source.format(things=_NOW.rows, moment="'infinity'")))
+    then = _select(view.outputs, view.source.format(things=_THEN.rows, moment=_MOMENT))
     yield f'CREATE OR REPLACE MACRO "{view.name}_at"(moment) AS TABLE {then}'
     yield f'COMMENT ON MACRO TABLE "{view.name}_at" IS {_literal(f"The view {view.name} at a past time.")}'
 
@@ -159,6 +161,7 @@ def _sample_view(kind: Kind) -> View:
         _KEY,
         Output("name", f"The {kind.name}'s latest name."),
         Output("seconds", "Time that the counters cover; NULL for a first sample.", "s.seconds"),
+        Output("samples", "1; or, in an hourly rollup, how many its sums and means are of.", "coalesce(s.merged, 1)"),
         *(Output(metric.name, metric.description, f"s.{metric.slot}") for metric in kind.metrics),
     )
     return View(

@@ -6,7 +6,8 @@ import os
 import secrets
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Self
 
@@ -22,6 +23,7 @@ from store.writing.batch import Batch, Recollection
 from store.writing.ingest import Ingest, Outcome
 from store.writing.migrate import migrate
 from store.writing.publisher import Publisher
+from store.writing.retention import Retention, copy_all_but, tidy
 from store.writing.views import refresh_views
 
 # Shells from DuckDB 1.4 on can open this storage version.
@@ -42,7 +44,8 @@ class Writer:
         self._turn = threading.Lock()
         self._master: duckdb.DuckDBPyConnection | None = None
         with self._in_turn(), contextlib.ExitStack() as resources:
-            self._create_folders()
+            self._refuse_another_users_store()
+            self._layout.create()
             self._lock_out_other_collectors(resources)
             self.fingerprint = Fingerprinter(self._fingerprint_key())
             self._recover_master()
@@ -82,6 +85,42 @@ class Writer:
             connection.commit()
             return outcome
 
+    def retire_all_but(self, controllers: Collection[str], now: datetime) -> None:
+        """Marks what is no longer collected. Its history stays."""
+        with self._in_turn():
+            self._connection().execute(
+                "UPDATE internal.controller SET retired_at = if(list_contains($1, controller), NULL, $2) "
+                "WHERE list_contains($1, controller) <> (retired_at IS NULL)",
+                [list(controllers), now],
+            )
+
+    def tidy(self, retention: Retention) -> bool:
+        """One step, so that polls can be stored in between. False once there is nothing left to do."""
+        with self._in_turn():
+            connection = self._connection()
+            connection.begin()
+            did_something = tidy(connection, self._kinds.values(), retention)
+            connection.commit()
+            return did_something
+
+    def forget(self, controller: str) -> None:
+        """By writing a new master, since deleted rows would stay readable in the old one's free blocks."""
+        with self._in_turn():
+            self._connection().execute("CHECKPOINT")
+            self._disconnect()
+            rebuilt = self._layout.private / "rebuilt.tmp"
+            for leftover in self._layout.private.glob("rebuilt.tmp*"):
+                leftover.unlink()
+            with _connect(rebuilt) as connection:
+                migrate(connection, self._layout)
+                copy_all_but(connection, self._layout.master, controller)
+                refresh_views(connection, list(self._kinds.values()))
+                connection.execute("CHECKPOINT")
+            rebuilt.replace(self._layout.master)
+            # Twice, because the snapshot before the current one is kept.
+            self._publish()
+            self._publish()
+
     def publish(self) -> None:
         with self._in_turn():
             self._publish()
@@ -111,8 +150,7 @@ class Writer:
 
     def _connection(self) -> duckdb.DuckDBPyConnection:
         if self._master is None:
-            self._master = duckdb.connect(self._layout.master, config={**OFFLINE, **_SETTINGS})
-            self._master.execute("SET TimeZone = 'UTC'")
+            self._master = _connect(self._layout.master)
         return self._master
 
     def _disconnect(self) -> None:
@@ -120,13 +158,16 @@ class Writer:
         if master is not None:
             master.close()
 
-    def _create_folders(self) -> None:
-        self._layout.folder.mkdir(0o750, parents=True, exist_ok=True)
-        self._layout.snapshots.mkdir(0o750, exist_ok=True)
-        self._layout.private.mkdir(0o700, exist_ok=True)
+    def _refuse_another_users_store(self) -> None:
+        """Files that root left in it would stop its own collector."""
+        if os.path.exists(self._layout.private) and (owner := self._layout.private.stat().st_uid) != os.geteuid():  # noqa: PTH110
+            raise StoreError(
+                f"The store at {self._layout.folder} belongs to another user. Run this as that user "
+                f"(sudo -u '#{owner}' ...), or give the folder to this one with chown -R."
+            )
 
     def _lock_out_other_collectors(self, resources: contextlib.ExitStack) -> None:
-        lock = resources.enter_context((self._layout.private / "collector.lock").open("a+"))
+        lock = resources.enter_context(self._layout.lock.open("a+"))
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -139,7 +180,7 @@ class Writer:
         print(os.getpid(), file=lock, flush=True)
 
     def _fingerprint_key(self) -> bytes:
-        path = self._layout.private / "fingerprint.key"
+        path = self._layout.key
         if not path.exists() or not path.stat().st_size:
             path.touch(0o600)
             with path.open("wb") as file:
@@ -155,3 +196,9 @@ class Writer:
         if copies and not layout.master.exists():
             layout.master.with_suffix(".duckdb.wal").unlink(missing_ok=True)
             Path(shutil.copyfile(copies[0], layout.private / "recovering.tmp")).replace(layout.master)
+
+
+def _connect(path: Path) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(path, config={**OFFLINE, **_SETTINGS})
+    connection.execute("SET TimeZone = 'UTC'")
+    return connection

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import pytest
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from collector.poller import PollResult
 from collector.service import ScheduledPoll, _follow_clock_steps
 
 
@@ -14,7 +13,7 @@ def turns_polled(interval, is_down, turns):
 
     def poll():
         polled.append(turn)
-        return PollResult(is_down(turn), is_down(turn))
+        return SimpleNamespace(is_down=is_down(turn))
 
     job = ScheduledPoll(SimpleNamespace(name="home", interval=interval, poll=poll), queue.SimpleQueue())
     for turn in range(turns):  # noqa: B007

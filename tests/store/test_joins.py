@@ -2,6 +2,7 @@
 
 import pytest
 
+from store.errors import BadArgumentError
 from store.kinds.clients import Client
 from store.kinds.devices import Device
 from store.kinds.networks import Network
@@ -114,3 +115,21 @@ def test_the_joins_are_views_now_and_at_a_past_time(demo_store):
             ("device", "same MAC"),
         ]
         assert rows("SELECT used, size, used_percent FROM dhcp_pool WHERE network = 'Office'") == [(3, 3, 100)]
+
+
+def test_a_server_belongs_to_the_site_that_has_seen_it(store):
+    site(store, "a", client("Tower", SERVER))
+    site(store, "a", client("Till", OTHER), name="shop")
+    server(store)
+    assert [row["workload"] for row in store.answer("exposure", site="shop").rows] == [None]
+    assert {row["name"] for row in store.answer("references", ref="Till").rows} == {"A Shop"}
+    assert "A Shop" not in store.ask("references", ref="Tower")
+
+
+def test_a_named_end_keeps_to_its_own_customers_firewall(store):
+    site(store, "a", client("Till", OTHER), group="one")
+    site(store, "b", client("PC", SERVER, "10.0.0.6"), group="two")
+    write_all(store, {"firewall_rule": []}, controller="a", product="unifi", group="one")
+    assert "On a/default" in store.ask("check_flow", source="Till", destination="10.0.0.6")
+    with pytest.raises(BadArgumentError, match="different groups"):
+        store.ask("check_flow", source="Till", destination="PC")

@@ -19,7 +19,7 @@ from PIL import Image
 
 from simulator.unifi.generated import generated_site
 from store.questions import QUESTIONS
-from tests.rig import PROGRAM
+from tests.rig import DEMO_PROGRAM, PROGRAM
 from yesternet.cli import main
 
 
@@ -116,10 +116,10 @@ def test_reading_loads_nothing_of_the_collectors(demo_store):
 def test_the_demo_prints_lines_that_work_and_can_be_run_again(demo_run, demo_store, tmp_path, monkeypatch):
     output, store = (demo_run / "output").read_text(), demo_store
     assert re.search(r"Plex +outside_ports +32400 +32401", output)
-    assert f"claude mcp add yesternet -- {PROGRAM} --store {store} serve" in output
+    assert f"claude mcp add yesternet -- {DEMO_PROGRAM} --store {store} serve" in output
     [hosts] = re.findall(r'\{"mcpServers.*', output)
     assert json.loads(hosts)["mcpServers"]["yesternet"] == {
-        "command": PROGRAM,
+        "command": DEMO_PROGRAM,
         "args": ["--store", str(store), "serve"],
     }
     [shell] = re.findall(r".* -readonly .*", output)

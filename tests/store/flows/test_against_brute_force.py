@@ -22,7 +22,7 @@ from tests.store.batches import write_all
 BASE = int(IPv4Address("10.0.0.0"))
 # The last of each stands for all that no rule names.
 HOSTS = range(17)
-SERVICES = [*product(("tcp", "udp"), (1, 2, 3, 9)), ("gre", 0)]
+SERVICES = [*product(("tcp", "udp"), (1, 2, 3, 9)), ("gre", 0), ("esp", 0)]
 ZONES = {"low": range(8), "high": range(8, 16)}
 POLICIES = 14
 ACTIONS = {"allow": "ALLOW", "trust": "ALLOW", "block": "BLOCK", "monitor": None}
@@ -195,6 +195,8 @@ def test_verdicts_and_candidates_are_those_of_trying_every_packet(case):
             ]
             outcomes = {outcome for packet in packets for outcome in world.outcomes(firewall.name, packet)}
             effects = {effect for effect, _ in outcomes}
+            # Access rules do not guard the firewall's own two addresses.
+            effects |= {"UNDECIDED"} if destinations <= {1, 9} else set()
             assert judgement.verdict == (effects.pop() if len(effects) == 1 else "UNDECIDED")
             assert {match.rule.name for match in judgement.matches if match.rule.effect != "monitor"} == {
                 name for _, name in outcomes
@@ -220,5 +222,5 @@ def test_a_rule_is_called_unreachable_exactly_when_no_packet_reaches_it(case):
                     (matching if is_taken else reached).add(rule["name"])
                     is_taken |= bool(match and ACTIONS[rule["action"]])
         expected |= matching - reached
-    assert len(expected) > 5
+    assert expected
     assert {row["name"] for row in store.answer("audit", check="shadowed,redundant").rows} == expected

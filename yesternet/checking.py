@@ -1,0 +1,98 @@
+"""`check`: tries each controller, and says what is readable and why not."""
+
+import contextlib
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+import click
+
+from collector.clock import SystemClock
+from collector.settings import ControllerSettings, SettingError
+from collector.survey import advice, outcome_of, survey
+from store.asking.cells import printable
+from store.asking.coverage import is_overdue
+from store.asking.question import choose
+from store.errors import BadArgumentError, StoreError
+from store.layout import Layout
+from store.reading.reader import Reader
+from store.reading.snapshot import Feed
+from store.writing.batch import Reading
+from yesternet.places import Places
+
+_MARKS = {
+    "ok": ("readable", "green"),
+    "unsupported": ("unsupported", None),
+    "unavailable": ("switched off", None),
+    "partial": ("partly readable", "yellow"),
+    "forbidden": ("forbidden", "yellow"),
+    "failed": ("failed", "red"),
+}
+
+
+def check(places: Places, names: tuple[str, ...], *, evict: bool) -> bool:
+    """Whether nothing failed."""
+    controllers = places.controllers
+    try:
+        chosen = [choose("controller", name, controllers) for name in names] or list(controllers)
+    except BadArgumentError as error:
+        raise click.UsageError(str(error)) from None
+    verdicts = []
+    for name in chosen:
+        settings = controllers[name]
+        click.secho(f"{name} ({settings.type}, {settings.url})", bold=True)
+        feeds = _stored_feeds(places, name)
+        if settings.type == "fmc" and settings.username and not evict and _is_being_collected(places, feeds):
+            click.echo("  Not contacted: a login would end the running collector's session (--evict does so anyway).")
+            click.echo("  This is what the collector last saw:" if feeds else "  It has stored no poll of it yet.")
+            verdicts.append(report(settings.type, ((feed.kind, feed.status, feed.error) for feed in feeds)))
+        else:
+            verdicts.append(_contact(settings))
+    return all(verdicts)
+
+
+def _contact(settings: ControllerSettings) -> bool:
+    def show_progress(reading: Reading) -> bool:
+        if sys.stderr.isatty():
+            click.echo(f"  read {reading.kind}\x1b[K\r", nl=False, err=True)
+        return True
+
+    try:
+        readings = survey(settings, settings.credentials(), SystemClock(), show_progress)
+    except SettingError as error:
+        click.secho(f"  failed: {error}.", fg="red")
+        return False
+    finally:
+        if sys.stderr.isatty():
+            click.echo("\x1b[K", nl=False, err=True)
+    return report(settings.type, ((reading.kind, *outcome_of(reading)) for reading in readings))
+
+
+def report(product: str, outcomes: Iterable[tuple[str, str, str | None]]) -> bool:
+    """Prints each kind under its status and error. Whether nothing failed."""
+    groups: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for kind, status, error in outcomes:
+        groups[status, error or ""].add(kind)
+    is_blind = all(status not in ("ok", "partial") for status, _ in groups)
+    for (status, error), kinds in sorted(groups.items(), key=lambda group: list(_MARKS).index(group[0][0])):
+        label, colour = _MARKS[status]
+        what = "everything" if is_blind and len(groups) == 1 else ", ".join(sorted(kinds))
+        click.echo(f"  {click.style(label, fg=colour)}: {what}")
+        for line in filter(None, (error, advice(product, status, error, is_all=is_blind))):
+            click.echo(f"    {printable(line)}")
+    return not (groups and is_blind) and all(status != "failed" for status, _ in groups)
+
+
+def _stored_feeds(places: Places, controller: str) -> list[Feed]:
+    with contextlib.suppress(StoreError), Reader(places.store) as reader:
+        return [feed for feed in reader.snapshot().feeds if feed.controller == controller and not feed.retired_at]
+    return []
+
+
+def _is_being_collected(places: Places, feeds: list[Feed]) -> bool:
+    try:
+        return Layout(places.store).has_collector()
+    except PermissionError:
+        # The lock is closed to other users. So may the whole store be, and then it is safer to assume one.
+        return not feeds or not all(is_overdue(feed, datetime.now(UTC)) for feed in feeds)
