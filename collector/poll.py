@@ -57,7 +57,8 @@ class Poll:
 
     def is_due(self, kind: str, site: str, interval: timedelta) -> bool:
         last = self.recollection.last_attempt_at.get((site, kind))
-        return self._is_full or last is None or self.batch.started_at - last > interval - self.interval / 2
+        # The last attempt is in the future when the clock has been set back.
+        return self._is_full or last is None or abs(self.batch.started_at - last) > interval - self.interval / 2
 
     def read(
         self, kind: str, site: str, fetch: Callable[[], Listing], interval: timedelta | None = None

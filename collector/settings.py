@@ -138,7 +138,7 @@ class ControllerSettings(BaseModel):
         if "@" in parts.netloc:
             raise ValueError("take the user name and password out of it, and set username and password")
         page_path = TYPES[info.data["type"]].page_path if "type" in info.data else "$"
-        return f"{parts.scheme}://{parts.netloc}{re.sub(page_path, '', parts.path).rstrip('/')}"
+        return f"{parts.scheme}://{parts.netloc}{re.sub(f'(?i){page_path}', '', parts.path).rstrip('/')}"
 
     @field_validator("fingerprint")
     @classmethod
@@ -197,12 +197,11 @@ class ControllerSettings(BaseModel):
                 return _as_loaded_by_systemd(source).read_text(encoding="utf-8-sig")
             except (OSError, ValueError) as error:
                 reason = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
-                # People paste the secret itself here, so only something that looks like a path is repeated.
-                shown = source if source.suffix or source.exists() else f"that file in {source.parent}"
+                # People paste the secret itself here, so only the name of a file that exists is repeated.
+                shown = source if os.path.exists(source) else "the file that it names"  # noqa: PTH110
                 raise SettingError(key, f"cannot read {shown}: {reason}") from None
         if source not in os.environ:
-            shown = f" {source}" if re.fullmatch("[A-Z][A-Z0-9_]*", source) else " that it names"
-            raise SettingError(key, f"the environment variable{shown} is not set")
+            raise SettingError(key, "the environment variable that it names is not set")
         return os.environ[source]
 
 

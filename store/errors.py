@@ -15,3 +15,9 @@ class BadArgumentError(QuestionError):
 
 class NothingKnownError(QuestionError):
     """The question was sound, but the store knows nothing of that thing or that time."""
+
+
+def is_damage(error: BaseException) -> bool:
+    """DuckDB raises no class of its own for it."""
+    signs = ("Corrupt database file", "not a valid DuckDB", "Failed to deserialize", "not read enough bytes")
+    return any(sign in str(error) for sign in signs)

@@ -43,10 +43,16 @@ def export(places: Places, bare: Path | None, output: Path | None, file_format: 
     """Write the configuration as JSON, or everything as Parquet or CSV.
 
     JSON goes to the new file DEST, or to standard output. Parquet and CSV go to the new folder DEST, a file for
-        each view.
+    each view.
     """
     destination = Path(os.path.expanduser(given)) if (given := bare or output) else None
+    if destination and destination.name == "-":
+        destination = None
+    # An export is as private as the store.
+    os.umask(os.umask(0o777) | 0o027)
     if file_format == "json":
+        if destination and (suffix := destination.suffix.lower()) in (".csv", ".parquet"):
+            raise click.UsageError(f"For {suffix[1:]}, give --format {suffix[1:]} and a folder: each view is a file.")
         with explaining_errors(), reading(places.store) as new_context:
             _write_json(Question(configuration).ask(new_context(), {"at": at, "controller": controller}), destination)
         return
@@ -92,7 +98,10 @@ def shell(places: Places, arguments: tuple[str, ...]) -> None:
         raise click.ClickException(
             "DuckDB's command line is not installed. Run `pip install duckdb-cli` beside Yesternet."
         )
-    os.execv(program, [program, "-readonly", str(Layout(places.store).link), *arguments])
+    try:
+        os.execv(program, [program, "-readonly", str(Layout(places.store).link), *arguments])
+    except OSError as error:
+        raise click.ClickException(f"Cannot start {program}: {error.strerror}.") from None
 
 
 @click.command(epilog=examples_of("forget"))

@@ -44,8 +44,14 @@ def check(places: Places, names: tuple[str, ...], *, evict: bool) -> bool:
         click.secho(f"{name} ({settings.type}, {settings.url})", bold=True)
         feeds = _stored_feeds(places, name)
         if settings.type == "fmc" and settings.username and not evict and _is_being_collected(places, feeds):
-            click.echo("  Not contacted: a login would end the running collector's session (--evict does so anyway).")
-            click.echo("  This is what the collector last saw:" if feeds else "  It has stored no poll of it yet.")
+            click.echo("  Not contacted: a login would end a running collector's session (--evict does so anyway).")
+            if not feeds:
+                click.echo(
+                    "  No poll of it can be read from the store, so nothing is known. Run this as the store's user."
+                )
+                verdicts.append(False)
+                continue
+            click.echo("  This is what the collector last saw:")
             verdicts.append(report(settings.type, ((feed.kind, feed.status, feed.error) for feed in feeds)))
         else:
             verdicts.append(_contact(settings))

@@ -1,6 +1,7 @@
 """Puts the collector together from the config."""
 
 import contextlib
+import os
 import signal
 import time
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from store.errors import StoreError
 from store.layout import Layout
 from store.writing.retention import Retention
 from store.writing.writer import Writer
+from yesternet.asking import explaining_errors
 from yesternet.config_path import ConfigError
 from yesternet.places import Places
 from yesternet.systemd import say_alive
@@ -24,10 +26,15 @@ from yesternet.systemd import say_alive
 
 def collect(places: Places, *, once: bool) -> bool:
     """Whether all went well."""
-    controllers, wanted = places.controllers, places.config.store
-    if Layout(places.store).demo_marker.exists():
+    wanted = places.config.store
+    if os.path.exists(Layout(places.store).demo_marker):  # noqa: PTH110
         raise ConfigError(f"{places.store} is the demo's store, which the next demo erases. Set another store.path.")
-    credentials = {}
+    if not places.config.controllers and os.path.exists(Layout(places.store).link):  # noqa: PTH110
+        # The last controller has been taken out, and answers must say so like for any other.
+        with explaining_errors(), Writer(places.store) as writer:
+            writer.retire_all_but([], datetime.now(UTC))
+            writer.publish()
+    controllers, credentials = places.controllers, {}
     for name, settings in controllers.items():
         with _blaming(places, name):
             credentials[name] = settings.credentials()

@@ -27,7 +27,7 @@ def _controller_name(name: str) -> str:
 
 
 def _how_long(text: object) -> timedelta:
-    if text == "forever":
+    if str(text).strip().lower() == "forever":
         return _FOR_EVER
     period = parse_period(text) if isinstance(text, str) and len(text) < 10 else None
     # "6m" is six minutes, and whoever writes it here means months.
@@ -106,6 +106,8 @@ def _explain(problem: ErrorDetails) -> str:
         valid = list((sections[location[0]] if location[1:] else Config).model_fields)
         guesses = difflib.get_close_matches(location[-1].lower(), valid, n=1)
         hint = "".join(f" Did you mean {guess}?" for guess in guesses)
+        # What looks like no key at all may be a secret that was pasted on the wrong side.
+        key = key if guesses or re.fullmatch("[a-z_]{1,20}", location[-1]) else ".".join(location[:-1]) or "top level"
         return f"{key}: unknown key.{hint} Valid keys: {', '.join(valid)}."
     if problem["type"] == "missing":
         return f"{key}: this key is required."

@@ -61,7 +61,8 @@ def status(
     if tally["overdue"]:
         notes.append("Overdue kinds have missed polls. Is the collector running?")
     if baselines := [feed.first_good_at for feed in feeds if feed.first_good_at]:
-        notes.append(f"Collection began at {shown_baseline(context, min(baselines))}.")
+        began = "History is kept from" if context.snapshot.kept_from else "Collection began at"
+        notes.append(f"{began} {shown_baseline(context, min(baselines))}.")
     page = rows[offset : offset + context.rows_for(limit)]
     return Answer(headline, page, [*notes, age_note(context, feeds)], brief, len(rows), offset)
 

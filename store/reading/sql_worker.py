@@ -70,7 +70,7 @@ class SqlWorker:
                 self._end()
                 raise QuestionError(
                     f"The query was stopped: it ran out of memory ({MEMORY_BYTES >> 30} GiB) or its process "
-                    "was killed. Narrow it by time, controller or kind."
+                    "was killed or could not start. Narrow it by time, controller or kind."
                 ) from None
             finally:
                 self._last_used = time.monotonic()

@@ -1,6 +1,6 @@
 """The standing of one kind in one site: how fresh it is, and what the next poll must remember."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Self
 
 from duckdb import DuckDBPyConnection
@@ -63,6 +63,15 @@ class Memory(BaseModel):
         self.latest = sighting
         self.sizes |= _sizes(listing)
         self.cursor = listing.cursor or self.cursor
+
+    def move_back(self, later_than: datetime, by: timedelta) -> None:
+        for sighting in (self.latest, *self.overdue.values()):
+            if sighting and sighting.at > later_than:
+                sighting.at -= by
+        if self.complete_at and self.complete_at > later_than:
+            self.complete_at -= by
+        # Rates over a misdated stretch would be wrong, so counting starts afresh.
+        self.totals = {}
 
 
 def _sizes(listing: Listing) -> dict[str, int]:

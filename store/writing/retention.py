@@ -1,5 +1,6 @@
 """Rolls up old samples, thins old polls and, if asked, forgets old history or a whole controller."""
 
+import math
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -33,18 +34,22 @@ class Retention(NamedTuple):
 
 def tidy(connection: DuckDBPyConnection, kinds: Iterable[Kind], retention: Retention) -> bool:
     """Does one step, inside the caller's transaction. False if there was nothing to do."""
-    # Counting from the poll of half a day before the latest keeps one wrong reading of the clock from erasing anything.
-    [(latest,)] = connection.execute(
-        "SELECT max(started_at) FROM internal.poll "
-        "WHERE started_at <= (SELECT max(last_attempt_at) FROM internal.feed) - INTERVAL 12 HOUR"
-    ).fetchall()
-    if latest is None:
-        return False
+    # Only days with a poll count towards age, so that a clock that leaps ahead erases nothing.
+    days = [
+        day
+        for (day,) in connection.execute(
+            "SELECT DISTINCT date_trunc('day', started_at) FROM internal.poll ORDER BY 1 DESC"
+        ).fetchall()
+    ]
+
+    def days_back(period: timedelta | None) -> datetime:
+        return days[count] if period and (count := math.ceil(period / _DAY)) < len(days) else _NEVER
+
     done = dict(connection.execute("FROM internal.upkeep").fetchall())
-    if retention.history and (cutoff := _midnight(latest - retention.history)) > done.get("history", _NEVER):
+    if (cutoff := days_back(retention.history)) > done.get("history", _NEVER):
         _forget_before(connection, cutoff)
         return _note(connection, "history", cutoff)
-    cutoff, start = _midnight(latest - retention.raw_samples), done.get("rollup", _NEVER)
+    cutoff, start = days_back(retention.raw_samples), done.get("rollup", _NEVER)
     if start >= cutoff:
         return False
     [(first,)] = connection.execute(
@@ -110,7 +115,10 @@ def _forget_before(connection: DuckDBPyConnection, cutoff: datetime) -> None:
         connection.execute(f"DELETE FROM internal.{table} WHERE {column} < ?", [cutoff])
     connection.execute(
         "DELETE FROM internal.closed_version WHERE rowid IN (SELECT rowid FROM internal.closed_version "
-        "WHERE valid_to < ? QUALIFY valid_from > min(valid_from) OVER (PARTITION BY entity_id))",
+        "WINDOW thing AS (PARTITION BY entity_id) "
+        "QUALIFY valid_to < ? AND valid_from > min(valid_from) OVER thing "
+        # The last version of a removed thing says how and when it ended.
+        "AND (valid_from < max(valid_from) OVER thing OR entity_id IN (SELECT entity_id FROM internal.entity)))",
         [cutoff],
     )
 

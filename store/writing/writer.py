@@ -14,15 +14,17 @@ from typing import Self
 import duckdb
 
 from store.catalogue import SITE
-from store.errors import StoreError
+from store.errors import StoreError, is_damage
 from store.fingerprints import Fingerprinter
 from store.kinds import KINDS
 from store.kinds.base import Entity
 from store.layout import BLOCK_BYTES, OFFLINE, Layout
 from store.writing.batch import Batch, Recollection
 from store.writing.ingest import Ingest, Outcome
+from store.writing.integrity import is_as_published, read_everything
 from store.writing.migrate import migrate
 from store.writing.publisher import Publisher
+from store.writing.redating import redate_future_polls
 from store.writing.retention import Retention, copy_all_but, tidy
 from store.writing.views import refresh_views
 
@@ -43,12 +45,15 @@ class Writer:
         self._kinds = {kind.kind_name(): kind.declaration() for kind in kinds}
         self._turn = threading.Lock()
         self._master: duckdb.DuckDBPyConnection | None = None
+        self._is_damaged = False
         with self._in_turn(), contextlib.ExitStack() as resources:
             self._refuse_another_users_store()
             self._layout.create()
             self._lock_out_other_collectors(resources)
             self.fingerprint = Fingerprinter(self._fingerprint_key())
             self._recover_master()
+            if not is_as_published(self._layout):
+                read_everything(self._connection())
             migrate(self._connection(), self._layout)
             refresh_views(self._connection(), list(self._kinds.values()))
             self._publisher = resources.enter_context(contextlib.closing(Publisher(self._layout)))
@@ -81,6 +86,7 @@ class Writer:
         with self._in_turn():
             connection = self._connection()
             connection.begin()
+            redate_future_polls(connection, batch.started_at)
             outcome = Ingest(connection, self._kinds, self.fingerprint, batch).run()
             connection.commit()
             return outcome
@@ -130,7 +136,15 @@ class Writer:
             self._disconnect()
             self._resources.close()
 
+    def _damaged(self) -> StoreError:
+        return StoreError(
+            f"Cannot write the store: {self._layout.master} is damaged. Stop the collector, move that file away and "
+            "start it again; it carries on from the last published snapshot."
+        )
+
     def _publish(self) -> None:
+        if self._is_damaged:
+            raise self._damaged()
         # Closing checkpoints too, but would not say if that failed.
         self._connection().execute("CHECKPOINT")
         self._disconnect()
@@ -144,6 +158,9 @@ class Writer:
             except BaseException as error:
                 # This rolls back, and is the only way on after one of DuckDB's fatal errors.
                 self._disconnect()
+                if isinstance(error, duckdb.Error) and is_damage(error):
+                    self._is_damaged = True
+                    raise self._damaged() from error
                 if isinstance(error, OSError | duckdb.Error):
                     raise StoreError(f"Cannot write the store at {self._layout.folder}: {error}") from error
                 raise
@@ -160,7 +177,9 @@ class Writer:
 
     def _refuse_another_users_store(self) -> None:
         """Files that root left in it would stop its own collector."""
-        if os.path.exists(self._layout.private) and (owner := self._layout.private.stat().st_uid) != os.geteuid():  # noqa: PTH110
+        is_open = os.access(self._layout.folder, os.X_OK)
+        owned = self._layout.private if is_open else self._layout.folder
+        if os.path.exists(owned) and (owner := owned.stat().st_uid) != os.geteuid():  # noqa: PTH110
             raise StoreError(
                 f"The store at {self._layout.folder} belongs to another user. Run this as that user "
                 f"(sudo -u '#{owner}' ...), or give the folder to this one with chown -R."

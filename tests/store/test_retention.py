@@ -53,7 +53,7 @@ def test_limited_history_keeps_first_and_current_versions_and_says_what_is_gone(
         write(store, [forward("busy", str(day)), forward("calm")], minutes=1440, publish=False)
     assert tidy(store, Retention()) <= 1
     assert store.one("SELECT count(*) FROM change") == 7
-    tidy(store, Retention(history=TWO_DAYS))
+    tidy(store, Retention(history=timedelta(days=3)))
     assert store.one(
         "SELECT list(outside_ports ORDER BY valid_from) FROM port_forward_history WHERE key = 'busy'"
     ) == list("034567")
@@ -66,9 +66,19 @@ def test_limited_history_keeps_first_and_current_versions_and_says_what_is_gone(
     assert store.one("SELECT count(*) FROM change") == 4
 
 
-def test_one_wrong_reading_of_the_clock_erases_nothing(store):
+def test_a_removed_things_last_version_outlives_limited_history(store):
+    for port in "123":
+        write(store, [forward("gone", port), forward("calm")], minutes=1440, publish=False)
+    for _ in range(6):
+        write(store, [forward("calm")], minutes=1440, publish=False)
+    tidy(store, Retention(history=TWO_DAYS))
+    assert store.sql("SELECT outside_ports FROM port_forward_history WHERE key = 'gone' ORDER BY 1") == [("1",), ("3",)]
+
+
+def test_a_clock_that_leaps_ahead_erases_nothing(store):
     for port in "12":
         write(store, [forward("web", port)])
-    write(store, [forward("web", "2")], minutes=10 * 365 * 1440)
-    tidy(store, Retention(history=TWO_DAYS))
+    for minutes in (10 * 365 * 1440, 720, 720):
+        write(store, [forward("web", "2")], minutes=minutes)
+        tidy(store, Retention(history=TWO_DAYS))
     assert len(store.changes()) == 1

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from collector.health import write_health
 from simulator.server import Response
 from tests.rig import PROGRAM, Rig
-from tests.store.batches import forward, write_all
+from tests.store.batches import forward, write, write_all
 from yesternet.cli import main
 
 
@@ -50,6 +50,27 @@ def test_everything_is_exported_as_parquet(demo_store, tmp_path):
         query = f"SELECT count(*) AS n FROM {view} WHERE controller = 'home'"
         [stored] = json.loads(run(demo_store, "sql", query, "--format", "json").stdout)
         assert len(duckdb.read_parquet(str(tmp_path / "it's" / f"{view}.parquet"))) == stored["n"] > 0
+
+
+def test_an_export_is_closed_to_other_users_and_is_what_its_name_says(store, tmp_path):
+    write(store, [forward("web")])
+
+    def export(name):
+        command = [PROGRAM, "--store", store.folder, "export", name]
+        return subprocess.run(command, cwd=tmp_path, umask=0o022, capture_output=True, text=True, check=False)
+
+    assert "give --format csv" in export("all.csv").stderr
+    assert json.loads(export("-").stdout)[0]["key"] == "web"
+    export("all.json")
+    assert (tmp_path / "all.json").stat().st_mode & 0o777 == 0o640
+
+
+def test_the_last_controller_can_be_retired_too(store, tmp_path):
+    write(store, [forward("web")])
+    store.writer.close()
+    (tmp_path / "config.toml").write_text(f'[store]\npath = "{store.folder}"\n')
+    assert "names no controller" in CliRunner().invoke(main, ["--config", tmp_path / "config.toml", "collect"]).output
+    assert "no longer collected" in store.ask("inventory", kind="port_forward")
 
 
 def test_csv_files_hold_no_formula(store, tmp_path):

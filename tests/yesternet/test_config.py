@@ -82,10 +82,12 @@ def test_a_config_as_people_save_it_equals_a_clean_one(path, url):
         (HOME + KEY + 'api_key_env = "X"', "api_key and api_key_env are both set"),
         (
             HOME + 'api_key_env = "NO_SUCH_VARIABLE"',
-            "api_key_env: the environment variable NO_SUCH_VARIABLE is not set",
+            "api_key_env: the environment variable that it names is not set",
         ),
         (HOME + 'api_key_env = "FAKE-SECRET"', "the environment variable that it names is not set"),
         (HOME + 'api_key_file = "FAKE-SECRET"', "api_key_file: cannot read"),
+        (HOME + 'api_key_file = "FAKE-SECRET.with/dots.inside"', "api_key_file: cannot read"),
+        (HOME + 'FAKE-SECRET-7 = "x"', "controllers.home: unknown key"),
         (HOME + 'api_key = "FAKE-SECRET\\nmore"', "api_key: the secret has spaces, line breaks"),
         (HOME + 'api_key = ""', "the secret is empty"),
         (HOME + 'username = "a"\npassword = 1234', "password: expected text in quotes"),
