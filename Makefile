@@ -1,9 +1,11 @@
 # Each target sets up what it needs in .venv. Only Python 3.11 or later and make are assumed.
 PYTHON ?= python3
+# The peers need a later Python.
+PEER_PYTHON ?= python3.13
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint docs bench clients
+.PHONY: demo test lint docs bench faults clients
 
 demo: .venv/.demo
 	@$(BIN)/yesternet demo
@@ -25,8 +27,13 @@ clients: .venv/.test
 
 bench: .venv/.test
 	$(BIN)/python -m tests.benchmarks.run $(SIZES)
-	$(BIN)/python -m tests.benchmarks.firewalls
 	$(BIN)/python -m tests.benchmarks.endurance
+ifdef PEERS
+	$(BIN)/python -m tests.benchmarks.peers $(PEER_PYTHON)
+endif
+
+faults: .venv/.test
+	YESTERNET_LONG=1 $(BIN)/pytest tests/faults
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

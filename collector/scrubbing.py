@@ -1,6 +1,5 @@
 """Makes a vendor's configuration safe to store and stable to compare. What is not known to be safe is hidden."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -144,10 +143,11 @@ def is_secret_name(name: str) -> bool:
 
 
 def _sort_key(value: Any) -> str:
+    """Joined and not encoded as JSON, whose escapes would double with each level."""
     if isinstance(value, dict):
-        pairs = ((name, _sort_key(item)) for name, item in value.items() if item not in (None, "", [], {}))
-        return json.dumps(sorted(pairs))
+        pairs = (f"{name}:{_sort_key(item)}" for name, item in value.items() if item not in (None, "", [], {}))
+        return f"{{{','.join(sorted(pairs))}}}"
     if isinstance(value, list):
-        return json.dumps(sorted(map(_sort_key, value)))
+        return f"[{','.join(sorted(map(_sort_key, value)))}]"
     text = canonical(value)
     return text.lower() if ":" in text else text

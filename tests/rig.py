@@ -34,6 +34,9 @@ DEMO_PROGRAM = os.environ.get("YESTERNET_DEMO_PROGRAM", PROGRAM)
 DUCKDB = str(Path(sysconfig.get_path("scripts")) / "duckdb")
 RECORDINGS = Path(__file__).parents[2] / "shared" / "vendors" / "unifi" / "data"
 
+# `make faults` runs the fault tests at length.
+IS_LONG = "YESTERNET_LONG" in os.environ
+
 needs_recordings = pytest.mark.skipif(not RECORDINGS.exists(), reason="the vendor recordings are not here")
 
 

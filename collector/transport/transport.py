@@ -34,6 +34,8 @@ _LONGEST_HOLD_SECONDS = 6 * 3600.0
 _CONNECT_SECONDS = 5.0
 _PARTING_SECONDS = 2.0
 _HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "yesternet"}
+# Real answers spend about twenty bytes on a value. One of nothing but "[]," would take twenty times its size to parse.
+_BYTES_A_VALUE = 16
 _CHUNK_BYTES = 256 * 1024
 
 
@@ -158,6 +160,9 @@ class Transport:
                 body += chunk
                 if len(body) > self._settings.max_response_mib * 2**20:
                     raise ReadError(f"the answer is over {self._settings.max_response_mib:g} MiB (max_response_mib)")
+            most_values = self._settings.max_response_mib * 2**20 / _BYTES_A_VALUE
+            if len(body) > most_values and sum(map(body.count, b",[{")) > most_values:
+                raise ReadError(f"the answer has over {most_values:.0f} values (max_response_mib)")
             cookies = {cookie.name: cookie.value or "" for cookie in response.cookies}
             return Reply(response.status_code, response.headers, cookies, bytes(body))
 

@@ -34,9 +34,11 @@ class ConsoleApi(Remembering):
         totals = set()
         for _ in range(_MOST_PAGES):
             page = unwrap(self.session.get(f"/integration/v1/{path}", {"offset": len(rows), "limit": _PAGE_SIZE}))
-            if not (isinstance(page, dict) and isinstance(page.get("data"), list) and "totalCount" in page):
+            if not (
+                isinstance(page, dict) and isinstance(page.get("data"), list) and type(page.get("totalCount")) is int
+            ):
                 raise ReadError("the answer is JSON, but not a page of a list")
-            totals.add(int(page["totalCount"]))
+            totals.add(page["totalCount"])
             if len(totals) > 1 or any(row in rows[-_PAGE_SIZE:] for row in page["data"][:1]):
                 raise ReadError("the list changed, or did not advance, between its pages")
             rows += page["data"]

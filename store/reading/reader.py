@@ -12,6 +12,7 @@ from store.reading.snapshot import Snapshot
 
 _SETTINGS: dict[str, str | int] = {
     "enable_external_access": False,
+    "allowed_configs": "[TimeZone]",
     "lock_configuration": True,
     "python_enable_replacements": False,
     "temp_directory": "",
@@ -23,9 +24,10 @@ _IDLE_SECONDS = 30.0
 
 
 class Reader:
-    def __init__(self, folder: Path, threads: int = 1) -> None:
+    def __init__(self, folder: Path, threads: int = 1, *, in_local_time: bool = False) -> None:
         """One thread suits the built-in questions: they are short, and a second only adds latency and memory."""
         self._settings = {**OFFLINE, **_SETTINGS, "threads": threads}
+        self._in_local_time = in_local_time
         self._last_used = 0.0
         self._layout = Layout(folder)
         self._turn = threading.Lock()
@@ -78,8 +80,11 @@ class Reader:
         for path in [layout.link.resolve(), *self._snapshot_files()]:
             try:
                 snapshot = Snapshot(duckdb.connect(path, read_only=True, config={**self._settings}))
+                if not self._in_local_time:
+                    # Python subtracts and compares two times of one zone by the wall clock, ignoring daylight saving.
+                    snapshot.rows("SET GLOBAL TimeZone = 'UTC'")
                 [(version,)] = snapshot.rows("SELECT max(version) FROM internal.migration")
-            except duckdb.Error as error:
+            except (duckdb.Error, StoreError) as error:
                 problem = problem or error
                 continue
             layout.refuse_newer_format(version)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from store.catalogue import SITE, Kind
+from store.errors import StoreError, is_damage
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -35,8 +36,18 @@ class Snapshot:
         return self._connection.cursor()
 
     def rows(self, query: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-        with self.cursor() as cursor:
-            return cursor.execute(query, parameters).fetchall()
+        # It is loaded by now.
+        import duckdb
+
+        try:
+            with self.cursor() as cursor:
+                return cursor.execute(query, parameters).fetchall()
+        except duckdb.OutOfMemoryException:
+            raise StoreError("That needs too much memory. Ask about a shorter time, or fewer things.") from None
+        except duckdb.Error as error:
+            if not is_damage(error):
+                raise
+            raise StoreError("The snapshot is damaged. The collector's next publish replaces it.") from None
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:

@@ -58,7 +58,7 @@ def main(folder: str, descriptor: str) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     channel = Connection(int(descriptor))
-    with Reader(Path(folder), threads=2) as reader, contextlib.suppress(EOFError, ConnectionError):
+    with Reader(Path(folder), threads=2, in_local_time=True) as reader, contextlib.suppress(EOFError, ConnectionError):
         channel.send("ready")
         while request := channel.recv():
             # The parent enforces the deadline. This ends a runaway query whose parent was killed.

@@ -1,10 +1,7 @@
-import random
-
 import pytest
 
 from simulator.fmc.generated import generated
 from simulator.server import Response
-from tests.rig import places
 
 
 @pytest.mark.parametrize("most", [1, 2, 7])
@@ -108,25 +105,6 @@ def test_a_long_policy_arrives_in_order_and_one_edit_is_one_change(rig_for, cloc
     rig.estate.edit_rule("Big", names[1500], "bob", logBegin=True, logEnd=True, enabled=False)
     rig.poll()
     assert {change[1] for change in rig.edits()} == {names[1500]}
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_damaged_answers_crash_nothing_and_remove_nothing(rig, seed, capsys):
-    chance = random.Random(seed)
-
-    def damage(body, request):
-        if chance.random() < 0.5:
-            holder, key = chance.choice(places(body))
-            holder[key] = chance.choice([None, 1e99, -0.5, True, {}, {"x": []}, [None]])
-
-    rig.poll()
-    for path in {request.path.rpartition("/")[2] for _, request in rig.api.requests if request.method == "GET"}:
-        rig.rewrite(f"/{path}", damage)
-    for _ in range(12):
-        rig.poll(minutes=60)
-    assert "crashed" not in capsys.readouterr().err
-    assert rig.changes("op = 'removed' AND category = 'config'") == []
-    assert "FAKE-SECRET" not in rig.everything()
 
 
 @pytest.mark.parametrize("path", ["accessrules", "subinterfaces"])

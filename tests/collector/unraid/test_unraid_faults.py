@@ -1,10 +1,7 @@
-import random
-
 import pytest
 
 from collector.unraid.queries import is_query
 from simulator.server import Response
-from tests.rig import places
 
 
 @pytest.mark.parametrize(
@@ -67,23 +64,3 @@ def test_only_queries_can_be_sent():
     assert is_query("{ array { state } }")
     assert not is_query("mutation { archiveAll { unread { total } } }")
     assert not is_query("{ array { state } } mutation Archive { archiveAll { unread { total } } }")
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_damaged_answers_crash_nothing_and_remove_nothing(rig, seed, capsys):
-    chance = random.Random(seed)
-
-    def damage(body):
-        holder, key = chance.choice(places(body))
-        if isinstance(holder, dict) and chance.random() < 0.3:
-            del holder[key]
-        else:
-            holder[key] = chance.choice([None, 1e99, -0.5, True, {}, {"x": []}, [None]])
-
-    rig.poll()
-    rig.rewrite("{", damage)
-    for _ in range(25):
-        rig.poll_unpublished()
-    rig.writer.publish()
-    assert "crashed" not in capsys.readouterr().err
-    assert rig.changes("op = 'removed' OR new_value = 'missing'") == []
