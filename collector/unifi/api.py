@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from collector.errors import ReadError, UnsupportedError
-from collector.mapping import Row, leave_unread
+from collector.mapping import Row, leave_unread, number
 from collector.poll import Poll
 from collector.remembering import Remembering
 from collector.scrubbing import Scrubber
@@ -34,11 +34,10 @@ class ConsoleApi(Remembering):
         totals = set()
         for _ in range(_MOST_PAGES):
             page = unwrap(self.session.get(f"/integration/v1/{path}", {"offset": len(rows), "limit": _PAGE_SIZE}))
-            if not (
-                isinstance(page, dict) and isinstance(page.get("data"), list) and type(page.get("totalCount")) is int
-            ):
+            total = number(page.get("totalCount")) if isinstance(page, dict) else None
+            if total is None or not isinstance(page.get("data"), list):
                 raise ReadError("the answer is JSON, but not a page of a list")
-            totals.add(page["totalCount"])
+            totals.add(int(total))
             if len(totals) > 1 or any(row in rows[-_PAGE_SIZE:] for row in page["data"][:1]):
                 raise ReadError("the list changed, or did not advance, between its pages")
             rows += page["data"]

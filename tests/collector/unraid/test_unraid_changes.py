@@ -207,7 +207,7 @@ def test_a_vanished_drive_is_critical_once_and_stays_until_it_is_replaced(rig):
     [(severity, message)] = rig.events("drive_missing")
     assert (severity, "disk2" in message) == ("critical", True)
     assert rig.changes("kind = 'disk'") == [("disk", "disk2", "status", "ok", "missing")]
-    assert "1 critical event (view: event); the latest, from 'home: The drive in disk2" in rig.ask(
+    assert "1 critical event (see events); the latest, from 'home: The drive in disk2" in rig.ask(
         "what_changed", since="11d"
     )
     assert "critical" in rig.ask("what_changed", since="11d", kind="disk")
