@@ -182,27 +182,28 @@ class ControllerSettings(BaseModel):
         found: dict[str, Any] = {"username": self.username}
         for secret in SECRETS:
             for key in self._keys_for(secret):
-                found[secret] = _usable(key, self._read(key), is_header=secret != "password")
+                found[secret] = _usable(key, read_secret(key, getattr(self, key)), is_header=secret != "password")
         return Credentials(**found)
 
     def _keys_for(self, secret: str) -> list[str]:
         return [key for key in (secret, f"{secret}_env", f"{secret}_file") if getattr(self, key) is not None]
 
-    def _read(self, key: str) -> str:
-        source = getattr(self, key)
-        if isinstance(source, SecretStr):
-            return source.get_secret_value()
-        if isinstance(source, Path):
-            try:
-                return _as_loaded_by_systemd(source).read_text(encoding="utf-8-sig")
-            except (OSError, ValueError) as error:
-                reason = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
-                # People paste the secret itself here, so only the name of a file that exists is repeated.
-                shown = source if os.path.exists(source) else "the file that it names"  # noqa: PTH110
-                raise SettingError(key, f"cannot read {shown}: {reason}") from None
-        if source not in os.environ:
-            raise SettingError(key, "the environment variable that it names is not set")
-        return os.environ[source]
+
+def read_secret(key: str, source: SecretStr | Path | str) -> str:
+    """From the setting itself, from the file that it names, or from the environment variable."""
+    if isinstance(source, SecretStr):
+        return source.get_secret_value()
+    if isinstance(source, Path):
+        try:
+            return _as_loaded_by_systemd(source).read_text(encoding="utf-8-sig")
+        except (OSError, ValueError) as error:
+            reason = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
+            # People paste the secret itself here, so only the name of a file that exists is repeated.
+            shown = source if os.path.exists(source) else "the file that it names"  # noqa: PTH110
+            raise SettingError(key, f"cannot read {shown}: {reason}") from None
+    if source not in os.environ:
+        raise SettingError(key, "the environment variable that it names is not set")
+    return os.environ[source]
 
 
 def _as_loaded_by_systemd(path: Path) -> Path:

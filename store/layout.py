@@ -47,6 +47,9 @@ class Layout:
         """Where this exists, the store is simulated and the next demo replaces it."""
         return self.folder / "DEMO"
 
+    def told(self, destination: str) -> Path:
+        return self.private / "notifications" / f"{destination}.json"
+
     def create(self) -> None:
         self.folder.mkdir(0o750, parents=True, exist_ok=True)
         self.snapshots.mkdir(0o750, exist_ok=True)

@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 import click
 
 from collector.clock import SystemClock
+from collector.notifications.delivery import deliver
+from collector.notifications.message import Message
 from collector.settings import ControllerSettings, SettingError
 from collector.survey import advice, outcome_of, survey
 from store.asking.cells import printable
@@ -19,6 +21,8 @@ from store.layout import Layout
 from store.reading.reader import Reader
 from store.reading.snapshot import Feed
 from store.writing.batch import Reading
+from yesternet.collecting import notification_rounds
+from yesternet.config_path import ConfigError
 from yesternet.places import Places
 
 _MARKS = {
@@ -55,6 +59,18 @@ def check(places: Places, names: tuple[str, ...], *, evict: bool) -> bool:
             verdicts.append(report(settings.type, ((feed.kind, feed.status, feed.error) for feed in feeds)))
         else:
             verdicts.append(_contact(settings))
+    return all(verdicts)
+
+
+def send_tests(places: Places) -> bool:
+    """Whether every destination took its message."""
+    if not (rounds := notification_rounds(places, "error")):
+        raise ConfigError(f"{places.config_file} has no section such as [notifications.phone].")
+    verdicts = []
+    for job in rounds:
+        body = f"You will be told of: {', '.join(job.topics)}. On: {', '.join(job.controllers)}."
+        verdicts.append(deliver(job.url, Message("a test", body)))
+        click.echo(f"{job.name}: {'sent' if verdicts[-1] else 'not taken; `apprise -vv -b test URL` tells why'}")
     return all(verdicts)
 
 

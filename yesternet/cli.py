@@ -12,6 +12,7 @@ from yesternet.asking import ask, command_for
 from yesternet.caring import backup, export, forget, shell
 from yesternet.examples import examples_of
 from yesternet.places import Places
+from yesternet.reporting import report, write_report
 
 
 @click.group(epilog=examples_of(""), context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -52,14 +53,16 @@ def init(places: Places, /, **answers: Any) -> None:
 @main.command(epilog=examples_of("check"))
 @click.argument("controllers", nargs=-1)
 @click.option("--evict", is_flag=True, help="Log in to an FMC even if that ends a running collector's session.")
+@click.option("--notifications", is_flag=True, help="Instead, send a test to each destination in the config.")
 @click.pass_obj
-def check(places: Places, controllers: tuple[str, ...], evict: bool) -> None:
+def check(places: Places, controllers: tuple[str, ...], evict: bool, notifications: bool) -> None:
     """Try each controller, and say what is readable and what to do about the rest. Nothing is stored."""
     from collector.logs import configure_logging
     from yesternet import checking
 
     configure_logging("error")
-    sys.exit(0 if checking.check(places, controllers, evict=evict) else 1)
+    went_well = checking.send_tests(places) if notifications else checking.check(places, controllers, evict=evict)
+    sys.exit(0 if went_well else 1)
 
 
 @main.command(epilog=examples_of("collect"))
@@ -72,7 +75,7 @@ def collect(places: Places, once: bool, log_level: str) -> None:
     from yesternet import collecting
 
     configure_logging(log_level)
-    sys.exit(0 if collecting.collect(places, once=once) else 1)
+    sys.exit(0 if collecting.collect(places, log_level, once=once) else 1)
 
 
 @main.command(epilog=examples_of("serve"))
@@ -108,15 +111,16 @@ def demo(places: Places) -> None:
     its own servers on loopback are contacted.
     """
     from collector.logs import configure_logging
-    from yesternet.demo import build_demo, next_steps
+    from yesternet.demo import REPORT, build_demo, next_steps
 
     configure_logging("warning")
     store = places.store if places.given_store else Path("yesternet-demo").absolute()
     build_demo(store)
     click.echo("$ yesternet what-changed --since yesterday")
     ask(store, QUESTIONS["what_changed"], {"since": "yesterday"})
+    write_report(store, store / REPORT, since="7d")
     click.echo(next_steps(store))
 
 
-for command in (backup, export, shell, forget, *map(command_for, QUESTIONS.values())):
+for command in (report, backup, export, shell, forget, *map(command_for, QUESTIONS.values())):
     main.add_command(command)

@@ -1,20 +1,20 @@
 """Puts the collector together from the config."""
 
-import contextlib
 import os
 import signal
 import time
-from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import click
 
 from collector.clock import SystemClock
 from collector.health import write_health
+from collector.notifications.notifier import Notifier, Round
 from collector.poller import Poller
 from collector.service import Service
 from collector.settings import SettingError
-from store.errors import StoreError
+from store.asking.question import choose
+from store.errors import BadArgumentError, StoreError
 from store.layout import Layout
 from store.writing.retention import Retention
 from store.writing.writer import Writer
@@ -23,8 +23,11 @@ from yesternet.config_path import ConfigError
 from yesternet.places import Places
 from yesternet.systemd import say_alive
 
+# How long notifications on their way may hold up the exit.
+_LAST_ROUND_SECONDS, _STOPPING_SECONDS = 120, 15
 
-def collect(places: Places, *, once: bool) -> bool:
+
+def collect(places: Places, log_level: str, *, once: bool) -> bool:
     """Whether all went well."""
     wanted = places.config.store
     if os.path.exists(Layout(places.store).demo_marker):  # noqa: PTH110
@@ -36,17 +39,19 @@ def collect(places: Places, *, once: bool) -> bool:
             writer.publish()
     controllers, credentials = places.controllers, {}
     for name, settings in controllers.items():
-        with _blaming(places, name):
+        with places.blaming(f"controllers.{name}"):
             credentials[name] = settings.credentials()
+    notifier = Notifier(notification_rounds(places, log_level))
     try:
         with Writer(places.store) as writer:
             pollers = []
             for name, settings in controllers.items():
-                with _blaming(places, name):
+                with places.blaming(f"controllers.{name}"):
                     pollers.append(Poller(name, settings, credentials[name], writer, SystemClock()))
             writer.retire_all_but(controllers, datetime.now(UTC))
 
             def after_publish() -> None:
+                notifier.start_rounds()
                 if wanted.prometheus_file:
                     write_health(wanted.prometheus_file, pollers, time.time(), Layout(places.store).link)
 
@@ -54,17 +59,35 @@ def collect(places: Places, *, once: bool) -> bool:
             service = Service(pollers, writer, retention, after_publish, say_alive)
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: service.stop())
-            if once:
-                return service.run_once()
-            service.run()
-            return True
+            try:
+                if once:
+                    return service.run_once()
+                service.run()
+                return True
+            finally:
+                notifier.finish(_LAST_ROUND_SECONDS if once else _STOPPING_SECONDS)
     except StoreError as error:
         raise click.ClickException(str(error)) from None
 
 
-@contextlib.contextmanager
-def _blaming(places: Places, controller: str) -> Iterator[None]:
-    try:
-        yield
-    except SettingError as error:
-        raise ConfigError(f"{places.config_file}: controllers.{controller}.{error}.") from None
+def notification_rounds(places: Places, log_level: str) -> list[Round]:
+    rounds = []
+    for name, settings in places.config.notifications.items():
+        with places.blaming(f"notifications.{name}"):
+            try:
+                controllers = [choose("controller", one, places.controllers) for one in settings.controllers]
+            except BadArgumentError as error:
+                raise SettingError("controllers", str(error).removesuffix(".")) from None
+            url = settings.secret_url()
+        rounds.append(
+            Round(
+                name=name,
+                url=url,
+                topics=settings.topics,
+                controllers=controllers or list(places.controllers),
+                digest_at=settings.digest_at,
+                folder=places.store,
+                log_level=log_level,
+            )
+        )
+    return rounds

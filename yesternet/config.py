@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from collector.notifications.settings import NotificationSettings
 from collector.settings import ConfigPath, ControllerSettings
 from store.asking.question import choose
 from store.errors import BadArgumentError
@@ -20,9 +21,9 @@ from yesternet.config_path import ConfigError
 _FOR_EVER = timedelta(days=36500)
 
 
-def _controller_name(name: str) -> str:
+def _section_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w .-]{0,62}", name):
-        raise ValueError("name a controller with up to 63 letters, digits, spaces, dots, hyphens or underscores")
+        raise ValueError("name it with up to 63 letters, digits, spaces, dots, hyphens or underscores")
     return name
 
 
@@ -64,7 +65,16 @@ class Config(BaseModel):
 
     store: StoreSettings = Field(default={}, validate_default=True)
     mcp: McpSettings = McpSettings()
-    controllers: dict[Annotated[str, AfterValidator(_controller_name)], ControllerSettings] = {}
+    controllers: dict[Annotated[str, AfterValidator(_section_name)], ControllerSettings] = {}
+    notifications: dict[Annotated[str, AfterValidator(_section_name)], NotificationSettings] = {}
+
+
+_SECTIONS: dict[str, type[BaseModel]] = {
+    "store": StoreSettings,
+    "mcp": McpSettings,
+    "controllers": ControllerSettings,
+    "notifications": NotificationSettings,
+}
 
 
 def load_config(path: Path) -> Config:
@@ -102,8 +112,7 @@ def _explain(problem: ErrorDetails) -> str:
     location = [str(part) for part in problem["loc"] if part != "[key]"]
     key = ".".join(location)
     if problem["type"] == "extra_forbidden":
-        sections: dict[str, Any] = {"store": StoreSettings, "mcp": McpSettings, "controllers": ControllerSettings}
-        valid = list((sections[location[0]] if location[1:] else Config).model_fields)
+        valid = list((_SECTIONS[location[0]] if location[1:] else Config).model_fields)
         guesses = difflib.get_close_matches(location[-1].lower(), valid, n=1)
         hint = "".join(f" Did you mean {guess}?" for guess in guesses)
         # What looks like no key at all may be a secret that was pasted on the wrong side.
@@ -112,7 +121,7 @@ def _explain(problem: ErrorDetails) -> str:
     if problem["type"] == "missing":
         return f"{key}: this key is required."
     if problem["type"] in ("model_type", "dict_type"):
-        return f"{key}: expected a section, such as [store] or [controllers.home]."
+        return f"{key}: expected a section, such as [store], [controllers.home] or [notifications.phone]."
     if problem["type"] == "list_type":
         return f'{key}: expected a list, such as ["one", "two"].'
     if problem["type"] in ("string_type", "path_type"):

@@ -25,6 +25,8 @@ from store.layout import Layout
 from store.writing.writer import Writer
 from yesternet.places import installed
 
+REPORT = "report.html"
+
 _INTERVAL = timedelta(hours=1)
 # An FMC takes many more requests, and the demo should be quick.
 _INTERVALS = {"home": _INTERVAL, "tower": _INTERVAL, "office": 4 * _INTERVAL}
@@ -79,6 +81,9 @@ def next_steps(store: Path) -> str:
     hosts = json.dumps({"mcpServers": {"yesternet": {"command": program, "args": arguments}}})
     shell = installed("duckdb")
     return f"""
+See the week's report in a browser:
+  {(store / REPORT).as_uri()}
+
 Attach Claude Code, then ask it "what changed since yesterday?":
   claude mcp add yesternet -- {shlex.join([program, *arguments])}
 

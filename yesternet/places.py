@@ -1,8 +1,10 @@
 """Where the config, the store and our programs are."""
 
+import contextlib
 import os
 import shutil
 import sysconfig
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -41,6 +43,15 @@ class Places:
         """With --store, the config and its secrets are never opened."""
         folder = Path(os.path.expanduser(self.given_store or self.config.store.path)).absolute()
         return folder.parent if folder.name == "yesternet.duckdb" else folder
+
+    @contextlib.contextmanager
+    def blaming(self, section: str) -> Iterator[None]:
+        from collector.settings import SettingError
+
+        try:
+            yield
+        except SettingError as error:
+            raise ConfigError(f"{self.config_file}: {section}.{error}.") from None
 
 
 def installed(program: str) -> str | None:

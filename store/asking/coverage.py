@@ -81,8 +81,10 @@ def moment_notes(context: Context, selection: Selection, at: datetime | None) ->
     return window_notes(context, selection, at, at)
 
 
-def window_notes(context: Context, selection: Selection, since: datetime | None, until: datetime | None) -> list[str]:
-    """Where collection began, broke off or ended inside the window."""
+def window_notes(
+    context: Context, selection: Selection, since: datetime | None, until: datetime | None, most_gaps: int = _MOST_NOTES
+) -> list[str]:
+    """Where collection began, broke off or ended inside the window; and last, the age of the data."""
     feeds = selection.feeds
     began = grouped(
         (feed for feed in feeds if feed.first_good_at and (since is None or feed.first_good_at > since)),
@@ -96,7 +98,7 @@ def window_notes(context: Context, selection: Selection, since: datetime | None,
             for (_, at), group in began.items()
         ]
     )
-    notes += gap_notes(context, selection, since, until)
+    notes += gap_notes(context, selection, since, until, most_gaps)
     if any(not feed.retired_at for feed in feeds):
         ended = [
             feed
@@ -134,6 +136,22 @@ def gap_notes(
     if gaps and (more := gaps[0][-1] - len(gaps)):
         notes.append(f"And {counted(more, 'shorter blind spot')}; the view `gap` has them all.")
     return notes
+
+
+def blind_spans(
+    context: Context, selection: Selection, since: datetime, until: datetime
+) -> set[tuple[str, datetime, datetime]]:
+    """By controller, the times in which something went unseen: before its baseline, in a gap, or ever since."""
+    where = selection.feed_where.also("ended_at > ? AND started_at < ?", since, until)
+    query = f"SELECT DISTINCT controller, started_at, ended_at FROM internal.gap WHERE {where.text}"
+    spans = set(context.snapshot.rows(query, where.parameters))
+    for feed in selection.feeds:
+        if feed.first_good_at:
+            spans.add((feed.controller, since, feed.first_good_at))
+        is_stuck = feed.status not in ("ok", "partial") or is_overdue(feed, context.now)
+        if is_stuck and not feed.retired_at and (feed.last_good_at or _is_fault(feed)):
+            spans.add((feed.controller, feed.last_good_at or since, until))
+    return {span for span in spans if max(span[1], since) < min(span[2], until)}
 
 
 def require_collected(context: Context, selection: Selection, by: datetime | None) -> None:

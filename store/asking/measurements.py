@@ -71,7 +71,7 @@ class Measurements:
         rows = [
             {"from": point.start}
             | (
-                {"total": point.value}
+                {"total": point.value, "per_second": point.level}
                 if one.measure.is_counter
                 else {"mean": point.value, "min": point.least, "max": point.most}
             )

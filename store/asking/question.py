@@ -16,7 +16,7 @@ from store.reading.sql_worker import SqlWorker
 Row = dict[str, Any]
 
 # These recur in most tools, and the whole list must fit in 14 kB.
-Controller = Annotated[str, "Only this one."]
+Controller = Annotated[str, "Only these."]
 Site = Annotated[str, "Only this one."]
 OneKind = Annotated[str, "Only this kind."]
 Ref = Annotated[str, "Name, key, MAC or IP."]

@@ -65,7 +65,7 @@ class Selection:
 
 
 def select(context: Context, controller: str = "", site: str = "", kind: str = "") -> Selection:
-    """`kind` may be several, with commas."""
+    """`controller` and `kind` may be several, with commas."""
     snapshot = context.snapshot
     where, feeds = EVERYTHING, snapshot.feeds
     kinds = tuple(dict.fromkeys(choose("kind", name, snapshot.kinds) for name in commas(kind)))
@@ -73,21 +73,24 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
         where = where.also(f"kind IN ({', '.join('?' * len(kinds))})", *kinds)
     if not feeds:
         raise NothingKnownError("Not collected: no poll has been stored yet. Run `yesternet collect --once`.")
-    if controller:
-        controller = choose("controller", controller, {feed.controller for feed in feeds})
-        where = where.also("controller = ?", controller)
-        feeds = [feed for feed in feeds if feed.controller == controller]
+    if names := [
+        choose("controller", name, {feed.controller for feed in feeds})
+        for name in commas(controller) or [controller]
+        if name
+    ]:
+        where = where.also(f"controller IN ({', '.join('?' * len(names))})", *names)
+        feeds = [feed for feed in feeds if feed.controller in names]
     if kinds:
         others, feeds = feeds, [feed for feed in feeds if feed.kind in kinds]
         if not feeds:
             offered = sorted({feed.kind for feed in others if feed.things and feed.kind in snapshot.kinds})
             raise NothingKnownError(
-                f"Not collected: {controller or 'this store'} has no kind {' or '.join(kinds)}. "
+                f"Not collected: {', '.join(names) or 'this store'} has no kind {' or '.join(kinds)}. "
                 f"It has: {', '.join(offered) or 'none yet'}."
             )
     if not site:
         return Selection(where, where, feeds, kinds)
-    places = _sites_called(snapshot, site, controller)
+    places = _sites_called(snapshot, site, names)
     parameters = [part for place in places for part in place]
     inside = " OR ".join(["controller = ? AND site = ?"] * len(places))
     # A site's own row belongs to its controller, and has the site as its key.
@@ -114,9 +117,9 @@ def select_collected(context: Context, controller: str, site: str, at: datetime 
     )
 
 
-def _sites_called(snapshot: Snapshot, site: str, controller: str) -> set[tuple[str, str]]:
+def _sites_called(snapshot: Snapshot, site: str, controllers: list[str]) -> set[tuple[str, str]]:
     every = {(feed.controller, feed.site): feed.site for feed in snapshot.feeds if feed.site} | snapshot.site_names
-    names = {place: name for place, name in every.items() if controller in ("", place[0])}
+    names = {place: name for place, name in every.items() if not controllers or place[0] in controllers}
     # The key comes first, so that it can tell apart sites whose names are alike.
     places = {place for place in names if place[1] == site} or {
         place for place, name in names.items() if site.casefold() in (name.casefold(), place[1].casefold())

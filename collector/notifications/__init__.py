@@ -1,0 +1,1 @@
+"""Tells people what the collector has found, through apprise."""

@@ -1,0 +1,79 @@
+"""Puts the page together. Its templates escape every value."""
+
+from datetime import timedelta
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from report.charts import TimeAxis, capacity, traffic
+from report.edits import edits_of
+from report.findings import findings_of
+from report.scope import Scope
+from report.timeline import entries_of, lanes_of
+from report.topology import topology_of
+from store.asking.cells import printable
+from store.asking.change_rows import hidden_value_note
+from store.asking.coverage import require_collected, window_notes
+from store.asking.question import Context, counted, listed
+from store.asking.times import format_time, parse_window
+
+# Every page has this, so that a later report can tell that it may replace the file.
+SIGNATURE = '<meta name="generator" content="Yesternet">'
+_MOST_BLIND_SPOTS = 50
+
+
+def render_report(context: Context, since: str = "", until: str = "", controller: str = "", site: str = "") -> str:
+    now = context.now
+    window = parse_window(since, until, now, timedelta(days=1))
+    scope = Scope(context, window, controller, site)
+    selection = scope.selection
+    require_collected(context, selection, window.end)
+    axis = TimeAxis(window.start or now, min(window.end or now, now) + timedelta(microseconds=1))
+    changes = scope.over_window("what_changed").rows
+    config = [row for row in changes if row["category"] == "config"]
+    entries = entries_of(scope, changes, scope.over_window("events", severity="warning").rows)
+    *blind, age = window_notes(context, selection, *window, _MOST_BLIND_SPOTS)
+    controllers = sorted({feed.controller for feed in selection.feeds})
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(
+            signature=Markup(SIGNATURE),
+            subject=listed(controllers, 8) + f", site {site}" * bool(site),
+            start=format_time(axis.start, now),
+            end=format_time(axis.end, now),
+            is_current=not window.end,
+            age=age,
+            axis=axis,
+            config_changes=len(config),
+            edits=edits_of(scope, config),
+            edit_notes=hidden_value_note(config),
+            happenings=[entry for entry in entries if entry.sort != "config"],
+            lanes=lanes_of(scope, entries, axis),
+            findings=findings_of(scope),
+            blind=blind,
+            topology=topology_of(scope, changes),
+            traffic=traffic(scope, axis),
+            capacity=capacity(scope, axis),
+            place=scope.place,
+        )
+    )
+
+
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_spelt_out,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"counted": counted, "listed": listed}
+    return environment
+
+
+def _spelt_out(value: Any) -> Any:
+    """Escaping leaves alone the characters that reverse or hide the text around them."""
+    return printable(value) if type(value) is str else "" if value is None else value

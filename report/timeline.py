@@ -1,0 +1,69 @@
+"""When things happened: a lane for each controller, and the entries behind its marks."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from report.charts import TimeAxis
+from report.scope import Scope
+from store.asking.change_rows import brief_edit, when
+from store.asking.coverage import blind_spans
+from store.asking.question import Row
+
+# However much happened, a lane has no more marks of a sort than this.
+_SLOTS = 72
+
+
+class Entry(NamedTuple):
+    at: datetime
+    when: str
+    controller: str
+    place: str
+    # config, state or alert.
+    sort: str
+    subject: str
+    text: str
+
+
+@dataclass
+class Lane:
+    # By sort and position: how many.
+    marks: Counter[tuple[str, float]] = field(default_factory=Counter)
+    # Each from and to a position.
+    blind: set[tuple[float, float]] = field(default_factory=set)
+
+
+def entries_of(scope: Scope, changes: list[Row], events: list[Row]) -> list[Entry]:
+    """Newest first."""
+    entries = []
+    for row in changes:
+        edit = brief_edit(row)
+        values = f" {edit['before'] or 'none'} → {edit['after'] or 'none'}" * (row["op"] in ("changed", "moved"))
+        subject = f"{row['kind'].replace('_', ' ')} {row['name']}"
+        entries.append(
+            Entry(
+                *(row["observed_at"], when(scope.context, row), row["controller"], scope.place(row)),
+                *(row["category"], subject, edit["change"] + values),
+            )
+        )
+    for row in events:
+        # Reboots are among the changes.
+        if row["type"] != "reboot":
+            at = row["occurred_at"]
+            shown = when(scope.context, {"op": "event", "observed_at": at})
+            entries.append(
+                Entry(at, shown, row["controller"], scope.place(row), "alert", row["severity"], row["message"])
+            )
+    return sorted(entries, key=lambda entry: entry.at, reverse=True)
+
+
+def lanes_of(scope: Scope, entries: list[Entry], axis: TimeAxis) -> dict[str, Lane]:
+    selection = scope.selection
+    lanes = {controller: Lane() for controller in sorted({feed.controller for feed in selection.feeds})}
+    for entry in entries:
+        slot = min(int(axis.position(entry.at) / 100 * _SLOTS), _SLOTS - 1)
+        lanes[entry.controller].marks[entry.sort, round((slot + 0.5) / _SLOTS * 100, 1)] += 1
+    for controller, start, end in blind_spans(scope.context, selection, axis.start, axis.end):
+        lanes[controller].blind.add((round(axis.position(start), 1), round(axis.position(end), 1)))
+    return lanes
