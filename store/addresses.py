@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import socket
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ PORT_FAMILY = 0
 
 _ALL_BITS = 2**32 - 1
 _CANONICAL_MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}")
+_PLAIN_IPV4 = re.compile(r"[0-9.]+")
 _MAC_PAIRS = re.compile(r"[0-9a-f]{1,2}([:\- ][0-9a-f]{1,2}){5}")
 _MAC_RUNS = re.compile(r"[0-9a-f]{4}([.\-]?)[0-9a-f]{4}\1[0-9a-f]{4}|[0-9a-f]{6}-[0-9a-f]{6}")
 _PORT_RANGE = re.compile(r"\s*(?:tcp/|udp/)?([0-9]{1,5})\s*(?:-\s*([0-9]{1,5})\s*)?")
@@ -65,6 +67,10 @@ def address_span(text: str) -> Span | None:
     if "%" in text:
         return None
     try:
+        if _PLAIN_IPV4.fullmatch(text):
+            # Most addresses are these, and ipaddress takes ten times as long.
+            number = int.from_bytes(socket.inet_pton(socket.AF_INET, text))
+            return Span(4, number, number)
         if "-" in text:
             first, last = (ipaddress.ip_address(end.strip()) for end in text.split("-"))
             is_range = first.version == last.version and int(first) <= int(last)
@@ -75,7 +81,7 @@ def address_span(text: str) -> Span | None:
             low, free = int(ipaddress.IPv4Address(base)) & mask, mask ^ _ALL_BITS
             return Span(4, low, low | free, mask if free & (free + 1) else 0)
         network = ipaddress.ip_network(text.strip(), strict=False)
-    except ValueError:
+    except (ValueError, OSError):
         return None
     low = int(network.network_address)
     return Span(network.version, low, low + network.num_addresses - 1)

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import click
 
+from store.garbage import collect_garbage_rarely
 from store.questions import QUESTIONS
 from yesternet.asking import ask, command_for
 from yesternet.caring import backup, export, forget, shell
@@ -24,6 +25,7 @@ def main(context: click.Context, config: Path | None, store: Path | None) -> Non
     """Yesternet remembers a network, and tells you what changed. Start with `yesternet demo`."""
     # A host name can have characters that this terminal's encoding lacks.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    collect_garbage_rarely()
     context.obj = Places(config, store)
 
 

@@ -71,6 +71,9 @@ class Center(Remembering):
 
     def own(self, domain: str, path: str, **query: Any) -> list[Row]:
         """The rows that are stored in this domain: its own, and those with no readable owner that it lists first."""
+        return self._once(f"own {domain}/{path}{query}", lambda: self._own(domain, path, **query))
+
+    def _own(self, domain: str, path: str, **query: Any) -> list[Row]:
         rows = self.listed(domain, path, **query)
         owners = [_owner(row) for row in rows]
         taken: set[str] = set()

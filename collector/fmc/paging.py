@@ -42,6 +42,9 @@ def read_page(session: Session, path: str, query: dict[str, Any]) -> tuple[list[
         raise ReadError("the answer is not a list")
     if not all(isinstance(item.get("id", ""), str) for item in items):
         raise ReadError("a row has no usable identifier")
+    # A poll holds every row, and nothing reads these.
+    for item in items:
+        item.pop("links", None)
     return items, count if type(count) is int else len(items)
 
 

@@ -19,6 +19,7 @@ from collector.notifications.notifier import Round
 from collector.notifications.told import Told
 from store.asking.question import Context
 from store.errors import QuestionError, StoreError
+from store.garbage import collect_garbage_rarely
 from store.layout import Layout
 from store.reading.reader import Reader
 from store.reading.sql_worker import SqlWorker
@@ -61,6 +62,7 @@ def main() -> None:
     signal.alarm(_LONGEST_ROUND_SECONDS)
     job = Round.model_validate_json(sys.stdin.read())
     configure_logging(job.log_level)
+    collect_garbage_rarely()
     structlog.contextvars.bind_contextvars(notification=job.name)
     try:
         with Reader(job.folder) as reader:

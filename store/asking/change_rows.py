@@ -26,7 +26,7 @@ def change_rows(context: Context, source: Sql, order: str, limit: int, offset: i
     )
     rows = [(entity_id, dict(zip(columns, values, strict=True))) for entity_id, *values in found]
     rules = {entity_id for entity_id, row in rows if entity_id and context.snapshot.kinds[row["kind"]].is_ordered}
-    which = among("entity_id", sorted(rules), "INTEGER")
+    which = among("entity_id", sorted(rules))
     query = (
         f"SELECT entity_id, arg_max(policy, valid_from) FROM internal.placement WHERE NOT is_passive AND {which.text}"
     )

@@ -119,6 +119,8 @@ def gap_notes(
     until: datetime | None,
     most: int = _MOST_NOTES,
 ) -> list[str]:
+    if not (latest := context.snapshot.last_gap_ended_at) or (since and latest <= since):
+        return []
     where = selection.feed_where
     where = where.also("ended_at > ?", since) if since else where
     where = where.also("started_at < ?", until) if until else where

@@ -1,7 +1,7 @@
 """Series as an answer: a ranking, one thing step by step, or a chart."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -133,16 +133,15 @@ class Measurements:
 
     @cached_property
     def _covered(self) -> tuple[datetime, datetime]:
-        return min(one.covers_from for one in self.all_series), max(one.last_at for one in self.all_series)
+        first, last = min(one.began for one in self.all_series), max(one.ended for one in self.all_series)
+        return datetime.fromtimestamp(first, UTC), datetime.fromtimestamp(last, UTC)
 
     def _cut(self, page: list[Series], most: int) -> tuple[_Steps, range]:
         """Gives the series their points, in round steps that start at local midnight."""
         first, last = self._covered
         first = max(first, self.window.start or first)
         span = (last - first).total_seconds()
-        spacing = max(
-            (one.last_at - one.covers_from).total_seconds() / one.samples for one in page[:1] or self.all_series
-        )
+        spacing = max((one.ended - one.began) / one.samples for one in page[:1] or self.all_series)
         finest = max(span / most, min(spacing, 86400) * 0.9)
         seconds = self.step or next((s for s in _ROUND_STEPS if s >= finest), finest)
         if span / seconds > _MOST_STEPS or (span / seconds > 5 * most and len(page) > 1):

@@ -2,11 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from store.asking.question import Context
 from store.asking.selection import EVERYTHING, Sql
@@ -14,6 +14,7 @@ from store.asking.things import versions
 from store.asking.times import Window
 
 _LONGEST_SILENCE = timedelta(days=7)
+_Result = TypeVar("_Result")
 
 
 @dataclass(eq=False)
@@ -47,14 +48,20 @@ class Moment:
         self.kinds_read: set[str] = set()
         # How long "for a long time" is, where the asker says.
         self.patience: timedelta | None = None
-        # For what several checks work out alike.
-        self.shared: dict[str, Any] = {}
+        self._worked_out: dict[Callable[[Moment], Any], Any] = {}
         self._by_site: dict[str, dict[tuple[str, str], list[Item]]] = {}
         self._loaded: dict[str, list[Item]] = {}
 
     def all(self, kind: str) -> list[Item]:
         self.preload([kind])
         return self._loaded[kind]
+
+    def once(self, work: Callable[["Moment"], _Result]) -> _Result:
+        """For what several checks or firewalls need alike."""
+        if work not in self._worked_out:
+            self._worked_out[work] = work(self)
+        result: _Result = self._worked_out[work]
+        return result
 
     def in_site(self, kind: str, controller: str, site: str) -> list[Item]:
         if kind not in self._by_site:
@@ -102,9 +109,9 @@ class Moment:
 
     def some(self, kinds: list[str], where: Sql) -> list[Item]:
         self.kinds_read.update(kinds)
-        if not (kinds := [kind for kind in kinds if kind in self._collected]):
+        if where.text == "false" or not (kinds := [kind for kind in kinds if kind in self._collected]):
             return []
-        where = self.where.also(f"kind IN ({', '.join('?' * len(kinds))})", *kinds).meeting(where)
+        where = self.where.among("kind", kinds).meeting(where)
         source = versions(where, self.at)
         rows = self.context.snapshot.rows(
             "SELECT entity_id, controller, site, kind, key, name, valid_from, fields, attributes "

@@ -30,7 +30,7 @@ _NET = """(
 
 def net_changes(context: Context, steps: Sql, window: Window) -> Sql:
     """A relation with the columns of the change log."""
-    moved_back = among("entity_id", _moved_back(context, steps, window), "INTEGER")
+    moved_back = among("entity_id", _moved_back(context, steps, window))
     return Sql(_NET.format(steps=steps.text, moved_back=moved_back.text), [*steps.parameters, *moved_back.parameters])
 
 
@@ -40,7 +40,7 @@ def restate_summaries(context: Context, rows: list[Row], window: Window) -> None
         own = [row for row in rows if row["op"] == op and context.snapshot.kinds[row["kind"]].brief]
         if not own:
             continue
-        which = among("key", [row["key"] for row in own], "VARCHAR")
+        which = among("key", [row["key"] for row in own])
         things, _ = load_things(context, which, at, Sql("entity_id"), ALL_ROWS)
         by_identity = {_identity(thing): thing for thing in things}
         for row in own:

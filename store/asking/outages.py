@@ -53,9 +53,7 @@ def outage(moment: Moment, item: Item) -> Iterator[Row]:
                         device, "goes down", parent.name, device["uplink_port"] and f"port {device['uplink_port']}"
                     )
         names = {device.key: device.name for device in down}
-        attached = site.also("""contains(fields, '"online":true')""").meeting(
-            among("(fields->>'connected_to')", list(names), "VARCHAR")
-        )
+        attached = site.also("online").meeting(among("(fields->>'connected_to')", list(names)))
         for client in moment.some(["client"], attached):
             down.append(client)
             yield relation_row(

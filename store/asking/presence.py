@@ -82,10 +82,11 @@ def _absences(context: Context, thing: Thing, field: str, well: str) -> tuple[li
     )
 
     def was_well(at: datetime | None) -> bool:
+        stored = "online::VARCHAR" if field == "online" else f"fields->>'{field}'"
         [(value,)] = context.snapshot.rows(
-            "SELECT arg_min(fields->>?, valid_from) FROM internal.version "
+            f"SELECT arg_min({stored}, valid_from) FROM internal.version "
             "WHERE entity_id = ? AND coalesce(valid_to > ?, true)",
-            [field, thing.entity_id, at],
+            [thing.entity_id, at],
         )
         # Unknown is not absent.
         return value in (well, None)

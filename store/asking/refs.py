@@ -78,13 +78,13 @@ def each_called(context: Context, selection: Selection, refs: str) -> list[Thing
 def narrowed_to(context: Context, things: list[Thing]) -> Selection:
     places = {(thing.controller, thing.site, thing.kind) for thing in things}
     controllers, sites, kinds = (sorted(set(values)) for values in zip(*places, strict=True))
-    where = Sql("controller IN ? AND site IN ? AND kind IN ?", [controllers, sites, kinds])
+    where = among("controller", controllers).among("site", sites).among("kind", kinds)
     return Selection(where, where, [feed for feed in context.snapshot.feeds if feed[:3] in places], tuple(kinds))
 
 
 def own_keys(context: Context, *things: Thing) -> list[str]:
     """Their keys, and any that they had before their controller renumbered them."""
-    which = among("entity_id", [thing.entity_id for thing in things], "INTEGER")
+    which = among("entity_id", [thing.entity_id for thing in things])
     former = context.snapshot.rows(f"SELECT key FROM internal.former_key WHERE {which.text}", which.parameters)
     return [*(thing.key for thing in things), *(key for (key,) in former)]
 
@@ -94,9 +94,9 @@ def with_parts(context: Context, things: list[Thing]) -> list[Thing]:
     ids: set[int] = set()
     if devices := [thing for thing in things if thing.kind == "device"]:
         kinds = [kind.name for kind in context.snapshot.kinds.values() if "device" in kind.columns]
-        where = Sql("kind IN ? AND controller IN ?", [kinds, sorted({device.controller for device in devices})])
-        where = where.also("site IN ?", sorted({device.site for device in devices}))
-        source = versions(where.meeting(among("(fields->>'device')", own_keys(context, *devices), "VARCHAR")), None)
+        where = among("kind", kinds).among("controller", {device.controller for device in devices})
+        where = where.among("site", {device.site for device in devices})
+        source = versions(where.among("(fields->>'device')", own_keys(context, *devices)), None)
         ids.update(row[0] for row in context.snapshot.rows(f"SELECT entity_id FROM {source.text}", source.parameters))
     # All that a server's controller holds is the server's.
     if servers := sorted(
@@ -123,15 +123,20 @@ def firewall_notes(context: Context, things: list[Thing]) -> list[str]:
 
 
 def ids_of(things: list[Thing]) -> Sql:
-    return among("entity_id", [thing.entity_id for thing in things], "INTEGER")
+    return among("entity_id", [thing.entity_id for thing in things])
 
 
 def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[Thing]:
     """By what things are called at that time or now; failing that by a former name; failing that by any part."""
     mac, ip = parse_mac(ref), parse_ip(ref)
-    named = "key = ? OR key = ? OR lower(name) = lower(?)"
-    exact = [versions(where.also(f"{named} OR mac = ? OR ip = ?", ref, mac, ref, mac, ip), at)]
-    exact.append(where.also(named, ref, mac, ref).over("internal.any_key"))
+    named = Sql("key = ? OR lower(name) = lower(?)", [ref, ref])
+    named = Sql(f"{named.text} OR key = ?", [*named.parameters, mac]) if mac and mac != ref else named
+    exact = [where.meeting(named).over("internal.any_key")]
+    # Every present thing is among those under its present name, so only a past one can add a match by name.
+    if at or mac or ip:
+        held = Sql("mac = ?", [mac]) if mac else Sql("ip = ?", [ip])
+        held = Sql(f"{held.text} OR {named.text}", [*held.parameters, *named.parameters]) if at else held
+        exact.append(versions(where.meeting(held), at))
     former = [where.also("lower(name) = lower(?)", ref).over("internal.closed_version")]
     partial = [versions(where.also("contains(search, ?)", ref.casefold()), at)]
     for sources in (exact,) if ip or mac else (exact, former, partial):
@@ -145,12 +150,10 @@ def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> lis
 
 
 def things_by_id(context: Context, ids: list[int], at: datetime | None) -> list[Thing]:
-    which = among("entity_id", ids, "INTEGER")
+    which = among("entity_id", ids)
     columns = "entity_id, controller, site, kind, key, name"
     source = versions(which, at)
-    rows = context.snapshot.rows(
-        f"SELECT {columns}, true, (fields->>'online')::BOOLEAN FROM {source.text} ORDER BY 1", source.parameters
-    )
+    rows = context.snapshot.rows(f"SELECT {columns}, true, online FROM {source.text} ORDER BY 1", source.parameters)
     if len(rows) < len(ids):
         present = {row[0] for row in rows}
         known = context.snapshot.rows(

@@ -29,21 +29,28 @@ class Sql(NamedTuple):
     def meeting(self, other: "Sql") -> "Sql":
         return self.also(other.text, *other.parameters)
 
+    def among(self, column: str, values: Collection[str] | Collection[int]) -> "Sql":
+        return self.meeting(among(column, values))
+
     def over(self, table: str) -> "Sql":
         """This condition as a FROM and WHERE clause."""
         return Sql(f"{table} WHERE {self.text}", self.parameters)
 
 
 EVERYTHING = Sql("true")
+# From this length, a list is quicker to load as JSON and join.
+_LONG_LIST = 200
 
 
-def among(column: str, values: Sequence[str | int], sql_type: str) -> Sql:
-    # A short list is a plain filter; a long one is quicker to load as JSON and join.
-    if not values:
-        return Sql("false")
-    if len(values) < 200:
-        return Sql(f"{column} IN ?", [values])
-    return Sql(f"{column} IN (SELECT unnest(?::JSON::{sql_type}[]))", [json.dumps(values)])
+def among(column: str, values: Collection[str] | Collection[int]) -> Sql:
+    if len(values) < 2:
+        return Sql(f"{column} = ?", list(values)) if values else Sql("false")
+    if len(values) < _LONG_LIST:
+        # DuckDB uses a bare IN to skip whole blocks, but tests rows only after unpacking all their columns. The
+        # second form is tested first, which is up to ten times quicker.
+        return Sql(f"({column} IN ? AND ({column} IN ?) IS TRUE)", [list(values)] * 2)
+    sql_type = "INTEGER" if isinstance(next(iter(values)), int) else "VARCHAR"
+    return Sql(f"{column} IN (SELECT unnest(?::JSON::{sql_type}[]))", [json.dumps(list(values))])
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ class Selection:
         """With only the feeds that an answer rests on, so that its notes are about no others."""
         return replace(
             self,
-            feed_where=self.feed_where.also("kind IN ?", sorted(kinds)),
+            feed_where=self.feed_where.among("kind", kinds),
             feeds=[feed for feed in self.feeds if feed.kind in kinds],
         )
 
@@ -70,7 +77,7 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
     where, feeds = EVERYTHING, snapshot.feeds
     kinds = tuple(dict.fromkeys(choose("kind", name, snapshot.kinds) for name in commas(kind)))
     if kinds:
-        where = where.also(f"kind IN ({', '.join('?' * len(kinds))})", *kinds)
+        where = where.among("kind", kinds)
     if not feeds:
         raise NothingKnownError("Not collected: no poll has been stored yet. Run `yesternet collect --once`.")
     if names := [
@@ -78,7 +85,7 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
         for name in commas(controller) or [controller]
         if name
     ]:
-        where = where.also(f"controller IN ({', '.join('?' * len(names))})", *names)
+        where = where.among("controller", names)
         feeds = [feed for feed in feeds if feed.controller in names]
     if kinds:
         others, feeds = feeds, [feed for feed in feeds if feed.kind in kinds]

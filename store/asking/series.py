@@ -36,8 +36,9 @@ class Series:
     measure: Measure
     entity_id: int
     samples: int
-    covers_from: datetime
-    last_at: datetime
+    # In Unix seconds: making datetimes for every series would be a quarter of a ranking's time.
+    began: float
+    ended: float
     total: float
     mean: float
     least: float
@@ -59,11 +60,11 @@ class Series:
         is_steady = (self.fit or 0) >= _LEAST_FIT and self.samples > 2 and self.has_basis
         if self.free is None or filling <= 0 or not is_steady or self.free / filling > _FURTHEST.days:
             return None
-        return self.last_at + timedelta(days=self.free / filling)
+        return datetime.fromtimestamp(self.ended, UTC) + timedelta(days=self.free / filling)
 
     @property
     def has_basis(self) -> bool:
-        return self.last_at - self.covers_from >= _SHORTEST_BASIS
+        return self.ended - self.began >= _SHORTEST_BASIS.total_seconds()
 
     def sparkline(self, steps: range) -> str:
         """A dot is a step without samples. A counter's bars start from zero."""
@@ -87,7 +88,7 @@ def step_starts(first: datetime, last: datetime, seconds: float) -> list[datetim
 def summarize(context: Context, measure: Measure, things: Sql, window: Window) -> list[Series]:
     source = _samples(measure, things, window)
     if measure.is_counter:
-        began = "min(epoch(sampled_at) - coalesce(seconds, 0))"
+        began = "min(epoch_us(sampled_at) - coalesce(seconds, 0) * 1000000::BIGINT) / 1e6"
         statistics = "sum(value), NULL, NULL, NULL, NULL, NULL, NULL, NULL"
     else:
         began = "epoch(min(sampled_at))"
@@ -97,8 +98,7 @@ def summarize(context: Context, measure: Measure, things: Sql, window: Window) -
             "arg_max(free, sampled_at)"
         )
     rows = context.snapshot.rows(
-        f"SELECT entity_id, count(*), to_timestamp({began}), max(sampled_at), {statistics} "
-        f"FROM {source.text} GROUP BY 1",
+        f"SELECT entity_id, count(*), {began}, epoch(max(sampled_at)), {statistics} FROM {source.text} GROUP BY 1",
         source.parameters,
     )
     series = [Series(measure, *row) for row in rows]
@@ -113,7 +113,7 @@ def add_points(context: Context, series: list[Series], window: Window, starts: l
     for one in series:
         by_measure[one.measure][one.entity_id] = one
     for measure, own in by_measure.items():
-        source = _samples(measure, among("s.entity_id", list(own), "INTEGER"), window)
+        source = _samples(measure, among("s.entity_id", list(own)), window)
         value, level = ("sum(value)", "sum(value) / greatest(sum(seconds), 1)") if measure.is_counter else (_MEAN,) * 2
         # A sample counts towards the step in which the time that it covers ends.
         for entity_id, number, *figures in context.snapshot.rows(

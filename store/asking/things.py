@@ -90,7 +90,7 @@ def held(where: Sql, at: datetime | None, alias: str) -> Sql:
 def _placements(context: Context, ids: list[int], at: datetime | None) -> dict[int, tuple[str, int]]:
     if not ids:
         return {}
-    where = held(among("entity_id", ids, "INTEGER"), at, "p")
+    where = held(among("entity_id", ids), at, "p")
     query = f"SELECT entity_id, {_OWN_PLACE} FROM internal.placement p WHERE {where.text} GROUP BY 1"
     return dict(context.snapshot.rows(query, where.parameters))
 
@@ -110,7 +110,7 @@ def _name_references(context: Context, things: list[Row], at: datetime | None) -
 def _names(context: Context, kinds: set[str], keys: set[str], at: datetime | None) -> dict[tuple[str, str], str]:
     """As they were called at the time; failing that, as they were last called."""
     names: dict[tuple[str, str], str] = {}
-    where = among("key", list(keys), "VARCHAR").also("kind IN ?", sorted(kinds))
+    where = among("key", list(keys)).among("kind", kinds)
     for source in (versions(where, at), where.over("internal.any_key")):
         found = context.snapshot.rows(f"SELECT controller, key, name FROM {source.text}", source.parameters)
         names = {(controller, key): name for controller, key, name in found if name != key} | names

@@ -34,9 +34,7 @@ def address_conflicts(moment: Moment) -> Iterator[Finding]:
                 claims[homes[0], container["ip"]].append((homes[0], "pool"))
     reserving = everywhere.some(["client"], Sql("""contains(fields, '"fixed_ip":"')"""))
     ips = sorted({*(ip for _, ip in claims), *(client["fixed_ip"] for client in reserving)})
-    holding = everywhere.some(
-        ["client", "device"], among("ip", ips, "VARCHAR").also("""contains(fields, '"online":true')""")
-    )
+    holding = everywhere.some(["client", "device"], among("ip", ips).also("online"))
     by_site = defaultdict(list)
     for network, subnet in networks:
         by_site[network.controller, network.site].append((network, subnet))
@@ -84,12 +82,10 @@ def full_pools(moment: Moment) -> Iterator[Finding]:
 
 
 def vanished_devices(moment: Moment) -> Iterator[Finding]:
-    offline = moment.some(
-        ["client"], Sql("""contains(fields, '"online":false') AND NOT contains(fields, '"randomized":true')""")
-    )
+    offline = moment.some(["client"], Sql("""NOT online AND NOT contains(fields, '"randomized":true')"""))
     by_id = {client.entity_id: client for client in offline}
-    where = among("entity_id", list(by_id), "INTEGER").also("valid_to <= ?", moment.time)
-    spells = f"""SELECT entity_id, valid_from, valid_to, contains(fields, '"online":true') AS online,
+    where = among("entity_id", list(by_id)).also("valid_to <= ?", moment.time)
+    spells = f"""SELECT entity_id, valid_from, valid_to, online,
         max(valid_to) FILTER (online) OVER (PARTITION BY entity_id) AS left_at FROM internal.closed_version WHERE
             {where.text}"""
     for entity_id, left_at, observed, online in moment.context.snapshot.rows(

@@ -14,7 +14,7 @@ _ALERTS_FOR = timedelta(hours=24)
 
 
 def devices_down(moment: Moment) -> Iterator[Finding]:
-    unwell = "(fields->>'online') = 'false' OR (fields->>'health') NOT IN ('green', 'recovered')"
+    unwell = "NOT online OR (fields->>'health') NOT IN ('green', 'recovered')"
     devices = [device for device in moment.some(["device"], Sql(unwell)) if device["enabled"] is not False]
     for device, how_long in zip(devices, since_last_change(moment, devices, "online"), strict=True):
         if device["online"] is False:
@@ -33,9 +33,9 @@ def links_down(moment: Moment) -> Iterator[Finding]:
     for wan, how_long in zip(down, since_last_change(moment, down, "up"), strict=True):
         is_last = (wan.controller, wan.site) not in working
         yield found("critical" if is_last else "medium", wan, f"Down {how_long}.", "Check the modem and the provider.")
-    for part in moment.some(["health"], Sql("(fields->>'status') NOT IN ('ok', 'unknown')")):
+    for part in moment.all("health"):
         # Where devices are offline, they are findings already.
-        if not part["devices_offline"]:
+        if part["status"] not in ("ok", "unknown", None) and not part["devices_offline"]:
             evidence = f"The controller rates it {part['status']}."
             yield found("medium" if part["status"] == "warning" else "high", part, evidence, "See events.")
 
@@ -98,7 +98,7 @@ def since_last_change(moment: Moment, items: list[Item], field: str) -> list[str
     """For each, such as "for 3 h"."""
     if not items:
         return []
-    which = among("entity_id", [item.entity_id for item in items], "INTEGER").also("field = ? OR op = 'added'", field)
+    which = among("entity_id", [item.entity_id for item in items]).also("field = ? OR op = 'added'", field)
     which = which.within("observed_at", Window(None, moment.at))
     query = f"SELECT entity_id, max(observed_at) FROM internal.change WHERE {which.text} GROUP BY 1"
     seen = dict(moment.context.snapshot.rows(query, which.parameters))

@@ -42,14 +42,15 @@ def duplicate_objects(moment: Moment) -> Iterator[Finding]:
     alike = defaultdict(list)
     for item in _own_objects(moment):
         members = item["members"] or ()
-        # One that can be overridden may differ on a firewall.
-        if not item.attributes.get("overridable") and (members or item["protocol"] or item["ports"]):
+        if members or item["protocol"] or item["ports"]:
             content = frozenset(addresses_of(member) or member for member in members)
             alike[
                 item.controller, item.site, item.kind, content, item["protocol"], item["icmp"], *(item["ports"] or ())
             ].append(item)
-    for first, *others in alike.values():
-        if others:
+    for group in (group for group in alike.values() if len(group) > 1):
+        # One that can be overridden may differ on a firewall.
+        if len(fixed := [item for item in group if not item.attributes.get("overridable")]) > 1:
+            first, *others = fixed
             evidence = f"{listed((other.name for other in others), 5)} has the same content ({_content(first)})."
             yield found("low", first, evidence, "Keep one, and point the rules at it.")
 

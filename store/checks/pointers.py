@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from store.addresses import parse_ip
 from store.asking.moment import Item, Moment
+from store.asking.outages import MACHINES
 from store.asking.selection import among
 from store.asking.times import Window, format_time
 from store.checks.addressing import watched_networks
@@ -37,7 +38,7 @@ class _Tenancy(NamedTuple):
 
 def stale_addresses(moment: Moment) -> Iterator[Finding]:
     patience, now = moment.patience or _STALE_AFTER, moment.context.now
-    for pointer, tenancies in _pointers(moment):
+    for pointer, tenancies in moment.once(_pointers):
         latest = max(tenancies, key=lambda tenancy: tenancy.last or moment.time, default=None)
         severity: Severity = "low" if pointer.item.kind == "address_object" else "medium"
         fix = "Remove it, before another machine gets that address."
@@ -59,8 +60,8 @@ def stale_addresses(moment: Moment) -> Iterator[Finding]:
 
 
 def reassigned_addresses(moment: Moment) -> Iterator[Finding]:
-    pointers, now = _pointers(moment), moment.context.now
-    edits = among("entity_id", [pointer.item.entity_id for pointer, _ in pointers], "INTEGER").within(
+    pointers, now = moment.once(_pointers), moment.context.now
+    edits = among("entity_id", [pointer.item.entity_id for pointer, _ in pointers]).within(
         "observed_at", Window(None, moment.at)
     )
     edits = edits.also("op = 'added' OR field IN ('value', 'inside_ip', 'source', 'translated_ip')")
@@ -87,9 +88,7 @@ def reassigned_addresses(moment: Moment) -> Iterator[Finding]:
 
 
 def _pointers(moment: Moment) -> list[tuple[_Pointer, list[_Tenancy]]]:
-    if "pointers" not in moment.shared:
-        moment.shared["pointers"] = _with_tenancies(moment, list(_find_pointers(moment)))
-    return moment.shared["pointers"]  # type: ignore[no-any-return]
+    return _with_tenancies(moment, list(_find_pointers(moment)))
 
 
 def _find_pointers(moment: Moment) -> Iterator[_Pointer]:
@@ -117,21 +116,26 @@ def _find_pointers(moment: Moment) -> Iterator[_Pointer]:
 
 def _with_tenancies(moment: Moment, pointers: list[_Pointer]) -> list[tuple[_Pointer, list[_Tenancy]]]:
     moment.kinds_read.add("client")
-    where = among("ip", sorted({pointer.ip for pointer in pointers}), "VARCHAR").also("valid_from <= ?", moment.time)
-    tenancies = defaultdict(list)
-    # A client that left before collection began has only the controller's word for when.
-    for controller, site, ip, name, mac, first, last, is_current in moment.context.snapshot.rows(
-        "SELECT controller, site, ip, arg_max(name, valid_from), coalesce(any_value(mac), key), "
-        "coalesce(min(valid_from) FILTER (online), max(seen)), coalesce(max(valid_to) FILTER (online), max(seen)), "
-        "bool_or(online AND coalesce(valid_to > ?, true)) FROM ("
-        """SELECT *, contains(fields, '"online":true') OR kind = 'container' AS online, """
-        """(fields->>'last_seen')::TIMESTAMPTZ AS seen """
-        f"FROM internal.version WHERE kind IN ('client', 'device', 'container') AND {where.text}) GROUP BY "
-        f"controller, site, ip, key",
+    snapshot, tenancies = moment.context.snapshot, defaultdict(list)
+    where = (
+        among("ip", {pointer.ip for pointer in pointers}).among("kind", MACHINES).also("valid_from <= ?", moment.time)
+    )
+    spells = snapshot.rows(
+        "SELECT entity_id, ip, controller, site, arg_max(name, valid_from), coalesce(any_value(mac), any_value(key)), "
+        "min(valid_from) FILTER (holds), max(valid_to) FILTER (holds), bool_or(holds AND coalesce(valid_to > ?, true)) "
+        f"FROM (SELECT *, online IS TRUE OR kind = 'container' AS holds FROM internal.version WHERE {where.text}) "
+        "GROUP BY ALL",
         [moment.time, *where.parameters],
-    ):
-        if first:
-            tenancies[ip].append((controller, site, _Tenancy(name, mac, first, None if is_current else last)))
+    )
+    # A client that left before collection began has only the controller's word for when.
+    unseen = among("entity_id", {spell[0] for spell in spells if not spell[6]}).also("valid_from <= ?", moment.time)
+    query = (
+        f"SELECT (entity_id, ip), max((fields->>'last_seen')::TIMESTAMPTZ) FROM internal.version WHERE {unseen.text}"
+    )
+    seen = dict(snapshot.rows(f"{query} GROUP BY 1", unseen.parameters))
+    for entity_id, ip, controller, site, name, mac, first, last, is_current in spells:
+        if began := first or seen.get((entity_id, ip)):
+            tenancies[ip].append((controller, site, _Tenancy(name, mac, began, None if is_current else last or began)))
     groups = moment.context.snapshot.address_groups
     return [
         (

@@ -1,5 +1,6 @@
 """Firewall rules that do nothing, too much, or leave no trace."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -23,14 +24,14 @@ _ANY_SERVICE = Sql("""contains(fields, '"destination_ports":[]') AND contains(fi
 
 
 def shadowed_rules(moment: Moment) -> Iterator[Finding]:
-    for rule, item, earlier in _unreachable(moment):
+    for rule, item, earlier in moment.once(_unreachable):
         if rivals := [other for other in earlier if _treatment(other) != _treatment(rule)]:
             evidence = f"{_place(rule)} ({item['action']}) is never reached: {_names(rivals)} comes first."
             yield found("high" if rule.effect == "block" else "medium", item, evidence, "Move it up, or delete it.")
 
 
 def redundant_rules(moment: Moment) -> Iterator[Finding]:
-    for rule, item, earlier in _unreachable(moment):
+    for rule, item, earlier in moment.once(_unreachable):
         if all(_treatment(other) == _treatment(rule) for other in earlier):
             yield found(
                 "low", item, f"{_place(rule)} is never reached: {_names(earlier)} does the same first.", "Delete it."
@@ -120,7 +121,7 @@ def _fetched_hits(moment: Moment) -> _Hits:
 def _sampled_hits(moment: Moment, rules: list[Item]) -> _Hits:
     snapshot, by_id = moment.context.snapshot, {rule.entity_id: rule for rule in rules if rule["model"] == "zone"}
     slots = {metric.name: metric.slot for metric in snapshot.kinds["firewall_rule"].metrics}
-    where = among("entity_id", list(by_id), "INTEGER").within("sampled_at", Window(None, moment.at))
+    where = among("entity_id", list(by_id)).within("sampled_at", Window(None, moment.at))
     query = f"SELECT entity_id, max({slots['total_hits']}), max({slots['last_hit_epoch']}) FROM internal.sample"
     hits: _Hits = {}
     for entity_id, total, last_hit in snapshot.rows(f"{query} WHERE {where.text} GROUP BY 1", where.parameters):
@@ -138,10 +139,9 @@ def _lists(moment: Moment, items: list[Item]) -> Iterator[tuple[list[Rule], set[
     """Each policy's rules among these, with the positions that it only inherits."""
     by_id, everywhere = {item.entity_id: item for item in items}, Moment(moment.context, moment.at)
     objects: dict[tuple[str, str], Objects] = {}
-    controllers = sorted({item.controller for item in items})
-    for policy in policies(moment, Sql("controller IN ?", [controllers])) if items else ():
-        if by_id.keys().isdisjoint(policy.members):
-            continue
+    for policy in (
+        policies(moment, Sql("list_has_any(members, ?::JSON::INTEGER[])", [json.dumps(list(by_id))])) if items else ()
+    ):
         scope = policy.controller, "" if moment.context.snapshot.products[policy.controller] == "fmc" else policy.site
         if scope not in objects:
             objects[scope] = Objects(everywhere, scope[0], None, scope[1])
@@ -155,14 +155,12 @@ def _compiled(moment: Moment, items: list[Item]) -> Iterator[tuple[Rule, Item]]:
 
 
 def _unreachable(moment: Moment) -> list[tuple[Rule, Item, list[Rule]]]:
-    if "unreachable" not in moment.shared:
-        moment.shared["unreachable"] = [
-            (rule, rule.item, earlier)
-            for rules, inherited in _lists(moment, moment.all("firewall_rule"))
-            for rule, earlier in unreachable(rules)
-            if rule.item and rule.position not in inherited and not rule.item["generated"]
-        ]
-    return moment.shared["unreachable"]  # type: ignore[no-any-return]
+    return [
+        (rule, rule.item, earlier)
+        for rules, inherited in _lists(moment, moment.all("firewall_rule"))
+        for rule, earlier in unreachable(rules)
+        if rule.item and rule.position not in inherited and not rule.item["generated"]
+    ]
 
 
 def _treatment(rule: Rule) -> object:

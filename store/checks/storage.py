@@ -53,8 +53,7 @@ def parity_overdue(moment: Moment) -> Iterator[Finding]:
 
 
 def nearly_full(moment: Moment) -> Iterator[Finding]:
-    stores = [*moment.all("disk_array"), *moment.all("disk")]
-    for item, (used, free) in fill_of(moment, stores).items():
+    for item, (used, free) in moment.once(fills).items():
         if (share := used / (used + free)) >= _NEARLY_FULL:
             # Unraid fills one data disk after another, so a full one is no trouble while the array has room.
             severity = "low" if item["role"] == "data" else "high"
@@ -62,19 +61,24 @@ def nearly_full(moment: Moment) -> Iterator[Finding]:
             yield found(severity, item, evidence, "Free or add space; metrics used_bytes forecasts it.")  # type: ignore[arg-type]
 
 
-def fill_of(moment: Moment, stores: list[Item]) -> dict[Item, tuple[float, float]]:
-    """Bytes used and free, at the last good poll."""
-    if not stores:
-        return {}
-    snapshot, by_id = moment.context.snapshot, {item.entity_id: item for item in stores}
-    polled = min(snapshot.last_good_at[item.controller, item.site, item.kind] for item in stores)
-    window = Window(min(polled, moment.time) - timedelta(days=1), moment.at)
-    where = among("entity_id", list(by_id), "INTEGER").within("sampled_at", window)
+def fills(moment: Moment) -> dict[Item, tuple[float, float]]:
+    """Bytes used and free of each array and disk, when they were last measured. A stopped array is not."""
+    snapshot = moment.context.snapshot
     slots = {metric.name: metric.slot for metric in snapshot.kinds["disk"].metrics}
     used, free = slots["used_bytes"], slots["free_bytes"]
-    rows = snapshot.rows(
-        f"SELECT entity_id, arg_max(({used}, {free}), sampled_at) FROM internal.sample "
-        f"WHERE {where.text} AND {used} + {free} > 0 GROUP BY 1 ORDER BY 1",
-        where.parameters,
-    )
-    return {by_id[entity_id]: fill for entity_id, fill in rows}
+    wanted = {item.entity_id: item for kind in ("disk_array", "disk") for item in moment.all(kind)}
+    measured: dict[Item, tuple[float, float]] = {}
+    for reach in (timedelta(seconds=1), timedelta(days=1)):
+        if wanted:
+            polled = min(snapshot.last_good_at[item.controller, item.site, item.kind] for item in wanted.values())
+            window = Window(min(polled, moment.time) - reach, moment.at)
+            where = among("entity_id", wanted).within("sampled_at", window)
+            rows = snapshot.rows(
+                f"SELECT entity_id, arg_max(({used}, {free}), sampled_at) FROM internal.sample "
+                f"WHERE {where.text} AND {used} + {free} > 0 GROUP BY 1 ORDER BY 1",
+                where.parameters,
+            )
+            measured |= {wanted[entity_id]: fill for entity_id, fill in rows}
+            running = {item.controller for item in measured if item.kind == "disk_array"}
+            wanted = {entity_id: item for entity_id, item in wanted.items() if item.controller not in running}
+    return measured

@@ -12,5 +12,6 @@ def firmware_behind(moment: Moment) -> Iterator[Finding]:
         yield found(
             "low", device, f"Runs {device['firmware']}; {device['firmware_available']} is on offer.", "Upgrade it."
         )
-    for item in moment.some(["system", "container"], Sql("(fields->>'update_available') = 'true'")):
-        yield found("low", item, f"Runs {item['version'] or item['image']}; an update is on offer.", "Update it.")
+    for item in (*moment.all("system"), *moment.all("container")):
+        if item["update_available"]:
+            yield found("low", item, f"Runs {item['version'] or item['image']}; an update is on offer.", "Update it.")

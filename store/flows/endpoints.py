@@ -37,9 +37,9 @@ def endpoint(moment: Moment, selection: Selection, argument: str, text: str) -> 
     if vlan := _VLAN.fullmatch(text):
         items = moment.some(["network"], selection.where.also("(fields->>'vlan') = ?", vlan[1]))
     else:
-        named = Selection(selection.where.also("kind IN ?", _KINDS), selection.feed_where, selection.feeds)
+        named = Selection(selection.where.among("kind", _KINDS), selection.feed_where, selection.feeds)
         ids = [thing.entity_id for thing in all_called(moment.context, named, text, moment.at)]
-        items = moment.some(_KINDS, among("entity_id", ids, "INTEGER"))
+        items = moment.some(_KINDS, among("entity_id", ids))
     meanings: dict[Spans, list[Item]] = {}
     for item in items:
         if addresses := _addresses(moment, item):

@@ -60,7 +60,7 @@ class FmcFirewall:
         self._targets = [*dict.fromkeys([item.key, *self._units, *groups, self.site, *ancestors])]
 
     def is_called(self, name: str) -> bool:
-        units = self._moment.some(["device"], among("key", self._units, "VARCHAR"))
+        units = self._moment.some(["device"], among("key", self._units))
         names = [self.name, self._targets[0], *(item.name for item in (*units, self._policy("access")) if item)]
         return name.casefold() in map(str.casefold, names)
 
@@ -127,10 +127,7 @@ class FmcFirewall:
             return []
         ids = set(rules_near(self._moment, self.controller, sources, destinations)) & set(orders[access.key].members)
         ids.update(orders[prefilter.key].members if prefilter else ())
-        items = {
-            item.entity_id: item
-            for item in self._moment.some(["firewall_rule"], among("entity_id", sorted(ids), "INTEGER"))
-        }
+        items = {item.entity_id: item for item in self._moment.some(["firewall_rule"], among("entity_id", sorted(ids)))}
         objects = Objects(self._moment, self.controller, self._targets, near=union([sources, destinations]))
         lists = [compile_policy(orders[key], items, objects, self._topology.zones) for key in keys]
         if prefilter and prefilter["default_action"] == "block_tunnels":

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from store.addresses import parse_mac
 from store.asking.moment import Item, Moment
-from store.asking.selection import Sql, among
+from store.asking.selection import Sql
 from store.catalogue import texts_of
 from store.flows.spans import NOTHING, Spans, common, union, without
 from store.flows.traffic import (
@@ -78,8 +78,8 @@ class Objects:
     def load(self, keys: Iterable[str]) -> None:
         """Ahead of their use, a level of nesting to a query."""
         wanted = set(keys)
-        while wanted := {key for key in wanted - self._items.keys() if _may_be_key(key)}:
-            found = self._moment.some(_KINDS, self._own.meeting(among("key", sorted(wanted), "VARCHAR")))
+        while wanted := {key for key in wanted if key not in self._items and _may_be_key(key)}:
+            found = self._moment.some(_KINDS, self._own.among("key", sorted(wanted)))
             self._items |= dict.fromkeys(wanted) | {item.key: item for item in found}
             holders = [*found, *(override for key in wanted for override in self._overrides.get(key, ()))]
             wanted = {key for holder in holders for key in texts_of(holder["members"])}

@@ -268,7 +268,8 @@ class UnifiFirewall:
 
     @cached_property
     def _forwards(self) -> list[Opening]:
-        return openings(self._moment, self._own.also("enabled AND kind = 'port_forward'"))
+        every = self._moment.once(_enabled_forwards) if self._items["port_forward"] else []
+        return [forward for forward in every if (forward.controller, forward.site) == (self.controller, self.site)]
 
     @cached_property
     def _is_zoned(self) -> bool:
@@ -283,6 +284,11 @@ class UnifiFirewall:
         items = self._moment.some([*_KINDS, "port_forward"], self._own)
         items += self._moment.some(["client"], self._own.also("""contains(fields, '"blocked":true')"""))
         return {kind: [item for item in items if item.kind == kind] for kind in (*_KINDS, "port_forward", "client")}
+
+
+def _enabled_forwards(moment: Moment) -> list[Opening]:
+    """Those of every site cost no more than those of one."""
+    return openings(moment, Sql("enabled AND kind = 'port_forward'"))
 
 
 def _ahead_of_defaults(rules: list[Rule], unlisted: list[Rule]) -> list[Rule]:

@@ -23,7 +23,7 @@ def configuration(
     selection = select(context, controller, site).about(kinds)
     notes = moment_notes(context, selection, moment)
     # A client that nobody has named, reserved or blocked is no configuration.
-    where = selection.where.also("kind IN ?", kinds).also(
+    where = selection.where.among("kind", kinds).also(
         "kind <> 'client' OR (fields->>'blocked') = 'true' OR attributes <> '{}' "
         "OR coalesce(fields->>'name', fields->>'fixed_ip', fields->>'note') IS NOT NULL"
     )

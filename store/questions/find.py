@@ -94,7 +94,8 @@ def _search_for(text: str) -> _Search:
     needles = tuple(dict.fromkeys(filter(None, spellings)))
     contains = " OR ".join(["contains(search, ?)"] * len(needles))
     return _Search(
-        Sql(f"key = ? OR {contains}", [text, *needles]),
+        # A MAC that is a key is also among what is searched, and one column is much quicker to test than two.
+        Sql(contains, needles) if parse_mac(text) else Sql(f"key = ? OR {contains}", [text, *needles]),
         Sql(f"lower(name) <> ?, NOT contains(lower(name), ?), {BY_NAME}", [text.lower()] * 2),
         needles,
     )
@@ -113,7 +114,7 @@ def _by_span(span: Span, alternative: Sql, groups: dict[int, Holder] | None = No
         rank, depth = f"CASE entity_id {sizes} ELSE {rank} END", f"CASE entity_id {depths} ELSE 0 END, "
     return _Search(
         Sql(f"len({near}) > 0 OR {alternative.text}", alternative.parameters),
-        Sql(f"{rank}, {depth}(fields->>'online') = 'true' DESC, {BY_NAME}"),
+        Sql(f"{rank}, {depth}online DESC, {BY_NAME}"),
         span=span,
     )
 

@@ -72,7 +72,7 @@ def history(
         source = source.meeting(field_condition(context, field, kinds, ["event", *(name for (name,) in types)]))
     rows = change_rows(context, source, "observed_at DESC, field, name", limit, offset, "lasted_seconds")
     total = offset + len(rows)
-    if len(rows) == context.rows_for(limit) or not rows:
+    if len(rows) == context.rows_for(limit) or (offset and not rows):
         [(total,)] = context.snapshot.rows(f"SELECT count(*) FROM {source.text}", source.parameters)
 
     def brief(row: Row) -> Row:

@@ -20,7 +20,7 @@ from store.asking.question import (
     counted,
     listed,
 )
-from store.asking.selection import Selection, Sql, among, page, select
+from store.asking.selection import Selection, Sql, page, select
 from store.asking.things import BY_NAME, as_of, brief_columns, by_position, load_things, parse_moment
 from store.catalogue import Kind
 
@@ -118,7 +118,7 @@ def _load_in_order(
     order = Sql(", ".join([*(f"{field.sort_key} {way} NULLS LAST" for field, way in sorts), *usual]))
     columns = ", ".join([_IDENTITY, *placement])
     found, total = page(context.snapshot, columns, source, order, context.rows_for(limit), offset)
-    which = selection.where.meeting(among("key", [row[2] for row in found], "VARCHAR"))
+    which = selection.where.among("key", [row[2] for row in found])
     things, _ = load_things(context, which, at, Sql("entity_id"), ALL_ROWS)
     by_identity = {(thing["controller"], thing["site"] or "", thing["key"]): thing for thing in things}
     return [by_identity[row[:3]] | dict(zip(placement, row[3:], strict=True)) for row in found], total

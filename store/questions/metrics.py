@@ -119,7 +119,7 @@ def _of_things(
     if not any(thing.kind in kinds for thing in things):
         things = with_parts(context, things)
     wanted = {
-        measure: among("s.entity_id", ids, "INTEGER")
+        measure: among("s.entity_id", ids)
         for measure in measures
         if (ids := [thing.entity_id for thing in things if thing.kind == measure.kind])
         and (is_named or measure.name not in _MINOR)

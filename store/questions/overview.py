@@ -42,7 +42,7 @@ def overview(
     selection = select_collected(context, controller, site, None)
     require_collected(context, selection, None)
     moment = Moment(context, None, selection.where)
-    moment.preload([*_SMALL_KINDS, "pending_device", "system", "wlan", "port_forward", "network", "zone"])
+    moment.preload([*_SMALL_KINDS, "pending_device", "system", "health", "wlan", "port_forward", "network", "zone"])
     by_check = [list(_collection_faults(context, selection)), *(list(check(moment)) for check in _CHECKS)]
     by_check += [[finding for finding in check(moment) if finding.severity == "high"] for check in _GRAVE]
     severities = Counter(finding.severity for findings in by_check for finding in findings)
@@ -112,20 +112,23 @@ def _system_notes(moment: Moment, selection: Selection) -> list[str]:
     sizes: Counter[tuple[str, str]] = Counter()
     for feed in selection.feeds:
         sizes[feed.controller, feed.kind] += 0 if feed.retired_at else feed.things
-    # Matching the stored text spares parsing every client's document.
-    well = " OR ".join(
-        f"""contains(fields, '{text}')""" for text in ('"online":true', '"status":"ok"', '"state":"running"')
-    )
-    where = selection.where.also("kind IN ?", [kind for kind, word in _SIZES.items() if word]).also(well)
+    where = selection.where.among("kind", [kind for kind, word in _SIZES.items() if word == "online"]).also("online")
     query = f"SELECT (controller, kind), count(*) FROM internal.entity WHERE {where.text} GROUP BY 1"
     healthy = dict(snapshot.rows(query, where.parameters))
+    well = (
+        item
+        for kind in ("disk", "container", "vm")
+        for item in moment.all(kind)
+        if _SIZES[kind] in (item["status"], item["state"])
+    )
+    healthy |= Counter((item.controller, item.kind) for item in well)
     recent = selection.where.also("observed_at > ? AND category = 'config'", moment.time - timedelta(days=1))
     query = (
         f"SELECT controller, count(*) FROM internal.change WHERE {recent.text} AND significance = 'notable' GROUP BY 1"
     )
     edits = dict(snapshot.rows(query, recent.parameters))
     systems = {system.controller: f" ({system.name} {system['version']})" for system in moment.all("system")}
-    fills = {array.controller: fill for array, fill in storage.fill_of(moment, moment.all("disk_array")).items()}
+    fills = {array.controller: fill for array, fill in moment.once(storage.fills).items() if array.kind == "disk_array"}
     notes = []
     for controller in (controllers := sorted({feed.controller for feed in selection.feeds}))[:_MOST_SYSTEMS]:
         parts = [counted(sites, "site")] if (sites := sizes[controller, "site"]) > 1 else []

@@ -59,7 +59,7 @@ def _neighbours(context: Context, thing: Thing, at: datetime | None) -> Row:
         return {}
     keys = own_keys(context, thing)
     mentions = " OR ".join(["contains(fields, ?)"] * len(keys))
-    where = Sql("controller = ? AND kind IN ?", [thing.controller, [kind.name for kind, _ in referring]])
+    where = Sql("controller = ?", [thing.controller]).among("kind", {kind.name for kind, _ in referring})
     source = versions(where.also(mentions, *(json.dumps(key, ensure_ascii=False) for key in keys)), at)
     names = defaultdict(list)
     for kind_name, name, document in context.snapshot.rows(

@@ -68,6 +68,11 @@ class Snapshot:
         return next((at for (at,) in self.rows("SELECT done_to FROM internal.upkeep WHERE job = 'history'")), None)
 
     @cached_property
+    def last_gap_ended_at(self) -> datetime | None:
+        latest: datetime | None = self.rows("SELECT max(ended_at) FROM internal.gap")[0][0]
+        return latest
+
+    @cached_property
     def last_good_at(self) -> dict[tuple[str, ...], datetime]:
         """By controller, site and kind."""
         return {feed[:3]: feed.last_good_at for feed in self.feeds if feed.last_good_at}

@@ -44,7 +44,7 @@ class Comparison:
             for entity in self.listing.entities
         }
         digests = {key: _digest(observation) for key, observation in observations.items()}
-        new = {key: _observed(_NOTHING, observations[key]) for key in digests if key not in known}
+        new = {key: observations[key] for key in digests if key not in known}
         altered = [key for key, digest in digests.items() if key in known and known[key].digest != digest]
         left_out = known.keys() - digests.keys()
         stored = self.entities.load(*self._place, [*altered, *left_out])
@@ -59,7 +59,7 @@ class Comparison:
 
         changes: list[Change] = []
         for key, entity_id in self.entities.identify(*self._place, new).items():
-            changes += self._add(key, entity_id, new[key], digests[key])
+            changes += self._add(key, entity_id, _observed(_NOTHING, new[key]), digests[key])
         for key in altered:
             changes += self._update(key, stored[key], _observed(stored[key].document, observations[key]), digests[key])
         unseen = {key for key in left_out if self.listing.unread or self.listing.is_unseen(stored[key].document.fields)}
@@ -81,7 +81,7 @@ class Comparison:
             change = partial(Change, self.kind, thing, earliest_at, self.finished_at, "moved", "config", "position")
             yield change(old_position, new_position, "routine" if self.listing.is_derived(fields) else None)
 
-    def _rematch(self, vanished: dict[str, Document], appeared: dict[str, Document]) -> dict[str, str]:
+    def _rematch(self, vanished: dict[str, Document], appeared: dict[str, bytes]) -> dict[str, str]:
         def was_renumbered(old_key: str, new_key: str) -> bool:
             # Only ids are renumbered: another MAC is another machine.
             has_ids = all(any(map(looks_like_id, key.split("/"))) for key in (old_key, new_key))
@@ -93,7 +93,8 @@ class Comparison:
         if not vanished or not appeared:
             return {}
         ids = self.entities.ids_by_key()
-        return rematch(self.kind, vanished, appeared, self.listing.lasting_id, ids, was_renumbered)
+        documents = {key: _observed(_NOTHING, observation) for key, observation in appeared.items()}
+        return rematch(self.kind, vanished, documents, self.listing.lasting_id, ids, was_renumbered)
 
     def _add(self, key: str, entity_id: int, document: Document, digest: int) -> Iterator[Change]:
         thing = self.entities.add(self.feed.site, self.kind, key, entity_id, document, digest)

@@ -178,6 +178,7 @@ class Entities:
                 attributes=as_json(document.attributes),
                 valid_from=valid_from,
                 digest=digest,
+                online=fields.get("online"),
             )
         )
 

@@ -1,4 +1,7 @@
-"""Views that join across kinds and vendors. Each is written over `{things}`, so it has a twin for any past time."""
+"""Views that join across kinds and vendors. Each is written over `{things}`, so it has a twin for any past time.
+
+DuckDB tests `(kind IN ...) IS TRUE` before it unpacks the other columns, and a bare IN after.
+"""
 
 from store.writing.view_parts import PLACE, Output, View
 
@@ -6,7 +9,7 @@ _KIND, _KEY, _NAME = Output("kind", "Its kind."), Output("key", "Its key."), Out
 _GROUP = "(SELECT any_value(address_group) FROM internal.controller c WHERE c.controller = t.controller)"
 _OBJECT_KINDS = "('address_object', 'port_object', 'url_object')"
 
-_ONLINE, _RESERVED = "(fields->>'online') = 'true' AND span.field = 'ip'", "span.field = 'fixed_ip'"
+_ONLINE, _RESERVED = "online AND span.field = 'ip'", "span.field = 'fixed_ip'"
 _POOLS = f"""(
     SELECT p.controller, p.site, p.name, p.fields, (p.span.high - p.span.low + 1)::BIGINT AS size,
         count(DISTINCT c.low) FILTER (is_online) AS online, count(DISTINCT c.low) FILTER (is_reserved) AS reserved,
@@ -47,8 +50,8 @@ _HOLDERS = """(
     ) AS seen_in
     FROM (
         SELECT controller, site, kind, key, name, ip, mac, false AS is_reservation,
-            contains(fields, '"online":true') AS online
-        FROM {things} WHERE kind IN ('client', 'device') AND ip IS NOT NULL
+            online IS TRUE AS online
+        FROM {things} WHERE (kind IN ('client', 'device')) IS TRUE AND ip IS NOT NULL
         UNION ALL
         SELECT controller, site, kind, key, name, fields->>'fixed_ip' AS reserved, mac, true, false
         FROM {things} WHERE kind = 'client' AND contains(fields, '"fixed_ip":"') AND reserved IS DISTINCT FROM ip
@@ -63,7 +66,7 @@ _HOLDERS = """(
 # An FMC's static rule works both ways, and is written from the inside out. A rule that rewrites the destination
 # instead is written from the outside in. UniFi's may match on groups, which have no column.
 _OPENINGS = """(
-    WITH rule AS (FROM {things} WHERE kind IN ('port_forward', 'nat_rule')), nat AS (
+    WITH rule AS (FROM {things} WHERE (kind IN ('port_forward', 'nat_rule')) IS TRUE), nat AS (
         SELECT controller, site, kind, key, name, fields, fields->>'out_interface' AS interface_key,
             fields->>'translated_source' AS public, fields->>'translated_source_ports' AS public_ports,
             fields->>'destination' AS allowed, fields->>'source' AS inside, fields->>'source_ports' AS inside_ports

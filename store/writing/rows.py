@@ -32,6 +32,7 @@ class EntityRow(NamedTuple):
     attributes: str
     valid_from: datetime
     digest: int | None
+    online: bool | None
 
 
 class PollRow(NamedTuple):

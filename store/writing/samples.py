@@ -41,6 +41,7 @@ class Samples:
         # A thing that has just appeared is measured from the previous poll, if it started after that.
         newcomer = {_SAMPLED_AT: (feed.last_good_at or self._at).timestamp()}
         rows = self._rows[tuple(metric.slot for metric in kind.metrics)]
+        counter_columns = [column for column, metric in enumerate(kind.metrics, 3) if metric.is_counter]
         reboots = []
         for key, sample in samples.items():
             previous = totals.get(key, newcomer)
@@ -64,8 +65,7 @@ class Samples:
                 if value is not None and metric.is_counter:
                     value = _counted(metric.name, int(value), previous, latest, restarted)
                 row.append(value)
-            counts = (value for metric, value in zip(kind.metrics, row[3:], strict=True) if metric.is_counter)
-            if is_first or not kind.skips_idle_samples or any(counts):
+            if is_first or not kind.skips_idle_samples or any(row[column] for column in counter_columns):
                 rows.append(row)
         oldest = 0 if kind.reboots else now - _KEEP_TOTALS_SECONDS
         feed.memory.totals = {

@@ -106,13 +106,13 @@ def _join_statements(view: View) -> Iterator[str]:
 
 def _outputs(column: Column, source: _Source) -> Iterator[Output]:
     name, description = column.name, column.description
-    if name in ("name", "mac", "ip"):
+    if name in ("name", "mac", "ip", "online"):
         yield Output(name, description)
         return
     value = _extracted(column)
     if column.role == "last_seen":
         while_online = f"least(f.last_good_at, {source.moment})"
-        value = f"CASE WHEN (t.fields->>'online') = 'true' THEN {while_online} ELSE {value} END"
+        value = f"CASE WHEN t.online THEN {while_online} ELSE {value} END"
     if not column.refers_to:
         yield Output(name, description, value)
         return

@@ -17,10 +17,12 @@ from simulator.unifi.console import Console
 from simulator.unifi.generated import churn, generated_site
 from simulator.unraid.api import Api
 from simulator.unraid.home import tower
+from store.garbage import collect_garbage_rarely
 from store.layout import Layout
 from store.writing.retention import Retention
 from store.writing.writer import Writer
 from tests.benchmarks.history import grow
+from tests.benchmarks.stores import counter
 
 
 class Reading(NamedTuple):
@@ -30,11 +32,6 @@ class Reading(NamedTuple):
     threads: int
     snapshot_mb: int
     written_gb_a_day: float
-
-
-def counter(file, name):
-    [line] = [line for line in Path("/proc/self", file).read_text().splitlines() if line.startswith(name)]
-    return int(line.split()[1])
 
 
 def endure(folder, polls, interval):
@@ -70,6 +67,7 @@ def endure(folder, polls, interval):
 
 if __name__ == "__main__":
     configure_logging("error")
+    collect_garbage_rarely()
     with tempfile.TemporaryDirectory() as scratch:
         for reading in endure(Path(scratch), 2000, timedelta(minutes=5)):
             print(reading, flush=True)

@@ -7,10 +7,10 @@ import contextlib
 import gc
 import json
 import multiprocessing
-import resource
 import statistics
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from simulator.unifi.console import Console
 from simulator.unifi.generated import churn, generated_site
 from simulator.unraid.api import Api as UnraidApi
 from simulator.unraid.home import tower
+from store.garbage import collect_garbage_rarely
 from store.reading.reader import Reader
 from store.writing.writer import Writer
 from tests.rig import api_error
@@ -105,6 +106,11 @@ def simulate(product, size, seed, shared_time, orders):
             orders.send(reply)
 
 
+def counter(file, name):
+    [line] = [line for line in Path("/proc/self", file).read_text().splitlines() if line.startswith(name)]
+    return int(line.split()[1])
+
+
 def cpu_seconds(work):
     started = time.process_time()
     work()
@@ -114,6 +120,7 @@ def cpu_seconds(work):
 def collect(folder, size, seed):
     """Returns, by product, the CPU of an unchanged poll and of parsing its JSON; and the peak memory in MiB."""
     configure_logging("error")
+    collect_garbage_rarely()
     processes, costs = multiprocessing.get_context("spawn"), {}
     with contextlib.ExitStack() as stack:
         writer = stack.enter_context(Writer(folder))
@@ -148,9 +155,11 @@ def collect(folder, size, seed):
                 costs[product] = unchanged, ours.recv()
             ours.send(None)
             simulator.join()
+    # Not getrusage, whose peak is inherited from the parent.
+    peak = counter("status", "VmHWM") / 1024
     if size.rules:
         _check_fmc(folder, size)
-    return costs, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return costs, peak
 
 
 def _check_fmc(folder, size):
