@@ -23,6 +23,8 @@ def turn_back_to_format_one(folder):
         master.execute(
             "DROP TABLE IF EXISTS internal.upkeep; ALTER TABLE internal.sample DROP COLUMN IF EXISTS merged; "
             "ALTER TABLE internal.controller DROP COLUMN IF EXISTS retired_at; "
+            "ALTER TABLE internal.entity DROP COLUMN IF EXISTS online; "
+            "ALTER TABLE internal.closed_version DROP COLUMN IF EXISTS online; "
             "DELETE FROM internal.migration WHERE version > 1; DELETE FROM internal.generated"
         )
 
