@@ -1,5 +1,7 @@
 """Puts the page together. Its templates escape every value."""
 
+from collections import Counter
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -70,8 +72,12 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"counted": counted, "listed": listed}
+    environment.globals |= {"counted": counted, "listed": listed, "tally": _tally}
     return environment
+
+
+def _tally(names: Iterable[str]) -> str:
+    return listed((f"{name} {count}" for name, count in Counter(names).most_common()), 10)
 
 
 def _spelt_out(value: Any) -> Any:

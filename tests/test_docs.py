@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from collector.notifications.settings import TOPICS, NotificationSettings
 from collector.settings import ControllerSettings
 from store.kinds import KINDS
 from store.reading.reader import Reader
@@ -49,6 +50,8 @@ def test_every_setting_is_documented():
     text = (DOCS / "configuration.md").read_text()
     keys = [*ControllerSettings.model_fields, *StoreSettings.model_fields, *McpSettings.model_fields]
     assert [key for key in keys if f"`{key}`" not in text] == []
+    text = (DOCS / "reports.md").read_text()
+    assert [key for key in (*NotificationSettings.model_fields, *TOPICS) if f"`{key}`" not in text] == []
 
 
 def test_the_generated_pages_and_the_list_of_tools_are_current(snapshot):
