@@ -84,7 +84,10 @@ class Center(Remembering):
         return [
             row
             for row, owner in zip(rows, owners, strict=True)
-            if owner == domain or (owner not in self.domains and str(row.get("id")) not in taken)
+            # A row that is too damaged to place could be any domain's, and must keep each from removing anything.
+            if owner == domain
+            or row.keys().isdisjoint(("id", "name"))
+            or (owner not in self.domains and str(row.get("id")) not in taken)
         ]
 
     def merged(
@@ -121,7 +124,9 @@ class Center(Remembering):
         """A list inside one thing. If it cannot be read, that is noted and nothing will be removed."""
         part = f"{thing.get('id')}/{inner}"
         try:
-            rows = self.listed(domain, path, thing.get("id"), inner)
+            if not thing.get("id"):
+                raise ReadError("it has no usable identifier")
+            rows = self.listed(domain, path, thing["id"], inner)
         except (ControllerError, TransientError):
             raise
         except ReadError as error:

@@ -70,10 +70,13 @@ def _is_built_in(row: Row) -> bool:
 def _wildcards(center: Center, domain: str) -> list[Row]:
     """Cisco has a filter to include them, and does not say whether they are listed without it."""
 
-    def listed(**query: str) -> list[Row]:
-        return [row for row in center.own(domain, "object/networkaddresses", **query) if metadata(row).get("wildcard")]
-
-    return listed() or listed(filter="type:NETWORK;includeWildcard:true")
+    plain = center.own(domain, "object/networkaddresses")
+    masked = (row for row in plain if "." in str(row.get("value")).partition("/")[2])
+    if listed := [row for row in masked if _type_of(str(row["value"])) == "wildcard"]:
+        return listed
+    ids = {row.get("id") for row in plain}
+    every = center.own(domain, "object/networkaddresses", filter="type:NETWORK;includeWildcard:true")
+    return [row for row in every if row.get("id") not in ids]
 
 
 def _lists(center: Center, domain: str, *names: str) -> dict[str, Callable[[], list[Row]]]:

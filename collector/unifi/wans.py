@@ -66,7 +66,10 @@ def read_wans(api: SiteApi) -> Listing:
 
 
 def _roles(status: object) -> list[Row]:
-    return objects(status.get("wan_interfaces")) if isinstance(status, dict) else []
+    roles = objects(status.get("wan_interfaces")) if isinstance(status, dict) else []
+    if not all(str(role.get("wan_networkgroup")).startswith("WAN") for role in roles):
+        raise ReadError("a connection has no usable name")
+    return roles
 
 
 def _leads(gateway: Row, link: Row) -> bool:

@@ -84,9 +84,11 @@ def _uptime(info: Row, now: datetime) -> float | None:
 
 def read_settings(server: Server) -> Listing:
     listing = Listing(selection=frozenset(queries.SETTING_NAMES))
-    attributes = seen_attributes(server.settings(listing), queries.SETTING_NAMES, server.scrubber)
-    listing.entities = [Setting(key="system", name="system", attributes=attributes)]
-    return listing
+
+    def to_setting(key: str, row: Row) -> Setting:
+        return Setting(key=key, name=key, attributes=seen_attributes(row, queries.SETTING_NAMES, server.scrubber))
+
+    return map_rows([server.settings(listing)], lambda row: "system", to_setting, listing)
 
 
 def read_plugins(server: Server) -> Listing:

@@ -39,6 +39,18 @@ class Item:
         attributes: dict[str, Any] = json.loads(self.attributes_json)
         return attributes
 
+    def attribute(self, *path: str) -> Any:
+        """None unless there is one. Nothing has checked that attributes have the shape that they should."""
+        value: Any = self.attributes
+        for name in path:
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
+
+    def texts(self, *path: str) -> list[str]:
+        """An attribute that should be a list of them."""
+        value = self.attribute(*path)
+        return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
+
 
 class Moment:
     def __init__(self, context: Context, at: datetime | None, where: Sql = EVERYTHING) -> None:

@@ -103,7 +103,7 @@ def weak_wifi(moment: Moment) -> Iterator[Finding]:
 def ips_off(moment: Moment) -> Iterator[Finding]:
     modes: dict[str, tuple[Severity, str]] = {"disabled": ("medium", "is off"), "ids": ("low", "only detects")}
     for setting in moment.all("setting"):
-        if setting.name == "ips" and (mode := modes.get(setting.attributes.get("ips_mode", ""))):
+        if setting.name == "ips" and (mode := modes.get(str(setting.attribute("ips_mode")))):
             yield found(mode[0], setting, f"Intrusion prevention {mode[1]}.", "Set it to block.")
 
 

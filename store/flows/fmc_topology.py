@@ -24,7 +24,7 @@ class Topology:
         for interface in self.interfaces:
             self._members[interface["zone"]].append(interface)
         for group in zones:
-            self._members[group.key] += self._with_ids(group.attributes.get("interfaces"))
+            self._members[group.key] += self._with_ids(group.texts("interfaces"))
         self.zones = Zones({key: [one.key for one in members] for key, members in self._members.items()})
 
     def is_near(self, addresses: Spans) -> bool:
@@ -68,13 +68,11 @@ class Topology:
     def _place_of(self, interface: Item | None) -> Spans:
         # A bridge group has the address, but its members have the zones.
         is_bridge = interface and interface["type"] == "bridgegroup"
-        ports = (
-            self._with_ids(interface.attributes.get("selectedInterfaces")) if interface and is_bridge else [interface]
-        )
+        ports = self._with_ids(interface.texts("selectedInterfaces")) if interface and is_bridge else [interface]
         return union(self.zones.one(port.key) for port in ports if port) or ANY_ZONE
 
-    def _with_ids(self, ids: list[str] | None) -> list[Item]:
-        return [interface for interface in self.interfaces if interface.key.partition("/")[2] in (ids or ())]
+    def _with_ids(self, ids: list[str]) -> list[Item]:
+        return [interface for interface in self.interfaces if interface.key.partition("/")[2] in ids]
 
     @cached_property
     def _routes(self) -> list[tuple[Spans, Item | None]]:

@@ -157,7 +157,7 @@ def _addresses(item: Item, side: str, conditions: list[str], objects: Objects) -
     if members and f"not_{side}s" in conditions:
         bounds = bounds.inverted(ANYWHERE)
     if (dynamic := f"{side}DynamicObjects") in conditions:
-        keys = item.attributes[dynamic].get("objects") if isinstance(item.attributes[dynamic], dict) else None
+        keys = item.texts(dynamic, "objects")
         bounds = bounds.meeting(objects.addresses(keys or [dynamic]))
     family = _FAMILIES.get(item["ip_version"])
     return bounds.meeting(exactly(family)) if family else bounds
@@ -186,7 +186,7 @@ def _icmp_types(item: Item) -> Spans | None:
 def _states(item: Item) -> Spans:
     attributes = item.attributes
     names = [name for name in STATES if attributes.get(f"state_{name}")]
-    names += [str(name).lower() for name in attributes.get("connection_states") or ()]
+    names += [name.lower() for name in item.texts("connection_states")]
     if attributes.get("connection_state_type") == "RESPOND_ONLY":
         names = ["established", "related"]
     return union(point(STATES[name]) for name in names) if STATES.keys() >= set(names) else NOTHING

@@ -190,9 +190,9 @@ class UnifiFirewall:
             alias
             for network in self._networks
             if network["purpose"] == "wan"
-            for alias in network.attributes.get("wan_ip_aliases") or ()
+            for alias in network.texts("wan_ip_aliases")
         ]
-        return [*(wan["ip"] for wan in self._wans), *(str(alias).partition("/")[0] for alias in aliases)]
+        return [*(wan["ip"] for wan in self._wans), *(alias.partition("/")[0] for alias in aliases)]
 
     def _split(self, addresses: Spans, zone_name: str) -> Iterator[Segment]:
         zones = {zone.name: zone.key for zone in self._items["zone"]}
@@ -215,9 +215,7 @@ class UnifiFirewall:
         own += [address for forward in self._forwards for address in (forward.public_ip or "").split(",")]
         local = [
             Segment(
-                all_addresses(
-                    [network["subnet"], network["ipv6_subnet"], *network.attributes.get("remote_vpn_subnets", ())]
-                ),
+                all_addresses([network["subnet"], network["ipv6_subnet"], *network.texts("remote_vpn_subnets")]),
                 self._zone_of(network),
                 _ROLES.get(network["purpose"]),
                 network,
@@ -244,7 +242,7 @@ class UnifiFirewall:
 
     def _zone_of(self, network: Item) -> Spans:
         keys = [zone.key for zone in self._items["zone"] if network.key in (zone["networks"] or ())]
-        return self._zones.any_of(keys or [key for key in [network.attributes.get("firewall_zone_id")] if key])
+        return self._zones.any_of(keys or network.texts("firewall_zone_id"))
 
     def _built_in_zone(self, name: str) -> Spans:
         zones = self._items["zone"]

@@ -49,9 +49,8 @@ class Implied:
                 rules.append(
                     built_in(f"client isolation on {wlan.name}", "block", doubt="whether an end is on that Wi-Fi")
                 )
-        if network["purpose"] == "guest" or network.key in self._setting("global_switch").get(
-            "acl_device_isolation", ()
-        ):
+        isolated = (key for setting in self.items["setting"] for key in setting.texts("acl_device_isolation"))
+        if network["purpose"] == "guest" or network.key in isolated:
             rules.append(built_in(f"device isolation on {network.name}", "block", doubt="which switches it crosses"))
         return [*rules, built_in(f"both ends being in {network.name}, where the gateway does not see it", "allow")]
 
@@ -122,12 +121,12 @@ class Implied:
             if acl["action"] != "allow" and (
                 acl["type"] != "mac" or (network and acl["network"] in (None, network.key))
             ):
-                ends = (self._acl_end(acl.attributes.get(f"traffic_{side}")) for side in ("source", "destination"))
+                ends = (self._acl_end(acl, side) for side in ("source", "destination"))
                 traffic = Traffic(source=next(ends), destination=next(ends))
                 yield built_in(f"the switch ACL {acl.name}", "block", traffic, "which switches it crosses")
 
-    def _acl_end(self, end: object) -> Spans:
-        members = [member for name in _ACL_LISTS for member in end.get(name) or ()] if isinstance(end, dict) else []
+    def _acl_end(self, acl: Item, side: str) -> Spans:
+        members = [member for name in _ACL_LISTS for member in acl.texts(f"traffic_{side}", name)]
         return self.objects.addresses(members).possible if members else ANYWHERE
 
     def _redirections(self, near: Segment) -> Iterator[Rule]:
@@ -150,27 +149,29 @@ class Implied:
     def _traffic_rules(self, far: Segment) -> Iterator[Rule]:
         for rule in self._enabled("traffic_rule"):
             is_for_here = rule["matches"] == "ip" or (rule["matches"] == "local_network") == (far.role != "WAN")
-            is_limit = (rule.attributes.get("bandwidth_limit") or {}).get("enabled")
+            is_limit = rule.attribute("bandwidth_limit", "enabled") is True
             if is_for_here and not is_limit and far.role != "GATEWAY":
                 members = rule["applies_to"] or ["all_clients"]
                 sources = ANYWHERE if "all_clients" in members else self.objects.addresses(members).possible
-                is_timed = (rule.attributes.get("schedule") or {}).get("mode", "ALWAYS") != "ALWAYS"
+                is_timed = rule.attribute("schedule", "mode") not in (None, "ALWAYS")
                 doubt = "the time of day (a schedule)" if is_timed else f"its match on {rule['matches']}"
                 traffic = Traffic(source=sources, destination=self._aim_of(rule), state=NEW)
                 yield built_in(f"the traffic rule {rule.name}", EFFECTS.get(rule["action"], "unknown"), traffic, doubt)
 
     def _aim_of(self, rule: Item) -> Spans:
-        settings = rule.attributes
+        def rows(name: str) -> list[dict[str, Any]]:
+            return (
+                [row for row in found if isinstance(row, dict)]
+                if isinstance(found := rule.attribute(name), list)
+                else []
+            )
+
         if rule["matches"] == "ip":
-            members = [one.get("ip_or_subnet") for one in settings.get("ip_addresses") or () if isinstance(one, dict)]
-            members += [
-                f"{one.get('ip_start')}-{one.get('ip_stop')}"
-                for one in settings.get("ip_ranges") or ()
-                if isinstance(one, dict)
-            ]
+            members = [str(row.get("ip_or_subnet")) for row in rows("ip_addresses")]
+            members += [f"{row.get('ip_start')}-{row.get('ip_stop')}" for row in rows("ip_ranges")]
         else:
-            members = settings.get("network_ids") or [] if rule["matches"] == "local_network" else []
-        return self.objects.addresses(list(map(str, members))).possible if members else ANYWHERE
+            members = rule.texts("network_ids") if rule["matches"] == "local_network" else []
+        return self.objects.addresses(members).possible if members else ANYWHERE
 
     def _enabled(self, kind: str) -> list[Item]:
         return [item for item in self.items[kind] if item["enabled"] is not False]

@@ -77,7 +77,7 @@ def _unifi_ways(moment: Moment, where: Sql) -> Iterator[Opening]:
     )
     for rule in load_things(moment.context, inward, moment.at, Sql("entity_id"), 10_000)[0]:
         settings, conditions = rule["attributes"], rule["other_conditions"]
-        if settings.get("state_new") or "NEW" in settings.get("connection_states", ()) or "state" not in conditions:
+        if settings.get("state_new") or "NEW" in str(settings.get("connection_states")) or "state" not in conditions:
             sources, destinations, ports = (
                 "not " * (f"not_{column}" in conditions) + ",".join(rule[column]) if rule[column] else None
                 for column in ("sources", "destinations", "destination_ports")
