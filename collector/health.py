@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 import structlog
 from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
 
 from collector.poller import Poller
+from store.writing.batch import Status
 
 log = structlog.get_logger()
 
@@ -28,7 +30,7 @@ def write_health(path: Path, pollers: Sequence[Poller], published_at: float, sna
             up.labels(poller.name).set(bool(result.statuses) and not result.is_down)
             finished.labels(poller.name).set(result.finished_at.timestamp())
             seconds.labels(poller.name).set(result.seconds)
-            for status in ("ok", "partial", "unsupported", "unavailable", "forbidden", "failed"):
+            for status in get_args(Status):
                 reads.labels(poller.name, status).set(result.statuses[status])
     gauge("last_publish_timestamp_seconds", "When a snapshot was last published.").set(published_at)
     try:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from store.addresses import address_span, parse_mac
-from store.fingerprints import Fingerprinter, canonical
+from store.fingerprints import Fingerprinter, canonical, is_fingerprint
+from store.writing.batch import Listing
 
 # Unknown text is hidden anyway. This net is for what would pass: numbers, addresses, and a secret's parts.
 _SECRET_NAME = re.compile(
@@ -19,6 +20,7 @@ _URL = re.compile(r"(?<!\S)(?=\S*(://|:[^\s:]*@))\S+")
 _URL_WITH_CREDENTIALS = re.compile(r"(?<!\S)(?=\S*://)(?=\S*[?@]\S)\S+")
 _URL_PATH = re.compile(r"(?<!\S)(?=\S*://[^\s/]*/\S|\S*://\S*[?@]\S)\S+")
 _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)([\"']?[ \t]*[=:][ \t]*(?:Bearer |Basic )?)(?=(\"[^\"]*\"|'[^']*'|\S+))")
+_NAMES = ("name", "hostname", "label", "subject_name")
 _DEEPEST = 24
 _LONGEST_OUTPUT = 2000
 
@@ -48,17 +50,7 @@ class Scrubber:
 
     def text(self, value: Any, urls: re.Pattern[str] = _URL_WITH_CREDENTIALS) -> Any:
         """For free text, where someone may have pasted a key, a link that logs in, or password=..."""
-        if not isinstance(value, str):
-            return value
-        if _SECRET_TEXT.search(value):
-            return self._fingerprint(value)
-        if ":" not in value and "=" not in value:
-            return value
-        text = urls.sub(lambda url: self._fingerprint(url[0]), value)
-        for name, sign, given in _ASSIGNMENT.findall(text[:_LONGEST_OUTPUT]):
-            if is_secret_name(name.replace("-", "_")) or name.lower() == "authorization":
-                text = text.replace(f"{name}{sign}{given}", f"{name}{sign}{self._fingerprint(given)}")
-        return text
+        return _scrubbed(value, self._fingerprint, urls) if isinstance(value, str) else value
 
     def output(self, text: str) -> str:
         """For what a script printed, where any link with a path may be a webhook."""
@@ -136,6 +128,31 @@ class Scrubber:
         if standing == "id" and self._vocabulary.id_text.fullmatch(text):
             return text
         return text.lower() if address_span(text) else self._fingerprint(text)
+
+
+def scrub_names(listing: Listing, fingerprint: Fingerprinter) -> None:
+    """For every vendor and kind at once, because names are copied into the names of parts, policies and events."""
+    for thing in (*listing.entities, *listing.events):
+        values = vars(thing)
+        for field in _NAMES:
+            if name := values.get(field):
+                values[field] = _scrubbed(name, fingerprint)
+    for key, order in listing.orders.items():
+        listing.orders[key] = order._replace(name=order.name and _scrubbed(order.name, fingerprint))
+
+
+def _scrubbed(text: str, fingerprint: Fingerprinter, urls: re.Pattern[str] = _URL_WITH_CREDENTIALS) -> str:
+    if _SECRET_TEXT.search(text):
+        return fingerprint(text)
+    if ":" not in text and "=" not in text:
+        return text
+    text = urls.sub(lambda url: fingerprint(url[0]), text)
+    # Searching takes the square of the length at worst, so the rest is hidden unread.
+    text, rest = text[:_LONGEST_OUTPUT], text[_LONGEST_OUTPUT:]
+    for name, sign, given in _ASSIGNMENT.findall(text):
+        if (is_secret_name(name.replace("-", "_")) or name.lower() == "authorization") and not is_fingerprint(given):
+            text = text.replace(f"{name}{sign}{given}", f"{name}{sign}{fingerprint(given)}")
+    return f"{text} {fingerprint(rest)}" if rest else text
 
 
 def is_secret_name(name: str) -> bool:

@@ -119,7 +119,8 @@ class Service:
             if news == "stored":
                 due = min(due or float("inf"), time.monotonic() + linger * any(job.is_running for job in jobs))
             if due is not None and time.monotonic() >= due:
-                due = None if (is_untidy := self._publish()) else time.monotonic() + _RETRY_PUBLISH_SECONDS
+                is_untidy = has_published = self._publish()
+                due = None if has_published else time.monotonic() + _RETRY_PUBLISH_SECONDS
             elif is_untidy:
                 is_untidy = self._tidy()
             _follow_clock_steps(scheduler)

@@ -10,7 +10,7 @@ from collector.poll import Poll
 from collector.poller import SOURCES
 from collector.settings import ControllerSettings, Credentials
 from store.fingerprints import Fingerprinter
-from store.writing.batch import Batch, Failure, Reading, Recollection
+from store.writing.batch import Batch, Reading, Recollection
 
 _PORTS = {
     "unifi": "A console listens on 443, UniFi OS Server on 11443 and a stand-alone controller on 8443.",
@@ -45,19 +45,11 @@ def survey(
             raise StoppingError
 
     batch = Batch("", settings.type, clock.now())
-    poll = Poll(batch, Recollection([], {}, {}, {}, {}, {}), settings.interval, clock, is_full=True, after_read=after)
+    poll = Poll(batch, Recollection(), settings.interval, clock, is_full=True, after_read=after)
     source = SOURCES[settings.type](settings, credentials, clock, Fingerprinter(secrets.token_bytes(32)))
     with contextlib.closing(source), contextlib.suppress(StoppingError):
         source.read_all(poll)
     return batch.readings
-
-
-def outcome_of(reading: Reading) -> tuple[str, str | None]:
-    """Its status and error."""
-    result = reading.result
-    if isinstance(result, Failure):
-        return result.status, result.error
-    return (result.shortfall, "; ".join(result.problems[:3])) if result.problems or result.unread else ("ok", None)
 
 
 def advice(product: str, status: str, error: str, *, is_all: bool) -> str | None:

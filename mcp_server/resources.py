@@ -14,13 +14,14 @@ from mcp_server.replies import MOST_CHARACTERS
 from mcp_server.tools import one_line
 from store.asking.cells import plain
 from store.asking.coverage import moment_notes
-from store.asking.question import Answer, Context, Question, unknown
+from store.asking.question import Answer, Context, Question
 from store.asking.refs import all_called
 from store.asking.selection import Sql, select
-from store.asking.things import BY_NAME, as_of, load_things, parse_moment
+from store.asking.things import BY_NAME, as_of, load_things, parse_at
 from store.errors import BadArgumentError, NothingKnownError, QuestionError, StoreError
 from store.questions import QUESTIONS
 from store.questions.configuration import configuration
+from store.wording import unknown
 
 _MOST_ROWS = 200
 _ROOM_FOR_ROWS = MOST_CHARACTERS - 4000
@@ -50,7 +51,7 @@ def _of_fmc(kind: str) -> Callable[[Context, Given, int], Answer]:
         controller = given.get("controller") or (managers[0] if len(managers) == 1 else "")
         if controller not in managers:
             raise BadArgumentError(f"Add ?controller= with one of: {', '.join(sorted(managers))}.")
-        at, domain = parse_moment(context, given.get("at", "")), given.get("domain", "")
+        at, domain = parse_at(context, given.get("at", "")), given.get("domain", "")
         selection = select(context, controller, "" if kind == "system" else domain, kind)
         notes, where = moment_notes(context, selection, at), selection.where
         if "name" in given:

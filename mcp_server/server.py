@@ -19,10 +19,11 @@ from mcp.types import INVALID_PARAMS, CallToolResult, Completion, CompletionArgu
 from mcp_server.prompts import PROMPTS
 from mcp_server.resources import add_resources, check_query
 from mcp_server.tools import one_line, tool_for
-from store.asking.question import Context, unknown
-from store.asking.suggestions import suggestions
+from store.asking.question import Context
 from store.errors import BadArgumentError
 from store.questions import QUESTIONS
+from store.questions.suggestions import suggestions
+from store.wording import unknown
 
 _INSTRUCTIONS = """\
 Yesternet remembers a network. A collector polls its UniFi, Unraid and Cisco FMC controllers and keeps every version \

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from report.scope import Scope
 from store.asking.question import Answer, Row
-from store.asking.series import step_starts
 from store.asking.units import rounded
+from store.metrics.series import step_starts
 
 _MOST_CHARTS, _MOST_BARS = 4, 10
 # What fits on a phone, with some room for a window that is not quite a round length.
@@ -52,25 +52,31 @@ class Bar(NamedTuple):
 class Measured(NamedTuple):
     charts: list[Chart]
     bars: list[Bar]
-    # How many there are to rank.
+    # How many there are of each in all.
+    chartable: int
     total: int
 
 
 def traffic(scope: Scope, axis: TimeAxis) -> Measured:
     """The busiest internet connections over time, and the busiest clients."""
-    wans = scope.over_window("metrics", metric="bytes", kind="wan", limit=_MOST_CHARTS)
+    wans = scope.over_window("metrics", metric="bytes", kind="wan")
+    used = [row for row in wans.rows if row["total"]]
     charts = [
         _chart(scope, row, _series(scope, row), "per_second", axis, f"{rounded('bytes', row['total'])} in all")
-        for row in wans.rows
-        if row["total"]
+        for row in used[:_MOST_CHARTS]
     ]
     clients = scope.over_window("metrics", metric="bytes", kind="client", limit=_MOST_BARS)
     bars = [
-        Bar(row["name"], scope.place(row), row["total"] / clients.rows[0]["total"], rounded("bytes", row["total"]))
+        Bar(
+            row["name"],
+            scope.context.place_name(row),
+            row["total"] / clients.rows[0]["total"],
+            rounded("bytes", row["total"]),
+        )
         for row in clients.rows
         if row["total"]
     ]
-    return Measured(charts, bars, clients.total or 0)
+    return Measured(charts, bars, len(used), clients.total or 0)
 
 
 def capacity(scope: Scope, axis: TimeAxis) -> Measured:
@@ -84,11 +90,11 @@ def capacity(scope: Scope, axis: TimeAxis) -> Measured:
             continue
         forecast = f"; full by {row['full_by'].astimezone():%Y-%m-%d} at this rate" if row["full_by"] else ""
         text = f"{row['last'] / size:.0%} of {rounded('bytes', size)}{forecast}"
-        bars.append(Bar(row["name"], scope.place(row), row["last"] / size, text))
+        bars.append(Bar(row["name"], scope.context.place_name(row), row["last"] / size, text))
         if row["kind"] == "disk_array" and len(charts) < _MOST_CHARTS:
             series = _series(month, row)
             charts.append(_chart(scope, row, series, "mean", TimeAxis(series.rows[0]["from"], axis.end), text, size))
-    return Measured(charts, bars[:_MOST_BARS], len(bars))
+    return Measured(charts, bars[:_MOST_BARS], sum(row["kind"] == "disk_array" for row in stores.rows), len(bars))
 
 
 def _series(scope: Scope, row: Row) -> Answer:
@@ -105,7 +111,7 @@ def _chart(scope: Scope, row: Row, series: Answer, figure: str, axis: TimeAxis, 
         left, right = axis.position(point["from"]), axis.position(point["from"] + step)
         columns.append((round(left, 2), round(right - left, 2), round(point[figure] / top * 100, 1)))
     return Chart(
-        f"{row['name']} ({scope.place(row)})",
+        f"{row['name']} ({scope.context.place_name(row)})",
         text,
         rounded("bytes", top) + "/s" * (figure == "per_second"),
         columns,

@@ -32,7 +32,7 @@ def edits_of(scope: Scope, rows: list[Row]) -> list[Edit]:
         actors = ", ".join(dict.fromkeys(field["actor"] for field in fields if field["actor"]))
         edits.append(
             Edit(
-                *(first["kind"], first["name"], scope.place(first), first["policy"]),
+                *(first["kind"], first["name"], scope.context.place_name(first), first["policy"]),
                 *(when(scope.context, first), actors, fields, first.get("affects") or []),
             )
         )

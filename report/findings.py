@@ -14,22 +14,18 @@ class Findings(NamedTuple):
     totals: Counter[str]
     # By severity, worst first.
     shown: dict[str, list[Row]]
-    notes: list[str]
 
 
 def findings_of(scope: Scope) -> Findings:
-    audit = scope.at_end("audit")
+    audit = [row for one in scope.with_parents() for row in one.at_end("audit").rows]
     # It knows only the present. Trouble with collection has a section of its own.
     health = [] if scope.window.end else [row for row in scope.ask("overview").rows if row["kind"] != "collector"]
     identity = ("controller", "site", "kind", "key", "name", "evidence")
-    rows = {tuple(row[name] for name in identity): row for row in (*health, *audit.rows)}.values()
+    rows = {tuple(row[name] for name in identity): row for row in (*health, *audit)}.values()
     shown: dict[str, list[Row]] = {severity: [] for severity in SEVERITIES}
     sorts = Counter[tuple[str, ...]]()
     for row in rows:
         sorts[sort := (row["severity"], row["kind"], row["fix"])] += 1
         if sorts[sort] <= _MOST_OF_A_SORT:
             shown[row["severity"]].append(row)
-    notes = [note for note in audit.notes if note.startswith("Nothing found")] if audit.notes else [audit.headline]
-    return Findings(
-        Counter(row["severity"] for row in rows), {level: own for level, own in shown.items() if own}, notes
-    )
+    return Findings(Counter(row["severity"] for row in rows), {level: own for level, own in shown.items() if own})

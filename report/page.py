@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -15,10 +16,13 @@ from report.scope import Scope
 from report.timeline import entries_of, lanes_of
 from report.topology import topology_of
 from store.asking.cells import printable
-from store.asking.change_rows import hidden_value_note
+from store.asking.change_rows import hidden_value_note, shortened
 from store.asking.coverage import require_collected, window_notes
-from store.asking.question import Context, counted, listed
+from store.asking.question import Context
+from store.asking.selection import select
 from store.asking.times import format_time, parse_window
+from store.errors import BadArgumentError
+from store.wording import counted, listed
 
 # Every page has this, so that a later report can tell that it may replace the file.
 SIGNATURE = '<meta name="generator" content="Yesternet">'
@@ -28,15 +32,19 @@ _MOST_BLIND_SPOTS = 50
 def render_report(context: Context, since: str = "", until: str = "", controller: str = "", site: str = "") -> str:
     now = context.now
     window = parse_window(since, until, now, timedelta(days=1))
-    scope = Scope(context, window, controller, site)
-    selection = scope.selection
+    window = window._replace(end=None) if window.end and window.end >= now else window
+    selection = select(context, controller, site)
     require_collected(context, selection, window.end)
-    axis = TimeAxis(window.start or now, min(window.end or now, now) + timedelta(microseconds=1))
-    changes = scope.over_window("what_changed").rows
+    controllers = sorted({feed.controller for feed in selection.feeds})
+    if site and not controller and len(controllers) > 1:
+        raise BadArgumentError(f"{listed(controllers, 10)} each have a site {site[:80]!r}. Give the controller too.")
+    scope = Scope(replace(context, confined_to=tuple(controllers)), window, controller, site)
+    axis = TimeAxis(window.start or now, (window.end or now) + timedelta(microseconds=1))
+    own, *inherited = (one.over_window("what_changed").rows for one in scope.with_parents())
+    changes = own + [row for rows in inherited for row in rows if row["category"] == "config"]
     config = [row for row in changes if row["category"] == "config"]
     entries = entries_of(scope, changes, scope.over_window("events", severity="warning").rows)
     *blind, age = window_notes(context, selection, *window, _MOST_BLIND_SPOTS)
-    controllers = sorted({feed.controller for feed in selection.feeds})
     return (
         _templates()
         .get_template("page.html")
@@ -58,7 +66,8 @@ def render_report(context: Context, since: str = "", until: str = "", controller
             topology=topology_of(scope, changes),
             traffic=traffic(scope, axis),
             capacity=capacity(scope, axis),
-            place=scope.place,
+            place=context.place_name,
+            is_of_one_site=bool(site),
         )
     )
 
@@ -72,7 +81,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"counted": counted, "listed": listed, "tally": _tally}
+    environment.globals |= {"counted": counted, "listed": listed, "shortened": shortened, "tally": _tally}
     return environment
 
 

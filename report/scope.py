@@ -1,12 +1,11 @@
 """The time and the controllers that a report is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from store.asking.question import Answer, Context, Row
+from store.asking.question import Answer, Context
 from store.asking.selection import Selection, select
 from store.asking.times import Window
-from store.errors import NothingKnownError
 from store.questions import QUESTIONS
 
 
@@ -29,11 +28,17 @@ class Scope:
         return self.ask(question, at=self.window.end and self.window.end.isoformat(), **arguments)
 
     def ask(self, question: str, **arguments: Any) -> Answer:
-        """What is not collected leaves one part of the page empty, with the reason as its headline."""
-        try:
-            return QUESTIONS[question].ask(self.context, {"controller": self.controller, "site": self.site} | arguments)
-        except NothingKnownError as error:
-            return Answer(str(error))
+        given = {"controller": self.controller, "site": self.site} | arguments
+        return QUESTIONS[question].ask_or_explain(self.context, given)
 
-    def place(self, row: Row) -> str:
-        return " / ".join(filter(None, self.context.place(row).values()))
+    def with_parents(self) -> list["Scope"]:
+        """An FMC's domain inherits rules and objects from those above it, so their edits and findings are its own."""
+        snapshot, scopes = self.context.snapshot, [self]
+        for controller, site in {feed[:2] for feed in self.selection.feeds} if self.site else ():
+            path = snapshot.site_names.get((controller, site), "") if snapshot.products[controller] == "fmc" else ""
+            scopes += [
+                replace(self, controller=controller, site=key)
+                for (owner, key), name in snapshot.site_names.items()
+                if owner == controller and path.startswith(f"{name}/")
+            ]
+        return scopes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from report.charts import TimeAxis
 from report.scope import Scope
-from store.asking.change_rows import brief_edit, when
+from store.asking.change_rows import in_a_line, when
 from store.asking.coverage import blind_spans
 from store.asking.question import Row
 
@@ -38,13 +38,11 @@ def entries_of(scope: Scope, changes: list[Row], events: list[Row]) -> list[Entr
     """Newest first."""
     entries = []
     for row in changes:
-        edit = brief_edit(row)
-        values = f" {edit['before'] or 'none'} → {edit['after'] or 'none'}" * (row["op"] in ("changed", "moved"))
         subject = f"{row['kind'].replace('_', ' ')} {row['name']}"
         entries.append(
             Entry(
-                *(row["observed_at"], when(scope.context, row), row["controller"], scope.place(row)),
-                *(row["category"], subject, edit["change"] + values),
+                *(row["observed_at"], when(scope.context, row), row["controller"], scope.context.place_name(row)),
+                *(row["category"], subject, in_a_line(row)),
             )
         )
     for row in events:
@@ -53,7 +51,15 @@ def entries_of(scope: Scope, changes: list[Row], events: list[Row]) -> list[Entr
             at = row["occurred_at"]
             shown = when(scope.context, {"op": "event", "observed_at": at})
             entries.append(
-                Entry(at, shown, row["controller"], scope.place(row), "alert", row["severity"], row["message"])
+                Entry(
+                    at,
+                    shown,
+                    row["controller"],
+                    scope.context.place_name(row),
+                    "alert",
+                    row["severity"],
+                    row["message"],
+                )
             )
     return sorted(entries, key=lambda entry: entry.at, reverse=True)
 

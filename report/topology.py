@@ -47,7 +47,7 @@ def topology_of(scope: Scope, changes: list[Row]) -> Topology:
     changed = {(row["controller"], row["site"], row["key"]) for row in changes if row["kind"] == "device"}
     pictures = [
         Picture(
-            scope.place(devices[0]),
+            scope.context.place_name(devices[0]),
             [
                 Node(
                     device, column, line, parent_line, clients[*site, device["key"]], (*site, device["key"]) in changed

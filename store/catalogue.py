@@ -19,6 +19,9 @@ UPTIME = "uptime_seconds"
 # Things of this kind are the sites that the other kinds live in.
 SITE = "site"
 
+# What rules refer to, and groups of it.
+OBJECT_KINDS = ("address_object", "port_object", "url_object")
+
 
 @dataclass(frozen=True)
 class Column:
@@ -75,6 +78,11 @@ class Kind:
     @cached_property
     def times(self) -> list[Column]:
         return [column for column in self.columns.values() if column.sql_type == "TIMESTAMPTZ"]
+
+    @cached_property
+    def slots(self) -> dict[str, str]:
+        """By metric."""
+        return {metric.name: metric.slot for metric in self.metrics}
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

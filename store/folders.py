@@ -1,6 +1,7 @@
-"""Folders that commands fill. Nothing is ever written over, and nothing half-written is left."""
+"""Writing files and folders safely."""
 
 import contextlib
+import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from store.errors import StoreError
 
 @contextlib.contextmanager
 def new_folder(path: Path) -> Iterator[None]:
+    """For a command to fill. Nothing is written over, and nothing half-written is left."""
     try:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise StoreError(f"{path} exists and is not an empty folder. Name a new one.")
@@ -22,3 +24,15 @@ def new_folder(path: Path) -> Iterator[None]:
             raise
     except OSError as error:
         raise StoreError(f"Cannot write to {path}: {error.strerror}.") from None
+
+
+def write_through(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def close_new_files_to_others() -> None:
+    """What is made from the store is as private as the store."""
+    os.umask(os.umask(0o777) | 0o027)

@@ -23,7 +23,10 @@ def parse_period(text: str) -> timedelta | None:
     text = text.strip().lower()
     if not text or _PART.sub("", text):
         return None
-    return sum((float(part[1]) * _LENGTHS[str(part.lastgroup)] for part in _PART.finditer(text)), timedelta())
+    try:
+        return sum((float(part[1]) * _LENGTHS[str(part.lastgroup)] for part in _PART.finditer(text)), timedelta())
+    except OverflowError:
+        return None
 
 
 def format_period(period: timedelta) -> str:

@@ -32,7 +32,8 @@ PROGRAM = str(Path(sysconfig.get_path("scripts")) / "yesternet")
 # CI installs the wheel outside the checkout, and has the demo run from there.
 DEMO_PROGRAM = os.environ.get("YESTERNET_DEMO_PROGRAM", PROGRAM)
 DUCKDB = str(Path(sysconfig.get_path("scripts")) / "duckdb")
-RECORDINGS = Path(__file__).parents[2] / "shared" / "vendors" / "unifi" / "data"
+VENDORS = Path(os.environ.get("YESTERNET_RECORDINGS") or Path(__file__).parents[2] / "shared" / "vendors")
+RECORDINGS = VENDORS / "unifi" / "data"
 
 # `make faults` runs the fault tests at length.
 IS_LONG = "YESTERNET_LONG" in os.environ

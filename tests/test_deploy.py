@@ -3,6 +3,7 @@ import re
 import shlex
 import socket
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -57,3 +58,9 @@ def test_the_collector_takes_its_secret_from_systemd_and_keeps_saying_that_it_li
 def test_the_http_server_says_when_it_is_ready(tmp_path, systemd):
     with http_server(["--store", tmp_path], "token"):
         assert systemd.recv(100).startswith(b"READY=1")
+
+
+def test_the_image_is_given_every_package():
+    project = tomllib.loads((DEPLOY.parent / "pyproject.toml").read_text())
+    packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    assert {f"!{name}" for name in packages} <= set((DEPLOY / "Dockerfile.dockerignore").read_text().split())

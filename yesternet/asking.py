@@ -13,8 +13,8 @@ import click
 
 from store.asking.cells import printable
 from store.asking.question import Argument, Context, Question
-from store.asking.suggestions import suggestions
 from store.errors import BadArgumentError, QuestionError, StoreError
+from store.questions.suggestions import suggestions
 from store.reading.reader import Reader
 from store.reading.sql_worker import SqlWorker
 from yesternet.examples import examples_of

@@ -8,9 +8,11 @@ from pathlib import Path
 import click
 
 from store.asking.cells import plain, printable
-from store.asking.question import Answer, Question, choose, unknown
+from store.asking.question import Answer, Question
+from store.folders import close_new_files_to_others
 from store.layout import Layout
 from store.questions.configuration import configuration
+from store.wording import choose, unknown
 from yesternet.asking import explaining_errors, reading
 from yesternet.examples import examples_of
 from yesternet.places import Places, installed
@@ -48,8 +50,7 @@ def export(places: Places, bare: Path | None, output: Path | None, file_format: 
     destination = Path(os.path.expanduser(given)) if (given := bare or output) else None
     if destination and destination.name == "-":
         destination = None
-    # An export is as private as the store.
-    os.umask(os.umask(0o777) | 0o027)
+    close_new_files_to_others()
     if file_format == "json":
         if destination and (suffix := destination.suffix.lower()) in (".csv", ".parquet"):
             raise click.UsageError(f"For {suffix[1:]}, give --format {suffix[1:]} and a folder: each view is a file.")

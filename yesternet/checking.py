@@ -12,14 +12,14 @@ from collector.clock import SystemClock
 from collector.notifications.delivery import deliver
 from collector.notifications.message import Message
 from collector.settings import ControllerSettings, SettingError
-from collector.survey import advice, outcome_of, survey
+from collector.survey import advice, survey
 from store.asking.cells import printable
 from store.asking.coverage import is_overdue
-from store.asking.question import choose
 from store.errors import BadArgumentError, StoreError
 from store.layout import Layout
 from store.reading.reader import Reader
 from store.reading.snapshot import Feed
+from store.wording import choose
 from store.writing.batch import Reading
 from yesternet.collecting import notification_rounds
 from yesternet.config_path import ConfigError
@@ -56,7 +56,7 @@ def check(places: Places, names: tuple[str, ...], *, evict: bool) -> bool:
                 verdicts.append(False)
                 continue
             click.echo("  This is what the collector last saw:")
-            verdicts.append(report(settings.type, ((feed.kind, feed.status, feed.error) for feed in feeds)))
+            verdicts.append(print_outcomes(settings.type, ((feed.kind, feed.status, feed.error) for feed in feeds)))
         else:
             verdicts.append(_contact(settings))
     return all(verdicts)
@@ -70,7 +70,7 @@ def send_tests(places: Places) -> bool:
     for job in rounds:
         body = f"You will be told of: {', '.join(job.topics)}. On: {', '.join(job.controllers)}."
         verdicts.append(deliver(job.url, Message("a test", body)))
-        click.echo(f"{job.name}: {'sent' if verdicts[-1] else 'not taken; `apprise -vv -b test URL` tells why'}")
+        click.echo(f"{job.name}: {'sent' if verdicts[-1] else 'not taken; the service is down, or refused it'}")
     return all(verdicts)
 
 
@@ -88,10 +88,12 @@ def _contact(settings: ControllerSettings) -> bool:
     finally:
         if sys.stderr.isatty():
             click.echo("\x1b[K", nl=False, err=True)
-    return report(settings.type, ((reading.kind, *outcome_of(reading)) for reading in readings))
+    return print_outcomes(
+        settings.type, ((reading.kind, reading.result.status, reading.result.error) for reading in readings)
+    )
 
 
-def report(product: str, outcomes: Iterable[tuple[str, str, str | None]]) -> bool:
+def print_outcomes(product: str, outcomes: Iterable[tuple[str, str, str | None]]) -> bool:
     """Prints each kind under its status and error. Whether nothing failed."""
     groups: dict[tuple[str, str], set[str]] = defaultdict(set)
     for kind, status, error in outcomes:

@@ -13,9 +13,9 @@ from collector.notifications.notifier import Notifier, Round
 from collector.poller import Poller
 from collector.service import Service
 from collector.settings import SettingError
-from store.asking.question import choose
 from store.errors import BadArgumentError, StoreError
 from store.layout import Layout
+from store.wording import choose
 from store.writing.retention import Retention
 from store.writing.writer import Writer
 from yesternet.asking import explaining_errors
@@ -23,8 +23,8 @@ from yesternet.config_path import ConfigError
 from yesternet.places import Places
 from yesternet.systemd import say_alive
 
-# How long notifications on their way may hold up the exit.
-_LAST_ROUND_SECONDS, _STOPPING_SECONDS = 120, 15
+# A service that stops leaves its news to its next start, but the next `--once` may be a day away.
+_LAST_ROUND_SECONDS = 120
 
 
 def collect(places: Places, log_level: str, *, once: bool) -> bool:
@@ -65,7 +65,7 @@ def collect(places: Places, log_level: str, *, once: bool) -> bool:
                 service.run()
                 return True
             finally:
-                notifier.finish(_LAST_ROUND_SECONDS if once else _STOPPING_SECONDS)
+                notifier.finish(_LAST_ROUND_SECONDS if once else 0)
     except StoreError as error:
         raise click.ClickException(str(error)) from None
 
@@ -76,8 +76,8 @@ def notification_rounds(places: Places, log_level: str) -> list[Round]:
         with places.blaming(f"notifications.{name}"):
             try:
                 controllers = [choose("controller", one, places.controllers) for one in settings.controllers]
-            except BadArgumentError as error:
-                raise SettingError("controllers", str(error).removesuffix(".")) from None
+            except BadArgumentError:
+                raise SettingError("controllers", f"choose from: {', '.join(places.controllers)}") from None
             url = settings.secret_url()
         rounds.append(
             Round(

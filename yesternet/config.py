@@ -12,10 +12,10 @@ from pydantic_core import ErrorDetails
 
 from collector.notifications.settings import NotificationSettings
 from collector.settings import ConfigPath, ControllerSettings
-from store.asking.question import choose
 from store.errors import BadArgumentError
 from store.periods import parse_period
 from store.questions import QUESTIONS
+from store.wording import choose
 from yesternet.config_path import ConfigError
 
 _FOR_EVER = timedelta(days=36500)
@@ -30,7 +30,7 @@ def _section_name(name: str) -> str:
 def _how_long(text: object) -> timedelta:
     if str(text).strip().lower() == "forever":
         return _FOR_EVER
-    period = parse_period(text) if isinstance(text, str) and len(text) < 10 else None
+    period = parse_period(text) if isinstance(text, str) else None
     # "6m" is six minutes, and whoever writes it here means months.
     if not period or not timedelta(days=1) <= period <= _FOR_EVER:
         raise ValueError('give a day or more, with its unit and in quotes: "30d", "26w", "2y" or "forever"')

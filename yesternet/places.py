@@ -40,7 +40,7 @@ class Places:
 
     @property
     def store(self) -> Path:
-        """With --store, the config and its secrets are never opened."""
+        """With --store, this needs no config, so reading commands see none of its secrets."""
         folder = Path(os.path.expanduser(self.given_store or self.config.store.path)).absolute()
         return folder.parent if folder.name == "yesternet.duckdb" else folder
 

@@ -5,16 +5,24 @@ from pathlib import Path
 
 import click
 
+from store.folders import close_new_files_to_others
 from yesternet.asking import explaining_errors, reading
 from yesternet.examples import examples_of
 from yesternet.places import Places
 
 
+def _not_blank(context: click.Context, option: click.Parameter, value: str | None) -> str:
+    """An unset shell variable must not turn one customer's report into everyone's."""
+    if value is not None and not value.strip(" ,"):
+        raise click.BadParameter("it is empty. Omit it to mean all.")
+    return value or ""
+
+
 @click.command(epilog=examples_of("report"))
 @click.option("--since", default="", help="ISO 8601, 2w, yesterday, last tuesday 3pm.  [default: 24h]")
 @click.option("--until", default="", help="Omit for now.")
-@click.option("--controller", default="", help="Only these, with commas.")
-@click.option("--site", default="", help="Only this one.")
+@click.option("--controller", callback=_not_blank, help="Only these, with commas.")
+@click.option("--site", callback=_not_blank, help="Only this one.")
 @click.option(
     "--output",
     "-o",
@@ -36,13 +44,13 @@ def write_report(store: Path, output: Path, **arguments: str) -> None:
 
     with explaining_errors(), reading(store) as new_context:
         page = render_report(new_context(), **{name: value.strip() for name, value in arguments.items()})
-    # A report is as private as the store.
-    os.umask(os.umask(0o777) | 0o027)
+    close_new_files_to_others()
     try:
         if str(output) != "-" and output.is_file() and output.stat().st_size:
             with output.open("rb") as earlier:
                 if SIGNATURE.encode() not in earlier.read(1000):
                     raise click.ClickException(f"{output} exists and is not an earlier report. Name another file.")
+            output.chmod(output.stat().st_mode & 0o770)
         with click.open_file(output, "wb") as file:
             file.write(page.encode())
     except OSError as error:

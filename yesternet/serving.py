@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from mcp_server.server import build_server
-from store.asking.question import choose
 from store.errors import BadArgumentError
 from store.questions import QUESTIONS
+from store.wording import choose
 from yesternet.asking import reading
 from yesternet.config_path import ConfigError
 from yesternet.places import Places

@@ -13,9 +13,9 @@ import click
 
 from collector.clock import SystemClock
 from collector.settings import TYPES, ControllerSettings, SettingError
-from collector.survey import outcome_of, survey
+from collector.survey import survey
 from collector.transport.certificates import fingerprint_of, is_trusted
-from yesternet.checking import report
+from yesternet.checking import print_outcomes
 from yesternet.config import Config, check_document, parse_config, read_config
 from yesternet.config_path import ConfigError, find_config
 from yesternet.places import Places
@@ -136,9 +136,9 @@ def _test_login(settings: ControllerSettings, secret_key: str) -> str:
     except SettingError as error:
         raise ConfigError(f"{error}.") from None
     click.echo("Testing the login...")
-    readings = survey(settings, credentials, SystemClock(), lambda reading: outcome_of(reading)[0] == "forbidden")
-    if outcome_of(readings[-1])[0] not in ("ok", "partial"):
-        report(settings.type, ((reading.kind, *outcome_of(reading)) for reading in readings))
+    readings = survey(settings, credentials, SystemClock(), lambda reading: reading.result.status == "forbidden")
+    if readings[-1].result.status not in ("ok", "partial"):
+        print_outcomes(settings.type, ((one.kind, one.result.status, one.result.error) for one in readings))
         raise click.ClickException("Nothing was written.")
     return str(getattr(credentials, secret_key))
 

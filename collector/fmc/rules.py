@@ -102,7 +102,7 @@ def _to_rule(references: References, key: str, row: Row) -> FirewallRule:
         conditions[f"{side}s"] = addresses(networks, references)
         conditions[f"{side}_ports"] = ports(services, references)
         others += ["region"] * any(member.get("type") in _PLACES for member in objects(networks.get("objects")))
-    attributes[_LASTING_ID] = f"{place['owner']}/{row['name']}"
+    attributes[_LASTING_ID] = f"{place['owner']}/{references.scrubber.text(row['name'])}"
     if "RESET" in row["action"]:
         attributes["resets"] = True
     return FirewallRule(

@@ -1,19 +1,20 @@
 """Hands one message to apprise."""
 
 import logging
+import warnings
 
 from apprise import Apprise, NotifyFormat, NotifyType
+from urllib3.exceptions import InsecureRequestWarning
 
 from collector.notifications.message import Message
 
 # A service that has the message but answers late would be sent it again, so this is well over apprise's own 4 s.
 _ANSWER_SECONDS = 30.0
 # Apprise escapes markup, but turns @everyone and <!channel> into mentions, and anyone can choose a host name.
-_INERT = str.maketrans({"<": "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}", "@": "@\N{WORD JOINER}"}) | str.maketrans(
-    {">": "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"}
-)
+_INERT = str.maketrans({"<": "\u2039", ">": "\u203a", "@": "@\N{WORD JOINER}"})
 
-# Its log quotes URLs.
+# Both quote URLs.
+warnings.filterwarnings("ignore", category=InsecureRequestWarning)
 logging.getLogger("apprise").setLevel(logging.CRITICAL + 1)
 
 

@@ -1,25 +1,35 @@
 """What there is to tell of each topic, from the same questions as the tools. Each marks in `told` what it has seen."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
 
-from collector.notifications.message import Message, compose
+from collector.notifications.arrivals import tell_apart
+from collector.notifications.message import Message, at_most, compose
 from collector.notifications.settings import Topic
-from collector.notifications.told import Told
-from store.asking.change_rows import brief_edit
-from store.asking.coverage import window_notes
-from store.asking.question import Answer, Context, Row, counted, listed
+from collector.notifications.told import Arrival, Told
+from store.asking.change_rows import in_a_line
+from store.asking.coverage import grouped, window_notes
+from store.asking.question import Answer, Context, Row
 from store.asking.selection import select
 from store.asking.times import format_time
-from store.errors import NothingKnownError
 from store.questions import QUESTIONS
 from store.reading.snapshot import Feed
+from store.wording import counted, listed
 
+_MACHINES = ("client", "device", "pending_device")
 _SERIOUS = ("critical", "high")
 # It takes seconds on a large estate. What overview checks is told at once.
 _AUDIT_EVERY = timedelta(hours=1)
 _FAILURES_IN_A_ROW = 3
+_FINDINGS_IN_A_DIGEST = 8
+# Sizes, counts and ages, which change while a finding stays the same.
+_FIGURES = re.compile(r"[0-9.]+( (s|min|h|d|.?B)\b)?")
+_LASTING = """
+    SELECT controller, site, kind FROM internal.poll p JOIN internal.feed f USING (controller, site, kind)
+    WHERE f.status IN ('failed', 'forbidden') AND coalesce(started_at > last_good_at, true)
+    GROUP BY ALL HAVING count(*) >= ? ORDER BY ALL"""
 _INSTANT = timedelta(microseconds=1)
 
 
@@ -47,30 +57,16 @@ class News:
         return compose(counted(len(rows), "configuration change"), list(map(self._edit, rows)))
 
     def _new_devices(self) -> Message | None:
-        rows = self._unseen_changes("new_device", field="added")
-        machines = [row for row in rows if row["kind"] in ("client", "device", "pending_device")]
-        rotated = self._rotated() if machines else set()
-        lines = [
-            f"{self._thing(row)}: {row['new_value']}"
-            for row in machines
-            if (row["controller"], row["key"]) not in rotated
+        added = [row for row in self._unseen_changes("new_device", field="added") if row["kind"] in _MACHINES]
+        clients = self.told.nameless + [
+            Arrival(row["controller"], row["site"], row["key"], self.context.now, row["new_value"])
+            for row in added
+            if row["kind"] == "client"
         ]
+        strangers, self.told.nameless = tell_apart(self.context, clients)
+        rows = [*(row for row in added if row["kind"] != "client"), *strangers]
+        lines = [f"{self._thing(row)}: {row['new_value']}" for row in rows]
         return compose(counted(len(lines), "new device"), lines) if lines else None
-
-    def _rotated(self) -> set[tuple[str, ...]]:
-        """A made-up MAC is a new device only if it comes with a host name that its site has not seen before."""
-        return set(
-            self.context.snapshot.rows(
-                """SELECT controller, key FROM (
-                    SELECT *, min(entity_id) OVER (PARTITION BY controller, site, hostname) AS earliest FROM (
-                        SELECT entity_id, controller, site, key, lower(max(fields->>'hostname')) AS hostname,
-                            bool_or(contains(fields, '"randomized":true')) AS randomized
-                        FROM (FROM internal.version WHERE kind = 'client'
-                            AND (valid_to IS NULL OR entity_id NOT IN (SELECT entity_id FROM internal.entity)))
-                        GROUP BY ALL)
-                ) WHERE randomized AND (hostname IS NULL OR earliest < entity_id)"""
-            )
-        )
 
     def _unseen_changes(self, topic: Topic, field: str) -> list[Row]:
         """By each controller's own stored time, which never runs backwards, while its polls end in any order."""
@@ -94,7 +90,7 @@ class News:
         is_audit_due = not told.audited_at or abs(now - told.audited_at) >= _AUDIT_EVERY
         for question in ("overview", *["audit"] * is_audit_due):
             standing = {
-                repr([row["controller"], row["site"], row["kind"], row["key"] or row["name"], row["fix"]]): row
+                _identity(row): row
                 for row in self._ask(question, now, controller=self.controllers).rows
                 if row["severity"] in _SERIOUS and row["kind"] != "collector"
             }
@@ -105,40 +101,39 @@ class News:
                 for identity, row in standing.items()
                 if identity not in known and (row["controller"], row["site"] or "", row["kind"]) in watched
             }
-            told.findings[question] = set(standing)
+            # What overview has seen end is not kept alive by an audit that is an hour old.
+            ended = told.findings.get(question, set()) - standing.keys()
+            told.findings = {name: own - ended for name, own in told.findings.items()} | {question: set(standing)}
             told.feeds[question] = {feed[:3] for feed in self._feeds if feed.first_good_at}
         told.audited_at = now if is_audit_due else told.audited_at
         lines = [f"{self._finding(row)} {row['fix']}" for row in new.values()]
         return compose(counted(len(lines), "serious finding"), lines, is_trouble=True) if lines else None
 
     def _failing(self) -> Message | None:
-        """Once when it starts, and once when it is over."""
-        failed = [feed for feed in self._feeds if feed.status == "failed" and not feed.retired_at]
-        streaks = (
-            self.context.snapshot.rows(
-                "SELECT controller, site, kind FROM internal.poll p "
-                "JOIN internal.feed f USING (controller, site, kind) "
-                "WHERE f.status = 'failed' AND p.status = 'failed' AND coalesce(started_at > last_good_at, true) "
-                "GROUP BY ALL HAVING count(*) >= ?",
-                [_FAILURES_IN_A_ROW],
-            )
-            if failed
-            else []
-        )
-        lasting, troubled = set(streaks), {feed.controller for feed in failed}
-        begun = {
-            feed.controller: feed for feed in failed if feed[:3] in lasting and feed.controller not in self.told.failing
+        """Once when a kind starts to, and once when it is over. What was never allowed is not failing."""
+        broken = {
+            feed[:3]: feed
+            for feed in self._feeds
+            if not feed.retired_at and (feed.status == "failed" or (feed.status == "forbidden" and feed.last_good_at))
         }
-        ended = sorted((self.told.failing - troubled) & {feed.controller for feed in self._feeds})
-        self.told.failing = self.told.failing & troubled | begun.keys()
-        lines = [
-            f"{name} keeps failing ({feed.error}). Not up to date: "
-            f"{listed(sorted({one.kind for one in failed if one.controller == name}), 4)}. Last good poll: "
-            f"{format_time(feed.last_good_at, self.context.now) if feed.last_good_at else 'none'}."
-            for name, feed in begun.items()
-        ] + [f"{name} answers again." for name in ended]
-        title = f"cannot read {listed(begun, 3)}" if begun else f"reading {listed(ended, 3)} again"
-        return compose(title, lines, is_trouble=bool(begun)) if lines else None
+        lasting = self.context.snapshot.rows(_LASTING, [_FAILURES_IN_A_ROW]) if broken else []
+        begun = [broken[one] for one in lasting if one in broken and (one[0], one[2]) not in self.told.failing]
+        still = self.told.failing & {(controller, kind) for controller, _, kind in broken}
+        ended = (self.told.failing - still) & {(feed.controller, feed.kind) for feed in self._feeds}
+        self.told.failing = still | {(feed.controller, feed.kind) for feed in begun}
+        down, back = grouped(begun, lambda feed: feed.controller), sorted({name for name, _ in ended})
+        lines = []
+        for name, feeds in down.items():
+            last_good = max((feed.last_good_at for feed in feeds if feed.last_good_at), default=None)
+            lines.append(
+                f"{name} keeps failing to give {listed(sorted({feed.kind for feed in feeds}), 4)} ({feeds[0].error}). "
+                f"Last good poll: {format_time(last_good, self.context.now) if last_good else 'none'}."
+            )
+        lines += [
+            f"{name} gives {listed(sorted(kind for own, kind in ended if own == name), 4)} again." for name in back
+        ]
+        title = f"cannot read {listed(down, 3)}" if down else f"reading {listed(back, 3)} again"
+        return compose(title, lines, is_trouble=bool(down)) if lines else None
 
     def _digest(self) -> Message | None:
         """Of all that happened since the last one. A first poll, or a clock that is set back, sends none."""
@@ -153,7 +148,8 @@ class News:
         self.told.digest_at = now
         changes = self._ask("what_changed", now, controller=self.controllers, since=last.isoformat())
         health = self._ask("overview", now, controller=self.controllers)
-        notes = [health.headline, *(self._finding(row) for row in health.rows[:5] if row["severity"] in _SERIOUS)]
+        serious = [self._finding(row) for row in health.rows if row["severity"] in _SERIOUS]
+        notes = [health.headline, *at_most(_FINDINGS_IN_A_DIGEST, serious)]
         notes += window_notes(self.context, select(self.context, self.controllers), last, None)
         return compose("daily digest", [changes.headline, *map(self._edit, changes.rows)], notes=notes)
 
@@ -163,22 +159,20 @@ class News:
         return [feed for feed in select(self.context, self.controllers).feeds if feed.controller not in retired]
 
     def _ask(self, question: str, now: datetime, **arguments: str) -> Answer:
-        try:
-            return QUESTIONS[question].ask(replace(self.context, now=max(now, self.context.now)), arguments)
-        except NothingKnownError as error:
-            return Answer(str(error))
+        return QUESTIONS[question].ask_or_explain(replace(self.context, now=max(now, self.context.now)), arguments)
 
     def _thing(self, row: Row) -> str:
-        return f"{'/'.join(filter(None, self.context.place(row).values()))}: {row['kind']} {row['name']}"
+        return f"{self.context.place_name(row)}: {row['kind']} {row['name']}"
 
     def _finding(self, row: Row) -> str:
         return f"[{row['severity']}] {self._thing(row)}. {row['evidence']}"
 
     def _edit(self, row: Row) -> str:
-        edit = brief_edit(row)
-        before, after = (
-            f"{edit[side][:100]}{'…' * (len(edit[side]) > 100)}" if edit[side] else "none"
-            for side in ("before", "after")
-        )
-        what = f"{edit['change']} {before} → {after}" if row["op"] in ("changed", "moved") else edit["change"]
-        return f"{self._thing(row)}: {what}" + f", by {edit['actor']}" * bool(edit["actor"])
+        return f"{self._thing(row)}: {in_a_line(row)}"
+
+
+def _identity(finding: Row) -> str:
+    """An alert is a new one whenever it recurs."""
+    evidence = finding["evidence"]
+    gist = evidence.partition("last at")[2] if finding["kind"] == "event" else _FIGURES.sub("", evidence)
+    return repr([finding["controller"], finding["site"], finding["kind"], finding["key"] or finding["name"], gist])

@@ -14,6 +14,9 @@ from collector.notifications.settings import Topic
 
 log = structlog.get_logger()
 
+# Longer than a service is given to answer, and shorter than systemd waits for a stop.
+_LAST_MESSAGE_SECONDS = 45
+
 
 class Round(BaseModel):
     """It is passed on standard input, where other users cannot see the URL."""
@@ -44,12 +47,22 @@ class Notifier:
                     log.error("notifications not sent", notification=job.name, error=error.strerror)
 
     def finish(self, seconds: float) -> None:
+        """Waits this long for whole rounds, and then only for the messages that are on their way."""
+        self._wait(seconds)
+        for process in self._running.values():
+            process.terminate()
+        self._wait(_LAST_MESSAGE_SECONDS)
+        for name, process in self._running.items():
+            if process.poll() is None:
+                log.warning("a notification may be lost: its service would not let go", notification=name)
+                process.kill()
+                process.wait()
+
+    def _wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         for process in self._running.values():
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(max(deadline - time.monotonic(), 0))
-            process.kill()
-            process.wait()
 
     def _start(self, job: Round) -> None:
         # -P: a collector.py in the working folder must not shadow the package.

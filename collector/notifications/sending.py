@@ -3,11 +3,14 @@
 The collector cannot ask questions itself: opening a snapshot would undo the locks that its publisher relies on.
 """
 
+import fcntl
 import signal
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from threading import Event
 
 import structlog
 
@@ -29,13 +32,12 @@ log = structlog.get_logger()
 _LONGEST_ROUND_SECONDS = 600
 
 
-def tell(context: Context, job: Round, send: Callable[[Message], bool]) -> None:
-    """What a service does not take stays untold, and goes out with the next round."""
+def tell(context: Context, job: Round, send: Callable[[Message], bool], stopping: Event | None = None) -> None:
     path = Layout(job.folder).told(job.name)
-    stored = [name for name in job.controllers if name in context.snapshot.products]
-    if not stored:
+    if not (stored := tuple(name for name in job.controllers if name in context.snapshot.products)):
         return
-    told, is_reachable = Told.load(path), True
+    context = replace(context, confined_to=stored)
+    told = Told.load(path).only_of(job.topics)
     for topic in job.topics:
         news = News(context, ",".join(stored), job.digest_at, told.model_copy(deep=True))
         try:
@@ -43,30 +45,36 @@ def tell(context: Context, job: Round, send: Callable[[Message], bool]) -> None:
         except (QuestionError, StoreError) as error:
             log.error("notification not prepared", topic=topic, error=str(error))
             continue
-        if news.told == told or (message and not is_reachable):
-            continue
+        if stopping and stopping.is_set():
+            return
         # First, so that a process that is killed while it sends does not send that again.
         news.told.save(path)
-        if not message or (is_reachable := send(message)):
-            told = news.told
-            log.debug("nothing to tell", topic=topic) if not message else log.info("notification sent", topic=topic)
-        else:
+        if message and not send(message):
             told.save(path)
             log.warning("notification not taken; it is tried again after the next poll", topic=topic)
+            continue
+        told = news.told
+        if message:
+            log.info("notification sent", topic=topic)
 
 
 def main() -> None:
-    # The collector decides when this ends, and first lets a message on its way arrive.
+    # A message that is on its way is seen through, so that it is neither lost nor repeated.
+    stopping = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, signal.SIG_IGN)
+        signal.signal(number, lambda *_: stopping.set())
     signal.alarm(_LONGEST_ROUND_SECONDS)
     job = Round.model_validate_json(sys.stdin.read())
     configure_logging(job.log_level)
     collect_garbage_rarely()
     structlog.contextvars.bind_contextvars(notification=job.name)
     try:
-        with Reader(job.folder) as reader:
-            tell(Context(reader, SqlWorker(job.folder), datetime.now(UTC)), job, partial(deliver, job.url))
+        lock_path = Layout(job.folder).told(job.name).with_suffix(".lock")
+        lock_path.parent.mkdir(exist_ok=True)
+        with lock_path.open("w") as lock, Reader(job.folder) as reader:
+            # The round of a collector that was killed may still be running.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            tell(Context(reader, SqlWorker(job.folder), datetime.now(UTC)), job, partial(deliver, job.url), stopping)
     except (StoreError, OSError) as error:
         log.error("notifications not sent", error=str(error))
     except Exception as error:

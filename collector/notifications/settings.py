@@ -4,11 +4,11 @@ import re
 from datetime import time
 from typing import Annotated, Literal, Self, cast, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, SecretStr, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
 from collector.settings import ConfigPath, SettingError, read_secret
-from store.asking.question import choose
 from store.errors import BadArgumentError
+from store.wording import choose
 
 Topic = Literal["change", "new_device", "finding", "failing", "digest"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
@@ -35,7 +35,7 @@ class NotificationSettings(BaseModel):
     url: SecretStr | None = None
     url_env: str | None = None
     url_file: ConfigPath | None = None
-    topics: list[Annotated[Topic, BeforeValidator(_topic)]] = list(TOPICS)
+    topics: list[Annotated[Topic, BeforeValidator(_topic)]] = Field(default=list(TOPICS), min_length=1)
     controllers: list[str] = []
     digest_at: Annotated[time, BeforeValidator(_time_of_day)] = time(8)
 

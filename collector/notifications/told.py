@@ -1,11 +1,21 @@
 """What one destination has been told so far. It is kept in a file, so that a restart repeats nothing."""
 
-import os
+from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel, ValidationError
+
+from store.folders import write_through
+
+
+class Arrival(NamedTuple):
+    controller: str
+    site: str
+    key: str
+    at: datetime
+    details: str
 
 
 class Told(BaseModel):
@@ -15,7 +25,10 @@ class Told(BaseModel):
     findings: dict[str, set[str]] = {}
     feeds: dict[str, set[tuple[str, str, str]]] = {}
     audited_at: datetime | None = None
-    failing: set[str] = set()
+    # Controllers and kinds.
+    failing: set[tuple[str, str]] = set()
+    # Made-up MACs that have yet to say their host name.
+    nameless: list[Arrival] = []
     digest_at: datetime | None = None
 
     @classmethod
@@ -26,10 +39,14 @@ class Told(BaseModel):
         except (FileNotFoundError, ValidationError):
             return cls()
 
+    def only_of(self, topics: Collection[str]) -> Self:
+        """A topic that is switched on again starts from a new baseline."""
+        polls = {topic: seen for topic, seen in self.polls.items() if topic in topics}
+        feeds = self.feeds if "finding" in topics else {}
+        digest_at = self.digest_at if "digest" in topics else None
+        return self.model_copy(update={"polls": polls, "feeds": feeds, "digest_at": digest_at})
+
     def save(self, path: Path) -> None:
         path.parent.mkdir(exist_ok=True)
-        with (work := path.with_suffix(".tmp")).open("w", encoding="utf-8") as file:
-            file.write(self.model_dump_json())
-            file.flush()
-            os.fsync(file.fileno())
+        write_through(work := path.with_suffix(".tmp"), self.model_dump_json().encode())
         work.replace(path)

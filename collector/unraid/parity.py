@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -20,23 +21,26 @@ _SPEED = re.compile(r"([0-9.]+)( MB/s)?")
 
 
 def read_checks(server: Server) -> Listing:
-    alike: Counter[str] = Counter()
-
-    def key_of(row: Row) -> str:
-        # Scheduled checks can end alike in all but the day, which the key leaves out.
-        key = _key(row)
-        alike[key] += 1
-        return f"{key}/{alike[key]}"
-
     # A check has still happened when its log is lost.
     listing = Listing(if_absent=lambda fields: {})
-    return map_rows(reversed(_newest_first(server, listing)), key_of, _check, listing)
+    return map_rows(reversed(_newest_first(server, listing)), _numbered_keys(), _check, listing)
 
 
 def read_events(server: Server) -> Listing:
-    listing = Listing()
-    map_events(_newest_first(server, listing), _event, listing)
+    listing, key_of = Listing(), _numbered_keys()
+    map_events(reversed(_newest_first(server, listing)), lambda row: _event(key_of(row), row), listing)
     return listing
+
+
+def _numbered_keys() -> Callable[[Row], str]:
+    """Scheduled checks can end alike in all but the day, which the key leaves out."""
+    alike: Counter[str] = Counter()
+
+    def key_of(row: Row) -> str:
+        alike[key := _key(row)] += 1
+        return f"{key}/{alike[key]}"
+
+    return key_of
 
 
 def _newest_first(server: Server, listing: Listing) -> list[Any]:
@@ -69,13 +73,13 @@ def _check(key: str, row: Row) -> ParityCheck:
     )
 
 
-def _event(row: Row) -> Event:
-    check = _check(_key(row), row)
+def _event(key: str, row: Row) -> Event:
+    check = _check(key, row)
     status, errors, seconds = check.status, check.errors, check.duration_seconds
     took = "" if seconds is None else f" after {format_period(timedelta(seconds=seconds))}"
     found = "" if errors is None else f", with {errors} errors"
     return Event(
-        key=check.key,
+        key=key.removesuffix("/1"),
         occurred_at=datetime.fromisoformat(row["date"]),
         type="parity_check",
         severity="error" if errors or status == "failed" else "info" if status == "completed" else "warning",

@@ -1,31 +1,22 @@
 """Seven scripted days of the office: six changes that are deployed, and one that is not."""
 
-from collections import deque
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from simulator.fmc.clutter import add_clutter, port_forward
 from simulator.fmc.estate import Estate
 from simulator.fmc.office import of_objects, office, to_object
 from simulator.fmc.rows import address, condition, port
+from simulator.script import ScriptedWeek
 
 
-class Week:
+class Week(ScriptedWeek[Estate]):
     def __init__(self, end: datetime) -> None:
-        # In UTC, so that a change of daylight saving time moves no offset.
-        self.end = end.astimezone(UTC)
-        self.start = self.end - timedelta(days=7)
+        super().__init__(end)
         self.estate = office(self.start)
         add_clutter(self.estate, self.end)
-        self._script = deque((self.end - before, action) for before, action in _STEPS)
-
-    def advance(self, to: datetime) -> None:
-        """Apply every step up to and including `to` that has not happened yet."""
-        while self._script and self._script[0][0] <= to:
-            self.estate.now, action = self._script.popleft()
-            action(self.estate)
-        self.estate.now = max(self.estate.now, to)
+        self.follow(self.estate, [(self.end - before, action) for before, action in _STEPS])
 
 
 def _move_erp_to_tls(estate: Estate) -> None:

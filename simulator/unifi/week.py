@@ -1,36 +1,26 @@
 """Seven scripted days in the home: a daily routine and some incidents."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from random import Random
 
+from simulator.script import ScriptedWeek
 from simulator.unifi.backstory import add_backstory
 from simulator.unifi.home import LIVING_ROOM, UPSTAIRS, home_site
 from simulator.unifi.incidents import INCIDENTS, Action, arrive, leave, move
 from simulator.unifi.site import Site
 
 
-class Week:
+class Week(ScriptedWeek[Site]):
     def __init__(self, end: datetime) -> None:
-        # In UTC, so that a change of daylight saving time moves no offset.
-        self.end = end.astimezone(UTC)
-        self.start = self.end - timedelta(days=7)
+        super().__init__(end)
         # A day's head start puts everyone where the routine has them when the week begins.
         eve = self.start - timedelta(days=1)
         self.site = home_site(eve)
         add_backstory(self.site, self.end)
         incidents = [(self.end - before, action) for before, action in INCIDENTS]
-        self._script = deque(sorted([*_routine(eve, self.end), *incidents], key=lambda step: step[0]))
-        self.advance(self.start)
-
-    def advance(self, to: datetime) -> None:
-        """Apply every step up to and including `to` that has not happened yet."""
-        while self._script and self._script[0][0] <= to:
-            self.site.now, action = self._script.popleft()
-            action(self.site)
-        self.site.now = max(self.site.now, to)
+        self.follow(self.site, [*_routine(eve, self.end), *incidents])
 
 
 _go_down = partial(move, LIVING_ROOM)

@@ -1,22 +1,20 @@
 """Seven scripted days of the home's server: drives that sleep, wake and fill, and a few incidents."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from random import Random
 
+from simulator.script import ScriptedWeek
 from simulator.unraid.home import container, port, tower, vm
 from simulator.unraid.machine import PARITY_CHECK_TIME, Machine, digest
 
 Action = Callable[[Machine], None]
 
 
-class Week:
+class Week(ScriptedWeek[Machine]):
     def __init__(self, end: datetime) -> None:
-        # In UTC, so that a change of daylight saving time moves no offset.
-        self.end = end.astimezone(UTC)
-        self.start = self.end - timedelta(days=7)
+        super().__init__(end)
         # A day's head start leaves each drive as the routine has it when the week begins.
         eve = self.start - timedelta(days=1)
         self.machine = tower(eve)
@@ -24,15 +22,7 @@ class Week:
         _set_fill(self.machine, self.end)
         _slow_the_checks(self.machine, self.end)
         incidents = [(self.end - before, action) for before, action in _INCIDENTS]
-        self._script = deque(sorted([*_routine(eve, self.end), *incidents], key=lambda step: step[0]))
-        self.advance(self.start)
-
-    def advance(self, to: datetime) -> None:
-        """Apply every step up to and including `to` that has not happened yet."""
-        while self._script and self._script[0][0] <= to:
-            self.machine.now, action = self._script.popleft()
-            action(self.machine)
-        self.machine.now = max(self.machine.now, to)
+        self.follow(self.machine, [*_routine(eve, self.end), *incidents])
 
 
 def _add_workloads(machine: Machine) -> None:

@@ -1,12 +1,14 @@
 """Rows of the change log, and how a person reads one."""
 
 import json
+import os
 from collections.abc import Collection, Sequence
 
-from store.asking.question import Context, Row, choose
+from store.asking.question import Context, Row
 from store.asking.selection import Sql, among
 from store.asking.times import format_time, format_window
 from store.fingerprints import is_fingerprint
+from store.wording import choose
 
 _COLUMNS = (
     *("observed_at", "earliest_at", "latest_at", "controller", "site", "kind", "key", "name", "op"),
@@ -14,6 +16,7 @@ _COLUMNS = (
 )
 _OPS = ("added", "removed", "moved", "changed")
 _CATEGORIES = ("config", "state")
+_VALUE_IN_A_LINE = 80
 
 
 def change_rows(context: Context, source: Sql, order: str, limit: int, offset: int, *more: str) -> list[Row]:
@@ -64,6 +67,25 @@ def brief_edit(row: Row) -> Row:
         # The summary of a rule that came or went may have it already.
         "policy": None if (after or before or "").startswith("policy=") else row["policy"],
     }
+
+
+def shortened(before: str | None, after: str | None, length: int) -> tuple[str | None, str | None]:
+    """From just before where they part, so that a cut never hides the edit."""
+    is_long = max(len(before or ""), len(after or "")) > length
+    start = max(len(os.path.commonprefix([before or "", after or ""])) - length // 4, 0) * is_long  # noqa: RUF071
+
+    def cut(text: str | None) -> str | None:
+        return text and "…" * (start > 0) + text[start : start + length] + "…" * (len(text) > start + length)
+
+    return cut(before), cut(after)
+
+
+def in_a_line(row: Row) -> str:
+    """Such as "added", or "vlan 10 → 20"."""
+    edit = brief_edit(row)
+    before, after = shortened(edit["before"], edit["after"], _VALUE_IN_A_LINE)
+    values = f" {before or 'none'} → {after or 'none'}" * (row["op"] in ("changed", "moved"))
+    return f"{edit['change']}{values}" + f", by {edit['actor']}" * bool(edit["actor"])
 
 
 def hidden_value_note(rows: list[Row]) -> list[str]:

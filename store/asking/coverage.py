@@ -6,13 +6,14 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from store.asking.question import Context, counted, listed
+from store.asking.question import Context
 from store.asking.selection import Selection
 from store.asking.times import format_time, format_window, next_whole_second, zone_note
 from store.errors import NothingKnownError
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.periods import format_period
 from store.reading.snapshot import Feed
+from store.wording import counted, listed
 
 _MOST_NOTES = 4
 _Group = TypeVar("_Group", bound=Hashable)

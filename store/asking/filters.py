@@ -6,11 +6,12 @@ import re
 from typing import Any, NamedTuple
 
 from store.addresses import parse_ip, parse_mac
-from store.asking.question import Context, choose
+from store.asking.question import Context
 from store.asking.selection import Sql
 from store.asking.times import format_time, parse_time
 from store.catalogue import SITE, Kind
 from store.errors import BadArgumentError
+from store.wording import choose
 
 _OPERATORS = r"(?:!=|<>|!~|>=|<=|==|=|~|>|<)"
 _NAME = r"[A-Za-z_][\w.]*"

@@ -54,7 +54,8 @@ class Item:
 
 class Moment:
     def __init__(self, context: Context, at: datetime | None, where: Sql = EVERYTHING) -> None:
-        self.context, self.at, self.where = context, at, where
+        self.context, self.at = context, at
+        self.where = where.among("controller", context.confined_to) if context.confined_to else where
         self.time = at or context.now
         # So that an answer can say how fresh the kinds are that it rests on.
         self.kinds_read: set[str] = set()

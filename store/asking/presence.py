@@ -3,10 +3,11 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from store.asking.question import Context, counted
+from store.asking.question import Context
 from store.asking.refs import Thing
 from store.asking.times import Window, format_time, format_window
 from store.periods import format_period
+from store.wording import counted
 
 # By kind: the field, its value while all is well, and what the two states are called.
 _PRESENCE = {

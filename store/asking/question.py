@@ -1,17 +1,17 @@
 """What a question is given, and what it gives back."""
 
-import difflib
 import inspect
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, get_args
 
-from store.errors import BadArgumentError
+from store.errors import BadArgumentError, NothingKnownError
 from store.reading.reader import Reader
 from store.reading.snapshot import Snapshot
 from store.reading.sql_worker import SqlWorker
+from store.wording import unknown
 
 Row = dict[str, Any]
 
@@ -39,6 +39,8 @@ class Context:
     usual_rows: int = ALL_ROWS
     most_rows: int = ALL_ROWS
     most_characters: int = 200_000_000
+    # For what goes to one customer: the controllers that joins may reach. Empty is all.
+    confined_to: tuple[str, ...] = ()
 
     @cached_property
     def snapshot(self) -> Snapshot:
@@ -57,6 +59,9 @@ class Context:
         """A row's controller and site for people, who know a site by its name and not its key."""
         site = self.snapshot.site_names.get((row["controller"], row["site"]), row["site"])
         return {"controller": row["controller"], "site": site}
+
+    def place_name(self, row: Row) -> str:
+        return " / ".join(filter(None, self.place(row).values()))
 
 
 @dataclass
@@ -126,6 +131,13 @@ class Question:
                 raise BadArgumentError(f"{self.name} needs {argument.name}: {argument.description}")
         return self._function(context, **values)
 
+    def ask_or_explain(self, context: Context, given: dict[str, Any]) -> Answer:
+        """Where nothing is known, an empty answer whose headline says why."""
+        try:
+            return self.ask(context, given)
+        except NothingKnownError as error:
+            return Answer(str(error))
+
 
 def _checked(name: str, value: Any) -> Any:
     if isinstance(value, str):
@@ -135,44 +147,3 @@ def _checked(name: str, value: Any) -> Any:
     if not 0 <= value <= ALL_ROWS:
         raise BadArgumentError(f"{name} must be from 0 to {ALL_ROWS}.")
     return value
-
-
-def choose(what: str, given: str, choices: Collection[str]) -> str:
-    """The choice that was meant, whatever its case, hyphens or plural; else an error that lists them."""
-    if given in choices:
-        return given
-    by_spelling = {_plain(choice): choice for choice in choices}
-    plain = _plain(given)
-    for spelling in (
-        plain,
-        plain.removesuffix("s"),
-        plain.removesuffix("es"),
-        plain.removesuffix("ies") + "y",
-    ):
-        if spelling in by_spelling:
-            return by_spelling[spelling]
-    raise unknown(what, given, choices)
-
-
-def unknown(what: str, given: str, choices: Iterable[str]) -> BadArgumentError:
-    names = sorted(set(choices))
-    guess = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(given, names, n=1))
-    return BadArgumentError(f"No {what} {given[:80]!r}.{guess} Choose from: {listed(names, 80) or 'none yet'}.")
-
-
-def commas(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
-
-
-def listed(names: Iterable[str], most: int) -> str:
-    names = list(names)
-    more = max(len(names) - most, 0)
-    return ", ".join(names[:most]) + (f" and {more} more" if more else "")
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
-
-
-def _plain(text: str) -> str:
-    return text.casefold().replace("-", "_").replace(" ", "_")

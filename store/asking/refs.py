@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from store.addresses import parse_ip, parse_mac
 from store.asking.coverage import freshness_notes
-from store.asking.question import Answer, Context, commas, listed
+from store.asking.question import Answer, Context
 from store.asking.selection import Selection, Sql, among
 from store.asking.things import as_of, versions
 from store.asking.times import format_window
 from store.errors import NothingKnownError
+from store.wording import commas, listed
 
 _MOST_CANDIDATES = 50
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from store.asking.question import Context, choose, commas, unknown
+from store.asking.question import Context
 from store.asking.times import Window
 from store.catalogue import SITE
 from store.errors import NothingKnownError
 from store.reading.snapshot import Feed, Snapshot
+from store.wording import choose, commas, unknown
 
 
 class Sql(NamedTuple):
@@ -51,6 +52,12 @@ def among(column: str, values: Collection[str] | Collection[int]) -> Sql:
         return Sql(f"({column} IN ? AND ({column} IN ?) IS TRUE)", [list(values)] * 2)
     sql_type = "INTEGER" if isinstance(next(iter(values)), int) else "VARCHAR"
     return Sql(f"{column} IN (SELECT unnest(?::JSON::{sql_type}[]))", [json.dumps(list(values))])
+
+
+def has(**fields: object) -> str:
+    """For constants only. Finding their stored text is much quicker than parsing each document."""
+    texts = (json.dumps({name: value}, separators=(",", ":"))[1:-1] for name, value in fields.items())
+    return " AND ".join(f"contains(fields, '{text}')" for text in texts)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ _OWN_PLACE = "arg_min((policy, position), (is_passive, policy))"
 _COLUMNS = "entity_id, controller, site, kind, key, name, fields, attributes"
 
 
-def parse_moment(context: Context, at: str) -> datetime | None:
+def parse_at(context: Context, at: str) -> datetime | None:
     """None is now."""
     moment = parse_time("at", at, context.now) if at and at.lower() != "now" else None
     if moment and moment > context.now + timedelta(minutes=5):

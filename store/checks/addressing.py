@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from store.asking.moment import Item, Moment
-from store.asking.selection import Sql, among
+from store.asking.selection import Sql, among, has
 from store.checks.findings import Finding, found
 from store.flows.spans import Spans, common
 from store.flows.traffic import all_addresses
@@ -43,11 +43,7 @@ def address_conflicts(moment: Moment) -> Iterator[Finding]:
             for network, subnet in by_site[item.controller, item.site]:
                 if common(all_addresses([item[column]]), subnet):
                     claims[network, item[column]].append((item, verb))
-    servers = (
-        {server["mac"] for server in everywhere.some(["device"], Sql("""contains(fields, '"type":"server"')"""))}
-        if on_lan
-        else set()
-    )
+    servers = {server["mac"] for server in everywhere.some(["device"], Sql(has(type="server")))} if on_lan else set()
     asked = {item.entity_id for kind in ("network", "container") for item in moment.all(kind)}
     for (network, ip), claimants in claims.items():
         first = claimants[0][0]
@@ -82,7 +78,7 @@ def full_pools(moment: Moment) -> Iterator[Finding]:
 
 
 def vanished_devices(moment: Moment) -> Iterator[Finding]:
-    offline = moment.some(["client"], Sql("""NOT online AND NOT contains(fields, '"randomized":true')"""))
+    offline = moment.some(["client"], Sql(f"NOT online AND NOT {has(randomized=True)}"))
     by_id = {client.entity_id: client for client in offline}
     where = among("entity_id", list(by_id)).also("valid_to <= ?", moment.time)
     spells = f"""SELECT entity_id, valid_from, valid_to, online,

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from store.asking.moment import Item, Moment
-from store.asking.question import counted, listed
 from store.asking.selection import Sql, among
 from store.asking.times import Window, format_time
-from store.checks.findings import Finding, found
+from store.checks.findings import Finding, Severity, found
 from store.periods import format_period
+from store.wording import counted, listed
 
 _ALERTS_FOR = timedelta(hours=24)
 
@@ -18,11 +18,11 @@ def devices_down(moment: Moment) -> Iterator[Finding]:
     devices = [device for device in moment.some(["device"], Sql(unwell)) if device["enabled"] is not False]
     for device, how_long in zip(devices, since_last_change(moment, devices, "online"), strict=True):
         if device["online"] is False:
-            severity = "critical" if device["type"] in ("gateway", "firewall") else "high"
-            yield found(severity, device, f"Offline {how_long}.", "Check its power and uplink.")  # type: ignore[arg-type]
+            severity: Severity = "critical" if device["type"] in ("gateway", "firewall") else "high"
+            yield found(severity, device, f"Offline {how_long}.", "Check its power and uplink.")
         else:
             severity = "high" if device["health"] == "red" else "medium"
-            yield found(severity, device, f"Its health is {device['health']}.", "See its health modules.")  # type: ignore[arg-type]
+            yield found(severity, device, f"Its health is {device['health']}.", "See its health modules.")
 
 
 def links_down(moment: Moment) -> Iterator[Finding]:
@@ -90,8 +90,8 @@ def alerts(moment: Moment) -> Iterator[Finding]:
         evidence = (
             f"{counted(count, f'{severity} event')} in 24 h, last at {format_time(at, moment.context.now)}: {message}"
         )
-        rank = "high" if severity == "critical" else "low"
-        yield Finding(rank, controller, site, "event", None, event_type, evidence, "See events.")  # type: ignore[arg-type]
+        rank: Severity = "high" if severity == "critical" else "low"
+        yield Finding(rank, controller, site, "event", None, event_type, evidence, "See events.")
 
 
 def since_last_change(moment: Moment, items: list[Item], field: str) -> list[str]:

@@ -1,5 +1,6 @@
 """What a check finds."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
@@ -34,3 +35,7 @@ def finding_row(finding: Finding) -> Row:
 
 def worst_first(finding: Finding) -> tuple[int, str, str]:
     return SEVERITIES.index(finding.severity), finding.controller, finding.site
+
+
+def by_severity(counts: Counter[Severity]) -> str:
+    return ", ".join(f"{counts[level]} {level}" for level in SEVERITIES if counts[level])

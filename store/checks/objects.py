@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from store.asking.moment import Item, Moment
-from store.asking.question import listed
 from store.asking.selection import Sql
 from store.asking.things import versions
-from store.asking.users import OBJECT_KINDS
+from store.catalogue import OBJECT_KINDS
 from store.checks.findings import Finding, found
 from store.flows.traffic import addresses_of
+from store.wording import listed
 
 # Unless all of these were read, nothing can be called unused.
 _USERS = ("firewall_rule", "nat_rule", "port_forward", "route", "vpn", "override", *OBJECT_KINDS)

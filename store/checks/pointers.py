@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from store.addresses import parse_ip
 from store.asking.moment import Item, Moment
-from store.asking.outages import MACHINES
 from store.asking.selection import among
 from store.asking.times import Window, format_time
 from store.checks.addressing import watched_networks
@@ -16,6 +15,7 @@ from store.flows.openings import openings
 from store.flows.spans import common, union
 from store.flows.traffic import all_addresses
 from store.periods import format_period
+from store.relations.outages import MACHINES
 
 _STALE_AFTER = timedelta(days=30)
 
@@ -134,6 +134,8 @@ def _with_tenancies(moment: Moment, pointers: list[_Pointer]) -> list[tuple[_Poi
     )
     seen = dict(snapshot.rows(f"{query} GROUP BY 1", unseen.parameters))
     for entity_id, ip, controller, site, name, mac, first, last, is_current in spells:
+        if controller not in (moment.context.confined_to or [controller]):
+            name = "a machine of another controller"
         if began := first or seen.get((entity_id, ip)):
             tenancies[ip].append((controller, site, _Tenancy(name, mac, began, None if is_current else last or began)))
     groups = moment.context.snapshot.address_groups

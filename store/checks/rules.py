@@ -6,21 +6,22 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from store.asking.moment import Item, Moment
-from store.asking.question import listed
-from store.asking.selection import Sql, among
+from store.asking.selection import Sql, among, has
 from store.asking.times import Window, format_time
 from store.checks.findings import Finding, found
 from store.flows.evaluation import Rule
 from store.flows.objects import Objects
+from store.flows.outside import RULE_SETS_FROM_OUTSIDE, outside_zones
 from store.flows.rules import EFFECTS, Zones, compile_policy, policies
 from store.flows.shadowing import unreachable
 from store.flows.spans import common, without
-from store.flows.traffic import ANY_ZONE, IPV4, NEW, TCP, whole
+from store.flows.traffic import ANY_ZONE, IPV4, IPV6, NEW, TCP, whole
 from store.periods import format_period
+from store.wording import listed
 
 _UNUSED_AFTER = timedelta(days=90)
 # Rules that name no service, found as text so that overview need not read them all.
-_ANY_SERVICE = Sql("""contains(fields, '"destination_ports":[]') AND contains(fields, '"other_conditions":[]')""")
+_ANY_SERVICE = Sql(has(destination_ports=[], other_conditions=[]))
 
 
 def shadowed_rules(moment: Moment) -> Iterator[Finding]:
@@ -46,14 +47,15 @@ def disabled_rules(moment: Moment) -> Iterator[Finding]:
 
 def broad_rules(moment: Moment) -> Iterator[Finding]:
     """Between two of UniFi's inside zones, allowing everything is the usual way to join them."""
-    candidates = moment.some(["firewall_rule"], _ANY_SERVICE.also("""NOT contains(fields, '"generated":true')"""))
-    outside = {zone.key for zone in moment.all("zone") if zone.attributes.get("zone_key") == "external"}
+    candidates = moment.some(["firewall_rule"], _ANY_SERVICE.also(f"NOT {has(generated=True)}"))
+    outside = outside_zones(moment)
     for rule, item in _compiled(moment, [item for item in candidates if EFFECTS.get(item["action"]) == "allow"]):
         if not (traffic := rule.certain) or without(whole(TCP), traffic.service) or not common(traffic.state, NEW):
             continue
-        anywhere = [not without(IPV4, end) for end in (traffic.source, traffic.destination)]
-        is_inward = outside.intersection(item["source_zones"] or ()) or str(item.attributes.get("ruleset")).startswith(
-            "WAN_IN"
+        ends = traffic.source, traffic.destination
+        anywhere = max(([not without(family, end) for end in ends] for family in (IPV4, IPV6)), key=sum)
+        is_inward = (
+            outside.intersection(item["source_zones"] or ()) or item.attribute("ruleset") in RULE_SETS_FROM_OUTSIDE
         )
         has_zones = item["model"] == "legacy" or ANY_ZONE not in (traffic.source_zone, traffic.destination_zone)
         fix = "Name the hosts and ports that need it."
@@ -120,7 +122,7 @@ def _fetched_hits(moment: Moment) -> _Hits:
 
 def _sampled_hits(moment: Moment, rules: list[Item]) -> _Hits:
     snapshot, by_id = moment.context.snapshot, {rule.entity_id: rule for rule in rules if rule["model"] == "zone"}
-    slots = {metric.name: metric.slot for metric in snapshot.kinds["firewall_rule"].metrics}
+    slots = snapshot.kinds["firewall_rule"].slots
     where = among("entity_id", list(by_id)).within("sampled_at", Window(None, moment.at))
     query = f"SELECT entity_id, max({slots['total_hits']}), max({slots['last_hit_epoch']}) FROM internal.sample"
     hits: _Hits = {}

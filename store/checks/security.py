@@ -5,13 +5,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from store.asking.moment import Moment
-from store.asking.question import listed
 from store.checks.findings import Finding, Severity, found
 from store.flows.evaluation import Judgement
 from store.flows.openings import Opening, openings
 from store.flows.spans import Spans, common, without
 from store.flows.traffic import protocols_of, services_of
 from store.flows.ways_in import judge_ways, ways_in
+from store.wording import listed
 
 
 class _Risk(NamedTuple):

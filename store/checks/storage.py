@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from store.asking.moment import Item, Moment
-from store.asking.question import counted
 from store.asking.selection import among
 from store.asking.times import Window
 from store.asking.units import rounded
-from store.checks.findings import Finding, found
+from store.checks.findings import Finding, Severity, found
 from store.periods import format_period
+from store.wording import counted
 
 _NEARLY_FULL = 0.9
 # Monthly is usual, and quarterly is the longest schedule in common use.
@@ -56,15 +56,15 @@ def nearly_full(moment: Moment) -> Iterator[Finding]:
     for item, (used, free) in moment.once(fills).items():
         if (share := used / (used + free)) >= _NEARLY_FULL:
             # Unraid fills one data disk after another, so a full one is no trouble while the array has room.
-            severity = "low" if item["role"] == "data" else "high"
+            severity: Severity = "low" if item["role"] == "data" else "high"
             evidence = f"{share:.0%} full, with {rounded('bytes', free)} free."
-            yield found(severity, item, evidence, "Free or add space; metrics used_bytes forecasts it.")  # type: ignore[arg-type]
+            yield found(severity, item, evidence, "Free or add space; metrics used_bytes forecasts it.")
 
 
 def fills(moment: Moment) -> dict[Item, tuple[float, float]]:
     """Bytes used and free of each array and disk, when they were last measured. A stopped array is not."""
     snapshot = moment.context.snapshot
-    slots = {metric.name: metric.slot for metric in snapshot.kinds["disk"].metrics}
+    slots = snapshot.kinds["disk"].slots
     used, free = slots["used_bytes"], slots["free_bytes"]
     wanted = {item.entity_id: item for kind in ("disk_array", "disk") for item in moment.all(kind)}
     measured: dict[Item, tuple[float, float]] = {}

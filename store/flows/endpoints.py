@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from store.addresses import parse_ip
 from store.asking.moment import Item, Moment
-from store.asking.question import listed
 from store.asking.refs import all_called
 from store.asking.selection import Selection, Sql, among
 from store.errors import BadArgumentError
 from store.flows.objects import Objects
 from store.flows.spans import Spans
 from store.flows.traffic import THE_INTERNET, addresses_of, all_addresses, describe_addresses
+from store.wording import listed
 
 _KINDS = ["client", "container", "device", "network", "address_object"]
 _OUTSIDE = ("internet", "the internet", "outside", "wan")

@@ -1,6 +1,6 @@
 """A judgement in words, and as a row for each rule that has a say."""
 
-from store.asking.question import Row, listed
+from store.asking.question import Row
 from store.flows.evaluation import Judgement, Match, Rule, distinct
 from store.flows.spans import Spans, common, union
 from store.flows.traffic import (
@@ -9,6 +9,7 @@ from store.flows.traffic import (
     describe_addresses,
     describe_services,
 )
+from store.wording import listed
 
 # What would narrow a flow in each of its parts.
 _ARGUMENTS = {

@@ -5,8 +5,7 @@ from functools import cached_property
 from itertools import product
 
 from store.asking.moment import Item, Moment
-from store.asking.question import choose, listed
-from store.asking.selection import Sql, among
+from store.asking.selection import Sql, among, has
 from store.flows.evaluation import Judgement, Rule, built_in, evaluate
 from store.flows.flow import Flow
 from store.flows.fmc_nat import Published, published, translated
@@ -24,6 +23,7 @@ from store.flows.traffic import (
     describe_addresses,
     protocol_and_ports,
 )
+from store.wording import choose, listed
 
 KINDS = ("device_group", "policy_assignment", "firewall_policy", "interface", "route", "zone", "override", "undeployed")
 _NOT_EVALUATED = (
@@ -39,7 +39,7 @@ def fmc_firewalls(moment: Moment) -> list["FmcFirewall"]:
     members = {(group.controller, key) for group in joined for key in group["members"] or ()}
     single = [
         device
-        for device in moment.some(["device"], Sql("""contains(fields, '"type":"firewall"')"""))
+        for device in moment.some(["device"], Sql(has(type="firewall")))
         if (device.controller, device.key) not in members
     ]
     return [FmcFirewall(moment, item) for item in (*joined, *single)]

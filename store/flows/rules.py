@@ -28,8 +28,8 @@ EFFECTS: dict[str, Effect] = {
     **dict.fromkeys(("allow", "trust", "fastpath", "network_discovery"), "allow"),
     **{"block": "block", "monitor": "monitor", "analyze": "pass"},
 }
-_TUNNELS = {"GRE": "gre", "IP_IN_IP": "ipencap", "IPV6_IN_IP": "ipv6", "TEREDO": "udp/3544"}
-TUNNELS = union(services_of(service) or NOTHING for service in _TUNNELS.values())
+# GRE, IP in IP, IPv6 in IP and Teredo.
+TUNNELS = union(services_of(service) or NOTHING for service in ("gre", "ipencap", "ipv6", "udp/3544"))
 
 _SIDES = ("source", "destination")
 _FAMILIES = {"ipv4": IPV4, "ipv6": IPV6}

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from store.addresses import address_span, port_spans
-from store.asking.question import listed
 from store.flows.spans import NOTHING, Spans, common, merged, point, union, without
+from store.wording import listed
 
 # IPv6 follows IPv4 on one line.
 V6_START = 2**32

@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import product
 
 from store.asking.moment import Item, Moment
-from store.asking.question import choose
-from store.asking.selection import Sql
+from store.asking.selection import Sql, has
 from store.flows.evaluation import Effect, Judgement, Rule, built_in, evaluate
 from store.flows.flow import Flow
 from store.flows.objects import Objects
 from store.flows.openings import Opening, openings
+from store.flows.outside import built_in_name
 from store.flows.rules import Zones, compile_policy, policies
 from store.flows.spans import Spans, common, without
 from store.flows.traffic import (
@@ -27,6 +27,7 @@ from store.flows.traffic import (
     describe_services,
 )
 from store.flows.unifi_implied import Implied, Segment
+from store.wording import choose
 
 _KINDS = (
     "firewall",
@@ -246,9 +247,7 @@ class UnifiFirewall:
 
     def _built_in_zone(self, name: str) -> Spans:
         zones = self._items["zone"]
-        return self._zones.any_of(
-            [zone.key for zone in zones if zone.attributes.get("zone_key", zone.name.lower()) == name]
-        )
+        return self._zones.any_of([zone.key for zone in zones if built_in_name(zone) == name])
 
     @cached_property
     def _policies(self) -> dict[str, list[Rule]]:
@@ -275,12 +274,12 @@ class UnifiFirewall:
 
     @cached_property
     def _gateways(self) -> list[Item]:
-        return self._moment.some(["device"], self._own.also("""contains(fields, '"type":"gateway"')"""))
+        return self._moment.some(["device"], self._own.also(has(type="gateway")))
 
     @cached_property
     def _items(self) -> dict[str, list[Item]]:
         items = self._moment.some([*_KINDS, "port_forward"], self._own)
-        items += self._moment.some(["client"], self._own.also("""contains(fields, '"blocked":true')"""))
+        items += self._moment.some(["client"], self._own.also(has(blocked=True)))
         return {kind: [item for item in items if item.kind == kind] for kind in (*_KINDS, "port_forward", "client")}
 
 

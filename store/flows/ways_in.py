@@ -5,19 +5,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from store.asking.moment import Moment
-from store.asking.selection import Sql
+from store.asking.selection import Sql, has
 from store.asking.things import load_things
 from store.flows.evaluation import Judgement
 from store.flows.firewalls import firewalls
 from store.flows.flow import Firewall, Flow
 from store.flows.openings import Opening
+from store.flows.outside import RULE_SETS_FROM_OUTSIDE, outside_zones
 from store.flows.spans import Spans
 from store.flows.traffic import THE_INTERNET, all_addresses
 
-_INWARD_RULES = Sql(
-    """kind = 'firewall_rule' AND contains(fields, '"generated":false') AND contains(fields, '"action":"allow"') """
-    """AND contains(fields, '"enabled":true')"""
-)
+_INWARD_RULES = Sql("kind = 'firewall_rule'").also(has(generated=False, action="allow", enabled=True))
 
 
 class Way(NamedTuple):
@@ -64,16 +62,15 @@ def judge_ways(asked: list[tuple[Way, Spans]]) -> list[Judgement | None]:
 
 def _unifi_ways(moment: Moment, where: Sql) -> Iterator[Opening]:
     """VPN servers, and the rules that let the internet in."""
-    for network in moment.some(["network"], where.also("""contains(fields, '"purpose":"vpn_server"')""")):
+    for network in moment.some(["network"], where.also(has(purpose="vpn_server"))):
         if network["enabled"] is not False:
             port = network.attributes.get("local_port")
             identity = network.controller, network.site, network.kind, network.key, network.name
             yield Opening(*identity, True, network["vpn_type"], None, port and str(port), None, network["subnet"], None)
-    outside = sorted(zone.key for zone in moment.all("zone") if zone.attributes.get("zone_key") == "external")
     inward = where.meeting(_INWARD_RULES).also(
-        "list_has_any((fields->'source_zones')::VARCHAR[], ?) OR regexp_matches(attributes->>'ruleset', ?)",
-        outside,
-        "^WAN(v6)?_(IN|LOCAL)",
+        "list_has_any((fields->'source_zones')::VARCHAR[], ?) OR (attributes->>'ruleset') IN ?",
+        sorted(outside_zones(moment)),
+        list(RULE_SETS_FROM_OUTSIDE),
     )
     for rule in load_things(moment.context, inward, moment.at, Sql("entity_id"), 10_000)[0]:
         settings, conditions = rule["attributes"], rule["other_conditions"]

@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
+from store.catalogue import OBJECT_KINDS
 from store.kinds.base import Entity, Texts, config, quiet, routine
 
 _FIREWALLS = ("device", "device_group")
-_OBJECTS = ("address_object", "port_object", "url_object")
 _ZONELESS = "The FMC gives its local time without a zone. That is read as UTC, so it can be up to 14 hours off."
 
 
@@ -46,9 +46,9 @@ class Override(Entity):
     brief = ("object", "target", "members")
 
     name: str | None = quiet("The object and where.", role="text")
-    object: str | None = config("The object.", refers_to=_OBJECTS)
+    object: str | None = config("The object.", refers_to=OBJECT_KINDS)
     target: str | None = config("Where it has this value.", refers_to=(*_FIREWALLS, "site"))
-    members: Texts | None = config("The value, or a group's members.", role="address", refers_to=_OBJECTS)
+    members: Texts | None = config("The value, or a group's members.", role="address", refers_to=OBJECT_KINDS)
 
 
 class Vpn(Entity):

@@ -4,11 +4,12 @@ from typing import Annotated
 
 from store.asking.coverage import moment_notes, require_collected
 from store.asking.moment import Moment
-from store.asking.question import Answer, At, Context, Controller, Limit, Offset, Row, Site, choose, commas, counted
+from store.asking.question import Answer, At, Context, Controller, Limit, Offset, Row, Site
 from store.asking.selection import select_collected
-from store.asking.things import as_of, parse_moment
+from store.asking.things import as_of, parse_at
 from store.checks.catalogue import CHECKS
-from store.checks.findings import SEVERITIES, finding_row, worst_first
+from store.checks.findings import SEVERITIES, by_severity, finding_row, worst_first
+from store.wording import choose, commas, counted
 
 # When every check is run for a reader, a long one must not bury the others.
 _MOST_OF_EACH = 5
@@ -26,7 +27,7 @@ def audit(
 ) -> Answer:
     """Check rules, objects, addresses, Wi-Fi, exposure and upkeep. Each finding has its evidence and a fix."""
     names = list(dict.fromkeys(name for word in commas(check) for name in _called(word))) or list(CHECKS)
-    when = parse_moment(context, at)
+    when = parse_at(context, at)
     selection = select_collected(context, controller, site, when)
     moment = Moment(context, when, selection.where)
     moment.patience = timedelta(days=min(days, 36500)) if days else None
@@ -45,7 +46,7 @@ def audit(
         notes.append(f"Only the worst {most} are listed of: {', '.join(cut)}. Give check for all of them.")
     if clean := [name for name, findings in by_check.items() if not findings]:
         notes.append(f"Nothing found by: {', '.join(clean)}.")
-    notes += _blind_notes(moment, names)
+    notes += _blind_notes(names)
     read = selection.about(moment.kinds_read)
     notes += moment_notes(context, read if any(feed.first_good_at for feed in read.feeds) else selection, moment.at)
 
@@ -53,7 +54,7 @@ def audit(
         shown = {name: row[name] for name in ("kind", "name", "evidence", "fix")}
         return {"severity": row["severity"], "check": row["check"]} | context.place(row) | shown
 
-    parts = ", ".join(f"{severities[level]} {level}" for level in SEVERITIES if severities[level])
+    parts = by_severity(severities)
     headline = f"{counted(severities.total(), 'finding')}{as_of(context, moment.at)}{f': {parts}' if parts else ''}."
     return Answer(headline, rows, notes, brief, len(found), offset)
 
@@ -66,7 +67,7 @@ def _called(word: str) -> list[str]:
     return [name for name in CHECKS if f"_{plain}_" in f"_{name}_"] or [choose("check", word, CHECKS)]
 
 
-def _blind_notes(moment: Moment, names: list[str]) -> list[str]:
+def _blind_notes(names: list[str]) -> list[str]:
     notes = []
     if "unused_rules" in names:
         notes.append(

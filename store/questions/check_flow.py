@@ -2,25 +2,26 @@ from typing import Annotated
 
 from store.asking.coverage import moment_notes, require_collected
 from store.asking.moment import Moment
-from store.asking.question import Answer, At, Context, Controller, Row, Site, unknown
+from store.asking.question import Answer, At, Context, Controller, Row, Site
 from store.asking.selection import select, select_collected
-from store.asking.things import as_of, parse_moment
+from store.asking.things import as_of, parse_at
 from store.errors import BadArgumentError, NothingKnownError
+from store.flows.choosing import firewalls_meant
 from store.flows.endpoints import Endpoint, endpoint
 from store.flows.explanation import reason, rule_rows
 from store.flows.firewalls import firewalls
-from store.flows.flow import Firewall, Flow
+from store.flows.flow import Flow
 from store.flows.spans import Spans, common
 from store.flows.traffic import (
     ANY_SERVICE,
     IPV4,
     PROTOCOLS,
-    THE_INTERNET,
     WITH_PORTS,
     describe_services,
     protocols_of,
     services_of,
 )
+from store.wording import unknown
 
 _End = Annotated[str, "IP, CIDR, internet, or the name of a client, container, network or object."]
 _ECHO_REQUESTS = {"icmp": 8, "icmpv6": 128}
@@ -43,7 +44,7 @@ def check_flow(
     """Would a UniFi or FMC firewall let this through, now or at a past time, and by which rule? Also: can this VLAN
     reach that one? Answers ALLOW, BLOCK, or UNDECIDED with the candidates and what would settle it.
     """
-    moment = Moment(context, parse_moment(context, at))
+    moment = Moment(context, parse_at(context, at))
     selection = select_collected(context, controller, site, moment.at)
     try:
         require_collected(context, select(context, controller, site, "firewall_rule"), moment.at)
@@ -63,7 +64,7 @@ def check_flow(
     subject = f"{what} from {ends[0].shown} to {ends[1].shown}{as_of(context, moment.at)}"
 
     places = {feed[:2] for feed in selection.feeds}
-    candidates = _meant(
+    candidates = firewalls_meant(
         [one for one in firewalls(moment) if (one.controller, one.site) in places], firewall, ends, context
     )
     if len(candidates) != 1:
@@ -121,48 +122,3 @@ def _services(protocol: str, port: int, source_port: int) -> tuple[Spans, Spans]
         raise BadArgumentError(f"{protocol} has no ports here. Omit port.")
     service, source = (services_of(str(number) if number else "all") or () for number in (port, source_port))
     return common(protocols, service), source
-
-
-def _meant(known: list[Firewall], name: str, ends: list[Endpoint], context: Context) -> list[Firewall]:
-    """The one named; else those that are near both ends, or failing that near one."""
-    if name:
-        if not (named := [one for one in known if one.is_called(name)]):
-            raise unknown("firewall", name, (one.name for one in known))
-        known = named
-    if known and not (known := [one for one in known if all(_is_same_network(context, one, end) for end in ends)]):
-        raise BadArgumentError(
-            "The ends and the firewall are in different groups or sites, where addresses mean other things."
-        )
-    if len(known) < 2:
-        return known
-
-    def named_in(one: Firewall) -> int:
-        return sum(
-            any((item.controller, item.site) == (one.controller, one.site) for item in end.items) for end in ends
-        )
-
-    most_named = max(map(named_in, known))
-
-    def nearness(one: Firewall) -> tuple[int, int]:
-        near = sum(end.addresses != THE_INTERNET and one.is_near(end.addresses) for end in ends)
-        # A site that an end was named in comes before a site that only has such addresses.
-        return (named_in(one) == most_named or context.snapshot.products[one.controller] == "fmc"), 3 * near + named_in(
-            one
-        )
-
-    scores = list(map(nearness, known))
-    return [one for one, score in zip(known, scores, strict=True) if score == max(scores)]
-
-
-def _is_same_network(context: Context, firewall: Firewall, end: Endpoint) -> bool:
-    """Whether an end that was given by name has that address as this firewall sees it."""
-    groups, products = context.snapshot.address_groups, context.snapshot.products
-    items = [item for item in end.items if groups[item.controller] == groups[firewall.controller]]
-    if end.items and not items:
-        return False
-    sites = {(item.controller, item.site) for item in items if products[item.controller] == "unifi"}
-    is_elsewhere = (
-        sites and products[firewall.controller] == "unifi" and (firewall.controller, firewall.site) not in sites
-    )
-    # Another site's machine may be reached over a VPN, but not if this site uses the same address.
-    return not (is_elsewhere and firewall.is_near(end.addresses))

@@ -1,7 +1,7 @@
 from store.asking.coverage import moment_notes
 from store.asking.question import Answer, At, Context, Controller, Limit, Offset, Site
 from store.asking.selection import Sql, select
-from store.asking.things import as_of, load_things, parse_moment
+from store.asking.things import as_of, load_things, parse_at
 
 _COMMON = ("controller", "site", "kind", "key", "name", "policy", "position", "attributes")
 
@@ -10,7 +10,7 @@ def configuration(
     context: Context, controller: Controller = "", at: At = "", site: Site = "", limit: Limit = 0, offset: Offset = 0
 ) -> Answer:
     """Everything that admins have set, kind by kind, without the state. It is a resource and an export, not a tool."""
-    moment = parse_moment(context, at)
+    when = parse_at(context, at)
     settings = {
         kind.name: [column for column in kind.columns.values() if column.tracking == "config"]
         for kind in context.snapshot.kinds.values()
@@ -21,14 +21,14 @@ def configuration(
         if kind.membership == "config" or kind.name in ("system", "device", "client")
     ]
     selection = select(context, controller, site).about(kinds)
-    notes = moment_notes(context, selection, moment)
+    notes = moment_notes(context, selection, when)
     # A client that nobody has named, reserved or blocked is no configuration.
     where = selection.where.among("kind", kinds).also(
         "kind <> 'client' OR (fields->>'blocked') = 'true' OR attributes <> '{}' "
         "OR coalesce(fields->>'name', fields->>'fixed_ip', fields->>'note') IS NOT NULL"
     )
     order = Sql("controller, list_position(?, kind), site, lower(name), entity_id", [kinds])
-    things, total = load_things(context, where, moment, order, context.rows_for(limit), offset)
+    things, total = load_things(context, where, when, order, context.rows_for(limit), offset)
     for number, thing in enumerate(things):
         kind = context.snapshot.kinds[thing["kind"]]
         # In a kind that is itself configuration, quiet columns restate it.
@@ -38,4 +38,4 @@ def configuration(
         columns = [*settings[kind.name], *quiet]
         kept = {*_COMMON, *(column.name for column in columns), *(c.key_name for c in columns if c.refers_to)}
         things[number] = {name: value for name, value in thing.items() if name in kept}
-    return Answer(f"The configuration{as_of(context, moment)}: {total} things.", things, notes, None, total, offset)
+    return Answer(f"The configuration{as_of(context, when)}: {total} things.", things, notes, None, total, offset)

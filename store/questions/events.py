@@ -2,22 +2,10 @@ from datetime import timedelta
 from typing import Annotated
 
 from store.asking.coverage import freshness_notes, require_collected
-from store.asking.question import (
-    Answer,
-    Context,
-    Controller,
-    Limit,
-    Offset,
-    Row,
-    Since,
-    Site,
-    Until,
-    choose,
-    counted,
-    listed,
-)
+from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site, Until
 from store.asking.selection import Selection, select
 from store.asking.times import Window, format_time, parse_window
+from store.wording import choose, counted, listed
 
 _SEVERITIES = ("info", "warning", "error", "critical")
 _COLUMNS = ("occurred_at", "controller", "site", "severity", "type", "subject", "actor", "message")

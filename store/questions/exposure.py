@@ -1,14 +1,15 @@
 from typing import Annotated
 
 from store.asking.coverage import moment_notes, require_collected
-from store.asking.exposed import Path, paths
 from store.asking.moment import Item, Moment
-from store.asking.question import Answer, At, Context, Limit, Offset, Row, Site, counted, listed
+from store.asking.question import Answer, At, Context, Limit, Offset, Row, Site
 from store.asking.selection import select, select_collected
-from store.asking.things import as_of, parse_moment
+from store.asking.things import as_of, parse_at
 from store.flows.evaluation import Judgement, distinct
 from store.flows.openings import Opening
 from store.flows.ways_in import Way, judge_ways, ways_in
+from store.relations.exposed import InwardPath, paths
+from store.wording import counted, listed
 
 _COLUMNS = (
     *("controller", "site", "kind", "key", "name", "protocol", "public_ip", "public_ports", "allowed_from"),
@@ -29,7 +30,7 @@ def exposure(
     offset: Offset = 0,
 ) -> Answer:
     """Every way in from the internet: public port, forward or NAT rule, inside address, host, and container or VM."""
-    moment = Moment(context, parse_moment(context, at))
+    moment = Moment(context, parse_at(context, at))
     selection = select_collected(context, controller, site, moment.at)
     require_collected(context, selection, moment.at)
     every = sorted(paths(moment, selection.where), key=lambda path: (*path.opening[:3], path.opening.name.casefold()))
@@ -74,7 +75,7 @@ def exposure(
     return Answer(headline, [row for row, _ in page], notes, brief, len(ways), offset)
 
 
-def _row(opening: Opening, path: Path | None) -> Row:
+def _row(opening: Opening, path: InwardPath | None) -> Row:
     row = {name: getattr(opening, name, None) for name in _COLUMNS}
     if not path:
         return row

@@ -4,25 +4,14 @@ from typing import Annotated, NamedTuple
 
 from store.addresses import Span, address_span, parse_ip, parse_mac, port_spans
 from store.asking.coverage import moment_notes
-from store.asking.nesting import Holder, enclosing_groups
-from store.asking.question import (
-    Answer,
-    At,
-    Context,
-    Controller,
-    Limit,
-    Offset,
-    OneKind,
-    Row,
-    Site,
-    counted,
-    listed,
-)
+from store.asking.question import Answer, At, Context, Controller, Limit, Offset, OneKind, Row, Site
 from store.asking.refs import past_holder_notes
 from store.asking.selection import Sql, select
-from store.asking.spans import containing, contains, huge, overlapping
-from store.asking.things import BY_NAME, as_of, load_things, parse_moment, summary, versions
+from store.asking.span_sql import containing, contains, huge, overlapping
+from store.asking.things import BY_NAME, as_of, load_things, parse_at, summary, versions
 from store.catalogue import Kind, texts_of
+from store.relations.nesting import Holder, enclosing_groups
+from store.wording import counted, listed
 
 _PORT = re.compile(r"(?:port ?|(?:tcp|udp)[ /:]?|:)?([0-9]{1,5}(?:-[0-9]{1,5})?)(?:/(?:tcp|udp))?")
 _SIZE = "if(s.mask = 0, s.high - s.low, ((1::BIGINT << (32 - bit_count(s.mask::BIGINT))) - 1)::UHUGEINT)"
@@ -49,16 +38,16 @@ def find(
     """Search everything, now or at a past time. An address gives what holds or points at it, then the networks and
     groups that contain it, smallest first. An offline client shows the address that it last held.
     """
-    moment = parse_moment(context, at)
+    when = parse_at(context, at)
     selection = select(context, controller, site, kind)
-    notes = moment_notes(context, selection, moment)
+    notes = moment_notes(context, selection, when)
     if span := address_span(text):
-        groups = _groups_around(context, span, select(context, controller).where, moment)
+        groups = _groups_around(context, span, select(context, controller).where, when)
         search = _by_span(span, Sql("name = ?", [text]), groups)
     else:
         search = _search_for(text)
     where = selection.where.meeting(search.condition)
-    things, total = load_things(context, where, moment, search.order, context.rows_for(limit), offset)
+    things, total = load_things(context, where, when, search.order, context.rows_for(limit), offset)
     kinds = context.snapshot.kinds
     for thing in things:
         thing["matched"] = _matched_field(kinds[thing["kind"]], thing, search)
@@ -77,7 +66,7 @@ def find(
             "details": summary(context, declared, thing),
         }
 
-    headline = f"{counted(total, 'match', 'matches')} for {text[:80]!r}{as_of(context, moment)}."
+    headline = f"{counted(total, 'match', 'matches')} for {text[:80]!r}{as_of(context, when)}."
     return Answer(headline, things, notes, brief, total, offset)
 
 

@@ -2,27 +2,17 @@ from datetime import timedelta
 from typing import Annotated
 
 from store.asking.change_rows import brief_edit, change_rows, field_condition, hidden_value_note, when
-from store.asking.consequences import OF_MEANING, consequences
 from store.asking.coverage import require_collected, window_notes
 from store.asking.presence import presence_notes
-from store.asking.question import (
-    Answer,
-    Context,
-    Controller,
-    Limit,
-    Offset,
-    OneKind,
-    Ref,
-    Row,
-    Site,
-    Until,
-    counted,
-)
+from store.asking.question import Answer, Context, Controller, Limit, Offset, OneKind, Ref, Row, Site, Until
 from store.asking.refs import Thing, firewall_notes, ids_of, own_keys, resolve, with_parts
 from store.asking.selection import Sql, select
 from store.asking.times import parse_window
-from store.asking.users import OBJECT_KINDS, RULE_KINDS
+from store.catalogue import OBJECT_KINDS
 from store.periods import format_period
+from store.relations.consequences import OF_MEANING, consequences
+from store.relations.users import RULE_KINDS
+from store.wording import counted
 
 # A part's routine would bury its owner's own story.
 _TIMELINE = """(

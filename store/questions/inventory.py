@@ -5,24 +5,11 @@ from typing import Annotated, Any
 from store.asking.cells import cell
 from store.asking.coverage import moment_notes
 from store.asking.filters import Condition, Field, field_called, parse_conditions
-from store.asking.question import (
-    ALL_ROWS,
-    Answer,
-    At,
-    Context,
-    Controller,
-    Limit,
-    Offset,
-    Row,
-    Site,
-    choose,
-    commas,
-    counted,
-    listed,
-)
+from store.asking.question import ALL_ROWS, Answer, At, Context, Controller, Limit, Offset, Row, Site
 from store.asking.selection import Selection, Sql, page, select
-from store.asking.things import BY_NAME, as_of, brief_columns, by_position, load_things, parse_moment
+from store.asking.things import BY_NAME, as_of, brief_columns, by_position, load_things, parse_at
 from store.catalogue import Kind
+from store.wording import choose, commas, counted, listed
 
 _IDENTITY = "t.controller, t.site, t.key"
 
@@ -47,18 +34,18 @@ def inventory(
     offset: Offset = 0,
 ) -> Answer:
     """List, filter or count the things of one kind, now or at a past time. Rules come in the order of evaluation."""
-    moment = parse_moment(context, at)
+    when = parse_at(context, at)
     declared = context.snapshot.kinds[choose("kind", kind, context.snapshot.kinds)]
     selection = select(context, controller, site, declared.name)
     conditions = parse_conditions(context, declared, where)
     picked = [field_called(declared, name).name for name in commas(fields)]
     groups = [field_called(declared, name) for name in commas(group_by)]
     sorts = _sorts(declared, sort, ["count"] * bool(groups))
-    notes = moment_notes(context, selection, moment)
+    notes = moment_notes(context, selection, when)
     mentioned = [*(condition.field for condition in conditions), *groups, *(field for field, _ in sorts)]
-    everything = _view(declared, selection, moment, mentioned)
+    everything = _view(declared, selection, when, mentioned)
     source = reduce(Sql.meeting, (condition.sql for condition in conditions), everything)
-    subject = f"{declared.name}{as_of(context, moment)}"
+    subject = f"{declared.name}{as_of(context, when)}"
     subject += f" where {', '.join(condition.shown for condition in conditions)}" if conditions else ""
     notes = _caveats(declared, mentioned) + notes
     if groups:
@@ -66,10 +53,10 @@ def inventory(
         return _grouped(context, subject, source, groups, sorts, notes, limit, offset)
 
     if mentioned:
-        things, total = _load_in_order(context, declared, selection, moment, source, sorts, limit, offset)
+        things, total = _load_in_order(context, declared, selection, when, source, sorts, limit, offset)
     else:
-        order = by_position(moment) if declared.is_ordered else Sql(BY_NAME)
-        things, total = load_things(context, selection.where, moment, order, context.rows_for(limit), offset)
+        order = by_position(when) if declared.is_ordered else Sql(BY_NAME)
+        things, total = load_things(context, selection.where, when, order, context.rows_for(limit), offset)
     notes = _values_notes(context, everything, [one for one in conditions if not total or "!" in one.shown]) + notes
     # What was filtered or sorted by is shown too, so that the reader can see why a row is there.
     shown = dict.fromkeys(["name", *(picked or [*brief_columns(declared), *(field.name for field in mentioned)])])

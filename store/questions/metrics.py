@@ -2,26 +2,16 @@ from datetime import datetime, timedelta
 from typing import Annotated
 
 from store.asking.coverage import age_note, require_collected, window_notes
-from store.asking.measurements import Measurements
-from store.asking.measures import Measure, measures_called, measures_of
-from store.asking.question import (
-    Answer,
-    Context,
-    Controller,
-    Limit,
-    Offset,
-    OneKind,
-    Site,
-    Until,
-    counted,
-    listed,
-)
+from store.asking.question import Answer, Context, Controller, Limit, Offset, OneKind, Site, Until
 from store.asking.refs import each_called, with_parts
 from store.asking.selection import Selection, Sql, among, select
-from store.asking.series import Series, summarize
 from store.asking.times import parse_window
 from store.errors import BadArgumentError, NothingKnownError
+from store.metrics.measurements import Measurements
+from store.metrics.measures import Measure, measures_called, measures_of
+from store.metrics.series import Series, summarize
 from store.periods import parse_period
+from store.wording import counted, listed
 
 _HITS = "An FMC's hits are the kind hit_count."
 # These say little beside the others, so they are shown only when asked for by name.
@@ -88,7 +78,7 @@ def metrics(
         series.sort(key=lambda one: _rank(one, context.now, is_space=is_space, lowest=lowest))
     report = Measurements(context, selection, window, series, _parse_step(step))
     answer = (
-        report.series(subject, limit, offset)
+        report.series(limit, offset)
         if (ref or step) and len(series) == 1
         else report.ranking(subject, limit, offset, is_ranked=bool(metric))
     )

@@ -4,12 +4,13 @@ from datetime import timedelta
 
 from store.asking.coverage import age_note, grouped, is_overdue, require_collected
 from store.asking.moment import Moment
-from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Site, counted, listed
+from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Site
 from store.asking.selection import Selection, select_collected
 from store.asking.times import format_time
 from store.asking.units import rounded
 from store.checks import addressing, equipment, rules, security, storage, upkeep
-from store.checks.findings import SEVERITIES, Check, Finding, finding_row, worst_first
+from store.checks.findings import Check, Finding, Severity, by_severity, finding_row, worst_first
+from store.wording import counted, listed
 
 _CHECKS: tuple[Check, ...] = (
     *(equipment.devices_down, equipment.links_down, equipment.workloads_down, equipment.power_and_licence),
@@ -58,7 +59,7 @@ def overview(
             | {name: row[name] for name in ("kind", "name", "evidence")}
         )
 
-    parts = ", ".join(f"{severities[level]} {level}" for level in SEVERITIES if severities[level])
+    parts = by_severity(severities)
     headline = f"Needs attention: {parts}." if parts else "Nothing is known to need attention."
     retired = [f"No longer collected: {listed(sorted(gone), 10)}."] if (gone := context.snapshot.retired) else []
     notes = [*_system_notes(moment, selection), *retired, "audit checks much more.", age_note(context, selection.feeds)]
@@ -86,8 +87,8 @@ def _collection_faults(context: Context, selection: Selection) -> Iterator[Findi
             worst = min(feeds, key=lambda feed: feed.status != "failed")
             kinds = listed(sorted({feed.kind for feed in feeds}), 4)
             evidence = f"Not up to date: {kinds}. The last poll was {worst.status} ({worst.error})."
-            severity = "high" if worst.status == "failed" else "medium"
-            yield Finding(severity, controller, "", "collector", None, controller, evidence, "See status.")  # type: ignore[arg-type]
+            severity: Severity = "high" if worst.status == "failed" else "medium"
+            yield Finding(severity, controller, "", "collector", None, controller, evidence, "See status.")
 
 
 def _folded(findings: list[Finding]) -> Iterator[Finding]:

@@ -2,17 +2,19 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated
 
-from store.addresses import Span, address_span
+from store.addresses import Span, address_span, parse_ip
 from store.asking.coverage import moment_notes, require_collected
 from store.asking.moment import Item, Moment
-from store.asking.outages import MACHINES, outage, relation_row, same_space
-from store.asking.question import Answer, At, Context, Controller, Limit, Offset, OneKind, Row, Site, counted
+from store.asking.question import Answer, At, Context, Controller, Limit, Offset, OneKind, Row, Site
 from store.asking.refs import all_called, ids_of, resolve
 from store.asking.selection import Selection, Sql, select
-from store.asking.spans import containing
-from store.asking.things import as_of, parse_moment
-from store.asking.users import OBJECT_KINDS, uses
+from store.asking.span_sql import containing
+from store.asking.things import as_of, parse_at
+from store.catalogue import OBJECT_KINDS
 from store.errors import NothingKnownError
+from store.relations.outages import MACHINES, outage, relation_row, same_space
+from store.relations.users import uses
+from store.wording import counted
 
 # These only describe the thing, or are merely connected to it.
 _NOT_USERS = (
@@ -42,12 +44,12 @@ def references(
     """What uses this, through nested groups (can I delete it?), and what goes down with it: devices, clients,
     containers, VMs and published services.
     """
-    moment = Moment(context, parse_moment(context, at))
+    moment = Moment(context, parse_at(context, at))
     selection = select(context, controller, site, kind)
     require_collected(context, selection, moment.at)
     notes = []
     if span := address_span(ref):
-        subject, items = ref, moment.some(list(MACHINES), selection.where.also("ip = ?", ref))
+        subject, items = ref, moment.some(list(MACHINES), selection.where.also("ip = ?", parse_ip(ref)))
         items = [item for item in items if item["online"] is not False]
         rows = list(_by_address(moment, select(context, controller, site).where, span))
     else:

@@ -1,7 +1,8 @@
 from typing import Annotated
 
 from store.asking.coverage import age_note
-from store.asking.question import Answer, Context, choose
+from store.asking.question import Answer, Context
+from store.wording import choose
 
 _GUIDE = (
     "The SQL is DuckDB's. Each kind also has a view <kind>_history (with valid_from and valid_to) and a macro "
@@ -38,9 +39,7 @@ def schema(context: Context, table: Annotated[str, "A view or kind; omit to list
         notes = [_GUIDE, *(f"Example: {query}" for query in EXAMPLES), age]
         return Answer(f"{len(rows)} views.", rows, notes, total=len(rows), how_to_get_more="Run SHOW TABLES.")
 
-    macros = {f"{kind}_at": kind for kind in snapshot.kinds}
-    table = choose("table", table, [*views, *macros])
-    view = macros.get(table, table)
+    view = choose("table", table, views if table in views else [*views, *snapshot.macros]).removesuffix("_at")
     columns = snapshot.rows(
         "SELECT column_name, data_type, comment FROM duckdb_columns() "
         "WHERE schema_name = 'main' AND table_name = ? ORDER BY column_index",

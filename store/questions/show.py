@@ -3,13 +3,14 @@ from collections import defaultdict
 from datetime import datetime
 
 from store.asking.coverage import moment_notes, require_collected
-from store.asking.question import Answer, At, Context, Controller, OneKind, Ref, Row, Site, listed
+from store.asking.question import Answer, At, Context, Controller, OneKind, Ref, Row, Site
 from store.asking.refs import Thing, own_keys, resolve
 from store.asking.selection import Sql, select
-from store.asking.things import as_of, load_things, parse_moment, versions
+from store.asking.things import as_of, load_things, parse_at, versions
 from store.asking.times import format_time, format_window, zone_note
 from store.catalogue import texts_of
 from store.errors import NothingKnownError
+from store.wording import listed
 
 _NEIGHBOURS_NAMED = 15
 
@@ -18,22 +19,22 @@ def show(
     context: Context, ref: Ref, at: At = "", controller: Controller = "", site: Site = "", kind: OneKind = ""
 ) -> Answer:
     """One thing in full, now or at a past time, with its neighbours. An ambiguous ref returns the candidates."""
-    moment = parse_moment(context, at)
+    when = parse_at(context, at)
     selection = select(context, controller, site, kind)
-    require_collected(context, selection, moment)
-    resolved = resolve(context, selection, ref, moment)
+    require_collected(context, selection, when)
+    resolved = resolve(context, selection, ref, when)
     if isinstance(resolved, Answer):
         return resolved
     thing = resolved.thing
-    notes = resolved.notes + moment_notes(context, resolved.selection, moment)
+    notes = resolved.notes + moment_notes(context, resolved.selection, when)
     if not thing.is_present:
-        raise _absent(context, thing, moment)
-    [row], _ = load_things(context, Sql("entity_id = ?", [thing.entity_id]), moment, Sql("entity_id"), 2)
+        raise _absent(context, thing, when)
+    [row], _ = load_things(context, Sql("entity_id = ?", [thing.entity_id]), when, Sql("entity_id"), 2)
     # A leading underscore marks what the collector keeps for itself.
     attributes = {name: value for name, value in row.pop("attributes").items() if not name.startswith("_")}
-    row |= _vlan_of(context, row, moment) | {"used_by": _neighbours(context, thing, moment), "attributes": attributes}
+    row |= _vlan_of(context, row, when) | {"used_by": _neighbours(context, thing, when), "attributes": attributes}
     return Answer(
-        f"{thing.kind} {thing.name}{as_of(context, moment)}.",
+        f"{thing.kind} {thing.name}{as_of(context, when)}.",
         [row],
         notes,
         brief=lambda row: row | context.place(row),

@@ -1,8 +1,9 @@
 from typing import Annotated
 
 from store.asking.coverage import freshness_notes, shown_baseline
-from store.asking.question import Answer, Context, Limit, counted
+from store.asking.question import Answer, Context, Limit
 from store.asking.selection import EVERYTHING, Selection
+from store.wording import counted
 
 
 def sql(context: Context, query: Annotated[str, "One SELECT statement."], limit: Limit = 0) -> Answer:

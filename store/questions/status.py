@@ -2,12 +2,13 @@ from collections import Counter
 from datetime import datetime
 
 from store.asking.coverage import age_note, gap_notes, grouped, is_overdue, retirement_notes, shown_baseline
-from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site, counted, listed
+from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site
 from store.asking.selection import Selection, select
 from store.asking.times import format_time, parse_time
 from store.errors import NothingKnownError
 from store.periods import format_period
 from store.reading.snapshot import Feed
+from store.wording import counted, listed
 
 _WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unsupported", "unavailable", "ok", "no longer collected")
 

@@ -1,37 +1,20 @@
-from collections import Counter
 from datetime import timedelta
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
+from store.asking.change_counts import bulk_note, bulks_of, by_category, counted_notes, tally_of
 from store.asking.change_rows import brief_edit, change_rows, field_condition, hidden_value_note, when
-from store.asking.consequences import OF_MEANING, consequences
 from store.asking.coverage import require_collected, window_notes
 from store.asking.net_changes import net_changes, restate_summaries
-from store.asking.question import (
-    Answer,
-    Context,
-    Controller,
-    Limit,
-    Offset,
-    Row,
-    Since,
-    Site,
-    Until,
-    choose,
-    counted,
-    listed,
-    unknown,
-)
+from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site, Until
 from store.asking.refs import Thing, each_called, firewall_notes, ids_of, narrowed_to, with_parts
 from store.asking.selection import EVERYTHING, Selection, Sql, select
 from store.asking.times import Window, parse_window
-from store.asking.users import Use
 from store.errors import BadArgumentError
+from store.relations.consequences import OF_MEANING, consequences
+from store.relations.users import Use
+from store.wording import choose, counted, listed, unknown
 
 _INCLUDED = {"routine": ["routine"], "upgrade": ["upgrade"], "all": ["routine", "upgrade"]}
-# Where there is more than a screen, a sort of state change that is this common is counted instead.
-_SCREEN, _BULK = 30, 5
-_MOST_BULKS = 8
-
 # New clients are many and matter least, so they never push an outage off the first page.
 _ORDER = (
     "significance <> 'notable', category <> 'config', category = 'state' AND kind = 'client', "
@@ -44,15 +27,6 @@ _WITH_REBOOTS = """(
     FROM internal.event e JOIN internal.identity i USING (controller, site)
     WHERE type = 'reboot' AND kind = 'device' AND i.key = subject_key
 )"""
-
-
-class _Tally(NamedTuple):
-    significance: str
-    category: str
-    kind: str
-    # The field, or else the op.
-    what: str
-    changes: int
 
 
 def what_changed(
@@ -92,28 +66,28 @@ def what_changed(
 
     steps = where.within("observed_at", window)
     source = steps.meeting(wanted).over(_WITH_REBOOTS)
-    tally = every_step = _tally(context, source)
+    tally = every_step = tally_of(context, source)
     if net:
         relation = net_changes(context, steps.also("significance IN ?", [*shown, "upgrade"]), window)
         source = Sql(f"{relation.text} WHERE {wanted.text}", [*relation.parameters, *wanted.parameters])
-        tally = _tally(context, source)
+        tally = tally_of(context, source)
     source = source.also("significance IN ?", shown)
-    totals = _by_category(tally, shown)
-    bulks = _bulks(tally, shown) if context.is_for_reading and not (field or ref or include or limit) else []
-    notes += [_bulk_note(context, source, bulk) for bulk in bulks]
+    totals = by_category(tally, shown)
+    bulks = bulks_of(tally, shown) if context.is_for_reading and not (field or ref or include or limit) else []
+    notes += [bulk_note(context, source, bulk) for bulk in bulks]
     for bulk in bulks:
         source = source.also("NOT (category = 'state' AND kind = ? AND coalesce(field, op) = ?)", bulk.kind, bulk.what)
     total = totals.total() - sum(bulk.changes for bulk in bulks)
     rows = change_rows(context, source, _ORDER, limit, offset) if total else []
     if net:
         restate_summaries(context, rows, window)
-        if hidden := _by_category(every_step, shown).total() - totals.total():
+        if hidden := by_category(every_step, shown).total() - totals.total():
             notes.append(f"Steps that cancel out or are folded into these: {hidden}. Omit net to see them.")
 
     if not field or field.lower() == "config":
         wanted_ids = {thing.entity_id for thing in things} if ref else None
         notes += _meaning_notes(context, select(context, controller, "", kind), window, actor, net, wanted_ids, rows)
-    notes += _critical_note(context, selection, window) + hidden_value_note(rows) + _counted_notes(every_step, shown)
+    notes += _critical_note(context, selection, window) + hidden_value_note(rows) + counted_notes(every_step, shown)
     notes += _borderline_note(context, where.meeting(wanted).also("significance IN ?", shown), window)
     if actor:
         notes.append("A change is left out if the controller's log does not tell who made it.")
@@ -180,56 +154,6 @@ def _by_actor(context: Context, actor: str) -> Sql:
     if not meant:
         raise unknown("actor", actor, (part for name in names for part in name.split(" or ")))
     return Sql("list_has_any([actor] || string_split(actor, ', '), ?)", [meant])
-
-
-def _tally(context: Context, source: Sql) -> list[_Tally]:
-    groups = context.snapshot.rows(
-        f"SELECT significance, category, kind, field, op, count(*) FROM {source.text} "
-        "GROUP BY ALL ORDER BY 6 DESC, 3, 4, 5",
-        source.parameters,
-    )
-    return [_Tally(*group, field or op, count) for *group, field, op, count in groups]  # type: ignore[call-arg]
-
-
-def _by_category(tally: list[_Tally], shown: list[str]) -> Counter[str]:
-    totals: Counter[str] = Counter()
-    for group in tally:
-        totals[group.category] += group.changes * (group.significance in shown)
-    return totals
-
-
-def _bulks(tally: list[_Tally], shown: list[str]) -> list[_Tally]:
-    """The commonest sorts of state change, until the rest fits."""
-    left, bulks = _by_category(tally, shown).total(), []
-    for group in tally:
-        if left > _SCREEN and group.changes > _BULK and group.category == "state" and group.significance in shown:
-            bulks.append(group)
-            left -= group.changes
-    return bulks[:_MOST_BULKS]
-
-
-def _bulk_note(context: Context, source: Sql, bulk: _Tally) -> str:
-    own = source.also("category = 'state' AND kind = ? AND coalesce(field, op) = ?", bulk.kind, bulk.what)
-    names = context.snapshot.rows(
-        f"SELECT arg_max(name, observed_at) FROM {own.text} GROUP BY entity_id ORDER BY count(*) DESC, 1",
-        own.parameters,
-    )
-    return (
-        f"Too many to list (kind={bulk.kind} field={bulk.what} does): {bulk.changes} {bulk.kind} {bulk.what}, "
-        f"of {listed((name for (name,) in names), 6)}."
-    )
-
-
-def _counted_notes(tally: list[_Tally], shown: list[str]) -> list[str]:
-    notes, unlisted = [], [group for group in tally if group.significance not in shown]
-    if routine := [group for group in unlisted if group.significance == "routine"]:
-        parts = listed((f"{group.changes} {group.kind} {group.what}" for group in routine), 6)
-        notes.append(f"Routine changes, counted but not listed (include=routine): {parts}.")
-    if upgraded := sum(group.changes for group in unlisted if group.significance == "upgrade"):
-        notes.append(
-            f"{counted(upgraded, 'setting')} came or went with a controller upgrade (include=upgrade lists them)."
-        )
-    return notes
 
 
 def _borderline_note(context: Context, where: Sql, window: Window) -> list[str]:

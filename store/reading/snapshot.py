@@ -56,6 +56,12 @@ class Snapshot:
         return {name: Kind.from_json(declaration) for name, declaration in declarations}
 
     @cached_property
+    def macros(self) -> dict[str, str]:
+        """Each `<view>_at`, with its view."""
+        query = "SELECT function_name FROM duckdb_functions() WHERE function_type = 'table_macro' AND NOT internal"
+        return {name: name.removesuffix("_at") for (name,) in self.rows(query)}
+
+    @cached_property
     def feeds(self) -> list[Feed]:
         """Where history is limited, it begins no earlier than what is kept."""
         feeds = [Feed(*row) for row in self.rows(f"SELECT {', '.join(Feed._fields)} FROM internal.feed")]

@@ -24,7 +24,6 @@ def check(snapshot: Snapshot, query: str) -> set[str]:
         raise BadArgumentError(f"Parser Error: {tree['error_message']}")
     if tree["error"] or len(tree["statements"]) != 1:
         raise BadArgumentError(_ONLY_SELECT)
-    macros = {f"{kind}_at": kind for kind in snapshot.kinds}
     called = set()
     for node in _nodes(tree):
         node_type = str(node.get("type"))
@@ -33,8 +32,8 @@ def check(snapshot: Snapshot, query: str) -> set[str]:
             raise BadArgumentError(_ONLY_SELECT)
         if node_type == "TABLE_FUNCTION":
             name = node["function"].get("function_name", "").lower()
-            if name in macros:
-                called.add(macros[name])
+            if name in snapshot.macros:
+                called.add(snapshot.macros[name])
             elif name not in _TABLE_FUNCTIONS:
                 raise BadArgumentError(
                     f"The table function {name} is not allowed. Use the store's views, <kind>_at(time), "
@@ -42,7 +41,7 @@ def check(snapshot: Snapshot, query: str) -> set[str]:
                 )
         if (name := str(node.get("function_name")).lower()) in _REFUSED_FUNCTIONS:
             raise BadArgumentError(f"The function {name} is not allowed.")
-    return called
+    return called & snapshot.kinds.keys()
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

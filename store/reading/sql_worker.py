@@ -69,7 +69,7 @@ class SqlWorker:
             except (EOFError, OSError, MemoryError):
                 self._end()
                 raise QuestionError(
-                    f"The query was stopped: it ran out of memory ({MEMORY_BYTES >> 30} GiB) or its process "
+                    "The query was stopped: it ran out of memory, or its process "
                     "was killed or could not start. Narrow it by time, controller or kind."
                 ) from None
             finally:

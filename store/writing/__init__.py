@@ -1,1 +1,1 @@
-"""Turns polls into versions and changes, and publishes snapshots. Only the collector imports this."""
+"""Turns polls into versions and changes, and publishes snapshots."""

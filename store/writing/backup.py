@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from store.errors import StoreError
-from store.folders import new_folder
+from store.folders import new_folder, write_through
 from store.layout import Layout
 from store.reading.reader import Reader
 from store.writing.publisher import Publisher
@@ -30,7 +30,7 @@ def back_up(folder: Path, destination: Path) -> None:
     with new_folder(destination):
         target.create()
         target.key.touch(0o600)
-        _write_through(target.key, key)
+        write_through(target.key, key)
         _copy_snapshot(source, target.master)
         with contextlib.closing(Publisher(target)) as publisher:
             publisher.publish()
@@ -49,10 +49,3 @@ def _copy_snapshot(source: Layout, copy: Path) -> None:
                     os.fsync(file.fileno())
                 return
     raise StoreError(f"The snapshot at {source.link} is missing, or open for writing.")
-
-
-def _write_through(path: Path, content: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())

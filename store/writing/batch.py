@@ -18,6 +18,8 @@ UNIDENTIFIED = ""
 
 Fields = dict[str, Any]
 
+_PROBLEMS_SHOWN = 3
+
 
 class Order(NamedTuple):
     """A policy's rules, as they are evaluated. A name of None keeps the stored one."""
@@ -84,6 +86,16 @@ class Listing:
     # How far a log has been read. It is saved with the rows, and comes back in `Recollection`.
     cursor: str | None = None
 
+    @property
+    def status(self) -> Status:
+        return self.shortfall if self.problems or self.unread else "ok"
+
+    @property
+    def error(self) -> str | None:
+        problems = self.problems or (["some rows could not be read"] if self.unread else [])
+        more = len(problems) - _PROBLEMS_SHOWN
+        return "; ".join(problems[:_PROBLEMS_SHOWN] + ([f"and {more} more"] if more > 0 else [])) or None
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -118,10 +130,10 @@ class Batch:
 class Recollection:
     """What earlier polls of a controller left behind. The mappings are by site and kind."""
 
-    sites: list[str]
-    first_good_at: dict[tuple[str, str], datetime]
-    last_good_at: dict[tuple[str, str], datetime]
-    last_attempt_at: dict[tuple[str, str], datetime]
-    cursors: dict[tuple[str, str], str]
+    sites: list[str] = field(default_factory=list)
+    first_good_at: dict[tuple[str, str], datetime] = field(default_factory=dict)
+    last_good_at: dict[tuple[str, str], datetime] = field(default_factory=dict)
+    last_attempt_at: dict[tuple[str, str], datetime] = field(default_factory=dict)
+    cursors: dict[tuple[str, str], str] = field(default_factory=dict)
     # The last size of each part, as in `Listing.sizes`, that has ever been read.
-    sizes: dict[tuple[str, str], dict[str, int]]
+    sizes: dict[tuple[str, str], dict[str, int]] = field(default_factory=dict)

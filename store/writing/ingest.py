@@ -22,7 +22,6 @@ from store.writing.rows import GapRow, PollRow, append
 from store.writing.samples import Samples
 
 _DOUBT = "a list that had rows came back empty; nothing is removed unless the next poll confirms it"
-_PROBLEMS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -74,13 +73,14 @@ class Ingest:
         result = reading.result
         finished_at = self._at + max(reading.finished_at - self._batch.started_at, timedelta())
         status: Status
+        error: str | None
         if isinstance(result, Failure):
             status, error = result.status, result.error
             feed.memory.doubted = set()
         elif feed.memory.doubts(result):
             status, error = "partial", _DOUBT
         else:
-            status, error = result.shortfall if result.problems or result.unread else "ok", _problems(result)
+            status, error = result.status, result.error
             self._note_gap(feed)
             if reading.kind in self._kinds:
                 self._compare(self._kinds[reading.kind], feed, result, finished_at)
@@ -88,7 +88,7 @@ class Ingest:
                 feed.memory.cursor = result.cursor or feed.memory.cursor
             self._events += [(feed.site, event) for event in result.events]
             feed.first_good_at, feed.last_good_at = feed.first_good_at or self._at, self._at
-        feed.status, feed.error, feed.last_attempt_at = status, error or None, self._at
+        feed.status, feed.error, feed.last_attempt_at = status, error, self._at
         feed.interval_seconds = reading.interval.total_seconds()
         return PollRow(self._at, finished_at, feed.controller, feed.site, feed.kind, status, feed.error)
 
@@ -149,9 +149,3 @@ class Ingest:
         if stored != [row]:
             self._connection.execute(f"DELETE {own_row}", row[:1])
             self._connection.execute("INSERT INTO internal.controller VALUES (?, ?, ?, ?)", row)
-
-
-def _problems(listing: Listing) -> str:
-    problems = listing.problems or (["some rows could not be read"] if listing.unread else [])
-    more = len(problems) - _PROBLEMS_SHOWN
-    return "; ".join(problems[:_PROBLEMS_SHOWN] + ([f"and {more} more"] if more > 0 else []))

@@ -3,11 +3,11 @@
 DuckDB tests `(kind IN ...) IS TRUE` before it unpacks the other columns, and a bare IN after.
 """
 
+from store.catalogue import OBJECT_KINDS
 from store.writing.view_parts import PLACE, Output, View
 
 _KIND, _KEY, _NAME = Output("kind", "Its kind."), Output("key", "Its key."), Output("name", "Its name.")
 _GROUP = "(SELECT any_value(address_group) FROM internal.controller c WHERE c.controller = t.controller)"
-_OBJECT_KINDS = "('address_object', 'port_object', 'url_object')"
 
 _ONLINE, _RESERVED = "online AND span.field = 'ip'", "span.field = 'fixed_ip'"
 _POOLS = f"""(
@@ -23,7 +23,7 @@ _POOLS = f"""(
 ) t"""
 
 _MEMBERS = f"""(
-    WITH RECURSIVE object AS (FROM {{things}} WHERE kind IN {_OBJECT_KINDS}), direct AS (
+    WITH RECURSIVE object AS (FROM {{things}} WHERE kind IN {OBJECT_KINDS}), direct AS (
         SELECT controller, site, kind, key, name, unnest((fields->'members')::VARCHAR[]) AS member FROM object
         WHERE coalesce(fields->>'type', 'group') = 'group'
     ), nested AS (

@@ -1,9 +1,8 @@
-"""Rolls up old samples, thins old polls and, if asked, forgets old history or a whole controller."""
+"""Rolls up old samples, thins old polls and, if asked, forgets old history."""
 
 import math
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
@@ -61,20 +60,6 @@ def tidy(connection: DuckDBPyConnection, kinds: Iterable[Kind], retention: Reten
     _roll_up(connection, kinds, start, end)
     _thin_polls(connection, start, end)
     return _note(connection, "rollup", end)
-
-
-def copy_all_but(connection: DuckDBPyConnection, source: Path, controller: str) -> None:
-    """Into an empty store of the same format."""
-    connection.execute(f"ATTACH '{str(source).replace(chr(39), chr(39) * 2)}' AS old (READ_ONLY)")
-    for table, has_controller, has_entity in connection.execute(
-        "SELECT table_name, bool_or(column_name = 'controller'), bool_or(column_name = 'entity_id') "
-        "FROM duckdb_columns() JOIN duckdb_tables() USING (database_name, schema_name, table_name) "
-        "WHERE database_name = 'old' AND table_name NOT IN ('migration', 'generated', 'catalogue') GROUP BY 1"
-    ).fetchall():
-        of_others = "entity_id IN (SELECT entity_id FROM old.internal.identity WHERE controller <> $1)"
-        kept = "controller <> $1" if has_controller else of_others if has_entity else "$1 IS NOT NULL"
-        connection.execute(f"INSERT INTO internal.{table} BY NAME FROM old.internal.{table} WHERE {kept}", [controller])
-    connection.execute("DETACH old")
 
 
 def _roll_up(connection: DuckDBPyConnection, kinds: Iterable[Kind], start: datetime, end: datetime) -> None:

@@ -58,6 +58,7 @@ class GapRow(NamedTuple):
 AMONG_TEXTS = "IN (SELECT unnest(?::JSON::VARCHAR[]))"
 AMONG_IDS = "IN (SELECT unnest(?::JSON::INTEGER[]))"
 
+# Questions and views look for fields as text, so these separators are part of the format.
 as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=list).encode
 
 

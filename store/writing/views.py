@@ -8,8 +8,9 @@ from duckdb import DuckDBPyConnection
 
 from store.catalogue import Column, Kind
 from store.writing.join_views import JOIN_VIEWS
+from store.writing.log_views import LOG_VIEWS
 from store.writing.rows import append
-from store.writing.view_parts import OTHER_VIEWS, PLACE, Output, View
+from store.writing.view_parts import PLACE, Output, View
 
 _KEY = Output("key", "The controller's identifier for it; unique within controller, site and kind.")
 _ATTRIBUTES = Output(
@@ -60,7 +61,7 @@ _THEN = _Source(_VERSIONS_THEN, _NAMES_THEN, _held_at("p", _MOMENT), _MOMENT)
 def refresh_views(connection: DuckDBPyConnection, kinds: list[Kind]) -> None:
     """Rebuild the catalogue and the views, unless they are already what these kinds give."""
     statements = [statement for kind in kinds for statement in _kind_statements(kind)]
-    statements += [statement for view in OTHER_VIEWS for statement in _view_statements(view)]
+    statements += [statement for view in LOG_VIEWS for statement in _view_statements(view)]
     statements += [statement for view in JOIN_VIEWS for statement in _join_statements(view)]
     declarations = [(kind.name, kind.to_json()) for kind in kinds]
     digest = hashlib.sha256(repr((statements, declarations)).encode()).hexdigest()

@@ -16,16 +16,18 @@ import duckdb
 from store.catalogue import SITE
 from store.errors import StoreError, is_damage
 from store.fingerprints import Fingerprinter
+from store.folders import write_through
 from store.kinds import KINDS
 from store.kinds.base import Entity
 from store.layout import BLOCK_BYTES, OFFLINE, Layout
 from store.writing.batch import Batch, Recollection
+from store.writing.forgetting import copy_all_but
 from store.writing.ingest import Ingest, Outcome
 from store.writing.integrity import is_as_published, read_everything
 from store.writing.migrate import migrate
 from store.writing.publisher import Publisher
 from store.writing.redating import redate_future_polls
-from store.writing.retention import Retention, copy_all_but, tidy
+from store.writing.retention import Retention, tidy
 from store.writing.views import refresh_views
 
 # Shells from DuckDB 1.4 on can open this storage version.
@@ -79,8 +81,11 @@ class Writer:
                 "(memory->'sizes')::MAP(VARCHAR, BIGINT) FROM internal.feed WHERE controller = ?",
                 [controller],
             ).fetchall()
-        by_feed = ({feed[:2]: feed[column] for feed in feeds if feed[column]} for column in range(2, 7))
-        return Recollection([key for (key,) in sites], *by_feed)
+        names = ("first_good_at", "last_good_at", "last_attempt_at", "cursors", "sizes")
+        by_feed = {
+            name: {feed[:2]: feed[column] for feed in feeds if feed[column]} for column, name in enumerate(names, 2)
+        }
+        return Recollection([key for (key,) in sites], **by_feed)
 
     def write(self, batch: Batch) -> Outcome:
         with self._in_turn():
@@ -202,10 +207,7 @@ class Writer:
         path = self._layout.key
         if not path.exists() or not path.stat().st_size:
             path.touch(0o600)
-            with path.open("wb") as file:
-                file.write(secrets.token_bytes(32))
-                file.flush()
-                os.fsync(file.fileno())
+            write_through(path, secrets.token_bytes(32))
         return path.read_bytes()
 
     def _recover_master(self) -> None:

@@ -51,7 +51,7 @@ def test_an_edit_is_told_once_and_its_secret_is_not(rig, poll):
     rig.row("wlans", "Maple")["x_passphrase"] = "FAKE-SECRET-new"
     [message] = poll()
     assert message.title == "2 configuration changes"
-    assert "home/Default: port_forward Plex: inside_ip 192.168.1.10 → 192.168.1.99" in message.body
+    assert "home / Default: port_forward Plex: inside_ip 192.168.1.10 → 192.168.1.99" in message.body
     assert "FAKE-SECRET" not in message.body
     rig.restart()
     assert poll() == poll(minutes=-60) == []
@@ -80,6 +80,8 @@ def test_a_new_device_is_told_but_a_rotated_mac_is_not(rig, poll):
     [message] = poll()
     assert [line.split(": ")[1] for line in message.body.splitlines()] == ["client Kims-Pixel", "client sensor"]
     assert poll() == []
+    next(user for user in rig.site.users if user["mac"] == "da:00:00:00:00:03")["hostname"] = "Late-Laptop"
+    assert ["Late-Laptop" in message.body for message in poll() + poll()] == [True]
 
 
 def test_a_serious_finding_is_told_when_it_appears_and_not_while_it_stands(rig, poll):
@@ -89,8 +91,10 @@ def test_a_serious_finding_is_told_when_it_appears_and_not_while_it_stands(rig, 
 
     [message] = expose("5900")
     assert (message.title, "Plex. Publishes VNC" in message.body) == ("1 serious finding", True)
-    assert expose("32400") == []
     assert len(expose("23")) == 1
+    for port, count in (("32400", 0), ("23", 1)):
+        rig.row("port_forwards", "Plex").update(fwd_port=port)
+        assert sum(message.is_trouble for message in poll()) == count
 
 
 def test_findings_in_a_kind_that_is_read_late_are_no_flood(rig):
@@ -132,6 +136,21 @@ def test_the_digest_comes_once_a_day_at_the_local_hour_and_admits_blind_spots(ri
     assert [hour for hour, _ in sent] == [9, 9]
     assert ["192.168.1.99" in message.body for _, message in sent] == [True, False]
     assert "blind for" in sent[0][1].body
+
+
+def test_one_failing_kind_hides_no_outage_and_a_refusal_is_no_recovery(rig, poll):
+    def titles(overrides):
+        rig.console.overrides = overrides
+        return [message.title for _ in range(3) for message in poll()]
+
+    assert titles({"rest/portforward": Response(500)}) == ["cannot read home"]
+    assert titles({"rest/portforward": Response(403)}) == []
+    assert titles({"": Response(500)}) == ["cannot read home"]
+
+
+def test_a_topic_that_is_switched_on_again_starts_afresh(rig, poll):
+    rig.row("port_forwards", "Plex")["fwd"] = "192.168.1.99"
+    assert poll(topics=["failing"]) + poll() == []
 
 
 class Hook:
@@ -182,7 +201,7 @@ def test_a_webhook_hears_of_an_edit_once_across_restarts_and_its_url_is_kept_now
     assert not any(TOKEN.encode() in file.read_bytes() for file in (tmp_path / "data").rglob("*") if file.is_file())
 
 
-def test_a_service_that_hangs_holds_up_no_poll(hook, tmp_path):
+def test_a_service_that_hangs_holds_up_no_poll_and_a_stop_meanwhile_loses_nothing(hook, tmp_path):
     def polls():
         return sum(path.endswith("stat/sta") for _, path in console.requests)
 
@@ -198,9 +217,12 @@ def test_a_service_that_hangs_holds_up_no_poll(hook, tmp_path):
                 before = polls()
                 assert wait_for(lambda: polls() >= before + 3)
             finally:
-                hook.may_answer.set()
                 service.send_signal(signal.SIGTERM)
-    assert (service.returncode, len(hook.received)) == (0, 1)
+                hook.status = 503
+                hook.may_answer.set()
+        refused, hook.status = len(hook.received), 200
+        collect_once(command)
+    assert (service.returncode, len(hook.received)) == (0, refused + 1)
 
 
 def test_check_sends_a_test_and_a_bad_url_is_refused_without_being_repeated(hook, tmp_path):

@@ -103,3 +103,19 @@ def test_unknown_text_never_survives_and_order_never_matters(document, seed):
 
     assert "FAKE-SECRET" not in json.dumps(scrub(document))
     assert json.dumps(scrub(shuffled(document))) == json.dumps(scrub(document))
+
+
+def test_a_password_far_into_a_note_is_hidden_too():
+    assert "hunter2" not in Scrubber(VOCABULARY, fingerprint).text("word " * 1000 + "password: hunter2")
+
+
+def test_a_password_in_any_name_is_hidden_once_and_is_no_change(rig):
+    for collection, name in (("users", "Driveway camera"), ("devices", "Core Switch"), ("wlans", "Maple")):
+        rig.row(collection, name)["name"] = f"{name} password: hunter2"
+    rig.poll()
+    rig.poll()
+    assert ("hunter2" in rig.everything(), rig.changes()) == (False, [])
+    for kind in ("client", "device", "wlan"):
+        assert rig.one(f"SELECT name FROM {kind} WHERE name LIKE '%password%'").endswith(
+            rig.writer.fingerprint("hunter2")
+        )

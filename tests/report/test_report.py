@@ -70,6 +70,28 @@ def test_a_customers_report_says_nothing_of_the_others(demo_store):
     assert [word for word in ("office /", "db-servers", "hq-fw", "Corporate", "10.10.") if word in html] == []
 
 
+def test_no_finding_quotes_another_controller_of_the_same_address_space(demo_store):
+    office, tower = (report(demo_store, "--controller", name, "-o", "-").stdout for name in ("office", "tower"))
+    assert ("temp-allow-all" in office, "Bedroom speaker" in office, "DHCP pool" in tower) == (True, False, False)
+    assert report(demo_store, "--controller", " ", "-o", "-").exit_code == 2
+
+
+def test_a_domain_is_shown_what_it_inherits(demo_store):
+    html = report(demo_store, "--site", "Global/Branch", "-o", "-").stdout
+    assert ("db-reporting" in html, "temp-allow-all" in html, "Plex" in html) == (True, True, False)
+
+
+def test_a_window_may_run_past_now(demo_store):
+    assert "Plex" in report(demo_store, "--since", "24h", "--until", "2999-01-01", "-o", "-").stdout
+
+
+def test_a_long_value_is_cut_to_where_it_differs(store, show):
+    for ending in ("old", "new"):
+        write(store, [forward("web", attributes={"note": "x" * 5000 + ending})])
+    page = show(render_report(store.context()))
+    assert [page.locator(tag).inner_text()[-4:] for tag in ("del", "ins")] == ["xold", "xnew"]
+
+
 def test_a_past_window_leaves_out_what_came_later(demo_store):
     html = report(demo_store, "--since", "6d", "--until", "2d", "-o", "-").stdout
     assert ("<article>" in html, "32401" in html, "14 read or write errors" in html) == (True, False, False)

@@ -1,12 +1,12 @@
 import json
-from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
 
 from simulator.unifi.integration import pending_device
+from tests.rig import VENDORS
 
-SPECIFICATION = Path(__file__).parents[3] / "shared/vendors/unifi/data/openapi/integration-10.5.66.json"
+SPECIFICATION = VENDORS / "unifi/data/openapi/integration-10.5.66.json"
 ROOT = "/integration/v1/"
 ROUTES = ["info", "sites", "pending-devices", "dpi/categories", "dpi/applications"]
 ROUTES += [f"sites/{{siteId}}/{route}" for route in ("devices", "device-tags")]

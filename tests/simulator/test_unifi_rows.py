@@ -1,13 +1,13 @@
 import json
 import re
 from ipaddress import ip_address
-from pathlib import Path
 
 import pytest
 
 from simulator.unifi.site import Site
+from tests.rig import VENDORS
 
-RECORDINGS = Path(__file__).parents[3] / "shared" / "vendors" / "unifi" / "data"
+RECORDINGS = VENDORS / "unifi" / "data"
 EVIDENCE = {
     "/api/self/sites": ["*/self_sites.json", "*/global_sites.json"],
     "stat/sysinfo": ["*/stat_sysinfo.json"],

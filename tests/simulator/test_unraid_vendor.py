@@ -2,7 +2,6 @@
 
 import json
 from functools import cache
-from pathlib import Path
 
 import pytest
 from graphql import build_client_schema, build_schema, is_enum_type, is_introspection_type, is_scalar_type
@@ -10,8 +9,9 @@ from graphql import build_client_schema, build_schema, is_enum_type, is_introspe
 from simulator.unraid.api import Api
 from simulator.unraid.home import tower
 from simulator.unraid.schema import release_of, schema_of
+from tests.rig import VENDORS
 
-DATA = Path(__file__).parents[3] / "shared" / "vendors" / "unraid" / "data"
+DATA = VENDORS / "unraid" / "data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="The vendor's files are not here.")
 
 SCHEMAS = [

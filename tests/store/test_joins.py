@@ -133,3 +133,10 @@ def test_a_named_end_keeps_to_its_own_customers_firewall(store):
     assert "On a/default" in store.ask("check_flow", source="Till", destination="10.0.0.6")
     with pytest.raises(BadArgumentError, match="different groups"):
         store.ask("check_flow", source="Till", destination="PC")
+
+
+@pytest.mark.parametrize("view", ["exposure", "opening", "group_member", "address_holder", "dhcp_pool"])
+def test_the_sql_question_can_ask_a_join_about_the_past(store, view):
+    write_all(store, {"port_forward": []})
+    assert store.answer("sql", query=f"FROM {view}_at(now())").headline == "0 rows."
+    assert store.answer("schema", table=f"{view}_at").headline.startswith(f"{view}: ")

@@ -5,6 +5,7 @@ import pytest
 from store.addresses import parse_mac
 from store.asking.times import format_time, format_window, parse_time
 from store.errors import BadArgumentError
+from store.periods import parse_period
 
 # A Monday, the day after clocks in Berlin went forward.
 NOW = datetime(2026, 3, 30, 8, 30, tzinfo=UTC)
@@ -94,3 +95,7 @@ def test_a_bare_time_with_a_zone_is_its_latest_occurrence(zone):
     zone("America/Los_Angeles")
     now = datetime(2027, 1, 2, 17, tzinfo=UTC)
     assert [parse_time("since", text, now).day for text in ("4pm utc", "6pm utc")] == [2, 1]
+
+
+def test_a_period_too_long_to_hold_is_unreadable():
+    assert parse_period("999999999y") is None

@@ -192,3 +192,11 @@ def test_what_could_not_be_read_leaves_the_verdict_open_for_that_time(store):
     assert verdict(5).startswith("UNDECIDED: the last read of firewall_rule was incomplete")
     write_all(store, fmc())
     assert [verdict(5, at=at).split()[0] for at in ("", "3m", "8m")] == ["ALLOW", "UNDECIDED:", "ALLOW"]
+
+
+@pytest.mark.parametrize(("rule_set", "version"), [("WAN_LOCAL", "ipv4"), ("WANv6_IN", "ipv6")])
+def test_allowing_everything_from_the_internet_is_grave_in_any_rule_set(store, rule_set, version):
+    rule = {"action": "allow", "ip_version": version, "attributes": {"ruleset": rule_set}}
+    rule |= {"destination_ports": [], "other_conditions": []}
+    write_all(store, {"firewall_rule": ordered("legacy", **{rule_set: {"open": rule}})}, product="unifi")
+    assert [row["severity"] for row in store.answer("audit", check="broad_rules").rows] == ["high"]

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from store.asking.exposed import paths
 from store.asking.moment import Item, Moment
 from store.asking.question import Row
-from store.asking.selection import Sql, among
+from store.asking.selection import Sql, among, has
+from store.relations.exposed import paths
 
 MACHINES = ("device", "client", "container")
 
@@ -64,7 +64,7 @@ def outage(moment: Moment, item: Item) -> Iterator[Row]:
             )
     moment.preload(["container", "vm"])
     space = same_space(moment, item)
-    servers = moment.some(["device"], space.also("""contains(fields, '"type":"server"')"""))
+    servers = moment.some(["device"], space.also(has(type="server")))
     for server in servers:
         twins = [one for one in down if one.kind != "container" and one["mac"] and one["mac"] == server["mac"]]
         doubt = None if twins else "by its address alone"

@@ -1,9 +1,9 @@
 """What an argument could be completed to, in a shell or an MCP host."""
 
-from store.asking.measures import measures_of
 from store.asking.question import Context
 from store.checks.catalogue import CHECKS
 from store.errors import StoreError
+from store.metrics.measures import measures_of
 
 _MOST = 100
 _TIMES = ("1h", "24h", "yesterday", "7d", "30d")

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from store.asking.question import choose, unknown
 from store.catalogue import Kind
+from store.wording import choose, unknown
 
 _SUMS = {"bytes": ("rx_bytes", "tx_bytes"), "errors": ("rx_errors", "tx_errors")}
 _SYNONYMS = {

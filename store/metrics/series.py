@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from store.asking.measures import Measure
 from store.asking.question import Context
 from store.asking.selection import Sql, among
 from store.asking.times import Window
+from store.metrics.measures import Measure
 
 _DAY = 86400
 # An hourly rollup stands for several samples.

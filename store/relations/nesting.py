@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from store.asking.question import Context
-from store.asking.selection import Sql
+from store.asking.selection import Sql, has
 from store.asking.things import versions
 
 # Beyond this many keys, reading every group is quicker than looking for each key in each.
@@ -27,7 +27,7 @@ def enclosing_groups(context: Context, where: Sql, at: datetime | None, holders:
     reached = {(holder.controller, holder.key): holder for holder in holders}
     groups: dict[int, Holder] = {}
     while holders:
-        candidates = where.also("kind = 'address_object' AND contains(fields, '\"group\"')")
+        candidates = where.also("kind = 'address_object' AND " + has(type="group"))
         if len(keys := sorted({holder.key.casefold() for holder in holders})) <= _MOST_SEARCHED_KEYS:
             candidates = candidates.also(" OR ".join(["contains(search, ?)"] * len(keys)), *keys)
         source, inner = versions(candidates, at), defaultdict(list)

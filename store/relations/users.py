@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from store.asking.moment import Item, Moment
-from store.asking.selection import Sql
-from store.catalogue import texts_of
+from store.asking.selection import Sql, has
+from store.catalogue import OBJECT_KINDS, texts_of
 
-OBJECT_KINDS = ("address_object", "port_object", "url_object")
 RULE_KINDS = ("firewall_rule", "nat_rule", "port_forward")
 # What uses one of these stands for it in turn.
 _CARRIERS = (*OBJECT_KINDS, "zone", "port_profile", "ap_group")
@@ -46,9 +45,7 @@ def uses(moment: Moment, controller: str, keys: list[str], kinds: list[str]) -> 
 
 def _mentioning(moment: Moment, controller: str, keys: list[str], kinds: list[str]) -> Iterator[Item]:
     # Hosts and networks are most of an FMC, and use nothing.
-    where = Sql("controller = ?", [controller]).also(
-        """kind <> 'address_object' OR contains(fields, '"type":"group"')"""
-    )
+    where = Sql("controller = ?", [controller]).also("kind <> 'address_object' OR " + has(type="group"))
     quoted = [json.dumps(key, ensure_ascii=False) for key in keys]
     if len(keys) <= _MOST_PLAIN_SEARCHES:
         tests = " OR ".join(f"contains({column}, ?)" for column in ("fields", "attributes") for _ in keys)

@@ -6,17 +6,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from store.asking.coverage import window_notes
-from store.asking.question import (
-    Answer,
-    Context,
-    Row,
-)
+from store.asking.question import Answer, Context, Row
 from store.asking.refs import Thing, things_by_id
 from store.asking.selection import Selection
-from store.asking.series import Series, add_points, step_starts
 from store.asking.times import Window, format_window
 from store.asking.units import rounded
 from store.errors import BadArgumentError
+from store.metrics.series import Series, add_points, step_starts
 from store.periods import format_period
 
 _TOP = 20
@@ -63,7 +59,7 @@ class Measurements:
             headline += f" Together {total}; at zero: {sum(not one.total for one in self.all_series)}."
         return Answer(headline, rows, notes, brief, len(listed), offset)
 
-    def series(self, subject: str, limit: int, offset: int) -> Answer:
+    def series(self, limit: int, offset: int) -> Answer:
         [one] = self.all_series
         steps, numbers = self._cut([one], _ROWS)
         sparkline = one.sparkline(numbers) if len(numbers) <= 4 * _ROWS else ""
@@ -92,7 +88,7 @@ class Measurements:
 
     def chart(self, subject: str, offset: int) -> bytes:
         # Pillow is slow to import.
-        from store.asking.charts import COLOURS, Line, line_chart
+        from store.metrics.charts import COLOURS, Line, line_chart
 
         page = self.all_series[offset:] or self.all_series
         measure = page[0].measure

@@ -30,7 +30,7 @@ class Workload(NamedTuple):
 
 
 @dataclass
-class Path:
+class InwardPath:
     opening: Opening
     hosts: list[Host] = field(default_factory=list)
     workloads: list[Workload] = field(default_factory=list)
@@ -40,12 +40,12 @@ class Path:
         return any(host.link == "ambiguous" for host in self.hosts)
 
 
-def paths(moment: Moment, where: Sql) -> list[Path]:
+def paths(moment: Moment, where: Sql) -> list[InwardPath]:
     columns = ", ".join([*Opening._fields, "host_controller, host_kind, host_key, host, host_online, link"])
-    found: dict[Opening, Path] = {}
+    found: dict[Opening, InwardPath] = {}
     for row in moment.view("exposure", columns, where):
         opening = Opening(*row[: len(Opening._fields)])
-        path = found.setdefault(opening, Path(opening))
+        path = found.setdefault(opening, InwardPath(opening))
         if row[-1]:
             path.hosts.append(Host(*row[len(Opening._fields) :]))
     moment.kinds_read.update(("port_forward", "nat_rule", "client", "device"))

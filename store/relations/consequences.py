@@ -6,10 +6,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from store.asking.moment import Moment
-from store.asking.question import Context, counted, listed
+from store.asking.question import Context
 from store.asking.selection import Sql
 from store.asking.times import format_time
-from store.asking.users import OBJECT_KINDS, RULE_KINDS, Use, uses
+from store.catalogue import OBJECT_KINDS
+from store.relations.users import RULE_KINDS, Use, uses
+from store.wording import counted, listed
 
 OF_MEANING = Sql(
     "category = 'config' AND (kind = 'override' OR kind IN ? AND field IN ?)",

@@ -1,0 +1,1 @@
+"""Samples as series, rankings and charts."""

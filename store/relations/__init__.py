@@ -1,0 +1,1 @@
+"""What uses, holds or depends on a thing."""

@@ -1,0 +1,19 @@
+"""Leaves one controller out of a copy of the store."""
+
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+
+def copy_all_but(connection: DuckDBPyConnection, source: Path, controller: str) -> None:
+    """Into an empty store of the same format."""
+    connection.execute(f"ATTACH '{str(source).replace(chr(39), chr(39) * 2)}' AS old (READ_ONLY)")
+    for table, has_controller, has_entity in connection.execute(
+        "SELECT table_name, bool_or(column_name = 'controller'), bool_or(column_name = 'entity_id') "
+        "FROM duckdb_columns() JOIN duckdb_tables() USING (database_name, schema_name, table_name) "
+        "WHERE database_name = 'old' AND table_name NOT IN ('migration', 'generated', 'catalogue') GROUP BY 1"
+    ).fetchall():
+        of_others = "entity_id IN (SELECT entity_id FROM old.internal.identity WHERE controller <> $1)"
+        kept = "controller <> $1" if has_controller else of_others if has_entity else "$1 IS NOT NULL"
+        connection.execute(f"INSERT INTO internal.{table} BY NAME FROM old.internal.{table} WHERE {kept}", [controller])
+    connection.execute("DETACH old")
