@@ -20,7 +20,7 @@ _URL = re.compile(r"(?<!\S)(?=\S*(://|:[^\s:]*@))\S+")
 _URL_WITH_CREDENTIALS = re.compile(r"(?<!\S)(?=\S*://)(?=\S*[?@]\S)\S+")
 _URL_PATH = re.compile(r"(?<!\S)(?=\S*://[^\s/]*/\S|\S*://\S*[?@]\S)\S+")
 _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)([\"']?[ \t]*[=:][ \t]*(?:Bearer |Basic )?)(?=(\"[^\"]*\"|'[^']*'|\S+))")
-_NAMES = ("name", "hostname", "label", "subject_name")
+_NAMES = ("name", "hostname", "label", "ssid", "subject_name")
 _DEEPEST = 24
 _LONGEST_OUTPUT = 2000
 

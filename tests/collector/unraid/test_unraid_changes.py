@@ -363,6 +363,7 @@ def test_parity_checks_that_differ_only_in_their_day_stay_apart(rig):
         ("2026-02-15 01:00 UTC",),
         ("2026-02-22 01:00 UTC",),
     ]
+    assert len(rig.events("parity_check")) == rig.one("SELECT count(*) FROM parity_check")
     assert rig.statuses() == {}
 
 
