@@ -136,4 +136,4 @@ class Moment:
 
     @cached_property
     def _collected(self) -> set[str]:
-        return {feed.kind for feed in self.context.snapshot.feeds if feed.things or self.at}
+        return {kind for kind, size in self.context.snapshot.sizes.items() if size or self.at}

@@ -144,13 +144,16 @@ def _sites_called(snapshot: Snapshot, site: str, controllers: list[str]) -> set[
 
 
 def page(
-    snapshot: Snapshot, columns: str, source: Sql, order: Sql, limit: int, offset: int
+    snapshot: Snapshot, columns: str, source: Sql, order: Sql, limit: int, offset: int, *, is_costly: bool = False
 ) -> tuple[list[tuple[Any, ...]], int]:
-    """Some rows of a FROM and WHERE clause, and how many there are in all."""
+    """Some rows of a FROM and WHERE clause, and how many there are in all. A costly one is counted in the same pass."""
     rows = snapshot.rows(
-        f"SELECT {columns} FROM {source.text} ORDER BY {order.text} LIMIT {limit:d} OFFSET {offset:d}",
+        f"SELECT {columns}{', count(*) OVER ()' * is_costly} FROM {source.text} "
+        f"ORDER BY {order.text} LIMIT {limit:d} OFFSET {offset:d}",
         [*source.parameters, *order.parameters],
     )
+    if is_costly and rows:
+        return [row[:-1] for row in rows], rows[0][-1]
     if len(rows) < limit and (rows or not offset):
         return rows, offset + len(rows)
     [(total,)] = snapshot.rows(f"SELECT count(*) FROM {source.text}", source.parameters)

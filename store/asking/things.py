@@ -13,6 +13,8 @@ from store.errors import BadArgumentError
 BY_NAME = "lower(name), entity_id"
 # A rule has a place in each policy that inherits it, too.
 _OWN_PLACE = "arg_min((policy, position), (is_passive, policy))"
+# Every client refers to the same few networks and devices, so their names are looked up once for a snapshot.
+_MOST_NAMES_KEPT = 2000
 _COLUMNS = "entity_id, controller, site, kind, key, name, fields, attributes"
 
 
@@ -109,6 +111,8 @@ def _name_references(context: Context, things: list[Row], at: datetime | None) -
 
 def _names(context: Context, kinds: set[str], keys: set[str], at: datetime | None) -> dict[tuple[str, str], str]:
     """As they were called at the time; failing that, as they were last called."""
+    if at is None and sum(context.snapshot.sizes[kind] for kind in kinds) <= _MOST_NAMES_KEPT:
+        return context.snapshot.names(frozenset(kinds))
     names: dict[tuple[str, str], str] = {}
     where = among("key", list(keys)).among("kind", kinds)
     for source in (versions(where, at), where.over("internal.any_key")):

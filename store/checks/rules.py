@@ -19,7 +19,7 @@ from store.flows.traffic import ANY_ZONE, IPV4, IPV6, NEW, TCP, whole
 from store.periods import format_period
 from store.wording import listed
 
-_UNUSED_AFTER = timedelta(days=90)
+_UNUSED_AFTER, _SURELY_IN_USE = timedelta(days=90), timedelta(hours=12)
 # Rules that name no service, found as text so that overview need not read them all.
 _ANY_SERVICE = Sql(has(destination_ports=[], other_conditions=[]))
 
@@ -123,7 +123,11 @@ def _fetched_hits(moment: Moment) -> _Hits:
 def _sampled_hits(moment: Moment, rules: list[Item]) -> _Hits:
     snapshot, by_id = moment.context.snapshot, {rule.entity_id: rule for rule in rules if rule["model"] == "zone"}
     slots = snapshot.kinds["firewall_rule"].slots
-    where = among("entity_id", list(by_id)).within("sampled_at", Window(None, moment.at))
+    # A rule in use has a sample at every poll. Leaving those out first spares reading nearly all of the history.
+    recent = among("entity_id", by_id).within("sampled_at", Window(moment.time - _SURELY_IN_USE, moment.at))
+    query = f"SELECT DISTINCT entity_id FROM internal.sample WHERE {recent.text} AND {slots['hits']} > 0"
+    in_use = {entity_id for (entity_id,) in snapshot.rows(query, recent.parameters)}
+    where = among("entity_id", by_id.keys() - in_use).within("sampled_at", Window(None, moment.at))
     query = f"SELECT entity_id, max({slots['total_hits']}), max({slots['last_hit_epoch']}) FROM internal.sample"
     hits: _Hits = {}
     for entity_id, total, last_hit in snapshot.rows(f"{query} WHERE {where.text} GROUP BY 1", where.parameters):

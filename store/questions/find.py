@@ -109,7 +109,7 @@ def _by_span(span: Span, alternative: Sql, groups: dict[int, Holder] | None = No
 
 
 def _groups_around(context: Context, span: Span, controller: Sql, at: datetime | None) -> dict[int, Holder]:
-    if not any(feed.kind == "address_object" and feed.things for feed in context.snapshot.feeds) and at is None:
+    if not context.snapshot.sizes["address_object"] and at is None:
         return {}
     around = containing(span)
     source = versions(controller.also(f"kind = 'address_object' AND len({around}) > 0"), at)

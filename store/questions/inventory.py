@@ -104,7 +104,7 @@ def _load_in_order(
     usual = [f"t.controller, {site}, t.policy, t.position" if placement else "lower(t.name)", _IDENTITY]
     order = Sql(", ".join([*(f"{field.sort_key} {way} NULLS LAST" for field, way in sorts), *usual]))
     columns = ", ".join([_IDENTITY, *placement])
-    found, total = page(context.snapshot, columns, source, order, context.rows_for(limit), offset)
+    found, total = page(context.snapshot, columns, source, order, context.rows_for(limit), offset, is_costly=True)
     which = selection.where.among("key", [row[2] for row in found])
     things, _ = load_things(context, which, at, Sql("entity_id"), ALL_ROWS)
     by_identity = {(thing["controller"], thing["site"] or "", thing["key"]): thing for thing in things}

@@ -1,5 +1,6 @@
 """One published state of the store. It never changes, so what is learnt about it can be kept."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
@@ -31,6 +32,7 @@ class Snapshot:
 
     def __init__(self, connection: "DuckDBPyConnection") -> None:
         self._connection = connection
+        self._names: dict[frozenset[str], dict[tuple[str, str], str]] = {}
 
     def cursor(self) -> "DuckDBPyConnection":
         return self._connection.cursor()
@@ -48,6 +50,24 @@ class Snapshot:
             if not is_damage(error):
                 raise
             raise StoreError("The snapshot is damaged. The collector's next publish replaces it.") from None
+
+    def names(self, kinds: frozenset[str]) -> dict[tuple[str, str], str]:
+        """By controller and any key that a thing has had. Where two things have had one key, the present one's."""
+        if kinds not in self._names:
+            query = (
+                "SELECT controller, key, name FROM internal.any_key WHERE kind IN ? AND name <> key "
+                "ORDER BY entity_id IN (SELECT entity_id FROM internal.entity)"
+            )
+            self._names[kinds] = {(controller, key): name for controller, key, name in self.rows(query, [list(kinds)])}
+        return self._names[kinds]
+
+    @cached_property
+    def sizes(self) -> Counter[str]:
+        """How many things there are of each kind."""
+        sizes = Counter[str]()
+        for feed in self.feeds:
+            sizes[feed.kind] += feed.things
+        return sizes
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:

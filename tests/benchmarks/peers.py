@@ -5,6 +5,7 @@ Their defaults reach cloud services, so the timing runs in a network namespace t
 
 import asyncio
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -47,6 +48,8 @@ def without_latency(console):
     answers = {}
 
     def answer(request):
+        # Another name for the same list, which our collector has no use for.
+        request.path = request.path.replace("stat/alluser", "rest/user")
         if request.method != "GET":
             return console(request)
         key = request.path, *request.query.items(), "X-API-KEY" in request.headers, "Cookie" in request.headers
@@ -57,12 +60,16 @@ def without_latency(console):
 
 def peers(scratch, console, url, rng, macs):
     """Each server, with its call for each question."""
+    connected = list(console.sites[0].connections)
     port = str(urlsplit(url).port)
 
     def peer(name, *arguments, **settings):
         environment = QUIET | settings | {"HOME": str(scratch)}
         command = str(ENVIRONMENTS / name / "bin" / name)
         return StdioServerParameters(command=command, args=list(arguments), env=environment, cwd=scratch)
+
+    def live_mac():
+        return rng.choice(connected)
 
     def execute(tool, **arguments):
         return "unifi_execute", {"tool": tool, "arguments": arguments}
@@ -89,7 +96,7 @@ def peers(scratch, console, url, rng, macs):
         "unifi-mcp-server",
         peer("unifi-mcp-server", UNIFI_SITE_MANAGER_ENABLED="false", **settings),
         {
-            "find a client": lambda: ("search_clients", {"site_id": "default", "query": rng.choice(macs)}),
+            "find a client": lambda: ("search_clients", {"site_id": "default", "query": live_mac()}),
             "list 100 clients": lambda: ("list_active_clients", {"site_id": "default", "limit": 100}),
         },
     )
@@ -107,7 +114,7 @@ def peers(scratch, console, url, rng, macs):
         "unifi-network-mcp",
         peer("unifi-network-mcp", **settings),
         {
-            "find a client": lambda: execute("unifi_list_clients", search=rng.choice(macs)),
+            "find a client": lambda: execute("unifi_list_clients", search=live_mac()),
             "list 100 clients": lambda: execute("unifi_list_clients", limit=100),
             "top clients": lambda: execute("unifi_get_top_clients"),
         },
@@ -138,6 +145,7 @@ async def compare(scratch, seed):
                     reply = await client.call_tool(*draw())
                     text = "".join(part.text for part in reply.content)
                     # Some report a failure as an ordinary reply, and a quick one.
+                    assert re.search("([0-9a-f]{2}:){5}|top clients", f"{text} {question}"), text
                     assert '"success": false' not in text, text
                     shown = f"{await median_call(client, draw) * 1000:.1f}"
                     if name == "unifi-network-mcp":

@@ -179,6 +179,8 @@ def build(name, scratch, seed):
 async def measure(scratch, seed):
     bare = StdioServerParameters(command=sys.executable, args=["-c", BARE_SERVER])
     asked, times, memory = questions(scratch / "long", Random(seed)), {}, {}
+    # Building left multiprocessing's own helper running.
+    others = memory_mib()
     async with Client(bare) as client:
         empty = await median_call(client, lambda: ("empty", {}))
     for history in ("short", "long"):
@@ -196,7 +198,9 @@ async def measure(scratch, seed):
 
     print(f"Start to tools/list: {start:.2f} s, {start / bare_start:.2f}x a bare server.")
     print(f"An empty tool call: {empty * 1000:.2f} ms.")
-    print("Server memory (MiB):", ", ".join(f"{mib:.0f} {when}" for when, mib in memory.items()))
+    print("Server memory (MiB):", ", ".join(f"{mib - others:.0f} {when}" for when, mib in memory.items()))
+    report = run_seconds([PROGRAM, "--store", scratch / "long", "report", "--output", scratch / "report.html"])
+    print(f"A day's report: {report:.1f} s, {(scratch / 'report.html').stat().st_size // 1000} kB.")
     shell = shell_seconds(scratch / "long", Random(seed))
     print("DuckDB's shell (ms):", ", ".join(f"{label} {seconds * 1000:.0f}" for label, seconds in shell.items()))
     print("\n| Question | MCP (ms) | x empty call | x a tenth of the history | Command (ms) |\n|---|---|---|---|---|")
