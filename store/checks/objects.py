@@ -9,6 +9,7 @@ from store.asking.things import versions
 from store.catalogue import OBJECT_KINDS
 from store.checks.findings import Finding, found
 from store.flows.traffic import addresses_of
+from store.relations.users import POSSIBLE_KEY
 from store.wording import listed
 
 # Unless all of these were read, nothing can be called unused.
@@ -26,9 +27,8 @@ def unused_objects(moment: Moment) -> Iterator[Finding]:
     used = set(
         moment.context.snapshot.rows(
             "SELECT DISTINCT controller, unnest(regexp_extract_all(if(kind = 'override', fields->>'members', "
-            "fields) || attributes, "
-            f"""'"([\\w-]{{12,}})"', 1)) FROM {source.text}""",
-            source.parameters,
+            f"fields) || attributes, ?, 1)) FROM {source.text}",
+            [POSSIBLE_KEY, *source.parameters],
         )
     )
     is_whole = {name: all(moment.was_read_whole(name, kind) for kind in _USERS) for name in controllers}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from store.asking.moment import Item
-from store.flows.traffic import EVERYTHING, Traffic
+from store.flows.traffic import ALL_TRAFFIC, Traffic
 
 # "pass" leaves this list for the next; "monitor" logs and goes on; "unknown" may end either way.
 Effect = Literal["allow", "block", "pass", "monitor", "unknown"]
@@ -33,7 +33,7 @@ class Rule:
 
 
 def built_in(
-    name: str, effect: Effect, traffic: Traffic = EVERYTHING, doubt: str = "", policy: str | None = None
+    name: str, effect: Effect, traffic: Traffic = ALL_TRAFFIC, doubt: str = "", policy: str | None = None
 ) -> Rule:
     return Rule(name, effect, None if doubt else traffic, traffic, (doubt,) if doubt else (), policy)
 

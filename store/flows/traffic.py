@@ -69,7 +69,7 @@ class Traffic(NamedTuple):
         )
 
 
-EVERYTHING = Traffic()
+ALL_TRAFFIC = Traffic()
 
 
 def addresses_of(text: str, near: Spans = ANYWHERE) -> Spans | None:

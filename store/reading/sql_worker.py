@@ -53,6 +53,7 @@ class SqlWorker:
 
     @property
     def pid(self) -> int | None:
+        """For tests, which kill it."""
         running = self._running
         return running[0].pid if running else None
 

@@ -10,6 +10,8 @@ from store.asking.selection import Sql, has
 from store.catalogue import OBJECT_KINDS, texts_of
 
 RULE_KINDS = ("firewall_rule", "nat_rule", "port_forward")
+# In a document's text. Both Python and DuckDB read this pattern.
+POSSIBLE_KEY = r'"([\w:-]{12,})"'
 # What uses one of these stands for it in turn.
 _CARRIERS = (*OBJECT_KINDS, "zone", "port_profile", "ap_group")
 _MOST_PLAIN_SEARCHES = 8
@@ -63,4 +65,4 @@ def _references(moment: Moment, item: Item) -> Iterator[tuple[str, str]]:
         yield from ((column.name, key) for key in texts_of(item[column.name]))
     # Attributes do not declare their references.
     for name, value in item.attributes.items():
-        yield from ((f"attributes.{name}", text) for text in re.findall(r'"([^"\\]{17,})"', json.dumps(value)))
+        yield from ((f"attributes.{name}", text) for text in re.findall(POSSIBLE_KEY, json.dumps(value)))
