@@ -134,7 +134,8 @@ async def test_a_host_name_cannot_forge_a_row_or_a_note(rig):
     ],
 )
 async def test_replies_stay_within_their_size_and_say_that_they_were_cut(rig, tool, arguments, longest, ending):
-    rig.console.sites.append(generated_site("big", devices=5, clients=600, seed=1, now=rig.clock.now()))
+    if tool == "inventory":
+        rig.console.sites.append(generated_site("big", devices=5, clients=600, seed=1, now=rig.clock.now()))
     rig.row("wlans", "Maple").update({f"setting_number_{number}": number for number in range(900)})
     rig.poll()
     is_error, text = await call(rig, tool, **arguments)
