@@ -163,7 +163,7 @@ class ControllerSettings(BaseModel):
             raise ValueError("url would send credentials unencrypted; use https://, or set insecure = true")
         given = {"username"} if self.username else set()
         for secret in SECRETS:
-            if len(keys := self._keys_for(secret)) > 1:
+            if len(keys := secret_keys(self, secret)) > 1:
                 raise ValueError(f"{' and '.join(keys)} are both set; keep one")
             given |= {secret} if keys else set()
         ways = TYPES[self.type].credentials
@@ -181,12 +181,14 @@ class ControllerSettings(BaseModel):
     def credentials(self) -> Credentials:
         found: dict[str, Any] = {"username": self.username}
         for secret in SECRETS:
-            for key in self._keys_for(secret):
+            for key in secret_keys(self, secret):
                 found[secret] = _usable(key, read_secret(key, getattr(self, key)), is_header=secret != "password")
         return Credentials(**found)
 
-    def _keys_for(self, secret: str) -> list[str]:
-        return [key for key in (secret, f"{secret}_env", f"{secret}_file") if getattr(self, key) is not None]
+
+def secret_keys(settings: BaseModel, secret: str) -> list[str]:
+    """Which of the three ways to give it are set."""
+    return [key for key in (secret, f"{secret}_env", f"{secret}_file") if getattr(settings, key) is not None]
 
 
 def read_secret(key: str, source: SecretStr | Path | str) -> str:

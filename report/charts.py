@@ -1,5 +1,6 @@
 """Traffic and capacity, as the shapes of charts. Positions are percentages."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
@@ -82,7 +83,7 @@ def traffic(scope: Scope, axis: TimeAxis) -> Measured:
 def capacity(scope: Scope, axis: TimeAxis) -> Measured:
     """A forecast needs more than a day, so this looks back a month at least."""
     since = min(axis.start, axis.end - timedelta(days=30))
-    month = Scope(scope.context, scope.window._replace(start=since), scope.controller, scope.site)
+    month = replace(scope, window=scope.window._replace(start=since))
     stores = month.over_window("metrics", metric="used_bytes", kind="disk_array,disk")
     charts, bars = list[Chart](), list[Bar]()
     for row in sorted(stores.rows, key=lambda row: row["kind"] != "disk_array"):

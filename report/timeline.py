@@ -10,6 +10,7 @@ from report.scope import Scope
 from store.asking.change_rows import in_a_line, when
 from store.asking.coverage import blind_spans
 from store.asking.question import Row
+from store.asking.times import format_time
 
 # However much happened, a lane has no more marks of a sort than this.
 _SLOTS = 72
@@ -48,19 +49,9 @@ def entries_of(scope: Scope, changes: list[Row], events: list[Row]) -> list[Entr
     for row in events:
         # Reboots are among the changes.
         if row["type"] != "reboot":
-            at = row["occurred_at"]
-            shown = when(scope.context, {"op": "event", "observed_at": at})
-            entries.append(
-                Entry(
-                    at,
-                    shown,
-                    row["controller"],
-                    scope.context.place_name(row),
-                    "alert",
-                    row["severity"],
-                    row["message"],
-                )
-            )
+            at, place = row["occurred_at"], scope.context.place_name(row)
+            shown = format_time(at, scope.context.now)
+            entries.append(Entry(at, shown, row["controller"], place, "alert", row["severity"], row["message"]))
     return sorted(entries, key=lambda entry: entry.at, reverse=True)
 
 

@@ -68,7 +68,7 @@ def address_span(text: str) -> Span | None:
         return None
     try:
         if _PLAIN_IPV4.fullmatch(text):
-            # Most addresses are these, and ipaddress takes ten times as long.
+            # Most addresses are these, and ipaddress is much slower.
             number = int.from_bytes(socket.inet_pton(socket.AF_INET, text))
             return Span(4, number, number)
         if "-" in text:

@@ -6,5 +6,5 @@ _ALLOCATIONS = 50_000
 
 
 def collect_garbage_rarely() -> None:
-    """At its usual pace of 700, it takes a third of the time of a large poll or audit."""
+    """At its usual pace of 700, it scans the rows of a large poll or audit over and over."""
     gc.set_threshold(_ALLOCATIONS)

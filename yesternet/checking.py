@@ -9,8 +9,6 @@ from datetime import UTC, datetime
 import click
 
 from collector.clock import SystemClock
-from collector.notifications.delivery import deliver
-from collector.notifications.message import Message
 from collector.settings import ControllerSettings, SettingError
 from collector.survey import advice, survey
 from store.asking.cells import printable
@@ -21,8 +19,6 @@ from store.reading.reader import Reader
 from store.reading.snapshot import Feed
 from store.wording import choose
 from store.writing.batch import Reading
-from yesternet.collecting import notification_rounds
-from yesternet.config_path import ConfigError
 from yesternet.places import Places
 
 _MARKS = {
@@ -59,18 +55,6 @@ def check(places: Places, names: tuple[str, ...], *, evict: bool) -> bool:
             verdicts.append(print_outcomes(settings.type, ((feed.kind, feed.status, feed.error) for feed in feeds)))
         else:
             verdicts.append(_contact(settings))
-    return all(verdicts)
-
-
-def send_tests(places: Places) -> bool:
-    """Whether every destination took its message."""
-    if not (rounds := notification_rounds(places, "error")):
-        raise ConfigError(f"{places.config_file} has no section such as [notifications.phone].")
-    verdicts = []
-    for job in rounds:
-        body = f"You will be told of: {', '.join(job.topics)}. On: {', '.join(job.controllers)}."
-        verdicts.append(deliver(job.url, Message("a test", body)))
-        click.echo(f"{job.name}: {'sent' if verdicts[-1] else 'not taken; the service is down, or refused it'}")
     return all(verdicts)
 
 

@@ -60,10 +60,10 @@ def init(places: Places, /, **answers: Any) -> None:
 def check(places: Places, controllers: tuple[str, ...], evict: bool, notifications: bool) -> None:
     """Try each controller, and say what is readable and what to do about the rest. Nothing is stored."""
     from collector.logs import configure_logging
-    from yesternet import checking
+    from yesternet import checking, notifying
 
     configure_logging("error")
-    went_well = checking.send_tests(places) if notifications else checking.check(places, controllers, evict=evict)
+    went_well = notifying.send_tests(places) if notifications else checking.check(places, controllers, evict=evict)
     sys.exit(0 if went_well else 1)
 
 

@@ -9,17 +9,16 @@ import click
 
 from collector.clock import SystemClock
 from collector.health import write_health
-from collector.notifications.notifier import Notifier, Round
+from collector.notifications.notifier import Notifier
 from collector.poller import Poller
 from collector.service import Service
-from collector.settings import SettingError
-from store.errors import BadArgumentError, StoreError
+from store.errors import StoreError
 from store.layout import Layout
-from store.wording import choose
 from store.writing.retention import Retention
 from store.writing.writer import Writer
 from yesternet.asking import explaining_errors
 from yesternet.config_path import ConfigError
+from yesternet.notifying import notification_rounds
 from yesternet.places import Places
 from yesternet.systemd import say_alive
 
@@ -68,26 +67,3 @@ def collect(places: Places, log_level: str, *, once: bool) -> bool:
                 notifier.finish(_LAST_ROUND_SECONDS if once else 0)
     except StoreError as error:
         raise click.ClickException(str(error)) from None
-
-
-def notification_rounds(places: Places, log_level: str) -> list[Round]:
-    rounds = []
-    for name, settings in places.config.notifications.items():
-        with places.blaming(f"notifications.{name}"):
-            try:
-                controllers = [choose("controller", one, places.controllers) for one in settings.controllers]
-            except BadArgumentError:
-                raise SettingError("controllers", f"choose from: {', '.join(places.controllers)}") from None
-            url = settings.secret_url()
-        rounds.append(
-            Round(
-                name=name,
-                url=url,
-                topics=settings.topics,
-                controllers=controllers or list(places.controllers),
-                digest_at=settings.digest_at,
-                folder=places.store,
-                log_level=log_level,
-            )
-        )
-    return rounds

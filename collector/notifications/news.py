@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
+from functools import cached_property
 
 from collector.notifications.arrivals import tell_apart
 from collector.notifications.message import Message, at_most, compose
@@ -35,9 +36,8 @@ _INSTANT = timedelta(microseconds=1)
 
 @dataclass
 class News:
+    # Confined to the controllers that the destination is told of.
     context: Context
-    # With commas; empty is all.
-    controllers: str
     digest_at: time
     told: Told
 
@@ -91,7 +91,7 @@ class News:
         for question in ("overview", *["audit"] * is_audit_due):
             standing = {
                 _identity(row): row
-                for row in self._ask(question, now, controller=self.controllers).rows
+                for row in self._ask(question, now, controller=self._controllers).rows
                 if row["severity"] in _SERIOUS and row["kind"] != "collector"
             }
             # What is found at the first sight of a kind in a site was there all along.
@@ -146,17 +146,21 @@ class News:
         if not last or last >= due:
             return None
         self.told.digest_at = now
-        changes = self._ask("what_changed", now, controller=self.controllers, since=last.isoformat())
-        health = self._ask("overview", now, controller=self.controllers)
+        changes = self._ask("what_changed", now, controller=self._controllers, since=last.isoformat())
+        health = self._ask("overview", now, controller=self._controllers)
         serious = [self._finding(row) for row in health.rows if row["severity"] in _SERIOUS]
         notes = [health.headline, *at_most(_FINDINGS_IN_A_DIGEST, serious)]
-        notes += window_notes(self.context, select(self.context, self.controllers), last, None)
+        notes += window_notes(self.context, select(self.context, self._controllers), last, None)
         return compose("daily digest", [changes.headline, *map(self._edit, changes.rows)], notes=notes)
 
     @property
+    def _controllers(self) -> str:
+        return ",".join(self.context.confined_to)
+
+    @cached_property
     def _feeds(self) -> list[Feed]:
         retired = self.context.snapshot.retired
-        return [feed for feed in select(self.context, self.controllers).feeds if feed.controller not in retired]
+        return [feed for feed in select(self.context, self._controllers).feeds if feed.controller not in retired]
 
     def _ask(self, question: str, now: datetime, **arguments: str) -> Answer:
         return QUESTIONS[question].ask_or_explain(replace(self.context, now=max(now, self.context.now)), arguments)

@@ -37,9 +37,10 @@ def tell(context: Context, job: Round, send: Callable[[Message], bool], stopping
     if not (stored := tuple(name for name in job.controllers if name in context.snapshot.products)):
         return
     context = replace(context, confined_to=stored)
-    told = Told.load(path).only_of(job.topics)
+    saved = Told.load(path)
+    told = saved.only_of(job.topics)
     for topic in job.topics:
-        news = News(context, ",".join(stored), job.digest_at, told.model_copy(deep=True))
+        news = News(context, job.digest_at, told.model_copy(deep=True))
         try:
             message = news.of(topic)
         except (QuestionError, StoreError) as error:
@@ -48,14 +49,16 @@ def tell(context: Context, job: Round, send: Callable[[Message], bool], stopping
         if stopping and stopping.is_set():
             return
         # First, so that a process that is killed while it sends does not send that again.
-        news.told.save(path)
-        if message and not send(message):
-            told.save(path)
-            log.warning("notification not taken; it is tried again after the next poll", topic=topic)
-            continue
-        told = news.told
-        if message:
+        if news.told != saved:
+            (saved := news.told).save(path)
+        if not message:
+            told = news.told
+        elif send(message):
+            told = news.told
             log.info("notification sent", topic=topic)
+        else:
+            (saved := told).save(path)
+            log.warning("notification not taken; it is tried again after the next poll", topic=topic)
 
 
 def main() -> None:

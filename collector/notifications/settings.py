@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, cast, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
-from collector.settings import ConfigPath, SettingError, read_secret
+from collector.settings import ConfigPath, SettingError, read_secret, secret_keys
 from store.errors import BadArgumentError
 from store.wording import choose
 
@@ -41,19 +41,15 @@ class NotificationSettings(BaseModel):
 
     @model_validator(mode="after")
     def _has_one_url(self) -> Self:
-        if len(self._url_keys) != 1:
+        if len(secret_keys(self, "url")) != 1:
             raise ValueError("set one of url, url_env and url_file")
         return self
-
-    @property
-    def _url_keys(self) -> list[str]:
-        return [key for key in ("url", "url_env", "url_file") if getattr(self, key) is not None]
 
     def secret_url(self) -> str:
         # Slow to import, and most commands read the config without needing it.
         from collector.notifications.delivery import is_one_service
 
-        [key] = self._url_keys
+        [key] = secret_keys(self, "url")
         url = read_secret(key, getattr(self, key)).strip()
         if not is_one_service(url):
             raise SettingError(

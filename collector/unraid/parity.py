@@ -79,6 +79,7 @@ def _event(key: str, row: Row) -> Event:
     took = "" if seconds is None else f" after {format_period(timedelta(seconds=seconds))}"
     found = "" if errors is None else f", with {errors} errors"
     return Event(
+        # Stores hold the first of its like without a number, and another key would repeat it.
         key=key.removesuffix("/1"),
         occurred_at=datetime.fromisoformat(row["date"]),
         type="parity_check",

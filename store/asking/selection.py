@@ -87,11 +87,10 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
         where = where.among("kind", kinds)
     if not feeds:
         raise NothingKnownError("Not collected: no poll has been stored yet. Run `yesternet collect --once`.")
-    if names := [
-        choose("controller", name, {feed.controller for feed in feeds})
-        for name in commas(controller) or [controller]
-        if name
-    ]:
+    names = []
+    if controller:
+        known = {feed.controller for feed in feeds}
+        names = [choose("controller", name, known) for name in commas(controller) or [controller]]
         where = where.among("controller", names)
         feeds = [feed for feed in feeds if feed.controller in names]
     if kinds:

@@ -49,7 +49,8 @@ class Implied:
                 rules.append(
                     built_in(f"client isolation on {wlan.name}", "block", doubt="whether an end is on that Wi-Fi")
                 )
-        isolated = (key for setting in self.items["setting"] for key in setting.texts("acl_device_isolation"))
+        switching = (setting for setting in self.items["setting"] if setting.name == "global_switch")
+        isolated = (key for setting in switching for key in setting.texts("acl_device_isolation"))
         if network["purpose"] == "guest" or network.key in isolated:
             rules.append(built_in(f"device isolation on {network.name}", "block", doubt="which switches it crosses"))
         return [*rules, built_in(f"both ends being in {network.name}, where the gateway does not see it", "allow")]
@@ -160,11 +161,8 @@ class Implied:
 
     def _aim_of(self, rule: Item) -> Spans:
         def rows(name: str) -> list[dict[str, Any]]:
-            return (
-                [row for row in found if isinstance(row, dict)]
-                if isinstance(found := rule.attribute(name), list)
-                else []
-            )
+            found = rule.attribute(name)
+            return [row for row in found if isinstance(row, dict)] if isinstance(found, list) else []
 
         if rule["matches"] == "ip":
             members = [str(row.get("ip_or_subnet")) for row in rows("ip_addresses")]

@@ -28,7 +28,7 @@ class Measure(NamedTuple):
 
 
 def measures_of(kind: Kind) -> dict[str, Measure]:
-    slots = {metric.name: f"s.{metric.slot}" for metric in kind.metrics}
+    slots = {name: f"s.{slot}" for name, slot in kind.slots.items()}
     measures = {}
     for name, parts in _SUMS.items():
         if name not in slots and all(part in slots for part in parts):

@@ -36,7 +36,7 @@ class Series:
     measure: Measure
     entity_id: int
     samples: int
-    # In Unix seconds: making datetimes for every series would be a quarter of a ranking's time.
+    # In Unix seconds: most series of a ranking are never shown, and datetimes are slow to make.
     began: float
     ended: float
     total: float

@@ -76,10 +76,10 @@ class Snapshot:
         return {name: Kind.from_json(declaration) for name, declaration in declarations}
 
     @cached_property
-    def macros(self) -> dict[str, str]:
-        """Each `<view>_at`, with its view."""
+    def macros(self) -> set[str]:
+        """Every `<view>_at`. Listing them takes longer than most questions, so try what is at hand first."""
         query = "SELECT function_name FROM duckdb_functions() WHERE function_type = 'table_macro' AND NOT internal"
-        return {name: name.removesuffix("_at") for (name,) in self.rows(query)}
+        return {name for (name,) in self.rows(query)}
 
     @cached_property
     def feeds(self) -> list[Feed]:

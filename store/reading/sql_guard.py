@@ -32,16 +32,16 @@ def check(snapshot: Snapshot, query: str) -> set[str]:
             raise BadArgumentError(_ONLY_SELECT)
         if node_type == "TABLE_FUNCTION":
             name = node["function"].get("function_name", "").lower()
-            if name in snapshot.macros:
-                called.add(snapshot.macros[name])
-            elif name not in _TABLE_FUNCTIONS:
+            if name.endswith("_at") and name.removesuffix("_at") in snapshot.kinds:
+                called.add(name.removesuffix("_at"))
+            elif name not in _TABLE_FUNCTIONS and name not in snapshot.macros:
                 raise BadArgumentError(
                     f"The table function {name} is not allowed. Use the store's views, <kind>_at(time), "
                     f"or one of: {', '.join(sorted(_TABLE_FUNCTIONS))}."
                 )
         if (name := str(node.get("function_name")).lower()) in _REFUSED_FUNCTIONS:
             raise BadArgumentError(f"The function {name} is not allowed.")
-    return called & snapshot.kinds.keys()
+    return called
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
