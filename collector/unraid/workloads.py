@@ -76,7 +76,10 @@ def _network(row: Row, names: dict[str, str]) -> str | None:
 
 def _name(row: Row) -> str:
     """Further names, with a slash inside, are links from other containers."""
-    return str(min(row["names"], key=lambda name: (name.count("/"), name))).removeprefix("/")
+    names = row["names"]
+    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise ValueError("not a list of Docker's names")
+    return str(min(names, key=lambda name: (name.count("/"), name))).removeprefix("/")
 
 
 def _while_running(row: Row, status: str) -> Row:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 from random import Random
 
 import pytest
@@ -24,8 +23,6 @@ IDENTIFYING = {
     *("_id", "id", "uuid", "key", "name", "names", "mac", "macAddress", "subsystem", "zone_id", "origin_id", "idx"),
     *("predefined", "group_type", "source", "destination", "type", "accessPolicy", "domain", "metadata", "target"),
 }
-# Of a container, or of a plugin.
-NAME_IN_A_LIST = re.compile(r"/[\w-]+|\S+\.plg")
 QUESTIONS = [
     ("what_changed", {"since": "30d", "include": "all", "net": True}),
     *((name, {}) for name in ("overview", "audit", "exposure", "events", "status")),
@@ -53,7 +50,7 @@ def damaged(body, rng):
     spots = [
         (holder, key)
         for holder, key in places(payload)
-        if key not in IDENTIFYING and not (isinstance(key, int) and NAME_IN_A_LIST.fullmatch(str(holder[key])))
+        if key not in IDENTIFYING and not str(holder[key]).endswith(".plg")
     ]
     twice = None
     for holder, key in rng.sample(spots, min(len(spots), 2)):

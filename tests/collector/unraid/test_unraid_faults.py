@@ -64,3 +64,11 @@ def test_only_queries_can_be_sent():
     assert is_query("{ array { state } }")
     assert not is_query("mutation { archiveAll { unread { total } } }")
     assert not is_query("{ array { state } } mutation Archive { archiveAll { unread { total } } }")
+
+
+@pytest.mark.parametrize("names", [[[None]], [["odd"]], "/plex", {"odd": []}])
+def test_a_name_of_the_wrong_type_is_not_another_container(rig, names):
+    rig.poll()
+    rig.rewrite("containers", lambda body: body["data"]["docker"]["containers"][0].update(names=names))
+    rig.poll()
+    assert (rig.status_of("container")[0], rig.changes()) == ("partial", [])
