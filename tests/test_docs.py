@@ -13,7 +13,7 @@ from yesternet.config import McpSettings, StoreSettings
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = [page for page in DOCS.glob("*.md") if not page.read_text().startswith("<!-- Generated")]
-COVERAGE = (DOCS / "coverage.md").read_text()
+COVERAGE = "\n".join((DOCS / f"{vendor}.md").read_text() for vendor in ("unifi", "unraid", "fmc"))
 
 
 @pytest.fixture(scope="module")

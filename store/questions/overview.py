@@ -8,12 +8,12 @@ from store.asking.question import Answer, Context, Controller, Limit, Offset, Ro
 from store.asking.selection import Selection, select_collected
 from store.asking.times import format_time
 from store.asking.units import rounded
-from store.checks import addressing, equipment, rules, security, storage, upkeep
+from store.checks import addressing, equipment, rules, security, servers, storage, upkeep
 from store.checks.findings import Check, Finding, Severity, by_severity, finding_row, worst_first
 from store.wording import counted, listed
 
 _CHECKS: tuple[Check, ...] = (
-    *(equipment.devices_down, equipment.links_down, equipment.workloads_down, equipment.power_and_licence),
+    *(equipment.devices_down, equipment.links_down, servers.workloads_down, servers.power_and_licence),
     *(storage.disk_errors, storage.parity_overdue, storage.nearly_full),
     *(equipment.waiting, equipment.alerts, upkeep.firmware_behind),
 )
