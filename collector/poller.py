@@ -14,13 +14,13 @@ from collector.errors import StoppingError
 from collector.fmc.source import FmcSource
 from collector.logs import describe_crash
 from collector.poll import Poll, Source
-from collector.scrubbing import scrub_names
 from collector.settings import ControllerSettings, Credentials
+from collector.transport.scrubbed_json import scrubbing_with
 from collector.unifi.source import UnifiSource
 from collector.unraid.source import UnraidSource
 from store.errors import StoreError
 from store.fingerprints import Fingerprinter
-from store.writing.batch import Batch, Listing, Recollection
+from store.writing.batch import Batch, Recollection
 from store.writing.ingest import Outcome
 from store.writing.writer import Writer
 
@@ -51,7 +51,8 @@ class Poller:
     ) -> None:
         self.name, self.interval = name, settings.interval
         self._settings, self._writer, self._clock = settings, writer, clock
-        self._source = SOURCES[settings.type](settings, credentials, clock, writer.fingerprint)
+        with scrubbing_with(writer.fingerprint):
+            self._source = SOURCES[settings.type](settings, credentials, clock, writer.fingerprint)
         self.latest: PollResult | None = None
         self._running: Poll | None = None
         if settings.insecure:
@@ -90,9 +91,6 @@ class Poller:
         with contextlib.suppress(StoppingError):
             self._source.read_all(poll)
             poll.work_on_backlog()
-        for reading in batch.readings:
-            if isinstance(reading.result, Listing):
-                scrub_names(reading.result, self._writer.fingerprint)
         outcome = self._writer.write(batch)
         _report(outcome, poll.recollection, self._clock.monotonic() - started)
         return Counter(row.status for row in outcome.polls), not poll.has_succeeded

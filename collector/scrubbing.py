@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from store.addresses import address_span, parse_mac
-from store.fingerprints import Fingerprinter, canonical, is_fingerprint
-from store.writing.batch import Listing
+from store.fingerprints import Fingerprinter, canonical
+from store.secret_text import hide_in_output, hide_in_setting, hide_secrets
 
 # Unknown text is hidden anyway. This net is for what would pass: numbers, addresses, and a secret's parts.
 _SECRET_NAME = re.compile(
@@ -15,14 +15,7 @@ _SECRET_NAME = re.compile(
     r"|(private|auth|api|shared|encryption)_?key|(^|_)(keys?|pin|puk|pass|pwd|otp|seed)($|_)|^code$",
     re.IGNORECASE,
 )
-_SECRET_TEXT = re.compile(r"PRIVATE KEY-----|OpenVPN Static key|(PrivateKey|PresharedKey)\s*=")
-_URL = re.compile(r"(?<!\S)(?=\S*(://|:[^\s:]*@))\S+")
-_URL_WITH_CREDENTIALS = re.compile(r"(?<!\S)(?=\S*://)(?=\S*[?@]\S)\S+")
-_URL_PATH = re.compile(r"(?<!\S)(?=\S*://[^\s/]*/\S|\S*://\S*[?@]\S)\S+")
-_ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)([\"']?[ \t]*[=:][ \t]*(?:Bearer |Basic )?)(?=(\"[^\"]*\"|'[^']*'|\S+))")
-_NAMES = ("name", "hostname", "label", "ssid", "subject_name")
 _DEEPEST = 24
-_LONGEST_OUTPUT = 2000
 
 
 @dataclass(frozen=True)
@@ -48,13 +41,13 @@ class Scrubber:
     def secret(self, value: object) -> str | None:
         return None if value in (None, "") else self._fingerprint(value)
 
-    def text(self, value: Any, urls: re.Pattern[str] = _URL_WITH_CREDENTIALS) -> Any:
-        """For free text, where someone may have pasted a key, a link that logs in, or password=..."""
-        return _scrubbed(value, self._fingerprint, urls) if isinstance(value, str) else value
+    def text(self, value: Any) -> Any:
+        """Scrub a text that was put together from several. The transport has scrubbed each by itself."""
+        return hide_secrets(value, self._fingerprint) if isinstance(value, str) else value
 
     def output(self, text: str) -> str:
-        """For what a script printed, where any link with a path may be a webhook."""
-        return str(self.text(text[:_LONGEST_OUTPUT], _URL_PATH))
+        """Scrub and shorten what a script printed, where any link with a path may be a webhook."""
+        return hide_in_output(text, self._fingerprint)
 
     def value_of(self, path: str, value: Any) -> Any:
         """For a value that a log quotes beside the name of its field."""
@@ -99,7 +92,7 @@ class Scrubber:
                 return {key: self._object(members[key], name, standing, depth) for key in sorted(members)}
         if name not in self._vocabulary.ordered and len(items) > 1:
             # By the values as sent, so that the order does not depend on which of them get hidden.
-            items = sorted(items, key=_sort_key)
+            items = sorted(items, key=self._sort_key)
         scrubbed = (self._value(item, name, standing, depth + 1) for item in items)
         return [item for item in scrubbed if item is not None]
 
@@ -124,47 +117,21 @@ class Scrubber:
         if text.count(":") == 5 and (mac := parse_mac(text)):
             return mac
         if standing == "harmless":
-            return str(self.text(text, _URL))
+            return hide_in_setting(text, self._fingerprint)
         if standing == "id" and self._vocabulary.id_text.fullmatch(text):
             return text
         return text.lower() if address_span(text) else self._fingerprint(text)
 
-
-def scrub_names(listing: Listing, fingerprint: Fingerprinter) -> None:
-    """For every vendor and kind at once, because names are copied into the names of parts, policies and events."""
-    for thing in (*listing.entities, *listing.events):
-        values = vars(thing)
-        for field in _NAMES:
-            if name := values.get(field):
-                values[field] = _scrubbed(name, fingerprint)
-    for key, order in listing.orders.items():
-        listing.orders[key] = order._replace(name=order.name and _scrubbed(order.name, fingerprint))
-
-
-def _scrubbed(text: str, fingerprint: Fingerprinter, urls: re.Pattern[str] = _URL_WITH_CREDENTIALS) -> str:
-    if _SECRET_TEXT.search(text):
-        return fingerprint(text)
-    if ":" not in text and "=" not in text:
-        return text
-    text = urls.sub(lambda url: fingerprint(url[0]), text)
-    # Searching takes the square of the length at worst, so the rest is hidden unread.
-    text, rest = text[:_LONGEST_OUTPUT], text[_LONGEST_OUTPUT:]
-    for name, sign, given in _ASSIGNMENT.findall(text):
-        if (is_secret_name(name.replace("-", "_")) or name.lower() == "authorization") and not is_fingerprint(given):
-            text = text.replace(f"{name}{sign}{given}", f"{name}{sign}{fingerprint(given)}")
-    return f"{text} {fingerprint(rest)}" if rest else text
+    def _sort_key(self, value: Any) -> str:
+        """Joined and not encoded as JSON, whose escapes would double with each level."""
+        if isinstance(value, dict):
+            pairs = (f"{name}:{self._sort_key(item)}" for name, item in value.items() if item not in (None, "", [], {}))
+            return f"{{{','.join(sorted(pairs))}}}"
+        if isinstance(value, list):
+            return f"[{','.join(sorted(map(self._sort_key, value)))}]"
+        text = self._fingerprint.as_sent(canonical(value))
+        return text.lower() if ":" in text else text
 
 
 def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
-
-
-def _sort_key(value: Any) -> str:
-    """Joined and not encoded as JSON, whose escapes would double with each level."""
-    if isinstance(value, dict):
-        pairs = (f"{name}:{_sort_key(item)}" for name, item in value.items() if item not in (None, "", [], {}))
-        return f"{{{','.join(sorted(pairs))}}}"
-    if isinstance(value, list):
-        return f"[{','.join(sorted(map(_sort_key, value)))}]"
-    text = canonical(value)
-    return text.lower() if ":" in text else text

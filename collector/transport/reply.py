@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from collector.errors import ReadError
+from collector.transport.scrubbed_json import ScrubbingDecoder
 
 
 @dataclass
@@ -18,16 +19,19 @@ class Reply:
     headers: Mapping[str, str] = field(repr=False)
     cookies: dict[str, str] = field(repr=False)
     body: bytes = field(repr=False)
+    decoder: ScrubbingDecoder = field(repr=False, default_factory=ScrubbingDecoder)
 
     @cached_property
     def payload(self) -> Any:
-        """The body as JSON; None if it is anything else."""
+        """The body as JSON, with its secrets hidden; None if it is anything else."""
         try:
-            payload = json.loads(self.body.decode("utf-8-sig", errors="replace"))
+            document = self.body.decode("utf-8-sig", errors="replace")
             if b"\\ud" in self.body or b"\\uD" in self.body:
                 # A name that was cut short can end in half of a surrogate pair, which JSON carries and UTF-8 cannot.
-                return json.loads(json.dumps(payload, ensure_ascii=False).encode(errors="replace"))
-            return payload
+                return self.decoder.decode(
+                    json.dumps(json.loads(document), ensure_ascii=False).encode(errors="replace")
+                )
+            return self.decoder.decode(document)
         except (ValueError, RecursionError):
             return None
 
@@ -61,7 +65,7 @@ class Reply:
         except ValueError:
             return "an invalid address"
         host = target.netloc.rpartition("@")[2]
-        return f"{target.scheme}://{host}"[:200] if host else "another page"
+        return self.decoder.text(f"{target.scheme}://{host}")[:200] if host else "another page"
 
 
 def _http_date(text: str) -> datetime | None:

@@ -20,6 +20,7 @@ from collector.transport.connections import Line, LineAdapter
 from collector.transport.faults import explain
 from collector.transport.pace import Pace
 from collector.transport.reply import Reply
+from collector.transport.scrubbed_json import ScrubbingDecoder
 from store.periods import format_period
 
 log = structlog.get_logger()
@@ -51,6 +52,7 @@ class Transport:
         self._pace = Pace(settings.seconds_per_request, clock.monotonic)
         self._stopping = threading.Event()
         self._line = Line()
+        self._decoder = ScrubbingDecoder()
         # Not a Session, which would take proxies and .netrc from the environment, and read a redirect's whole body.
         self._adapter = LineAdapter(self._line, settings.fingerprint)
         self._verify = _verification(settings)
@@ -164,7 +166,7 @@ class Transport:
             if len(body) > most_values and sum(map(body.count, b",[{")) > most_values:
                 raise ReadError(f"the answer has over {most_values:.0f} values (max_response_mib)")
             cookies = {cookie.name: cookie.value or "" for cookie in response.cookies}
-            return Reply(response.status_code, response.headers, cookies, bytes(body))
+            return Reply(response.status_code, response.headers, cookies, bytes(body), self._decoder)
 
 
 def _back_off(first_seconds: float, attempt: int) -> float:

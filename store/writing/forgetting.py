@@ -1,13 +1,28 @@
 """Leaves one controller out of a copy of the store."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
 
+@contextlib.contextmanager
+def attached_as_old(connection: DuckDBPyConnection, source: Path) -> Iterator[None]:
+    """Make the database that is being copied readable under the name `old`."""
+    quoted = str(source).replace("'", "''")
+    connection.execute(f"ATTACH '{quoted}' AS old (READ_ONLY)")
+    yield
+    connection.execute("DETACH old")
+
+
 def copy_all_but(connection: DuckDBPyConnection, source: Path, controller: str) -> None:
     """Into an empty store of the same format."""
-    connection.execute(f"ATTACH '{str(source).replace(chr(39), chr(39) * 2)}' AS old (READ_ONLY)")
+    with attached_as_old(connection, source):
+        _copy_rows(connection, controller)
+
+
+def _copy_rows(connection: DuckDBPyConnection, controller: str) -> None:
     for table, has_controller, has_entity in connection.execute(
         "SELECT table_name, bool_or(column_name = 'controller'), bool_or(column_name = 'entity_id') "
         "FROM duckdb_columns() JOIN duckdb_tables() USING (database_name, schema_name, table_name) "
@@ -16,4 +31,3 @@ def copy_all_but(connection: DuckDBPyConnection, source: Path, controller: str) 
         of_others = "entity_id IN (SELECT entity_id FROM old.internal.identity WHERE controller <> $1)"
         kept = "controller <> $1" if has_controller else of_others if has_entity else "$1 IS NOT NULL"
         connection.execute(f"INSERT INTO internal.{table} BY NAME FROM old.internal.{table} WHERE {kept}", [controller])
-    connection.execute("DETACH old")

@@ -7,6 +7,7 @@ import secrets
 from pathlib import Path
 from typing import BinaryIO
 
+from store.folders import sync_folder
 from store.layout import BLOCK_BYTES, Layout
 
 # Reading this first aligns the chunks with DuckDB's blocks. It affects how much is written, never what.
@@ -36,12 +37,12 @@ class Publisher:
         work.chmod(0o444)
         work.replace(snapshot)
         self._pin(snapshot)
-        _sync(layout.snapshots)
+        sync_folder(layout.snapshots)
         link = layout.folder / "link.tmp"
         link.unlink(missing_ok=True)
         link.symlink_to(snapshot.relative_to(layout.folder))
         link.replace(layout.link)
-        _sync(layout.folder)
+        sync_folder(layout.folder)
 
     def close(self) -> None:
         if self._pinned:
@@ -87,14 +88,6 @@ def _copy_differences(master: BinaryIO, target: BinaryIO) -> None:
     target.truncate(position)
     target.flush()
     os.fsync(target.fileno())
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _has_reliable_locks(folder: Path) -> bool:

@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -16,7 +16,7 @@ import duckdb
 from store.catalogue import SITE
 from store.errors import StoreError, is_damage
 from store.fingerprints import Fingerprinter
-from store.folders import write_through
+from store.folders import sync_folder, write_through
 from store.kinds import KINDS
 from store.kinds.base import Entity
 from store.layout import BLOCK_BYTES, OFFLINE, Layout
@@ -28,6 +28,7 @@ from store.writing.migrate import migrate
 from store.writing.publisher import Publisher
 from store.writing.redating import redate_future_polls
 from store.writing.retention import Retention, tidy
+from store.writing.stored_secrets import copy_without_secrets, may_hold_secrets
 from store.writing.views import refresh_views
 
 # Shells from DuckDB 1.4 on can open this storage version.
@@ -56,9 +57,12 @@ class Writer:
             self._recover_master()
             if not is_as_published(self._layout):
                 read_everything(self._connection())
+            self._publisher = resources.enter_context(contextlib.closing(Publisher(self._layout)))
+            # Before the format is raised, so that a step that was cut short is done again.
+            if may_hold_secrets(self._connection()):
+                self._rebuild(lambda copy: copy_without_secrets(copy, self._layout, self.fingerprint))
             migrate(self._connection(), self._layout)
             refresh_views(self._connection(), list(self._kinds.values()))
-            self._publisher = resources.enter_context(contextlib.closing(Publisher(self._layout)))
             # This also mends the link, and shows what was committed just before a crash.
             self._publish()
             self._resources = resources.pop_all()
@@ -115,22 +119,15 @@ class Writer:
             return did_something
 
     def forget(self, controller: str) -> None:
-        """By writing a new master, since deleted rows would stay readable in the old one's free blocks."""
+        """Remove all that is stored about a controller."""
+
+        def copy_the_others(connection: duckdb.DuckDBPyConnection) -> None:
+            migrate(connection, self._layout)
+            copy_all_but(connection, self._layout.master, controller)
+            refresh_views(connection, list(self._kinds.values()))
+
         with self._in_turn():
-            self._connection().execute("CHECKPOINT")
-            self._disconnect()
-            rebuilt = self._layout.private / "rebuilt.tmp"
-            for leftover in self._layout.private.glob("rebuilt.tmp*"):
-                leftover.unlink()
-            with _connect(rebuilt) as connection:
-                migrate(connection, self._layout)
-                copy_all_but(connection, self._layout.master, controller)
-                refresh_views(connection, list(self._kinds.values()))
-                connection.execute("CHECKPOINT")
-            rebuilt.replace(self._layout.master)
-            # Twice, because the snapshot before the current one is kept.
-            self._publish()
-            self._publish()
+            self._rebuild(copy_the_others)
 
     def publish(self) -> None:
         with self._in_turn():
@@ -146,6 +143,35 @@ class Writer:
             f"Cannot write the store: {self._layout.master} is damaged. Stop the collector, move that file away and "
             "start it again; it carries on from the last published snapshot."
         )
+
+    def _rebuild(self, fill: Callable[[duckdb.DuckDBPyConnection], None]) -> None:
+        """Replace the master and both snapshots with a new database, which `fill` writes.
+
+        Rows that were only deleted or updated would stay readable in the old file's free blocks.
+        """
+        self._connection().execute("CHECKPOINT")
+        self._disconnect()
+        rebuilt = self._layout.private / "rebuilt.tmp"
+        self._delete_work_files()
+        try:
+            with _connect(rebuilt) as connection:
+                fill(connection)
+                connection.execute("CHECKPOINT")
+            rebuilt.replace(self._layout.master)
+        finally:
+            self._delete_work_files()
+        sync_folder(self._layout.private)
+        # Twice, because the snapshot before the current one is kept.
+        self._publish()
+        self._publish()
+
+    def _delete_work_files(self) -> None:
+        """Delete unfinished copies of the master, and what DuckDB spilled to disk while it worked on one."""
+        for leftover in list(self._layout.private.glob("*.tmp*")):
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink()
 
     def _publish(self) -> None:
         if self._is_damaged:

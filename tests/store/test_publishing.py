@@ -111,7 +111,7 @@ def test_an_idle_reader_lets_go_of_a_superseded_snapshot(store):
     assert wait_for(lambda: held() is None)
 
 
-@pytest.mark.parametrize("step", ["_copy_differences", "_sync"])
+@pytest.mark.parametrize("step", ["_copy_differences", "sync_folder"])
 def test_the_published_name_opens_wherever_a_publish_is_cut_short(store, monkeypatch, step):
     write(store, [forward("web", "1")])
 
