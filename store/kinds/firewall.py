@@ -54,7 +54,19 @@ class PortObject(Entity):
 class FirewallRule(Entity):
     """A rule that allows or blocks routed traffic. In a policy the first match decides; an empty list is any."""
 
-    brief = ("action", "enabled", "protocol", "sources", "destinations", "destination_ports", "other_conditions")
+    brief = (
+        "action",
+        "enabled",
+        "protocol",
+        "ip_version",
+        "source_zones",
+        "sources",
+        "source_ports",
+        "destination_zones",
+        "destinations",
+        "destination_ports",
+        "other_conditions",
+    )
     is_ordered = True
     skips_idle_samples = True
     metrics = (
