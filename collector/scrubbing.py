@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from store.addresses import address_span, parse_mac
@@ -31,12 +31,18 @@ class Vocabulary:
     ordered: frozenset[str]
     # Lists of objects, with the field that tells their members apart. They are stored by that field.
     keyed_by: Mapping[str, str]
+    # Fields that are readable only while their value has this form, because the name can also mean a secret.
+    # Inside a secret, only those that are written as "parent.field" count.
+    forms: Mapping[str, re.Pattern[str]] = field(default_factory=dict)
 
 
 class Scrubber:
+    """Turns the rows of one vendor into attributes."""
+
     def __init__(self, vocabulary: Vocabulary, fingerprint: Fingerprinter) -> None:
         self._vocabulary, self._fingerprint = vocabulary, fingerprint
         self._standings: dict[tuple[str, str], str] = {}
+        self._names_with_forms = {path.rpartition(".")[2] for path in vocabulary.forms}
 
     def secret(self, value: object) -> str | None:
         return None if value in (None, "") else self._fingerprint(value)
@@ -65,12 +71,21 @@ class Scrubber:
     def _object(self, row: Mapping[str, Any], parent: str, standing: str, depth: int) -> dict[str, Any]:
         kept = {}
         for name in sorted(row):
+            if name in self._names_with_forms and self._has_its_form(parent, name, row[name], standing):
+                kept[name] = row[name]
+                continue
             own = standing if standing == "secret" else self._standing(parent, name)
             value = self._value(row[name], name, own, depth + 1)
             # Unset is absent, null, "" or empty, depending on the version.
             if value is not None:
                 kept[name] = value
         return kept
+
+    def _has_its_form(self, parent: str, name: str, value: Any, parent_standing: str) -> bool:
+        form = self._vocabulary.forms.get(f"{parent}.{name}")
+        if form is None and parent_standing != "secret":
+            form = self._vocabulary.forms.get(name)
+        return form is not None and type(value) in (str, int) and form.fullmatch(str(value)) is not None
 
     def _value(self, value: Any, name: str, standing: str, depth: int) -> Any:
         if isinstance(value, str):
@@ -86,8 +101,8 @@ class Scrubber:
         return self._fingerprint(value) if standing == "secret" else value
 
     def _list(self, items: list[Any], name: str, standing: str, depth: int) -> list[Any] | dict[str, Any]:
-        if (field := self._vocabulary.keyed_by.get(name)) and all(isinstance(i, dict) and field in i for i in items):
-            members = {canonical(item[field]): item for item in items}
+        if (label := self._vocabulary.keyed_by.get(name)) and all(isinstance(i, dict) and label in i for i in items):
+            members = {canonical(item[label]): item for item in items}
             if len(members) == len(items):
                 return {key: self._object(members[key], name, standing, depth) for key in sorted(members)}
         if name not in self._vocabulary.ordered and len(items) > 1:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Set
 from typing import Any
 
+from collector.fmc.vocabulary import UUID, VOCABULARY
 from collector.mapping import Row, nested, objects
-from collector.scrubbing import Scrubber, Vocabulary
+from collector.scrubbing import Scrubber
 from store.fingerprints import Fingerprinter
 from store.kinds.policies import Mention
 from store.writing.batch import Listing
 
-_UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 # What a reference may repeat of its target.
 _ECHOES = frozenset(
     {"id", "type", "name", "links", "overridable", "subType", "port", "protocol", "keepLocalEvents", "regKey", "natID"}
@@ -20,27 +20,11 @@ _COLLECTED = re.compile(
     "Host|Network|Range|FQDN|NetworkGroup|DynamicObject|ProtocolPortObject|ICMPV[46]Object|PortObjectGroup|Url(Group)?"
     "|SecurityZone|InterfaceGroup|(Access|Prefilter|FTDNat)Policy|Device(HAPair|Cluster|Group)?|Domain"
 )
-_HARMLESS = """
-    action authenticationType automaticPreSharedKeyLength category connectionType description dnsResolution duplex
-    encKeyGenerationScheme encapsulationPorts enforceHexBasedPreSharedKeyOnly fecMode flowControlSend ftdMode hostName
-    icmpType ifname interfacePollTimeUnit ipAddress lacpMode lacpRate license_caps loadBalancing localIdentityType
-    logicalName mode name netmask peerHoldTimeUnit peerPollTimeUnit peerType performanceTier port pppAuth prefix
-    protocol reputation ruleType snortEngine speed syslogSeverity startTag endTag tunnelType ipsecMode url vpdnGroupName
-    applications applicationFilters applicationTypes categories productivities risks tags
-"""
-_VOCABULARY = Vocabulary(
-    harmless=frozenset(_HARMLESS.split()),
-    secret=re.compile(r"(?i).*(key|secret|natID|keyString)"),
-    id_name=re.compile(".*"),
-    id_text=_UUID,
-    ordered=frozenset(),
-    keyed_by={},
-)
 
 
 class References:
     def __init__(self, fingerprint: Fingerprinter) -> None:
-        self.scrubber = Scrubber(_VOCABULARY, fingerprint)
+        self.scrubber = Scrubber(VOCABULARY, fingerprint)
         self._mentions: dict[str, tuple[str, str]] = {}
 
     def key(self, reference: Any) -> str | None:
@@ -50,7 +34,7 @@ class References:
         key, kind, name = str(reference["id"]), str(reference.get("type", "")), reference.get("name")
         if _COLLECTED.fullmatch(kind) or not name:
             return key
-        if not _UUID.fullmatch(key):
+        if not UUID.fullmatch(key):
             return str(name)
         if kind:
             self._mentions[key] = kind, str(name)

@@ -9,7 +9,8 @@ _HARMLESS = resources.files(__package__).joinpath("harmless_fields.txt").read_te
 
 VOCABULARY = Vocabulary(
     harmless=frozenset(re.sub("#.*", "", _HARMLESS).split()),
-    secret=re.compile(r"x_.*|sso_app_.*|sdns_stamp|.*_configuration(_file)?"),
+    # A VPN's configuration is a whole file, with its keys.
+    secret=re.compile(r"x_.*|sso_app_.*|sdns_stamp|.*(vpn|wireguard|ipsec).*_configuration|.*_configuration_file"),
     id_name=re.compile(
         r"(.*_)?ids?|.*_id_(na|ng|6e)|.*Ids?|single_network_lan|wan_sla|wan_or_vpn_network"
         r"|enabled_networks|acl_device_isolation|source_network|destination_networks"
@@ -19,6 +20,7 @@ VOCABULARY = Vocabulary(
     ordered=frozenset({"auth_servers", "acct_servers", "qos_policies"}),
     keyed_by={
         "ethernet_overrides": "ifname",
+        "link_aggregation_groups": "id",
         "members": "deviceId",
         "peers": "deviceId",
         "outlet_overrides": "index",
@@ -26,5 +28,15 @@ VOCABULARY = Vocabulary(
         "radio_table": "radio",
         "rps_port_table": "port_idx",
         "sim": "slot",
+    },
+    forms={
+        "alerts.id": re.compile("[0-9]+"),
+        "auth": re.compile("none|hotspot|password|facebook_wifi|custom"),
+        # A country's. A voucher's has ten digits.
+        "code": re.compile("[0-9]{1,3}"),
+        "gateway": re.compile("paypal|stripe|authorize|quickpay|merchantwarrior|ippay"),
+        "link_aggregation_groups.id": re.compile("[0-9]+"),
+        "source": re.compile("static|dynamic|remote|url"),
+        "sae_psk.vlan": re.compile("[0-9]{1,4}"),
     },
 )

@@ -39,7 +39,7 @@ class Route(Entity):
 class PortForward(Entity):
     """A gateway rule that opens an inside host to the internet."""
 
-    brief = ("enabled", "protocol", "outside_ports", "inside_ip", "inside_ports", "allowed_from")
+    brief = ("enabled", "protocol", "wan", "outside_ports", "inside_ip", "inside_ports", "allowed_from")
 
     enabled: bool | None = config("Whether the gateway applies the rule.")
     protocol: str | None = config("tcp, udp or tcp_udp.")
