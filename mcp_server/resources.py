@@ -14,6 +14,7 @@ from mcp_server.replies import MOST_CHARACTERS
 from mcp_server.tools import one_line
 from store.asking.cells import plain
 from store.asking.coverage import moment_notes
+from store.asking.event_times import resolve_event_time
 from store.asking.question import Answer, Context, Question
 from store.asking.refs import all_called
 from store.asking.selection import Sql, select
@@ -51,9 +52,12 @@ def _of_fmc(kind: str) -> Callable[[Context, Given, int], Answer]:
         controller = given.get("controller") or (managers[0] if len(managers) == 1 else "")
         if controller not in managers:
             raise BadArgumentError(f"Add ?controller= with one of: {', '.join(sorted(managers))}.")
-        at, domain = parse_at(context, given.get("at", "")), given.get("domain", "")
+        domain = given.get("domain", "")
+        at_text, notes = resolve_event_time(context, given.get("at", ""), controller, domain)
+        at = parse_at(context, at_text)
         selection = select(context, controller, "" if kind == "system" else domain, kind)
-        notes, where = moment_notes(context, selection, at), selection.where
+        notes += moment_notes(context, selection, at)
+        where = selection.where
         if "name" in given:
             firewalls = all_called(context, select(context, controller, domain, "device"), given["name"], at)
             if len(firewalls) > 1:

@@ -33,7 +33,8 @@ for lists and counts, show and history for one thing, events for logs, metrics f
 references for "what uses this" and "what goes down with it", exposure for what \
 is open to the internet, check_flow for "is this allowed", audit for clean-up and risks, and status for freshness. \
 For anything else read schema, then use sql.
-Times are ISO 8601, a period back from now (90m, 24h, 2w), or words (yesterday, this month, last tuesday 3pm). \
+Times are ISO 8601, a length back from now (90m, 24h, 2w), words (last tuesday 3pm), last upgrade, last reboot, \
+last deployment, or a calendar period (yesterday, last week, january, Q4 2026): its start as since, its end as until. \
 `controller` is a name from overview; `site` is a UniFi site or an FMC domain.
 In a reply, lines that start with "# " are notes and the rest is a tab-separated table; an empty cell is \
 unknown or unset, and in a rule it is any. \

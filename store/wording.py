@@ -4,28 +4,26 @@ import difflib
 from collections.abc import Collection, Iterable
 
 from store.errors import BadArgumentError
+from store.folding import fold
 
 
 def choose(what: str, given: str, choices: Collection[str]) -> str:
     """The choice that was meant, whatever its case, hyphens or plural; else an error that lists them."""
     if given in choices:
         return given
-    by_spelling = {_plain(choice): choice for choice in choices}
     plain = _plain(given)
-    for spelling in (
-        plain,
-        plain.removesuffix("s"),
-        plain.removesuffix("es"),
-        plain.removesuffix("ies") + "y",
-    ):
-        if spelling in by_spelling:
-            return by_spelling[spelling]
+    for spelling in (plain, plain.removesuffix("s"), plain.removesuffix("es"), plain.removesuffix("ies") + "y"):
+        meant = {choice for choice in choices if _plain(choice) == spelling}
+        if len(meant) > 1:
+            raise BadArgumentError(f"The {what} {given[:80]!r} could be {' or '.join(sorted(meant))}. Give it exactly.")
+        if meant:
+            return meant.pop()
     raise unknown(what, given, choices)
 
 
 def unknown(what: str, given: str, choices: Iterable[str]) -> BadArgumentError:
     names = sorted(set(choices))
-    guess = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(given, names, n=1))
+    guess = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(given[:80], names, n=1))
     return BadArgumentError(f"No {what} {given[:80]!r}.{guess} Choose from: {listed(names, 80) or 'none yet'}.")
 
 
@@ -44,4 +42,4 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def _plain(text: str) -> str:
-    return text.casefold().replace("-", "_").replace(" ", "_")
+    return fold(text).replace("-", "_").replace(" ", "_")

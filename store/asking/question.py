@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, get_args
 
+from store.asking.times import event_named_by
 from store.errors import BadArgumentError, NothingKnownError
 from store.reading.reader import Reader
 from store.reading.snapshot import Snapshot
@@ -21,13 +22,15 @@ Site = Annotated[str, "Only this one."]
 OneKind = Annotated[str, "Only this kind."]
 Ref = Annotated[str, "Name, key, MAC or IP."]
 At = Annotated[str, "A past time; omit for now."]
-Since = Annotated[str, "ISO 8601, 2w, yesterday, last tuesday 3pm. Default 24h."]
+Since = Annotated[str, "ISO 8601, 2w, yesterday, january, last upgrade. Default 24h."]
 Until = Annotated[str, "Omit for now."]
 Limit = Annotated[int, "Most rows."]
 Offset = Annotated[int, "Rows to skip."]
 
 ALL_ROWS = 10**9
-_LONGEST_ARGUMENT = 100_000
+TIME_ARGUMENTS = ("since", "until", "at")
+_MAX_ARGUMENT_LENGTH = 2000
+_MAX_QUERY_LENGTH = 100_000
 
 
 @dataclass(frozen=True)
@@ -129,7 +132,10 @@ class Question:
                 values[argument.name] = _checked(argument.name, value)
             elif argument.is_required:
                 raise BadArgumentError(f"{self.name} needs {argument.name}: {argument.description}")
-        return self._function(context, **values)
+        time_notes = _resolve_event_times(context, values)
+        answer = self._function(context, **values)
+        answer.notes = time_notes + answer.notes
+        return answer
 
     def ask_or_explain(self, context: Context, given: dict[str, Any]) -> Answer:
         """Where nothing is known, an empty answer whose headline says why."""
@@ -139,10 +145,25 @@ class Question:
             return Answer(str(error))
 
 
+def _resolve_event_times(context: Context, values: dict[str, Any]) -> list[str]:
+    """Replace such as `last upgrade` by its time, so that no question need know of them. Returns notes that say so."""
+    notes = []
+    for name in TIME_ARGUMENTS:
+        if name in values and event_named_by(values[name]):
+            # That module is built on this one.
+            from store.asking.event_times import resolve_event_time
+
+            controller, site = values.get("controller", ""), values.get("site", "")
+            values[name], found = resolve_event_time(context, values[name], controller, site)
+            notes += found
+    return list(dict.fromkeys(notes))
+
+
 def _checked(name: str, value: Any) -> Any:
     if isinstance(value, str):
-        if len(value) > _LONGEST_ARGUMENT:
-            raise BadArgumentError(f"{name} is longer than {_LONGEST_ARGUMENT} characters.")
+        max_length = _MAX_QUERY_LENGTH if name == "query" else _MAX_ARGUMENT_LENGTH
+        if len(value) > max_length:
+            raise BadArgumentError(f"{name} is longer than {max_length} characters.")
         return value.encode(errors="replace").decode()
     if not 0 <= value <= ALL_ROWS:
         raise BadArgumentError(f"{name} must be from 0 to {ALL_ROWS}.")

@@ -10,6 +10,7 @@ from store.asking.selection import Selection, Sql, among
 from store.asking.things import as_of, versions
 from store.asking.times import format_window
 from store.errors import NothingKnownError
+from store.folding import fold, folded_sql, search_sql
 from store.wording import commas, listed
 
 _MOST_CANDIDATES = 50
@@ -45,7 +46,7 @@ def resolve(context: Context, selection: Selection, ref: str, at: datetime | Non
     [thing] = best
     others = [f"{other.kind} {other.name} (key {other.key})" for other in matches if other != thing]
     notes = [f"At other times this also meant: {listed(others, 5)}."] if others else []
-    if ref.casefold() not in (thing.name.casefold(), thing.key.casefold()) and not (parse_mac(ref) or parse_ip(ref)):
+    if fold(ref) not in (fold(thing.name), fold(thing.key)) and not (parse_mac(ref) or parse_ip(ref)):
         notes.append(f"{ref[:80]!r} is part of this one's name or details, or a name that it once had.")
     return Resolved(thing, narrowed_to(context, [thing]), notes)
 
@@ -130,7 +131,8 @@ def ids_of(things: list[Thing]) -> Sql:
 def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[Thing]:
     """By what things are called at that time or now; failing that by a former name; failing that by any part."""
     mac, ip = parse_mac(ref), parse_ip(ref)
-    named = Sql("key = ? OR lower(name) = lower(?)", [ref, ref])
+    has_name = Sql(f"{folded_sql('name', fold(ref))} = ?", [fold(ref)])
+    named = Sql(f"key = ? OR {has_name.text}", [ref, *has_name.parameters])
     named = Sql(f"{named.text} OR key = ?", [*named.parameters, mac]) if mac and mac != ref else named
     exact = [where.meeting(named).over("internal.any_key")]
     # Every present thing is among those under its present name, so only a past one can add a match by name.
@@ -138,8 +140,8 @@ def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> lis
         held = Sql("mac = ?", [mac]) if mac else Sql("ip = ?", [ip])
         held = Sql(f"{held.text} OR {named.text}", [*held.parameters, *named.parameters]) if at else held
         exact.append(versions(where.meeting(held), at))
-    former = [where.also("lower(name) = lower(?)", ref).over("internal.closed_version")]
-    partial = [versions(where.also("contains(search, ?)", ref.casefold()), at)]
+    former = [where.meeting(has_name).over("internal.closed_version")]
+    partial = [versions(where.meeting(Sql(*search_sql(fold(ref)))), at)]
     for sources in (exact,) if ip or mac else (exact, former, partial):
         ids = context.snapshot.rows(
             " UNION ".join(f"SELECT DISTINCT entity_id FROM {source.text}" for source in sources),
