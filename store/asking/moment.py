@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, TypeVar
 
+from store.asking.conditions import RULE_KINDS, RuleVersion, describe_rules
 from store.asking.question import Context
 from store.asking.selection import EVERYTHING, Sql
 from store.asking.things import versions
@@ -50,6 +51,16 @@ class Item:
         """An attribute that should be a list of them."""
         value = self.attribute(*path)
         return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
+
+
+def conditions_of(context: Context, items: Iterable[Item], at: datetime | None) -> dict[int, str]:
+    """Return, by entity id, a line with every condition of each rule among the items."""
+    rules = {
+        item.entity_id: RuleVersion(item.controller, item.kind, item.fields, item.attributes, at)
+        for item in items
+        if item.kind in RULE_KINDS
+    }
+    return dict(zip(rules, describe_rules(context, list(rules.values())), strict=True))
 
 
 class Moment:

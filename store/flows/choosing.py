@@ -4,9 +4,6 @@ from store.asking.question import Context
 from store.errors import BadArgumentError
 from store.flows.endpoints import Endpoint
 from store.flows.flow import Firewall
-from store.flows.traffic import (
-    THE_INTERNET,
-)
 from store.wording import unknown
 
 
@@ -31,7 +28,7 @@ def firewalls_meant(known: list[Firewall], name: str, ends: list[Endpoint], cont
     most_named = max(map(named_in, known))
 
     def nearness(one: Firewall) -> tuple[int, int]:
-        near = sum(end.addresses != THE_INTERNET and one.is_near(end.addresses) for end in ends)
+        near = sum(not end.is_open and one.is_near(end.addresses) for end in ends)
         # A site that an end was named in comes before a site that only has such addresses.
         return (named_in(one) == most_named or context.snapshot.products[one.controller] == "fmc"), 3 * near + named_in(
             one

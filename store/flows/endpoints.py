@@ -10,11 +10,12 @@ from store.asking.selection import Selection, Sql, among
 from store.errors import BadArgumentError
 from store.flows.objects import Objects
 from store.flows.spans import Spans
-from store.flows.traffic import THE_INTERNET, addresses_of, all_addresses, describe_addresses
+from store.flows.traffic import ANYWHERE, INTERNET, addresses_of, all_addresses, describe_addresses
 from store.wording import listed
 
 _KINDS = ["client", "container", "device", "network", "address_object"]
 _OUTSIDE = ("internet", "the internet", "outside", "wan")
+_ANYWHERE = ("any", "anywhere")
 _VLAN = re.compile(r"vlan ?([0-9]{1,4})", re.IGNORECASE)
 
 
@@ -23,16 +24,21 @@ class Endpoint(NamedTuple):
     shown: str
     # What it was named by.
     items: list[Item]
+    # True for the internet and for any, which take their IP version from the other end.
+    is_open: bool = False
 
 
 def endpoint(moment: Moment, selection: Selection, argument: str, text: str) -> Endpoint:
     if addresses := addresses_of(text):
         return Endpoint(addresses, parse_ip(text) or text, [])
     if text.lower() in _OUTSIDE:
-        return Endpoint(THE_INTERNET, "the internet", [])
-    if re.fullmatch(r"[0-9./-]+(:[0-9]+)?|any", text):
+        return Endpoint(INTERNET, "the internet", [], is_open=True)
+    if text.lower() in _ANYWHERE:
+        return Endpoint(ANYWHERE, "any address", [], is_open=True)
+    if re.fullmatch(r"[0-9./-]+(:[0-9]+)?", text):
         raise BadArgumentError(
-            f"{argument}={text[:80]!r} is no address. Give an IP, a network, a name, or internet; a port goes in port."
+            f"{argument}={text[:80]!r} is no address. Give an IP, a network, a name, internet or any. "
+            "A port goes in port."
         )
     if vlan := _VLAN.fullmatch(text):
         items = moment.some(["network"], selection.where.also("(fields->>'vlan') = ?", vlan[1]))
@@ -61,7 +67,7 @@ def endpoint(moment: Moment, selection: Selection, argument: str, text: str) -> 
 
 def _addresses(moment: Moment, item: Item) -> Spans:
     if item.kind == "network":
-        return all_addresses([item["subnet"]])
+        return all_addresses([item["subnet"], item["ipv6_subnet"]])
     if item.kind == "address_object":
         bounds = Objects(moment, item.controller, None).addresses([item.key])
         return () if bounds.doubts else bounds.certain

@@ -54,6 +54,16 @@ class Judgement:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @classmethod
+    def of_all(cls, parts: list["Judgement"]) -> "Judgement":
+        """Return the judgement of several flows taken together."""
+        return cls(
+            matches=[match for part in parts for match in part.matches],
+            obstacles=list(dict.fromkeys(obstacle for part in parts for obstacle in part.obstacles)),
+            warnings=list(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+            notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+        )
+
     @property
     def verdict(self) -> Verdict:
         effects = {match.rule.effect for match in self.matches} - {"pass", "monitor"}

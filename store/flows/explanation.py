@@ -1,6 +1,9 @@
 """A judgement in words, and as a row for each rule that has a say."""
 
-from store.asking.question import Row
+from datetime import datetime
+
+from store.asking.moment import conditions_of
+from store.asking.question import Context, Row
 from store.flows.evaluation import Judgement, Match, Rule, distinct
 from store.flows.spans import Spans, common, union
 from store.flows.traffic import (
@@ -53,11 +56,13 @@ def _narrower(match: Match) -> dict[str, Spans]:
     return {name: getattr(taken, name) for name in _ARGUMENTS if getattr(taken, name) != getattr(match.flow, name)}
 
 
-def rule_rows(judgement: Judgement) -> list[Row]:
+def rule_rows(context: Context, judgement: Judgement, at: datetime | None) -> list[Row]:
+    """Return a row for each rule that has a say, in the order of evaluation."""
     by_rule: dict[tuple[str, str | None, int | None], list[Match]] = {}
     for match in judgement.matches:
         by_rule.setdefault(match.rule.identity, []).append(match)
     services = union(match.flow.service for match in judgement.matches)
+    conditions = conditions_of(context, [match.rule.item for match in judgement.matches if match.rule.item], at)
     rows: list[Row] = []
     for matches in sorted(by_rule.values(), key=lambda matches: _place_in(judgement, matches[0])):
         rule = matches[0].rule
@@ -79,6 +84,7 @@ def rule_rows(judgement: Judgement) -> list[Row]:
                 "only": "; ".join(only) or None,
             }
             | {"depends_on": None if is_certain and not only else ", ".join(rule.doubts) or None}
+            | {"conditions": conditions.get(rule.item.entity_id) if rule.item else None}
         )
     return rows
 

@@ -12,10 +12,10 @@ from store.flows.traffic import (
     IPV6,
     NEW,
     TCP,
-    THE_INTERNET,
     UDP,
     WITH_PORTS,
     Traffic,
+    is_the_internet,
     whole,
 )
 
@@ -35,7 +35,7 @@ class Flow(NamedTuple):
     @property
     def may_be_inbound(self) -> bool:
         """Whether a forward or a NAT rule could be meant."""
-        return self.destination != THE_INTERNET and all(
+        return not is_the_internet(self.destination) and all(
             common(end, INTERNET) for end in (self.source, self.destination)
         )
 

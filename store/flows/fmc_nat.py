@@ -8,7 +8,7 @@ from store.flows.fmc_topology import Topology, own_addresses
 from store.flows.objects import Bounds, Objects, exactly
 from store.flows.openings import Opening
 from store.flows.spans import NOTHING, Spans, common, union, without
-from store.flows.traffic import INTERNET, THE_INTERNET, describe_addresses, describe_services
+from store.flows.traffic import INTERNET, describe_addresses, describe_services, is_the_internet
 
 
 class Published(NamedTuple):
@@ -35,7 +35,7 @@ def published(opening: Opening, topology: Topology, objects: Objects) -> Publish
 
 def translated(flow: Flow, arrives: Spans, rules: list[Published], topology: Topology, judgement: Judgement) -> Flow:
     # The whole internet only happens to hold the firewall's public addresses.
-    if flow.destination == THE_INTERNET:
+    if is_the_internet(flow.destination):
         return flow
     for opening, public in rules:
         mapped = topology.zones.any_of([opening.interface_key] if opening.interface_key else [])

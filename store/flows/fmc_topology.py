@@ -9,7 +9,7 @@ from store.asking.moment import Item
 from store.flows.objects import Objects
 from store.flows.rules import Zones
 from store.flows.spans import Spans, common, union, without
-from store.flows.traffic import ANY_ZONE, INTERNET, IPV4, IPV6, PRIVATE, THE_INTERNET, all_addresses
+from store.flows.traffic import ANY_ZONE, INTERNET, IPV4, IPV6, PRIVATE, THE_INTERNET, all_addresses, is_the_internet
 
 _DEFAULT_ROUTES = (IPV4, IPV6)
 
@@ -32,7 +32,7 @@ class Topology:
 
     def split(self, addresses: Spans) -> Iterator[tuple[Spans, Spans]]:
         """Into parts, each with where it lies by the longest match."""
-        if addresses == THE_INTERNET:
+        if is_the_internet(addresses):
             addresses = without(addresses, self.public_inside)
         for reach, routes in groupby(self._routes, lambda route: route[0]):
             # A private address with no route of its own may have a learnt one, or come through a VPN.

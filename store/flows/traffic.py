@@ -108,6 +108,12 @@ INTERNET = without(
 
 
 THE_INTERNET = common(INTERNET, IPV4)
+_WHOLE_INTERNETS = (THE_INTERNET, common(INTERNET, IPV6), INTERNET)
+
+
+def is_the_internet(addresses: Spans) -> bool:
+    """Whether these are all the public addresses of one IP version, or of both."""
+    return addresses in _WHOLE_INTERNETS
 
 
 def whole(*protocols: int) -> Spans:
@@ -150,7 +156,7 @@ def services_of(text: str) -> Spans | None:
 
 
 def describe_addresses(spans: Spans) -> str:
-    if common(spans, INTERNET) in (INTERNET, THE_INTERNET) or len(spans) > 8:
+    if is_the_internet(common(spans, INTERNET)) or len(spans) > 8:
         return "many addresses"
 
     def text(low: int, high: int) -> str:

@@ -13,10 +13,10 @@ from store.flows.rules import compile_policy, policies
 from store.flows.spans import common, without
 from store.flows.traffic import (
     IPV6,
-    THE_INTERNET,
     Traffic,
     describe_addresses,
     describe_services,
+    is_the_internet,
 )
 from store.flows.unifi_implied import Implied, Segment
 from store.flows.unifi_site import UnifiSite
@@ -126,7 +126,7 @@ class UnifiFirewall(UnifiSite):
         hits = [
             opening
             for opening in self._forwards
-            if flow.destination != THE_INTERNET
+            if not is_the_internet(flow.destination)
             and common(flow.destination, self._public_addresses(opening))
             and common(flow.service, opening.public_service)
         ]

@@ -15,8 +15,8 @@ from store.flows.traffic import (
     INTERNET,
     IPV4,
     IPV6,
-    THE_INTERNET,
     all_addresses,
+    is_the_internet,
 )
 from store.flows.unifi_implied import Segment
 from store.wording import choose
@@ -74,7 +74,9 @@ class UnifiSite:
         named = self._zones.one(zones[choose("zone", zone_name, zones)]) if zone_name else None
         gateway, *others = self._segments
         # A whole network means its machines, and the internet means other people's.
-        segments = [one for one in others if one.role == "WAN"] if addresses == THE_INTERNET else others
+        segments = others
+        if is_the_internet(addresses):
+            segments = [Segment(INTERNET, self._built_in_zone("external"), "WAN")]
         for segment in segments if without(addresses, gateway.addresses) else [gateway]:
             if inside := common(addresses, segment.addresses):
                 yield segment._replace(addresses=inside, zone=named or segment.zone)

@@ -2,8 +2,9 @@ from collections import Counter
 from datetime import timedelta
 from typing import Annotated
 
+from store.asking.conditions import RULE_KINDS
 from store.asking.coverage import moment_notes, require_collected
-from store.asking.moment import Moment
+from store.asking.moment import Moment, conditions_of
 from store.asking.question import Answer, At, Context, Controller, Limit, Offset, Row, Site
 from store.asking.selection import select_collected
 from store.asking.things import as_of, parse_at
@@ -40,6 +41,7 @@ def audit(
     rows = [
         {"check": name} | finding_row(finding) for finding, name in found[offset : offset + context.rows_for(limit)]
     ]
+    _add_conditions(moment, rows)
 
     notes = []
     if cut := [f"{name} {len(findings)}" for name, findings in by_check.items() if most and len(findings) > most]:
@@ -51,12 +53,31 @@ def audit(
     notes += moment_notes(context, read if any(feed.first_good_at for feed in read.feeds) else selection, moment.at)
 
     def brief(row: Row) -> Row:
-        shown = {name: row[name] for name in ("kind", "name", "evidence", "fix")}
+        shown = {name: row[name] for name in ("kind", "name", "evidence", "fix", "conditions")}
         return {"severity": row["severity"], "check": row["check"]} | context.place(row) | shown
 
     parts = by_severity(severities)
     headline = f"{counted(severities.total(), 'finding')}{as_of(context, moment.at)}{f': {parts}' if parts else ''}."
     return Answer(headline, rows, notes, brief, len(found), offset)
+
+
+def _add_conditions(moment: Moment, rows: list[Row]) -> None:
+    """Give each finding about a rule that rule's conditions."""
+
+    def identity(row: Row) -> tuple[str, str, str, str]:
+        return row["controller"], row["site"] or "", row["kind"], row["key"]
+
+    wanted = {identity(row) for row in rows if row["kind"] in RULE_KINDS}
+    rules = {
+        (rule.controller, rule.site, kind, rule.key): rule
+        for kind in {row["kind"] for row in rows}.intersection(RULE_KINDS)
+        for rule in moment.all(kind)
+        if (rule.controller, rule.site, kind, rule.key) in wanted
+    }
+    conditions = conditions_of(moment.context, rules.values(), moment.at)
+    for row in rows:
+        rule = rules.get(identity(row))
+        row["conditions"] = conditions[rule.entity_id] if rule else None
 
 
 def _called(word: str) -> list[str]:

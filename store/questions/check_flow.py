@@ -8,13 +8,15 @@ from store.asking.things import as_of, parse_at
 from store.errors import BadArgumentError, NothingKnownError
 from store.flows.choosing import firewalls_meant
 from store.flows.endpoints import Endpoint, endpoint
+from store.flows.evaluation import Judgement
 from store.flows.explanation import reason, rule_rows
 from store.flows.firewalls import firewalls
 from store.flows.flow import Flow
-from store.flows.spans import Spans, common
+from store.flows.spans import Spans, common, union, without
 from store.flows.traffic import (
     ANY_SERVICE,
     IPV4,
+    IPV6,
     PROTOCOLS,
     WITH_PORTS,
     describe_services,
@@ -23,7 +25,8 @@ from store.flows.traffic import (
 )
 from store.wording import unknown
 
-_End = Annotated[str, "IP, CIDR, internet, or the name of a client, container, network or object."]
+_End = Annotated[str, "IP, CIDR, internet, any, or the name of a client, container, network or object."]
+_FAMILIES = {"IPv4": IPV4, "IPv6": IPV6}
 _ECHO_REQUESTS = {"icmp": 8, "icmpv6": 128}
 
 
@@ -52,16 +55,10 @@ def check_flow(
         return Answer(f"UNDECIDED: {error}", is_verdict=True)
     # A name may be known to another controller than the firewall's, as a container's is.
     ends = [_endpoint(moment, controller, site, *end) for end in (("source", source), ("destination", destination))]
-    # A ping between IPv6 addresses is another protocol.
-    is_v6 = not all(common(end.addresses, IPV4) for end in ends)
-    service, source_ports = _services(
-        "icmpv6" if is_v6 and protocol.lower() in ("ping", "icmp") else protocol.lower(), port, source_port
-    )
-    flow = Flow(ends[0].addresses, ends[1].addresses, service, source_ports, source_zone, destination_zone)
-    if not any(flow.parts()):
-        raise BadArgumentError("The source and the destination are of different IP versions.")
+    flows = _flows(ends, protocol.lower(), port, source_port, source_zone, destination_zone)
+    service = union(flow.service for flow in flows.values())
     what = describe_services(service) if service != ANY_SERVICE else "any traffic"
-    subject = f"{what} from {ends[0].shown} to {ends[1].shown}{as_of(context, moment.at)}"
+    subject = f"{what} from {ends[0].shown} to {ends[1].shown}{_versions(ends, flows)}{as_of(context, moment.at)}"
 
     places = {feed[:2] for feed in selection.feeds}
     candidates = firewalls_meant(
@@ -84,8 +81,8 @@ def check_flow(
         )
 
     [chosen] = candidates
-    [judgement] = chosen.judge([flow])
-    rows = rule_rows(judgement)
+    judgement = Judgement.of_all(chosen.judge(list(flows.values())))
+    rows = rule_rows(context, judgement, moment.at)
     headline = " ".join([f"{reason(judgement)} On {chosen.name}: {subject}.", *dict.fromkeys(judgement.warnings)])
     own_site = chosen.site if context.snapshot.products[chosen.controller] == "unifi" else ""
     notes = judgement.notes + moment_notes(
@@ -105,6 +102,35 @@ def _endpoint(moment: Moment, controller: str, site: str, argument: str, text: s
         if controller or site:
             return _endpoint(moment, "", "", argument, text)
         raise BadArgumentError(f"{argument}: {error}") from None
+
+
+def _flows(
+    ends: list[Endpoint], protocol: str, port: int, source_port: int, source_zone: str, destination_zone: str
+) -> dict[str, Flow]:
+    """Return a flow for each IP version that both ends have."""
+    flows = {}
+    for version, family in _FAMILIES.items():
+        source, destination = (common(end.addresses, family) for end in ends)
+        if source and destination:
+            # A ping between IPv6 addresses is another protocol.
+            is_v6_ping = family == IPV6 and protocol in ("ping", "icmp")
+            service, source_ports = _services("icmpv6" if is_v6_ping else protocol, port, source_port)
+            flows[version] = Flow(source, destination, service, source_ports, source_zone, destination_zone)
+    if not flows:
+        raise BadArgumentError(
+            f"The source, {ends[0].shown}, and the destination, {ends[1].shown}, are of different IP versions."
+        )
+    return flows
+
+
+def _versions(ends: list[Endpoint], flows: dict[str, Flow]) -> str:
+    """Say which IP versions were judged, where the ends leave a doubt."""
+    if len(flows) > 1:
+        return ", over IPv4 and IPv6"
+    [version] = flows
+    if any(without(end.addresses, _FAMILIES[version]) for end in ends if not end.is_open):
+        return f", over {version} only, as one end has no other"
+    return ""
 
 
 def _services(protocol: str, port: int, source_port: int) -> tuple[Spans, Spans]:
