@@ -9,6 +9,7 @@ from report.scope import Scope
 from store.asking.question import Answer, Row
 from store.asking.units import rounded
 from store.metrics.series import step_starts
+from store.metrics.summed_time import whole_samples
 
 _MOST_CHARTS, _MOST_BARS = 4, 10
 # What fits on a phone, with some room for a window that is not quite a round length.
@@ -56,6 +57,8 @@ class Measured(NamedTuple):
     # How many there are of each in all.
     chartable: int
     total: int
+    # The time that the figures are for, where that is longer than the report's.
+    covers: str | None = None
 
 
 def traffic(scope: Scope, axis: TimeAxis) -> Measured:
@@ -77,7 +80,13 @@ def traffic(scope: Scope, axis: TimeAxis) -> Measured:
         for row in clients.rows
         if row["total"]
     ]
-    return Measured(charts, bars, len(used), clients.total or 0)
+    # Whoever has no bar on this page, and ranks behind one who had no traffic, had none either.
+    total = (clients.total or 0) if len(bars) == _MOST_BARS else len(bars)
+    covers = None
+    if charts or bars:
+        measured = whole_samples(scope.context, scope.selection.about(["wan", "client"]), scope.window)
+        covers = measured.describe(scope.context.now) if measured != scope.window else None
+    return Measured(charts, bars, len(used), total, covers)
 
 
 def capacity(scope: Scope, axis: TimeAxis) -> Measured:

@@ -27,6 +27,8 @@ class Point(NamedTuple):
     value: float
     least: float
     most: float
+    # Whether a mean is among its samples, so that the true extremes lie at or beyond `least` and `most`.
+    has_means: bool
     # What is drawn: for a counter its rate, so that a step that is partly unobserved does not look like a dip.
     level: float
 
@@ -39,6 +41,8 @@ class Series:
     # In Unix seconds: most series of a ranking are never shown, and datetimes are slow to make.
     began: float
     ended: float
+    # The end of its last sample that stands for a longer time; None if all are as they were taken.
+    summed_until: float | None
     total: float
     mean: float
     least: float
@@ -86,7 +90,8 @@ def step_starts(first: datetime, last: datetime, seconds: float) -> list[datetim
 
 
 def summarize(context: Context, measure: Measure, things: Sql, window: Window) -> list[Series]:
-    source = _samples(measure, things, window)
+    """Return a series without points for each of the things that has a sample in the window."""
+    source = _samples(context, measure, things, window)
     if measure.is_counter:
         began = "min(epoch_us(sampled_at) - coalesce(seconds, 0) * 1000000::BIGINT) / 1e6"
         statistics = "sum(value), NULL, NULL, NULL, NULL, NULL, NULL, NULL"
@@ -98,7 +103,8 @@ def summarize(context: Context, measure: Measure, things: Sql, window: Window) -
             "arg_max(free, sampled_at)"
         )
     rows = context.snapshot.rows(
-        f"SELECT entity_id, count(*), {began}, epoch(max(sampled_at)), {statistics} FROM {source.text} GROUP BY 1",
+        f"SELECT entity_id, count(*), {began}, epoch(max(sampled_at)), epoch(max(sampled_at) FILTER (is_summed)), "
+        f"{statistics} FROM {source.text} GROUP BY 1",
         source.parameters,
     )
     series = [Series(measure, *row) for row in rows]
@@ -113,11 +119,12 @@ def add_points(context: Context, series: list[Series], window: Window, starts: l
     for one in series:
         by_measure[one.measure][one.entity_id] = one
     for measure, own in by_measure.items():
-        source = _samples(measure, among("s.entity_id", list(own)), window)
+        source = _samples(context, measure, among("s.entity_id", list(own)), window)
         value, level = ("sum(value)", "sum(value) / greatest(sum(seconds), 1)") if measure.is_counter else (_MEAN,) * 2
         # A sample counts towards the step in which the time that it covers ends.
         for entity_id, number, *figures in context.snapshot.rows(
-            f"SELECT entity_id, number - 1, {value}, min(value), max(value), {level} FROM (FROM {source.text}) "
+            f"SELECT entity_id, number - 1, {value}, min(value), max(value), bool_or(is_summed), {level} "
+            f"FROM (FROM {source.text}) "
             "ASOF JOIN unnest(?::JSON::DOUBLE[]) WITH ORDINALITY steps(start, number) ON epoch(sampled_at) > start "
             "GROUP BY 1, 2 ORDER BY 2",
             [*source.parameters, json.dumps([start.timestamp() for start in starts])],
@@ -125,13 +132,26 @@ def add_points(context: Context, series: list[Series], window: Window, starts: l
             own[entity_id].points[number] = Point(starts[number], *figures)
 
 
-def _samples(measure: Measure, things: Sql, window: Window) -> Sql:
+def _samples(context: Context, measure: Measure, things: Sql, window: Window) -> Sql:
     where = things.within("s.sampled_at", window)
     held = "v.entity_id = s.entity_id AND v.valid_from <= s.sampled_at AND coalesce(v.valid_to > s.sampled_at, true)"
     join = f"JOIN (FROM internal.version WHERE kind = '{measure.kind}') v ON {held}" if measure.is_column else ""
+    is_summed = "coalesce(merged, 1) > 1"
+    if not measure.is_counter and _may_have_reports(context, measure.kind, window):
+        join += (
+            " JOIN (SELECT entity_id, first_good_at FROM internal.identity JOIN internal.feed "
+            f"USING (controller, site, kind) WHERE kind = '{measure.kind}') f ON f.entity_id = s.entity_id"
+        )
+        is_summed += " OR sampled_at < first_good_at"
     return Sql(
         f"(SELECT s.entity_id, sampled_at, seconds, coalesce(merged, 1) AS weight, {measure.expression} AS value, "
-        f"{measure.free or 'NULL'} AS free "
+        f"{measure.free or 'NULL'} AS free, {is_summed} AS is_summed "
         f"FROM internal.sample s {join} WHERE {where.text}) WHERE value IS NOT NULL",
         where.parameters,
     )
+
+
+def _may_have_reports(context: Context, kind: str, window: Window) -> bool:
+    """Whether the window starts before a baseline. Samples from then are means, from the controller's reports."""
+    baselines = (feed.first_good_at for feed in context.snapshot.feeds if feed.kind == kind)
+    return any(baseline and (not window.start or window.start < baseline) for baseline in baselines)

@@ -10,6 +10,7 @@ from store.errors import BadArgumentError, NothingKnownError
 from store.metrics.measurements import Measurements
 from store.metrics.measures import Measure, measures_called, measures_of
 from store.metrics.series import Series, summarize
+from store.metrics.summed_time import whole_samples
 from store.periods import parse_period
 from store.wording import counted, listed
 
@@ -53,17 +54,20 @@ def metrics(
     if chart and not metric:
         raise BadArgumentError("A chart needs a metric.")
     if not (metric or ref):
-        return _catalogue(context, selection, [measure for one in kinds for measure in measures_of(one).values()])
+        every = [measure for one in kinds for measure in measures_of(one).values()]
+        return _catalogue(context, selection, every, limit, offset)
     measures = measures_called(metric, kinds) if metric else [m for one in kinds for m in measures_of(one).values()]
-    notes: list[str] = []
     if ref:
-        wanted = _of_things(context, select(context, controller, site), ref, measures, is_named=bool(metric))
+        wanted, notes = _of_things(context, select(context, controller, site), ref, measures, is_named=bool(metric))
     else:
         wanted, notes = _of_all(selection, measures)
     is_space = bool(metric) and all(measure.free for measure in wanted)
-    window = parse_window(since, until, context.now, timedelta(days=30 if is_space else 1))
+    asked = parse_window(since, until, context.now, timedelta(days=30 if is_space else 1))
     selection = select(context, controller, site).about({measure.kind for measure in wanted})
     require_collected(context, selection, None)
+    window = whole_samples(context, selection, asked)
+    if window != asked:
+        notes.append("The window is widened to whole samples, since only hourly or daily ones are kept for that time.")
 
     series = [one for measure, things in wanted.items() for one in summarize(context, measure, things, window)]
     subject = f"{measures[0].name if metric else 'Metrics'}{f' of {ref[:80]}' if ref else ''}"
@@ -84,41 +88,42 @@ def metrics(
     )
     answer.notes += notes + report.notes()
     if chart:
-        answer.png = report.chart(subject, offset)
+        answer.png, chart_notes = report.chart(subject, offset)
+        answer.notes += chart_notes
     return answer
 
 
-def _catalogue(context: Context, selection: Selection, measures: list[Measure]) -> Answer:
+def _catalogue(context: Context, selection: Selection, measures: list[Measure], limit: int, offset: int) -> Answer:
     present = {feed.kind for feed in selection.feeds if feed.things}
     rows = [{"kind": m.kind, "metric": m.name, "meaning": m.description} for m in measures if m.kind in present]
+    page = rows[offset : offset + context.rows_for(limit)]
     return Answer(
-        f"{counted(len(rows), 'metric')}.",
-        rows,
-        [age_note(context, selection.feeds)],
-        total=len(rows),
-        how_to_get_more="Give kind.",
+        f"{counted(len(rows), 'metric')}.", page, [age_note(context, selection.feeds)], None, len(rows), offset
     )
 
 
 def _of_things(
     context: Context, selection: Selection, ref: str, measures: list[Measure], *, is_named: bool
-) -> dict[Measure, Sql]:
+) -> tuple[dict[Measure, Sql], list[str]]:
+    """Return the things to measure for each measure, and notes. A named metric is of the parts if not of the whole."""
     things = each_called(context, selection, ref)
     things = [thing for thing in things if thing.is_present] or things
     kinds = {measure.kind for measure in measures}
-    if not any(thing.kind in kinds for thing in things):
+    if not is_named or not any(thing.kind in kinds for thing in things):
         things = with_parts(context, things)
     wanted = {
         measure: among("s.entity_id", ids)
         for measure in measures
         if (ids := [thing.entity_id for thing in things if thing.kind == measure.kind])
-        and (is_named or measure.name not in _MINOR)
     }
+    minor = [] if is_named else [measure for measure in wanted if measure.name in _MINOR]
+    wanted = {measure: things for measure, things in wanted.items() if measure not in minor}
     if not wanted:
         own = {name for thing in things for name in measures_of(context.snapshot.kinds[thing.kind])}
         choices = f"Choose from: {', '.join(sorted(own))}." if own else "Nothing is measured of it; ask history."
         raise BadArgumentError(f"{things[0].kind} {things[0].name} has no such metric. {choices}")
-    return wanted
+    names = ", ".join(dict.fromkeys(measure.name for measure in minor))
+    return wanted, [f"Shown only when named as metric: {names}."] if minor else []
 
 
 def _of_all(selection: Selection, measures: list[Measure]) -> tuple[dict[Measure, Sql], list[str]]:
