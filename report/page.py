@@ -13,7 +13,7 @@ from report.charts import TimeAxis, capacity, traffic
 from report.edits import edits_of
 from report.findings import findings_of
 from report.scope import Scope
-from report.timeline import entries_of, lanes_of
+from report.timeline import entries_of, lanes_of, most_telling
 from report.topology import topology_of
 from store.asking.cells import printable
 from store.asking.change_rows import hidden_value_note, shortened
@@ -40,7 +40,7 @@ def render_report(context: Context, since: str = "", until: str = "", controller
         raise BadArgumentError(f"{listed(controllers, 10)} each have a site {site[:80]!r}. Give the controller too.")
     scope = Scope(replace(context, confined_to=tuple(controllers)), window, controller, site)
     axis = TimeAxis(window.start or now, (window.end or now) + timedelta(microseconds=1))
-    own, *inherited = (one.over_window("what_changed").rows for one in scope.with_parents())
+    own, *inherited = (one.changes() for one in scope.with_parents())
     changes = own + [row for rows in inherited for row in rows if row["category"] == "config"]
     config = [row for row in changes if row["category"] == "config"]
     entries = entries_of(scope, changes, scope.over_window("events", severity="warning").rows)
@@ -60,6 +60,7 @@ def render_report(context: Context, since: str = "", until: str = "", controller
             edits=edits_of(scope, config),
             edit_notes=hidden_value_note(config),
             happenings=[entry for entry in entries if entry.sort != "config"],
+            most_telling=most_telling,
             lanes=lanes_of(scope, entries, axis),
             findings=findings_of(scope),
             blind=blind,

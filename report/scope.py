@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from store.asking.question import Answer, Context
+from store.asking.question import Answer, Context, Question, Row
 from store.asking.selection import Selection, select
 from store.asking.times import Window
 from store.questions import QUESTIONS
+from store.questions.what_changed import changes_to_tell
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class Scope:
     def over_window(self, question: str, **arguments: Any) -> Answer:
         since, until = (edge and edge.isoformat() for edge in self.window)
         return self.ask(question, since=since, until=until, **arguments)
+
+    def changes(self) -> list[Row]:
+        """Return what was made or first seen in the window, so that no change falls between two reports."""
+        since, until = (edge and edge.isoformat() for edge in self.window)
+        given = {"controller": self.controller, "site": self.site, "since": since, "until": until}
+        return Question(changes_to_tell).ask_or_explain(self.context, given).rows
 
     def at_end(self, question: str, **arguments: Any) -> Answer:
         return self.ask(question, at=self.window.end and self.window.end.isoformat(), **arguments)

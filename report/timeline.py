@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from report.charts import TimeAxis
 from report.scope import Scope
-from store.asking.change_rows import in_a_line, when
+from store.asking.change_counts import OUTAGE_STEPS
+from store.asking.change_rows import in_a_line, made_at, when
 from store.asking.coverage import blind_spans
 from store.asking.question import Row
 from store.asking.times import format_time
@@ -25,6 +26,8 @@ class Entry(NamedTuple):
     sort: str
     subject: str
     text: str
+    # Whether a device or a WAN went down or came back.
+    is_of_an_outage: bool = False
 
 
 @dataclass
@@ -42,8 +45,9 @@ def entries_of(scope: Scope, changes: list[Row], events: list[Row]) -> list[Entr
         subject = f"{row['kind'].replace('_', ' ')} {row['name']}"
         entries.append(
             Entry(
-                *(row["observed_at"], when(scope.context, row), row["controller"], scope.context.place_name(row)),
+                *(made_at(row), when(scope.context, row), row["controller"], scope.context.place_name(row)),
                 *(row["category"], subject, in_a_line(row)),
+                is_of_an_outage=(row["kind"], row["field"]) in OUTAGE_STEPS,
             )
         )
     for row in events:
@@ -53,6 +57,12 @@ def entries_of(scope: Scope, changes: list[Row], events: list[Row]) -> list[Entr
             shown = format_time(at, scope.context.now)
             entries.append(Entry(at, shown, row["controller"], place, "alert", row["severity"], row["message"]))
     return sorted(entries, key=lambda entry: entry.at, reverse=True)
+
+
+def most_telling(entries: list[Entry], count: int) -> list[Entry]:
+    """Return at most `count` entries, newest first. Outages are kept before anything else."""
+    kept = sorted(entries, key=lambda entry: not entry.is_of_an_outage)[:count]
+    return sorted(kept, key=lambda entry: entry.at, reverse=True)
 
 
 def lanes_of(scope: Scope, entries: list[Entry], axis: TimeAxis) -> dict[str, Lane]:

@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 from collections.abc import Collection, Sequence
+from datetime import datetime
 
+from store.asking.conditions import RULE_KINDS, RuleVersion, describe_rules
 from store.asking.question import Context, Row
 from store.asking.selection import Sql, among
-from store.asking.times import format_time, format_window
+from store.asking.times import Window, format_time, format_window
 from store.fingerprints import is_fingerprint
 from store.wording import choose
 
@@ -17,6 +20,27 @@ _COLUMNS = (
 _OPS = ("added", "removed", "moved", "changed")
 _CATEGORIES = ("config", "state")
 _VALUE_IN_A_LINE = 80
+_SUMMARY_COLUMNS = {"added": "new_value", "removed": "old_value"}
+_PLACEMENT = re.compile(r"policy=.*?, position=[0-9]+", re.DOTALL)
+
+# When a change was made, at the latest: the start of the poll that saw it, unless a log has an earlier time.
+MADE_AT = "least(latest_at, observed_at)"
+
+
+def made_at(row: Row) -> datetime:
+    """Return MADE_AT of a row."""
+    latest: datetime = min(row["latest_at"], row["observed_at"])
+    return latest
+
+
+def made_within(where: Sql, window: Window) -> Sql:
+    """Narrow a condition on the change log to the changes that were made in the window."""
+    # The tests of bare columns follow from that of MADE_AT, and let DuckDB skip whole blocks.
+    if window.start:
+        where = where.also("observed_at > ?", window.start)
+    if window.end:
+        where = where.also("earliest_at <= ?", window.end)
+    return where.within(MADE_AT, window)
 
 
 def change_rows(context: Context, source: Sql, order: str, limit: int, offset: int, *more: str) -> list[Row]:
@@ -34,7 +58,55 @@ def change_rows(context: Context, source: Sql, order: str, limit: int, offset: i
         f"SELECT entity_id, arg_max(policy, valid_from) FROM internal.placement WHERE NOT is_passive AND {which.text}"
     )
     policies = dict(context.snapshot.rows(f"{query} GROUP BY 1", which.parameters)) if rules else {}
-    return [row | {"site": row["site"] or None, "policy": policies.get(entity_id)} for entity_id, row in rows]
+    for entity_id, row in rows:
+        row |= {"site": row["site"] or None, "policy": policies.get(entity_id), "conditions": None}
+    _add_conditions(context, rows)
+    return [row for _, row in rows]
+
+
+def _add_conditions(context: Context, rows: list[tuple[int, Row]]) -> None:
+    """Describe each rule in full, from the version that its change made or ended.
+
+    An edit or a move gets `conditions`. The stored summary of an addition or removal lacks some, so it is replaced.
+    """
+    of_rules = [(entity_id, row) for entity_id, row in rows if entity_id and row["kind"] in RULE_KINDS]
+    if not of_rules:
+        return
+    versions = _rule_versions(context, of_rules)
+    described = [(row, version) for (_, row), version in zip(of_rules, versions, strict=True) if version]
+    lines = describe_rules(context, [version for _, version in described])
+    for (row, _), line in zip(described, lines, strict=True):
+        if side := _SUMMARY_COLUMNS.get(row["op"]):
+            placement = _PLACEMENT.match(row[side] or "")
+            row[side] = ", ".join(filter(None, [placement and placement[0], line])) or None
+        else:
+            row["conditions"] = line or None
+
+
+def _rule_versions(context: Context, rows: list[tuple[int, Row]]) -> list[RuleVersion | None]:
+    """Return the version for each row; None where limited history has removed it."""
+    wanted = [
+        {"number": number, "entity_id": entity_id, "seen": row["observed_at"].isoformat()}
+        | {"is_removal": row["op"] == "removed"}
+        for number, (entity_id, row) in enumerate(rows)
+    ]
+    where = among("entity_id", {entity_id for entity_id, _ in rows})
+    where = where.also("valid_to IS NULL OR valid_to >= ?", min(row["observed_at"] for _, row in rows))
+    # The version that a removal ended is the one that held an instant before it.
+    found = context.snapshot.rows(
+        "SELECT number, fields, attributes FROM (SELECT *, seen - to_microseconds(is_removal::INT) AS held_at FROM "
+        "(SELECT unnest(?::JSON::STRUCT(number INT, entity_id INT, seen TIMESTAMPTZ, is_removal BOOL)[], "
+        "recursive := true))) change ASOF JOIN "
+        f"(SELECT entity_id, valid_from, valid_to, fields, attributes FROM internal.version WHERE {where.text}) v "
+        "ON v.entity_id = change.entity_id AND v.valid_from <= held_at WHERE coalesce(valid_to > held_at, true)",
+        [json.dumps(wanted), *where.parameters],
+    )
+    versions: list[RuleVersion | None] = [None] * len(rows)
+    for number, fields, attributes in found:
+        _, row = rows[number]
+        documents = json.loads(fields), json.loads(attributes)
+        versions[number] = RuleVersion(row["controller"], row["kind"], *documents, row["observed_at"])
+    return versions
 
 
 def field_condition(context: Context, field: str, kinds: Collection[str], events: Sequence[str] = ("reboot",)) -> Sql:
@@ -51,8 +123,9 @@ def field_condition(context: Context, field: str, kinds: Collection[str], events
 
 
 def when(context: Context, row: Row) -> str:
-    if row["op"] == "event":
-        return format_time(row["observed_at"], context.now)
+    """Return the time of a change where it is known exactly, and otherwise the two times that it lies between."""
+    if row["earliest_at"] == row["latest_at"]:
+        return format_time(row["latest_at"], context.now)
     return format_window(row["earliest_at"], row["latest_at"], context.now)
 
 
@@ -81,11 +154,17 @@ def shortened(before: str | None, after: str | None, length: int) -> tuple[str |
 
 
 def in_a_line(row: Row) -> str:
-    """Such as "added", or "vlan 10 → 20"."""
+    """Return a change in a few words, such as "added" or "vlan 10 → 20". A rule comes with its conditions."""
     edit = brief_edit(row)
-    before, after = shortened(edit["before"], edit["after"], _VALUE_IN_A_LINE)
-    values = f" {before or 'none'} → {after or 'none'}" * (row["op"] in ("changed", "moved"))
-    return f"{edit['change']}{values}" + f", by {edit['actor']}" * bool(edit["actor"])
+    line: str = edit["change"]
+    if row["op"] in ("changed", "moved"):
+        before, after = shortened(edit["before"], edit["after"], _VALUE_IN_A_LINE)
+        line += f" {before or 'none'} → {after or 'none'}"
+    if edit["actor"]:
+        line += f", by {edit['actor']}"
+    if row["kind"] in RULE_KINDS and (rule := row[_SUMMARY_COLUMNS.get(row["op"], "conditions")]):
+        line += f" ({rule})"
+    return line
 
 
 def hidden_value_note(rows: list[Row]) -> list[str]:

@@ -1,8 +1,18 @@
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated
 
 from store.asking.change_counts import bulk_note, bulks_of, by_category, counted_notes, tally_of
-from store.asking.change_rows import brief_edit, change_rows, field_condition, hidden_value_note, when
+from store.asking.change_outages import IS_OUTAGE_STEP, StillDown, still_down, still_down_sentences
+from store.asking.change_rows import (
+    MADE_AT,
+    brief_edit,
+    change_rows,
+    field_condition,
+    hidden_value_note,
+    made_within,
+    when,
+)
 from store.asking.coverage import require_collected, window_notes
 from store.asking.net_changes import net_changes, restate_summaries
 from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site, Until
@@ -10,16 +20,11 @@ from store.asking.refs import Thing, each_called, firewall_notes, ids_of, narrow
 from store.asking.selection import EVERYTHING, Selection, Sql, select
 from store.asking.times import Window, parse_window
 from store.errors import BadArgumentError
-from store.relations.consequences import OF_MEANING, consequences
+from store.relations.consequences import FIELDS_OF_MEANING, MAX_NOTES, OF_MEANING, consequences
 from store.relations.users import Use
 from store.wording import choose, counted, listed, unknown
 
 _INCLUDED = {"routine": ["routine"], "upgrade": ["upgrade"], "all": ["routine", "upgrade"]}
-# New clients are many and matter least, so they never push an outage off the first page.
-_ORDER = (
-    "significance <> 'notable', category <> 'config', category = 'state' AND kind = 'client', "
-    "observed_at DESC, controller, site, kind, name, entity_id, field"
-)
 _WITH_REBOOTS = """(
     FROM internal.change UNION ALL BY NAME
     SELECT occurred_at AS observed_at, occurred_at AS earliest_at, occurred_at AS latest_at, entity_id, controller,
@@ -48,63 +53,152 @@ def what_changed(
     (outages, reboots, firmware, new devices). Clients coming, going and roaming are only counted.
     """
     window = parse_window(since, until, context.now, timedelta(days=1))
-    selection = select(context, controller, site, kind)
-    where, notes = selection.where, []
-    if ref:
-        things = _with_their_parts(context, select(context, controller, site), ref, selection.kinds)
-        notes.append(f"About: {listed((f'{thing.kind} {thing.name}' for thing in things), 6)}.")
-        notes += firewall_notes(context, things)
-        where, selection = ids_of(things), narrowed_to(context, things)
-    elif site and any(context.snapshot.products[feed.controller] == "fmc" for feed in selection.feeds):
-        notes.append("A domain inherits its parents' rules and objects, whose changes are under their own site.")
-    require_collected(context, selection, window.end)
-    wanted = field_condition(context, field, selection.kinds) if field else EVERYTHING
-    wanted = wanted.meeting(_by_actor(context, actor)) if actor else wanted
-    # Whoever names a field means it, however routine it is.
-    include = include or ("all" if field and field.lower() not in ("config", "state") else "")
-    shown = ["notable", *(_INCLUDED[choose("include", include, _INCLUDED)] if include else [])]
+    request = _Request(window, controller, site, kind, ref, field, actor, net, include, limit, offset)
+    return _answer(context, request)
 
-    steps = where.within("observed_at", window)
+
+def changes_to_tell(
+    context: Context,
+    since: Since = "",
+    until: Until = "",
+    controller: Controller = "",
+    site: Site = "",
+    field: Annotated[str, "As in what_changed."] = "",
+) -> Answer:
+    """What what_changed lists, and also what was made earlier but first seen in the window.
+
+    Notifications and reports each cover the time since the last, and would otherwise never tell of those.
+    """
+    window = parse_window(since, until, context.now, timedelta(days=1))
+    return _answer(context, _Request(window, controller, site, field=field, with_late_sightings=True))
+
+
+@dataclass(frozen=True)
+class _Request:
+    window: Window
+    controller: str
+    site: str
+    kind: str = ""
+    ref: str = ""
+    field: str = ""
+    actor: str = ""
+    net: bool = False
+    include: str = ""
+    limit: int = 0
+    offset: int = 0
+    with_late_sightings: bool = False
+
+    @property
+    def significances(self) -> list[str]:
+        """Those that are listed. Whoever names a field means it, however routine it is."""
+        if self.include:
+            return ["notable", *_INCLUDED[choose("include", self.include, _INCLUDED)]]
+        if self.field and self.field.lower() not in ("config", "state"):
+            return ["notable", *_INCLUDED["all"]]
+        return ["notable"]
+
+    def in_window(self, where: Sql) -> Sql:
+        if not self.with_late_sightings:
+            return made_within(where, self.window)
+        seen_since = where.within("observed_at", Window(self.window.start, None))
+        return made_within(seen_since, Window(None, self.window.end))
+
+
+def _answer(context: Context, request: _Request) -> Answer:
+    window, shown = request.window, request.significances
+    selection, things, notes = _subject(context, request)
+    where = ids_of(things) if things else selection.where
+    require_collected(context, selection, window.end)
+    wanted = field_condition(context, request.field, selection.kinds) if request.field else EVERYTHING
+    if request.actor:
+        wanted = wanted.meeting(_by_actor(context, request.actor))
+
+    steps = request.in_window(where)
     source = steps.meeting(wanted).over(_WITH_REBOOTS)
     tally = every_step = tally_of(context, source)
-    if net:
-        relation = net_changes(context, steps.also("significance IN ?", [*shown, "upgrade"]), window)
+    if request.net:
+        compared = _until_all_were_seen(context, steps, window)
+        relation = net_changes(context, steps.also("significance IN ?", [*shown, "upgrade"]), compared)
         source = Sql(f"{relation.text} WHERE {wanted.text}", [*relation.parameters, *wanted.parameters])
         tally = tally_of(context, source)
     source = source.also("significance IN ?", shown)
     totals = by_category(tally, shown)
-    bulks = bulks_of(tally, shown) if context.is_for_reading and not (field or ref or include or limit) else []
+    down = still_down(context, source) if any(group.is_of_outages for group in tally) else []
+    is_narrowed = request.field or request.ref or request.include or request.limit
+    bulks = bulks_of(tally, shown) if context.is_for_reading and not is_narrowed else []
     notes += [bulk_note(context, source, bulk) for bulk in bulks]
     for bulk in bulks:
         source = source.also("NOT (category = 'state' AND kind = ? AND coalesce(field, op) = ?)", bulk.kind, bulk.what)
     total = totals.total() - sum(bulk.changes for bulk in bulks)
-    rows = change_rows(context, source, _ORDER, limit, offset) if total else []
-    if net:
-        restate_summaries(context, rows, window)
+    rows = change_rows(context, source, _order(down), request.limit, request.offset) if total else []
+    if request.net:
+        restate_summaries(context, rows, compared)
         if hidden := by_category(every_step, shown).total() - totals.total():
             notes.append(f"Steps that cancel out or are folded into these: {hidden}. Omit net to see them.")
 
-    if not field or field.lower() == "config":
-        wanted_ids = {thing.entity_id for thing in things} if ref else None
-        notes += _meaning_notes(context, select(context, controller, "", kind), window, actor, net, wanted_ids, rows)
+    meaning_notes = _meaning_notes(context, request, things, rows)
+    notes += meaning_notes + _return_note(rows)
     notes += _critical_note(context, selection, window) + hidden_value_note(rows) + counted_notes(every_step, shown)
-    notes += _borderline_note(context, where.meeting(wanted).also("significance IN ?", shown), window)
-    if actor:
+    notes += _borderline_notes(context, request, where.meeting(wanted).also("significance IN ?", shown))
+    if request.actor:
         notes.append("A change is left out if the controller's log does not tell who made it.")
     notes += window_notes(context, selection, *window)
 
     def brief(row: Row) -> Row:
         thing = {"category": row["category"], "kind": row["kind"], "name": row["name"]}
-        return {"between": when(context, row)} | context.place(row) | thing | brief_edit(row)
+        # While there are few such edits, the notes tell of each.
+        affects = listed(row["affects"], 8) if row["affects"] and len(meaning_notes) > MAX_NOTES else None
+        edit = brief_edit(row) | {"conditions": row["conditions"], "affects": affects}
+        return {"between": when(context, row)} | context.place(row) | thing | edit
 
-    noun = "net change" if net else "change"
+    noun = "net change" if request.net else "change"
     if totals.total():
         parts = f"{totals['config']} of configuration, {totals['state']} of state"
         headline = f"{counted(totals.total(), noun)} {window.describe(context.now)}: {parts}."
+        headline = " ".join([headline, *still_down_sentences(context, down)])
+    elif request.field or request.actor:
+        headline = f"No matching {noun}s seen {window.describe(context.now)}."
+    elif every_step and not request.net:
+        headline = f"No notable changes seen {window.describe(context.now)}."
     else:
-        adjective = "matching " if field or actor else "notable " if every_step and not net else ""
-        headline = f"No {adjective}{noun}s seen {window.describe(context.now)}."
-    return Answer(headline, rows, notes, brief, total, offset)
+        headline = f"No {noun}s seen {window.describe(context.now)}."
+    return Answer(headline, rows, notes, brief, total, request.offset)
+
+
+def _subject(context: Context, request: _Request) -> tuple[Selection, list[Thing], list[str]]:
+    """Return the part of the store that is asked about, the things that `ref` means, and notes on them."""
+    selection = select(context, request.controller, request.site, request.kind)
+    if request.ref:
+        things = _with_their_parts(
+            context, select(context, request.controller, request.site), request.ref, selection.kinds
+        )
+        about = f"About: {listed((f'{thing.kind} {thing.name}' for thing in things), 6)}."
+        return narrowed_to(context, things), things, [about, *firewall_notes(context, things)]
+    if request.site and any(context.snapshot.products[feed.controller] == "fmc" for feed in selection.feeds):
+        note = "A domain inherits its parents' rules and objects, whose changes are under their own site."
+        return selection, [], [note]
+    return selection, [], []
+
+
+def _order(down: list[StillDown]) -> str:
+    """Return an ORDER BY clause: configuration, what stayed down, other outages, other state, and last new clients."""
+    ids = ", ".join(f"{thing.entity_id:d}" for thing in down) or "NULL"
+    rank = (
+        f"CASE WHEN category = 'config' THEN 0 WHEN ({IS_OUTAGE_STEP}) AND entity_id IN ({ids}) THEN 1 "
+        f"WHEN {IS_OUTAGE_STEP} THEN 2 WHEN kind = 'client' THEN 4 ELSE 3 END"
+    )
+    # An addition has no field, and so comes before the rows that compare a returning thing with what it was.
+    thing = "controller, site, kind, name, entity_id, field NULLS FIRST"
+    return f"significance <> 'notable', {rank}, {MADE_AT} DESC, {thing}"
+
+
+def _until_all_were_seen(context: Context, steps: Sql, window: Window) -> Window:
+    """Return the window with its end moved to the poll that saw the last step, whose versions begin only then."""
+    if not window.end:
+        return window
+    query = f"SELECT max(observed_at) FROM internal.change WHERE {steps.text}"
+    [(last_seen,)] = context.snapshot.rows(query, steps.parameters)
+    return Window(window.start, max(window.end, last_seen or window.end))
 
 
 def _with_their_parts(context: Context, selection: Selection, refs: str, kinds: tuple[str, ...]) -> list[Thing]:
@@ -117,30 +211,57 @@ def _with_their_parts(context: Context, selection: Selection, refs: str, kinds: 
     raise BadArgumentError(f"{refs[:80]!r} is a {things[0].kind}, and has no {' or '.join(kinds)}. Omit kind.")
 
 
-def _meaning_notes(
-    context: Context, selection: Selection, window: Window, actor: str, net: bool, ids: set[int] | None, rows: list[Row]
-) -> list[str]:
-    """Of the objects that are listed, and of those behind the rules that were asked about. Rows get `affects`."""
-    edits = Sql("controller IN ?", [sorted({feed.controller for feed in selection.feeds})]).meeting(OF_MEANING)
-    edits = edits.within("observed_at", window)
-    source = (
-        net_changes(context, edits, window)
-        if net
-        else Sql(f"(FROM internal.change WHERE {edits.text})", edits.parameters)
-    )
-    source = Sql(f"{source.text} WHERE true", source.parameters)
-    source = source.meeting(_by_actor(context, actor)) if actor else source
-    listed_keys = {row["key"] for row in rows}
+def _meaning_notes(context: Context, request: _Request, things: list[Thing], rows: list[Row]) -> list[str]:
+    """Tell of the objects that are listed, and of those behind the rules that were asked about. Rows get `affects`."""
+    for row in rows:
+        row["affects"] = None
+    asks_for_every_edit = request.field.lower() in ("", "config")
+    if not (asks_for_every_edit or any(row["field"] in FIELDS_OF_MEANING or row["kind"] == "override" for row in rows)):
+        return []
+    selection = select(context, request.controller, request.site, request.kind)
+    ids = {thing.entity_id for thing in things}
+    listed_keys = {row["key"].partition("/")[0] for row in rows}
 
     def is_wanted(use: Use) -> bool:
-        is_asked = use.user.kind in (selection.kinds or [use.user.kind]) and (ids is None or use.user.entity_id in ids)
-        return is_asked or use.origin in listed_keys
+        if use.origin in listed_keys:
+            return True
+        is_of_the_kind = not selection.kinds or use.user.kind in selection.kinds
+        return asks_for_every_edit and is_of_the_kind and (not ids or use.user.entity_id in ids)
 
-    found, notes = consequences(context, source, is_wanted)
-    affected = {one[:3]: [use.user.name for use in one.uses] for one in found}
+    found, notes = consequences(context, _edits_of_meaning(context, request, selection), is_wanted)
+    affected = {(edit.observed_at, edit.controller, edit.key): by_rules for edit, by_rules, _ in found}
     for row in rows:
-        row["affects"] = affected.get((row["observed_at"], row["controller"], row["key"]))
+        if by_rules := affected.get((row["observed_at"], row["controller"], row["key"])):
+            row["affects"] = [use.user.name for use in by_rules]
     return notes
+
+
+def _edits_of_meaning(context: Context, request: _Request, selection: Selection) -> Sql:
+    """Return a FROM and WHERE clause for the edits of objects that the selection's rules could use."""
+    controllers = sorted({feed.controller for feed in selection.feeds})
+    edits = request.in_window(Sql("controller IN ?", [controllers]).meeting(OF_MEANING))
+    if request.site:
+        # An FMC's domains share objects. Another UniFi site is another network, and perhaps another customer's.
+        sharing = [name for name in controllers if context.snapshot.products[name] == "fmc"]
+        sites = sorted({feed.site for feed in selection.feeds})
+        edits = edits.also("list_contains(?::VARCHAR[], controller) OR site IN ?", sharing, sites)
+    if request.net:
+        relation = net_changes(context, edits, request.window)
+        source = Sql(f"{relation.text} WHERE true", relation.parameters)
+    else:
+        source = edits.over("internal.change")
+    return source.meeting(_by_actor(context, request.actor)) if request.actor else source
+
+
+def _return_note(rows: list[Row]) -> list[str]:
+    def sighting(row: Row) -> tuple[object, ...]:
+        return row["observed_at"], row["controller"], row["site"], row["kind"], row["key"]
+
+    added = {sighting(row) for row in rows if row["op"] == "added"}
+    returned = [f"{row['kind']} {row['name']}" for row in rows if row["op"] == "changed" and sighting(row) in added]
+    if not returned:
+        return []
+    return [f"Back after being removed, and compared with what it was before: {listed(dict.fromkeys(returned), 6)}."]
 
 
 def _by_actor(context: Context, actor: str) -> Sql:
@@ -156,18 +277,28 @@ def _by_actor(context: Context, actor: str) -> Sql:
     return Sql("list_has_any([actor] || string_split(actor, ', '), ?)", [meant])
 
 
-def _borderline_note(context: Context, where: Sql, window: Window) -> list[str]:
-    if not window.end:
-        return []
-    where = where.also("observed_at > ? AND earliest_at < ?", window.end, window.end)
-    [(count, names)] = context.snapshot.rows(
-        f"SELECT count(*), list(DISTINCT kind || ' ' || name ORDER BY kind || ' ' || name) "
-        f"FROM internal.change WHERE {where.text}",
-        where.parameters,
-    )
-    if not count:
-        return []
-    return [f"{counted(count, 'change')} first seen after the window may have been made in it: {listed(names, 5)}."]
+def _borderline_notes(context: Context, request: _Request, where: Sql) -> list[str]:
+    """Tell of changes that are not listed but touch the window, by when they may have been made or were seen."""
+    start, end = request.window
+    notes = []
+    if end:
+        after = where.also(f"observed_at > ? AND {MADE_AT} > ? AND earliest_at < ?", end, end, end)
+        if found := _count_and_names(context, after):
+            count, names = found
+            notes.append(f"{count} first seen after the window may have been made in it: {names}. Give a later until.")
+    if start and not request.with_late_sightings:
+        before = where.within("observed_at", request.window).also("latest_at <= ?", start)
+        if found := _count_and_names(context, before):
+            count, names = found
+            notes.append(f"Made before the window, but first seen in it: {count}, of {names}. Give an earlier since.")
+    return notes
+
+
+def _count_and_names(context: Context, where: Sql) -> tuple[str, str] | None:
+    query = f"SELECT kind, name FROM internal.change WHERE {where.text}"
+    rows = context.snapshot.rows(query, where.parameters)
+    names = sorted({f"{kind} {name}" for kind, name in rows})
+    return (counted(len(rows), "change"), listed(names, 5)) if rows else None
 
 
 def _critical_note(context: Context, selection: Selection, window: Window) -> list[str]:

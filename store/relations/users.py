@@ -2,20 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from store.asking.conditions import RULE_KINDS as RULE_KINDS
 from store.asking.moment import Item, Moment
-from store.asking.selection import Sql, has
-from store.catalogue import OBJECT_KINDS, texts_of
+from store.asking.selection import EVERYTHING, Sql, has
+from store.catalogue import OBJECT_KINDS, Kind, texts_of
 
-RULE_KINDS = ("firewall_rule", "nat_rule", "port_forward")
 # In a document's text. Both Python and DuckDB read this pattern.
 POSSIBLE_KEY = r'"([\w:-]{12,})"'
 # What uses one of these stands for it in turn.
 _CARRIERS = (*OBJECT_KINDS, "zone", "port_profile", "ap_group")
-_MOST_PLAIN_SEARCHES = 8
-_MOST_IN_A_PATTERN = 500
+_MAX_PLAIN_SEARCHES = 8
+# Beyond this many keys, reading every candidate is quicker than searching each for them.
+_MAX_KEYS_IN_A_PATTERN = 500
 
 
 class Use(NamedTuple):
@@ -26,43 +27,70 @@ class Use(NamedTuple):
     through: tuple[str, ...]
 
 
-def uses(moment: Moment, controller: str, keys: list[str], kinds: list[str]) -> list[Use]:
-    """Nearest first. A user comes once for each origin."""
+class Reference(NamedTuple):
+    """One thing's mention of another's key."""
+
+    user: Item
+    field: str
+    key: str
+
+    @property
+    def carrier(self) -> str | None:
+        """The key of the group or zone whose users use `key` in turn, if there is one."""
+        if (self.user.kind, self.field) == ("override", "members"):
+            overridden: str = self.user["object"]
+            return overridden
+        return self.user.key if self.user.kind in _CARRIERS else None
+
+
+def uses(moment: Moment, controller: str, keys: list[str], kinds: list[str], where: Sql = EVERYTHING) -> list[Use]:
+    """Return the uses of these keys by things of these kinds at one moment, nearest first."""
+
+    def references_to(wanted: Collection[str]) -> Iterator[Reference]:
+        for user in moment.some(kinds, mentioning(controller, wanted).meeting(where)):
+            yield from references_of(moment.context.snapshot.kinds[user.kind], user)
+
+    return follow(keys, references_to)
+
+
+def follow(keys: Iterable[str], references_to: Callable[[Collection[str]], Iterable[Reference]]) -> list[Use]:
+    """Return the uses of these keys, a level of groups at a time. A user comes once for each origin."""
     found: dict[tuple[int, str], Use] = {}
     level: dict[str, list[tuple[str, tuple[str, ...]]]] = {key: [(key, ())] for key in keys}
     while level:
         carriers: dict[str, list[tuple[str, tuple[str, ...]]]] = {}
-        for user in _mentioning(moment, controller, list(level), kinds):
-            for field, key in _references(moment, user):
-                for origin, through in level.get(key, ()):
-                    if (user.entity_id, origin) in found or user.key == origin:
-                        continue
-                    found[user.entity_id, origin] = Use(user, field, origin, through)
-                    if user.kind in _CARRIERS or (user.kind, field) == ("override", "members"):
-                        carrier = user["object"] if user.kind == "override" else user.key
-                        carriers.setdefault(carrier, []).append((origin, (*through, user.name)))
+        for reference in references_to(level):
+            user = reference.user
+            for origin, through in level.get(reference.key, ()):
+                if (user.entity_id, origin) in found or user.key == origin:
+                    continue
+                found[user.entity_id, origin] = Use(user, reference.field, origin, through)
+                if reference.carrier:
+                    carriers.setdefault(reference.carrier, []).append((origin, (*through, user.name)))
         level = carriers
     return list(found.values())
 
 
-def _mentioning(moment: Moment, controller: str, keys: list[str], kinds: list[str]) -> Iterator[Item]:
+def mentioning(controller: str, keys: Collection[str]) -> Sql:
+    """Return a condition that holds for every version that mentions one of the keys, and perhaps for others."""
     # Hosts and networks are most of an FMC, and use nothing.
     where = Sql("controller = ?", [controller]).also("kind <> 'address_object' OR " + has(type="group"))
+    if len(keys) > _MAX_KEYS_IN_A_PATTERN:
+        return where
     quoted = [json.dumps(key, ensure_ascii=False) for key in keys]
-    if len(keys) <= _MOST_PLAIN_SEARCHES:
+    if len(keys) <= _MAX_PLAIN_SEARCHES:
         tests = " OR ".join(f"contains({column}, ?)" for column in ("fields", "attributes") for _ in keys)
-        yield from moment.some(kinds, where.also(tests, *quoted, *quoted))
-        return
-    for start in range(0, len(keys), _MOST_IN_A_PATTERN):
-        pattern = "|".join(map(re.escape, quoted[start : start + _MOST_IN_A_PATTERN]))
-        yield from moment.some(
-            kinds, where.also("regexp_matches(fields, ?) OR regexp_matches(attributes, ?)", pattern, pattern)
-        )
+        return where.also(tests, *quoted, *quoted)
+    pattern = "|".join(map(re.escape, quoted))
+    return where.also("regexp_matches(fields, ?) OR regexp_matches(attributes, ?)", pattern, pattern)
 
 
-def _references(moment: Moment, item: Item) -> Iterator[tuple[str, str]]:
-    for column in moment.context.snapshot.kinds[item.kind].references:
-        yield from ((column.name, key) for key in texts_of(item[column.name]))
+def references_of(kind: Kind, item: Item) -> Iterator[Reference]:
+    """Yield everything in a thing that may be another's key."""
+    for column in kind.references:
+        yield from (Reference(item, column.name, key) for key in texts_of(item[column.name]))
     # Attributes do not declare their references.
     for name, value in item.attributes.items():
-        yield from ((f"attributes.{name}", text) for text in re.findall(POSSIBLE_KEY, json.dumps(value)))
+        if isinstance(value, str | list | dict):
+            keys = re.findall(POSSIBLE_KEY, json.dumps(value))
+            yield from (Reference(item, f"attributes.{name}", key) for key in keys)
