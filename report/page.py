@@ -18,6 +18,7 @@ from report.topology import topology_of
 from store.asking.cells import printable
 from store.asking.change_rows import hidden_value_note, shortened
 from store.asking.coverage import require_collected, window_notes
+from store.asking.event_times import resolve_event_time
 from store.asking.question import Context
 from store.asking.selection import select
 from store.asking.times import format_time, parse_window
@@ -31,6 +32,8 @@ _MOST_BLIND_SPOTS = 50
 
 def render_report(context: Context, since: str = "", until: str = "", controller: str = "", site: str = "") -> str:
     now = context.now
+    since, since_notes = resolve_event_time(context, since, controller, site)
+    until, until_notes = resolve_event_time(context, until, controller, site)
     window = parse_window(since, until, now, timedelta(days=1))
     window = window._replace(end=None) if window.end and window.end >= now else window
     selection = select(context, controller, site)
@@ -50,11 +53,12 @@ def render_report(context: Context, since: str = "", until: str = "", controller
         .get_template("page.html")
         .render(
             signature=Markup(SIGNATURE),
-            subject=listed(controllers, 8) + f", site {site}" * bool(site),
+            subject=f"{listed(controllers, 8)}, site {site}" if site else listed(controllers, 8),
             start=format_time(axis.start, now),
             end=format_time(axis.end, now),
             is_current=not window.end,
             age=age,
+            time_notes=since_notes + until_notes,
             axis=axis,
             config_changes=len(config),
             edits=edits_of(scope, config),

@@ -12,7 +12,7 @@ _SCREEN, _BULK = 30, 5
 # Any further sorts are listed row by row.
 _MAX_BULKS = 8
 # By kind and field: the changes that tell of an outage, which are listed however many there are.
-OUTAGE_STEPS = (("device", "online"), ("wan", "up"))
+OUTAGE_STEPS = (("device", "online"), ("wan", "up"), ("wan", "internet"))
 
 
 class Tally(NamedTuple):

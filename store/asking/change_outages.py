@@ -22,7 +22,7 @@ def still_down(context: Context, source: Sql) -> list[StillDown]:
     """Return the things whose last step among the changes of a FROM and WHERE clause was to go down."""
     steps = source.also(IS_OUTAGE_STEP)
     query = (
-        f"SELECT entity_id, controller, site, kind FROM {steps.text} GROUP BY ALL "
+        f"SELECT DISTINCT entity_id, controller, site, kind FROM {steps.text} GROUP BY 1, 2, 3, 4, field "
         "HAVING arg_max_null(new_value, observed_at) = 'false' ORDER BY 2, 3, 1"
     )
     return list(map(StillDown._make, context.snapshot.rows(query, steps.parameters)))

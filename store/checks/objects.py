@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from store.asking.conditions import RULE_KINDS
 from store.asking.moment import Item, Moment
 from store.asking.selection import Sql
 from store.asking.things import versions
@@ -13,7 +14,8 @@ from store.relations.users import POSSIBLE_KEY
 from store.wording import listed
 
 # Unless all of these were read, nothing can be called unused.
-_USERS = ("firewall_rule", "nat_rule", "port_forward", "route", "vpn", "override", *OBJECT_KINDS)
+_USERS = (*RULE_KINDS, "route", "interface", "vpn", "override", *OBJECT_KINDS)
+_MAX_CONTENT = 80
 
 
 def unused_objects(moment: Moment) -> Iterator[Finding]:
@@ -31,9 +33,14 @@ def unused_objects(moment: Moment) -> Iterator[Finding]:
             [POSSIBLE_KEY, *source.parameters],
         )
     )
-    is_whole = {name: all(moment.was_read_whole(name, kind) for kind in _USERS) for name in controllers}
+    unread = {name: [kind for kind in _USERS if not moment.was_read_whole(name, kind)] for name in controllers}
+    moment.unjudged += [
+        f"unused_objects passed over {name}, since not all of these were read: {', '.join(kinds)}."
+        for name, kinds in unread.items()
+        if kinds
+    ]
     for item in objects:
-        if is_whole[item.controller] and (item.controller, item.key) not in used:
+        if not unread[item.controller] and (item.controller, item.key) not in used:
             evidence = f"No collected rule, group, route or VPN uses it ({_content(item)})."
             yield found("low", item, evidence, "Delete it, if the controller finds no other use.")
 
@@ -62,4 +69,5 @@ def _own_objects(moment: Moment) -> list[Item]:
 
 def _content(item: Item) -> str:
     ports = "/".join(filter(None, [item["protocol"], ",".join(item["ports"] or ()), item["icmp"]]))
-    return str(item["value"] or ports or item["type"] or "group")[:80]
+    content = str(item["value"] or ports or item["type"] or "group")
+    return content if len(content) <= _MAX_CONTENT else f"{content[:_MAX_CONTENT]}…"

@@ -37,8 +37,8 @@ def endpoint(moment: Moment, selection: Selection, argument: str, text: str) -> 
         return Endpoint(ANYWHERE, "any address", [], is_open=True)
     if re.fullmatch(r"[0-9./-]+(:[0-9]+)?", text):
         raise BadArgumentError(
-            f"{argument}={text[:80]!r} is no address. Give an IP, a network, a name, internet or any. "
-            "A port goes in port."
+            f"{argument}={text[:80]!r} is no address. Give an IP, a network, a name, internet or any; "
+            "a port goes in port."
         )
     if vlan := _VLAN.fullmatch(text):
         items = moment.some(["network"], selection.where.also("(fields->>'vlan') = ?", vlan[1]))

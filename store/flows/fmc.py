@@ -23,6 +23,7 @@ from store.flows.traffic import (
     describe_addresses,
     protocol_and_ports,
 )
+from store.folding import fold
 from store.wording import choose, listed
 
 KINDS = ("device_group", "policy_assignment", "firewall_policy", "interface", "route", "zone", "override", "undeployed")
@@ -62,7 +63,7 @@ class FmcFirewall:
     def is_called(self, name: str) -> bool:
         units = self._moment.some(["device"], among("key", self._units))
         names = [self.name, self._targets[0], *(item.name for item in (*units, self._policy("access")) if item)]
-        return name.casefold() in map(str.casefold, names)
+        return fold(name) in map(fold, names)
 
     def is_near(self, addresses: Spans) -> bool:
         return self._topology.is_near(addresses)

@@ -20,6 +20,7 @@ from store.flows.traffic import (
 )
 from store.flows.unifi_implied import Implied, Segment
 from store.flows.unifi_site import UnifiSite
+from store.folding import fold
 
 _NOT_EVALUATED = (
     "Not evaluated: intrusion prevention, content and region filters, isolated switch ports, UPnP, "
@@ -37,7 +38,7 @@ def unifi_firewalls(moment: Moment) -> list["UnifiFirewall"]:
 class UnifiFirewall(UnifiSite):
     def is_called(self, name: str) -> bool:
         names = [self.name, *self.name.split("/", 1), *(gateway.name for gateway in self._gateways)]
-        return name.casefold() in map(str.casefold, names)
+        return fold(name) in map(fold, names)
 
     def as_way_in(self, opening: Opening) -> Opening | None:
         if (opening.controller, opening.site) != (self.controller, self.site):

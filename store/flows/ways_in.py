@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from store.asking.moment import Moment
+from store.asking.question import ALL_ROWS
 from store.asking.selection import Sql, has
 from store.asking.things import load_things
 from store.flows.evaluation import Judgement
@@ -72,7 +73,7 @@ def _unifi_ways(moment: Moment, where: Sql) -> Iterator[Opening]:
         sorted(outside_zones(moment)),
         list(RULE_SETS_FROM_OUTSIDE),
     )
-    for rule in load_things(moment.context, inward, moment.at, Sql("entity_id"), 10_000)[0]:
+    for rule in load_things(moment.context, inward, moment.at, Sql("entity_id"), ALL_ROWS)[0]:
         settings, conditions = rule["attributes"], rule["other_conditions"]
         if settings.get("state_new") or "NEW" in str(settings.get("connection_states")) or "state" not in conditions:
             sources, destinations, ports = (

@@ -48,7 +48,7 @@ def audit(
         notes.append(f"Only the worst {most} are listed of: {', '.join(cut)}. Give check for all of them.")
     if clean := [name for name, findings in by_check.items() if not findings]:
         notes.append(f"Nothing found by: {', '.join(clean)}.")
-    notes += _blind_notes(names)
+    notes += moment.unjudged + _blind_notes(names)
     read = selection.about(moment.kinds_read)
     notes += moment_notes(context, read if any(feed.first_good_at for feed in read.feeds) else selection, moment.at)
 

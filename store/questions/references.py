@@ -1,39 +1,53 @@
-from collections import Counter
-from collections.abc import Iterator
-from typing import Annotated
+from collections import Counter, defaultdict
+from typing import Annotated, NamedTuple
 
-from store.addresses import Span, address_span, parse_ip
+from store.addresses import address_span, parse_ip
 from store.asking.coverage import moment_notes, require_collected
-from store.asking.moment import Item, Moment
+from store.asking.moment import Item, Moment, conditions_of
 from store.asking.question import Answer, At, Context, Controller, Limit, Offset, OneKind, Row, Site
 from store.asking.refs import all_called, ids_of, resolve
-from store.asking.selection import Selection, Sql, select
-from store.asking.span_sql import containing
-from store.asking.things import as_of, parse_at
+from store.asking.selection import Selection, select
+from store.asking.things import as_of, parse_at, versions
 from store.catalogue import OBJECT_KINDS
 from store.errors import NothingKnownError
-from store.relations.outages import MACHINES, outage, relation_row, same_space
-from store.relations.users import uses
-from store.wording import counted
+from store.relations.by_value import parse_ports, users_of_addresses, users_of_ports
+from store.relations.dependents import dependents, why_users_may_be_unknown
+from store.relations.outages import MACHINES, outage
+from store.relations.relation import Relation, Sort
+from store.wording import counted, listed
 
-# These only describe the thing, or are merely connected to it.
-_NOT_USERS = (
-    "client",
-    "device",
-    "port",
-    "radio",
-    "wan",
-    "interface",
-    "hit_count",
-    "undeployed",
-    "neighbour_ap",
-    "mention",
+# In the order in which they are listed, each with how the headline says it.
+_VERBS: dict[Sort, str] = {
+    "is it": "is",
+    "contains it": "lies in",
+    "is within it": "contains",
+    "goes down": "takes down",
+    "may go down": "may take down",
+    "uses": "is used by",
+    "last used": "was last used by",
+}
+_OF_NETWORKS = ("is it", "contains it", "is within it")
+_OFTEN_WITH_MORE_USERS = ("disk", "physical_disk", "radio")
+# These can refer only to devices and their ports.
+_USERS_OF_DEVICES = ("lag", "switch_stack", "mc_lag_domain", "device_tag", "ap_group")
+_NOT_COLLECTED_OF_AN_FMC = (
+    "Not searched, because not collected: platform settings, remote access VPN, ACLs, dynamic routing."
 )
+
+
+class _Search(NamedTuple):
+    subject: str
+    # The things that the ref names; none for an address or a port.
+    items: list[Item]
+    relations: list[Relation]
+    # Why there may be users although none is found.
+    doubt: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 def references(
     context: Context,
-    ref: Annotated[str, "An object, network, switch, AP, server or client; or an address."],
+    ref: Annotated[str, "Any thing's name; or an address, subnet, range or port (tcp/443)."],
     at: At = "",
     controller: Controller = "",
     site: Site = "",
@@ -47,95 +61,169 @@ def references(
     moment = Moment(context, parse_at(context, at))
     selection = select(context, controller, site, kind)
     require_collected(context, selection, moment.at)
-    notes = []
-    if span := address_span(ref):
-        subject, items = ref, moment.some(list(MACHINES), selection.where.also("ip = ?", parse_ip(ref)))
-        items = [item for item in items if item["online"] is not False]
-        rows = list(_by_address(moment, select(context, controller, site).where, span))
-    else:
-        found = _one_thing(moment, selection, ref)
-        if isinstance(found, Answer):
-            return found
-        items, subject = found, f"{found[0].kind} {found[0].name}"
-        rows = [row for item in items for row in _by_key(moment, item)]
-        if items[0].kind in MACHINES and (span := address_span(items[0]["ip"] or "")):
-            rows += _by_address(moment, same_space(moment, items[0]), span, is_exact=True)
-    rows = [row for item in items for row in outage(moment, item)] + rows
-    own = {(item.controller, item.kind, item.key) for item in items}
-    unique = {(row["controller"], row["kind"], row["key"], row["relation"]): row for row in reversed(rows)}
-    rows = [row for key, row in reversed(unique.items()) if key[:3] not in own]
-    rows.sort(
-        key=lambda row: (row["relation"] != "goes down", row["kind"] == "client" and row["relation"] == "goes down")
-    )
+    everywhere = select(context, controller, site)
+    search = _by_value(moment, selection, everywhere, ref) or _by_name(moment, selection, ref)
+    if isinstance(search, Answer):
+        return search
+    relations = _in_order(search)
+    searched = _searched(moment, everywhere, search.items, relations)
+    is_of_an_fmc = _may_be_used_by_an_fmc(context, searched, search.items)
 
-    parts = [
-        f"{label} {', '.join(counted(count, kind) for kind, count in tally.items())}"
-        for relation, label in (("goes down", "takes down"), ("uses", "is used by"))
-        if (tally := Counter(row["kind"] for row in rows if row["relation"] == relation))
-    ]
-    if any(row["detail"] == "on Wi-Fi" for row in rows):
+    notes = list(search.notes)
+    if any(relation.detail == "on Wi-Fi" for relation in relations):
         notes.append("Wi-Fi clients may move to another access point.")
-    if any(context.snapshot.products[item.controller] == "fmc" and item.kind in OBJECT_KINDS for item in items):
-        notes.append(
-            "Not searched, because not collected: platform settings, remote access VPN, ACLs, dynamic routing."
-        )
-    controllers = {item.controller for item in items} | {row["controller"] for row in rows}
-    everything = select(context, controller) if not controllers else select(context)
-    feeds = [feed for feed in everything.feeds if not controllers or feed.controller in controllers]
-    notes += moment_notes(
-        context, Selection(everything.where, everything.feed_where, feeds).about(moment.kinds_read), moment.at
-    )
-    headline = f"{subject}{as_of(context, moment.at)} {'; '.join(parts) or 'is used by nothing that is collected'}."
+    subject = search.subject + as_of(context, moment.at)
+    if relations:
+        headline = f"{subject} {_tally(relations)}."
+        if search.items and search.items[0].kind in _OFTEN_WITH_MORE_USERS:
+            notes.append(f"There may be more: {search.doubt}.")
+        if is_of_an_fmc:
+            notes.append(_NOT_COLLECTED_OF_AN_FMC)
+    else:
+        headline = _none_found(moment, subject, search, searched)
+        if is_of_an_fmc:
+            headline += f" {_NOT_COLLECTED_OF_AN_FMC}"
+    notes += moment_notes(context, searched, moment.at)
+
+    page = relations[offset : offset + context.rows_for(limit)]
+    conditions = conditions_of(context, (relation.item for relation in page), moment.at)
+    rows = [_row(relation) | {"conditions": conditions.get(relation.item.entity_id)} for relation in page]
 
     def brief(row: Row) -> Row:
-        return context.place(row) | {name: row[name] for name in ("relation", "kind", "name", "through", "detail")}
+        shown = ("relation", "kind", "name", "through", "detail", "conditions")
+        return context.place(row) | {name: row[name] for name in shown}
 
-    return Answer(headline, rows[offset : offset + context.rows_for(limit)], notes, brief, len(rows), offset)
+    return Answer(headline, rows, notes, brief, len(relations), offset)
 
 
-def _one_thing(moment: Moment, selection: Selection, ref: str) -> list[Item] | Answer:
-    """A server is a client of the network too, and both are meant."""
+def _by_value(moment: Moment, selection: Selection, everywhere: Selection, ref: str) -> _Search | None:
+    """Return the search for addresses or ports; None if the ref is a name."""
+    if span := address_span(ref):
+        holders = moment.some(list(MACHINES), selection.where.also("ip = ?", ip)) if (ip := parse_ip(ref)) else []
+        relations = list(users_of_addresses(moment, everywhere.where, span))
+        relations += [one for holder in holders if holder["online"] is not False for one in outage(moment, holder)]
+        return _Search(ref, [], relations, notes=("Rules for any address are not listed.",))
+    ports = parse_ports(ref)
+    # A room's access point may be called 101.
+    if not ports or _is_a_name(moment, selection, ref):
+        return None
+    span = ports.span
+    numbers = str(span.low) if span.low == span.high else f"{span.low}-{span.high}"
+    return _Search(
+        f"{ports.protocol}/{numbers}" if ports.protocol else f"Port {numbers}",
+        [],
+        list(users_of_ports(moment, everywhere.where, ports)),
+        "the ports that machines listen on are not collected",
+        ("Rules for every port are not listed, nor containers on the host's network that declare no ports.",),
+    )
+
+
+def _is_a_name(moment: Moment, selection: Selection, ref: str) -> bool:
+    where = selection.where.also("name = ?", ref)
+    if not selection.kinds:
+        # An object that is called after its port is found by that port, with whatever else names it.
+        where = where.also("kind <> 'port_object'")
+    source = versions(where, moment.at)
+    return bool(moment.context.snapshot.rows(f"SELECT 1 FROM {source.text} LIMIT 1", source.parameters))
+
+
+def _by_name(moment: Moment, selection: Selection, ref: str) -> _Search | Answer:
+    """Return the search for one thing, or the candidates. A server is also a client, and both are meant."""
     things = [thing for thing in all_called(moment.context, selection, ref, moment.at) if thing.is_present]
-    if not things:
+    items = moment.some(sorted({thing.kind for thing in things}), ids_of(things))
+    if not items:
         raise NothingKnownError(
             f"{ref[:80]!r} is not there{as_of(moment.context, moment.at)}. Ask history, or give another `at`."
         )
-    items = moment.some(sorted({thing.kind for thing in things}), ids_of(things))
     if len(items) > 1 and not (items[0]["mac"] and len({item["mac"] for item in items}) == 1):
         candidates = resolve(moment.context, selection, ref, moment.at)
         if isinstance(candidates, Answer):
             return candidates
-    return sorted(items, key=lambda item: item.kind != "device")
+    items.sort(key=lambda item: item.kind != "device")
+    relations = [relation for item in items for relation in dependents(moment, item)]
+    notes = (f"For the port of that number, ask about tcp/{ref} or udp/{ref}.",) if ref.isdecimal() else ()
+    return _Search(f"{items[0].kind} {items[0].name}", items, relations, why_users_may_be_unknown(items[0]), notes)
 
 
-def _user_kinds(moment: Moment, used: str) -> list[str]:
-    return [
+def _in_order(search: _Search) -> list[Relation]:
+    """Return each relation once. Clients, and rules that a controller made, are many and so come last of their sort."""
+    own = {item.entity_id for item in search.items}
+    unique: dict[tuple[int, Sort], Relation] = {}
+    for relation in search.relations:
+        if relation.item.entity_id not in own:
+            unique.setdefault((relation.item.entity_id, relation.sort), relation)
+    current = [one for one in unique.values() if one.sort != "last used" or (one.item.entity_id, "uses") not in unique]
+    sorts = list(_VERBS)
+    return sorted(
+        current, key=lambda one: (sorts.index(one.sort), bool(one.item["generated"]), one.item.kind == "client")
+    )
+
+
+def _searched(moment: Moment, everywhere: Selection, items: list[Item], relations: list[Relation]) -> Selection:
+    """Return the feeds that the answer rests on."""
+    if not items:
+        return everywhere.about(moment.kinds_read)
+    context = moment.context
+    places = {(item.controller, item.site) for item in (*items, *(relation.item for relation in relations))}
+    controllers = {controller for controller, _ in places}
+    selection = select(context, ",".join(sorted(controllers))).about(moment.kinds_read)
+    feeds = [
+        feed
+        for feed in selection.feeds
+        if (feed.controller, feed.site) in places or context.snapshot.products[feed.controller] != "unifi"
+    ]
+    return Selection(selection.where, selection.feed_where, feeds or selection.feeds)
+
+
+def _may_be_used_by_an_fmc(context: Context, searched: Selection, items: list[Item]) -> bool:
+    if items and items[0].kind not in (*OBJECT_KINDS, "zone", "interface"):
+        return False
+    return any(context.snapshot.products[feed.controller] == "fmc" for feed in searched.feeds)
+
+
+def _tally(relations: list[Relation]) -> str:
+    parts = []
+    for sort, verb in _VERBS.items():
+        items = [relation.item for relation in relations if relation.sort == sort]
+        if not items:
+            continue
+        if sort in _OF_NETWORKS:
+            parts.append(f"{verb} {listed((f'{item.kind} {item.name}' for item in items), 4)}")
+        else:
+            kinds = Counter(item.kind for item in items)
+            parts.append(f"{verb} {', '.join(counted(count, kind, _plural(kind)) for kind, count in kinds.items())}")
+    return "; ".join(parts)
+
+
+def _plural(kind: str) -> str:
+    return kind.replace("policy", "policies") if kind.endswith("policy") else f"{kind}s"
+
+
+def _none_found(moment: Moment, subject: str, search: _Search, searched: Selection) -> str:
+    """Return "used by nothing" only if all that could use it was read and searched."""
+    is_of_a_device = any(item.kind in ("device", "port") for item in search.items)
+    sites = defaultdict(list)
+    for feed in searched.feeds:
+        if is_of_a_device or feed.kind not in _USERS_OF_DEVICES:
+            sites[feed.controller, feed.kind].append(feed.site)
+    unread = {
         kind
-        for kind in moment.context.snapshot.kinds
-        if kind not in _NOT_USERS
-        or (used not in (*MACHINES, *OBJECT_KINDS) and kind in ("client", "device", "interface", "port"))
-    ]
+        for (controller, kind), own in sites.items()
+        if not moment.was_read_whole(controller, kind, own[0] if len(own) == 1 else "")
+    }
+    doubts = [search.doubt] if search.doubt else []
+    if unread:
+        doubts.append(f"not all of these were read: {', '.join(sorted(unread))}")
+    if doubts:
+        return f"{subject} has no known user, but may have one: {'; and '.join(doubts)}."
+    return f"{subject} is used by nothing that is collected."
 
 
-def _by_key(moment: Moment, item: Item) -> Iterator[Row]:
-    for use in uses(moment, item.controller, [item.key], _user_kinds(moment, item.kind)):
-        if use.user["online"] is not False or use.user.kind != "client":
-            yield relation_row(use.user, "uses", " < ".join(use.through), use.field)
-
-
-def _by_address(moment: Moment, where: Sql, span: Span, *, is_exact: bool = False) -> Iterator[Row]:
-    """Whatever holds it, short of every address. Of a machine's address, only what names nothing wider."""
-    kinds = [
-        kind for kind in _user_kinds(moment, "address_object") if kind not in ("container", "network", "docker_network")
-    ]
-    widest = "s.high = s.low" if is_exact else "s.low > 0"
-    holders = moment.some(kinds, where.also(f"len(list_filter({containing(span)}, lambda s: {widest})) > 0"))
-    for holder in holders:
-        yield relation_row(holder, "uses", None, holder["value"] or "the address")
-    for controller in sorted({holder.controller for holder in holders}):
-        own = [holder for holder in holders if holder.controller == controller]
-        objects = {
-            holder["object"] or holder.key: holder.name for holder in own if holder.kind in (*OBJECT_KINDS, "override")
-        }
-        for use in uses(moment, controller, list(objects), kinds) if objects else ():
-            yield relation_row(use.user, "uses", " < ".join([objects[use.origin], *use.through]), use.field)
+def _row(relation: Relation) -> Row:
+    item = relation.item
+    details = [relation.detail] if relation.detail else []
+    if item["enabled"] is False:
+        details.append("disabled")
+    identity = {"controller": item.controller, "site": item.site or None, "kind": item.kind, "key": item.key}
+    how = {"relation": relation.sort, "through": relation.through, "detail": ", ".join(details) or None}
+    return identity | {"name": item.name} | how

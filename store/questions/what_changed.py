@@ -20,6 +20,7 @@ from store.asking.refs import Thing, each_called, firewall_notes, ids_of, narrow
 from store.asking.selection import EVERYTHING, Selection, Sql, select
 from store.asking.times import Window, parse_window
 from store.errors import BadArgumentError
+from store.folding import fold
 from store.relations.consequences import FIELDS_OF_MEANING, MAX_NOTES, OF_MEANING, consequences
 from store.relations.users import Use
 from store.wording import choose, counted, listed, unknown
@@ -271,7 +272,7 @@ def _by_actor(context: Context, actor: str) -> Sql:
     )
     names = [name for (name,) in known]
     # Where the log leaves a doubt, a change has several.
-    meant = [name for name in names if actor.casefold() in name.casefold().split(" or ")]
+    meant = [name for name in names if fold(actor) in fold(name).split(" or ")]
     if not meant:
         raise unknown("actor", actor, (part for name in names for part in name.split(" or ")))
     return Sql("list_has_any([actor] || string_split(actor, ', '), ?)", [meant])

@@ -14,6 +14,11 @@ from store.catalogue import OBJECT_KINDS, Kind, texts_of
 POSSIBLE_KEY = r'"([\w:-]{12,})"'
 # What uses one of these stands for it in turn.
 _CARRIERS = (*OBJECT_KINDS, "zone", "port_profile", "ap_group")
+# These only describe other things, or have nothing in which they could name one.
+_NEVER_USERS = (
+    *("hit_count", "undeployed", "mention", "site", "system", "health", "firewall", "application", "neighbour_ap"),
+    *("voucher", "radio", "parity_check", "physical_disk", "plugin", "ups", "licence", "caller", "api_key"),
+)
 _MAX_PLAIN_SEARCHES = 8
 # Beyond this many keys, reading every candidate is quicker than searching each for them.
 _MAX_KEYS_IN_A_PATTERN = 500
@@ -41,6 +46,11 @@ class Reference(NamedTuple):
             overridden: str = self.user["object"]
             return overridden
         return self.user.key if self.user.kind in _CARRIERS else None
+
+
+def user_kinds(moment: Moment) -> list[str]:
+    """Return the kinds whose things can use another."""
+    return [kind for kind in moment.context.snapshot.kinds if kind not in _NEVER_USERS]
 
 
 def uses(moment: Moment, controller: str, keys: list[str], kinds: list[str], where: Sql = EVERYTHING) -> list[Use]:
