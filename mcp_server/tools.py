@@ -70,4 +70,6 @@ def _as_text(value: object) -> object:
 
 
 def one_line(error: Exception) -> str:
-    return printable(str(error).replace("\n", " "))[:_LONGEST_ERROR]
+    """Return an error's message as one line of a bounded length."""
+    text = printable(str(error).replace("\n", " "))
+    return text if len(text) <= _LONGEST_ERROR else f"{text[: _LONGEST_ERROR - 1]}…"

@@ -87,6 +87,16 @@ def address_span(text: str) -> Span | None:
     return Span(network.version, low, low + network.num_addresses - 1)
 
 
+def format_address(span: Span) -> str:
+    """Return a spelling of an address or a run of them that `address_span` reads back."""
+    address = ipaddress.IPv4Address if span.family == 4 else ipaddress.IPv6Address
+    if span.mask:
+        return f"{address(span.low)}/{address(span.mask)}"
+    if span.size:
+        return f"{address(span.low)}-{address(span.high)}"
+    return str(address(span.low))
+
+
 def port_spans(text: str) -> list[Span]:
     """The spans of a list such as 80,8000-8010."""
     ranges = filter(None, map(_PORT_RANGE.fullmatch, text.split(",")))

@@ -1,120 +1,230 @@
 """Conditions as people write them, such as `online=false, vlan>10, name~cam`, as SQL over a kind's view."""
 
-import ipaddress
 import math
+import operator
 import re
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from datetime import datetime
+from typing import NamedTuple
 
 from store.addresses import parse_ip, parse_mac
+from store.asking.event_times import resolve_event_time
+from store.asking.fields import Field, field_called, natural_order
 from store.asking.question import Context
-from store.asking.selection import Sql
-from store.asking.times import format_time, parse_time
-from store.catalogue import SITE, Kind
+from store.asking.selection import Sql, among
+from store.asking.text_search import any_of, containing_text, has_any
+from store.asking.times import format_time, parse_extent
+from store.catalogue import Kind
 from store.errors import BadArgumentError
+from store.folding import fold, folded_sql
+from store.sought import PROTOCOL_SPELLINGS, Sought, fragment_pattern, parse_sought_address, parse_sought_port
 from store.wording import choose
 
 _OPERATORS = r"(?:!=|<>|!~|>=|<=|==|=|~|>|<)"
-_NAME = r"[A-Za-z_][\w.]*"
-_CONDITION = re.compile(rf"\s*({_NAME})\s*({_OPERATORS})\s*(.*?)\s*", re.DOTALL)
-# Only where another condition follows, so that a value may have a comma or an "and".
-_SEPARATOR = re.compile(rf"\s*(?:,|;|&+|\sand\s|\s)\s*(?={_NAME}\s*{_OPERATORS})", re.IGNORECASE)
+_NAME = r"[A-Za-z_][\w.]*+"
+_CONDITION = re.compile(rf"(?P<field>{_NAME})\s*+(?P<operator>{_OPERATORS})(?P<value>.*)", re.DOTALL)
+# Only where another condition follows, so that a value may have a comma or an "and". Each of these patterns enters
+# a run of spaces only at its start, and never gives any back, so that its time is linear.
+_SEPARATOR = re.compile(rf"(?<![\s,;&])[\s,;&]++(?:and\s++)?(?={_NAME}\s*+{_OPERATORS})", re.IGNORECASE)
+_IS_NULL = re.compile(r"(?<!\s)\s++is\s++(not\s++)?null\b", re.IGNORECASE)
+_ALTERNATIVE = re.compile(rf"( or |\|)\s*+{_NAME}\s*+{_OPERATORS}", re.IGNORECASE)
 _OR = re.compile(r"\|+|,| or ", re.IGNORECASE)
-_ALTERNATIVE = re.compile(rf"( or |\|)\s*{_NAME}\s*{_OPERATORS}", re.IGNORECASE)
-_IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
 _NUMBER = re.compile(r"(-?[0-9.]+(?:e[0-9]{1,2})?) ?(?:([kmgtp])(i?)b)?", re.IGNORECASE)
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _SYNONYMS = {"==": "=", "<>": "!="}
+_COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _FORMS = "Write conditions with commas between, such as online=false, vlan>10, name~cam, state=exited|paused, ip!=null."
-_SITE_NAME = (
-    f"coalesce((SELECT any_value(name) FROM internal.identity i WHERE i.kind = '{SITE}' "
-    "AND i.controller = t.controller AND i.key = t.site), t.site)"
-)
-
-
-class Field(NamedTuple):
-    name: str
-    sql_type: str
-    # Over the kind's view, called `t`.
-    expression: str
-
-    @property
-    def is_list(self) -> bool:
-        return self.sql_type.endswith("[]")
-
-    @property
-    def sort_key(self) -> str:
-        return _natural(self.expression) if self.sql_type == "VARCHAR" else self.expression
+_MAX_CONDITIONS = 20
+_MAX_VALUES = 200
 
 
 class Condition(NamedTuple):
+    """One condition, understood."""
+
     field: Field
-    sql: Sql
+    # What a row must meet, or with `is_negated` must not. It is never NULL.
+    test: Sql
+    is_negated: bool
     # With any time as it was understood.
     shown: str
+    # The addresses and ports that it asks for.
+    sought: list[Sought]
+
+    @property
+    def sql(self) -> Sql:
+        return Sql(f"NOT {self.test.text}", self.test.parameters) if self.is_negated else self.test
 
 
-def field_called(kind: Kind, name: str) -> Field:
-    if re.fullmatch(r"attributes(\.[\w-]+)+", name):
-        path = ".".join(f'"{part}"' for part in name.split(".")[1:])
-        return Field(name, "VARCHAR", f"(t.attributes->>'$.{path}')")
-    types = {"controller": "VARCHAR", "site": "VARCHAR", "key": "VARCHAR"}
-    types |= {"policy": "VARCHAR", "position": "BIGINT"} if kind.is_ordered else {}
-    types |= {column.name: column.sql_type for column in kind.columns.values()} | {"attributes": "JSON"}
-    if name not in types and (measured := [metric.name for metric in kind.metrics if metric.name.startswith(name)]):
-        raise BadArgumentError(f"{measured[0]} is measured at each poll: ask metrics.")
-    name = choose("field", name, types)
-    return Field(name, types[name], _SITE_NAME if name == "site" else f't."{name}"')
+class Filter:
+    """Reads conditions on the things of one kind. `rows` is a FROM and WHERE clause for all of those things."""
 
+    def __init__(self, context: Context, kind: Kind, rows: Sql, controller: str = "", site: str = "") -> None:
+        self._context = context
+        self._kind = kind
+        self._rows = rows
+        self._controller = controller
+        self._site = site
+        self._distinct_values: dict[str, list[str]] = {}
 
-def parse_conditions(context: Context, kind: Kind, text: str) -> list[Condition]:
-    text = _IS_NULL.sub(lambda found: "!=null" if found[1] else "=null", text)
-    if _ALTERNATIVE.search(text):
-        raise BadArgumentError(f"All conditions must hold; for `or` across fields, use sql. {_FORMS}")
-    conditions = []
-    for part in _SEPARATOR.split(text) if text else ():
-        if not (found := _CONDITION.fullmatch(part.rstrip(", "))):
-            raise BadArgumentError(f"Cannot read the condition {part.strip()[:80]!r}. {_FORMS}")
-        field, operator = field_called(kind, found[1]), _SYNONYMS.get(found[2], found[2])
-        texts = [alternative.strip().strip("'\"") for alternative in _OR.split(found[3])]
-        if field.sql_type == "TIMESTAMPTZ" or operator[0] in "<>":
-            texts = [found[3].strip("'\"")]
-        # In a rule, an empty list is any.
-        texts += ["null"] * (kind.is_ordered and "any" in map(str.lower, texts))
-        whole = [found[3].strip("'\"")] * (len(texts) > 1 and field.sql_type.startswith("VARCHAR"))
-        tests = [_test(context, field, operator.lstrip("!"), alternative) for alternative in texts + whole]
-        either = f"coalesce({' OR '.join(f'({test.text})' for test in tests)}, false)"
-        sql = Sql("NOT " * operator.startswith("!") + either, [value for test in tests for value in test.parameters])
-        if field.sql_type == "TIMESTAMPTZ" and len(sql.parameters) == 1:
-            texts = [format_time(sql.parameters[0], context.now)]
-        conditions.append(Condition(field, sql, f"{field.name}{operator}{'|'.join(texts)[:80]}"))
-    return conditions
+    def parse(self, text: str) -> list[Condition]:
+        """Return the conditions of a `where` argument, all of which must hold."""
+        text = _IS_NULL.sub(lambda found: "!=null" if found[1] else "=null", text)
+        if _ALTERNATIVE.search(text):
+            raise BadArgumentError(f"All conditions must hold; for `or` across fields, use sql. {_FORMS}")
+        parts = _SEPARATOR.split(text) if text else []
+        if len(parts) > _MAX_CONDITIONS or len(_OR.findall(text)) >= _MAX_VALUES:
+            raise BadArgumentError(
+                f"where takes at most {_MAX_CONDITIONS} conditions and {_MAX_VALUES} values. For more, use sql."
+            )
+        return [self._condition(part) for part in parts]
 
+    def _condition(self, text: str) -> Condition:
+        found = _CONDITION.fullmatch(text.strip().rstrip(", "))
+        if not found:
+            raise BadArgumentError(f"Cannot read the condition {text.strip()[:80]!r}. {_FORMS}")
+        field = field_called(self._kind, found["field"])
+        written = _SYNONYMS.get(found["operator"], found["operator"])
+        comparison = written.lstrip("!")
+        whole = _unquoted(found["value"])
+        values = [whole]
+        if field.sql_type == "TIMESTAMPTZ" and not (comparison == "=" and _means_null(whole)):
+            moment = self._time(field, comparison, whole)
+            tests = [Sql(f"{field.expression} {comparison} ?", [moment])]
+            values = [format_time(moment, self._context.now)]
+        elif comparison in _COMPARISONS:
+            tests = [self._compared(field, comparison, whole)]
+        else:
+            values = [_unquoted(value) for value in _OR.split(found["value"])]
+            # In a rule, an empty list is any.
+            if self._kind.is_ordered and "any" in map(str.lower, values):
+                values.append("null")
+            tests = self._alternatives(field, comparison, values, whole)
+        either = any_of(tests)
+        sought = [one for value in values if comparison in "=~" and (one := _sought(field, comparison, value))]
+        return Condition(
+            field,
+            Sql(f"coalesce({either.text}, false)", either.parameters),
+            is_negated=written.startswith("!"),
+            shown=f"{field.name}{written}{_shortened('|'.join(values))}",
+            sought=sought,
+        )
 
-def _test(context: Context, field: Field, operator: str, text: str) -> Sql:
-    if text.lower() in ("null", "") and operator == "=":
-        return Sql(f"{field.expression} IS NULL" + f" OR len({field.expression}) = 0" * field.is_list)
-    if field.is_list:
-        member = _test(context, Field(field.name, "VARCHAR", "member"), operator, text)
-        return Sql(f"len(list_filter({field.expression}, lambda member: {member.text})) > 0", member.parameters)
-    if operator == "~":
-        return Sql(f"contains(lower({field.expression}::VARCHAR), lower(?))", [text])
-    if field.sql_type not in ("VARCHAR", "JSON"):
-        if field.sql_type == "TIMESTAMPTZ" and operator == "=":
+    def _time(self, field: Field, comparison: str, text: str) -> datetime:
+        if comparison not in _COMPARISONS:
             raise BadArgumentError(f"Compare a time with > or <: {field.name}>7d means within the last 7 days.")
-        return Sql(f"{field.expression} {operator} ?", [_typed(context, field, text)])
-    if operator != "=":
-        return Sql(f"{field.sort_key} {operator} {_natural('?')}", [text])
-    if field.name.rpartition("_")[2] == "ip" and (network := _network(text)):
-        ends = [str(network.network_address), str(network.broadcast_address)]
-        return Sql(f"{field.sort_key} BETWEEN {_natural('?')} AND {_natural('?')}", ends)
-    spellings = [text.lower(), *filter(None, [parse_mac(text), parse_ip(text)])]
-    spellings += [f"tcp/{text}", f"udp/{text}"] * field.name.endswith("ports")
-    return Sql(f"list_contains(?, lower({field.expression}::VARCHAR))", [spellings])
+        text, _ = resolve_event_time(self._context, text, self._controller, self._site)
+        period = parse_extent(field.name, text, self._context.now)
+        return period.end if comparison == "<=" else period.start
+
+    def _compared(self, field: Field, comparison: str, text: str) -> Sql:
+        """Of a list, a range or a network, any part may meet the comparison."""
+        if field.sql_type == "JSON":
+            raise BadArgumentError(f"{field.name} has no order. Compare one of them, such as attributes.vlan>10.")
+        if not field.is_text:
+            return Sql(f"{field.expression} {comparison} ?", [_typed(field, text)])
+        sought = _sought(field, comparison, text)
+        if not sought:
+            return _on_members(
+                field, lambda value: Sql(f"{natural_order(value)} {comparison} {natural_order('?')}", [text])
+            )
+        compare = _COMPARISONS[comparison]
+        bound = sought.span.high if comparison in (">", "<=") else sought.span.low
+
+        def meets_it(value: str) -> bool:
+            return any(compare(span.low, bound) or compare(span.high, bound) for span in sought.spans_in(value))
+
+        return self._with_protocol(self._having(field, meets_it), sought)
+
+    def _alternatives(self, field: Field, comparison: str, values: list[str], whole: str) -> list[Sql]:
+        """The tests of = or ~, of which one must hold."""
+        tests = []
+        if comparison == "=" and any(map(_means_null, values)):
+            is_empty = f" OR len({field.expression}) = 0" if field.is_list else ""
+            tests.append(Sql(f"{field.expression} IS NULL{is_empty}"))
+            values = [value for value in values if not _means_null(value)]
+        if comparison == "=" and not field.is_text and field.sql_type != "JSON":
+            return tests + [Sql(f"{field.expression} = ?", [_typed(field, value)]) for value in values]
+        # A name may itself have a comma or an "or".
+        if field.is_text and len(values) > 1:
+            values = [*values, whole]
+        tests += self._address_tests(field, comparison, values)
+        if comparison == "~":
+            return tests + [_containing(field, value) for value in values if not _sought(field, comparison, value)]
+        return tests + _equal_to(field, values)
+
+    def _address_tests(self, field: Field, comparison: str, values: list[str]) -> list[Sql]:
+        tests = []
+        for value in values:
+            sought = _sought(field, comparison, value)
+            # An `ip` is one address in one spelling, so equality says it all.
+            if not sought or (field.name == "ip" and comparison == "=" and parse_ip(value)):
+                continue
+            # Everything overlaps 0.0.0.0/0, so among networks it means itself, as in a default route.
+            if value.endswith("/0") and field.name.rpartition("_")[2] != "ip":
+                test = self._having(field, sought.is_exactly_in)
+            else:
+                test = self._having(field, sought.is_in)
+            tests.append(self._with_protocol(test, sought))
+        return tests
+
+    def _having(self, field: Field, is_wanted: Callable[[str], bool]) -> Sql:
+        """DuckDB cannot read addresses, so Python picks among the values that the field has."""
+        if field.name not in self._distinct_values:
+            value = f"unnest({field.expression})" if field.is_list else f"{field.expression}::VARCHAR"
+            found = self._context.snapshot.rows(
+                f"SELECT DISTINCT {value} FROM {self._rows.text}", self._rows.parameters
+            )
+            self._distinct_values[field.name] = [value for (value,) in found if value]
+        wanted = list(filter(is_wanted, self._distinct_values[field.name]))
+        return has_any(field.expression, wanted) if field.is_list else among(f"{field.expression}::VARCHAR", wanted)
+
+    def _with_protocol(self, test: Sql, sought: Sought) -> Sql:
+        if not sought.protocol or "protocol" not in self._kind.columns:
+            return test
+        return test.also("t.protocol IS NULL OR lower(t.protocol) IN ?", list(PROTOCOL_SPELLINGS[sought.protocol]))
 
 
-def _typed(context: Context, field: Field, text: str) -> Any:
-    if field.sql_type == "TIMESTAMPTZ":
-        return parse_time(field.name, text, context.now)
+def _sought(field: Field, comparison: str, text: str) -> Sought | None:
+    """The address or port that a value means in this field. Free text can mention an address, but is not one."""
+    if field.content == "ports":
+        return parse_sought_port(text)
+    if field.content in ("addresses", "anything") or (field.content == "free text" and comparison == "~"):
+        return parse_sought_address(text)
+    return None
+
+
+def _equal_to(field: Field, values: list[str]) -> list[Sql]:
+    """A reference is also equal to its key, which for a device or a client is its MAC."""
+    if not values:
+        return []
+    spellings = {spelling for value in values for spelling in (fold(value), parse_mac(value), parse_ip(value))}
+    wanted = sorted(filter(None, spellings))
+
+    def is_wanted(value: str) -> Sql:
+        return Sql(f"list_contains(?, {folded_sql(value, ' '.join(wanted))})", [wanted])
+
+    tests = [_on_members(field, is_wanted)]
+    if field.key_expression:
+        keys = sorted({*values, *wanted})
+        tests.append(has_any(field.key_expression, keys) if field.is_list else among(field.key_expression, keys))
+    return tests
+
+
+def _containing(field: Field, text: str) -> Sql:
+    if field.content in ("addresses", "free text", "anything") and (pattern := fragment_pattern(text)):
+        return _on_members(field, lambda value: Sql(f"regexp_matches({value}, ?)", [pattern]))
+    return _on_members(field, lambda value: containing_text(value, text))
+
+
+def _on_members(field: Field, test_of: Callable[[str], Sql]) -> Sql:
+    """Apply a test of text to a field, or to each member of a list."""
+    if not field.is_list:
+        return test_of(f"{field.expression}::VARCHAR")
+    test = test_of("member")
+    return Sql(f"len(list_filter({field.expression}, lambda member: {test.text})) > 0", test.parameters)
+
+
+def _typed(field: Field, text: str) -> bool | float:
     if field.sql_type == "BOOLEAN":
         return _TRUTHS[choose(f"value for {field.name}", text.lower(), _TRUTHS)]
     try:
@@ -124,14 +234,13 @@ def _typed(context: Context, field: Field, text: str) -> Any:
         raise BadArgumentError(f"{field.name} is a number, and {text[:80]!r} is not.") from None
 
 
-def _network(text: str) -> ipaddress.IPv4Network | None:
-    try:
-        return ipaddress.IPv4Network(text, strict=False) if "/" in text else None
-    except ValueError:
-        return None
+def _means_null(text: str) -> bool:
+    return text.lower() in ("null", "")
 
 
-def _natural(expression: str) -> str:
-    """Sorts 9 before 10 inside text, as addresses, versions and port names need."""
-    padded = rf"regexp_replace(lower({expression}), '(\d+)', '{'0' * 11}\1', 'g')"
-    return rf"regexp_replace({padded}, '0*(\d{{12,}})', '\1', 'g')"
+def _unquoted(text: str) -> str:
+    return text.strip().strip("'\"")
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 80 else f"{text[:79]}…"

@@ -85,6 +85,8 @@ class Answer:
     # The rows are candidates, which a script must not take for the answer.
     is_unresolved: bool = False
     png: bytes | None = None
+    # Columns that hold several conditions of a rule, which a front end must not cut to save room.
+    whole_columns: tuple[str, ...] = ()
 
     def paging_note(self, shown: int) -> list[str]:
         end = self.offset + shown

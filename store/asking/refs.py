@@ -3,17 +3,22 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from store.addresses import parse_ip, parse_mac
+from store.addresses import Span, address_span, parse_ip, parse_mac
 from store.asking.coverage import freshness_notes
 from store.asking.question import Answer, Context
-from store.asking.selection import Selection, Sql, among
-from store.asking.things import as_of, versions
-from store.asking.times import format_window
-from store.errors import NothingKnownError
-from store.folding import fold, folded_sql, search_sql
+from store.asking.selection import EVERYTHING, Selection, Sql, among
+from store.asking.span_sql import containing, huge
+from store.asking.text_search import any_of, containing_text, in_search_column
+from store.asking.things import as_of, held, versions
+from store.asking.times import format_time, format_window
+from store.errors import BadArgumentError, NothingKnownError
+from store.folding import fold, folded_sql
+from store.sought import parse_sought
 from store.wording import commas, listed
 
 _MOST_CANDIDATES = 50
+_MAX_SPELLS = 4
+_MAX_REFS = 50
 
 
 class Thing(NamedTuple):
@@ -26,6 +31,15 @@ class Thing(NamedTuple):
     # False if it had been removed by the time asked about, or was yet to come.
     is_present: bool
     is_online: bool | None
+
+
+class Spell(NamedTuple):
+    """From when to when a thing was a certain way. There is no end while it still is."""
+
+    kind: str
+    name: str
+    start: datetime
+    end: datetime | None
 
 
 class Resolved(NamedTuple):
@@ -54,27 +68,63 @@ def resolve(context: Context, selection: Selection, ref: str, at: datetime | Non
 def all_called(context: Context, selection: Selection, ref: str, at: datetime | None) -> list[Thing]:
     if matches := _matches(context, selection.where, ref, at):
         return matches
-    past = past_holder_notes(context, selection.where, ip) if (ip := parse_ip(ref)) else []
+    past = past_holder_notes(context, selection.where, ref, at)
     caveats = " ".join(past + freshness_notes(context, selection))
     raise NothingKnownError(f"Nothing is called {ref[:80]!r}{as_of(context, at)}. Try find. {caveats}")
 
 
-def past_holder_notes(context: Context, where: Sql, ip: str) -> list[str]:
-    where = where.also("ip = ?", ip)
-    holders = context.snapshot.rows(
-        "SELECT kind, arg_max(name, valid_to), min(valid_from), max(valid_to) FROM internal.closed_version "
-        f"WHERE {where.text} GROUP BY entity_id, kind ORDER BY 4 DESC, 1",
-        where.parameters,
+def past_holder_notes(context: Context, where: Sql, address: str, at: datetime | None = None) -> list[str]:
+    """Return a note on what had exactly this address, network or range at other times, but not at this one."""
+    span = address_span(address)
+    if not span:
+        return []
+    # Reading spans is slow, and most old versions are those of clients.
+    if span.family == 4 and not span.size:
+        where = where.also("contains(search, ?)", address)
+    else:
+        where = where.also("kind <> 'client' OR ip = ?", parse_ip(address))
+    spells = [
+        f"{spell.kind} {spell.name} {_during(context, spell)}"
+        for spell in spells_at_other_times(context, where.also(_has_exactly(span)), at)
+    ]
+    if not spells:
+        return []
+    rest = " Give `at`, or use sql on the _history views, for the rest." if len(spells) > _MAX_SPELLS else ""
+    return [f"At other times it was the address of: {listed(spells, _MAX_SPELLS)}.{rest}"]
+
+
+def spells_at_other_times(context: Context, where: Sql, at: datetime | None) -> list[Spell]:
+    """Return the things that met a condition at some time but not at this one, the latest first."""
+    then = held(EVERYTHING, at, "thing")
+    found = context.snapshot.rows(
+        "SELECT kind, arg_max(name, valid_from), min(valid_from), if(bool_or(valid_to IS NULL), NULL, max(valid_to)) "
+        f"FROM internal.version thing WHERE {where.text} GROUP BY entity_id, kind HAVING NOT bool_or({then.text}) "
+        "ORDER BY 4 DESC NULLS FIRST, 1, 2",
+        [*where.parameters, *then.parameters],
     )
-    spells = (f"{kind} {name} in {format_window(first, last, context.now)}" for kind, name, first, last in holders)
-    return [f"At other times it was the address of: {listed(spells, 4)}."] if holders else []
+    return [Spell(*row) for row in found]
+
+
+def _during(context: Context, spell: Spell) -> str:
+    if spell.end:
+        return f"in {format_window(spell.start, spell.end, context.now)}"
+    return f"since {format_time(spell.start, context.now)}"
+
+
+def _has_exactly(span: Span) -> str:
+    return (
+        f"len(list_filter({containing(span)}, lambda s: s.low = {huge(span.low)} AND s.high = {huge(span.high)})) > 0"
+    )
 
 
 def each_called(context: Context, selection: Selection, refs: str) -> list[Thing]:
     """For a filter, where several things of one name are all meant. A name may itself have a comma."""
     if "," in refs and (whole := _matches(context, selection.where, refs, None)):
         return whole
-    return [thing for ref in commas(refs) or [refs] for thing in all_called(context, selection, ref, None)]
+    each = dict.fromkeys(commas(refs) or [refs])
+    if len(each) > _MAX_REFS:
+        raise BadArgumentError(f"ref takes at most {_MAX_REFS} things. For more, give a kind, or use sql.")
+    return [thing for ref in each for thing in all_called(context, selection, ref, None)]
 
 
 def narrowed_to(context: Context, things: list[Thing]) -> Selection:
@@ -137,11 +187,10 @@ def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> lis
     exact = [where.meeting(named).over("internal.any_key")]
     # Every present thing is among those under its present name, so only a past one can add a match by name.
     if at or mac or ip:
-        held = Sql("mac = ?", [mac]) if mac else Sql("ip = ?", [ip])
-        held = Sql(f"{held.text} OR {named.text}", [*held.parameters, *named.parameters]) if at else held
-        exact.append(versions(where.meeting(held), at))
+        holding = Sql("mac = ?", [mac]) if mac else Sql("ip = ?", [ip])
+        exact.append(versions(where.meeting(any_of([holding, named]) if at else holding), at))
     former = [where.meeting(has_name).over("internal.closed_version")]
-    partial = [versions(where.meeting(Sql(*search_sql(fold(ref)))), at)]
+    partial = [versions(where.meeting(_in_part(ref)), at)]
     for sources in (exact,) if ip or mac else (exact, former, partial):
         ids = context.snapshot.rows(
             " UNION ".join(f"SELECT DISTINCT entity_id FROM {source.text}" for source in sources),
@@ -150,6 +199,16 @@ def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> lis
         if ids:
             return things_by_id(context, sorted(entity_id for (entity_id,) in ids), at)
     return []
+
+
+def _in_part(ref: str) -> Sql:
+    """A network means what has just that network. Digits occur in every address, so they are sought in names alone."""
+    sought = parse_sought(ref)
+    if not sought:
+        return in_search_column(ref)
+    if sought.is_port:
+        return in_search_column(ref).meeting(containing_text("name", ref))
+    return Sql(_has_exactly(sought.span))
 
 
 def things_by_id(context: Context, ids: list[int], at: datetime | None) -> list[Thing]:

@@ -4,6 +4,7 @@ import json
 from datetime import datetime, timedelta
 
 from store.asking.cells import cell
+from store.asking.conditions import add_more_conditions, shown_columns
 from store.asking.question import Context, Row
 from store.asking.selection import Sql, among, page
 from store.asking.times import format_time, parse_time, zone_note
@@ -15,6 +16,7 @@ BY_NAME = "lower(name), entity_id"
 _OWN_PLACE = "arg_min((policy, position), (is_passive, policy))"
 # Every client refers to the same few networks and devices, so their names are looked up once for a snapshot.
 _MOST_NAMES_KEPT = 2000
+_MAX_MEMBERS_IN_A_SUMMARY = 10
 _COLUMNS = "entity_id, controller, site, kind, key, name, fields, attributes"
 
 
@@ -62,6 +64,7 @@ def load_things(
                 thing[column.name] = datetime.fromisoformat(thing[column.name])
         things.append(thing)
     _name_references(context, things, at)
+    add_more_conditions(context, things, at)
     return things, total
 
 
@@ -75,12 +78,21 @@ def by_position(at: datetime | None) -> Sql:
 
 
 def brief_columns(kind: Kind) -> tuple[str, ...]:
-    return ("policy", "position", *kind.brief) if kind.is_ordered else kind.brief
+    """Return the columns that a list shows, which for a rule hold every condition."""
+    return ("policy", "position", *shown_columns(kind)) if kind.is_ordered else shown_columns(kind)
 
 
 def summary(context: Context, kind: Kind, thing: Row) -> str | None:
-    shown = (name for name in brief_columns(kind) if thing[name] not in (None, []))
-    return ", ".join(f"{name}={cell(thing[name], context.now)}" for name in shown) or None
+    """Return those columns as one line. A long list is shortened, so that it cannot crowd out the columns after it."""
+    parts = []
+    for name in brief_columns(kind):
+        value = thing[name]
+        if isinstance(value, list) and len(value) > _MAX_MEMBERS_IN_A_SUMMARY:
+            more = len(value) - _MAX_MEMBERS_IN_A_SUMMARY
+            parts.append(f"{name}={cell(value[:_MAX_MEMBERS_IN_A_SUMMARY], context.now)} and {more} more (see show)")
+        elif value not in (None, []):
+            parts.append(f"{name}={cell(value, context.now)}")
+    return ", ".join(parts) or None
 
 
 def held(where: Sql, at: datetime | None, alias: str) -> Sql:

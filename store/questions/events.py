@@ -1,20 +1,27 @@
-from datetime import timedelta
+from datetime import time, timedelta
 from typing import Annotated
 
+from store.addresses import parse_mac
 from store.asking.coverage import freshness_notes, require_collected
+from store.asking.event_times import IS_UPGRADE
 from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site, Until
-from store.asking.selection import Selection, select
+from store.asking.selection import Selection, Sql, select
+from store.asking.text_search import any_of, mentioning
 from store.asking.times import Window, format_time, parse_window
+from store.errors import BadArgumentError
+from store.folding import fold
+from store.sought import parse_sought
 from store.wording import choose, counted, listed
 
 _SEVERITIES = ("info", "warning", "error", "critical")
 _COLUMNS = ("occurred_at", "controller", "site", "severity", "type", "subject", "actor", "message")
-_WORDS = "lower(concat_ws(' ', type, subject, subject_key, actor, message))"
+_WORDS = "concat_ws(' ', type, subject, subject_key, actor, message)"
+_MAX_WORDS = 12
 _SYNONYMS = (("login", "logon", "signed in", "logged in", "admin_access"), ("reboot", "restart"))
 _IS_ROUTINE = "(severity = 'info' AND starts_with(type, 'client_'))"
 
 # Not every controller logs its own upgrade, so what the polls saw of one stands beside the logs.
-_EVENTS = """(
+_EVENTS = f"""(
     SELECT occurred_at, e.controller, e.site, severity, type, coalesce(n.name, subject_name, subject_key) AS subject,
         subject_key, actor, message, subject_kind AS kind, e.key
     FROM internal.event e LEFT JOIN (
@@ -24,9 +31,7 @@ _EVENTS = """(
     UNION ALL
     SELECT observed_at, controller, site, 'info', 'upgrade', name, key, NULL,
         concat('The ', field, ' changed from ', old_value, ' to ', new_value, ', by the time of this poll.'), kind, key
-    FROM internal.change
-    WHERE category = 'state' AND significance = 'notable' AND kind IN ('system', 'device')
-        AND field IN ('version', 'os_version', 'firmware')
+    FROM internal.change WHERE {IS_UPGRADE}
 )"""
 
 
@@ -46,11 +51,10 @@ def events(
     selection = select(context, controller, site)
     logs = selection.about({feed.kind for feed in selection.feeds} - context.snapshot.kinds.keys())
     require_collected(context, selection, None)
-    where = selection.feed_where.within("occurred_at", window)
-    for word in text.lower().split():
-        stem = word.removesuffix("s") if word.isalpha() and len(word) > 4 else word
-        spellings = next((group for group in _SYNONYMS if stem in group), (stem,))
-        where = where.also(" OR ".join([f"contains({_WORDS}, ?)"] * len(spellings)), *spellings)
+    in_window = where = _within(selection, window)
+    for word in _words_of(text):
+        source = in_window.over(_EVENTS)
+        where = where.meeting(any_of([mentioning(context, _WORDS, source, one) for one in _spellings_of(word)]))
     if severity:
         least = _SEVERITIES.index(choose("severity", severity, _SEVERITIES))
         where = where.also("severity IN ?", _SEVERITIES[least:])
@@ -71,7 +75,7 @@ def events(
     if routine := sum(count for is_routine, _, count in tally if is_routine):
         notes.append(f"{routine} more are of clients joining, leaving and roaming (severity=info lists them).")
     if text and not total:
-        notes += _types_note(context, selection, window)
+        notes += _types_note(context, in_window)
     notes += _reach_notes(context, logs, window) + freshness_notes(context, logs)
 
     def brief(row: Row) -> Row:
@@ -84,8 +88,30 @@ def events(
     )
 
 
-def _types_note(context: Context, selection: Selection, window: Window) -> list[str]:
-    where = selection.feed_where.within("occurred_at", window)
+def _within(selection: Selection, window: Window) -> Sql:
+    """An entry at midnight, as a scheduled job's is, belongs to the day that begins and not to the one that ends."""
+    edges = (
+        edge - timedelta(microseconds=1) if edge and edge.astimezone().time() == time() else edge for edge in window
+    )
+    return selection.feed_where.within("occurred_at", Window(*edges))
+
+
+def _words_of(text: str) -> list[str]:
+    """A MAC, a range or a port may be written with spaces."""
+    if parse_mac(text) or parse_sought(text):
+        return [text]
+    words = list(dict.fromkeys(fold(text).split()))
+    if len(words) > _MAX_WORDS:
+        raise BadArgumentError(f"text takes at most {_MAX_WORDS} words, all of which must occur.")
+    return words
+
+
+def _spellings_of(word: str) -> tuple[str, ...]:
+    stem = word.removesuffix("s") if word.isalpha() and len(word) > 4 else word
+    return next((group for group in _SYNONYMS if stem in group), (stem,))
+
+
+def _types_note(context: Context, where: Sql) -> list[str]:
     types = context.snapshot.rows(
         f"SELECT DISTINCT type FROM {_EVENTS} WHERE {where.text} ORDER BY 1", where.parameters
     )

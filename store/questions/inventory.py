@@ -3,15 +3,20 @@ from functools import reduce
 from typing import Annotated, Any
 
 from store.asking.cells import cell
+from store.asking.conditions import MORE_CONDITIONS, RULE_KINDS, shown_columns
 from store.asking.coverage import moment_notes
-from store.asking.filters import Condition, Field, field_called, parse_conditions
+from store.asking.fields import Field, field_called
+from store.asking.filters import Condition, Filter
+from store.asking.object_search import ADDRESS_HOLDERS, PORT_HOLDERS, stand_ins
 from store.asking.question import ALL_ROWS, Answer, At, Context, Controller, Limit, Offset, Row, Site
 from store.asking.selection import Selection, Sql, page, select
+from store.asking.text_search import any_of, has_any
 from store.asking.things import BY_NAME, as_of, brief_columns, by_position, load_things, parse_at
 from store.catalogue import Kind
 from store.wording import choose, commas, counted, listed
 
 _IDENTITY = "t.controller, t.site, t.key"
+_MAX_NAMED = 12
 
 
 def inventory(
@@ -37,17 +42,17 @@ def inventory(
     when = parse_at(context, at)
     declared = context.snapshot.kinds[choose("kind", kind, context.snapshot.kinds)]
     selection = select(context, controller, site, declared.name)
-    conditions = parse_conditions(context, declared, where)
-    picked = [field_called(declared, name).name for name in commas(fields)]
-    groups = [field_called(declared, name) for name in commas(group_by)]
-    sorts = _sorts(declared, sort, ["count"] * bool(groups))
+    conditions = Filter(context, declared, _view(declared, selection, when, []), controller, site).parse(where)
+    picked = [_column_called(declared, name) for name in commas(fields)]
+    groups = list(dict.fromkeys(field_called(declared, name) for name in commas(group_by)))
+    sorts = _sorts(declared, sort, ["count"] if groups else [])
     notes = moment_notes(context, selection, when)
     mentioned = [*(condition.field for condition in conditions), *groups, *(field for field, _ in sorts)]
     everything = _view(declared, selection, when, mentioned)
     source = reduce(Sql.meeting, (condition.sql for condition in conditions), everything)
     subject = f"{declared.name}{as_of(context, when)}"
     subject += f" where {', '.join(condition.shown for condition in conditions)}" if conditions else ""
-    notes = _caveats(declared, mentioned) + notes
+    notes = _caveats(declared, mentioned) + _objects_note(context, selection, when, everything, conditions) + notes
     if groups:
         notes = _values_notes(context, everything, conditions) + notes
         return _grouped(context, subject, source, groups, sorts, notes, limit, offset)
@@ -57,26 +62,36 @@ def inventory(
     else:
         order = by_position(when) if declared.is_ordered else Sql(BY_NAME)
         things, total = load_things(context, selection.where, when, order, context.rows_for(limit), offset)
-    notes = _values_notes(context, everything, [one for one in conditions if not total or "!" in one.shown]) + notes
+    notes = _values_notes(context, everything, [one for one in conditions if not total or one.is_negated]) + notes
     # What was filtered or sorted by is shown too, so that the reader can see why a row is there.
     shown = dict.fromkeys(["name", *(picked or [*brief_columns(declared), *(field.name for field in mentioned)])])
     if picked:
+        notes = _left_out_note(declared, things, picked) + notes
         things = [{name: _value(thing, name) for name in ("controller", "site", *shown)} for thing in things]
 
     def brief(thing: Row) -> Row:
         values = ((name, _value(thing, name)) for name in shown if name not in ("controller", "site"))
         return context.place(thing) | {name: None if value == [] else value for name, value in values}
 
-    return Answer(f"{subject}: {total} in all.", things, notes, brief, total, offset)
+    return Answer(f"{subject}: {total} in all.", things, notes, brief, total, offset, whole_columns=(MORE_CONDITIONS,))
+
+
+def _column_called(kind: Kind, name: str) -> str:
+    if name == MORE_CONDITIONS and kind.name in RULE_KINDS:
+        return name
+    return field_called(kind, name).name
 
 
 def _sorts(kind: Kind, text: str, extra: list[str]) -> list[tuple[Field, str]]:
-    sorts = []
+    """Return each field to sort by, once, with its direction."""
+    sorts: dict[Field, str] = {}
     for part in commas(text):
         name, *words = part.lstrip("+-").replace(":", " ").split() or [part]
-        way = choose("direction", " ".join(words), ("asc", "desc")) if words else "desc" if part[0] == "-" else "asc"
-        sorts.append((Field(name, "BIGINT", "count(*)") if name in extra else field_called(kind, name), way))
-    return sorts
+        direction = "desc" if part.startswith("-") else "asc"
+        if words:
+            direction = choose("direction", " ".join(words), ("asc", "desc"))
+        sorts.setdefault(Field(name, "BIGINT", "count(*)") if name in extra else field_called(kind, name), direction)
+    return list(sorts.items())
 
 
 def _view(kind: Kind, selection: Selection, at: datetime | None, mentioned: list[Field]) -> Sql:
@@ -125,7 +140,7 @@ def _grouped(
     tallies = context.snapshot.rows(
         f"SELECT {', '.join(field.expression for field in groups)}, count(*) FROM {source.text} GROUP BY ALL ORDER BY "
         + ", ".join([*(f"{_group_key(field, names)} {way}" for field, way in sorts), "count(*) DESC"])
-        + "".join(f", {number}" for number in range(1, len(groups) + 1)),
+        + "".join(f", any_value({field.sort_key}), {number}" for number, field in enumerate(groups, 1)),
         source.parameters,
     )
     rows = [dict(zip([*names, "count"], row, strict=True)) for row in tallies]
@@ -141,9 +156,12 @@ def _group_key(field: Field, names: list[str]) -> str:
 def _values_notes(context: Context, everything: Sql, conditions: list[Condition]) -> list[str]:
     """A value that nothing has may be a wrong word, such as stopped for exited."""
     notes = []
-    for field, test, shown in (one for one in conditions if one.field.sql_type.startswith("VARCHAR")):
-        having = everything.also(test.text.removeprefix("NOT "), *test.parameters)
-        if "=null" in shown or context.snapshot.rows(f"SELECT 1 FROM {having.text} LIMIT 1", having.parameters):
+    for condition in conditions:
+        field = condition.field
+        if not field.is_text or "=null" in condition.shown:
+            continue
+        having = everything.meeting(condition.test)
+        if context.snapshot.rows(f"SELECT 1 FROM {having.text} LIMIT 1", having.parameters):
             continue
         value = f"unnest({field.expression})" if field.is_list else field.expression
         values = context.snapshot.rows(
@@ -151,8 +169,44 @@ def _values_notes(context: Context, everything: Sql, conditions: list[Condition]
             everything.parameters,
         )
         names = (cell(value, context.now)[:40] or "null" for (value,) in values)
-        notes.append(f"Values of {field.name}: {listed(names, 12) or 'none'}.")
+        rest = f" group_by={field.name} lists them all." if len(values) > _MAX_NAMED else ""
+        notes.append(f"Values of {field.name}: {listed(names, _MAX_NAMED) or 'none'}.{rest}")
     return notes
+
+
+def _objects_note(
+    context: Context, selection: Selection, at: datetime | None, everything: Sql, conditions: list[Condition]
+) -> list[str]:
+    """Name the things that would meet the conditions too, if the objects that they name were spelt out."""
+    controllers = {feed.controller for feed in selection.feeds}
+    widened = everything
+    is_widened = False
+    for condition in conditions:
+        field = condition.field
+        tests = [condition.sql]
+        if not condition.is_negated and set(field.refers_to) & {*ADDRESS_HOLDERS, *PORT_HOLDERS}:
+            keys = {key for sought in condition.sought for _, key in stand_ins(context, controllers, at, sought)}
+            tests.append(has_any(f"{field.key_expression}" if field.is_list else f"[{field.key_expression}]", [*keys]))
+            is_widened = is_widened or bool(keys)
+        widened = widened.meeting(any_of(tests))
+    if not is_widened:
+        return []
+    literal = reduce(Sql.meeting, (condition.sql for condition in conditions), Sql("true"))
+    others = widened.also(f"NOT ({literal.text})", *literal.parameters)
+    names = [name for (name,) in context.snapshot.rows(f"SELECT name FROM {others.text} ORDER BY 1", others.parameters)]
+    if not names:
+        return []
+    return [f"{len(names)} more match through the objects that they name: {listed(names, _MAX_NAMED)}. See references."]
+
+
+def _left_out_note(kind: Kind, things: list[Row], picked: list[str]) -> list[str]:
+    """A rule that is shown without one of its conditions reads as if that were any."""
+    if kind.name not in RULE_KINDS:
+        return []
+    left_out = [name for name in shown_columns(kind) if name not in picked and any(thing[name] for thing in things)]
+    if not left_out:
+        return []
+    return [f"These rules also have: {', '.join(left_out)}. Omit fields to see every condition."]
 
 
 def _caveats(kind: Kind, mentioned: list[Field]) -> list[str]:

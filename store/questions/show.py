@@ -2,6 +2,7 @@ import json
 from collections import defaultdict
 from datetime import datetime
 
+from store.asking.conditions import MORE_CONDITIONS
 from store.asking.coverage import moment_notes, require_collected
 from store.asking.question import Answer, At, Context, Controller, OneKind, Ref, Row, Site
 from store.asking.refs import Thing, own_keys, resolve
@@ -32,7 +33,11 @@ def show(
     [row], _ = load_things(context, Sql("entity_id = ?", [thing.entity_id]), when, Sql("entity_id"), 2)
     # A leading underscore marks what the collector keeps for itself.
     attributes = {name: value for name, value in row.pop("attributes").items() if not name.startswith("_")}
-    row |= _vlan_of(context, row, when) | {"used_by": _neighbours(context, thing, when), "attributes": attributes}
+    neighbours = _neighbours(context, thing, when)
+    used_by = {label: f"{len(names)}: {listed(names, _NEIGHBOURS_NAMED)}" for label, names in neighbours.items()}
+    if any(len(names) > _NEIGHBOURS_NAMED for names in neighbours.values()):
+        notes.insert(0, "To list all of a used_by entry, ask inventory for its kind, where its field is this name.")
+    row |= _vlan_of(context, row, when) | {"used_by": used_by, "attributes": attributes}
     return Answer(
         f"{thing.kind} {thing.name}{as_of(context, when)}.",
         [row],
@@ -40,6 +45,7 @@ def show(
         brief=lambda row: row | context.place(row),
         how_to_get_more=f"Use sql on the view {thing.kind} for the rest.",
         is_record=True,
+        whole_columns=(MORE_CONDITIONS,),
     )
 
 
@@ -52,7 +58,7 @@ def _vlan_of(context: Context, row: Row, at: datetime | None) -> Row:
     return {"vlan": found[0][0]} if found else {}
 
 
-def _neighbours(context: Context, thing: Thing, at: datetime | None) -> Row:
+def _neighbours(context: Context, thing: Thing, at: datetime | None) -> dict[str, list[str]]:
     """Whatever refers to the thing, by kind and field. What is offline was only there last."""
     kinds = context.snapshot.kinds.values()
     referring = [(kind, column) for kind in kinds for column in kind.references if thing.kind in column.refers_to]
@@ -70,7 +76,7 @@ def _neighbours(context: Context, thing: Thing, at: datetime | None) -> Row:
         for kind, column in referring:
             if kind.name == kind_name and any(key in keys for key in texts_of(fields.get(column.name))):
                 names[f"{kind_name}.{column.name}{' (offline)' * (fields.get('online') is False)}"].append(name)
-    return {label: f"{len(names[label])}: {listed(names[label], _NEIGHBOURS_NAMED)}" for label in sorted(names)}
+    return dict(sorted(names.items()))
 
 
 def _absent(context: Context, thing: Thing, at: datetime | None) -> NothingKnownError:

@@ -1,9 +1,20 @@
+from datetime import datetime
 from typing import Annotated
 
 from store.asking.coverage import freshness_notes, shown_baseline
 from store.asking.question import Answer, Context, Limit
 from store.asking.selection import EVERYTHING, Selection
-from store.wording import counted
+from store.catalogue import OBJECT_KINDS
+from store.wording import counted, listed
+
+# For each view that joins kinds, those that its rows come from.
+_KINDS_OF_JOINS = {
+    "dhcp_pool": ("network",),
+    "group_member": OBJECT_KINDS,
+    "address_holder": ("client", "device", "container"),
+    "opening": ("port_forward", "nat_rule"),
+    "exposure": ("port_forward", "nat_rule"),
+}
 
 
 def sql(context: Context, query: Annotated[str, "One SELECT statement."], limit: Limit = 0) -> Answer:
@@ -12,11 +23,7 @@ def sql(context: Context, query: Annotated[str, "One SELECT statement."], limit:
     result = context.sql_worker.run(query, context.rows_for(limit), context.most_characters)
     names = _distinct(result.columns)
     rows = [dict(zip(names, row, strict=True)) for row in result.rows]
-    notes = []
-    for kind in sorted(result.past_kinds):
-        baselines = [feed.first_good_at for feed in feeds if feed.kind == kind and feed.first_good_at]
-        began = f" before {shown_baseline(context, min(baselines))}" if baselines else ""
-        notes.append(f"{kind} was not collected{began}; {kind}_at gives no rows for such times.")
+    notes = [_baseline_note(context, view) for view in sorted(result.past_views)]
     return Answer(
         "More rows than fit." if result.is_cut else f"{counted(len(rows), 'row')}.",
         rows,
@@ -24,6 +31,23 @@ def sql(context: Context, query: Annotated[str, "One SELECT statement."], limit:
         total=None if result.is_cut else len(rows),
         how_to_get_more="Aggregate, raise limit, or add ORDER BY with OFFSET {next}.",
     )
+
+
+def _baseline_note(context: Context, view: str) -> str:
+    """Say from when a view's `_at` macro has rows, and which controllers joined later."""
+    kinds = _KINDS_OF_JOINS.get(view, (view,))
+    baselines: dict[str, datetime] = {}
+    for feed in context.snapshot.feeds:
+        if feed.kind in kinds and feed.first_good_at:
+            baselines[feed.controller] = min(feed.first_good_at, baselines.get(feed.controller, feed.first_good_at))
+    began = ""
+    if baselines:
+        first = min(baselines.values())
+        began = f" before {shown_baseline(context, first)}"
+        later = [f"on {name} {shown_baseline(context, at)}" for name, at in sorted(baselines.items()) if at != first]
+        if later:
+            began += f" ({listed(later, 5)}; see the view feed)"
+    return f"{view} was not collected{began}; {view}_at gives no rows for such times."
 
 
 def _distinct(columns: list[str]) -> list[str]:

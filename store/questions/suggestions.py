@@ -1,25 +1,30 @@
 """What an argument could be completed to, in a shell or an MCP host."""
 
-from store.asking.question import Context
+from store.asking.question import TIME_ARGUMENTS, Context
 from store.checks.catalogue import CHECKS
 from store.errors import StoreError
+from store.folding import fold, folded_sql
 from store.metrics.measures import measures_of
 
-_MOST = 100
-_TIMES = ("1h", "24h", "yesterday", "7d", "30d")
+_TIMES = (
+    *("1h", "24h", "yesterday", "7d", "30d", "last week", "last month", "last quarter"),
+    *("last upgrade", "last reboot", "last deployment"),
+)
 
 
 def suggestions(context: Context, argument: str, typed: str) -> list[str]:
+    """Return every value of the argument that starts with what was typed, in any letter case."""
+    start = fold(typed.encode(errors="replace").decode())
     try:
-        choices = _choices(context, argument, typed)
+        choices = _choices(context, argument, start)
     except StoreError:
         return []
     # A name with an escape code in it must not reach a terminal.
-    return sorted({one for one in choices if one.casefold().startswith(typed.casefold()) and one.isprintable()})[:_MOST]
+    return sorted({one for one in choices if fold(one).startswith(start) and one.isprintable()})
 
 
-def _choices(context: Context, argument: str, typed: str) -> list[str]:
-    if argument in ("since", "until", "at"):
+def _choices(context: Context, argument: str, start: str) -> list[str]:
+    if argument in TIME_ARGUMENTS:
         return list(_TIMES)
     snapshot = context.snapshot
     match argument:
@@ -34,6 +39,6 @@ def _choices(context: Context, argument: str, typed: str) -> list[str]:
         case "check":
             return list(CHECKS)
         case "ref" | "name" | "text" | "source" | "destination":
-            query = f"SELECT DISTINCT name FROM internal.entity WHERE starts_with(lower(name), ?) LIMIT {_MOST}"
-            return [name for (name,) in snapshot.rows(query, [typed.lower()])]
+            query = f"SELECT DISTINCT name FROM internal.entity WHERE starts_with({folded_sql('name', start)}, ?)"
+            return [name for (name,) in snapshot.rows(query, [start])]
     return []

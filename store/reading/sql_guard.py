@@ -17,7 +17,7 @@ _ONLY_SELECT = "The store is read-only: send exactly one SELECT statement."
 
 
 def check(snapshot: Snapshot, query: str) -> set[str]:
-    """Raises unless the query may run. Returns the kinds whose `_at` macro it calls."""
+    """Raises unless the query may run. Returns the views whose `_at` macro it calls."""
     [(serialized,)] = snapshot.rows("SELECT json_serialize_sql(?)", [query])
     tree = json.loads(serialized)
     if tree["error"] and tree["error_type"] == "parser":
@@ -32,9 +32,9 @@ def check(snapshot: Snapshot, query: str) -> set[str]:
             raise BadArgumentError(_ONLY_SELECT)
         if node_type == "TABLE_FUNCTION":
             name = node["function"].get("function_name", "").lower()
-            if name.endswith("_at") and name.removesuffix("_at") in snapshot.kinds:
+            if name.endswith("_at") and (name.removesuffix("_at") in snapshot.kinds or name in snapshot.macros):
                 called.add(name.removesuffix("_at"))
-            elif name not in _TABLE_FUNCTIONS and name not in snapshot.macros:
+            elif name not in _TABLE_FUNCTIONS:
                 raise BadArgumentError(
                     f"The table function {name} is not allowed. Use the store's views, <kind>_at(time), "
                     f"or one of: {', '.join(sorted(_TABLE_FUNCTIONS))}."

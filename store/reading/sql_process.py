@@ -22,7 +22,7 @@ _LONGEST_ERROR = 600
 
 
 def answer(snapshot: Snapshot, request: Request) -> Result:
-    past_kinds = check(snapshot, request.query)
+    past_views = check(snapshot, request.query)
     with snapshot.cursor() as cursor:
         cursor.execute(request.query)
         described = cursor.description
@@ -39,7 +39,7 @@ def answer(snapshot: Snapshot, request: Request) -> Result:
                     value = json.loads(value)
                 rows[-1].append(value)
                 room -= len(text)
-    return Result([column[0] for column in described], rows, row is not None, past_kinds)
+    return Result([column[0] for column in described], rows, row is not None, past_views)
 
 
 def _outcome(reader: Reader, request: Request) -> Result | Exception:

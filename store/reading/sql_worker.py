@@ -31,7 +31,7 @@ class Result(NamedTuple):
     columns: list[str]
     rows: list[list[Any]]
     is_cut: bool
-    past_kinds: set[str]
+    past_views: set[str]
 
 
 class SqlWorker:
