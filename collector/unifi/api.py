@@ -59,6 +59,8 @@ class SiteApi(Remembering):
         super().__init__()
         self.console, self.site = console, site
         self.scrubber, self.poll = console.scrubber, console.poll
+        # Filled in when the WANs are read, for the old event list, which knows them by interface.
+        self.wan_by_interface: dict[str, str] = {}
         self._session = console.session
         self._classic = f"/api/s/{quote(site, safe='')}/"
         self._v2 = f"/v2/api/site/{quote(site, safe='')}/"
@@ -74,6 +76,10 @@ class SiteApi(Remembering):
 
     def v2_object(self, path: str) -> Any:
         return self._once(path, lambda: unwrap(self._session.get(self._v2 + path)))
+
+    def v2_period(self, path: str, query: Row) -> Any:
+        """Return the answer to a GET with a query. A poll asks each such path about one period only."""
+        return self._once(path, lambda: unwrap(self._session.get(self._v2 + path, query)))
 
     def v2_query(self, path: str, body: Row) -> Any:
         return unwrap(self._session.post(self._v2 + path, body))
@@ -91,6 +97,11 @@ def id_of(row: Row) -> Any:
     return row["_id"]
 
 
+def is_capped(rows: list[Any]) -> bool:
+    """Return whether a classic list may have been cut off."""
+    return len(rows) == _SILENT_CAP
+
+
 def note_if_capped(listing: Listing, rows: list[Any]) -> None:
-    if len(rows) == _SILENT_CAP:
+    if is_capped(rows):
         leave_unread(listing, UNIDENTIFIED, f"exactly {_SILENT_CAP} rows: the list may have been cut off")

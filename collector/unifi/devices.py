@@ -3,17 +3,20 @@
 from collector.mapping import Row, flag, identify, map_rows, nested, number
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, mac_of, note_if_capped
+from collector.unifi.cursors import recall, remember
 from collector.unifi.device_settings import SELECTION, settings_of
+from collector.unifi.readings import address, positive_reading, reading
 from collector.unifi.reports import Report, back_fill
+from collector.unifi.roles import is_connected, is_in_contact, role_of, working_gateway
 from store.addresses import parse_mac
 from store.catalogue import UPTIME
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device
 from store.writing.batch import Listing
+from store.writing.samples import COUNTED_BY
 
-_TYPES = {"uap": "access_point", "usw": "switch", "ugw": "gateway", "udm": "gateway", "uxg": "gateway"}
-# The controller files these under the type whose firmware they share.
-_POWER_MODELS = ("UP1", "UP6", "USPPDU", "USPRPS")
+# In the cursor. A store without it may have a device under the type that the controller files it under.
+_HAS_ROLES = "has_roles"
 
 _STATUSES = {
     0: "disconnected",
@@ -29,29 +32,31 @@ _STATUSES = {
     10: "adoption_failed",
     11: "isolated",
 }
-_IN_CONTACT = {1, 3, 4, 5, 7, 8}
 
 
 def read_devices(api: SiteApi) -> Listing:
+    """Return the site's devices, each in the role that it has there."""
     rows = api.classic("stat/device")
     listing = Listing(selection=SELECTION)
     note_if_capped(listing, rows)
-    map_rows(rows, mac_of, lambda mac, row: _device(mac, row, api.scrubber), listing)
-    # An offline device repeats its last readings, which would be sampled as if they were new.
-    online = {device.key for device in listing.entities if isinstance(device, Device) and device.online}
-    listing.samples = {mac: _sample(row) for row in rows if (mac := identify(row, mac_of)) in online}
-    gateways = sorted(device.key for device in listing.entities if getattr(device, "type", None) == "gateway")
+    gateway = working_gateway(rows)
+    map_rows(rows, mac_of, lambda mac, row: _device(mac, row, gateway, api.scrubber), listing)
+    if _HAS_ROLES not in recall(api, Device):
+        listing.unlogged = lambda fields: {"type"}
+        remember(api, Device, listing, {_HAS_ROLES: 1})
+    macs = {device.key for device in listing.entities}
+    listing.samples = {mac: _sample(row) for row in rows if (mac := identify(row, mac_of)) in macs and _reports(row)}
     reports = [Report("ap", {"bytes": "bytes", "rx_bytes": "rx_bytes", "tx_bytes": "tx_bytes", "clients": "num_sta"})]
-    reports += [Report("gw", {"cpu_percent": "cpu", "memory_percent": "mem"}, key) for key in gateways[:1]]
+    if gateway_mac := identify(gateway, mac_of):
+        reports.append(Report("gw", {"cpu_percent": "cpu", "memory_percent": "mem"}, gateway_mac))
     back_fill(api, Device, listing, reports)
     return listing
 
 
-def _device(mac: str, row: Row, scrubber: Scrubber) -> Device:
+def _device(mac: str, row: Row, gateway: Row, scrubber: Scrubber) -> Device:
     state = int(row["state"])
-    online = state in _IN_CONTACT
     # A device that is away or busy leaves fields out, which does not mean that they were unset.
-    is_settled = state == 1
+    is_settled = is_connected(row)
     unset = None if is_settled else UNOBSERVED
     uplink = nested(row, "uplink")
     uplink_mac = parse_mac(str(uplink.get("uplink_mac"))) if is_settled else None
@@ -59,13 +64,13 @@ def _device(mac: str, row: Row, scrubber: Scrubber) -> Device:
         key=mac,
         mac=mac,
         name=row.get("name", unset),
-        ip=row.get("ip") or UNOBSERVED,
-        type=_type(row) or UNOBSERVED,
+        ip=address(row.get("ip")) or UNOBSERVED,
+        type=role_of(row, gateway) or UNOBSERVED,
         model=row.get("model") or UNOBSERVED,
         serial=row.get("serial") or UNOBSERVED,
         firmware=row.get("version") or UNOBSERVED,
         firmware_available=row.get("upgrade_to_firmware", unset) if flag(row.get("upgradable")) else unset,
-        online=online,
+        online=is_in_contact(row),
         status=_STATUSES.get(state, f"state_{state}"),
         enabled=not flag(row.get("disabled")),
         uplink=uplink_mac or UNOBSERVED,
@@ -74,9 +79,9 @@ def _device(mac: str, row: Row, scrubber: Scrubber) -> Device:
     )
 
 
-def _type(row: Row) -> str | None:
-    vendor_type = str(row.get("type") or "")
-    return "power" if str(row.get("model")).startswith(_POWER_MODELS) else _TYPES.get(vendor_type, vendor_type)
+def _reports(row: Row) -> bool:
+    """Return whether its readings are real. An offline device repeats its last ones, and a busy one may give zeros."""
+    return is_connected(row) or (is_in_contact(row) and bool(number(row.get("uptime"))))
 
 
 def _sample(row: Row) -> dict[str, float | None]:
@@ -85,8 +90,10 @@ def _sample(row: Row) -> dict[str, float | None]:
         "rx_bytes": number(row.get("rx_bytes")),
         "tx_bytes": number(row.get("tx_bytes")),
         "bytes": number(row.get("bytes")),
-        UPTIME: number(row.get("uptime")),
-        "cpu_percent": number(load.get("cpu")),
-        "memory_percent": number(load.get("mem")),
-        "clients": number(row.get("num_sta")),
+        UPTIME: reading(row.get("uptime")),
+        # An access point's totals are the controller's own sums, which go on when it restarts.
+        COUNTED_BY: 1 if row.get("type") == "uap" else None,
+        "cpu_percent": reading(load.get("cpu")),
+        "memory_percent": positive_reading(load.get("mem")),
+        "clients": reading(row.get("num_sta")),
     }

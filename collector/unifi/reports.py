@@ -1,6 +1,5 @@
 """Fills in samples from before collection began, from the reports that the controller still holds."""
 
-import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -11,6 +10,8 @@ from collector.errors import ControllerError, ReadError
 from collector.mapping import Row, number, objects
 from collector.poll import Backlog
 from collector.unifi.api import SiteApi
+from collector.unifi.cursors import recall, remember
+from collector.unifi.readings import reading
 from store.addresses import parse_mac
 from store.kinds.base import Entity
 from store.writing.batch import Listing, PastSample
@@ -28,7 +29,7 @@ class Report(NamedTuple):
     scope: str
     # Metrics, with the attributes that give them.
     metrics: Mapping[str, str]
-    # The thing that all its rows are about; by default, each row's MAC.
+    # The thing that a row is about if it has no MAC.
     key: str | None = None
 
 
@@ -36,17 +37,16 @@ def back_fill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[
     """Once for each report. The cursor counts the tries that each has left."""
     feed = api.site, kind.kind_name()
     recollection = api.poll.recollection
-    tries_left: dict[str, int] = json.loads(recollection.cursors.get(feed, "{}"))
+    tries_left = recall(api, kind)
     # Up to the first poll and no further, so that nothing is counted twice.
     until = int(recollection.first_good_at.get(feed, api.poll.batch.started_at).timestamp())
 
     def fill(report: Report) -> Backlog:
-        tries_left[report.scope] = tries_left.get(report.scope, _TRIES) - 1
-        listing.cursor = json.dumps(tries_left)
-        samples = _read(api, report, 1 if report.key else len(listing.entities), until, tries_left[report.scope] == 0)
+        left = tries_left.get(report.scope, _TRIES) - 1
+        remember(api, kind, listing, {report.scope: left})
+        samples = _read(api, report, 1 if report.key else len(listing.entities), until, is_last_try=left == 0)
         listing.past_samples += samples
-        tries_left[report.scope] = 0
-        listing.cursor = json.dumps(tries_left)
+        remember(api, kind, listing, {report.scope: 0})
         yield len(samples)
 
     for report in reports:
@@ -94,9 +94,9 @@ def _buckets(
         query = {"attrs": ["time", *report.metrics.values()], "start": start * 1000}
         query["end"] = min(start + step, period.stop) * 1000
         for row in objects(api.classic_query(f"stat/report/{scale}.{report.scope}", query)):
-            key = report.key or parse_mac(str(row.get(report.scope) or row.get("oid")))
+            key = parse_mac(str(row.get(report.scope) or row.get("oid"))) or report.key
             began = int((number(row.get("time")) or 0) // 1000)
-            values = {metric: number(row.get(attribute)) for metric, attribute in report.metrics.items()}
+            values = {metric: reading(row.get(attribute)) for metric, attribute in report.metrics.items()}
             if key and began in period and any(value is not None for value in values.values()):
                 buckets.setdefault(began, {})[key] = values
     return buckets

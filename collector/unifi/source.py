@@ -11,12 +11,14 @@ from collector.poll import Poll
 from collector.scrubbing import Scrubber
 from collector.settings import ControllerSettings, Credentials
 from collector.unifi.api import ConsoleApi, SiteApi
+from collector.unifi.applications import Applications
 from collector.unifi.envelopes import classic_rows
 from collector.unifi.feeds import CONFIGURATION, STATE
 from collector.unifi.integration import read_pending_devices
 from collector.unifi.logs import ADMIN_EVENTS, EVENTS, read_admin_events, read_events
 from collector.unifi.session import Session
-from collector.unifi.surroundings import ApplicationNames, read_neighbours
+from collector.unifi.surroundings import read_neighbours
+from collector.unifi.ups import has_ups, read_ups
 from collector.unifi.vocabulary import VOCABULARY
 from store.fingerprints import Fingerprinter
 from store.kinds.base import UNOBSERVED
@@ -33,7 +35,7 @@ class UnifiSource:
     ) -> None:
         self._session = Session(settings, credentials, clock)
         self._scrubber = Scrubber(VOCABULARY, fingerprint)
-        self._configuration = CONFIGURATION | {"application": ApplicationNames().read_applications}
+        self._applications = Applications()
 
     def read_all(self, poll: Poll) -> None:
         self._session.begin_poll()
@@ -74,8 +76,9 @@ class UnifiSource:
     def _read_state(self, api: SiteApi) -> tuple[bool, datetime]:
         """Returns the site's place in the queue for configuration: edited ones first, then the stalest."""
         poll = api.poll
-        for kind, read in STATE.items():
-            poll.read(kind, api.site, partial(read, api))
+        listings = {kind: poll.read(kind, api.site, partial(read, api)) for kind, read in STATE.items()}
+        if has_ups(api, listings["device"]):
+            poll.read("ups", api.site, partial(read_ups, api))
         api.forget()
         logs = (
             poll.read(kind, api.site, partial(read, api))
@@ -92,8 +95,9 @@ class UnifiSource:
             if done and not poll.has_time():
                 break
             done += 1
-            for kind, read in self._configuration.items():
+            for kind, read in CONFIGURATION.items():
                 poll.read(kind, api.site, partial(read, api))
+            self._applications.read(api, len(queue))
             if poll.is_due("neighbour_ap", api.site, _NEIGHBOURS_INTERVAL):
                 poll.read("neighbour_ap", api.site, partial(read_neighbours, api), _NEIGHBOURS_INTERVAL)
             api.forget()

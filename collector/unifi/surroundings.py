@@ -1,20 +1,15 @@
-"""Health, applications and neighbouring access points."""
+"""Health, and neighbouring access points."""
 
-from typing import Any
-
-from collector.errors import ControllerError, ReadError
 from collector.mapping import Row, flag, identify, map_rows, number, objects
-from collector.unifi.api import ConsoleApi, SiteApi
+from collector.unifi.api import SiteApi
 from collector.unifi.device_parts import BANDS
+from collector.unifi.readings import positive_reading
 from store.addresses import parse_mac
 from store.kinds.base import UNOBSERVED
-from store.kinds.clients import Application
 from store.kinds.events import Event
 from store.kinds.systems import Health
 from store.kinds.wireless import NeighbourAp
 from store.writing.batch import Listing
-
-_CATALOGUE_SECONDS = 24 * 3600
 
 
 def read_health(api: SiteApi) -> Listing:
@@ -25,10 +20,9 @@ def read_health(api: SiteApi) -> Listing:
         users, guests = number(row.get("num_user")), number(row.get("num_guest"))
         sample = {
             "clients": None if users is None else users + (guests or 0),
-            "latency_ms": number(row.get("latency")),
-            # Zero means that no test has run.
-            "download_mbps": number(row.get("xput_down")) or None,
-            "upload_mbps": number(row.get("xput_up")) or None,
+            "latency_ms": positive_reading(row.get("latency")),
+            "download_mbps": positive_reading(row.get("xput_down")),
+            "upload_mbps": positive_reading(row.get("xput_up")),
         }
         health = Health(
             key=key,
@@ -42,50 +36,6 @@ def read_health(api: SiteApi) -> Listing:
         return health
 
     return map_rows(api.classic("stat/health"), lambda row: row["subsystem"], to_health, listing)
-
-
-class ApplicationNames:
-    """The catalogue takes a dozen requests and hardly changes, so it is kept from poll to poll."""
-
-    def __init__(self) -> None:
-        self._names: dict[str, dict[object, Any]] = {"applications": {}, "categories": {}}
-        self._tried_at: float | None = None
-
-    def read_applications(self, api: SiteApi) -> Listing:
-        reports = objects(api.classic_query("stat/sitedpi", {"type": "by_app"}))
-        rows = [row for report in reports for row in objects(report.get("by_app"))]
-        if rows:
-            self._refresh(api.console)
-        # The list is of what has had traffic lately, and a name must outlast that.
-        listing = Listing(trusts_empty=True, if_absent=lambda fields: {})
-
-        def to_application(key: str, row: Row) -> Application:
-            category, application = int(row["cat"]), int(row["app"])
-            listing.samples[key] = {name: number(row.get(name)) for name in ("rx_bytes", "tx_bytes")}
-            return Application(
-                key=key,
-                name=self._names["applications"].get(category * 65536 + application, UNOBSERVED),
-                category=self._names["categories"].get(category, UNOBSERVED),
-            )
-
-        return map_rows(rows, lambda row: f"{int(row['cat'])}/{int(row['app'])}", to_application, listing)
-
-    def _refresh(self, console: ConsoleApi) -> None:
-        now = console.poll.batch.started_at.timestamp()
-        is_known = all(self._names.values())
-        if self._tried_at is not None and abs(now - self._tried_at) < (_CATALOGUE_SECONDS if is_known else 3600):
-            return
-        self._tried_at = now
-        try:
-            for name in self._names:
-                self._names[name] = {
-                    row.get("id"): row.get("name") for row in objects(console.integration(f"dpi/{name}"))
-                }
-        except ControllerError:
-            raise
-        except ReadError:
-            # The traffic is worth keeping without names, and names once stored stay.
-            return
 
 
 def read_neighbours(api: SiteApi) -> Listing:

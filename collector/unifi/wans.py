@@ -1,84 +1,208 @@
 """Internet connections."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
+from typing import Any, NamedTuple
 
 from collector.errors import ControllerError, ReadError
 from collector.mapping import Row, flag, identify, nested, number, objects
 from collector.unifi.api import SiteApi, mac_of
+from collector.unifi.cursors import recall, remember
+from collector.unifi.readings import address, positive_reading, reading
 from collector.unifi.reports import Report, back_fill
+from collector.unifi.roles import is_connected, is_out_of_contact, working_gateway
 from store.catalogue import UPTIME
 from store.kinds.base import UNOBSERVED
 from store.kinds.links import Wan
-from store.writing.batch import Listing
+from store.writing.batch import Fields, Listing
 
 _WAN_LINK = re.compile("wan[1-9]")
+_INTERFACE_FIELDS = ("ifname", "name", "uplink_ifname")
+# In the cursor: whether the gateway has been out of contact since its links were last read.
+_WAS_SILENT = "gateway_was_silent"
+_UNKNOWN: Fields = {"up": None, "internet": None, "active": None}
+
+
+class _Sources(NamedTuple):
+    """What a poll has read about a site's WANs. The mappings are by key, and None where they could not be read."""
+
+    gateway: Row
+    links: dict[str, Row]
+    roles: dict[str, Row] | None
+    monitors: Row | None
 
 
 def read_wans(api: SiteApi) -> Listing:
-    """Links come from the gateway, the one in use from load balancing, and their quality from health."""
+    """Return the site's WANs: links from the gateway, the one in use from load balancing, and quality from health."""
     devices = api.classic("stat/device")
-    links = {
-        "WAN" + name[3:].removeprefix("1"): (device, link)
-        for device in sorted(objects(devices), key=lambda device: str(device.get("mac")), reverse=True)
-        if number(device.get("state")) == 1
-        for name in filter(_WAN_LINK.fullmatch, device)
-        if (link := nested(device, name)) and flag(link.get("enable", True))
-    }
-    balancing = _optional(lambda: _roles(api.v2_object("wan/load-balancing/status")))
-    had_balancing = "balancing" in api.poll.recollection.sizes.get((api.site, Wan.kind_name()), {})
-    # The gateway's own row names one uplink even when two share the load, so the two sources are never mixed.
-    balancing = None if had_balancing and not balancing else balancing
-    roles = {str(role.get("wan_networkgroup")): role for role in balancing or []}
-    health = _optional(lambda: objects(api.classic("stat/health"))) or []
-    quality = next((nested(row, "uptime_stats") for row in health if row.get("subsystem") == "wan"), {})
+    gateway = working_gateway(devices)
+    sources = _Sources(gateway, _links(gateway), _roles(api), _monitors(api))
+    # A row that cannot be read may be the gateway's.
+    has_no_gateway = not gateway and all(isinstance(row, dict) and row.get("type") for row in devices)
+    is_silent = has_no_gateway or is_out_of_contact(gateway)
+    api.wan_by_interface = {name: key for key, link in sources.links.items() for name in _interfaces(link)}
 
-    listing = Listing(sizes={"devices": len(devices)} | ({"balancing": 1} if roles else {}))
-    for key in sorted(links.keys() | roles.keys()):
-        device, link = links.get(key, ({}, {}))
-        role, up = roles.get(key), flag(link.get("up"))
-        listing.entities.append(
-            Wan(
-                key=key,
-                name=role.get("name") if role else UNOBSERVED,
-                device=identify(device, mac_of) or UNOBSERVED,
-                up=up if link else UNOBSERVED,
-                active=role.get("state") == "ACTIVE"
-                if role
-                else UNOBSERVED
-                if balancing is None
-                else _leads(device, link),
-                ip=link.get("ip") if up and link.get("ip") not in (None, "", "0.0.0.0") else UNOBSERVED,
-                speed_mbps=link.get("speed") or UNOBSERVED if up else UNOBSERVED,
-            )
-        )
-        listing.samples[key] = {
-            "rx_bytes": number(link.get("rx_bytes")),
-            "tx_bytes": number(link.get("tx_bytes")),
-            "latency_ms": number(nested(quality, key).get("latency_average")),
-            "availability_percent": number(nested(quality, key).get("availability")),
-            UPTIME: number(device.get("uptime")),
-        }
-    listing.if_absent = lambda fields: None if links and balancing is not None else {}
+    listing = Listing(sizes={"devices": len(devices)} | ({"balancing": 1} if sources.roles else {}))
+    for key in sorted({*sources.links, *(sources.roles or ())}):
+        wan: Row = {"key": key, "name": (sources.roles or {}).get(key, {}).get("name", UNOBSERVED)}
+        if key in sources.links:
+            wan["device"] = identify(gateway, mac_of) or UNOBSERVED
+        state = _while_silent(key, sources) if is_silent else _state(key, sources)
+        listing.entities.append(Wan(**wan, **state))
+        sample = _sample(key, sources)
+        if not is_out_of_contact(gateway) and any(value is not None for value in sample.values()):
+            listing.samples[key] = sample
+
+    def if_absent(fields: Fields) -> Fields | None:
+        if is_silent:
+            return _UNKNOWN
+        is_whole = is_connected(gateway) and sources.links and sources.roles is not None
+        return None if is_whole else {}
+
+    listing.if_absent = if_absent
+    _log_each_event_once(api, listing, devices, sources, is_silent=is_silent)
     if any(wan.key == "WAN" for wan in listing.entities):
         back_fill(api, Wan, listing, [Report("site", {"rx_bytes": "wan-rx_bytes", "tx_bytes": "wan-tx_bytes"}, "WAN")])
     return listing
 
 
-def _roles(status: object) -> list[Row]:
-    roles = objects(status.get("wan_interfaces")) if isinstance(status, dict) else []
-    if not all(str(role.get("wan_networkgroup")).startswith("WAN") for role in roles):
-        raise ReadError("a connection has no usable name")
-    return roles
+def _state(key: str, sources: _Sources) -> Row:
+    """Return the columns of a WAN whose gateway is in contact. What is left out keeps its stored value."""
+    state: Row = {}
+    role = (sources.roles or {}).get(key)
+    if not is_connected(sources.gateway):
+        return state
+    if role:
+        state["active"] = role.get("state") == "ACTIVE"
+    link = sources.links.get(key)
+    if link is None:
+        # Switched off, or given no port.
+        return state | {"up": None, "internet": None} if sources.links else state
+    if not role and sources.roles is not None:
+        state["active"] = _leads(sources.gateway, link)
+    if not flag(link.get("up")):
+        # The gateway's last verdict on a line outlasts its cable.
+        return state | {"up": False, "internet": False}
+    return state | {
+        "up": True,
+        "internet": _reaches_internet(key, sources),
+        "ip": address(link.get("ip")) or UNOBSERVED,
+        "speed_mbps": positive_reading(link.get("speed")) or UNOBSERVED,
+    }
+
+
+def _while_silent(key: str, sources: _Sources) -> Row:
+    """Return the columns of a WAN whose gateway is out of contact. A line that was down is not taken to be back."""
+    link = sources.links.get(key)
+    if link and not flag(link.get("up")):
+        return {"up": False, "internet": False, "active": False}
+    role = (sources.roles or {}).get(key)
+    if role and not sources.gateway:
+        return _UNKNOWN | {"active": role.get("state") == "ACTIVE"}
+    return _UNKNOWN
+
+
+def _reaches_internet(key: str, sources: _Sources) -> Any:
+    """Return whether a WAN that has a link gets through, or None if the gateway does not say."""
+    verdicts = nested(sources.gateway, "last_wan_status")
+    verdict = str(verdicts.get(key)).lower()
+    monitors = nested(sources.monitors or {}, key)
+    if verdict in ("offline", "down"):
+        return False
+    if positive_reading(monitors.get("downtime")) and not positive_reading(monitors.get("uptime")):
+        # Monitors also fail on a spare that has never been set up, such as a modem without a SIM.
+        is_unused = verdicts and key not in verdicts and not address(sources.links[key].get("ip"))
+        return None if is_unused else False
+    if verdict == "online" or positive_reading(monitors.get("uptime")):
+        return True
+    alive = nested(nested(sources.gateway, "last_wan_interfaces"), key).get("alive")
+    if alive is not None:
+        return flag(alive)
+    return UNOBSERVED if sources.monitors is None else None
+
+
+def _sample(key: str, sources: _Sources) -> dict[str, float | None]:
+    link = sources.links.get(key, {}) if is_connected(sources.gateway) else {}
+    monitors = nested(sources.monitors or {}, key)
+    return {
+        "rx_bytes": number(link.get("rx_bytes")),
+        "tx_bytes": number(link.get("tx_bytes")),
+        "latency_ms": positive_reading(monitors.get("latency_average")),
+        "availability_percent": reading(monitors.get("availability")),
+        UPTIME: number(sources.gateway.get("uptime")) if link else None,
+    }
+
+
+def _log_each_event_once(
+    api: SiteApi, listing: Listing, devices: list[Any], sources: _Sources, *, is_silent: bool
+) -> None:
+    """Leave out of the change log the columns that only restate `up`, and corrections of an earlier release's."""
+    was_silent = recall(api, Wan).get(_WAS_SILENT)
+    is_busy = not is_connected(sources.gateway)
+    remember(api, Wan, listing, {_WAS_SILENT: int(is_silent or (bool(was_silent) and is_busy))})
+    listing.sources = {"internet": "up"}
+    if is_silent or was_silent:
+        listing.sources = {"internet": "up", "active": "up"}
+    corrected: Set[str] = frozenset()
+    if was_silent is None:
+        # Such a store has a silent gateway's last links, perhaps a standby's, and no PPPoE line as the one in use.
+        if is_silent or any(_links(row) for row in objects(devices) if row != sources.gateway):
+            corrected = Wan.model_fields.keys()
+        elif not sources.roles:
+            corrected = {"active"}
+
+    def unlogged(fields: Fields) -> Set[str]:
+        if fields.get("up") is None and not is_silent and was_silent is None:
+            return {*corrected, "up"}
+        return corrected if fields.get("internet") is not None else {*corrected, "internet"}
+
+    listing.unlogged = unlogged
+
+
+def _links(gateway: Row) -> dict[str, Row]:
+    return {
+        "WAN" + name.removeprefix("wan").removeprefix("1"): link
+        for name in filter(_WAN_LINK.fullmatch, gateway)
+        if (link := nested(gateway, name)) and flag(link.get("enable", True))
+    }
+
+
+def _roles(api: SiteApi) -> dict[str, Row] | None:
+    def fetch() -> list[Row]:
+        status = api.v2_object("wan/load-balancing/status")
+        rows = objects(status.get("wan_interfaces")) if isinstance(status, dict) else []
+        if not all(str(row.get("wan_networkgroup")).startswith("WAN") for row in rows):
+            raise ReadError("a connection has no usable name")
+        return rows
+
+    rows = _optional(fetch)
+    had_balancing = "balancing" in api.poll.recollection.sizes.get((api.site, Wan.kind_name()), {})
+    # The gateway's own row names one uplink even when two share the load, so the two sources are never mixed.
+    if rows is None or (had_balancing and not rows):
+        return None
+    return {str(row["wan_networkgroup"]): row for row in rows}
+
+
+def _monitors(api: SiteApi) -> Row | None:
+    health = _optional(lambda: objects(api.classic("stat/health")))
+    if health is None:
+        return None
+    return next((nested(row, "uptime_stats") for row in health if row.get("subsystem") == "wan"), {})
 
 
 def _leads(gateway: Row, link: Row) -> bool:
-    uplink = nested(gateway, "uplink").get("name")
-    return flag(link["is_uplink"]) if "is_uplink" in link else uplink is not None and uplink == link.get("ifname")
+    if "is_uplink" in link:
+        return flag(link["is_uplink"])
+    return nested(gateway, "uplink").get("name") in _interfaces(link)
+
+
+def _interfaces(link: Row) -> list[str]:
+    """Return the names of a link's port and of any tunnel over it, such as eth4 and ppp0."""
+    return [link[field] for field in _INTERFACE_FIELDS if isinstance(link.get(field), str)]
 
 
 def _optional(fetch: Callable[[], list[Row]]) -> list[Row] | None:
-    """Empty where the controller has no such thing; None where it could not be read this time."""
+    """Return no rows where the controller has no such thing, and None where it could not be read this time."""
     try:
         return fetch()
     except ControllerError:

@@ -47,7 +47,9 @@ def _running(device: Row, links: list[Link], downlinks: set[int], site: Site, rn
     now = site.timestamp
     mac, booted = device["mac"], device.get("startup_timestamp", now)
     uptime = max(0, now - booted)
-    counters = traffic(mac, DEVICE_BYTES_PER_SECOND, booted, now)
+    # An access point's totals are the controller's own sums, which go on when it restarts.
+    counting_since = site.first_boots[mac] if device.get("type") == "uap" and mac in site.first_boots else booted
+    counters = traffic(mac, DEVICE_BYTES_PER_SECOND, counting_since, now)
     memory_used = rng.uniform(0.42, 0.48)
     row = {
         "uptime": uptime,

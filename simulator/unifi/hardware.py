@@ -69,6 +69,33 @@ def add_access_point(site: Site, name: str, mac: str, ip: str, uplink: Socket, *
     return row
 
 
+def add_ups(site: Site, name: str, mac: str, ip: str, uplink: Socket) -> Row:
+    """Add a battery backup on mains power. The controller files it under switches."""
+    row = _add_device(site, name, mac, ip, "usw", "USWDA26", "1.6.1.413")
+    battery = {"batteryLevel": 100, "timeToRemain": 1_200, "battery_avr_time": -1, "ischarging": True}
+    battery |= {"device_total_power_budget": 1_000, "device_total_power_output": 250}
+    row.update(uplink=_uplink(row, 1, uplink), vbms_table={"is_battery_mode": False, "battpool": battery})
+    return row
+
+
+def add_express_as_access_point(site: Site, name: str, mac: str, ip: str, uplink: Socket) -> Row:
+    """Add a small gateway that serves only as an access point. The controller still files it under gateways."""
+    row = add_access_point(site, name, mac, ip, uplink, model="UX")
+    row.update(type="udm", device_mode_override="mesh", is_access_point=True)
+    return row
+
+
+def add_shadow_gateway(site: Site, mac: str) -> Row:
+    """Add a twin of the gateway, which stands by with its WAN ports down."""
+    gateway = site.gateway
+    row = _add_device(
+        site, f"{gateway['name']} shadow", mac, "192.168.1.3", "udm", gateway["model"], gateway["version"]
+    )
+    row.update(device_mode_override="managed_shadow_gateway", vrrp={"state": "backup"})
+    row["wan1"] = gateway["wan1"] | {"up": False, "ip": "0.0.0.0", "mac": mac}
+    return row
+
+
 def _add_device(site: Site, name: str, mac: str, ip: str, kind: str, model: str, version: str) -> Row:
     row = {
         "_id": site.new_id("device", mac),

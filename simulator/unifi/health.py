@@ -69,17 +69,19 @@ def _internet(site: Site, rng: Random) -> list[Row]:
         "gw_version": gateway.get("version"),
         "gw_system-stats": {"cpu": f"{rng.uniform(3, 28):.1f}", "mem": "45.0", "uptime": str(uptime)},
         "uptime_stats": {
-            group: _uptime_stats(gateway[key], uptime, latency) for key, group in WAN_GROUPS.items() if key in gateway
+            group: _uptime_stats(site.has_internet(key), uptime, latency)
+            for key, group in WAN_GROUPS.items()
+            if key in gateway
         },
     }
     www = {"subsystem": "www", "status": "ok", "latency": latency, "uptime": uptime, "drops": 0}
     return [wan | shared, www | shared | {"xput_down": 487.0, "xput_up": 96.0, "speedtest_status": "Success"}]
 
 
-def _uptime_stats(wan: Row, uptime: int, latency: int) -> Row:
+def _uptime_stats(works: bool, uptime: int, latency: int) -> Row:
     monitor = {"target": "ping.example", "type": "icmp"}
-    if not wan.get("up"):
+    if not works:
         # A dead WAN has no availability, rather than one of zero.
-        return {"monitors": [monitor]}
+        return {"monitors": [monitor], "downtime": uptime}
     readings = {"availability": 100.0, "latency_average": latency}
     return readings | {"monitors": [monitor | readings], "time_period": 86_400, "uptime": uptime}

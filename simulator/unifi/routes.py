@@ -95,6 +95,7 @@ SITE_ROUTES: dict[tuple[str, str], Handler] = {
     ("POST", CLASSIC + "stat/ips/event"): old_events.threats,
     ("GET", V2 + "firewall-policies"): _array(ticking.policies),
     ("GET", V2 + "wan/load-balancing/status"): lambda call, site: Response.json(load_balancing(site)),
+    ("GET", V2 + "traffic"): dpi.traffic_in_period,
     ("POST", V2 + "system-log/all"): system_log.everything,
     ("POST", V2 + "system-log/admin-activity"): system_log.admin_activity,
     **{("GET", CLASSIC + path): _rows(_stored(path)) for path in _CLASSIC_COLLECTIONS},
@@ -108,6 +109,7 @@ SITE_ROUTES: dict[tuple[str, str], Handler] = {
 }
 
 _ADDED_IN = {
+    V2 + "traffic": dpi.TRAFFIC_BY_PERIOD,
     V2 + "system-log/all": SYSTEM_LOG,
     V2 + "system-log/admin-activity": SYSTEM_LOG,
     V2 + "firewall-policies": ZONE_FIREWALL,

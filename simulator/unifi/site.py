@@ -50,6 +50,7 @@ class Site:
     `links` and `connections` are keyed by client MAC, and `collections` by the path after the site's prefix.
     `seed` is the id the site began with, and `former_ids` leads from a renumbered id to the old one.
     `interference` is the airtime in percent that others use, by access point MAC and channel.
+    `first_boots` has the time at which each device that has restarted first started.
     `pending_version` is a release that the console installs before its next answer.
     """
 
@@ -69,6 +70,7 @@ class Site:
     failed_over_at: int | None = None
     former_ids: dict[str, str] = field(default_factory=dict)
     interference: dict[tuple[str, int], int] = field(default_factory=dict)
+    first_boots: dict[str, int] = field(default_factory=dict)
     pending_version: str | None = None
     seed: str = field(init=False)
     external_id: str = field(init=False)
@@ -96,7 +98,13 @@ class Site:
         gateway = self.gateway
         if gateway.get("state") == OFFLINE:
             return None
-        return next((key for key in WAN_GROUPS if gateway.get(key, {}).get("up")), None)
+        return next((key for key in WAN_GROUPS if self.has_internet(key)), None)
+
+    def has_internet(self, wan: str) -> bool:
+        """Whether the line with this key in the gateway's row has a link and gets through."""
+        gateway = self.gateway
+        is_offline = gateway.get("last_wan_status", {}).get(WAN_GROUPS[wan]) == "offline"
+        return bool(gateway.get(wan, {}).get("up")) and not is_offline
 
     def new_id(self, *words: object) -> str:
         """An `_id` in the form that the site's database uses."""
@@ -154,10 +162,11 @@ class Site:
         device = _with_mac(self.devices, device_mac)
         if device.get("state") == OFFLINE:
             self.record_device(What.DEVICE_BACK, device_mac)
+        self.first_boots.setdefault(device_mac, device.get("startup_timestamp", self.timestamp))
         device.update(state=ONLINE, startup_timestamp=self.timestamp, connected_at=self.timestamp)
 
     def reboot(self, device_mac: str) -> None:
-        """Restart a device in no time, which resets its counters and its clients'."""
+        """Restart a device in no time, which resets its counters and its clients', but not an access point's totals."""
         dropped = self.power_off(device_mac)
         self.power_on(device_mac)
         for mac in dropped:
@@ -169,6 +178,11 @@ class Site:
 
     def fail_back(self) -> None:
         self._set_first_wan(up=True)
+
+    def set_internet(self, wan: str, *, works: bool) -> None:
+        """The provider behind wan1 or wan2 fails or recovers, while the link to its modem stays up."""
+        self.gateway["last_wan_status"][WAN_GROUPS[wan]] = "online" if works else "offline"
+        self._record_wan(wan, works=works)
 
     def change_wan_address(self, ip: str) -> None:
         """The first WAN, which must be the one in use, gets another lease."""
@@ -232,7 +246,12 @@ class Site:
         gateway.update(ip=active["ip"], last_wan_ip=active["ip"])
         gateway["uplink"].update(ip=active["ip"], name=active["name"])
         self.failed_over_at = None if up else self.timestamp
-        self.record_device(What.WAN_RESTORED if up else What.WAN_FAILED, gateway["mac"], wan_id="WAN")
+        self._record_wan("wan1", works=up)
+
+    def _record_wan(self, wan: str, *, works: bool) -> None:
+        what, interface = What.WAN_RESTORED if works else What.WAN_FAILED, self.gateway[wan].get("ifname")
+        details = {"wan_id": WAN_GROUPS[wan], "interface": interface, "state": "active" if works else "inactive"}
+        self.record_device(what, self.gateway["mac"], **details)
 
     def _device(self, mac: str) -> Row:
         return _mention(self.devices, "mac", mac, "ip", "model", "type")

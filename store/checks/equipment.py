@@ -1,7 +1,9 @@
 """What is down, failing or waiting."""
 
+import math
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from store.asking.moment import Item, Moment
 from store.asking.selection import Sql, among
@@ -26,18 +28,61 @@ def devices_down(moment: Moment) -> Iterator[Finding]:
 
 
 def links_down(moment: Moment) -> Iterator[Finding]:
-    wans = moment.all("wan")
-    working = {(wan.controller, wan.site) for wan in wans if wan["up"]}
-    # A port that has never had an address is a spare.
-    down = [wan for wan in wans if wan["up"] is False and wan["ip"] not in (None, "0.0.0.0")]
-    for wan, how_long in zip(down, since_last_change(moment, down, "up"), strict=True):
-        is_last = (wan.controller, wan.site) not in working
-        yield found("critical" if is_last else "medium", wan, f"Down {how_long}.", "Check the modem and the provider.")
+    """Find WANs that do not work, sites that run on a backup line, and parts of a site that its controller faults."""
+    for controller, site in dict.fromkeys((wan.controller, wan.site) for wan in moment.all("wan")):
+        yield from _wan_faults(moment, moment.in_site("wan", controller, site))
     for part in moment.all("health"):
         # Where devices are offline, they are findings already.
         if part["status"] not in ("ok", "unknown", None) and not part["devices_offline"]:
             evidence = f"The controller rates it {part['status']}."
             yield found("medium" if part["status"] == "warning" else "high", part, evidence, "See events.")
+
+
+def _wan_faults(moment: Moment, wans: list[Item]) -> Iterator[Finding]:
+    """Find what is wrong with one site's WANs. Those of a gateway that is out of contact are unknown, not faulty."""
+    working = [wan for wan in wans if wan["up"] and wan["internet"] is not False]
+    is_cut_off = not working and not any(wan["up"] is None and wan["active"] is not False for wan in wans)
+    preferred = min(wans, key=lambda wan: _failover_rank(moment, wan)) if len(wans) > 1 else wans[0]
+    backups = [] if preferred["active"] else [wan for wan in working if wan["active"] and _is_backup(moment, wan)]
+    for wan in wans:
+        # A port that has never had an address is a spare, unless the site is meant to run on it.
+        has_been_used = wan["ip"] not in (None, "0.0.0.0")
+        is_missed = wan is preferred and (bool(backups) or (is_cut_off and wan["up"] is not None))
+        fix = "Check the modem and the provider."
+        if wan["up"] is False and (has_been_used or is_missed):
+            evidence = f"Down {since_last_change(moment, [wan], 'up')[0]}."
+        elif wan["up"] and wan["internet"] is False:
+            evidence = f"It has a link, but no internet {since_last_change(moment, [wan], 'internet', 'up')[0]}."
+        elif is_missed and backups and wan["up"]:
+            evidence = f"Not in use {since_last_change(moment, [wan], 'active')[0]}."
+        else:
+            continue
+        severity: Severity = "critical" if is_cut_off else "medium"
+        if is_missed and backups:
+            evidence += f" The site is running on its backup line, {backups[0].name}."
+            if has_been_used:
+                severity = "high"
+            else:
+                fix = "Check the modem and the provider or, if this port is not meant to be used, the failover order."
+        yield found(severity, wan, evidence, fix)
+
+
+def _settings_of(moment: Moment, wan: Item) -> dict[str, Any]:
+    networks = moment.in_site("network", wan.controller, wan.site)
+    own = (one for one in networks if one["purpose"] == "wan" and one.attribute("wan_networkgroup") == wan.key)
+    return next((network.attributes | {"enabled": network["enabled"]} for network in own), {})
+
+
+def _failover_rank(moment: Moment, wan: Item) -> tuple[bool, float, str]:
+    """Return a WAN's place in the order of use: by its settings and, where they do not say, by its number."""
+    settings = _settings_of(moment, wan)
+    priority = str(settings.get("wan_failover_priority"))
+    return settings.get("enabled") is False, int(priority) if priority.isdecimal() else math.inf, wan.key
+
+
+def _is_backup(moment: Moment, wan: Item) -> bool:
+    """Return whether a WAN that is not the first is kept for failures. One that shares the load is not."""
+    return _settings_of(moment, wan).get("wan_load_balance_type") != "weighted"
 
 
 def waiting(moment: Moment) -> Iterator[Finding]:
@@ -65,11 +110,11 @@ def alerts(moment: Moment) -> Iterator[Finding]:
         yield Finding(rank, controller, site, "event", None, event_type, evidence, "See events.")
 
 
-def since_last_change(moment: Moment, items: list[Item], field: str) -> list[str]:
-    """For each, such as "for 3 h"."""
+def since_last_change(moment: Moment, items: list[Item], *fields: str) -> list[str]:
+    """Return, for each item, how long these fields have been as they are, such as "for 3 h"."""
     if not items:
         return []
-    which = among("entity_id", [item.entity_id for item in items]).also("field = ? OR op = 'added'", field)
+    which = among("entity_id", [item.entity_id for item in items]).also("field IN ? OR op = 'added'", list(fields))
     which = which.within("observed_at", Window(None, moment.at))
     query = f"SELECT entity_id, max(observed_at) FROM internal.change WHERE {which.text} GROUP BY 1"
     seen = dict(moment.context.snapshot.rows(query, which.parameters))

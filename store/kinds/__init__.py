@@ -1,7 +1,7 @@
 """The vendor-neutral kinds. Views, comments and every question follow from these declarations."""
 
 from store.kinds.base import Entity
-from store.kinds.clients import Application, Client
+from store.kinds.clients import Application, Client, ClientApplication
 from store.kinds.devices import Device, DeviceGroup, DeviceTag, Interface, PendingDevice
 from store.kinds.firewall import AddressObject, Firewall, FirewallRule, PortObject, Zone
 from store.kinds.links import Lag, McLagDomain, Port, SwitchStack, Wan
@@ -31,7 +31,7 @@ KINDS: tuple[type[Entity], ...] = (
     *(Network, Zone, AddressObject, PortObject, UrlObject, UserGroup, RadiusProfile, PortProfile, ApGroup),
     *(Device, Port, Radio, Wan, Lag, SwitchStack, McLagDomain, DeviceTag, PendingDevice),
     *(DeviceGroup, Interface, Override, FirewallPolicy, PolicyAssignment, Vpn, Undeployed),
-    *(Wlan, Client, Application, NeighbourAp),
+    *(Wlan, Client, Application, ClientApplication, NeighbourAp),
     *(Firewall, FirewallRule, PortForward, NatRule, AclRule, TrafficRule, QosRule, ContentFilter),
     *(Route, PolicyRoute, DnsRecord, DynamicDns, RadiusUser, Voucher, Setting, Health, HitCount),
     *(DiskArray, ParityCheck, Disk, PhysicalDisk, Share),

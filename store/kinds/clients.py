@@ -54,3 +54,21 @@ class Application(Entity):
 
     name: str | None = quiet("From the vendor's catalogue; else its key, which is category/application.", role="text")
     category: str | None = quiet("From the vendor's catalogue.")
+
+
+class ClientApplication(Entity):
+    """One client's use of one application. Its traffic, by the hour, is in client_application_sample.
+
+    Its key is the client's MAC, a slash and the application's key. A client's lesser applications share one row.
+    """
+
+    brief = ("client", "application")
+    membership = "quiet"
+    metrics = (
+        Metric("rx_bytes", "counter_1", "Bytes that the client downloaded with it."),
+        Metric("tx_bytes", "counter_2", "Bytes that the client uploaded with it."),
+    )
+
+    name: str | None = quiet("The client's name, then the application's.")
+    client: str | None = quiet("The client.", refers_to="client")
+    application: str | None = quiet("The application; NULL for the lesser ones together.", refers_to="application")

@@ -24,7 +24,10 @@ class Device(Entity):
 
     mac: Mac | None = quiet("Hardware address, lower case with colons.", role="text")
     ip: Ip | None = fact("Its address; for a gateway, usually the public one.", role="address")
-    type: str | None = fact("gateway, switch, access_point, firewall, server, or the vendor's word for anything else.")
+    type: str | None = fact(
+        "Its role: gateway, standby_gateway, switch, access_point, bridge, modem, ups, power, console, firewall, "
+        "server, or the vendor's word for anything else."
+    )
     model: str | None = fact("The vendor's model code.", role="text")
     serial: str | None = fact("Serial number.", role="text")
     cpu: str | None = fact("A server's processor.")

@@ -29,7 +29,7 @@ class Port(Entity):
     enabled: bool | None = quiet("Whether it is switched on.")
     network: str | None = quiet("Its untagged network, where one is set.", refers_to="network")
     poe_mode: str | None = quiet("auto, off or the vendor's word; NULL if it cannot supply power.")
-    up: bool | None = routine("Whether it has a link.")
+    up: bool | None = routine("Whether it has a link; NULL while its device is out of contact.")
     speed_mbps: int | None = fact("Speed of the link, or of the last one.")
     full_duplex: bool | None = fact("Whether that link is full duplex.")
     is_uplink: bool | None = quiet("Whether the device reaches the gateway through it.")
@@ -39,7 +39,7 @@ class Port(Entity):
 class Wan(Entity):
     """What one internet connection is doing. Its settings are the network with the purpose wan."""
 
-    brief = ("up", "active", "ip", "speed_mbps")
+    brief = ("up", "internet", "active", "ip", "speed_mbps")
     membership = "quiet"
     metrics = (
         *_BYTES,
@@ -49,7 +49,8 @@ class Wan(Entity):
 
     name: str | None = quiet("Its network's name; else its key, such as WAN or WAN2.", role="text")
     device: str | None = quiet("The gateway.", refers_to="device")
-    up: bool | None = fact("Whether it had a link when its gateway last reported.")
+    up: bool | None = fact("Whether it has a link; NULL while its gateway is out of contact.")
+    internet: bool | None = fact("Whether it reaches the internet; NULL if its gateway does not say.")
     active: bool | None = fact("Whether it carries traffic; false for a standby. This changes at a failover.")
     ip: Ip | None = fact("Its address, or the last that it had.", role="address")
     speed_mbps: int | None = fact("Speed of the link to the modem.")

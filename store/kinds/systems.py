@@ -41,4 +41,4 @@ class Health(Entity):
     status: str | None = fact("ok, warning, error, or unknown if the site has no such part.")
     devices: int | None = quiet("Devices that belong to it.")
     devices_offline: int | None = quiet("How many of them are out of contact.")
-    isp: str | None = routine("The internet provider in use.")
+    isp: str | None = routine("The internet provider in use, or the last that was.")

@@ -33,10 +33,10 @@ class Radio(Entity):
     name: str | None = quiet("Its device and band.")
     device: str | None = quiet("The access point.", refers_to="device")
     band: str | None = quiet("2.4 GHz, 5 GHz, 6 GHz or 60 GHz.")
-    channel: int | None = fact("The channel in use, which radar or automatic choice can move.")
+    channel: int | None = fact("The channel in use, or the last, which radar or automatic choice can move.")
     width_mhz: int | None = routine("The channel width in use.")
     tx_power_dbm: int | None = routine("The transmit power in use.")
-    status: str | None = routine("run while it is on the air; otherwise the vendor's word.")
+    status: str | None = routine("run while on the air, or the vendor's word; NULL if its device is out of contact.")
 
 
 class ApGroup(Entity):

@@ -1,7 +1,15 @@
 from datetime import timedelta
 from typing import Annotated
 
-from store.asking.change_rows import brief_edit, change_rows, field_condition, hidden_value_note, when
+from store.asking.change_rows import (
+    MADE_AT,
+    brief_edit,
+    change_rows,
+    field_condition,
+    hidden_value_note,
+    made_within,
+    when,
+)
 from store.asking.coverage import require_collected, window_notes
 from store.asking.presence import presence_notes
 from store.asking.question import Answer, Context, Controller, Limit, Offset, OneKind, Ref, Row, Site, Until
@@ -16,7 +24,7 @@ from store.wording import counted
 
 # A part's routine would bury its owner's own story.
 _TIMELINE = """(
-    SELECT *, round(epoch(lead(observed_at) OVER same_field - observed_at))::BIGINT AS lasted_seconds
+    SELECT *, round(epoch(lead({made_at}) OVER same_field - {made_at}))::BIGINT AS lasted_seconds
     FROM internal.change WHERE {things} AND (entity_id = ? OR significance <> 'routine' OR field = 'up' OR ?)
     WINDOW same_field AS (PARTITION BY entity_id, field ORDER BY observed_at)
     UNION ALL BY NAME
@@ -50,17 +58,20 @@ def history(
         return resolved
     thing = resolved.thing
     parts = [thing] if field in context.snapshot.kinds[thing.kind].columns else with_parts(context, [thing])
-    keys = own_keys(context, thing)
+    own = own_keys(context, thing)
+    # The log's entries about a gateway's WANs belong to its story too.
+    keys = own + [part.key for part in parts if part.kind == "wan"]
     which = ids_of(parts)
     source = Sql(
-        _TIMELINE.format(things=which.text),
+        _TIMELINE.format(things=which.text, made_at=MADE_AT),
         [*which.parameters, thing.entity_id, bool(field), thing.kind, thing.name, thing.controller, thing.site, keys],
-    ).within("observed_at", window)
+    )
+    source = made_within(source, window)
     if field:
         types = context.snapshot.rows("SELECT DISTINCT type FROM internal.event WHERE subject_key IN ?", [keys])
         kinds = {part.kind for part in parts}
         source = source.meeting(field_condition(context, field, kinds, ["event", *(name for (name,) in types)]))
-    rows = change_rows(context, source, "observed_at DESC, field, name", limit, offset, "lasted_seconds")
+    rows = change_rows(context, source, f"{MADE_AT} DESC, field, name", limit, offset, "lasted_seconds")
     total = offset + len(rows)
     if len(rows) == context.rows_for(limit) or (offset and not rows):
         [(total,)] = context.snapshot.rows(f"SELECT count(*) FROM {source.text}", source.parameters)
@@ -77,12 +88,12 @@ def history(
     )
     notes = resolved.notes + (_pace_note(context, thing, source) if field else [])
     if not field and any(part.kind in (*RULE_KINDS, *OBJECT_KINDS) for part in parts):
-        edits = Sql("controller = ?", [thing.controller]).meeting(OF_MEANING).within("observed_at", window)
+        edits = made_within(Sql("controller = ?", [thing.controller]).meeting(OF_MEANING), window)
         ids = {part.entity_id for part in parts}
         notes += consequences(
             context, edits.over("internal.change"), lambda use: use.user.entity_id in ids or use.origin == thing.key
         )[1]
-    notes += firewall_notes(context, [thing]) + presence_notes(context, thing, window) + hidden_value_note(rows)
+    notes += firewall_notes(context, [thing]) + presence_notes(context, thing, own, window) + hidden_value_note(rows)
     return Answer(headline, rows, notes + window_notes(context, resolved.selection, *window), brief, total, offset)
 
 

@@ -14,9 +14,14 @@ from store.writing.entities import Known
 from store.writing.feeds import Feed
 from store.writing.rows import append
 
+# In a sample whose counters are kept by something other than the thing itself, such as its switch port: a number that
+# stands for that keeper. Such counters need not start again when the thing does. Zero means the thing's own.
+COUNTED_BY = "counted_by"
+
 _SAMPLED_AT = "@"
 # A client that misses a poll or two may come back with its counters still running.
 _KEEP_TOTALS_SECONDS = 3600
+_USUAL_LAG_SECONDS = 60
 _LONGEST_LAG_SECONDS = 600
 # A total that falls, but stays above this share, has been corrected and has not started again.
 _DIP = 0.9
@@ -47,23 +52,30 @@ class Samples:
             previous = totals.get(key, newcomer)
             seconds = now - previous[_SAMPLED_AT]
             uptime = sample.get(UPTIME)
-            # Uptime is reported with some lag, so a small step back is no restart.
             was_up = previous.get(UPTIME, 0)
-            least = max(seconds, was_up / 2, was_up - _LONGEST_LAG_SECONDS if kind.reboots else 0)
-            restarted = uptime is not None and 0 <= uptime < least
+            restarted = uptime is not None and _has_restarted(kind, uptime, was_up, seconds)
             if restarted and kind.reboots and previous is not newcomer:
                 reboots.append(self._reboot(key, min(uptime or 0, seconds)))
+            keeper = sample.get(COUNTED_BY)
+            has_moved = keeper is not None and previous.get(COUNTED_BY, keeper) != keeper
             # A counter that this sample lacks goes on from its last total.
-            totals[key] = latest = ({} if restarted else previous) | {
-                _SAMPLED_AT: now,
-                UPTIME: uptime or was_up * (not restarted),
-            }
-            is_first = previous is newcomer and not restarted
+            latest = {} if has_moved or (restarted and not keeper) else dict(previous)
+            latest[_SAMPLED_AT] = now
+            latest[UPTIME] = uptime or (0 if restarted else was_up)
+            if keeper is not None:
+                latest[COUNTED_BY] = keeper
+            totals[key] = latest
+            is_first = previous is newcomer and (not restarted or bool(keeper))
+            count = _counted_elsewhere if keeper else _counted
             row: list[Any] = [self._at, known[key].entity_id, None if is_first else round(seconds)]
             for metric in kind.metrics:
                 value = sample.get(metric.name)
                 if value is not None and metric.is_counter:
-                    value = _counted(metric.name, int(value), previous, latest, restarted)
+                    if 0 <= value <= _LARGEST_COUNTER:
+                        latest[metric.name] = total = int(value)
+                        value = count(total, None if has_moved else previous.get(metric.name), restarted)
+                    else:
+                        value = None
                 row.append(value)
             if is_first or not kind.skips_idle_samples or any(row[column] for column in counter_columns):
                 rows.append(row)
@@ -100,14 +112,32 @@ class Samples:
         )
 
 
-def _counted(
-    name: str, total: int, previous: dict[str, float], latest: dict[str, float], restarted: bool
-) -> float | None:
-    if not 0 <= total <= _LARGEST_COUNTER:
-        return None
-    latest[name] = total
-    if restarted:
+def _has_restarted(kind: Kind, uptime: float, was_up: float, seconds: float) -> bool:
+    """Return whether a thing has started again in the seconds since its uptime was `was_up`."""
+    # Uptime is reported with some lag, so neither a small step back nor a step that is a little short is a restart.
+    if not kind.reboots:
+        return 0 <= uptime < max(seconds, was_up / 2)
+    if was_up and uptime >= was_up + max(seconds - _USUAL_LAG_SECONDS, 0):
+        return False
+    return 0 <= uptime < max(seconds, was_up / 2, was_up - _LONGEST_LAG_SECONDS)
+
+
+def _counted(total: int, before: float | None, restarted: bool) -> float | None:
+    """Return what a thing's own counter has counted since it stood at `before`, or None if that is not known."""
+    if before is None:
+        return total if restarted else None
+    if total < before:
+        return None if total > _DIP * before else total
+    # Some counters outlive a restart. One that is back at its old total so soon is taken to be such a one.
+    if restarted and total >= 2 * before:
         return total
-    if name not in previous or _DIP * previous[name] < total < previous[name]:
+    return total - before
+
+
+def _counted_elsewhere(total: int, before: float | None, restarted: bool) -> float | None:
+    """Return the same for a counter that something else keeps, and that may hold any amount from earlier."""
+    if before is None:
         return None
-    return total - previous[name] if total >= previous[name] else total
+    if total >= before:
+        return total - before
+    return total if restarted and total <= (1 - _DIP) * before else None

@@ -92,7 +92,9 @@ def test_faint_neighbours_come_and_go_while_loud_ones_stay(classic, clock):
     assert "Corner Cafe" in set.union(*scans)
 
 
-def test_application_counters_grow_and_add_up_by_category(classic, clock):
+def test_application_counters_grow_and_add_up_by_category(classic, clock, console):
+    console.version = "9.0.114"
+
     def received(grouping):
         return sum(row["rx_bytes"] for row in classic("stat/sitedpi", {"type": grouping}).json()["data"][0][grouping])
 

@@ -62,3 +62,10 @@ def test_an_impossible_counter_is_unknown(store, nonsense):
     for step, total in enumerate((1000, nonsense, 1500, 1600)):
         sample(store, total, DAY + 300 * step)
     assert [total for total, _ in counted(store)] == [None, None, 500, 100]
+
+
+@pytest.mark.parametrize(("kind", "view"), [(Device, "device_sample"), (Client, "client_sample")])
+def test_a_total_that_outlives_a_restart_is_not_counted_again(store, kind, view):
+    for total, uptime in ((800 * 10**9, DAY), (800 * 10**9 + 4000, 1), (800 * 10**9 + 4000, 2)):
+        sample(store, total, uptime, kind)
+    assert [total for total, _ in counted(store, view)] == [None, 4000, 0]

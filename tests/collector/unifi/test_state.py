@@ -127,6 +127,7 @@ def test_neighbours_that_come_and_go_log_nothing_but_an_impostor_is_an_event(rig
 
 
 def test_ports_wans_and_applications_count_traffic_across_a_reboot(rig):
+    rig.console.version = "9.0.114"
     rig.poll()
     rig.site.now = rig.clock.now() + timedelta(minutes=4)
     rig.site.reboot(rig.site.gateway["mac"])
