@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from store.catalogue import Metric
-from store.kinds.base import Entity, Texts, config, fact
+from store.kinds.base import Entity, Texts, config, fact, quiet
 
 
 class Plugin(Entity):
@@ -21,6 +21,7 @@ class Ups(Entity):
         Metric("runtime_seconds", "gauge_3", "Estimated time on battery."),
     )
 
+    device: str | None = quiet("The device that it is, where its controller lists it as one.", refers_to="device")
     model: str | None = fact("Its model.", role="text")
     status: str | None = fact("online on mains power, onbatt on battery, or the UPS's other words.")
 
