@@ -1,7 +1,7 @@
 """Applies a vendor's mapping to a list of rows, so that one bad row costs only itself."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from pydantic import ValidationError
@@ -15,6 +15,8 @@ Row = dict[str, Any]
 _BAD_ROW = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _BAD_ENTRY = "an entry could not be read"
 _LONGEST_KEY = 300
+# More rows than this without an identity, if they are most of a list, mean that the list is not understood.
+_MAX_JUNK_ROWS = 3
 
 
 def map_rows(
@@ -28,7 +30,7 @@ def map_rows(
     for row in rows:
         key = identify(row, key_of)
         if key == UNIDENTIFIED:
-            leave_unread(listing, key, "a row has no usable identifier")
+            pass_over(listing, row)
             continue
         try:
             entity = to_entity(key, row)
@@ -41,6 +43,11 @@ def map_rows(
     unread = set(listing.unread)
     listing.entities = [entity for key, entity in entities.items() if key not in unread]
     listing.samples = {key: sample for key, sample in listing.samples.items() if key not in unread}
+    identified = len(listing.entities) + len(unread)
+    has_only_blank_rows = listing.passed_over and not identified and not any(listing.passed_over)
+    if has_only_blank_rows or len(listing.passed_over) > max(identified, _MAX_JUNK_ROWS):
+        leave_unread(listing, UNIDENTIFIED, "most rows have no usable identifier")
+        listing.is_unseen = None
     listing.problems.sort()
     return listing
 
@@ -69,6 +76,19 @@ def identify(row: Any, key_of: Callable[[Row], Any]) -> str:
 def leave_unread(listing: Listing, key: str, problem: str) -> None:
     listing.unread.append(key)
     listing.problems.append(problem)
+
+
+def pass_over(listing: Listing, row: Any) -> None:
+    """Count a row that has no identity. Its texts tell the store whether it is a known thing's row, damaged."""
+    listing.passed_over.append(frozenset(_texts_in(row)))
+
+
+def _texts_in(value: Any, depth: int = 3) -> Iterator[str]:
+    if isinstance(value, str) and value:
+        yield value
+    elif isinstance(value, dict | list) and depth:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item, depth - 1)
 
 
 def number(value: Any) -> float | None:

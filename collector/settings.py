@@ -46,7 +46,7 @@ TYPES = {
         requests_per_minute=120,
         credentials=(("api_key",),),
         page_path=r"/(graphql|login|Dashboard|Main|Shares|Users|Settings|Plugins|Docker|VMs|Apps|Tools)(/.*)?$",
-        options=("physical_disks", "list_api_keys"),
+        options=("physical_disks", "list_api_keys", "retired_slots"),
     ),
     "fmc": ControllerType(
         requests_per_minute=100,
@@ -110,6 +110,7 @@ class ControllerSettings(BaseModel):
     console: Literal["unifi-os", "standalone"] | None = None
     physical_disks: bool = False
     list_api_keys: bool = False
+    retired_slots: list[str] = []
     page_size: int = Field(default=1000, ge=2, le=1000)
     interval: Period = timedelta(minutes=5)
     requests_per_minute: Positive | None = None

@@ -115,13 +115,18 @@ class Center(Remembering):
         for part, failure in errors.items():
             if not self._is_lacking(part, failure):
                 self._note(listing, name_of(part), failure)
-        listing.is_unseen = lambda fields: part_of(fields) in errors
+        listing.hide(lambda fields: part_of(fields) in errors)
         editors = ((row.get("id"), nested(metadata(row), "lastUser").get("name")) for row in rows)
         listing.editors = {str(key): name for key, name in editors if isinstance(name, str)}
         return rows
 
-    def inside(self, listing: Listing, domain: str, path: str, thing: Row, inner: str) -> list[Row] | None:
-        """A list inside one thing. If it cannot be read, that is noted and nothing will be removed."""
+    def inside(
+        self, listing: Listing, domain: str, path: str, thing: Row, inner: str, owner_field: str = ""
+    ) -> list[Row] | None:
+        """Return a list inside one thing. If it cannot be read, that is noted and what it held is not removed.
+
+        The things of such a list name their owner in `owner_field`, or are the owner's rules, or are not stored.
+        """
         part = f"{thing.get('id')}/{inner}"
         try:
             if not thing.get("id"):
@@ -133,7 +138,7 @@ class Center(Remembering):
             if path == DEVICES and self._is_lacking(part, error):
                 return []
             self._note(listing, f"{inner} of {str(thing.get('name'))[:60]}", error)
-            listing.unread.append(UNIDENTIFIED)
+            leave_owner_unread(listing, thing, owner_field)
             return None
         # Mappings come and go all day, so having none is not doubted.
         if inner != "mappings":
@@ -153,6 +158,14 @@ class Center(Remembering):
             listing.shortfall = "forbidden"
         else:
             self._had_mishap = True
+
+
+def leave_owner_unread(listing: Listing, owner: Row, owner_field: str = "") -> None:
+    """Keep what is stored of one policy's, firewall's or object's own list."""
+    key = owner.get("id")
+    listing.unread.append(UNIDENTIFIED)
+    listing.unread_policies.add(str(key))
+    listing.hide(lambda fields: not key or fields.get(owner_field) == key)
 
 
 def _owner(row: Row) -> str:

@@ -104,7 +104,7 @@ def _of_each_device(
     """Rows, with their device and their type. `lists` gives a device's types and paths."""
     for device in center.own(domain, DEVICES):
         for part, path in lists(device):
-            rows = center.inside(listing, domain, DEVICES, device, path)
+            rows = center.inside(listing, domain, DEVICES, device, path, "device")
             yield from (row | {"metadata": metadata(row) | {"device": device, "part": part}} for row in rows or ())
 
 
@@ -159,7 +159,7 @@ def read_routes(center: Center, domain: str) -> Listing:
         )
 
     def lists(device: Row) -> list[tuple[str, str]]:
-        routers = center.inside(listing, domain, DEVICES, device, "routing/virtualrouters") or ()
+        routers = center.inside(listing, domain, DEVICES, device, "routing/virtualrouters", "device") or ()
         others = (quote(str(router.get("id")), safe="") for router in routers if router.get("name") != "Global")
         folders = ["routing", *(f"routing/virtualrouters/{router}" for router in others)]
         return [(part, f"{folder}/{part}staticroutes") for folder in folders for part in ("ipv4", "ipv6")]

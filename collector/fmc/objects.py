@@ -189,7 +189,7 @@ def read_overrides(center: Center, domain: str) -> Listing:
         override
         for row in overridable.values()
         if (collection := _COLLECTIONS.get(str(row.get("type"))))
-        for override in center.inside(listing, domain, f"object/{collection}", row, "overrides") or ()
+        for override in center.inside(listing, domain, f"object/{collection}", row, "overrides", "object") or ()
     ]
     return map_rows(rows, lambda row: "/".join((row["id"], row["overrides"]["target"]["id"])), to_override, listing)
 

@@ -118,6 +118,7 @@ def _counting_units(center: Center, domain: str, target: Row, listing: Listing) 
         groups = [row for row in center.own(domain, GROUPS[kind]) if row.get("id") == target.get("id")]
     except (ForbiddenError, UnsupportedError) as error:
         leave_unread(listing, UNIDENTIFIED, f"the members of {str(target.get('name'))[:60]}: {error}")
+        listing.hide(lambda fields: True)
         return []
     return [unit for group in groups for unit in members_of(group)[: None if kind == "group" else 1]]
 

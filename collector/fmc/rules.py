@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Any
 
-from collector.fmc.center import Center
+from collector.fmc.center import Center, leave_owner_unread
 from collector.fmc.objects import addresses, ports
 from collector.fmc.references import References, id_of, metadata
-from collector.mapping import Row, flag, leave_unread, lowered, map_rows, nested, number, objects
+from collector.mapping import Row, flag, lowered, map_rows, nested, number, objects
 from store.kinds.firewall import FirewallRule
 from store.kinds.traffic import NatRule
-from store.writing.batch import UNIDENTIFIED, Listing, Order
+from store.writing.batch import Listing, Order
 
 ACTIONS = {"PERMIT": "allow", "BLOCK_RESET": "block", "BLOCK_RESET_INTERACTIVE": "block_interactive"}
 
@@ -71,7 +71,8 @@ def _rules_of(center: Center, domain: str, collection: str, listing: Listing) ->
         has_parent = bool(metadata(policy).get("parentPolicy"))
         named = {str(row.get("id")): nested(metadata(row), "accessPolicy").get("id") for row in rows}
         if has_parent and not all(isinstance(owner, str) for owner in named.values()):
-            leave_unread(listing, UNIDENTIFIED, "a rule does not say which policy it belongs to")
+            listing.problems.append("a rule does not say which policy it belongs to")
+            leave_owner_unread(listing, policy)
             continue
         owners = {rule: owner if isinstance(owner, str) else key for rule, owner in named.items()}
         inherited = {rule for rule, owner in owners.items() if owner != key and owner in visible}

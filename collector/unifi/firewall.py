@@ -85,6 +85,7 @@ def read_firewall_rules(api: SiteApi) -> Listing:
         merged.sizes[model] = len(part.entities) + len(part.unread)
         merged.entities += part.entities
         merged.unread += part.unread
+        merged.passed_over += part.passed_over
         merged.problems += part.problems
         merged.orders |= part.orders
         merged.samples |= part.samples

@@ -10,6 +10,7 @@ from store.asking.question import Context
 from store.asking.times import Window
 from store.catalogue import SITE
 from store.errors import NothingKnownError
+from store.folding import fold
 from store.reading.snapshot import Feed, Snapshot
 from store.wording import choose, commas, unknown
 
@@ -93,6 +94,10 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
         names = [choose("controller", name, known) for name in commas(controller) or [controller]]
         where = where.among("controller", names)
         feeds = [feed for feed in feeds if feed.controller in names]
+    elif snapshot.same_as:
+        # A second history of a controller would count everything twice, so it has to be asked for by name.
+        where = where.also("controller NOT IN ?", list(snapshot.same_as))
+        feeds = [feed for feed in feeds if feed.controller not in snapshot.same_as]
     if kinds:
         others, feeds = feeds, [feed for feed in feeds if feed.kind in kinds]
         if not feeds:
@@ -103,7 +108,7 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
             )
     if not site:
         return Selection(where, where, feeds, kinds)
-    places = _sites_called(snapshot, site, names)
+    places = _sites_called(snapshot, site, names or list(snapshot.products.keys() - snapshot.same_as.keys()))
     parameters = [part for place in places for part in place]
     inside = " OR ".join(["controller = ? AND site = ?"] * len(places))
     # A site's own row belongs to its controller, and has the site as its key.
@@ -135,7 +140,7 @@ def _sites_called(snapshot: Snapshot, site: str, controllers: list[str]) -> set[
     names = {place: name for place, name in every.items() if not controllers or place[0] in controllers}
     # The key comes first, so that it can tell apart sites whose names are alike.
     places = {place for place in names if place[1] == site} or {
-        place for place, name in names.items() if site.casefold() in (name.casefold(), place[1].casefold())
+        place for place, name in names.items() if fold(site) in (fold(name), fold(place[1]))
     }
     if not places:
         raise unknown("site", site, names.values())

@@ -125,5 +125,10 @@ class Snapshot:
         return {row[0]: row[3] for row in self._controllers if row[3]}
 
     @cached_property
+    def same_as(self) -> dict[str, str]:
+        """The second histories of controllers, each with the name under which its controller is counted."""
+        return {row[0]: row[4] for row in self._controllers if row[4]}
+
+    @cached_property
     def _controllers(self) -> list[tuple[Any, ...]]:
-        return self.rows("SELECT controller, type, address_group, retired_at FROM internal.controller")
+        return self.rows("SELECT controller, type, address_group, retired_at, same_as FROM internal.controller")

@@ -13,7 +13,7 @@ Status = Literal["ok", "partial", "unsupported", "unavailable", "forbidden", "fa
 # The site of what belongs to the whole controller.
 NO_SITE = ""
 
-# In `Listing.unread`: a row whose key is not known either, or the missing end of a list.
+# In `Listing.unread`: rows whose keys are not known either, because the list was cut or a part of it failed.
 UNIDENTIFIED = ""
 
 Fields = dict[str, Any]
@@ -44,17 +44,23 @@ class Listing:
     """Everything of one kind in one site."""
 
     entities: list[Entity] = field(default_factory=list)
-    # Keys of rows that could not be read, and why. While there are any, nothing is removed.
+    # Keys of rows that could not be read. Their things stay as they were.
     unread: list[str] = field(default_factory=list)
+    # Rows that have no identity, each as the texts in it. They are counted, and never stored.
+    passed_over: list[frozenset[str]] = field(default_factory=list)
+    # Keys of policies whose rules could not be read.
+    unread_policies: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)
     # The status while there are problems.
     shortfall: Status = "partial"
-    # Rows in each list that this was merged from, so that any one coming back empty is doubted.
+    # Rows in each list that this was merged from, so that a sudden loss from any one is doubted.
     sizes: dict[str, int] = field(default_factory=dict)
     # Likewise for lists that come and go, such as each policy's rules. What is in a new one is new.
     inner_sizes: dict[str, int] = field(default_factory=dict)
-    # Whether an empty list is believed at once, because it is everyday or something else bears it out.
+    # Whether any loss, even of everything, is believed at once, because it is everyday or something else bears it out.
     trusts_empty: bool = False
+    # How many rows a list may lose without doubt, as long as some are left.
+    everyday_loss: int = 0
     # Attributes that the mapping names, to keep or to leave out. When a release alters these,
     # their coming and going is no change.
     selection: frozenset[str] = frozenset()
@@ -63,8 +69,9 @@ class Listing:
     sources: Mapping[str, str] = field(default_factory=dict)
     # Given the fields of a stored thing that is not listed: fields to set instead of removing it.
     if_absent: Callable[[Fields], Fields | None] = lambda fields: None
-    # Whether a stored thing that is not listed belongs to a list that could not be read.
-    is_unseen: Callable[[Fields], bool] = lambda fields: False
+    # Whether a stored thing that is not listed belongs to a list that could not be read. If this is not given, a cut
+    # may hide any of them.
+    is_unseen: Callable[[Fields], bool] | None = None
     # Whether a thing only mirrors another, so that its changes are routine.
     is_derived: Callable[[Fields], bool] = lambda fields: False
     # Given a thing's fields: those of its columns that are versioned but not logged.
@@ -85,6 +92,21 @@ class Listing:
     events: list[Event] = field(default_factory=list)
     # How far a log has been read. It is saved with the rows, and comes back in `Recollection`.
     cursor: str | None = None
+    # What the mapping has worked out about the controller's fields. It is saved and comes back like the cursor.
+    learned: str | None = None
+
+    @property
+    def is_cut(self) -> bool:
+        return UNIDENTIFIED in self.unread
+
+    def hide(self, is_unseen: Callable[[Fields], bool]) -> None:
+        """Add to the things that may be in a part of the list that was not read."""
+        earlier = self.is_unseen
+        self.is_unseen = (lambda fields: earlier(fields) or is_unseen(fields)) if earlier else is_unseen
+
+    def may_hide(self, fields: Fields) -> bool:
+        """Return whether a thing with these fields could be in a part of the list that was not read."""
+        return self.is_unseen(fields) if self.is_unseen else self.is_cut
 
     @property
     def status(self) -> Status:
@@ -123,6 +145,8 @@ class Batch:
     started_at: datetime
     group: str | None = None
     version: str | None = None
+    # The id that the controller's software gives itself. Clones share it, and a reinstallation changes it.
+    instance_id: str | None = None
     readings: list[Reading] = field(default_factory=list)
 
 
@@ -135,5 +159,8 @@ class Recollection:
     last_good_at: dict[tuple[str, str], datetime] = field(default_factory=dict)
     last_attempt_at: dict[tuple[str, str], datetime] = field(default_factory=dict)
     cursors: dict[tuple[str, str], str] = field(default_factory=dict)
+    learned: dict[tuple[str, str], str] = field(default_factory=dict)
     # The last size of each part, as in `Listing.sizes`, that has ever been read.
     sizes: dict[tuple[str, str], dict[str, int]] = field(default_factory=dict)
+    # Given a kind that belongs to no site: the fields of its current things, by key.
+    stored: Callable[[str], dict[str, Fields]] = lambda kind: {}

@@ -28,6 +28,13 @@ class Stored(NamedTuple):
     valid_from: datetime
 
 
+class Former(NamedTuple):
+    """A thing as it was when it was removed."""
+
+    document: Document
+    last_seen_at: datetime
+
+
 class Entities:
     def __init__(self, connection: DuckDBPyConnection, controller: str, at: datetime) -> None:
         self._connection, self._controller, self._at = connection, controller, at
@@ -41,6 +48,7 @@ class Entities:
         self._ids: dict[str, int] | None = None
         self._overwritten: list[int] = []
         [(self._last_id,)] = connection.execute("SELECT coalesce(max(entity_id), 0) FROM internal.identity").fetchall()
+        self._last_stored_id = self._last_id
         self._remember("true")
 
     def _remember(self, condition: str, *parameters: str) -> None:
@@ -100,6 +108,28 @@ class Entities:
         for key in sorted(set(keys) - ids.keys()):
             self._last_id = ids[key] = self._last_id + 1
         return ids
+
+    def formerly(self, entity_ids: Collection[int]) -> dict[int, Former]:
+        """Return, by id, the last version of each of these things that has been here before."""
+        returning = as_json([entity_id for entity_id in entity_ids if entity_id <= self._last_stored_id])
+        if returning == "[]":
+            return {}
+        rows = self._connection.execute(
+            f"""
+            SELECT entity_id, arg_max(fields, valid_to), arg_max(attributes, valid_to),
+                greatest(max(valid_from), any_value(removal.earliest_at))
+            FROM internal.closed_version LEFT JOIN (
+                SELECT entity_id, max(coalesce(polled_after, earliest_at)) AS earliest_at FROM internal.change
+                WHERE op = 'removed' AND entity_id {AMONG_IDS} GROUP BY 1
+            ) removal USING (entity_id)
+            WHERE entity_id {AMONG_IDS} GROUP BY 1
+            """,
+            [returning, returning],
+        ).fetchall()
+        return {
+            entity_id: Former(Document(json.loads(fields), json.loads(attributes)), last_seen_at)
+            for entity_id, fields, attributes, last_seen_at in rows
+        }
 
     def add(
         self, site: str, kind: Kind, key: str, entity_id: int, document: Document, digest: int | None

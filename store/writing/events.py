@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from store.kinds.events import Event
+from store.kinds.events import OTHER_KIND, Event
 from store.writing.rows import AMONG_TEXTS, append, as_json
 
 _COLUMNS = ("site", *(name for name in Event.model_fields if name != "occurred_at"))
@@ -16,7 +16,11 @@ def write_events(connection: DuckDBPyConnection, controller: str, events: list[t
     """
     if not events:
         return []
-    latest = {(site, event.key): event for site, event in events}
+    latest: dict[tuple[str, str], Event] = {}
+    for site, event in events:
+        if earlier := latest.get((site, event.key)):
+            _keep_subject(event, earlier.subject_kind, earlier.subject_key)
+        latest[site, event.key] = event
     stored = {
         row[1:3]: (row[0], row[1:])
         for row in connection.execute(
@@ -26,9 +30,12 @@ def write_events(connection: DuckDBPyConnection, controller: str, events: list[t
     }
     outdated, rows, news = [], [], []
     for (site, key), event in sorted(latest.items(), key=lambda item: item[1].occurred_at):
+        row_id, stored_content = stored.get((site, key), (None, None))
+        if stored_content:
+            before = dict(zip(_COLUMNS, stored_content, strict=True))
+            _keep_subject(event, before["subject_kind"], before["subject_key"])
         values = dict(event) | {"site": site, "attributes": as_json(event.attributes)}
         content = tuple(values[column] for column in _COLUMNS)
-        row_id, stored_content = stored.get((site, key), (None, None))
         if content != stored_content:
             rows.append((controller, event.occurred_at, *content))
             news.append(event)
@@ -37,3 +44,11 @@ def write_events(connection: DuckDBPyConnection, controller: str, events: list[t
         connection.execute("DELETE FROM internal.event WHERE rowid IN ?", [outdated])
     append(connection, "event", ("controller", "occurred_at", *_COLUMNS), rows)
     return news
+
+
+def _keep_subject(event: Event, earlier_kind: str | None, earlier_key: str | None) -> None:
+    """One entry can stand in two logs, of which only one tells what it is about."""
+    if event.subject_key is None and earlier_key:
+        event.subject_key = earlier_key
+    if event.subject_kind == OTHER_KIND and earlier_kind:
+        event.subject_kind = earlier_kind

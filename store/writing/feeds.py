@@ -1,5 +1,6 @@
 """The standing of one kind in one site: how fresh it is, and what the next poll must remember."""
 
+from collections import Counter
 from datetime import datetime, timedelta
 from typing import Self
 
@@ -8,6 +9,9 @@ from pydantic import BaseModel, Field
 
 from store.writing.batch import UNIDENTIFIED, Listing, Status
 from store.writing.rows import append
+
+# A list has lost much if half of it has gone, or a fifth of it and at least this many rows.
+_MANY_ROWS = 10
 
 
 class Sighting(BaseModel):
@@ -26,18 +30,60 @@ class Memory(BaseModel):
     complete_at: datetime | None = None
     # Rows that the baseline could not read. They are not new when they become readable.
     unread_at_baseline: list[str] = []
+    # What was wrong with the last listing, the rows that it could not read, and how many it passed over.
+    error: str | None = None
+    unread: set[str] = set()
+    passed_over: int = 0
+    # When the controller's version, or the attributes that are kept, last changed.
+    steady_since: datetime | None = None
     sizes: dict[str, int] = {}
-    doubted: set[str] = set()
+    # Which of those are of lists that come and go.
+    inner_lists: set[str] = set()
+    # The sizes that the last poll gave for lists that had suddenly shrunk.
+    doubted_sizes: dict[str, int] = {}
     # By key: the time and the running totals of the previous sample.
     totals: dict[str, dict[str, float | int]] = {}
     cursor: str | None = None
+    learned: str | None = None
 
-    def doubts(self, listing: Listing) -> bool:
-        """Whether a list that had rows has just come back empty, as from a controller that is restarting."""
-        emptied = {part for part, size in _sizes(listing).items() if size == 0 and self.sizes.get(part)}
-        is_doubted = bool(emptied - self.doubted) and not listing.trusts_empty
-        self.doubted = emptied if is_doubted else set()
+    def shrunk_lists(self, listing: Listing, least_loss: int = 2) -> dict[str, int]:
+        """Return the sizes of the lists that are empty, or have lost much, since they were last believed."""
+        if listing.trusts_empty:
+            return {}
+        least_loss = max(least_loss, listing.everyday_loss + 1)
+        return {
+            part: size
+            for part, size in self._sizes_in(listing).items()
+            if _has_lost_much(self.sizes.get(part, 0), size, least_loss)
+        }
+
+    def doubts(self, listing: Listing, *, is_wary: bool) -> bool:
+        """Return whether a list has shrunk suddenly, and the previous poll does not agree.
+
+        A controller that is restarting answers with a part of a list, or with none of it. One row of two is an
+        ordinary deletion, unless another list of the same poll has shrunk too: `is_wary` says so.
+        """
+        shrunk = self.shrunk_lists(listing, least_loss=1 if is_wary else 2)
+
+        def is_confirmed(part: str, size: int) -> bool:
+            if (before := self.doubted_sizes.get(part)) is None:
+                return False
+            return not _has_lost_much(max(before, size), min(before, size), listing.everyday_loss + 1)
+
+        is_doubted = not all(is_confirmed(part, size) for part, size in shrunk.items())
+        self.doubted_sizes = shrunk if is_doubted else {}
         return is_doubted
+
+    def _sizes_in(self, listing: Listing) -> dict[str, int]:
+        """Return the size of each list. One that has gone along with its owner, such as a policy's, is empty."""
+        gone = {} if listing.problems else dict.fromkeys(self.inner_lists, 0)
+        identified = len(listing.entities) + len(set(listing.unread) - {UNIDENTIFIED})
+        return gone | (listing.sizes or {"rows": identified}) | listing.inner_sizes
+
+    def sees_new_damage(self, listing: Listing) -> bool:
+        """Return whether the listing has a bad row that the last one lacked."""
+        newly_unread = set(listing.unread) - {UNIDENTIFIED} - self.unread
+        return bool(newly_unread) or len(listing.passed_over) > self.passed_over
 
     def is_first_of_a_part(self, listing: Listing) -> bool:
         return not listing.sizes.keys() <= self.sizes.keys()
@@ -48,21 +94,40 @@ class Memory(BaseModel):
         return (
             self.is_first_of_a_part(listing)
             or key in owed
-            or owed.count(UNIDENTIFIED) > listing.unread.count(UNIDENTIFIED)
+            or owed.count(UNIDENTIFIED) > _unread_rows(listing)[UNIDENTIFIED]
         )
 
     def advance(self, listing: Listing, sighting: Sighting, left_out: set[str]) -> None:
+        """Remember a listing that has been believed. `left_out` are the things that it may have overlooked."""
         if self.latest is None:
-            self.unread_at_baseline = listing.unread
+            self.unread_at_baseline = list(_unread_rows(listing).elements())
         else:
-            still_unread = set(self.unread_at_baseline)
-            self.unread_at_baseline = [key for key in listing.unread if key in still_unread]
+            self.unread_at_baseline = list((Counter(self.unread_at_baseline) & _unread_rows(listing)).elements())
             self.overdue = {key: self.overdue.get(key, self.latest) for key in left_out}
-        if self.latest is None or not (listing.unread or left_out):
+            if (self.latest.version, self.latest.selection) != (sighting.version, sighting.selection):
+                self.steady_since = sighting.at
+        if self.latest is None or not (listing.error or listing.passed_over or left_out):
             self.complete_at = sighting.at
         self.latest = sighting
-        self.sizes |= _sizes(listing)
+        self.error = listing.error
+        self.unread = set(listing.unread)
+        self.passed_over = len(listing.passed_over)
+        self.sizes |= self._sizes_in(listing)
+        self.inner_lists = {part for part in self.inner_lists | listing.inner_sizes.keys() if self.sizes[part]}
         self.cursor = listing.cursor or self.cursor
+        self.learned = listing.learned or self.learned
+
+    def seen_whole_at(self, listing: Listing, *, is_hideable: bool = False) -> datetime | None:
+        """Return the last poll that would have shown what is new in this listing, had it been there.
+
+        `is_hideable` is whether the new thing belongs to a part of the list that could not be read.
+        """
+        # A cut or a junk row that is still there cannot be where something new came from.
+        had_flaws = self.error or self.passed_over
+        has_same_flaws = self.error == listing.error and self.passed_over <= len(listing.passed_over)
+        if self.latest and had_flaws and has_same_flaws and not is_hideable:
+            return self.latest.at
+        return self.complete_at
 
     def move_back(self, later_than: datetime, by: timedelta) -> None:
         for sighting in (self.latest, *self.overdue.values()):
@@ -74,8 +139,16 @@ class Memory(BaseModel):
         self.totals = {}
 
 
-def _sizes(listing: Listing) -> dict[str, int]:
-    return (listing.sizes or {"rows": len(listing.entities) + len(listing.unread)}) | listing.inner_sizes
+def _has_lost_much(before: int, after: int, least_loss: int) -> bool:
+    lost = before - after
+    if after == 0:
+        return lost > 0
+    is_much = lost * 2 >= before or (lost * 5 >= before and lost >= _MANY_ROWS)
+    return is_much and lost >= least_loss
+
+
+def _unread_rows(listing: Listing) -> Counter[str]:
+    return Counter(listing.unread + [UNIDENTIFIED] * len(listing.passed_over))
 
 
 class Feed(BaseModel):

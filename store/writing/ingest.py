@@ -10,6 +10,7 @@ from store.errors import StoreError
 from store.fingerprints import Fingerprinter
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.kinds.events import Event
+from store.wording import listed
 from store.writing.actors import name_actors
 from store.writing.batch import Batch, Failure, Listing, Reading, Status
 from store.writing.changes import Change, write_changes
@@ -21,7 +22,7 @@ from store.writing.orders import Orders
 from store.writing.rows import GapRow, PollRow, append
 from store.writing.samples import Samples
 
-_DOUBT = "a list that had rows came back empty; nothing is removed unless the next poll confirms it"
+_DOUBT = "a list came back empty or much shorter; nothing is removed unless the next poll confirms it"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Ingest:
         self._changes: list[Change] = []
         self._events: list[tuple[str, Event]] = []
         self._gaps: list[GapRow] = []
+        self._shrinking_sites = {reading.site for reading in batch.readings if self._has_shrunk(reading)}
 
     def run(self) -> Outcome:
         # In the order declared, which puts what is referred to before what refers to it.
@@ -68,6 +70,10 @@ class Ingest:
         self._register_controller()
         return Outcome(polls, len(self._changes))
 
+    def _has_shrunk(self, reading: Reading) -> bool:
+        feed = self._feeds.get((reading.site, reading.kind))
+        return bool(feed and isinstance(reading.result, Listing) and feed.memory.shrunk_lists(reading.result))
+
     def _store(self, reading: Reading) -> PollRow:
         feed = self._feed(reading)
         result = reading.result
@@ -76,16 +82,16 @@ class Ingest:
         error: str | None
         if isinstance(result, Failure):
             status, error = result.status, result.error
-            feed.memory.doubted = set()
-        elif feed.memory.doubts(result):
+            feed.memory.doubted_sizes = {}
+        elif feed.memory.doubts(result, is_wary=reading.site in self._shrinking_sites):
             status, error = "partial", _DOUBT
         else:
-            status, error = result.status, result.error
             self._note_gap(feed)
             if reading.kind in self._kinds:
                 self._compare(self._kinds[reading.kind], feed, result, finished_at)
             else:
                 feed.memory.cursor = result.cursor or feed.memory.cursor
+            status, error = result.status, result.error
             self._events += [(feed.site, event) for event in result.events]
             feed.first_good_at, feed.last_good_at = feed.first_good_at or self._at, self._at
         feed.status, feed.error, feed.last_attempt_at = status, error, self._at
@@ -111,9 +117,14 @@ class Ingest:
         # A poll that could not read the version has no reason to think that it changed.
         version = self._batch.version or (feed.memory.latest.version if feed.memory.latest else None)
         sighting = Sighting(at=self._at, version=version, selection=listing.selection)
-        earliest_at = feed.memory.complete_at or self._at
-        comparison = Comparison(self._entities, self._fingerprint, kind, feed, listing, sighting, finished_at)
+        earliest_at = feed.memory.seen_whole_at(listing, is_hideable=listing.is_cut) or self._at
+        unread_rules = self._orders.members(feed.site, kind.name, listing.unread_policies)
+        comparison = Comparison(
+            self._entities, self._fingerprint, kind, feed, listing, sighting, finished_at, unread_rules
+        )
         self._changes += comparison.run()
+        if comparison.unconfirmed and listing.passed_over:
+            listing.problems.append(f"a row has no usable identifier, and may be {listed(comparison.unconfirmed, 3)}")
         known = self._entities.known(feed.site, feed.kind)
         if kind.is_ordered:
             moves = self._orders.update(feed.site, kind.name, listing.orders, known, self._entities.ids_by_key)
@@ -141,11 +152,14 @@ class Ingest:
                     self._entities.remove(feed.site, feed.kind, key)
 
     def _register_controller(self) -> None:
-        row = (self._batch.controller, self._batch.type, self._batch.group, None)
+        batch = self._batch
+        row = (batch.controller, batch.type, batch.group, None)
         own_row = "FROM internal.controller WHERE controller = ?"
-        stored = self._connection.execute(own_row, row[:1]).fetchall()
+        stored = self._connection.execute(
+            f"SELECT controller, type, address_group, retired_at {own_row}", row[:1]
+        ).fetchall()
         if stored and stored[0][1] != self._batch.type:
             raise StoreError(f"The store knows {row[0]} as type {stored[0][1]}. Give this controller another name.")
         if stored != [row]:
             self._connection.execute(f"DELETE {own_row}", row[:1])
-            self._connection.execute("INSERT INTO internal.controller VALUES (?, ?, ?, ?)", row)
+            self._connection.execute("INSERT INTO internal.controller VALUES (?, ?, ?, ?, NULL, NULL)", row)

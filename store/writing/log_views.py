@@ -92,6 +92,11 @@ LOG_VIEWS = (
             Output("status", f"Of the latest attempt: {_STATUS}"),
             Output("error", "Why the status is not ok."),
             Output("things", "How many there were at the last good poll."),
+            Output(
+                "passed_over",
+                "Rows of that poll that had no identifier, and so are not stored.",
+                "coalesce((t.memory->>'passed_over')::BIGINT, 0)",
+            ),
             Output("interval_seconds", "How often it is meant to be read."),
             Output("last_attempt_at", "The latest attempt."),
             Output("first_good_at", "The baseline. Nothing is known from before it."),
@@ -108,6 +113,10 @@ LOG_VIEWS = (
             Output("type", "The vendor's product, as in the config file."),
             Output("address_group", "Its `group` in the config file: controllers that share an address space."),
             Output("retired_at", "When it was found missing from the config; NULL while it is collected."),
+            Output(
+                "same_as",
+                "NULL, unless this is a second history of a controller: then its other name. Leave it out of totals.",
+            ),
         ),
         "internal.controller t",
     ),

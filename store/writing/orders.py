@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -72,6 +72,13 @@ class Orders:
                 moves += [Move(keys[member], member, *places) for member, places in moved.items()]
         self._closed += [old.row_id for policy, old in stored.items() if policy not in orders and policy not in frozen]
         return moves
+
+    def members(self, site: str, kind: str, policies: Collection[str]) -> set[int]:
+        """Return the ids of the rules that are stored in these policies."""
+        if not policies:
+            return set()
+        stored = self._stored[site, kind]
+        return {member for policy in policies if policy in stored for member in stored[policy].members}
 
     def flush(self) -> None:
         if self._closed:

@@ -40,7 +40,7 @@ class Sameness:
         return self._fingerprint.same(old, new) or self._same_thing(old, new)
 
     def _same_items(self, old: list[Any], new: list[Any]) -> bool:
-        if all(map(self.same, old, new)):
+        if all(map(self.same, old, new)) or self._fingerprint.same_set(old, new):
             return True
         if not self.may_be_renumbering or not self._mentions_ids(old):
             return False

@@ -2,12 +2,14 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import secrets
 import shutil
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -20,7 +22,7 @@ from store.folders import sync_folder, write_through
 from store.kinds import KINDS
 from store.kinds.base import Entity
 from store.layout import BLOCK_BYTES, OFFLINE, Layout
-from store.writing.batch import Batch, Recollection
+from store.writing.batch import Batch, Fields, Recollection
 from store.writing.forgetting import copy_all_but
 from store.writing.ingest import Ingest, Outcome
 from store.writing.integrity import is_as_published, read_everything
@@ -82,14 +84,20 @@ class Writer:
             ).fetchall()
             feeds = connection.execute(
                 "SELECT site, kind, first_good_at, last_good_at, last_attempt_at, memory->>'cursor', "
-                "(memory->'sizes')::MAP(VARCHAR, BIGINT) FROM internal.feed WHERE controller = ?",
+                "memory->>'learned', (memory->'sizes')::MAP(VARCHAR, BIGINT) FROM internal.feed WHERE controller = ?",
                 [controller],
             ).fetchall()
-        names = ("first_good_at", "last_good_at", "last_attempt_at", "cursors", "sizes")
+        names = ("first_good_at", "last_good_at", "last_attempt_at", "cursors", "learned", "sizes")
         by_feed = {
             name: {feed[:2]: feed[column] for feed in feeds if feed[column]} for column, name in enumerate(names, 2)
         }
-        return Recollection([key for (key,) in sites], **by_feed)
+        return Recollection([key for (key,) in sites], **by_feed, stored=partial(self._stored_fields, controller))
+
+    def _stored_fields(self, controller: str, kind: str) -> dict[str, Fields]:
+        query = "SELECT key, fields FROM internal.entity WHERE controller = ? AND kind = ? ORDER BY entity_id"
+        with self._in_turn():
+            rows = self._connection().execute(query, [controller, kind]).fetchall()
+        return {key: json.loads(fields) for key, fields in rows}
 
     def write(self, batch: Batch) -> Outcome:
         with self._in_turn():

@@ -22,7 +22,7 @@ polls = st.tuples(worlds | failures, st.sampled_from([5, 5, 5, 0, -90, 600]), st
 @given(st.lists(polls, min_size=4, max_size=16))
 def test_the_past_is_what_the_last_good_poll_saw(new_folder, script):
     with contextlib.closing(StoreRig(new_folder(), SimulatedClock(START))) as store:
-        believed, has_baseline, was_doubted = {}, False, False
+        believed, has_baseline, doubted_size, last_ports = {}, False, None, {}
         timeline, expected_changes = [], []
         for seen, minutes, restart in script:
             if restart:
@@ -30,13 +30,17 @@ def test_the_past_is_what_the_last_good_poll_saw(new_folder, script):
             is_failure = isinstance(seen, str)
             result = Failure(seen, "no") if is_failure else [forward(key, port) for key, port in seen.items()]
             at = write(store, result, minutes=minutes, publish=False)
-            # An empty list counts as good only when the poll before it was empty too.
-            was_doubted = seen == {} and bool(believed) and not was_doubted
+            # A list that is empty, or has lost two rows of at most four, needs the poll before it to agree.
+            has_shrunk = not is_failure and bool(believed) and (not seen or len(believed) - len(seen) >= 2)
+            is_doubted = has_shrunk and len(seen) != doubted_size
+            doubted_size = len(seen) if is_doubted else None
             before = believed
-            if not is_failure and not was_doubted:
+            if not is_failure and not is_doubted:
                 differing = [key for key in before.keys() | seen.keys() if before.get(key) != seen.get(key)]
-                expected_changes += [(at, key) for key in differing if has_baseline]
+                edited_while_away = [key for key in seen.keys() - before if last_ports.get(key, seen[key]) != seen[key]]
+                expected_changes += [(at, key) for key in differing + edited_while_away if has_baseline]
                 believed, has_baseline = seen, True
+                last_ports |= seen
             timeline += [(at - TICK, before), (at, believed)]
         store.writer.publish()
 
