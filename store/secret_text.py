@@ -1,44 +1,99 @@
 """Hides the secrets in free text, such as a password in a note or a link that logs in."""
 
 import re
+from collections.abc import Iterator
 
-from store.fingerprints import Fingerprinter, is_fingerprint
+from store import secret_shapes
+from store import secret_words as words
+from store.fingerprints import FINGERPRINT, Fingerprinter
+from store.secret_labels import MASK, labelled_values
 
-_SECRET_NAME = re.compile(
-    r"passw|pass_?(phrase|code)|secret|token|psk|pre_?shared|credential|community"
-    r"|(private|auth|api|shared|encryption)_?key|(^|_)(keys?|pin|puk|pass|pwd|otp|seed)($|_)|^code$|^authorization$",
-    re.IGNORECASE,
-)
-_SECRET_TEXT = re.compile(r"PRIVATE KEY-----|OpenVPN Static key|(PrivateKey|PresharedKey)\s*=")
-_ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)([\"']?[ \t]*[=:][ \t]*(?:Bearer |Basic )?)(?=(\"[^\"]*\"|'[^']*'|\S+))")
-_LINK_WITH_CREDENTIALS = re.compile(r"(?<!\S)(?=\S*://)(?=\S*[?@]\S)\S+")
-_LINK_WITH_PATH = re.compile(r"(?<!\S)(?=\S*://[^\s/]*/\S|\S*://\S*[?@]\S)\S+")
+_LABELS = words.PASSWORDS | words.SHORT_PASSWORDS | words.AMBIGUOUS
+_STEMS = frozenset(label for label in _LABELS if not any(other in label and other != label for other in _LABELS))
+
+# A text whose lower case has no match for this holds no secret. DuckDB can run it too, also on texts inside JSON.
+CLUE = f"{words.any_of(_STEMS)}|{secret_shapes.CLUE}"
+
+_CLUE = re.compile(CLUE)
+_NUMBER_OR_ID = re.compile(r"[0-9a-fA-F:./+TZ-]*")
+_LINK = re.compile(r"(?<!\S)(?=\S*://)\S+")
 _ANY_LINK = re.compile(r"(?<!\S)(?=\S*(://|:[^\s:]*@))\S+")
-_MAX_LENGTH = 2000
+_VISIBLE = re.compile(rf"[^\s{MASK}](?:[^{MASK}]*[^\s{MASK}])?")
+_MAX_OUTPUT_LENGTH = 2000
+_MAX_PASSES = 4
 
 
 def hide_secrets(text: str, fingerprint: Fingerprinter) -> str:
-    """Return the text with a fingerprint in place of each secret."""
-    if _SECRET_TEXT.search(text):
-        return fingerprint.hide(text)
-    if ":" not in text and "=" not in text:
-        return text
-    text = _LINK_WITH_CREDENTIALS.sub(lambda link: fingerprint.hide(link[0]), text)
-    text, rest = text[:_MAX_LENGTH], text[_MAX_LENGTH:]
-    for name, sign, given in _ASSIGNMENT.findall(text):
-        if _SECRET_NAME.search(name.replace("-", "_")) and not is_fingerprint(given):
-            text = text.replace(f"{name}{sign}{given}", f"{name}{sign}{fingerprint.hide(given)}")
-    if is_fingerprint(rest.strip()):
-        return text + rest
-    return f"{text} {fingerprint.hide(rest)}" if rest else text
+    """Return the text with a fingerprint in place of each secret. Doing it again changes nothing."""
+    # Hiding one secret can alter how the words beside it read, so this goes on until the text is settled.
+    for _ in range(_MAX_PASSES):
+        if _NUMBER_OR_ID.fullmatch(text) or not _CLUE.search(text.lower()):
+            return text
+        masked = _masked(text)
+        spans = [*labelled_values(masked), *secret_shapes.shaped_secrets(masked)]
+        scrubbed = _hide_spans(text, spans, fingerprint)
+        if scrubbed == text:
+            return text
+        text = scrubbed
+    return _hide_spans(text, [(0, len(text))], fingerprint)
+
+
+def hide_in_message(text: str, fingerprint: Fingerprinter) -> str:
+    """Return a text that was put together from scrubbed ones, without any secret that only shows in the whole.
+
+    A fingerprint ends the secret that it stands for, so the words that were put after it stay readable.
+    """
+    pieces = []
+    position = 0
+    for found in FINGERPRINT.finditer(text):
+        pieces += [hide_secrets(text[position : found.start()], fingerprint), found[0]]
+        position = found.end()
+    return "".join(pieces) + hide_secrets(text[position:], fingerprint)
 
 
 def hide_in_setting(text: str, fingerprint: Fingerprinter) -> str:
     """Return the text of a setting without its secrets and without any link."""
-    return hide_secrets(_ANY_LINK.sub(lambda link: fingerprint.hide(link[0]), text), fingerprint)
+    if ":" in text:
+        text = _ANY_LINK.sub(lambda link: fingerprint.hide(link[0]), text)
+    return hide_in_message(text, fingerprint)
 
 
 def hide_in_output(text: str, fingerprint: Fingerprinter) -> str:
     """Return the start of what a script printed, without its secrets. Any link with a path may be a webhook."""
-    text = _LINK_WITH_PATH.sub(lambda link: fingerprint.hide(link[0]), text)
-    return hide_secrets(text, fingerprint)[:_MAX_LENGTH]
+
+    def hide_if_it_has_a_path(link: re.Match[str]) -> str:
+        path = link[0].partition("://")[2].partition("/")[2]
+        return fingerprint.hide(link[0]) if path else link[0]
+
+    text = _LINK.sub(hide_if_it_has_a_path, hide_in_message(text, fingerprint))
+    # Cut last, so that no value loses its label, and never inside a fingerprint.
+    ends = (found.end() for found in FINGERPRINT.finditer(text) if found.start() < _MAX_OUTPUT_LENGTH)
+    return text[: max([_MAX_OUTPUT_LENGTH, *ends])]
+
+
+def _masked(text: str) -> str:
+    """Return the text, at the same length, with a mask over each fingerprint and with one sort of line break."""
+    text = re.sub("\r(?!\n)|[\x85\u2028\u2029]", "\n", text.replace(MASK, "?"))
+    return FINGERPRINT.sub(lambda found: MASK * len(found[0]), text)
+
+
+def _hide_spans(text: str, spans: list[tuple[int, int]], fingerprint: Fingerprinter) -> str:
+    """Hide what is still visible in each span. White space around it stays, so that stripping the text still works."""
+    masked = _masked(text) if spans else text
+    pieces = []
+    position = 0
+    for start, end in _merged(spans):
+        for visible in _VISIBLE.finditer(masked, start, end):
+            pieces += [text[position : visible.start()], fingerprint.hide(text[visible.start() : visible.end()])]
+            position = visible.end()
+    return "".join(pieces) + text[position:]
+
+
+def _merged(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    start = end = 0
+    for next_start, next_end in sorted(spans):
+        if next_start > end:
+            yield start, end
+            start = next_start
+        end = max(end, next_end)
+    yield start, end
