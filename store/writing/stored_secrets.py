@@ -1,14 +1,44 @@
-"""The step in Python on the way to format 3: a copy of the store without the secrets that older formats held."""
+"""The step in Python on the way to format 3: a copy of the store without the secrets that older formats held.
 
+Only the texts that hold a secret are altered. The step can be done again at any point, with the same result.
+"""
+
+import shutil
+from collections.abc import Callable
+from typing import NamedTuple
+
+import structlog
 from duckdb import DuckDBPyConnection
 
 import migrations
+from store.errors import StoreError
 from store.fingerprints import Fingerprinter
+from store.folders import write_through
 from store.layout import Layout
+from store.secret_text import CLUE
 from store.writing.forgetting import attached_as_old
 from store.writing.migrate import format_of
+from store.writing.stored_texts import StoredTexts
+
+log = structlog.get_logger()
 
 _FIRST_SCRUBBED_FORMAT = 3
+_TEXTS_AT_ONCE = 2000
+_ROWS_AT_ONCE = 50_000
+# Nothing in these comes from a controller.
+_OWN_TABLES = ("catalogue", "controller", "generated", "migration", "upkeep")
+_OWN_COLUMNS = ("controller", "kind", "op", "category", "significance", "severity", "status", "actor_certainty")
+_CHANGE_VALUES = ("old_value", "new_value", "old_reference", "new_reference")
+
+
+class _Rewrite(NamedTuple):
+    """How one column is scrubbed."""
+
+    column: str
+    # Given the values of `inputs`, it returns the column's new value.
+    scrub: Callable[..., str]
+    # The column itself, then any others that say how to read it.
+    inputs: tuple[str, ...]
 
 
 def may_hold_secrets(connection: DuckDBPyConnection) -> bool:
@@ -17,7 +47,137 @@ def may_hold_secrets(connection: DuckDBPyConnection) -> bool:
 
 
 def copy_without_secrets(connection: DuckDBPyConnection, layout: Layout, fingerprint: Fingerprinter) -> None:
-    """Fill an empty database with the master's tables and views, in the master's own format."""
+    """Fill an empty database with the master's tables and views, in the master's own format.
+
+    The files that say what notifications have told are scrubbed too.
+    """
+    _require_room(layout)
+    log.info("hiding the secrets that an earlier release stored", megabytes=layout.master.stat().st_size // 10**6)
     [(target,)] = connection.execute("SELECT current_database()").fetchall()
     with attached_as_old(connection, layout.master):
-        connection.execute(f'COPY FROM DATABASE old TO "{target}"')
+        connection.execute(f'COPY FROM DATABASE old TO "{target}" (SCHEMA)')
+        declarations = connection.execute("SELECT declaration FROM old.internal.catalogue").fetchall()
+        texts = StoredTexts(fingerprint, [declaration for (declaration,) in declarations])
+        for table, columns in _tables(connection).items():
+            rewrites = [] if table in _OWN_TABLES else _rewrites(table, columns, texts)
+            _copy_table(connection, table, columns, rewrites)
+        _scrub_notification_state(connection, layout, texts)
+    log.info("secrets hidden; backups and exports that were made before still hold them")
+
+
+def _require_room(layout: Layout) -> None:
+    """The new master is written beside the old one, and a snapshot that is being read cannot be reused."""
+    needed = 2 * layout.master.stat().st_size
+    if (free := shutil.disk_usage(layout.private).free) < needed:
+        raise StoreError(
+            f"Cannot upgrade the store at {layout.folder}: it must be rewritten once, which needs "
+            f"{needed / 10**6:.0f} MB of free disk space, and there are {free / 10**6:.0f} MB. Nothing was altered."
+        )
+
+
+def _tables(connection: DuckDBPyConnection) -> dict[str, dict[str, str]]:
+    """Return the types of the columns, by table and column."""
+    tables: dict[str, dict[str, str]] = {}
+    for table, column, sql_type in connection.execute(
+        "SELECT table_name, column_name, data_type "
+        "FROM duckdb_columns() JOIN duckdb_tables() USING (database_name, schema_name, table_name) "
+        "WHERE database_name = 'old' AND schema_name = 'internal' ORDER BY table_name, column_index"
+    ).fetchall():
+        tables.setdefault(table, {})[column] = sql_type
+    return tables
+
+
+def _rewrites(table: str, columns: dict[str, str], texts: StoredTexts) -> list[_Rewrite]:
+    rewrites = []
+    for column, sql_type in columns.items():
+        if column == "search":
+            rewrites.append(_Rewrite(column, texts.search, (column, "key", "fields")))
+        elif table == "change" and column in _CHANGE_VALUES:
+            rewrites.append(_Rewrite(column, texts.change_value, (column, "kind", "field")))
+        elif column == "memory":
+            rewrites.append(_Rewrite(column, texts.memory, (column,)))
+        elif sql_type == "JSON":
+            rewrites.append(_Rewrite(column, texts.document, (column,)))
+        elif sql_type == "VARCHAR" and column not in _OWN_COLUMNS:
+            rewrites.append(_Rewrite(column, texts.text, (column,)))
+    return rewrites
+
+
+def _copy_table(connection: DuckDBPyConnection, table: str, columns: dict[str, str], rewrites: list[_Rewrite]) -> None:
+    """Copy a table's rows in their order, with the scrubbed values in place of the others."""
+    needed = [rewrite for rewrite in rewrites if _stage_replacements(connection, table, columns, rewrite)]
+    [(rows,)] = connection.execute(f"SELECT coalesce(max(rowid) + 1, 0) FROM old.internal.{table}").fetchall()
+    if needed:
+        statement = _scrubbing_copy(table, columns, needed)
+        # In portions, so that putting them back in order after the joins takes little memory.
+        for start in range(0, rows, _ROWS_AT_ONCE):
+            connection.execute(statement, [start, start + _ROWS_AT_ONCE])
+    else:
+        connection.execute(f"INSERT INTO internal.{table} FROM old.internal.{table}")
+    if rows:
+        log.info("table rewritten", table=table, columns_with_secrets=[rewrite.column for rewrite in needed])
+
+
+def _stage_replacements(connection: DuckDBPyConnection, table: str, columns: dict[str, str], rewrite: _Rewrite) -> bool:
+    """Put the values that hold a secret in a temporary table with their replacements, and say if there are any."""
+    # The names of a document's fields, such as "passphrase", would make a candidate of every row.
+    texts = ", ".join(
+        f"""regexp_replace("{name}", '"[a-z_0-9]{{1,30}}":', '', 'g')""" if columns[name] == "JSON" else f'"{name}"'
+        for name in rewrite.inputs
+    )
+    inputs = ", ".join(f'"{name}"::VARCHAR' for name in rewrite.inputs)
+    staged = ", ".join(f'"{name}" VARCHAR' for name in rewrite.inputs)
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE new_{rewrite.column} (replacement VARCHAR, {staged})")
+    has_any = False
+    with connection.cursor() as candidates:
+        candidates.execute(
+            f'SELECT DISTINCT {inputs} FROM old.internal.{table} WHERE "{rewrite.column}" IS NOT NULL '
+            f"AND regexp_matches(lower(concat_ws(' ', {texts})), ?)",
+            [CLUE],
+        )
+        while portion := candidates.fetchmany(_TEXTS_AT_ONCE):
+            replacements = [(new, *row) for row in portion if (new := rewrite.scrub(*row)) != row[0]]
+            if replacements:
+                appender = connection.appender(f"temp.main.new_{rewrite.column}")
+                appender.append_rows(replacements)
+                appender.flush()
+                has_any = True
+    return has_any
+
+
+def _scrubbing_copy(table: str, columns: dict[str, str], rewrites: list[_Rewrite]) -> str:
+    """Return the statement that copies the rows between two row ids, taking the staged replacements."""
+    values = {column: f'source."{column}"' for column in columns}
+    joins = []
+    for rewrite in rewrites:
+        staged = f"new_{rewrite.column}"
+        matches = (f'source."{name}"::VARCHAR IS NOT DISTINCT FROM {staged}."{name}"' for name in rewrite.inputs)
+        joins.append(f"LEFT JOIN {staged} ON {' AND '.join(matches)}")
+        values[rewrite.column] = f"coalesce({staged}.replacement, {values[rewrite.column]}::VARCHAR)"
+    if "digest" in columns:
+        # Without its digest, the next poll spells the version as it then scrubs it.
+        replacements = ", ".join(f"new_{rewrite.column}.replacement" for rewrite in rewrites)
+        values["digest"] = f"if(coalesce({replacements}) IS NULL, source.digest, NULL)"
+    return (
+        f"INSERT INTO internal.{table} SELECT {', '.join(values.values())} FROM old.internal.{table} source "
+        f"{' '.join(joins)} WHERE source.rowid >= ? AND source.rowid < ? ORDER BY source.rowid"
+    )
+
+
+def _scrub_notification_state(connection: DuckDBPyConnection, layout: Layout, texts: StoredTexts) -> None:
+    folder = layout.told("any").parent
+    for leftover in folder.glob("*.tmp"):
+        leftover.unlink()
+    for path in sorted(folder.glob("*.json")):
+        names = connection.execute(
+            "SELECT DISTINCT name FROM old.internal.identity WHERE regexp_matches(lower(name), ?)", [CLUE]
+        ).fetchall()
+        try:
+            scrubbed = texts.notification_state(path.read_text(encoding="utf-8"), [name for (name,) in names])
+        except (ValueError, TypeError, AttributeError, SyntaxError):
+            # Notifications cannot read a damaged file either, and start from a new baseline without it.
+            path.unlink()
+            continue
+        work = path.with_suffix(".tmp")
+        write_through(work, scrubbed.encode())
+        work.replace(path)

@@ -1,0 +1,134 @@
+"""Scrubs the values that stores of format 1 and 2 hold, each according to how it was written."""
+
+import ast
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from store.fingerprints import FINGERPRINT, Fingerprinter
+from store.secret_text import hide_secrets
+from store.writing.rows import as_json
+
+_MAX_CACHED_TEXTS = 50_000
+# Older formats took these for the value in "**Password:**" or "password: |", and left the value itself readable.
+_MARKS = (">", "=", "-", "*", "**", "_", "__", "`", "```", "|", "|-", ">-", "[", "{", "</b>", "</strong>", "<br>")
+_SUMMARY_START = re.compile(r"[^\s=]+=")
+_ANY_FIELD = r"[A-Za-z_][\w.-]*"
+# What a notification leaves out of a finding's evidence when it remembers the finding.
+_FIGURES = re.compile(r"[0-9.]+( (s|min|h|d|.?B)\b)?")
+
+
+class StoredTexts:
+    """Each method returns its first argument without secrets, and exactly as it was if it has none."""
+
+    def __init__(self, fingerprint: Fingerprinter, declarations: list[str]) -> None:
+        """`declarations` are the kinds as the store itself describes them."""
+        self._kinds = {kind["name"]: kind for kind in map(json.loads, declarations)}
+        self._fingerprint = fingerprint
+        self._hidden_marks = {fingerprint(mark): mark for mark in _MARKS}
+        self.text: Callable[[str], str] = lru_cache(_MAX_CACHED_TEXTS)(self._text)
+
+    def document(self, document: str) -> str:
+        """Scrub each text in a JSON document by itself."""
+        return _rewritten(document, self.text, as_json)
+
+    def memory(self, memory: str) -> str:
+        """Scrub a feed's memory, in which a cursor can be a JSON document of its own."""
+
+        def text_or_cursor(text: str) -> str:
+            return _rewritten(text, self.text, json.dumps) if _is_json(text) else self.text(text)
+
+        return _rewritten(memory, text_or_cursor, as_json)
+
+    def search(self, search: str, key: str, fields: str) -> str:
+        """Scrub a version's search text. It has lost its case, so the fields that it was made of say what to hide."""
+        originals = sorted({key, *_texts_in(json.loads(fields))}, key=len, reverse=True)
+        for original in originals:
+            if (scrubbed := self.text(original)) != original:
+                whole_lines = rf"(?<![^\n]){re.escape(original.casefold())}(?![^\n])"
+                search = re.sub(whole_lines, scrubbed.casefold().replace("\\", "\\\\"), search)
+        return search
+
+    def change_value(self, value: str, kind: str, field: str | None) -> str:
+        """Scrub one side of a change: a text, a list as JSON, or the summary of what was added or removed."""
+        return self._field_value(value, kind, field) if field else self.summary(value, kind)
+
+    def summary(self, summary: str, kind: str) -> str:
+        """Scrub each value in "name=..., ip=..." by itself, so that a secret does not take the later ones with it."""
+        if not _SUMMARY_START.match(summary):
+            return self.text(summary)
+        brief = self._kinds.get(kind, {}).get("brief")
+        names = "|".join([*brief, "policy", "position"]) if brief else _ANY_FIELD
+        parts = []
+        for part in re.split(rf", (?=(?:{names})=)", summary):
+            name, _, value = part.partition("=")
+            parts.append(f"{name}={self._field_value(value, kind, name)}")
+        return ", ".join(parts)
+
+    def notification_state(self, state: str, names: list[str]) -> str:
+        """Scrub what a destination has been told. `names` are those of the store's things, as they were."""
+        told = json.loads(state)
+        renamed = [name for name in sorted(names, key=len, reverse=True) if self.text(name) != name]
+        scrubbed = dict(told)
+        scrubbed["findings"] = {
+            question: [self._finding(finding, renamed) for finding in findings]
+            for question, findings in told.get("findings", {}).items()
+        }
+        scrubbed["nameless"] = [
+            [*arrival, self.summary(details, "client")] for *arrival, details in told.get("nameless", [])
+        ]
+        return state if scrubbed == {"findings": {}, "nameless": []} | told else as_json(scrubbed)
+
+    def _text(self, text: str) -> str:
+        with_marks = FINGERPRINT.sub(lambda found: self._hidden_marks.get(found[0], found[0]), text)
+        scrubbed = hide_secrets(with_marks, self._fingerprint)
+        return text if scrubbed == with_marks else scrubbed
+
+    def _finding(self, finding: str, renamed: list[str]) -> str:
+        """Spell a finding as the next round will, so that it is not told again."""
+        *place, key, evidence = ast.literal_eval(finding)
+        for name in renamed:
+            evidence = evidence.replace(_FIGURES.sub("", name), _FIGURES.sub("", self.text(name)))
+        if "hidden:" not in evidence:
+            evidence = self.text(evidence)
+        return repr([*place, key and self.text(key), evidence])
+
+    def _field_value(self, value: str, kind: str, field: str) -> str:
+        column = self._kinds.get(kind, {}).get("columns", {}).get(field)
+        is_text = column is not None and column["sql_type"] == "VARCHAR"
+        return self.document(value) if not is_text and _is_json(value) else self.text(value)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return text.startswith(("[", "{")) and json.loads(text) is not None
+    except (ValueError, RecursionError):
+        return False
+
+
+def _rewritten(document: str, scrub: Callable[[str], str], encode: Callable[[Any], str]) -> str:
+    value = json.loads(document)
+    if all(scrub(text) == text for text in _texts_in(value)):
+        return document
+    return encode(_with_texts(value, scrub))
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts_in(item)
+    elif isinstance(value, dict):
+        yield from value
+        yield from _texts_in(list(value.values()))
+
+
+def _with_texts(value: Any, scrub: Callable[[str], str]) -> Any:
+    if isinstance(value, list):
+        return [_with_texts(item, scrub) for item in value]
+    if isinstance(value, dict):
+        return {scrub(name): _with_texts(item, scrub) for name, item in value.items()}
+    return scrub(value) if isinstance(value, str) else value
