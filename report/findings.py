@@ -6,6 +6,7 @@ from typing import NamedTuple
 from report.scope import Scope
 from store.asking.question import Row
 from store.checks.findings import SEVERITIES
+from store.questions.audit import NOT_JUDGED
 
 _MOST_OF_A_SORT = 10
 
@@ -14,10 +15,14 @@ class Findings(NamedTuple):
     totals: Counter[str]
     # By severity, worst first.
     shown: dict[str, list[Row]]
+    # What the audit had to pass over.
+    notes: list[str]
 
 
 def findings_of(scope: Scope) -> Findings:
-    audit = [row for one in scope.with_parents() for row in one.at_end("audit").rows]
+    audits = [one.at_end("audit") for one in scope.with_parents()]
+    audit = [row for answer in audits for row in answer.rows]
+    notes = dict.fromkeys(note for answer in audits for note in answer.notes if note.startswith(NOT_JUDGED))
     # It knows only the present. Trouble with collection has a section of its own.
     health = [] if scope.window.end else [row for row in scope.ask("overview").rows if row["kind"] != "collector"]
     identity = ("controller", "site", "kind", "key", "name", "evidence")
@@ -28,4 +33,5 @@ def findings_of(scope: Scope) -> Findings:
         sorts[sort := (row["severity"], row["kind"], row["fix"])] += 1
         if sorts[sort] <= _MOST_OF_A_SORT:
             shown[row["severity"]].append(row)
-    return Findings(Counter(row["severity"] for row in rows), {level: own for level, own in shown.items() if own})
+    totals = Counter(row["severity"] for row in rows)
+    return Findings(totals, {level: own for level, own in shown.items() if own}, list(notes))

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
@@ -85,28 +87,25 @@ def _add_conditions(context: Context, rows: list[tuple[int, Row]]) -> None:
 
 def _rule_versions(context: Context, rows: list[tuple[int, Row]]) -> list[RuleVersion | None]:
     """Return the version for each row; None where limited history has removed it."""
-    wanted = [
-        {"number": number, "entity_id": entity_id, "seen": row["observed_at"].isoformat()}
-        | {"is_removal": row["op"] == "removed"}
-        for number, (entity_id, row) in enumerate(rows)
-    ]
+    times = [row["observed_at"] for _, row in rows]
     where = among("entity_id", {entity_id for entity_id, _ in rows})
-    where = where.also("valid_to IS NULL OR valid_to >= ?", min(row["observed_at"] for _, row in rows))
-    # The version that a removal ended is the one that held an instant before it.
-    found = context.snapshot.rows(
-        "SELECT number, fields, attributes FROM (SELECT *, seen - to_microseconds(is_removal::INT) AS held_at FROM "
-        "(SELECT unnest(?::JSON::STRUCT(number INT, entity_id INT, seen TIMESTAMPTZ, is_removal BOOL)[], "
-        "recursive := true))) change ASOF JOIN "
-        f"(SELECT entity_id, valid_from, valid_to, fields, attributes FROM internal.version WHERE {where.text}) v "
-        "ON v.entity_id = change.entity_id AND v.valid_from <= held_at WHERE coalesce(valid_to > held_at, true)",
-        [json.dumps(wanted), *where.parameters],
-    )
-    versions: list[RuleVersion | None] = [None] * len(rows)
-    for number, fields, attributes in found:
-        _, row = rows[number]
-        documents = json.loads(fields), json.loads(attributes)
-        versions[number] = RuleVersion(row["controller"], row["kind"], *documents, row["observed_at"])
-    return versions
+    where = where.also("valid_from <= ? AND (valid_to IS NULL OR valid_to >= ?)", max(times), min(times))
+    query = f"SELECT entity_id, valid_from, fields, attributes FROM internal.version WHERE {where.text} ORDER BY 2"
+    starts: dict[int, list[datetime]] = defaultdict(list)
+    documents = {}
+    for entity_id, valid_from, fields, attributes in context.snapshot.rows(query, where.parameters):
+        starts[entity_id].append(valid_from)
+        documents[entity_id, valid_from] = fields, attributes
+
+    def version_for(entity_id: int, row: Row) -> RuleVersion | None:
+        # A removal ends the version that began before its poll.
+        count_begun = bisect_left if row["op"] == "removed" else bisect_right
+        if not (begun := count_begun(starts[entity_id], row["observed_at"])):
+            return None
+        fields, attributes = map(json.loads, documents[entity_id, starts[entity_id][begun - 1]])
+        return RuleVersion(row["controller"], row["kind"], fields, attributes, row["observed_at"])
+
+    return [version_for(entity_id, row) for entity_id, row in rows]
 
 
 def field_condition(context: Context, field: str, kinds: Collection[str], events: Sequence[str] = ("reboot",)) -> Sql:

@@ -11,8 +11,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from store.asking.question import Context, Row
-from store.asking.selection import among
-from store.catalogue import Kind, texts_of
+from store.asking.selection import Sql, among
+from store.catalogue import OBJECT_KINDS, Kind, texts_of
+from store.reading.snapshot import Snapshot
 
 RULE_KINDS = (
     "firewall_rule",
@@ -27,6 +28,9 @@ RULE_KINDS = (
 # The name under which the conditions without a column are shown.
 MORE_CONDITIONS = "more_conditions"
 
+_NAMED_IN_RULES = (*OBJECT_KINDS, "zone", "network", "client", "device", "mention")
+# Up to this many, all their names are read once for a snapshot.
+_MAX_NAMES_KEPT = 2000
 _KEY = re.compile(r"[\w:-]{12,}")
 _NARROWS_NOTHING = ("", "any", "all", "always", "none")
 # These say what a rule does or who made it, or a column says the same.
@@ -182,22 +186,15 @@ class _Names:
     """What the things that some rules refer to were called at each rule's time."""
 
     def __init__(self, context: Context, rules: Sequence[RuleVersion], keys: set[str]) -> None:
-        self._latest: dict[tuple[str, str], tuple[int, str]] = {}
-        self._renamings: dict[int, list[tuple[datetime, str]]] = defaultdict(list)
-        if not keys:
-            return
-        where = among("key", sorted(keys)).also("name <> key")
-        query = f"SELECT controller, key, entity_id, name FROM internal.any_key WHERE {where.text} ORDER BY 3 DESC"
-        for controller, key, entity_id, name in context.snapshot.rows(query, where.parameters):
-            self._latest[controller, key] = entity_id, name
+        self._latest = _latest_names(context.snapshot, keys)
+        self._renamings: dict[tuple[str, str], list[tuple[datetime, str]]] = defaultdict(list)
         times = [rule.at for rule in rules if rule.at]
-        if not (times and self._latest):
+        if not (times and keys):
             return
-        where = among("entity_id", [entity_id for entity_id, _ in self._latest.values()])
-        where = where.also("observed_at > ? AND field = 'name' AND old_value IS NOT NULL", min(times))
-        query = f"SELECT entity_id, observed_at, old_value FROM internal.change WHERE {where.text} ORDER BY 2"
-        for entity_id, renamed_at, former_name in context.snapshot.rows(query, where.parameters):
-            self._renamings[entity_id].append((renamed_at, former_name))
+        where = Sql("observed_at > ? AND field = 'name' AND old_value IS NOT NULL", [min(times)]).among("key", keys)
+        query = f"SELECT controller, key, observed_at, old_value FROM internal.change WHERE {where.text} ORDER BY 3"
+        for controller, key, renamed_at, former_name in context.snapshot.rows(query, where.parameters):
+            self._renamings[controller, key].append((renamed_at, former_name))
 
     def put_into(self, value: Any, rule: RuleVersion) -> Any:
         """Return the value with each key replaced by its thing's name."""
@@ -205,7 +202,21 @@ class _Names:
             return {name: self.put_into(item, rule) for name, item in value.items()}
         if isinstance(value, list):
             return [self.put_into(item, rule) for item in value]
-        if not isinstance(value, str) or (rule.controller, value) not in self._latest:
+        if not isinstance(value, str):
             return value
-        entity_id, latest = self._latest[rule.controller, value]
-        return next((name for until, name in self._renamings[entity_id] if rule.at and rule.at < until), latest)
+        for renamed_at, former_name in self._renamings.get((rule.controller, value), ()):
+            if rule.at and rule.at < renamed_at:
+                return former_name
+        return self._latest.get((rule.controller, value), value)
+
+
+def _latest_names(snapshot: Snapshot, keys: set[str]) -> dict[tuple[str, str], str]:
+    """Return, by controller and key, the names of the things with these keys and perhaps of others."""
+    if not keys:
+        return {}
+    kinds = frozenset(kind for kind in snapshot.kinds if kind in _NAMED_IN_RULES)
+    if sum(snapshot.sizes[kind] for kind in kinds) <= _MAX_NAMES_KEPT:
+        return snapshot.names(kinds)
+    where = among("key", keys).also("name <> key AND list_contains(?, kind)", list(kinds))
+    query = f"SELECT controller, key, name FROM internal.any_key WHERE {where.text}"
+    return {(controller, key): name for controller, key, name in snapshot.rows(query, where.parameters)}

@@ -70,7 +70,8 @@ class Moment:
         self.time = at or context.now
         # So that an answer can say how fresh the kinds are that it rests on.
         self.kinds_read: set[str] = set()
-        # What a check could not judge, in sentences, so that finding nothing is not taken for all being well.
+        # What a check could not judge, each to follow "Not judged:", so that
+        # finding nothing is not taken for all being well.
         self.unjudged: list[str] = []
         # How long "for a long time" is, where the asker says.
         self.patience: timedelta | None = None

@@ -35,7 +35,7 @@ def unused_objects(moment: Moment) -> Iterator[Finding]:
     )
     unread = {name: [kind for kind in _USERS if not moment.was_read_whole(name, kind)] for name in controllers}
     moment.unjudged += [
-        f"unused_objects passed over {name}, since not all of these were read: {', '.join(kinds)}."
+        f"whether the objects of {name} are used, since not all of these were read: {', '.join(kinds)}."
         for name, kinds in unread.items()
         if kinds
     ]

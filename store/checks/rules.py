@@ -161,12 +161,19 @@ def _compiled(moment: Moment, items: list[Item]) -> Iterator[tuple[Rule, Item]]:
 
 
 def _unreachable(moment: Moment) -> list[tuple[Rule, Item, list[Rule]]]:
-    return [
+    passed_over: list[Rule] = []
+    covered = [
         (rule, rule.item, earlier)
         for rules, inherited in _lists(moment, moment.all("firewall_rule"))
-        for rule, earlier in unreachable(rules)
+        for rule, earlier in unreachable(rules, passed_over.append)
         if rule.item and rule.position not in inherited and not rule.item["generated"]
     ]
+    if passed_over:
+        moment.unjudged.append(
+            f"whether these are ever reached, since hundreds of earlier rules each take a part: {_names(passed_over)}. "
+            "check_flow can try any one flow."
+        )
+    return covered
 
 
 def _treatment(rule: Rule) -> object:

@@ -1,14 +1,14 @@
 """Finds rules that no packet can reach, because earlier ones take all that they match."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from store.flows.evaluation import Rule
 from store.flows.spans import Spans
 from store.flows.traffic import Traffic
 
 _CHECKPOINT_EVERY = 32
-# A rule that takes more pieces than this to cover is passed over.
+# A rule that takes more pieces than this to cover is passed over, and the caller is told.
 _MOST_STEPS = 500
 
 
@@ -34,8 +34,10 @@ class _Index:
         return holders
 
 
-def unreachable(rules: list[Rule]) -> Iterator[tuple[Rule, list[Rule]]]:
-    """Each with the earlier rules that between them cover it. Only what those match for certain counts."""
+def unreachable(
+    rules: list[Rule], pass_over: Callable[[Rule], None] = lambda rule: None
+) -> Iterator[tuple[Rule, list[Rule]]]:
+    """Yield each unreachable rule with the earlier ones that cover it. Only what those match for certain counts."""
     takers = {number: rule.certain for number, rule in enumerate(rules) if rule.certain and rule.effect != "monitor"}
     indexes = [
         _Index({number: taken[part] for number, taken in takers.items()}) for part in range(len(Traffic._fields))
@@ -57,5 +59,8 @@ def unreachable(rules: list[Rule]) -> Iterator[tuple[Rule, list[Rule]]]:
                 break
             covering.add(taker)
             left += left.pop().without(takers[taker])
+        else:
+            if left:
+                pass_over(rule)
         if covering and not left:
             yield rule, [rules[taker] for taker in sorted(covering)]

@@ -14,6 +14,8 @@ from store.wording import choose, commas, counted
 
 # When every check is run for a reader, a long one must not bury the others.
 _MOST_OF_EACH = 5
+# How a note starts that tells what a check had to pass over.
+NOT_JUDGED = "Not judged: "
 
 
 def audit(
@@ -48,7 +50,7 @@ def audit(
         notes.append(f"Only the worst {most} are listed of: {', '.join(cut)}. Give check for all of them.")
     if clean := [name for name, findings in by_check.items() if not findings]:
         notes.append(f"Nothing found by: {', '.join(clean)}.")
-    notes += moment.unjudged + _blind_notes(names)
+    notes += [NOT_JUDGED + what for what in moment.unjudged] + _blind_notes(names)
     read = selection.about(moment.kinds_read)
     notes += moment_notes(context, read if any(feed.first_good_at for feed in read.feeds) else selection, moment.at)
 

@@ -124,7 +124,9 @@ def _answer(context: Context, request: _Request) -> Answer:
         tally = tally_of(context, source)
     source = source.also("significance IN ?", shown)
     totals = by_category(tally, shown)
-    down = still_down(context, source) if any(group.is_of_outages for group in tally) else []
+    down = []
+    if any(group.is_of_outages for group in tally):
+        down = still_down(context, source if request.net else steps.meeting(wanted).over("internal.change"))
     is_narrowed = request.field or request.ref or request.include or request.limit
     bulks = bulks_of(tally, shown) if context.is_for_reading and not is_narrowed else []
     notes += [bulk_note(context, source, bulk) for bulk in bulks]

@@ -50,15 +50,16 @@ def parse_ports(text: str) -> Ports | None:
     return None
 
 
-def users_of_addresses(moment: Moment, where: Sql, span: Span, *, only_within: bool = False) -> Iterator[Relation]:
+def users_of_addresses(moment: Moment, where: Sql, span: Span, own_network: Item | None = None) -> Iterator[Relation]:
     """Yield the networks at these addresses, whatever names any of them, and what uses those networks and objects.
 
-    What stands for every address is left out, and with `only_within` so is anything wider than the span.
+    What stands for every address is left out, and so, where the span is that of `own_network`, are that network
+    and anything wider.
     """
     in_attributes = Sql("regexp_matches(attributes, ?)", [_ADDRESS_IN_JSON[span.family]])
     holders = []
     for item, mention in _mentions_of(moment, where, span, in_attributes):
-        if not only_within or _is_within(mention.span, span):
+        if not own_network or (item.entity_id != own_network.entity_id and _is_within(mention.span, span)):
             holders.append((item, mention))
     holders.sort(key=lambda holder: holder[0].kind in _NETWORKS and not _is_within(holder[1].span, span))
     for item, mention in _first_of_each(holders):

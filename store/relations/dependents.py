@@ -38,7 +38,9 @@ def dependents(moment: Moment, item: Item) -> Iterator[Relation]:
     """Yield what goes down with a thing and what uses it. A thing may come more than once."""
     if finder := _FINDERS.get(item.kind):
         yield from finder(moment, item)
-    yield from _by_key(moment, item, item.key)
+    # A share that names a disk may do so to keep off it.
+    if item.kind != "disk":
+        yield from _by_key(moment, item, item.key)
 
 
 def why_users_may_be_unknown(item: Item) -> str | None:
@@ -136,7 +138,7 @@ def _of_network(moment: Moment, network: Item) -> Iterator[Relation]:
         on_the_vlan = own_site(network).also("(fields->>'vlan') = ?", str(network["vlan"]))
         yield from (user_of(account, "vlan") for account in moment.some(["radius_user"], on_the_vlan))
     for span in filter(None, (address_span(network[column] or "") for column in ("subnet", "ipv6_subnet"))):
-        yield from users_of_addresses(moment, same_space(moment, network), span, only_within=True)
+        yield from users_of_addresses(moment, same_space(moment, network), span, network)
 
 
 def _of_wan(moment: Moment, wan: Item) -> Iterator[Relation]:

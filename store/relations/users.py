@@ -18,6 +18,7 @@ _CARRIERS = (*OBJECT_KINDS, "zone", "port_profile", "ap_group")
 _NEVER_USERS = (
     *("hit_count", "undeployed", "mention", "site", "system", "health", "firewall", "application", "neighbour_ap"),
     *("voucher", "radio", "parity_check", "physical_disk", "plugin", "ups", "licence", "caller", "api_key"),
+    "client_application",
 )
 _MAX_PLAIN_SEARCHES = 8
 # Beyond this many keys, reading every candidate is quicker than searching each for them.
