@@ -138,6 +138,7 @@ def brief_edit(row: Row) -> Row:
         "actor": actor,
         # The summary of a rule that came or went may have it already.
         "policy": None if (after or before or "").startswith("policy=") else row["policy"],
+        "conditions": row["conditions"],
     }
 
 

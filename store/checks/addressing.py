@@ -10,6 +10,7 @@ from store.checks.findings import Finding, found
 from store.flows.spans import Spans, common
 from store.flows.traffic import all_addresses
 from store.periods import format_period
+from store.relations.address_spaces import may_join
 
 _NEARLY_FULL_PERCENT = 90
 # Always on: connected for this share of its last week, of which this much was observed; and now gone this long.
@@ -17,16 +18,20 @@ _ALWAYS, _SHORTEST_RECORD, _GONE_AFTER = 0.95, timedelta(days=2), timedelta(days
 
 
 def address_conflicts(moment: Moment) -> Iterator[Finding]:
-    groups, networks = moment.context.snapshot.address_groups, watched_networks(moment)
+    snapshot = moment.context.snapshot
+    networks = watched_networks(moment)
+    asked = {item.entity_id for kind in ("network", "container") for item in moment.all(kind)}
     claims: dict[tuple[Item, str], list[tuple[Item, str]]] = defaultdict(list)
     on_lan = set(moment.view("address_holder", "controller, key", Sql("kind = 'container'")))
     everywhere = Moment(moment.context, moment.at)
     for container in everywhere.all("container") if on_lan else ():
+        if container.controller in snapshot.same_as and container.entity_id not in asked:
+            continue
         address = all_addresses([container["ip"]])
         homes = [
             network
             for network, subnet in networks
-            if groups[network.controller] == groups[container.controller] and common(address, subnet)
+            if may_join(snapshot, container.controller, network.controller) and common(address, subnet)
         ]
         if (container.controller, container.key) in on_lan and len(homes) == 1:
             claims[homes[0], container["ip"]].append((container, "is the address of container"))
@@ -44,7 +49,6 @@ def address_conflicts(moment: Moment) -> Iterator[Finding]:
                 if common(all_addresses([item[column]]), subnet):
                     claims[network, item[column]].append((item, verb))
     servers = {server["mac"] for server in everywhere.some(["device"], Sql(has(type="server")))} if on_lan else set()
-    asked = {item.entity_id for kind in ("network", "container") for item in moment.all(kind)}
     for (network, ip), claimants in claims.items():
         first = claimants[0][0]
         # An ipvlan container is seen under its server's MAC.

@@ -15,6 +15,7 @@ from store.flows.openings import openings
 from store.flows.spans import common, union
 from store.flows.traffic import all_addresses
 from store.periods import format_period
+from store.relations.address_spaces import may_join
 from store.relations.outages import MACHINES
 
 _STALE_AFTER = timedelta(days=30)
@@ -93,7 +94,7 @@ def _pointers(moment: Moment) -> list[tuple[_Pointer, list[_Tenancy]]]:
 
 def _find_pointers(moment: Moment) -> Iterator[_Pointer]:
     """Where no network, or more than one, could have the address, nothing can be said of it."""
-    groups, networks = moment.context.snapshot.address_groups, watched_networks(moment)
+    networks = watched_networks(moment)
     watched = union(subnet for _, subnet in networks)
     rules = {(rule.controller, rule.key): rule for kind in ("port_forward", "nat_rule") for rule in moment.all(kind)}
     aims = [(rules[one.controller, one.key], one.inside_ip) for one in openings(moment, moment.where.also("enabled"))]
@@ -106,7 +107,7 @@ def _find_pointers(moment: Moment) -> Iterator[_Pointer]:
         homes = [
             network
             for network, subnet in networks
-            if groups[network.controller] == groups[item.controller] and common(address, subnet)
+            if may_join(moment.context.snapshot, item.controller, network.controller) and common(address, subnet)
         ]
         if moment.context.snapshot.products[item.controller] == "unifi":
             homes = [network for network in homes if (network.controller, network.site) == (item.controller, item.site)]
@@ -138,7 +139,6 @@ def _with_tenancies(moment: Moment, pointers: list[_Pointer]) -> list[tuple[_Poi
             name = "a machine of another controller"
         if began := first or seen.get((entity_id, ip)):
             tenancies[ip].append((controller, site, _Tenancy(name, mac, began, None if is_current else last or began)))
-    groups = moment.context.snapshot.address_groups
     return [
         (
             pointer,
@@ -146,7 +146,7 @@ def _with_tenancies(moment: Moment, pointers: list[_Pointer]) -> list[tuple[_Poi
                 tenancy
                 for controller, site, tenancy in tenancies[pointer.ip]
                 if (controller, site) == (pointer.network.controller, pointer.network.site)
-                or (not site and groups[controller] == groups[pointer.network.controller])
+                or (not site and may_join(snapshot, pointer.network.controller, controller))
             ],
         )
         for pointer in pointers

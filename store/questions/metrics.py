@@ -6,6 +6,7 @@ from store.asking.question import Answer, Context, Controller, Limit, Offset, On
 from store.asking.refs import each_called, with_parts
 from store.asking.selection import Selection, Sql, among, select
 from store.asking.times import parse_window
+from store.asking.usage import usage_of
 from store.errors import BadArgumentError, NothingKnownError
 from store.metrics.measurements import Measurements
 from store.metrics.measures import Measure, measures_called, measures_of
@@ -109,7 +110,9 @@ def _of_things(
     things = each_called(context, selection, ref)
     things = [thing for thing in things if thing.is_present] or things
     kinds = {measure.kind for measure in measures}
-    if not is_named or not any(thing.kind in kinds for thing in things):
+    if not any(thing.kind in kinds for thing in things):
+        things = with_parts(context, things) + usage_of(context, things)
+    elif not is_named:
         things = with_parts(context, things)
     wanted = {
         measure: among("s.entity_id", ids)

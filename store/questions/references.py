@@ -1,7 +1,8 @@
 from collections import Counter, defaultdict
+from ipaddress import IPv4Address, IPv6Address
 from typing import Annotated, NamedTuple
 
-from store.addresses import address_span, parse_ip
+from store.addresses import Span
 from store.asking.coverage import moment_notes, require_collected
 from store.asking.moment import Item, Moment, conditions_of
 from store.asking.question import Answer, At, Context, Controller, Limit, Offset, OneKind, Row, Site
@@ -10,10 +11,11 @@ from store.asking.selection import Selection, select
 from store.asking.things import as_of, parse_at, versions
 from store.catalogue import OBJECT_KINDS
 from store.errors import NothingKnownError
-from store.relations.by_value import parse_ports, users_of_addresses, users_of_ports
+from store.relations.by_value import users_of_addresses, users_of_ports
 from store.relations.dependents import dependents, why_users_may_be_unknown
 from store.relations.outages import MACHINES, outage
 from store.relations.relation import Relation, Sort
+from store.sought import parse_sought_address, parse_sought_port
 from store.wording import counted, listed
 
 # In the order in which they are listed, each with how the headline says it.
@@ -98,12 +100,13 @@ def references(
 
 def _by_value(moment: Moment, selection: Selection, everywhere: Selection, ref: str) -> _Search | None:
     """Return the search for addresses or ports; None if the ref is a name."""
-    if span := address_span(ref):
-        holders = moment.some(list(MACHINES), selection.where.also("ip = ?", ip)) if (ip := parse_ip(ref)) else []
+    if addresses := parse_sought_address(ref):
+        span = addresses.span
+        holders = [] if span.size else moment.some(list(MACHINES), selection.where.also("ip = ?", _address_at(span)))
         relations = list(users_of_addresses(moment, everywhere.where, span))
         relations += [one for holder in holders if holder["online"] is not False for one in outage(moment, holder)]
         return _Search(ref, [], relations, notes=("Rules for any address are not listed.",))
-    ports = parse_ports(ref)
+    ports = parse_sought_port(ref)
     # A room's access point may be called 101.
     if not ports or _is_a_name(moment, selection, ref):
         return None
@@ -116,6 +119,10 @@ def _by_value(moment: Moment, selection: Selection, everywhere: Selection, ref: 
         "the ports that machines listen on are not collected",
         ("Rules for every port are not listed, nor containers on the host's network that declare no ports.",),
     )
+
+
+def _address_at(span: Span) -> str:
+    return str(IPv4Address(span.low) if span.family == 4 else IPv6Address(span.low))
 
 
 def _is_a_name(moment: Moment, selection: Selection, ref: str) -> bool:

@@ -151,7 +151,7 @@ def _answer(context: Context, request: _Request) -> Answer:
         thing = {"category": row["category"], "kind": row["kind"], "name": row["name"]}
         # While there are few such edits, the notes tell of each.
         affects = listed(row["affects"], 8) if row["affects"] and len(meaning_notes) > MAX_NOTES else None
-        edit = brief_edit(row) | {"conditions": row["conditions"], "affects": affects}
+        edit = brief_edit(row) | {"affects": affects}
         return {"between": when(context, row)} | context.place(row) | thing | edit
 
     noun = "net change" if request.net else "change"

@@ -16,6 +16,7 @@ from store.flows.traffic import protocols_of
 from store.relations.outages import MACHINES
 from store.relations.relation import Relation, Sort, user_of, users_among
 from store.relations.users import user_kinds, uses
+from store.sought import Sought
 
 _ADDRESS_IN_JSON = {4: r'[":, ][0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}\.', 6: r"::|([0-9a-fA-F]{1,4}:){7}"}
 _ANY_ADDRESS = (address_span("0.0.0.0/0"), address_span("::/0"))
@@ -27,27 +28,12 @@ _PORT_IN_JSON = r'[pP]ort(s|_start)?":'
 _PORT_PATH = re.compile(r"(^|[._])ports?$|Ports?$|port_start$")
 # In these, a port is a socket on a switch.
 _WITH_SWITCH_PORTS = ("device", "client", "lag", "switch_stack", "mc_lag_domain", "port_profile")
-_TYPED_PORTS = re.compile(r"(?:(tcp|udp)[/ :]?|port )?([0-9]{1,5}(?: ?- ?[0-9]{1,5})?)(?:/(tcp|udp))?")
-
-
-class Ports(NamedTuple):
-    span: Span
-    # None is both TCP and UDP.
-    protocol: str | None
 
 
 class _Mention(NamedTuple):
     field: str
     text: str
     span: Span
-
-
-def parse_ports(text: str) -> Ports | None:
-    """Return the ports that a text such as 443, tcp/443, 53/udp, port 22 or 8000-8010 means, if any."""
-    found = _TYPED_PORTS.fullmatch(text.lower())
-    if found and (spans := port_spans(found[2])):
-        return Ports(spans[0], found[1] or found[3])
-    return None
 
 
 def users_of_addresses(moment: Moment, where: Sql, span: Span, own_network: Item | None = None) -> Iterator[Relation]:
@@ -84,7 +70,7 @@ def users_of_a_machines_address(moment: Moment, where: Sql, address: str) -> Ite
     yield from _users_of_objects(moment, [item for item, _ in holders])
 
 
-def users_of_ports(moment: Moment, where: Sql, ports: Ports) -> Iterator[Relation]:
+def users_of_ports(moment: Moment, where: Sql, ports: Sought) -> Iterator[Relation]:
     """Yield whatever names one of these ports, and the users of such objects."""
     kinds = [kind for kind in user_kinds(moment) if kind not in _WITH_SWITCH_PORTS]
     # A range that is inverted, or written with a colon, has no stored span; its rule has it in an attribute too.

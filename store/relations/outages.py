@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from store.asking.moment import Item, Moment
 from store.asking.selection import Sql, among, has
+from store.relations.address_spaces import may_join
 from store.relations.exposed import paths
 from store.relations.relation import Relation
 
@@ -19,9 +20,9 @@ def own_site(item: Item) -> Sql:
 def same_space(moment: Moment, item: Item) -> Sql:
     """Where its address means this thing: its own site, and whatever else in its group is not another site."""
     snapshot = moment.context.snapshot
-    groups = snapshot.address_groups
-    group = [name for name in groups if groups[name] == groups[item.controller]]
+    group = [name for name in snapshot.products if may_join(snapshot, item.controller, name)]
     sites = [f"{item.controller}/{item.site}"] if item.site else _sites_of(moment, item)
+    sites = [site for site in sites if site.partition("/")[0] not in snapshot.same_as.keys() - {item.controller}]
     whole = [name for name in group if snapshot.products[name] != "unifi" or not sites]
     return Sql(
         "(list_contains(?::VARCHAR[], controller) OR list_contains(?::VARCHAR[], controller || '/' || site))",

@@ -112,22 +112,25 @@ _OPENINGS = """(
 ) t"""
 
 # Another site of the same UniFi controller is another network, whatever its addresses. Of the rest, the best
-# evidence wins: being online, then being in the rule's own site or on a server that it has seen.
+# evidence wins: being online, then being in the rule's own site or on a server that it has seen. A second history of
+# a controller repeats its machines, so it lends them to no other, and takes none from the one that it repeats.
 _EXPOSURE = f"""(
-    WITH opening AS (SELECT t.*, type, address_group FROM {_OPENINGS} JOIN internal.controller USING (controller)),
-    holder AS (SELECT t.*, address_group, retired_at FROM {_HOLDERS} JOIN internal.controller USING (controller)),
-    candidate AS (
+    WITH opening AS (
+        SELECT t.*, type, address_group, same_as FROM {_OPENINGS} JOIN internal.controller USING (controller)
+    ), holder AS (
+        SELECT t.*, address_group, retired_at, same_as FROM {_HOLDERS} JOIN internal.controller USING (controller)
+    ), candidate AS (
         SELECT o.controller, o.site, o.key, o.inside_ip, h AS host, h.controller = o.controller AS is_own,
             list_contains(h.seen_in, o.controller || '/' || o.site) IS TRUE AS is_seen_here
         FROM opening o JOIN holder h ON h.ip = o.inside_ip AND h.address_group IS NOT DISTINCT FROM o.address_group
-        WHERE if(is_own, h.site = o.site,
+        WHERE if(is_own, h.site = o.site, h.same_as IS NULL AND h.controller IS DISTINCT FROM o.same_as AND
             coalesce(h.retired_at >= {{moment}}, true) AND (h.seen_in IS NULL OR is_seen_here OR o.type = 'fmc'))
         QUALIFY h.online = bool_or(h.online) OVER (PARTITION BY o.controller, o.site, o.key, h.controller, h.site)
     ), weighed AS (
         SELECT *, bool_or(is_own AND host.online) OVER rule AS is_held_here,
             count(DISTINCT coalesce(host.mac, host.key)) FILTER (host.online OR NOT is_own) OVER rule AS machines,
             (SELECT count(DISTINCT (controller, site)) FROM {{things}} JOIN internal.controller g USING (controller)
-                WHERE kind = 'network' AND g.address_group IS NOT DISTINCT FROM host.address_group
+                WHERE kind = 'network' AND g.same_as IS NULL AND g.address_group IS NOT DISTINCT FROM host.address_group
                 AND starts_with(fields->>'subnet', regexp_extract(inside_ip, '^.*[.]'))) AS sites
         FROM candidate WINDOW rule AS (PARTITION BY controller, site, key)
     )
@@ -187,7 +190,8 @@ JOIN_VIEWS = (
     ),
     View(
         "address_holder",
-        "Who holds or last held each address: clients, devices, and containers on the LAN. Join only within a group.",
+        "Who holds or last held each address: clients, devices, and containers on the LAN. Join only within a group, "
+        "and to no controller that has same_as.",
         (
             *PLACE,
             Output("address_group", "Its controller's `group` in the config file.", _GROUP),

@@ -111,7 +111,7 @@ def test_fields_that_come_with_an_upgrade_are_counted_and_listed_on_request(stor
         ("attributes.log", "notable"),
         ("attributes.novel", "upgrade"),
     ]
-    assert "novel" not in store.ask("what_changed")
+    assert "attributes.novel" not in store.ask("what_changed")
     assert "1 setting came or went with a controller upgrade" in store.ask("what_changed")
     assert "attributes.novel" in store.ask("what_changed", include="upgrade")
 
