@@ -22,10 +22,14 @@ class Query(NamedTuple):
     newer_fields: str = ""
     since: Version = OLDEST
     arguments: str = ""
+    # Arguments for servers before `_NEWER_FIELDS`.
+    older_arguments: str = ""
 
     def text(self, version: Version) -> str:
-        fields = f"{self.fields} {self.newer_fields if version >= _NEWER_FIELDS else ''}".strip()
-        text = f"{self.path[-1]}{self.arguments} {{ {fields} }}" if fields else self.path[-1]
+        is_newer = version >= _NEWER_FIELDS
+        fields = f"{self.fields} {self.newer_fields}".strip() if is_newer else self.fields
+        arguments = self.arguments if is_newer else self.arguments + self.older_arguments
+        text = f"{self.path[-1]}{arguments} {{ {fields} }}" if fields else self.path[-1]
         for name in reversed(self.path[:-1]):
             text = f"{name} {{ {text} }}"
         return f"{{ {text} }}"
@@ -46,11 +50,16 @@ VERSIONS = Query(("info", "versions", "core"), "unraid api")
 INFO = Query(("info",), "time os { hostname uptime } cpu { manufacturer brand } system { model } baseboard { model }")
 ADDRESS = Query(("info", "primaryNetwork"), "macAddress ipAddress", since=_NEWER_FIELDS)
 METRICS = Query(("metrics",), "cpu { percentTotal } memory { total available percentTotal swapUsed }")
-VARS = Query(("vars",), f"name {' '.join(SETTING_NAMES)} mdNumDisabled mdNumInvalid mdNumMissing sbSyncErrs")
+VARS = Query(
+    ("vars",),
+    f"name {' '.join(SETTING_NAMES)} mdNumDisks mdNumDisabled mdNumInvalid mdNumMissing mdResyncAction sbSyncErrs "
+    "fsState startMode fsNumMounted fsNumUnmountable configValid",
+)
 ARRAY = Query(
     ("array",),
-    "state capacity { kilobytes { free used total } } parityCheckStatus { status progress } "
+    "state capacity { kilobytes { free used total } } parityCheckStatus { status progress date duration } "
     f"parities {_SLOT} disks {_SLOT} caches {_SLOT} boot {_SLOT}",
+    newer_fields=f"bootDevices {_SLOT}",
 )
 SHARES = Query(("shares",), "name comment include exclude allocator splitLevel floor cow luksStatus free")
 CONTAINERS = Query(
@@ -58,6 +67,8 @@ CONTAINERS = Query(
     "id names image imageId created state status autoStart hostConfig { networkMode } networkSettings "
     "ports { ip privatePort publicPort type }",
     newer_fields="isUpdateAvailable autoStartWait",
+    # Those servers would answer from a list of up to a minute ago.
+    older_arguments="(skipCache: true)",
 )
 DOCKER_NETWORKS = Query(("docker", "networks"), "name driver internal enableIPv6 ipam")
 VMS = Query(("vms", "domains"), "id name state")

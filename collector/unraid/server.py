@@ -1,11 +1,11 @@
 """A server's API, for the length of one poll."""
 
-import contextlib
 import re
 from datetime import timedelta
 from typing import Any
 
-from collector.errors import ControllerError, ForbiddenError, ReadError, UnavailableError, UnsupportedError
+from collector.clock import Clock
+from collector.errors import ControllerError, ReadError, UnavailableError, UnsupportedError
 from collector.mapping import Row
 from collector.poll import Poll
 from collector.remembering import Remembering
@@ -14,8 +14,8 @@ from collector.transport.transport import Transport
 from collector.unraid import queries
 from collector.unraid.answers import Answer, UnknownFieldsError, read_answer
 from collector.unraid.queries import Query, Version
-from store.kinds.base import UNOBSERVED
-from store.writing.batch import NO_SITE, Listing
+from store.kinds.base import UNOBSERVED, Entity
+from store.writing.batch import NO_SITE, Fields, Listing
 
 PATH = "/graphql"
 DAY = timedelta(days=1)
@@ -25,12 +25,14 @@ _SERVER_PREFIX = re.compile("^[0-9a-f]{64}:")
 
 
 class Server(Remembering):
-    def __init__(self, transport: Transport, api_key: str, scrubber: Scrubber, poll: Poll) -> None:
+    def __init__(self, transport: Transport, api_key: str, scrubber: Scrubber, poll: Poll, clock: Clock) -> None:
         super().__init__()
         self.scrubber, self.poll = scrubber, poll
         # Empty until it is known; then only what every supported server accepts is asked for.
         self.version: Version = ()
         self._transport, self._headers = transport, {"x-api-key": api_key}
+        self._clock = clock
+        self._started = clock.monotonic()
 
     def ask(self, query: Query, listing: Listing) -> Any:
         """The data. Whatever was wrong with part of it is noted in the listing."""
@@ -80,21 +82,14 @@ class Server(Remembering):
             raise UnavailableError("the API is still starting")
         return settings
 
-    def dependent_rows(self, query: Query, listing: Listing) -> list[Any]:
-        """For what goes away with a stopped array, and seems to while the API starts. Then nothing is removed."""
-        try:
-            state = self.array(Listing())["state"]
-        except ControllerError:
-            raise
-        except ReadError as error:
-            state = "STARTED" if isinstance(error, ForbiddenError) else None
-        if state == "STARTED":
-            return self.rows(query, listing)
-        listing.if_absent = lambda fields: {}
-        with contextlib.suppress(UnavailableError):
-            if rows := self.rows(query, listing):
-                return rows
-        raise UnavailableError("the array is not started" if state else "the array's state could not be read")
+    def stored(self, kind: type[Entity]) -> dict[str, Fields]:
+        """Return what the store held of a kind before this poll, by key."""
+        name = kind.kind_name()
+        return self._once(f"stored {name}", lambda: self.poll.recollection.stored(name))
+
+    def seconds_into_poll(self) -> float:
+        """Return how long ago this poll started."""
+        return self._clock.monotonic() - self._started
 
     def cursor(self, kind: str) -> str | None:
         return self.poll.recollection.cursors.get((NO_SITE, kind))

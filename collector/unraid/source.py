@@ -9,7 +9,7 @@ from collector.poll import Poll
 from collector.scrubbing import Scrubber, Vocabulary
 from collector.settings import ControllerSettings, Credentials
 from collector.transport.transport import Transport
-from collector.unraid import logs, parity, queries, storage, system, workloads
+from collector.unraid import array, disks, logs, parity, queries, storage, system, ups, workloads
 from collector.unraid.server import DAY, PATH, Server
 from store.fingerprints import Fingerprinter
 from store.writing.batch import NO_SITE, Listing
@@ -17,15 +17,15 @@ from store.writing.batch import NO_SITE, Listing
 _FEEDS: dict[str, Callable[[Server], Listing]] = {
     "system": system.read_system,
     "device": system.read_device,
-    "disk_array": storage.read_array,
-    "disk": storage.read_disks,
+    "disk_array": array.read_array,
+    "disk": disks.read_disks,
     "setting": system.read_settings,
     "share": storage.read_shares,
     "container": workloads.read_containers,
     "docker_network": workloads.read_docker_networks,
     "vm": workloads.read_vms,
     "plugin": system.read_plugins,
-    "ups": system.read_ups,
+    "ups": ups.read_ups,
     "licence": system.read_licence,
     "caller": system.read_caller,
     logs.NOTIFICATIONS: logs.read_notifications,
@@ -55,14 +55,15 @@ class UnraidSource:
         )
         self._settings, self._api_key = settings, credentials.api_key or ""
         self._scrubber = Scrubber(_VOCABULARY, fingerprint)
+        self._clock = clock
 
     def read_all(self, poll: Poll) -> None:
-        server = Server(self._transport, self._api_key, self._scrubber, poll)
+        server = Server(self._transport, self._api_key, self._scrubber, poll, self._clock)
         listings = {kind: poll.read(kind, NO_SITE, partial(read, server)) for kind, read in _FEEDS.items()}
         if self._settings.list_api_keys:
             poll.read("api_key", NO_SITE, partial(system.read_api_keys, server))
-        if self._settings.physical_disks and (array := listings["disk_array"]) and storage.is_scan_due(server):
-            poll.read("physical_disk", NO_SITE, partial(storage.read_physical_disks, server, array), DAY)
+        if self._settings.physical_disks and (whole := listings["disk_array"]) and storage.is_scan_due(server):
+            poll.read("physical_disk", NO_SITE, partial(storage.read_physical_disks, server, whole), DAY)
 
     def interrupt(self) -> None:
         self._transport.interrupt()

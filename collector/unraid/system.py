@@ -12,14 +12,12 @@ from collector.unraid.server import Server, local_id, seen, seen_attributes
 from store.catalogue import UPTIME
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device
-from store.kinds.servers import ApiKey, Caller, Licence, Plugin, Ups
+from store.kinds.servers import ApiKey, Caller, Licence, Plugin
 from store.kinds.systems import Setting, System
 from store.writing.batch import Listing
 
 _VERSION = re.compile(r"([0-9]+)\.([0-9]+)\.([0-9]+)")
 _TOO_OLD = "Yesternet needs the Unraid API 4.25 or later (Unraid 7.2, or a current Connect plugin)"
-# The UPS's runtime was in minutes up to the first of these, and in seconds from the second.
-_LAST_IN_MINUTES, _FIRST_IN_SECONDS = (4, 27, 2), (4, 28, 2)
 
 
 def read_system(server: Server) -> Listing:
@@ -99,23 +97,6 @@ def read_plugins(server: Server) -> Listing:
     )
 
 
-def read_ups(server: Server) -> Listing:
-    listing = Listing()
-    is_in_minutes = () < server.version <= _LAST_IN_MINUTES
-    unit = 60 if is_in_minutes else 1 if server.version >= _FIRST_IN_SECONDS else None
-
-    def to_ups(name: str, row: Row) -> Ups:
-        runtime = number(nested(row, "battery").get("estimatedRuntime"))
-        listing.samples[name] = {
-            "charge_percent": number(nested(row, "battery").get("chargeLevel")),
-            "load_percent": number(nested(row, "power").get("loadPercentage")),
-            "runtime_seconds": None if runtime is None or unit is None else runtime * unit,
-        }
-        return Ups(key=name, name=name, model=seen(row, "model"), status=lowered(row["status"]))
-
-    return map_rows(server.rows(queries.UPS, listing), lambda row: row["name"], to_ups, listing)
-
-
 def read_licence(server: Server) -> Listing:
     def moment(milliseconds: Any) -> Any:
         if milliseconds is UNOBSERVED:
@@ -139,22 +120,22 @@ def read_licence(server: Server) -> Listing:
 def read_caller(server: Server) -> Listing:
     listing = Listing()
     row = server.ask(queries.CALLER, listing)
-    return map_rows([row], lambda _: "caller", lambda key, row: Caller(key=key, **_rights(row, server)), listing)
+    return map_rows([row], lambda _: "caller", lambda key, row: Caller(key=key, **_rights(row)), listing)
 
 
 def read_api_keys(server: Server) -> Listing:
     def to_key(key: str, row: Row) -> ApiKey:
-        return ApiKey(key=key, created_at=seen(row, "createdAt"), **_rights(row, server))
+        return ApiKey(key=key, created_at=seen(row, "createdAt"), **_rights(row))
 
     listing = Listing()
     return map_rows(server.rows(queries.API_KEYS, listing), lambda row: local_id(row["id"]), to_key, listing)
 
 
-def _rights(row: Row, server: Server) -> Row:
+def _rights(row: Row) -> Row:
     grants = objects(row.get("permissions"))
     return {
         "name": row["name"],
-        "description": server.scrubber.text(seen(row, "description")),
+        "description": seen(row, "description"),
         "roles": list(map(lowered, row["roles"])),
         "permissions": [f"{grant['resource']}:{action}".lower() for grant in grants for action in grant["actions"]]
         if "permissions" in row

@@ -2,14 +2,17 @@
 
 import json
 import re
+from datetime import datetime
 from typing import Any
 
-from collector.mapping import Row, identify, lowered, map_rows, nested, objects
+from collector.mapping import Row, identify, lowered, map_rows, nested, number, objects
 from collector.unraid import queries
+from collector.unraid.mounts import dependent_rows
+from collector.unraid.restarts import Run, ServerTime, follow_runs
 from collector.unraid.server import Server, local_id, seen, seen_attributes
 from store.kinds.base import UNOBSERVED
 from store.kinds.workloads import Container, DockerNetwork, Vm
-from store.writing.batch import Listing
+from store.writing.batch import UNIDENTIFIED, Fields, Listing
 
 # The API calls all of these "exited"; only Docker's own text tells them apart.
 _STATES_IN_TEXT = {"Restarting": "restarting", "Created": "created", "(Paused)": "paused"}
@@ -24,54 +27,123 @@ _ON_THE_LAN = re.compile("(br|eth|bond|wlan)[0-9]")
 
 
 def read_containers(server: Server) -> Listing:
+    """Return the listing of containers, with an event for each that has restarted since the previous poll."""
+    stored = server.stored(Container)
     # An update is one change, though it brings a new image and a new container.
     listing = Listing(
         selection=frozenset(_SETTINGS),
         sources={"image_id": "image", "created_at": "image_id", "ip": "network"},
-        # Docker deals out addresses on its own bridges afresh at every start.
-        unlogged=lambda fields: set() if _ON_THE_LAN.match(fields.get("network") or "") else {"ip"},
+        unlogged=lambda fields: _unlogged(fields, stored.get(fields["name"], {})),
     )
-    rows = _settled_containers(server, listing)
-    names = {local_id(str(row.get("id"))): identify(row, _name) for row in objects(rows)}
+    info = server.optional(queries.INFO, Listing())
+    rows = _settled_containers(server, stored, listing)
+    by_name = {identify(row, _name): row for row in objects(rows)}
+    by_name.pop(UNIDENTIFIED, None)
+    names = {local_id(str(row.get("id"))): name for name, row in by_name.items()}
 
     def to_container(name: str, row: Row) -> Container:
+        before = stored.get(name, {})
         text = str(row.get("status"))
         state = next((state for sign, state in _STATES_IN_TEXT.items() if sign in text), lowered(row["state"]))
         exited = _EXIT_CODE.match(text)
-        return Container(
-            key=name,
-            name=name,
-            image=row["image"],
-            image_id=row["imageId"].removeprefix("sha256:")[:_SHORT_ID] if "imageId" in row else UNOBSERVED,
-            created_at=seen(row, "created"),
-            state=state,
-            exit_code=int(exited[1]) if exited else None,
-            auto_start=seen(row, "autoStart"),
-            network=_network(row, names),
-            # Null means that the server has not checked.
-            update_available=UNOBSERVED if row.get("isUpdateAvailable") is None else row["isUpdateAvailable"],
-            attributes=seen_attributes(row, _SETTINGS, server.scrubber),
-            **(_while_running(row, text) if state in ("running", "paused") else {}),
-        )
+        columns = {
+            "created_at": seen(row, "created"),
+            "state": state,
+            "exit_code": int(exited[1]) if exited else None,
+            "auto_start": seen(row, "autoStart"),
+            "network": _network(row, names, before),
+            **_image_columns(row, before),
+        }
+        if state in ("running", "paused"):
+            columns |= _while_running(row, text)
+        columns |= _ended(columns, before)
+        return Container(key=name, name=name, attributes=seen_attributes(row, _SETTINGS, server.scrubber), **columns)
 
-    return map_rows(rows, _name, to_container, listing)
+    map_rows(rows, _name, to_container, listing)
+    runs: dict[str, Run] = {}
+    if time := _server_time(server, info):
+        earlier = {name: Run(*run) for name, run in _previous_poll(server).items() if run}
+        runs, listing.events = follow_runs(by_name, earlier, time, server.poll.batch.started_at)
+    listing.cursor = json.dumps({name: runs.get(name) for name in sorted(by_name)})
+    return listing
 
 
-def _settled_containers(server: Server, listing: Listing) -> list[Any]:
+def _previous_poll(server: Server) -> dict[str, Any]:
+    """Return the containers that the previous poll listed, each with its run if it was running."""
+    cursor = json.loads(server.cursor(Container.kind_name()) or "{}")
+    # A store may hold just their names.
+    return dict.fromkeys(cursor) if isinstance(cursor, list) else dict(cursor)
+
+
+def _settled_containers(server: Server, stored: dict[str, Fields], listing: Listing) -> list[Any]:
     """An update removes a container and then creates it again, so one that has gone is looked for twice."""
-    rows = server.dependent_rows(queries.CONTAINERS, listing)
-    if set(json.loads(server.cursor(Container.kind_name()) or "[]")) - {identify(row, _name) for row in rows}:
+    rows = dependent_rows(server, queries.CONTAINERS, listing)
+    if (_previous_poll(server).keys() & stored.keys()) - {identify(row, _name) for row in rows}:
         server.look_again(after_seconds=_RECREATION_SECONDS)
-        rows = server.dependent_rows(queries.CONTAINERS, listing)
-    listing.cursor = json.dumps(sorted(identify(row, _name) for row in rows))
+        rows = dependent_rows(server, queries.CONTAINERS, listing)
     return rows
 
 
-def _network(row: Row, names: dict[str, str]) -> str | None:
+def _server_time(server: Server, info: Row) -> ServerTime | None:
+    """Return the time by the server's clock, from an answer that came earlier in this poll."""
+    try:
+        time = datetime.fromisoformat(info["time"]).timestamp()
+        booted = datetime.fromisoformat(nested(info, "os")["uptime"]).timestamp()
+    except (LookupError, OverflowError, TypeError, ValueError):
+        return None
+    return ServerTime(time, time + server.seconds_into_poll(), booted)
+
+
+def _unlogged(fields: Fields, before: Fields) -> set[str]:
+    """Return the columns of a container whose change is no news."""
+    columns = set()
+    # Docker deals out addresses on its own bridges afresh at every start.
+    if not _ON_THE_LAN.match(fields.get("network") or ""):
+        columns.add("ip")
+    # A new container's health is unknown until its first check.
+    if "unhealthy" not in (fields.get("health"), before.get("health")):
+        columns.add("health")
+    return columns
+
+
+def _image_columns(row: Row, before: Fields) -> Row:
+    image, image_id = row["image"], seen(row, "imageId")
+    if image_id is UNOBSERVED:
+        return {"image": image}
+    digits = image_id.removeprefix("sha256:")
+    is_same_image = before.get("image_id") in (None, digits[:_SHORT_ID])
+    # Once a pull has moved the tag to a newer image, Docker gives the old image's id in place of its name.
+    if is_same_image and image in (image_id, digits[:_SHORT_ID]):
+        image = UNOBSERVED
+    # Null means that the server has not checked. What it found earlier holds only for the same image and tag.
+    update_available = row.get("isUpdateAvailable")
+    is_same_tag = image is UNOBSERVED or before.get("image") == image
+    if update_available is None and (before.get("update_available") is None or (is_same_image and is_same_tag)):
+        update_available = UNOBSERVED
+    return {"image": image, "image_id": digits[:_SHORT_ID], "update_available": update_available}
+
+
+def _ended(columns: Row, before: Fields) -> Row:
+    """Return None for each stored value that this poll could not see and whose subject is gone."""
+    ended = []
+    created = number(columns["created_at"])
+    if created and before.get("created_at") and datetime.fromisoformat(before["created_at"]).timestamp() != created:
+        ended.append("health")
+    if columns["network"] not in (UNOBSERVED, before.get("network")):
+        ended += ["ip", "mac", "addresses"]
+    return {name: None for name in ended if before.get(name) and columns.get(name, UNOBSERVED) is UNOBSERVED}
+
+
+def _network(row: Row, names: dict[str, str], before: Fields) -> Any:
     """A container that shares another's network names it by an id, which changes at that one's updates."""
-    mode: str | None = seen(row, "hostConfig", "networkMode")
+    mode = seen(row, "hostConfig", "networkMode")
     shared = re.fullmatch("container:([0-9a-f]{64})", mode or "")
-    return mode if not shared else f"container:{names[shared[1]]}" if shared[1] in names else UNOBSERVED
+    if not shared:
+        return mode
+    if shared[1] in names:
+        return f"container:{names[shared[1]]}"
+    has_moved = before.get("network") and not before["network"].startswith("container:")
+    return f"container:{shared[1][:_SHORT_ID]}" if has_moved else UNOBSERVED
 
 
 def _name(row: Row) -> str:
@@ -120,7 +192,7 @@ def read_docker_networks(server: Server) -> Listing:
         )
 
     listing = Listing()
-    rows = server.dependent_rows(queries.DOCKER_NETWORKS, listing)
+    rows = dependent_rows(server, queries.DOCKER_NETWORKS, listing)
     return map_rows(rows, lambda row: row["name"], to_network, listing)
 
 
@@ -129,4 +201,4 @@ def read_vms(server: Server) -> Listing:
         return Vm(key=key, name=seen(row, "name"), state=lowered(row["state"]))
 
     listing = Listing()
-    return map_rows(server.dependent_rows(queries.VMS, listing), lambda row: local_id(row["id"]), to_vm, listing)
+    return map_rows(dependent_rows(server, queries.VMS, listing), lambda row: local_id(row["id"]), to_vm, listing)

@@ -22,7 +22,7 @@ def docker(machine: Machine, now: datetime, release: Release) -> Row:
 
 
 def _require_daemon(machine: Machine) -> None:
-    if not machine.docker_on or not machine.is_started:
+    if not machine.docker_on or not machine.is_serving:
         raise GraphQLError("Docker socket unavailable.")
 
 

@@ -111,6 +111,9 @@ def _settings() -> Row:
         "shareMoverSchedule": "0 4 * * *",
         "shareMoverActive": False,
         "fsState": "Started",
+        "startMode": "Normal",
+        "configValid": True,
+        "mdResyncAction": "check P",
         # The second parity slot, which is not in use.
         "mdNumDisabled": 1,
         "mdNumInvalid": 1,

@@ -54,6 +54,8 @@ class Machine:
     parity_check: Row = field(default_factory=lambda: {"status": "NEVER_RUN", "progress": 0, "speed": "0"})
     # By slot name, counted from `filling_since`.
     fill_kb_per_hour: dict[str, int] = field(default_factory=dict)
+    # Names of slots whose filesystem is damaged.
+    unmountable: set[str] = field(default_factory=set)
     docker_on: bool = True
     vms_on: bool = True
     is_loaded: bool = True
@@ -75,6 +77,20 @@ class Machine:
         return self.array_state == "STARTED"
 
     @property
+    def is_serving(self) -> bool:
+        """Whether the array has got as far as mounting its filesystems."""
+        return self.is_started and self.vars["fsState"] == "Started" and self.vars["startMode"] == "Normal"
+
+    @property
+    def filesystem_slots(self) -> list[Row]:
+        """The data disks and each pool's first member."""
+        return [slot for slot in self.slots if slot["type"] in ("DATA", "CACHE") and slot["fsSize"] is not None]
+
+    def is_mounted(self, slot: Row) -> bool:
+        """Whether that slot's filesystem is mounted."""
+        return self.is_serving and slot["name"] not in self.unmountable
+
+    @property
     def drives(self) -> list[Row]:
         """Every drive that is plugged in."""
         return [drive for drive in (*self.slots, *self.unassigned) if drive["device"]]
@@ -86,8 +102,10 @@ class Machine:
     def stop_array(self) -> None:
         self.array_state, self.vars["fsState"] = "STOPPED", "Stopped"
 
-    def start_array(self) -> None:
-        self.array_state, self.vars["fsState"] = "STARTED", "Started"
+    def start_array(self, mode: str = "Normal") -> None:
+        """Start the array. In the mode "Maintenance" it mounts nothing."""
+        self.array_state = "STARTED"
+        self.vars.update(fsState="Started", startMode=mode)
         self._restart_containers()
 
     def reboot(self) -> None:
@@ -115,6 +133,20 @@ class Machine:
             isUpdateAvailable=False,
             since=self.now,
         )
+
+    def move_tag(self, name: str) -> None:
+        """Pull a newer image for a container's tag, after which Docker names the container's image by its id."""
+        container = self.named(self.containers, name)
+        container.update(image=container["imageId"], isUpdateAvailable=None)
+
+    def rename_pool(self, old: str, new: str) -> None:
+        """Rename a pool, and so each of its slots."""
+        for slot in self.slots:
+            if slot["type"] == "CACHE" and slot["name"].rstrip("0123456789") == old:
+                slot["name"] = new + slot["name"].removeprefix(old)
+        for share in self.shares:
+            if share.get("pool") == old:
+                share["pool"] = new
 
     def stop_container(self, name: str) -> None:
         self.named(self.containers, name).update(state="EXITED", since=self.now)
@@ -166,7 +198,9 @@ class Machine:
         self.notifications.insert(0, notification)
         return notification
 
-    def start_parity_check(self) -> None:
+    def start_parity_check(self, action: str = "check P") -> None:
+        """Start a check, or with an action such as "recon D2" a rebuild, which the API shows in the same way."""
+        self.vars["mdResyncAction"] = action
         self.parity_check = {"status": "RUNNING", "date": iso(self.now), "duration": 0, "progress": 0, "speed": "0"}
         self.vars["sbSyncErrs"] = 0
         for slot in self.protected_slots:
@@ -175,7 +209,7 @@ class Machine:
     def finish_parity_check(self, errors: int = 0) -> None:
         seconds = max(1, int((self.now - datetime.fromisoformat(self.parity_check["date"])).total_seconds()))
         self.parity_check.update(status="COMPLETED", duration=seconds)
-        self.vars["sbSyncErrs"] = errors
+        self.vars.update(sbSyncErrs=errors, mdResyncAction="check P")
         speed = str(self.parity_kib * 1024 // seconds)
         # The log is dated by the end of a check, the status by its start.
         logged = {"date": iso(self.now), "duration": seconds, "speed": speed, "status": "COMPLETED", "errors": errors}

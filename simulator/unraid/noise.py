@@ -15,7 +15,16 @@ def wave(name: str, now: datetime) -> float:
 def age(period: timedelta) -> str:
     """A period as Docker words it."""
     seconds = int(period.total_seconds())
-    for unit, length in (("weeks", 604_800), ("days", 86_400), ("hours", 3_600), ("minutes", 60), ("seconds", 1)):
-        if seconds >= 2 * length:
-            return f"{seconds // length} {unit}"
-    return "Less than a second"
+    hours = int(seconds / 3_600 + 0.5)
+    if seconds < 1:
+        return "Less than a second"
+    if seconds < 60:
+        return "1 second" if seconds == 1 else f"{seconds} seconds"
+    if seconds < 3_600:
+        return "About a minute" if seconds < 120 else f"{seconds // 60} minutes"
+    if hours == 1:
+        return "About an hour"
+    for unit, length, below in (("hours", 1, 48), ("days", 24, 336), ("weeks", 168, 1_440), ("months", 720, 17_520)):
+        if hours < below:
+            return f"{hours // length} {unit}"
+    return f"{seconds // 3_600 // 8_760} years"

@@ -14,6 +14,16 @@ from simulator.unraid.machine import Machine, Row, iso
 from simulator.unraid.noise import wave
 from simulator.unraid.schema import Release, release_of
 
+# What the API fills in for a UPS that says nothing.
+_MADE_UP_UPS = {
+    "id": "ups1",
+    "name": "My UPS",
+    "model": "APC Back-UPS Pro 1500",
+    "status": "COMMLOST",
+    "battery": {"chargeLevel": 100, "estimatedRuntime": 3_600, "health": "Good"},
+    "power": {"loadPercentage": 25, "inputVoltage": 120.5, "outputVoltage": 120.5},
+}
+
 
 @dataclass(frozen=True)
 class Roots:
@@ -103,6 +113,9 @@ class Roots:
             "mdResyncSize": machine.parity_kib,
             "mdResync": machine.parity_kib if machine.parity_check["status"] == "RUNNING" else 0,
             "cacheNumDevices": math.nan,
+            "mdNumDisks": sum(bool(slot["device"]) for slot in machine.protected_slots),
+            "fsNumMounted": sum(machine.is_mounted(slot) for slot in machine.filesystem_slots),
+            "fsNumUnmountable": len(machine.unmountable) if machine.is_serving else 0,
         }
         return derived | machine.vars
 
@@ -126,7 +139,7 @@ class Roots:
         return {"arrayStopped": not self.machine.is_started, "assignableDisks": self._assignable_disks()}
 
     def _domains(self) -> list[Row]:
-        if not self.machine.vms_on or not self.machine.is_started:
+        if not self.machine.vms_on or not self.machine.is_serving:
             raise GraphQLError("Failed to retrieve VM domains: VMs are not available")
         return self.machine.vms
 
@@ -134,6 +147,8 @@ class Roots:
         ups = self.machine.ups
         if ups is None:
             raise GraphQLError("Failed to get UPS data: No UPS data returned from apcaccess")
+        if ups["status"] == "COMMLOST":
+            return [_MADE_UP_UPS]
         seconds = ups["battery"]["estimatedRuntime"]
         battery = ups["battery"] | {"estimatedRuntime": seconds // 60 if self.release < (4, 28) else seconds}
         load = ups["power"]["loadPercentage"] + round(3 * wave("cpu", self.now))

@@ -38,7 +38,8 @@ type Vars {
   useNtp: Boolean  ntpServer1: String  startArray: Boolean  spindownDelay: String
   shareSmbEnabled: Boolean  shareNfsEnabled: Boolean  shareMoverSchedule: String  shareMoverActive: Boolean
   fsState: String  mdNumDisabled: Int  mdNumInvalid: Int  mdNumMissing: Int  sbSyncErrs: Int
-  mdResync: Int  mdResyncSize: Int  cacheNumDevices: Int
+  startMode: String  configValid: Boolean  fsNumMounted: Int  fsNumUnmountable: Int
+  mdNumDisks: Int  mdResyncAction: String  mdResync: Int  mdResyncSize: Int  cacheNumDevices: Int
   csrfToken: String  flashGuid: String  regGuid: String
 }
 type Registration {

@@ -42,7 +42,7 @@ def parity_history(machine: Machine) -> list[Row]:
 
 
 def shares(machine: Machine, now: datetime) -> list[Row]:
-    if not machine.is_loaded or not machine.is_started:
+    if not machine.is_loaded or not machine.is_serving:
         return []
     slots = _slots(machine, now)
     rows = []
@@ -53,6 +53,9 @@ def shares(machine: Machine, now: datetime) -> list[Row]:
         else:
             allowed = [slot for slot in slots if slot["type"] == "DATA" and slot["name"] not in share["exclude"]]
             under = [slot for slot in allowed if not share["include"] or slot["name"] in share["include"]]
+        # A share is a folder, which cannot be seen while all that holds it is unmounted.
+        if under and all(slot["name"] in machine.unmountable for slot in under):
+            continue
         sizes = {"size": 0, "used": _sum(under, "fsUsed"), "free": _sum(under, "fsFree")}
         rows.append({"id": f"share/{share['name']}", **sizes, **share})
     exported = [slot for slot in slots if slot["exportable"] and slot["type"] == "DATA"]
@@ -92,13 +95,15 @@ def _slots(machine: Machine, now: datetime) -> list[Row]:
     return [
         slot | _filesystem(machine, slot, now) | {"temp": temperature(slot, now), "numReads": 0, "numWrites": 0}
         for slot in machine.slots
-        if slot["device"]
+        if slot["device"] or slot["type"] == "BOOT"
     ]
 
 
 def _filesystem(machine: Machine, slot: Row, now: datetime) -> Row:
     if slot["fsSize"] is None or not (machine.is_started or slot["type"] == "FLASH"):
         return {"fsSize": None, "fsUsed": None, "fsFree": None}
+    if slot["type"] in ("DATA", "CACHE") and not machine.is_mounted(slot):
+        return {"fsSize": 0, "fsUsed": 0, "fsFree": 0}
     hours = (now - machine.filling_since) / timedelta(hours=1)
     used = slot["fsUsed"] + machine.fill_kb_per_hour.get(slot["name"], 0) * hours
     if slot["type"] == "CACHE":

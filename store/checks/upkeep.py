@@ -14,4 +14,9 @@ def firmware_behind(moment: Moment) -> Iterator[Finding]:
         )
     for item in (*moment.all("system"), *moment.all("container")):
         if item["update_available"]:
-            yield found("low", item, f"Runs {item['version'] or item['image']}; an update is on offer.", "Update it.")
+            yield found(
+                "low",
+                item,
+                f"Runs {item['version'] or item['image'] or item['image_id']}; an update is on offer.",
+                "Update it.",
+            )

@@ -16,14 +16,14 @@ class Ups(Entity):
     brief = ("model", "status")
     membership = "state"
     metrics = (
-        Metric("charge_percent", "gauge_1", "Battery charge. The API says 100 where the UPS says nothing."),
-        Metric("load_percent", "gauge_2", "Load. The API says 25 where the UPS says nothing."),
+        Metric("charge_percent", "gauge_1", "Battery charge. NULL where the UPS does not report it."),
+        Metric("load_percent", "gauge_2", "Load. NULL where the UPS does not report it."),
         Metric("runtime_seconds", "gauge_3", "Estimated time on battery."),
     )
 
     device: str | None = quiet("The device that it is, where its controller lists it as one.", refers_to="device")
     model: str | None = fact("Its model.", role="text")
-    status: str | None = fact("online on mains power, onbatt on battery, or the UPS's other words.")
+    status: str | None = fact("One or more words: online (on mains), onbatt, lowbatt, commlost (link lost) and so on.")
 
 
 class Licence(Entity):

@@ -5,6 +5,8 @@ from datetime import datetime
 from store.catalogue import Metric
 from store.kinds.base import Entity, Texts, config, fact, quiet, routine
 
+PARITY_CHECK = "parity check"
+
 _FILL = (
     Metric("used_bytes", "gauge_1", "Space in use."),
     Metric("free_bytes", "gauge_2", "Space left."),
@@ -14,27 +16,48 @@ _FILL = (
 class DiskArray(Entity):
     """A server's parity-protected array. Its sizes are of the data disks, without the pools."""
 
-    brief = ("state", "size_bytes", "parity_check", "sync_errors", "disks_disabled", "disks_missing")
+    brief = (
+        "state",
+        "mount_state",
+        "size_bytes",
+        "parity_check",
+        "activity",
+        "sync_errors",
+        "disks_disabled",
+        "disks_missing",
+    )
     membership = "state"
-    metrics = (*_FILL, Metric("parity_check_percent", "gauge_3", "Progress of a check that is running or paused."))
+    metrics = (
+        *_FILL,
+        Metric("parity_check_percent", "gauge_3", "Progress of a check that is running or paused."),
+        Metric("activity_percent", "gauge_4", "Progress of a rebuild or other activity."),
+    )
 
-    state: str | None = fact("started, stopped and so on, as reported by the API, which can lag.")
-    size_bytes: int | None = quiet("Capacity of its filesystems.")
+    state: str | None = fact("started, stopped and so on, as the API reports it. See mount_state too.")
+    mount_state: str | None = fact("mounted; or maintenance, starting, stopping, stopped or unmounted: no files.")
+    config_valid: bool | None = fact("False if the licence or the release does not let the array start.")
+    size_bytes: int | None = quiet("Capacity of its filesystems, when they were last all mounted.")
     parity_check: str | None = fact("running, paused, completed, cancelled, failed or never_run.")
-    sync_errors: int | None = fact("Errors found by the latest parity check.")
+    activity: str | None = fact("rebuild, parity sync, disk clear or read check, while one runs or is paused.")
+    operation: str | None = quiet("The latest parity check or activity; NULL if no poll saw it run.")
+    operation_started_at: datetime | None = quiet("When that started, or was last resumed.")
+    sync_errors: int | None = fact("Errors found by the latest parity check or activity.")
     disks_disabled: int | None = fact("Slots that the array has taken out of use; an unused parity slot counts.")
     disks_invalid: int | None = fact("Slots whose contents are not in step with parity.")
-    disks_missing: int | None = fact("Slots whose drive cannot be found.")
+    disks_missing: int | None = fact("Slots whose drive cannot be found while the array is stopped.")
+    disks_absent: int | None = quiet("Drives that the array needs and that are gone, whether it is started or not.")
+    unmountable: int | None = quiet("Disks and pools whose filesystem could not be mounted.")
 
 
 class ParityCheck(Entity):
     """A parity check that has ended. The server logs rebuilds and disk clears in the same way, so they are here too."""
 
-    brief = ("status", "duration_seconds", "speed_bytes_per_second", "errors")
+    brief = ("operation", "status", "duration_seconds", "speed_bytes_per_second", "errors")
     membership = "quiet"
 
     name: str | None = quiet("When it ended, in UTC, so that names sort by date.")
     finished_at: datetime | None = quiet("When it ended. The server does not log when it started.")
+    operation: str | None = quiet("parity check, rebuild, parity sync and so on; NULL if no poll saw it run.")
     status: str | None = quiet("completed, cancelled or failed. One that completed may still have found errors.")
     duration_seconds: int | None = quiet("How long it ran, without pauses.")
     speed_bytes_per_second: int | None = quiet("Its average speed; NULL unless it completed.")
@@ -42,7 +65,7 @@ class ParityCheck(Entity):
 
 
 class Disk(Entity):
-    """A slot of the array or of a pool, with the drive that is in it. A swap is a change of `drive`."""
+    """A slot of the array or a pool, with its drive. A swap is a change of `drive`, and a move one of `name`."""
 
     brief = ("role", "drive", "size_bytes", "status", "errors", "filesystem")
     metrics = (
@@ -58,6 +81,7 @@ class Disk(Entity):
     errors: int | None = fact("Read and write errors since the server started or they were cleared.")
     missing_since: datetime | None = quiet("When its drive was first found missing.")
     filesystem: str | None = config("NULL for parity, and for a pool's members after the first.")
+    mounted: bool | None = fact("False if that filesystem could not be mounted when the array last started.")
     filesystem_bytes: int | None = quiet("Capacity of that filesystem.")
     rotational: bool | None = quiet("False for solid-state drives.")
     transport: str | None = quiet("Such as ata, nvme or usb.")

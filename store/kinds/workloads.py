@@ -4,17 +4,22 @@ from datetime import datetime
 
 from store.kinds.base import Entity, Ip, Mac, Texts, config, fact, quiet, routine
 
+# The type of event for a container that has restarted between two polls.
+RESTART = "restart"
+
 
 class Container(Entity):
     """A Docker container, known by its name: one that is recreated is the same container."""
 
     brief = ("state", "exit_code", "health", "image", "network", "ip", "ports", "update_available")
 
-    image: str | None = config("The image's name and tag.", role="text")
+    image: str | None = config("The image's name and tag; NULL if Docker has only ever given its id.", role="text")
     image_id: str | None = fact("The image that the tag led to, as `docker images` shows it. An update changes it.")
     created_at: datetime | None = fact("When it was last recreated, by an update or an edit of its template.")
     state: str | None = fact("running, exited, paused, restarting or created.")
-    health: str | None = fact("healthy or unhealthy when it last ran; NULL if it has no health check.")
+    health: str | None = fact(
+        "healthy or unhealthy when it last ran; NULL if it has no health check, or none has run yet."
+    )
     exit_code: int | None = quiet("While it is exited.")
     auto_start: bool | None = config("Whether it starts with the array.")
     network: str | None = config(
@@ -26,7 +31,9 @@ class Container(Entity):
     ports: Texts | None = config("What it publishes, such as 8080->80/tcp, or published when it last ran.")
     published_ports: Texts | None = quiet("The server's side of those.", role="ports")
     exposed_ports: Texts | None = quiet("The ports that it listens on itself.", role="ports")
-    update_available: bool | None = routine("Whether a newer image is on offer, by the server's last check.")
+    update_available: bool | None = routine(
+        "Whether a newer image is on offer; NULL until the server has checked this one."
+    )
 
 
 class DockerNetwork(Entity):

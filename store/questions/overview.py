@@ -43,7 +43,19 @@ def overview(
     selection = select_collected(context, controller, site, None)
     require_collected(context, selection, None)
     moment = Moment(context, None, selection.where)
-    moment.preload([*_SMALL_KINDS, "pending_device", "system", "health", "wlan", "port_forward", "network", "zone"])
+    moment.preload(
+        [
+            *_SMALL_KINDS,
+            "physical_disk",
+            "pending_device",
+            "system",
+            "health",
+            "wlan",
+            "port_forward",
+            "network",
+            "zone",
+        ]
+    )
     by_check = [list(_collection_faults(context, selection)), *(list(check(moment)) for check in _CHECKS)]
     by_check += [[finding for finding in check(moment) if finding.severity == "high"] for check in _GRAVE]
     severities = Counter(finding.severity for findings in by_check for finding in findings)
@@ -120,7 +132,7 @@ def _system_notes(moment: Moment, selection: Selection) -> list[str]:
         item
         for kind in ("disk", "container", "vm")
         for item in moment.all(kind)
-        if _SIZES[kind] in (item["status"], item["state"])
+        if _SIZES[kind] in (item["status"], item["state"]) and item["mounted"] is not False
     )
     healthy |= Counter((item.controller, item.kind) for item in well)
     recent = selection.where.also("observed_at > ? AND category = 'config'", moment.time - timedelta(days=1))
@@ -129,18 +141,38 @@ def _system_notes(moment: Moment, selection: Selection) -> list[str]:
     )
     edits = dict(snapshot.rows(query, recent.parameters))
     systems = {system.controller: f" ({system.name} {system['version']})" for system in moment.all("system")}
-    fills = {array.controller: fill for array, fill in moment.once(storage.fills).items() if array.kind == "disk_array"}
+    unread = {
+        (feed.controller, feed.kind)
+        for feed in selection.feeds
+        if feed.last_good_at and feed.last_good_at < feed.last_attempt_at and not feed.retired_at
+    }
     notes = []
     for controller in (controllers := sorted({feed.controller for feed in selection.feeds}))[:_MOST_SYSTEMS]:
         parts = [counted(sites, "site")] if (sites := sizes[controller, "site"]) > 1 else []
         for kind, word in _SIZES.items():
             if size := sizes[controller, kind]:
-                parts.append(counted(size, kind) + (f" ({healthy.get((controller, kind), 0)} {word})" if word else ""))
-        if controller in fills:
-            used, free = fills[controller]
-            parts.append(f"array {used / (used + free):.0%} full of {rounded('bytes', used + free)}")
+                part = counted(size, kind)
+                if word:
+                    when = " when last read" if (controller, kind) in unread else ""
+                    part += f" ({healthy.get((controller, kind), 0)} {word}{when})"
+                parts.append(part)
+        parts += _fill_notes(moment, controller)
         parts.append(f"{counted(edits.get(controller, 0), 'configuration change')} seen in 24 h")
         notes.append(f"{controller}{systems.get(controller, '')}: {', '.join(parts)}.")
     if more := controllers[_MOST_SYSTEMS:]:
         notes.append(f"Give controller for the size of: {listed(more, 30)}.")
     return notes
+
+
+def _fill_notes(moment: Moment, controller: str) -> list[str]:
+    """Return a phrase for how full a server's array is, and one for each of its pools."""
+    arrays, pools = [], []
+    for item, (used, free) in moment.once(storage.fills).items():
+        if item.controller != controller:
+            continue
+        fill = f"{used / (used + free):.0%} full of {rounded('bytes', used + free)}"
+        if item.kind == "disk_array":
+            arrays.append(f"array {fill}")
+        elif item["role"] == "cache":
+            pools.append(f"pool {item.name} {fill}")
+    return arrays + sorted(pools)
