@@ -79,7 +79,7 @@ class Machine:
     @property
     def is_serving(self) -> bool:
         """Whether the array has got as far as mounting its filesystems."""
-        return self.is_started and self.vars["fsState"] == "Started" and self.vars["startMode"] == "Normal"
+        return self.is_started and (self.vars.get("fsState"), self.vars.get("startMode")) == ("Started", "Normal")
 
     @property
     def filesystem_slots(self) -> list[Row]:

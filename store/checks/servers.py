@@ -80,12 +80,18 @@ def _ups_faults(moment: Moment, ups: Item) -> Iterator[Finding]:
     flags = set(re.findall("[a-z]+", ups["status"] or ""))
     if not flags or (flags & _UPS_ON_MAINS and flags <= _UPS_HARMLESS):
         return
-    is_current = any(
-        (feed.controller, feed.site, feed.kind) == (ups.controller, ups.site, ups.kind)
-        and feed.last_good_at == feed.last_attempt_at
-        for feed in moment.context.snapshot.feeds
-    )
-    evidence = f"It reports {ups['status']}." if is_current else f"It reported {ups['status']} when it was last read."
+    evidence = f"It reports {ups['status']}."
+    if not was_just_read(moment, ups):
+        evidence = f"It reported {ups['status']} when it was last read."
     severity: Severity = "critical" if flags & _UPS_ON_BATTERY else "medium"
     fix = "Check its data cable." if "commlost" in flags else "Check the mains and the battery."
     yield found(severity, ups, evidence, fix)
+
+
+def was_just_read(moment: Moment, item: Item) -> bool:
+    """Return whether the latest poll read a thing's kind. For a time in the past that is not known."""
+    return moment.at is None and any(
+        (feed.controller, feed.site, feed.kind) == (item.controller, item.site, item.kind)
+        and feed.last_good_at == feed.last_attempt_at
+        for feed in moment.context.snapshot.feeds
+    )

@@ -9,6 +9,7 @@ from store.asking.selection import among
 from store.asking.times import Window
 from store.asking.units import rounded
 from store.checks.findings import Finding, Severity, found
+from store.checks.servers import was_just_read
 from store.periods import format_period
 from store.wording import counted
 
@@ -30,7 +31,7 @@ def disk_errors(moment: Moment) -> Iterator[Finding]:
         yield from _slot_faults(disk)
     for array in moment.all("disk_array"):
         slots = moment.in_site("disk", array.controller, array.site)
-        yield from _array_faults(array)
+        yield from _array_faults(moment, array)
         yield from _unnamed_faults(moment, array, slots)
     yield from _headless_pools(moment)
     yield from _smart_failures(moment)
@@ -51,8 +52,11 @@ def _slot_faults(disk: Item) -> Iterator[Finding]:
         yield found("critical", disk, evidence, "Check and repair its filesystem. Format it only if it is new.")
 
 
-def _array_faults(array: Item) -> Iterator[Finding]:
-    if array["state"] not in ("started", None):
+def _array_faults(moment: Moment, array: Item) -> Iterator[Finding]:
+    if array["state"] == "stopped" and _has_running_containers(moment, array):
+        evidence = "The API calls it stopped, yet containers are running: the API has missed its start."
+        yield found("medium", array, evidence, "Run `unraid-api restart` on the server.")
+    elif array["state"] not in ("started", None):
         yield found("high", array, f"It is {array['state']}.", "Start it.")
     elif array["mount_state"] in _NOT_SERVING:
         yield found("high", array, _NOT_SERVING[array["mount_state"]], "Start it in the normal way.")
@@ -62,6 +66,12 @@ def _array_faults(array: Item) -> Iterator[Finding]:
     if array["sync_errors"]:
         evidence = f"The latest {array['operation'] or 'parity check'} found {counted(array['sync_errors'], 'error')}."
         yield found("high", array, evidence, "Find the cause, then run a correcting check.")
+
+
+def _has_running_containers(moment: Moment, array: Item) -> bool:
+    """Return whether the latest poll found containers running on that server. Docker stops with the array."""
+    containers = moment.in_site("container", array.controller, array.site)
+    return any(one["state"] == "running" and was_just_read(moment, one) for one in containers)
 
 
 def _unnamed_faults(moment: Moment, array: Item, slots: list[Item]) -> Iterator[Finding]:
