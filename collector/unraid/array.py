@@ -7,7 +7,7 @@ from collector.mapping import Row, lowered, nested, number, objects
 from collector.unraid import queries
 from collector.unraid.mounts import MOUNTED, UNMOUNTED, mount_state
 from collector.unraid.server import Server, seen
-from collector.unraid.slots import FILESYSTEM_UNIT, absent_drives, fill_sample, is_unmounted, to_bytes
+from collector.unraid.slots import FILESYSTEM_UNIT, absent_drives, fill_sample, is_unmounted, to_bytes, used_bytes
 from store.kinds.base import UNOBSERVED
 from store.kinds.storage import PARITY_CHECK, DiskArray
 from store.writing.batch import Listing
@@ -52,8 +52,16 @@ def read_array(server: Server) -> Listing:
         )
     ]
     if array["state"] == "STARTED":
-        listing.samples[KEY] = fill_sample(space.get("used"), space.get("free")) | _progress(server, array, status)
+        listing.samples[KEY] = _fill(space, in_use) | _progress(server, array, status)
     return listing
+
+
+def _fill(space: Row, slots: list[Row]) -> dict[str, float | None]:
+    used = to_bytes(space.get("used"), FILESYSTEM_UNIT)
+    if used is not None:
+        # The API's sum lacks each disk whose used space it gives as zero.
+        used += sum(used_bytes(slot) or 0 for slot in slots if not number(slot.get("fsUsed")))
+    return fill_sample(used, to_bytes(space.get("free"), FILESYSTEM_UNIT))
 
 
 def latest_operation(server: Server, array: Row, status: Row) -> str | None:

@@ -1,5 +1,6 @@
 """The slots of the array and the pools, with their drives, and what has become of a slot that is not listed."""
 
+import json
 from datetime import datetime
 from typing import Any, Literal
 
@@ -19,10 +20,11 @@ from collector.unraid.slots import (
     is_unmounted,
     pool_of,
     to_bytes,
+    used_bytes,
 )
 from store.kinds.base import UNOBSERVED
 from store.kinds.events import Event
-from store.kinds.storage import Disk
+from store.kinds.storage import Disk, DiskArray
 from store.writing.batch import Fields, Listing
 
 _STATUSES = {
@@ -55,7 +57,7 @@ def read_disks(server: Server) -> Listing:
     status = server.optional(queries.VARS, Listing())
     stored = server.stored(Disk)
     is_array_mounted = mount_state(array, status) == MOUNTED
-    unmountable = _unmountable(array, status) if is_array_mounted else []
+    unmountable = _unmountable(array, status, stored) if is_array_mounted else []
 
     def to_disk(slot: str, row: Row) -> Disk:
         listing.samples[slot] = _sample(row, is_array_mounted)
@@ -97,11 +99,18 @@ def _is_spare_boot_slot(row: Any, stored: dict[str, Fields]) -> bool:
     return is_empty and not drive_of(row) and str(row.get("name")) not in stored
 
 
-def _unmountable(array: Row, status: Row) -> list[Row]:
+def _unmountable(array: Row, status: Row, stored: dict[str, Fields]) -> list[Row]:
     """Return the slots whose filesystem failed to mount. The API names none, but the server counts them."""
-    if status.get("fsNumUnmountable") == 0:
+    count = status.get("fsNumUnmountable")
+    if count == 0:
         return []
-    return [slot for slot in filesystem_slots(array) if is_unmounted(slot)]
+    slots = [slot for slot in filesystem_slots(array) if is_unmounted(slot)]
+    if count == len(slots):
+        return slots
+    # A pool that only holds the boot device has no filesystem of its own to mount.
+    return [
+        slot for slot in slots if slot.get("type") == "DATA" or stored.get(slot["name"], {}).get("filesystem_bytes")
+    ]
 
 
 def _sample(row: Row, is_array_mounted: bool) -> dict[str, float | None]:
@@ -112,7 +121,7 @@ def _sample(row: Row, is_array_mounted: bool) -> dict[str, float | None]:
         "spinning": None if spinning is None else float(spinning),
     }
     if is_array_mounted:
-        sample |= fill_sample(row.get("fsUsed"), row.get("fsFree"))
+        sample |= fill_sample(used_bytes(row), to_bytes(row.get("fsFree"), FILESYSTEM_UNIT))
     return sample
 
 
@@ -136,30 +145,48 @@ def _account_for_unlisted_slots(server: Server, array: Row, status: Row, listing
     now = server.poll.batch.started_at
     stored = server.stored(Disk)
     listed = {disk.key for disk in listing.entities}
-    fates = {name: _fate(name, disk, array, status) for name, disk in stored.items() if name not in listed}
+    unlisted = {name: disk for name, disk in stored.items() if name not in listed}
+    has_hidden_pool = _counts_an_unlisted_pool(server, array, status, unlisted, listing)
+    fates = {name: _fate(name, disk, array, status, has_hidden_pool) for name, disk in unlisted.items()}
 
     def if_absent(disk: Fields) -> Fields | None:
         if fates.get(disk["name"]) == "given up":
             return None
         return {} if disk.get("missing_since") else {"status": "missing", "missing_since": now.isoformat()}
 
-    def is_stale_copy(disk: Fields) -> bool:
-        # Its drive's move was logged when the other slot appeared.
-        return disk["name"] in fates and any(
-            other.get("drive") == disk.get("drive") and other.get("role") not in _BOOT_ROLES
-            for name, other in stored.items()
-            if name in listed and disk.get("missing_since")
-        )
+    # A store whose array has no `mount_state` kept slots as missing that were renamed or given up long ago.
+    is_older_store = not any("mount_state" in fields for fields in server.stored(DiskArray).values())
+
+    def is_old_news(disk: Fields) -> bool:
+        return is_older_store and bool(disk.get("missing_since")) and fates.get(disk["name"]) == "given up"
 
     listing.if_absent = if_absent
     listing.is_unseen = lambda disk: fates.get(disk["name"], "unknown") == "unknown"
-    listing.is_derived = is_stale_copy
+    listing.is_derived = is_old_news
     if not listing.unread:
         vanished = [name for name, fate in fates.items() if fate == "missing" and not stored[name].get("missing_since")]
         listing.events = [_vanishing(name, now) for name in vanished]
 
 
-def _fate(name: str, disk: Fields, array: Row, status: Row) -> Fate:
+def _counts_an_unlisted_pool(
+    server: Server, array: Row, status: Row, unlisted: dict[str, Fields], listing: Listing
+) -> bool:
+    """Return whether the server may still count a pool that is not listed, as it does one whose drives have died.
+
+    Its count of filesystems can include others, such as the boot device's. The cursor keeps how many, from the
+    latest poll that listed every pool.
+    """
+    counted = status.get("fsNumMounted")
+    if mount_state(array, status) != MOUNTED or not isinstance(counted, int) or status.get("fsNumUnmountable") != 0:
+        return True
+    others = counted - sum(map(is_mounted, filesystem_slots(array)))
+    if not any(disk.get("role") in ("data", "cache") for disk in unlisted.values()):
+        listing.cursor = json.dumps(others)
+    usual = json.loads(server.cursor(Disk.kind_name()) or "0")
+    return others != (usual if isinstance(usual, int) else 0)
+
+
+def _fate(name: str, disk: Fields, array: Row, status: Row, has_hidden_pool: bool) -> Fate:
     """Return what has become of a stored slot that is not listed."""
     if disk.get("role") in _BOOT_ROLES:
         # The flash drive is left out whenever it is not mounted in the usual place. Internal boot slots never are.
@@ -169,17 +196,13 @@ def _fate(name: str, disk: Fields, array: Row, status: Row) -> Fate:
     in_pools = objects(array.get("caches"))
     if disk.get("drive") and disk["drive"] in map(drive_of, in_array + in_pools):
         return "given up"
-    is_array_mounted = mount_state(array, status) == MOUNTED
     if disk.get("role") == "cache":
         is_pool_listed = pool_of(name) in {pool_of(str(slot.get("name"))) for slot in in_pools}
-        mounted = sum(map(is_mounted, filesystem_slots(array)))
-        # A pool whose drives have died is still counted, as mounted or as unmountable.
-        is_uncounted = status.get("fsNumMounted") == mounted and status.get("fsNumUnmountable") == 0
-        return "given up" if is_array_mounted and is_uncounted and not is_pool_listed else "missing"
+        return "missing" if is_pool_listed or has_hidden_pool else "given up"
     # The count of drives must agree too, since `vars` can lag behind the slots.
     if absent_drives(array, status) != 0 or status.get("mdNumDisks") != len(in_array):
         return "missing"
-    if not is_array_mounted:
+    if mount_state(array, status) != MOUNTED:
         # Drives are being assigned, as after "New Config".
         return "unknown"
     # The server counts a dead parity drive just as it does an unused parity slot.

@@ -18,8 +18,8 @@ EVENTS = "parity_event"
 # Bytes a second, or in older lines the text that was shown, with the decimal mark of the owner's language.
 _SPEED = re.compile(r"([0-9]+(?:[.,][0-9]+)?)(?: ?([kKMG]B)/s(?:ec)?)?")
 _SPEED_UNITS = {"": 1, "KB": 10**3, "MB": 10**6, "GB": 10**9}
-# The API puts this year on the oldest lines, which have none.
-_MADE_UP_YEAR = "2001-"
+# The API puts 2001 on the oldest lines, which have no year, and the server logs 1970 for a time that it lacks.
+_MADE_UP_YEARS = ("1969-", "1970-", "2001-")
 # The log has local times, so a change of zone moves every date, by quarters of an hour.
 _ZONE_STEP = timedelta(minutes=15)
 _WIDEST_ZONE_CHANGE = timedelta(hours=26)
@@ -55,7 +55,7 @@ def _identified_rows(server: Server, listing: Listing) -> list[Any]:
     unreadable: list[Any] = []
     for row in reversed(rows):
         # An empty log gives one made-up row without a date.
-        if isinstance(row, dict) and (not row.get("date") or str(row["date"]).startswith(_MADE_UP_YEAR)):
+        if isinstance(row, dict) and (not row.get("date") or str(row["date"]).startswith(_MADE_UP_YEARS)):
             continue
         try:
             by_end[datetime.fromisoformat(row["date"]).astimezone(UTC)] = row

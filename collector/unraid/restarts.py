@@ -20,8 +20,8 @@ _UNITS = {
     "year": 365 * _DAY,
 }
 _COUNTED = re.compile(rf"Up ([0-9]{{1,3}}) ({'|'.join(_UNITS)})s?\b")
-# Allows for the time that answers take, and for an API that serves its list from a cache of a minute.
-_SLACK_SECONDS = 65
+# Allows for small corrections of the server's clock during a poll.
+_SLACK_SECONDS = 5
 
 
 class Uptime(NamedTuple):

@@ -78,10 +78,14 @@ def to_bytes(count: Any, unit: int) -> int | None:
     return None if value is None else int(value * unit)
 
 
-def fill_sample(used: Any, free: Any) -> dict[str, float | None]:
+def used_bytes(slot: Row) -> int | None:
+    """Return the space in use on a slot's filesystem. For ZFS the API can give zero, whatever it holds."""
+    used, size, free = (to_bytes(slot.get(name), FILESYSTEM_UNIT) for name in ("fsUsed", "fsSize", "fsFree"))
+    if not used and size and free is not None:
+        return max(size - free, 0)
+    return used
+
+
+def fill_sample(used: int | None, free: int | None) -> dict[str, float | None]:
     """Return the readings of a filesystem's space, or none for the two zeros of one that is not mounted."""
-    sample: dict[str, float | None] = {
-        "used_bytes": to_bytes(used, FILESYSTEM_UNIT),
-        "free_bytes": to_bytes(free, FILESYSTEM_UNIT),
-    }
-    return sample if any(sample.values()) else {}
+    return {"used_bytes": used, "free_bytes": free} if used or free else {}

@@ -57,8 +57,14 @@ class UnraidSource:
         self._scrubber = Scrubber(_VOCABULARY, fingerprint)
         self._clock = clock
 
+    def read_identity(self, poll: Poll) -> None:
+        """Read only the kinds that tell which server this is."""
+        server = self._server(poll)
+        for kind in ("system", "device", "disk"):
+            poll.read(kind, NO_SITE, partial(_FEEDS[kind], server))
+
     def read_all(self, poll: Poll) -> None:
-        server = Server(self._transport, self._api_key, self._scrubber, poll, self._clock)
+        server = self._server(poll)
         listings = {kind: poll.read(kind, NO_SITE, partial(read, server)) for kind, read in _FEEDS.items()}
         if self._settings.list_api_keys:
             poll.read("api_key", NO_SITE, partial(system.read_api_keys, server))
@@ -70,3 +76,6 @@ class UnraidSource:
 
     def close(self) -> None:
         self._transport.close()
+
+    def _server(self, poll: Poll) -> Server:
+        return Server(self._transport, self._api_key, self._scrubber, poll, self._clock)

@@ -69,8 +69,10 @@ def test_a_slot_that_may_have_died_is_not_taken_for_given_up(rig, step, name):
     assert alarms(rig)[0] == ("critical", name)
 
 
-def test_a_pool_that_is_deleted_is_removed_without_alarm(rig):
-    play(rig, {}, {"array": {"caches": []}, "vars": {"fsNumMounted": 2}})
+@pytest.mark.parametrize("boot_filesystems", [0, 1])
+def test_a_pool_that_is_deleted_is_removed_without_alarm(rig, boot_filesystems):
+    before, after = ({"vars": {"fsNumMounted": count + boot_filesystems}} for count in (3, 2))
+    play(rig, before, after | {"array": {"caches": []}})
     assert findings(rig) == []
     assert [change[1:3] for change in rig.changes()] == [("cache", "removed"), ("cache2", "removed")]
 

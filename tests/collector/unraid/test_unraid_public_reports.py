@@ -27,7 +27,7 @@ def test_an_array_that_the_api_still_calls_started_is_found_and_loses_nothing(ri
 
 
 def test_an_array_that_the_api_still_calls_stopped_is_not_said_to_need_starting(rig):
-    """https://github.com/unraid/api/issues/1511"""
+    """https://github.com/unraid/api/issues/1566"""
     play(rig, {"array": {"state": "STOPPED"}, "vars": {"fsState": "Stopped"}}, polls=1)
     assert alarms(rig) == [("medium", "array")]
     assert "unraid-api restart" in rig.ask("audit", check="disk_errors")
@@ -124,6 +124,67 @@ def test_a_boot_device_that_goes_offline_is_found(rig):
 def test_containers_whose_names_are_all_null_are_not_removed(rig):
     """https://github.com/unraid/api/issues/1330"""
     play(rig, {}, polls=1)
-    play(rig, containers(**dict.fromkeys(("web", "db", "wiki"), {"names": None})), polls=4)
+    play(rig, containers(**{name: {"names": None} for name in ("web", "db", "wiki")}), polls=4)
     assert rig.changes() == []
     assert rig.status_of("container")[0] != "ok"
+
+
+def test_a_zfs_filesystem_that_gives_no_used_space_is_not_empty(rig):
+    """https://github.com/ruaan-deysel/unraid-api/issues/16"""
+    zfs = {"fsType": "zfs", "fsUsed": 0}
+    array = {
+        "capacity": {"kilobytes": {"used": "3999781584"}},
+        "disks": [slot("disk1"), slot("disk2", **zfs)],
+        "caches": [slot("cache", **zfs), slot("cache2")],
+    }
+    play(rig, {"array": array}, polls=1)
+    assert rig.one("SELECT used_bytes FROM disk_sample WHERE name = 'cache'") == 299_461_151_000
+    assert rig.one("SELECT used_bytes FROM disk_array_sample") == 8_799_519_484_000
+
+
+def test_a_check_dated_1970_is_not_a_check(rig):
+    """https://github.com/ruaan-deysel/ha-unraid/issues/3"""
+    play(rig, log({"date": "1970-01-01T00:00:00.000Z", "duration": 0, "speed": "0"}), polls=1)
+    assert (rig.one("SELECT count(*) FROM parity_check"), len(rig.events("parity_check"))) == (1, 1)
+
+
+def test_drives_without_a_temperature_and_members_without_sizes_are_no_fault(rig):
+    """https://github.com/homarr-labs/homarr/issues/4787 and /6803"""
+    play(rig, {"array": {"disks": [slot(name, temp=None) for name in ("disk1", "disk2")]}}, polls=1)
+    assert (findings(rig), rig.statuses()) == ([], {})
+    assert rig.one("SELECT count(temperature_celsius), count(used_bytes) FROM disk_sample") == (3, 3)
+
+
+def test_memory_is_stored_in_bytes(rig):
+    """https://github.com/homarr-labs/homarr/issues/6745"""
+    memory = {"total": str(31 * 2**30), "available": str(19 * 2**30), "percentTotal": 38.7, "swapUsed": "0"}
+    rig.api.overrides["{ metrics"] = Response.json({"data": {"metrics": {"memory": memory}}})
+    rig.poll()
+    assert rig.one("SELECT memory_used_bytes FROM device_sample") == 12 * 2**30
+
+
+def test_a_server_without_a_ups_has_no_alarm(rig):
+    """https://github.com/chris-mc1/unraid_api/issues/56"""
+    rig.machine.ups = None
+    rig.poll()
+    assert (rig.statuses(), [name for _, name in alarms(rig) if name == "home"]) == ({"ups": "unavailable"}, [])
+
+
+def test_a_running_check_is_known_by_its_status_alone(rig):
+    """https://github.com/unraid/api/issues/1814"""
+    running = {"status": "RUNNING", "progress": 12, "running": None, "paused": None, "errors": None}
+    play(rig, {"array": {"parityCheckStatus": running}, "vars": {"mdResyncAction": "check P Q"}}, polls=1)
+    assert rig.one("SELECT parity_check FROM disk_array") == "running"
+
+
+def test_thousands_of_notifications_are_read_once(rig):
+    """https://github.com/unraid/api/pull/1887"""
+    template = rig.machine.notify("Backup")
+    rig.machine.notifications += [
+        template | {"id": f"Old_{1_700_000_000 + number}.notify", "timestamp": days_ago(30)} for number in range(1_000)
+    ]
+    rig.poll()
+    rig.api.queries.clear()
+    rig.poll()
+    assert len(rig.events("notification")) == 1_004
+    assert sum("notifications" in query for query in rig.api.queries) <= 4

@@ -59,6 +59,14 @@ def test_an_unmountable_disk_is_a_finding_and_a_change_and_no_drop_in_used_space
     assert findings(rig) == []
 
 
+def test_a_pool_without_a_filesystem_is_not_blamed_for_an_unmountable_disk(rig):
+    boot_pool = {"array": {"caches": [slot("cache", **NO_SIZES)]}}
+    unmountable = load("unmountable_disk")[1]
+    unmountable["array"] |= boot_pool["array"]
+    play(rig, boot_pool, unmountable, polls=1)
+    assert alarms(rig) == [("critical", "disk2")]
+
+
 def test_a_failed_member_of_the_boot_mirror_is_a_finding(rig):
     play(rig, *load("boot_mirror_member_fails"))
     assert findings(rig) == [("critical", "flash2", "Its status is disabled.")]
