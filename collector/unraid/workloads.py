@@ -29,11 +29,13 @@ _ON_THE_LAN = re.compile("(br|eth|bond|wlan)[0-9]")
 def read_containers(server: Server) -> Listing:
     """Return the listing of containers, with an event for each that has restarted since the previous poll."""
     stored = server.stored(Container)
+    # A store whose cursor holds only names may have carried `update_available` over from another image.
+    untrusted = {"update_available"} if (server.cursor(Container.kind_name()) or "").startswith("[") else set()
     # An update is one change, though it brings a new image and a new container.
     listing = Listing(
         selection=frozenset(_SETTINGS),
         sources={"image_id": "image", "created_at": "image_id", "ip": "network"},
-        unlogged=lambda fields: _unlogged(fields, stored.get(fields["name"], {})),
+        unlogged=lambda fields: _unlogged(fields, stored.get(fields["name"], {})) | untrusted,
     )
     info = server.optional(queries.INFO, Listing())
     rows = _settled_containers(server, stored, listing)
@@ -56,7 +58,7 @@ def read_containers(server: Server) -> Listing:
         }
         if state in ("running", "paused"):
             columns |= _while_running(row, text)
-        columns |= _ended(columns, before)
+        columns |= _ended(columns, before, untrusted)
         return Container(key=name, name=name, attributes=seen_attributes(row, _SETTINGS, server.scrubber), **columns)
 
     map_rows(rows, _name, to_container, listing)
@@ -123,9 +125,9 @@ def _image_columns(row: Row, before: Fields) -> Row:
     return {"image": image, "image_id": digits[:_SHORT_ID], "update_available": update_available}
 
 
-def _ended(columns: Row, before: Fields) -> Row:
+def _ended(columns: Row, before: Fields, untrusted: set[str]) -> Row:
     """Return None for each stored value that this poll could not see and whose subject is gone."""
-    ended = []
+    ended = list(untrusted)
     created = number(columns["created_at"])
     if created and before.get("created_at") and datetime.fromisoformat(before["created_at"]).timestamp() != created:
         ended.append("health")
