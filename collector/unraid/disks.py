@@ -55,6 +55,7 @@ def read_disks(server: Server) -> Listing:
     )
     array = server.array(listing)
     status = server.optional(queries.VARS, Listing())
+    server.note_instance(all_slots(array))
     stored = server.stored(Disk)
     is_array_mounted = mount_state(array, status) == MOUNTED
     unmountable = _unmountable(array, status, stored) if is_array_mounted else []
@@ -147,7 +148,14 @@ def _account_for_unlisted_slots(server: Server, array: Row, status: Row, listing
     listed = {disk.key for disk in listing.entities}
     unlisted = {name: disk for name, disk in stored.items() if name not in listed}
     has_hidden_pool = _counts_an_unlisted_pool(server, array, status, unlisted, listing)
-    fates = {name: _fate(name, disk, array, status, has_hidden_pool) for name, disk in unlisted.items()}
+    drives = {disk.drive for disk in listing.entities if isinstance(disk, Disk) and disk.role not in _BOOT_ROLES}
+    fates: dict[str, Fate] = {}
+    for name, disk in unlisted.items():
+        has_moved = disk.get("drive") and disk["drive"] in drives and disk.get("role") not in _BOOT_ROLES
+        if has_moved or name in server.retired_slots:
+            fates[name] = "given up"
+        else:
+            fates[name] = _fate(name, disk, array, status, has_hidden_pool)
 
     def if_absent(disk: Fields) -> Fields | None:
         if fates.get(disk["name"]) == "given up":
@@ -161,9 +169,9 @@ def _account_for_unlisted_slots(server: Server, array: Row, status: Row, listing
         return is_older_store and bool(disk.get("missing_since")) and fates.get(disk["name"]) == "given up"
 
     listing.if_absent = if_absent
-    listing.is_unseen = lambda disk: fates.get(disk["name"], "unknown") == "unknown"
+    listing.hide(lambda disk: listing.is_cut or fates.get(disk["name"], "unknown") == "unknown")
     listing.is_derived = is_old_news
-    if not listing.unread:
+    if not (listing.unread or listing.passed_over):
         vanished = [name for name, fate in fates.items() if fate == "missing" and not stored[name].get("missing_since")]
         listing.events = [_vanishing(name, now) for name in vanished]
 
@@ -187,7 +195,7 @@ def _counts_an_unlisted_pool(
 
 
 def _fate(name: str, disk: Fields, array: Row, status: Row, has_hidden_pool: bool) -> Fate:
-    """Return what has become of a stored slot that is not listed."""
+    """Return what has become of a stored slot that is not listed, and whose drive is in no other."""
     if disk.get("role") in _BOOT_ROLES:
         # The flash drive is left out whenever it is not mounted in the usual place. Internal boot slots never are.
         has_internal_boot = any(slot.get("type") == "BOOT" for slot in objects(array.get("bootDevices")))
@@ -195,7 +203,8 @@ def _fate(name: str, disk: Fields, array: Row, status: Row, has_hidden_pool: boo
     in_array = objects(array.get("parities")) + objects(array.get("disks"))
     in_pools = objects(array.get("caches"))
     if disk.get("drive") and disk["drive"] in map(drive_of, in_array + in_pools):
-        return "given up"
+        # Its drive is in a row that could not be read.
+        return "unknown"
     if disk.get("role") == "cache":
         is_pool_listed = pool_of(name) in {pool_of(str(slot.get("name"))) for slot in in_pools}
         return "missing" if is_pool_listed or has_hidden_pool else "given up"

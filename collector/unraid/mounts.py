@@ -61,7 +61,7 @@ def dependent_rows(server: Server, query: Query, listing: Listing) -> list[Any]:
     doubt = reason_for_doubt(server)
     if doubt is None:
         return server.rows(query, listing)
-    listing.is_unseen = lambda fields: True
+    listing.hide(lambda fields: True)
     with contextlib.suppress(UnavailableError):
         if rows := server.rows(query, listing):
             return rows

@@ -6,7 +6,7 @@ from typing import Any
 
 from collector.clock import Clock
 from collector.errors import ControllerError, ReadError, UnavailableError, UnsupportedError
-from collector.mapping import Row
+from collector.mapping import Row, objects
 from collector.poll import Poll
 from collector.remembering import Remembering
 from collector.scrubbing import Scrubber
@@ -25,12 +25,16 @@ _SERVER_PREFIX = re.compile("^[0-9a-f]{64}:")
 
 
 class Server(Remembering):
-    def __init__(self, transport: Transport, api_key: str, scrubber: Scrubber, poll: Poll, clock: Clock) -> None:
+    def __init__(
+        self, transport: Transport, api_key: str, scrubber: Scrubber, poll: Poll, clock: Clock, retired_slots: list[str]
+    ) -> None:
         super().__init__()
         self.scrubber, self.poll = scrubber, poll
         # Empty until it is known; then only what every supported server accepts is asked for.
         self.version: Version = ()
         self._transport, self._headers = transport, {"x-api-key": api_key}
+        # Slots that the owner says were given up on purpose.
+        self.retired_slots = retired_slots
         self._clock = clock
         self._started = clock.monotonic()
 
@@ -86,6 +90,16 @@ class Server(Remembering):
         """Return what the store held of a kind before this poll, by key."""
         name = kind.kind_name()
         return self._once(f"stored {name}", lambda: self.poll.recollection.stored(name))
+
+    def note_instance(self, rows: list[Any]) -> None:
+        """Take the server's own id from the prefix of these rows' ids.
+
+        Only the array's rows will do: while the API is starting, other answers have a made-up prefix.
+        """
+        for row in objects(rows):
+            if prefix := _SERVER_PREFIX.match(str(row.get("id"))):
+                self.poll.batch.instance_id = prefix[0].removesuffix(":")
+                return
 
     def seconds_into_poll(self) -> float:
         """Return how long ago this poll started."""

@@ -78,4 +78,4 @@ class UnraidSource:
         self._transport.close()
 
     def _server(self, poll: Poll) -> Server:
-        return Server(self._transport, self._api_key, self._scrubber, poll, self._clock)
+        return Server(self._transport, self._api_key, self._scrubber, poll, self._clock, self._settings.retired_slots)

@@ -5,6 +5,7 @@ import re
 from datetime import datetime
 from typing import Any
 
+from collector.errors import ReadError
 from collector.mapping import Row, identify, lowered, map_rows, nested, number, objects
 from collector.unraid import queries
 from collector.unraid.mounts import dependent_rows
@@ -41,6 +42,9 @@ def read_containers(server: Server) -> Listing:
     rows = _settled_containers(server, stored, listing)
     by_name = {identify(row, _name): row for row in objects(rows)}
     by_name.pop(UNIDENTIFIED, None)
+    # Only a dead container lacks a name, so these are not junk.
+    if not by_name and any(row.get("state") == "RUNNING" for row in objects(rows)):
+        raise ReadError("the server gives no container's name")
     names = {local_id(str(row.get("id"))): name for name, row in by_name.items()}
 
     def to_container(name: str, row: Row) -> Container:

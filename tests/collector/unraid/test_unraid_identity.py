@@ -1,14 +1,20 @@
 """Drives are followed by serial, and no key is made of values that can be rewritten."""
 
+import contextlib
+import hashlib
 from datetime import datetime
 
 import pytest
 
+from collector.poll import Poll
+from collector.settings import ControllerSettings
+from collector.unraid.source import UnraidSource
 from store.kinds.events import Event
 from store.kinds.servers import Ups
 from store.kinds.storage import ParityCheck
-from store.writing.batch import NO_SITE, Batch, Listing, Reading
+from store.writing.batch import NO_SITE, Batch, Listing, Reading, Recollection
 from tests.collector.unraid.answers import alarms, days_ago, findings, load, play, slot
+from tests.rig import URL
 
 ONE_DATA_DISK = {"array": {"disks": [slot("disk1")]}}
 
@@ -75,6 +81,32 @@ def test_a_pool_that_is_deleted_is_removed_without_alarm(rig, boot_filesystems):
     play(rig, before, after | {"array": {"caches": []}})
     assert findings(rig) == []
     assert [change[1:3] for change in rig.changes()] == [("cache", "removed"), ("cache2", "removed")]
+
+
+def test_a_slot_that_its_owner_retires_is_removed_once_it_is_empty(rig):
+    rig.configure(retired_slots=["cache2"])
+    play(rig, {}, {"array": {"caches": [slot("cache")]}}, polls=1)
+    assert (findings(rig), [change[1:3] for change in rig.changes()]) == ([], [("cache2", "removed")])
+
+
+def test_a_drive_in_a_row_without_a_name_has_neither_moved_nor_vanished(rig):
+    play(rig, {}, {"array": {"disks": [slot("disk1"), slot("disk2", name=None)]}})
+    assert (rig.changes(), rig.events("drive_missing")) == ([], [])
+
+
+def test_a_server_is_identified_by_three_kinds_and_the_prefix_of_its_ids(rig):
+    settings = ControllerSettings.model_validate({"type": "unraid", "url": URL, "api_key": rig.api.api_key})
+    batch = Batch("home", "unraid", rig.clock.now())
+    with contextlib.closing(
+        UnraidSource(settings, settings.credentials(), rig.clock, rig.writer.fingerprint)
+    ) as source:
+        source.read_identity(Poll(batch, Recollection(), settings.interval, rig.clock, is_full=True))
+    assert [(reading.kind, reading.result.status) for reading in batch.readings] == [
+        ("system", "ok"),
+        ("device", "ok"),
+        ("disk", "ok"),
+    ]
+    assert batch.instance_id == hashlib.sha256(f"{rig.machine.flash_guid}-Tower".encode()).hexdigest()
 
 
 def test_a_device_letter_is_not_taken_for_a_serial_number(rig):
