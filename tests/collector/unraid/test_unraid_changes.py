@@ -300,11 +300,11 @@ def test_no_notification_is_lost_when_the_servers_clock_is_behind(rig):
     ],
 )
 def test_secrets_that_a_script_printed_are_not_stored(rig, printed):
-    rig.machine.notify("Backup", "ALERT", "Backup failed", f"exit status: 3, using {printed} at 04:00")
+    rig.machine.notify("Backup", "ALERT", "Backup failed", f"exit status: 3, using {printed}\nat 04:00")
     rig.poll()
     message = rig.events("notification")[-1][1]
     assert message.startswith("Backup failed: exit status: 3, using ")
-    assert message.endswith(" at 04:00")
+    assert message.endswith("at 04:00")
     assert "FAKE-SECRET" not in rig.everything()
 
 
