@@ -1,6 +1,9 @@
-"""Traffic counters and radio channels, as functions of a MAC and the time."""
+"""What a console works out for a device: traffic counters, radio channels and the version of its configuration."""
 
+import hashlib
+import json
 import math
+import re
 from zlib import crc32
 
 from simulator.unifi.site import Row
@@ -11,6 +14,8 @@ _RADIANS_PER_SECOND = math.tau / 86_400
 # Below 1, so the rate stays positive and a counter never falls.
 _DAILY_SWING = 0.8
 _CHANNELS = {"ng": (1, 6, 11), "na": (36, 52, 100, 149), "6e": (37, 69)}
+# The fields of a stored device that it reports itself.
+_REPORTED = re.compile(r"cfgversion|ip|state|version|wan\d|.*_(at|status|table|timestamp)|up(link|grad).*|last_.*")
 
 
 def traffic(key: str, bytes_per_second: int, since: int, now: int, prefix: str = "") -> Row:
@@ -34,6 +39,12 @@ def wan_traffic(key: str, bytes_per_second: int, since: int, now: int) -> Row:
     """The same, seen from the side that receives more than it sends."""
     counters = traffic(key, bytes_per_second, since, now)
     return {("rx" if name.startswith("tx") else "tx") + name[2:]: value for name, value in counters.items()}
+
+
+def configuration_version(device: Row) -> str:
+    """Return the device's `cfgversion`, which is new whenever one of its settings has been edited."""
+    settings = {name: value for name, value in device.items() if name == "radio_table" or not _REPORTED.fullmatch(name)}
+    return hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def channel(device_mac: str, radio: Row) -> int:

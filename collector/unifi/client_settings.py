@@ -1,0 +1,57 @@
+"""The configuration in the record that a controller keeps of a client."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from collector.mapping import Row
+from collector.scrubbing import Scrubber
+from collector.unifi.api import SiteApi
+from collector.unifi.unknown_fields import Evidence, Observation, Subject, add_unknown_fields
+from store.writing.batch import Listing
+
+# The known settings.
+SELECTION = frozenset(
+    """
+    ai_icon dev_id_override fixed_ap_enabled fixed_ap_mac local_dns_record local_dns_record_enabled
+    network_members_group_ids usergroup_id virtual_network_override_enabled virtual_network_override_id
+    """.split()  # noqa: SIM905
+)
+_IN_COLUMNS = frozenset({"blocked", "fixed_ip", "hostname", "mac", "name", "note", "use_fixedip"})
+# What the controller observes of the client, or works out from its other fields.
+_LIVE = frozenset(
+    """
+    _id anon_client_id confidence dev_cat dev_family dev_id dev_vendor device_name disconnect_timestamp display_name
+    duration eagerly_discovered fingerprint fingerprint_engine_version fingerprint_override fingerprint_source
+    first_seen fw_version hostname_source is_guest is_wired last_1x_identity last_connection_network_id
+    last_connection_network_name last_ip last_ipv6 last_radio last_seen last_uplink_mac last_uplink_name
+    last_uplink_remote_port network_id noted os_class os_name oui score site_id unifi_device_info_from_ucore user_id
+    wlanconf_id
+    """.split()  # noqa: SIM905
+)
+_KNOWN = SELECTION | _IN_COLUMNS | _LIVE
+
+
+def settings_of(row: Row, scrubber: Scrubber) -> Row:
+    """Return the known settings, as attributes."""
+    return scrubber.attributes({name: row[name] for name in row.keys() & SELECTION if _is_set(row[name])})
+
+
+def add_unknown_client_settings(api: SiteApi, listing: Listing, records: Mapping[str, Row]) -> None:
+    """Add to the listed clients those unknown fields of their records that may be settings."""
+    seen = {mac: _observation(record) for mac, record in records.items()}
+    add_unknown_fields(api, listing, Subject("client", _evidence_of, remembers_all=False), seen)
+
+
+def _observation(record: Row) -> Observation:
+    unknown = {name: record[name] for name in record.keys() - _KNOWN if _is_set(record[name])}
+    return Observation({(): unknown}, stamp=str(record.get("last_seen")))
+
+
+def _is_set(value: Any) -> bool:
+    """For a client, false and absent are the same."""
+    return value not in (False, "", "false")
+
+
+def _evidence_of(old_last_seen: str | None, new_last_seen: str | None) -> Evidence:
+    """Return what `last_seen` says. The controller writes what it observes of a client together with that time."""
+    return Evidence.NONE if old_last_seen == new_last_seen else Evidence.NOT_EDITED
