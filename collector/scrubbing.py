@@ -7,7 +7,7 @@ from typing import Any
 
 from store.addresses import address_span, parse_mac
 from store.fingerprints import Fingerprinter, canonical
-from store.secret_text import hide_in_output, hide_in_setting, hide_secrets
+from store.secret_text import hide_in_message, hide_in_output, hide_in_setting
 
 # Unknown text is hidden anyway. This net is for what would pass: numbers, addresses, and a secret's parts.
 _SECRET_NAME = re.compile(
@@ -49,7 +49,7 @@ class Scrubber:
 
     def text(self, value: Any) -> Any:
         """Scrub a text that was put together from several. The transport has scrubbed each by itself."""
-        return hide_secrets(value, self._fingerprint) if isinstance(value, str) else value
+        return hide_in_message(value, self._fingerprint) if isinstance(value, str) else value
 
     def output(self, text: str) -> str:
         """Scrub and shorten what a script printed, where any link with a path may be a webhook."""

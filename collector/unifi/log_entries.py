@@ -17,25 +17,67 @@ _VOUCHER_CODE = re.compile(r"\b[0-9]{5}-?[0-9]{5}\b")
 
 # What an admin's entry may quote. Any other placeholder there could be a value that was typed in.
 _ADMIN_PLACEHOLDERS = {"ADMIN", "IP", "PLATFORM", "SECTION", "OBJECT", "SETTING_NAME", "COUNT", "DEVICE", "CLIENT"}
-_NOT_AN_EDIT = re.compile("ACCESS|LOG_?(IN|OUT)|SIGN|VIEW|BACKUP|DOWNLOAD|RESTART|LOCATE|UPGRADE|POWER_CYCLE|KICK")
-_KINDS = {
+_NOT_AN_EDIT = re.compile(
+    "ACCESS|LOG(GED)?_?(IN|OUT)|(?<![A-Z])SIGN|VIEW|BACKUP|DOWNLOAD|RESTART|LOCATE|UPGRADE|POWER_CYCLE|KICK"
+)
+# These can change anything.
+_RESTORE = re.compile("RESTORE|IMPORT|MIGRAT")
+# Sections and collections that hold two of our kinds, such as firewall groups, are left to be matched by name.
+_KINDS_BY_COLLECTION = {
     "account": "radius_user",
+    "acl_rule": "acl_rule",
+    "apgroup": "ap_group",
+    "content_filtering": "content_filter",
     "device": "device",
     "dynamicdns": "dynamic_dns",
     "firewall_policy": "firewall_rule",
+    "firewall_zone": "zone",
+    "firewallpolicy": "firewall_rule",
     "firewallrule": "firewall_rule",
+    "nat": "nat_rule",
     "networkconf": "network",
     "portconf": "port_profile",
     "portforward": "port_forward",
+    "qos_rule": "qos_rule",
     "radiusprofile": "radius_profile",
     "routing": "route",
     "setting": "setting",
+    "static_dns": "dns_record",
+    "trafficroute": "policy_route",
+    "trafficrule": "traffic_rule",
     "user": "client",
     "usergroup": "user_group",
     "wlanconf": "wlan",
-    "NETWORK_LOCAL": "network",
-    "WIFI": "wlan",
 }
+_KINDS_BY_SECTION = {
+    "CLIENT": "client",
+    "DEVICE": "device",
+    "FIREWALL_POLICY": "firewall_rule",
+    "FIREWALL_ZONE": "zone",
+    "INTERNET": "setting",
+    "NAT": "nat_rule",
+    "NETWORK_GLOBAL": "setting",
+    "NETWORK_LOCAL": "network",
+    "NETWORK_VLAN_ONLY": "network",
+    "NETWORK_VPN_CLIENT": "network",
+    "NETWORK_VPN_SERVER": "network",
+    "NETWORK_WAN": "network",
+    "PORT_FORWARD": "port_forward",
+    "PORT_PROFILE": "port_profile",
+    "QOS_RULE": "qos_rule",
+    "ROUTING": "route",
+    "SETTINGS": "setting",
+    "STATIC_DNS": "dns_record",
+    "STATIC_ROUTE": "route",
+    "SYSTEM": "setting",
+    "TRAFFIC_ROUTE": "policy_route",
+    "WIFI": "wlan",
+    "WIFI_GLOBAL": "setting",
+    "WLAN": "wlan",
+    "WLAN_CONFIGURATION": "wlan",
+}
+# The fields that things are named by, besides those that are readable everywhere.
+_NAMING_FIELDS = ("key", "host_name")
 
 _OLD_SUBJECTS = ("user", "guest", "client", "ap", "sw", "gw", "dm", "xg", "src_mac")
 _OLD_WARNINGS = re.compile("Lost_Contact|RestartedUnknown|Isolated|Rogue|Radar|Overload|Fail|WANTransition|Stp")
@@ -69,7 +111,45 @@ def log_event(row: Row, scrubber: Scrubber, *, is_admin_log: bool) -> Event:
 
 
 def _admin_event(row: Row, occurred_at: datetime, sort: str, scrubber: Scrubber) -> Event:
-    meta, parameters = nested(row, "meta"), nested(row, "parameters")
+    updates = objects(row.get("updates"))
+    edits = [_update(update, scrubber) for update in updates]
+    collection, section = _collection_and_section(row)
+    words = _admin_words(row, scrubber)
+    is_voucher = "voucher" in f"{sort} {collection} {section}".lower()
+    if is_voucher:
+        words["OBJECT"] = "a voucher"
+    # Not its id, which need not be the same in both logs. Any other key would store the entries of a store again.
+    key = f"{row['timestamp']}/{sort}/{words['ADMIN'] or None}/{words['OBJECT'] or None}"
+
+    words["ADMIN"] = words["ADMIN"] or _parameter(row, "ADMIN", "name")
+    if not is_voucher:
+        words["OBJECT"] = _subject_name(row, words)
+    message = _filled(row, words)
+    # Some versions may fill the template in themselves.
+    for secret in sorted(_hidden_texts(updates, edits), key=len, reverse=True):
+        message = message.replace(secret, "(hidden)")
+    if not edits and (field := _parameter(row, "SETTING_NAME", "id")):
+        edits = [scrubber.attributes({"name": field})]
+    is_restore = bool(_RESTORE.search(sort)) and not (collection or section)
+    return Event(
+        key=key,
+        occurred_at=occurred_at,
+        type=sort.lower(),
+        severity="info",
+        message=scrubber.text(message),
+        subject_kind=None if is_restore else _kind_of(collection, section),
+        subject_key=_subject_key(row, scrubber),
+        subject_name=str(words["OBJECT"]) if words["OBJECT"] else None,
+        actor=str(words["ADMIN"]) if words["ADMIN"] else None,
+        is_edit=bool(edits) or is_restore or not _NOT_AN_EDIT.search(sort),
+        attributes={"updates": edits} if edits else {},
+    )
+
+
+def _admin_words(row: Row, scrubber: Scrubber) -> Row:
+    """Return what fills each placeholder of an admin's entry."""
+    meta = nested(row, "meta")
+    parameters = nested(row, "parameters")
     updates = objects(row.get("updates"))
     words = {
         "ADMIN": _word(nested(row, "admin")) or meta.get("actor"),
@@ -85,31 +165,44 @@ def _admin_event(row: Row, occurred_at: datetime, sort: str, scrubber: Scrubber)
     for placeholder in parameters:
         word = _word(nested(parameters, placeholder))
         words[placeholder] = word if placeholder in _ADMIN_PLACEHOLDERS else scrubber.value_of(placeholder, word)
-    collection = meta.get("collection") or nested(parameters, "SETTING_NAME").get("collection")
-    section = meta.get("section") or nested(parameters, "SECTION").get("id")
-    if "voucher" in f"{sort} {collection} {section}".lower():
-        words["OBJECT"] = "a voucher"
-    edits = [_update(update, scrubber) for update in updates]
-    message = _filled(row, words)
-    # Some versions may fill the template in themselves.
-    for secret in sorted(_hidden_texts(updates, edits), key=len, reverse=True):
-        message = message.replace(secret, "(hidden)")
-    actor, name = (scrubber.text(str(words[key])) if words[key] else None for key in ("ADMIN", "OBJECT"))
-    subject_key = scrubber.value_of("id", nested(parameters, "OBJECT").get("id"))
-    return Event(
-        # Not its id, which need not be the same in both logs.
-        key=f"{row['timestamp']}/{sort}/{actor}/{name}",
-        occurred_at=occurred_at,
-        type=sort.lower(),
-        severity="info",
-        message=scrubber.text(message),
-        subject_kind=_KINDS.get(str(collection), OTHER_KIND) if collection else _KINDS.get(str(section)),
-        subject_key=subject_key if isinstance(subject_key, str) and not is_fingerprint(subject_key) else None,
-        subject_name=name,
-        actor=actor,
-        is_edit=bool(updates) or not _NOT_AN_EDIT.search(sort),
-        attributes={"updates": edits} if edits else {},
-    )
+    return words
+
+
+def _parameter(row: Row, placeholder: str, part: str) -> str | None:
+    """Return a part of one of an entry's parameters. Some versions send a parameter as bare text."""
+    parameter = nested(row, "parameters").get(placeholder)
+    value = parameter.get(part) if isinstance(parameter, dict) else parameter
+    return value if isinstance(value, str) else None
+
+
+def _collection_and_section(row: Row) -> tuple[Any, Any]:
+    meta = nested(row, "meta")
+    collection = meta.get("collection") or nested(nested(row, "parameters"), "SETTING_NAME").get("collection")
+    return collection, meta.get("section") or _parameter(row, "SECTION", "id") or _parameter(row, "SECTION", "name")
+
+
+def _kind_of(collection: Any, section: Any) -> str:
+    """Return the kind that was edited. If that is not known, the entry explains only a thing that it names."""
+    if collection:
+        return _KINDS_BY_COLLECTION.get(str(collection), OTHER_KIND)
+    return _KINDS_BY_SECTION.get(str(section), OTHER_KIND)
+
+
+def _subject_name(row: Row, words: Row) -> Any:
+    meta = nested(row, "meta")
+    if meta.get("display_property_name") in _NAMING_FIELDS and isinstance(meta.get("display_property_value"), str):
+        return meta["display_property_value"]
+    return words["OBJECT"] or words.get("DEVICE") or words.get("CLIENT")
+
+
+def _subject_key(row: Row, scrubber: Scrubber) -> str | None:
+    """Return the id or the MAC of what was edited, if the entry has either."""
+    candidates = [_parameter(row, placeholder, "id") for placeholder in ("OBJECT", "DEVICE", "CLIENT")]
+    meta = nested(row, "meta")
+    if meta.get("display_property_name") in ("mac", "_id"):
+        candidates.append(meta.get("display_property_value"))
+    keys = (scrubber.value_of("id", candidate) for candidate in candidates)
+    return next((key for key in keys if isinstance(key, str) and not is_fingerprint(key)), None)
 
 
 def _update(update: Row, scrubber: Scrubber) -> Row:

@@ -89,16 +89,17 @@ _ENTRIES = {
 
 _SECTIONS = {
     "device": "DEVICE",
-    "dynamicdns": "INTERNET",
-    "firewall_policy": "SECURITY",
-    "firewall_zone": "SECURITY",
-    "firewallgroup": "PROFILE",
+    "dynamicdns": "DYNAMIC_DNS",
+    "firewall_policy": "FIREWALL_POLICY",
+    "firewall_zone": "FIREWALL_ZONE",
+    "firewallgroup": "FIREWALL_GROUP",
     "firewallrule": "SECURITY",
-    "networkconf": "NETWORK",
-    "portconf": "PROFILE",
-    "portforward": "ROUTING",
+    "networkconf": "NETWORK_LOCAL",
+    "portconf": "PORT_PROFILE",
+    "portforward": "PORT_FORWARD",
     "radiusprofile": "PROFILE",
     "routing": "ROUTING",
+    "setting": "SYSTEM",
     "user": "CLIENT",
     "usergroup": "PROFILE",
     "wlanconf": "WIFI",
@@ -188,4 +189,4 @@ def _activity_row(happening: Happening) -> Row:
 
 
 def _section(details: Row) -> str:
-    return _SECTIONS.get(details["collection"], "SYSTEM")
+    return _SECTIONS.get(details["collection"], details["collection"].upper())
