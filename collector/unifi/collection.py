@@ -1,11 +1,12 @@
 """A list of configuration objects, declared. Whatever its columns do not hold is kept as attributes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any
 
-from collector.mapping import Row, identify, map_rows, number
+from collector.errors import ReadError
+from collector.mapping import Row, identify, map_rows, number, objects
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, id_of, note_if_capped
 from store.kinds.base import Entity
@@ -13,10 +14,23 @@ from store.writing.batch import Listing, Order
 
 # These describe the record and not the configuration.
 _BOOKKEEPING = frozenset({"_id", "site_id", "attr_hidden", "attr_hidden_id", "attr_no_delete", "attr_no_edit"})
+# The controller writes these by itself, in any collection: an index of its own, the revision of the Site Manager
+# template that a thing came from, and counters.
+_SELF_WRITTEN = frozenset(
+    {"short_id", "cloud_template", "hits", "last_hit", "rx_bytes", "rx_packets", "tx_bytes", "tx_packets"}
+)
+
+
+class EmptyAnswerError(ReadError):
+    """A list that cannot be empty came back so: the controller is starting, or has retired the route."""
+
+    status = "partial"
 
 
 @dataclass(frozen=True)
 class Collection:
+    """How one of the controller's lists becomes things of one kind."""
+
     kind: type[Entity]
     # A classic path, which starts with rest/ or stat/, or a V2 one.
     path: str
@@ -28,6 +42,14 @@ class Collection:
     derive: Callable[[Row, Scrubber], Row] = lambda row, scrubber: {}
     # Keys that are not kept as attributes: they tick, or a derived column holds all that they say.
     dropped: Iterable[str] = ()
+    # Keys that are settings only in rows that meet a condition. In other rows the controller writes them.
+    kept_if: Mapping[str, Callable[[Row], Any]] = field(default_factory=dict)
+    # Lists of objects, with a test of which members are settings.
+    kept_members: Mapping[str, Callable[[Row], Any]] = field(default_factory=dict)
+    # Given a row: the columns that the controller keeps up to date in it. They are versioned, but are no edit.
+    self_written: Callable[[Row], Set[str]] = lambda row: frozenset()
+    # Whether every site has some of these, so that an empty list is a route that no longer works.
+    is_never_empty: bool = False
     # Paths that a derived column comes from but cannot restore, with that column.
     sources: Mapping[str, str] = field(default_factory=dict)
     # A row without these is damaged, not edited.
@@ -40,24 +62,40 @@ class Collection:
 
     @property
     def left_out(self) -> frozenset[str]:
-        return _BOOKKEEPING | {*self.copied.values(), *self.dropped, *(self.order or ())[1:]}
+        names = _BOOKKEEPING | _SELF_WRITTEN | {*self.copied.values(), *self.dropped, *self.kept_if, *self.kept_members}
+        if self.order:
+            _, index = self.order
+            names |= {index}
+        return names
 
     def fetch(self, api: SiteApi) -> list[Any]:
-        return api.classic(self.path) if self.path.startswith(("rest/", "stat/")) else api.v2(self.path)
+        """Return the rows."""
+        rows = api.classic(self.path) if self.path.startswith(("rest/", "stat/")) else api.v2(self.path)
+        sizes_before = api.poll.recollection.sizes.get((api.site, self.kind.kind_name()), {})
+        if not rows and self.is_never_empty and any(sizes_before.values()):
+            raise EmptyAnswerError("the list is empty, though every site has some of these")
+        return rows
 
     def listing(self, rows: list[Any], scrubber: Scrubber, key_of: Callable[[Row], Any] = id_of) -> Listing:
+        """Return the things in these rows."""
         left_out = self.left_out
+        self_written: dict[str | None, Set[str]] = {}
 
         def to_entity(key: str, row: Row) -> Entity:
             for name in self.required:
                 if row[name] is None:
                     raise KeyError(name)
             values = {column: row.get(name, self.defaults.get(name)) for column, name in self.copied.items()}
-            values = {column: scrubber.text(value) for column, value in values.items()} | self.derive(row, scrubber)
-            rest = scrubber.attributes({name: row[name] for name in row.keys() - left_out})
-            return self.kind(key=key, attributes=rest, **values)
+            rest = {name: row[name] for name in row.keys() - left_out}
+            rest |= {name: row[name] for name, is_kept in self.kept_if.items() if name in row and is_kept(row)}
+            rest |= {name: list(filter(test, objects(row.get(name)))) for name, test in self.kept_members.items()}
+            entity = self.kind(key=key, attributes=scrubber.attributes(rest), **values | self.derive(row, scrubber))
+            if columns := self.self_written(row):
+                self_written[entity.name] = columns
+            return entity
 
         listing = Listing(selection=left_out, sources=self.sources, lasting_id="external_id")
+        listing.unlogged = lambda fields: self_written.get(fields.get("name"), frozenset())
         note_if_capped(listing, rows)
         map_rows(rows, key_of, to_entity, listing)
         if self.order:
@@ -74,10 +112,12 @@ def orders_of(
     policy_of: Callable[[Row], tuple[str, str | None]],
 ) -> dict[str, Order]:
     """`policy_of` gives the key and the name of a row's policy. The order of the list itself means nothing."""
-    members, names = defaultdict(list), {}
+    members = defaultdict(list)
+    names = {}
+    readable = {entity.key for entity in listing.entities}
     for row in rows:
         # A damaged row is left out, which keeps its policy as it was.
-        if (key := identify(row, key_of)) and key not in listing.unread and number(row.get(index)) is not None:
+        if (key := identify(row, key_of)) in readable and number(row.get(index)) is not None:
             policy, names[policy] = policy_of(row)
             # Ties go by name before key, which an upgrade can renumber.
             members[policy].append((number(row.get(index)) or 0, str(row.get("name") or row.get("description")), key))
@@ -85,4 +125,5 @@ def orders_of(
 
 
 def port_list(ports: Any) -> list[str]:
+    """Return the ports and ranges in a text such as "80, 8000-8010"."""
     return [] if ports in (None, "") else str(ports).replace(" ", "").split(",")

@@ -4,30 +4,54 @@ import contextlib
 from collections.abc import Callable
 
 from collector.errors import ControllerError, ReadError, UnsupportedError
-from collector.mapping import Row, objects
+from collector.mapping import Row, flag
 from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection
 from collector.unifi.legacy_rules import LEGACY_RULES, read_legacy_rules
-from collector.unifi.zone_policies import ZONE_POLICIES, read_zone_policies
+from collector.unifi.zone_policies import ZONE_POLICIES, fetch_zone_policies, is_migrated, read_zone_policies
 from store.kinds.firewall import AddressObject, Firewall, FirewallRule, PortObject, Zone
 from store.writing.batch import Listing
 
 _MODELS: dict[str, Callable[[SiteApi], Listing]] = {"zone": read_zone_policies, "legacy": read_legacy_rules}
+
+
+def _networks_of_locked_zone(row: Row) -> set[str]:
+    """The controller itself puts WANs into External, and VPNs into Vpn."""
+    return {"networks"} if flag(row.get("attr_no_edit")) else set()
+
+
+def _has_other_source(row: Row) -> bool:
+    """A group without a source is static, which the first save spells out."""
+    return row.get("source") not in (None, "static")
+
+
+def _self_written_in_group(row: Row) -> set[str]:
+    """The value only repeats the members. Those of a remote list are downloaded by the controller."""
+    return {"value", "members"} if row.get("url") and _has_other_source(row) else {"value"}
+
 
 ZONES = Collection(
     Zone,
     "firewall/zone",
     copied={"name": "name", "networks": "network_ids", "built_in": "default_zone"},
     defaults={"default_zone": False, "network_ids": []},
+    self_written=_networks_of_locked_zone,
 )
 _ADDRESS_GROUPS = Collection(
     AddressObject,
     "rest/firewallgroup",
     copied={"name": "name", "members": "group_members"},
     derive=lambda row, scrubber: {"type": "group", "value": ", ".join(sorted(set(row.get("group_members") or [])))},
+    kept_if={"source": _has_other_source},
+    self_written=_self_written_in_group,
     required=("name", "group_type"),
 )
-_PORT_GROUPS = Collection(PortObject, "rest/firewallgroup", copied={"name": "name", "ports": "group_members"})
+_PORT_GROUPS = Collection(
+    PortObject,
+    "rest/firewallgroup",
+    copied={"name": "name", "ports": "group_members"},
+    kept_if={"source": _has_other_source},
+)
 
 
 def read_address_groups(api: SiteApi) -> Listing:
@@ -40,31 +64,36 @@ def read_port_groups(api: SiteApi) -> Listing:
 
 def _groups(api: SiteApi, collection: Collection, belongs: Callable[[Row], bool]) -> Listing:
     rows = collection.fetch(api)
-    # A row that does not say which sort it is could be either, so both listings must hear of it.
-    sorted_out = [row for row in objects(rows) if row.get("group_type")]
-    unsorted = [{"_id": row.get("_id")} if isinstance(row, dict) else row for row in rows if row not in sorted_out]
-    listing = collection.listing([*filter(belongs, sorted_out), *unsorted], api.scrubber)
+    own_rows = []
+    for row in rows:
+        if not isinstance(row, dict):
+            own_rows.append(row)
+        elif not row.get("group_type"):
+            # It could be of either sort, so both listings must hear of it, as a row that cannot be read.
+            own_rows.append({"_id": row["_id"]} if row.get("_id") else row)
+        elif belongs(row):
+            own_rows.append(row)
+    listing = collection.listing(own_rows, api.scrubber)
     listing.sizes = {"groups": len(rows)}
-    # It only repeats the members.
-    listing.unlogged = lambda fields: {"value"}
     return listing
 
 
 def read_firewall_model(api: SiteApi) -> Listing:
+    """Return which of the two models the site enforces."""
+    policies = None
+    with contextlib.suppress(UnsupportedError):
+        policies = fetch_zone_policies(api)
     # A site that began with zones was never migrated, and one that was may not say so.
-    is_zoned, is_answered = False, False
-    with contextlib.suppress(UnsupportedError):
-        is_zoned, is_answered = bool(api.v2("firewall-policies")), True
-    with contextlib.suppress(UnsupportedError):
-        is_zoned = is_zoned or "ZONE_BASED_FIREWALL" in str(api.v2("site-feature-migration"))
+    is_zoned = bool(policies) or is_migrated(api)
     was_zoned = api.poll.recollection.sizes.get((api.site, Firewall.kind_name()), {}).get("zone model")
-    if was_zoned and not (is_zoned or is_answered):
+    if was_zoned and not is_zoned and policies is None:
         raise UnsupportedError("this controller no longer serves its zone policies")
     firewall = Firewall(key="firewall", name="Firewall", model="zone" if is_zoned else "legacy")
     return Listing([firewall], sizes={"zone model": int(is_zoned)})
 
 
 def read_firewall_rules(api: SiteApi) -> Listing:
+    """Return the rules of both models. What one list proves holds even if the other cannot be read."""
     merged = Listing(
         selection=ZONE_POLICIES.left_out | LEGACY_RULES.left_out,
         sources={**ZONE_POLICIES.sources, **LEGACY_RULES.sources},
@@ -72,6 +101,7 @@ def read_firewall_rules(api: SiteApi) -> Listing:
     )
     sizes_before = api.poll.recollection.sizes.get((api.site, FirewallRule.kind_name()), {})
     errors: list[ReadError] = []
+    whole_models = set()
     for model, read in _MODELS.items():
         try:
             part = read(api)
@@ -83,6 +113,9 @@ def read_firewall_rules(api: SiteApi) -> Listing:
                 merged.problems.append(f"{model} rules: {error}")
             continue
         merged.sizes[model] = len(part.entities) + len(part.unread)
+        if not part.is_cut:
+            whole_models.add(model)
+        merged.learned = merged.learned or part.learned
         merged.entities += part.entities
         merged.unread += part.unread
         merged.passed_over += part.passed_over
@@ -93,7 +126,7 @@ def read_firewall_rules(api: SiteApi) -> Listing:
     # With one model unreadable, an empty list from the other would read as "no firewall rules".
     if len(errors) == len(_MODELS) or (errors and merged.problems and not any(merged.sizes.values())):
         raise min(errors, key=lambda error: isinstance(error, UnsupportedError))
-    merged.if_absent = lambda fields: None if fields["model"] in merged.sizes else {}
+    merged.is_unseen = lambda fields: fields["model"] not in whole_models
     merged.is_derived = lambda fields: bool(fields.get("derived_from"))
     merged.is_built_in = lambda fields: bool(fields.get("generated"))
     return merged

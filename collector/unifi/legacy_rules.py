@@ -1,6 +1,9 @@
 """The rules of the firewall that came before zones."""
 
-from collector.mapping import Row, flag, objects
+from typing import Any
+
+from collector.errors import ControllerError, ReadError
+from collector.mapping import Row, flag, identify, objects
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, id_of
 from collector.unifi.collection import Collection, orders_of, port_list
@@ -59,14 +62,36 @@ LEGACY_RULES = Collection(
 
 
 def read_legacy_rules(api: SiteApi) -> Listing:
+    """Return the rules. Without the list of groups, those that use a group cannot be read, and the others can."""
     rows = LEGACY_RULES.fetch(api)
-    uses_groups = any(row.get(f"{prefix}_firewallgroup_ids") for row in objects(rows) for prefix in _SIDES)
-    groups = objects(api.classic("rest/firewallgroup")) if uses_groups else []
-    port_groups = {str(group.get("_id")) for group in groups if group.get("group_type") == "port-group"}
+    port_groups: set[str] = set()
+    problem = None
+    if any(map(_uses_groups, rows)):
+        try:
+            port_groups = _port_groups(api)
+        except ControllerError:
+            raise
+        except ReadError as error:
+            problem = f"rules that use groups were not read; as for the list of groups, {error}"
     for row in objects(rows):
         row["_port_groups"] = port_groups
         # Indexes come in two bands, with the controller's own unlisted rules between them.
         row["after_predefined_rules"] = str(row.get("rule_index")).startswith("4")
-    listing = LEGACY_RULES.listing(rows, api.scrubber)
+    listing = LEGACY_RULES.listing([row for row in rows if not (problem and _uses_groups(row))], api.scrubber)
+    if problem:
+        listing.unread += [identify(row, id_of) for row in rows if _uses_groups(row)]
+        listing.problems.append(problem)
     listing.orders = orders_of(listing, rows, id_of, "rule_index", lambda row: (str(row.get("ruleset")), None))
     return listing
+
+
+def _uses_groups(row: Any) -> bool:
+    return isinstance(row, dict) and any(row.get(f"{prefix}_firewallgroup_ids") for prefix in _SIDES)
+
+
+def _port_groups(api: SiteApi) -> set[str]:
+    groups = objects(api.classic("rest/firewallgroup"))
+    if not any(groups):
+        # Every group would be taken for addresses.
+        raise ReadError("it is empty")
+    return {str(group.get("_id")) for group in groups if group.get("group_type") == "port-group"}

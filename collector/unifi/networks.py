@@ -5,6 +5,7 @@ import ipaddress
 from collector.mapping import Row, flag
 from collector.scrubbing import Scrubber
 from collector.unifi.collection import Collection, port_list
+from store.kinds.base import UNOBSERVED
 from store.kinds.names import DnsRecord, DynamicDns
 from store.kinds.networks import Network, PortForward, Route
 from store.kinds.wireless import Wlan
@@ -18,6 +19,12 @@ _PURPOSES = {
 }
 _SECURITIES = {"wpapsk": "wpa_personal", "wpaeap": "wpa_enterprise"}
 _RECORDS_THAT_HOLD_HOSTS = ("A", "AAAA", "CNAME", "MX", "NS", "SRV")
+# A save fills these in even on a network that has no IPv6.
+_IPV6_DEFAULTS = (
+    *("ipv6_ra_enabled", "ipv6_ra_priority", "ipv6_ra_preferred_lifetime", "ipv6_ra_valid_lifetime"),
+    *("ipv6_pd_start", "ipv6_pd_stop", "ipv6_pd_auto_prefixid_enabled"),
+)
+_MINIMUM_RATES = ("minrate_ng_data_rate_kbps", "minrate_na_data_rate_kbps")
 
 
 def _network(row: Row, scrubber: Scrubber) -> Row:
@@ -36,9 +43,11 @@ def _network(row: Row, scrubber: Scrubber) -> Row:
 
 
 def _wlan(row: Row, scrubber: Scrubber) -> Row:
+    # With private keys, the controller makes up a passphrase that nobody uses.
+    is_made_up = flag(row.get("private_preshared_keys_enabled"))
     return {
         "security": _SECURITIES.get(row.get("security", ""), row.get("security")),
-        "passphrase": scrubber.secret(row.get("x_passphrase")),
+        "passphrase": UNOBSERVED if is_made_up else scrubber.secret(row.get("x_passphrase")),
     }
 
 
@@ -71,7 +80,9 @@ NETWORKS = Collection(
     },
     defaults={"enabled": True, "dhcpd_enabled": False},
     derive=_network,
-    dropped=["purpose"],
+    dropped=["purpose", "openvpn_configuration_status"],
+    kept_if=dict.fromkeys(_IPV6_DEFAULTS, lambda row: row.get("ipv6_interface_type", "none") != "none"),
+    is_never_empty=True,
     sources={"vlan": "vlan", "vlan_enabled": "vlan", "ip_subnet": "subnet", "ipv6_subnet": "ipv6_subnet"},
 )
 WLANS = Collection(
@@ -86,7 +97,13 @@ WLANS = Collection(
     },
     defaults={"enabled": True, "is_guest": False, "hide_ssid": False},
     derive=_wlan,
-    dropped=["security", "x_passphrase"],
+    dropped=["security", "x_passphrase", "x_iapp_key"],
+    kept_if={
+        # The older form of wlan_bands.
+        "wlan_band": lambda row: not row.get("wlan_bands"),
+        "bc_filter_list": lambda row: flag(row.get("bc_filter_enabled")),
+        **dict.fromkeys(_MINIMUM_RATES, lambda row: row.get("minrate_setting_preference") != "auto"),
+    },
 )
 PORT_FORWARDS = Collection(
     PortForward,
@@ -94,10 +111,12 @@ PORT_FORWARDS = Collection(
     copied={"name": "name", "enabled": "enabled", "protocol": "proto", "wan": "pfwd_interface", "inside_ip": "fwd"},
     defaults={"enabled": False},
     derive=_port_forward,
-    dropped=["dst_port", "fwd_port"],
-    sources=dict.fromkeys(
-        ("src", "src_limiting_enabled", "src_limiting_type", "src_firewall_group_id"), "allowed_from"
-    ),
+    dropped=["dst_port", "fwd_port", "lease_duration"],
+    sources={
+        **dict.fromkeys(("src", "src_limiting_enabled", "src_limiting_type", "src_firewall_group_id"), "allowed_from"),
+        # A forward on one WAN has the first, and one on all of them has the second.
+        **dict.fromkeys(("destination_ip", "destination_ips"), "wan"),
+    },
     required=("dst_port", "fwd"),
 )
 ROUTES = Collection(

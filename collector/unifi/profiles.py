@@ -6,23 +6,46 @@ from collector.mapping import Row, identify, lowered, number
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection
+from collector.unifi.lasting_keys import LastingKeys
 from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGroup, Voucher
 from store.kinds.systems import Setting
 from store.kinds.wireless import ApGroup
 from store.writing.batch import Listing
 
 _LIMITS = {"download_kbps": "qos_rate_max_down", "upload_kbps": "qos_rate_max_up"}
+_SELF_WRITTEN_SETTINGS = (
+    # How far the gateway's alerts have been read, and what the controller has found on offer.
+    *("last_alert_id", "available_controller_channels", "available_firmware_channels", "supports_vlan_group"),
+    # Tokens that it is issued, or issues anew at each save.
+    *("x_api_token", "x_sso_token", "utm_token", "fingerbank_key", "auth_token", "device_auth"),
+    *("x_certificate_arn", "x_certificate_pem", "x_pregenerated_dh_key"),
+    # The host that it runs on, Teleport's address, the colours that it gives to networks, and the dashboard's layout.
+    *("hostname", "server_ip", "network_defaults", "layout_preference", "widgets"),
+)
 
 
 def _limits(row: Row, scrubber: Scrubber) -> Row:
     return {column: None if number(row.get(name)) == -1 else row.get(name) for column, name in _LIMITS.items()}
 
 
+def _members_of_all(row: Row) -> set[str]:
+    """The controller puts each access point that it adopts into the built-in group."""
+    return {"devices"} if row.get("attr_hidden_id") == "default" else set()
+
+
+def _filters_anything(dns_filter: Row) -> bool:
+    """The controller adds and drops entries that filter nothing, as networks come and go."""
+    has_sites = any(dns_filter.get(name) for name in ("allowed_sites", "blocked_sites", "blocked_tld"))
+    return has_sites or dns_filter.get("filter", "none") != "none"
+
+
 PORT_PROFILES = Collection(
     PortProfile, "rest/portconf", copied={"name": "name", "network": "native_networkconf_id", "poe_mode": "poe_mode"}
 )
 USER_GROUPS = Collection(UserGroup, "rest/usergroup", copied={"name": "name"}, derive=_limits, dropped=_LIMITS.values())
-AP_GROUPS = Collection(ApGroup, "apgroups", copied={"name": "name", "devices": "device_macs"})
+AP_GROUPS = Collection(
+    ApGroup, "apgroups", copied={"name": "name", "devices": "device_macs"}, self_written=_members_of_all
+)
 RADIUS_PROFILES = Collection(
     RadiusProfile,
     "rest/radiusprofile",
@@ -52,14 +75,32 @@ VOUCHERS = Collection(
     dropped=["code", "status", "status_expires", "start_time", "end_time"],
     required=("duration",),
 )
-_SETTINGS = Collection(Setting, "rest/setting", copied={"name": "key"}, required=("key",))
+_SETTINGS = Collection(
+    Setting,
+    "rest/setting",
+    copied={"name": "key"},
+    dropped=_SELF_WRITTEN_SETTINGS,
+    # These follow from the password, with a salt that a save can renew.
+    kept_if=dict.fromkeys(("x_ssh_md5passwd", "x_ssh_sha512passwd"), lambda row: not row.get("x_ssh_password")),
+    kept_members={"dns_filters": _filters_anything},
+    required=("key",),
+    is_never_empty=True,
+)
 
 
 def read_settings(api: SiteApi) -> Listing:
+    """Return the sections of the settings, each known by its name. Some controllers have one section twice."""
     rows = _SETTINGS.fetch(api)
-    sections = Counter(identify(row, lambda row: row["key"]) for row in rows)
-    listing = _SETTINGS.listing(
-        rows, api.scrubber, lambda row: row["key"] if sections[row["key"]] == 1 else f"{row['key']}/{row['_id']}"
-    )
+    sections = {_id_of(row): section for row in rows if (section := identify(row, lambda row: row["key"]))}
+    copies = Counter(sections.values())
+    lasting_keys = LastingKeys(api, Setting.kind_name())
+    keys = lasting_keys.assign({id_: name if copies[name] == 1 else f"{name}/{id_}" for id_, name in sections.items()})
+    listing = _SETTINGS.listing(rows, api.scrubber, lambda row: keys[_id_of(row)])
+    lasting_keys.save_in(listing)
     listing.is_built_in = lambda fields: True
     return listing
+
+
+def _id_of(section: Row) -> str:
+    """A section that has never been saved has no id."""
+    return str(section.get("_id") or section["key"])

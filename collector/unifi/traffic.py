@@ -29,6 +29,12 @@ def _aim(row: Row, scrubber: Scrubber) -> Row:
     }
 
 
+def _content_filter(row: Row, scrubber: Scrubber) -> Row:
+    # Network 10.6 calls the clients mac_addresses.
+    lists = (row.get(name) or [] for name in ("network_ids", "client_macs", "mac_addresses"))
+    return {"applies_to": [target for targets in lists for target in targets]}
+
+
 NAT_RULES = Collection(
     NatRule,
     "nat",
@@ -87,5 +93,5 @@ CONTENT_FILTERS = Collection(
     ContentFilter,
     "content-filtering",
     copied={"name": "name", "enabled": "enabled"},
-    derive=lambda row, scrubber: {"applies_to": [*(row.get("network_ids") or []), *(row.get("client_macs") or [])]},
+    derive=_content_filter,
 )

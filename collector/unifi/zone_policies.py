@@ -1,12 +1,15 @@
 """The rules of the zone-based firewall, from V2: the Integration API leaves some of them without an id."""
 
-from collections import Counter
+import contextlib
+from collections import Counter, defaultdict
+from typing import Any
 
-from collector.errors import ControllerError, ReadError
+from collector.errors import ControllerError, ReadError, UnsupportedError
 from collector.mapping import Row, flag, identify, lowered, nested, number, objects
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
-from collector.unifi.collection import Collection, orders_of, port_list
+from collector.unifi.collection import Collection, EmptyAnswerError, orders_of, port_list
+from collector.unifi.lasting_keys import LastingKeys
 from store.kinds.firewall import FirewallRule
 from store.writing.batch import Listing
 
@@ -79,8 +82,26 @@ ZONE_POLICIES = Collection(
 )
 
 
+def fetch_zone_policies(api: SiteApi) -> list[Any]:
+    """Return the rows. A site with zones always has the generated policies, so there an empty list is not data."""
+    rows = ZONE_POLICIES.fetch(api)
+    had_policies = api.poll.recollection.sizes.get((api.site, FirewallRule.kind_name()), {}).get("zone")
+    if not rows and had_policies and (_zone_names(api, set()) or is_migrated(api)):
+        raise EmptyAnswerError("the list is empty, though the site has zones")
+    return rows
+
+
+def is_migrated(api: SiteApi) -> bool:
+    """Return whether the site says that it has moved from legacy rules to zones."""
+    with contextlib.suppress(UnsupportedError):
+        return "ZONE_BASED_FIREWALL" in str(api.v2("site-feature-migration"))
+    return False
+
+
 def read_zone_policies(api: SiteApi) -> Listing:
-    rows = _keyed(ZONE_POLICIES.fetch(api))
+    rows = _keyed(fetch_zone_policies(api))
+    lasting_keys = LastingKeys(api, FirewallRule.kind_name())
+    _follow_origins(rows, lasting_keys)
     zone_ids = {str(nested(row, side).get("zone_id")) for row in objects(rows) for side in _SIDES}
     zones = _zone_names(api, zone_ids) if rows else {}
 
@@ -90,6 +111,7 @@ def read_zone_policies(api: SiteApi) -> Listing:
 
     listing = ZONE_POLICIES.listing(rows, api.scrubber, _key_of)
     listing.orders = orders_of(listing, rows, _key_of, "index", pair_of)
+    lasting_keys.save_in(listing)
     listing.cursor = " ".join(sorted(zone_ids))
     # The count is absent until the first hit, and on versions that do not count.
     read = {rule.key for rule in listing.entities} if any("hits" in row for row in objects(rows)) else set()
@@ -119,6 +141,19 @@ def _keyed(rows: list[Row]) -> list[Row]:
         if row["_key"] and row["_key"] != row.get("_id") and (copy := seen[row["_key"]]) > 1:
             row["_key"] += f"/{copy}"
     return rows
+
+
+def _follow_origins(rows: list[Row], lasting_keys: LastingKeys) -> None:
+    """Keep the key of a policy that is generated from something, such as a port forward, when that is renamed."""
+    by_origin = defaultdict(list)
+    for row in objects(rows):
+        if row["_key"] and flag(row.get("predefined")) and row.get("origin_type") and row.get("origin_id"):
+            zones = (str(nested(row, side).get("zone_id")) for side in _SIDES)
+            by_origin["/".join((str(row["origin_id"]), *zones))].append(row)
+    followed = {origin: own[0] for origin, own in by_origin.items() if len(own) == 1 and "_mirrors" not in own[0]}
+    keys = lasting_keys.assign({origin: row["_key"] for origin, row in followed.items()})
+    for origin, row in followed.items():
+        row["_key"] = keys[origin]
 
 
 def _zone_names(api: SiteApi, zone_ids: set[str]) -> dict[str, str]:

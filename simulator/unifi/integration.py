@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC
 from http import HTTPStatus
+from typing import Any
 
 from simulator.server import Response
 from simulator.unifi import dpi
@@ -11,7 +12,7 @@ from simulator.unifi.calls import BadRequestError, Call
 from simulator.unifi.envelopes import error
 from simulator.unifi.invented import external_id
 from simulator.unifi.site import Row, Site
-from simulator.unifi.versions import INTEGRATION_API, Release
+from simulator.unifi.versions import INTEGRATION_API, STACK_UNITS, Release
 
 ROOT = "/integration/"
 _SITE_PATH = re.compile(r"sites/([^/]+)/(.+)")
@@ -73,6 +74,37 @@ def _devices(site: Site) -> list[Row]:
     ]
 
 
+def _site_list(call: Call, site: Site, route: str) -> list[Row]:
+    if route == "devices":
+        return _devices(site)
+    rows = site.collections.get(route, [])
+    if call.system.release < STACK_UNITS:
+        return rows
+    macs = {device.get("external_id"): device.get("mac") for device in site.devices}
+    if route == "switching/switch-stacks":
+        return [_stack_of_units(row, macs) for row in rows]
+    return [_bundle_of_units(row, macs) if row.get("type") == "SWITCH_STACK" else row for row in rows]
+
+
+def _stack_of_units(stack: Row, macs: dict[Any, Any]) -> Row:
+    """Return a stack as it is listed from Network 10.6 on. The first switch is in control."""
+    units = [
+        {"id": number, "macAddress": macs.get(member["deviceId"]), "order": number, "role": "MEMBER"}
+        for number, member in enumerate(stack["members"], 1)
+    ]
+    units[0]["role"] = "ACTIVE_CONTROLLER"
+    rest = {name: value for name, value in stack.items() if name != "members"}
+    return rest | {"deviceId": stack["members"][0]["deviceId"], "units": units}
+
+
+def _bundle_of_units(bundle: Row, macs: dict[Any, Any]) -> Row:
+    members = [
+        {"unitId": number, "unitMacAddress": macs.get(member["deviceId"]), "portIdxs": member["portIdxs"]}
+        for number, member in enumerate(bundle["members"], 1)
+    ]
+    return bundle | {"members": members}
+
+
 _CONSOLE_LISTS: dict[str, Callable[[Call], list[Row]]] = {
     "sites": _sites,
     "pending-devices": _pending_devices,
@@ -104,7 +136,7 @@ def _read(call: Call, path: str) -> Response:
         for site in call.system.sites:
             if site.external_id == match[1]:
                 site.now = call.now
-                return _page(call, _devices(site) if match[2] == "devices" else site.collections.get(match[2], []))
+                return _page(call, _site_list(call, site, match[2]))
         return _error(call, path, 404, "api.site.not-found", "No site has that id.")
     return _error(call, path, 404, "api.request.not-found", "No such endpoint.")
 

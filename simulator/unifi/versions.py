@@ -10,6 +10,7 @@ INTEGRATION_API: Release = (9,)
 OLD_THREATS_EMPTY: Release = (9, 3)
 OLD_EVENTS_FROZEN: Release = (10, 0, 162)
 OLD_EVENTS_GONE: Release = (10, 3)
+STACK_UNITS: Release = (10, 6)
 
 
 def release(version: str) -> Release:
