@@ -27,6 +27,9 @@ _CLOCK_SKEW = timedelta(minutes=2)
 # How often a field may move, with nothing but its name or kind of value to say that it was edited.
 _MAX_UNCONFIRMED_EDITS = 3
 _MAX_DEPTH = 8
+# A radio's field has a path such as radio_table.na.channel.
+_RADIO_PLACES = ("radio_table", "radios")
+_RADIO_FIELD_DEPTH = 3
 
 
 class Evidence(Enum):
@@ -110,6 +113,8 @@ def add_unknown_fields(api: SiteApi, listing: Listing, subject: Subject, seen: M
 
 
 class _Review:
+    """One poll's judgement of the unknown fields of one kind in one site."""
+
     def __init__(self, api: SiteApi, listing: Listing, subject: Subject) -> None:
         self._api = api
         self._listing = listing
@@ -176,7 +181,7 @@ class _Review:
                 continue
             if old.software is None:
                 verdict = _Verdict.BASELINE
-            elif path[-1] in self._logged:
+            elif self._is_logged(path):
                 verdict = _Verdict.EDIT if previous or is_in_log else _Verdict.BASELINE
             elif old.software != software:
                 verdict = _Verdict.BASELINE
@@ -188,7 +193,7 @@ class _Review:
             elif leaf:
                 new.values.append(_Value(path=path, stored=leaf.value))
             if verdict is _Verdict.LIVE:
-                self._live.add(".".join(_live_part(path, leaf, observation)))
+                self._live.add(".".join(_live_part(path, leaf)))
             if verdict is not _Verdict.EDIT or self._is_live(path):
                 quiet.add(path)
         return new, quiet
@@ -233,12 +238,17 @@ class _Review:
             return {
                 name: self._without_readings(item, depth - 1)
                 for name, item in value.items()
-                if name in self._logged or not is_reading(name, item)
+                if (depth == _MAX_DEPTH and name in self._logged) or not is_reading(name, item)
             }
         return value
 
+    def _is_logged(self, path: Path) -> bool:
+        """Return whether the log has named this field. One of the same name inside an object is another field."""
+        is_in_radio = len(path) == _RADIO_FIELD_DEPTH and path[0] in _RADIO_PLACES
+        return path[-1] in self._logged and (len(path) == 1 or is_in_radio)
+
     def _is_live(self, path: Path) -> bool:
-        if path[-1] in self._logged:
+        if self._is_logged(path):
             return False
         return any(".".join(path[:length]) in self._live for length in range(1, len(path) + 1))
 
@@ -284,9 +294,9 @@ def _unseen_while_away(entity: Entity, old: _Thing) -> set[Path]:
     return {path for path, _ in _flattened(entity.attributes or {}) if path[0] not in old.seen_while_away}
 
 
-def _live_part(path: Path, leaf: _Leaf | None, observation: Observation) -> Path:
+def _live_part(path: Path, leaf: _Leaf | None) -> Path:
     """Return the path to give up on. An object that loses members by itself is a table, with ever new names in it."""
-    is_in_object = len(path) > 1 and path[:-1] not in observation.fields and path[0] != "radio_table"
+    is_in_object = len(path) > (_RADIO_FIELD_DEPTH if path[0] in _RADIO_PLACES else 1)
     return path[:-1] if leaf is None and is_in_object else path
 
 

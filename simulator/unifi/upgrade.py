@@ -23,6 +23,8 @@ def upgrade_to_11(console: Console, keep_external_ids: bool = True) -> None:
     for site in console.sites:
         if not site.former_ids:
             _renumber(site, keep_external_ids)
+            for number, group in enumerate(site.collections.get("rest/firewallgroup", []), 1):
+                group["short_id"] = number
 
 
 def _renumber(site: Site, keep_external_ids: bool) -> None:
