@@ -59,8 +59,6 @@ class SiteApi(Remembering):
         super().__init__()
         self.console, self.site = console, site
         self.scrubber, self.poll = console.scrubber, console.poll
-        # Filled in when the WANs are read, for the old event list, which knows them by interface.
-        self.wan_by_interface: dict[str, str] = {}
         self._session = console.session
         self._classic = f"/api/s/{quote(site, safe='')}/"
         self._v2 = f"/v2/api/site/{quote(site, safe='')}/"

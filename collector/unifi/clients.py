@@ -1,18 +1,24 @@
 """Clients: those connected now, merged with the records that the controller keeps of all of them."""
 
-from typing import Any
+from typing import NamedTuple
+from zlib import crc32
 
 from collector.errors import UnsupportedError
 from collector.mac_vendors import is_randomized, vendor_of
-from collector.mapping import Row, flag, identify, leave_unread, map_rows, number
+from collector.mapping import Row, flag, identify, leave_unread, map_rows, number, pass_over
 from collector.scrubbing import Scrubber
-from collector.unifi.api import SiteApi, mac_of, note_if_capped
+from collector.unifi.api import SiteApi, is_capped, mac_of, note_if_capped
+from collector.unifi.cursors import recall, remember
+from collector.unifi.readings import address, reading
 from collector.unifi.reports import Report, back_fill
 from store.addresses import parse_mac
 from store.catalogue import UPTIME
 from store.kinds.base import UNOBSERVED
 from store.kinds.clients import Client
 from store.writing.batch import UNIDENTIFIED, Fields, Listing
+from store.writing.samples import COUNTED_BY
+
+_FEW_CLIENTS = 4
 
 _SETTINGS = frozenset(
     {
@@ -23,59 +29,95 @@ _SETTINGS = frozenset(
 )
 
 
+class _Part(NamedTuple):
+    """One of the two lists that clients are merged from."""
+
+    by_mac: dict[str, Row]
+    is_whole: bool
+    # Texts in its rows that have no MAC, and whether there are more such rows than at the last poll.
+    junk_texts: frozenset[str] = frozenset()
+    has_new_junk: bool = False
+
+    def may_hide(self, row: Row) -> bool:
+        """Return whether this list could have the client, unread, whose row in the other list is given."""
+        if not self.is_whole or self.has_new_junk:
+            return True
+        return bool(self.junk_texts) and str(row.get("user_id") or row.get("_id")) in self.junk_texts
+
+
 def read_clients(api: SiteApi) -> Listing:
+    """Return the site's clients. The active list says who is online, and the known list who is remembered."""
     listing = Listing(selection=_SETTINGS)
     feed = api.site, Client.kind_name()
-    active = _by_mac(api.classic("stat/sta"), "active", listing)
-    # Anyone who is not in the active list has left, unless part of that list could not be read.
-    absent = UNOBSERVED if listing.unread else False
-    unread_before = len(listing.unread)
+    sizes_before = api.poll.recollection.sizes.get(feed, {})
+    active = _read_part(api, "stat/sta", "active", listing)
     try:
-        records = _by_mac(api.classic("rest/user"), "known", listing)
+        known = _read_part(api, "rest/user", "known", listing)
     except UnsupportedError as error:
-        records = None
-        if "known" in api.poll.recollection.sizes.get(feed, ()):
+        known = _Part({}, is_whole="known" not in sizes_before)
+        if not known.is_whole:
             listing.problems.append(
                 f"names and reservations were not updated; as for the list of known clients, {error}"
             )
-    # An active client's row repeats only part of its record, so it stands in only where there is none.
-    may_have_record = len(listing.unread) > unread_before or (records is None and bool(listing.problems))
     previous_poll = api.poll.recollection.last_good_at.get(feed, api.poll.batch.started_at)
 
-    def to_client(mac: str, _: Row) -> Client:
-        record, connection = (records or {}).get(mac), active.get(mac)
+    def to_client(mac: str, row: Row) -> Client:
+        record, connection = known.by_mac.get(mac), active.by_mac.get(mac)
+        online = UNOBSERVED if not connection and active.may_hide(row) else bool(connection)
+        if not record and known.may_hide(row):
+            # An active client's row repeats only part of its record, so what it lacks may still be set.
+            configuration = {"name": row.get("name") or UNOBSERVED}
+        else:
+            configuration = _configuration(record, connection, api.scrubber)
         return Client(
             key=mac,
             mac=mac,
-            online=True if connection else absent,
-            **_identity(mac, record or active[mac], connection or {}),
-            **({} if may_have_record and not record else _configuration(record, connection, api.scrubber)),
-            **(_place(connection) if connection else _last_place(record or {})),
+            online=online,
+            **_identity(mac, row, connection or {}),
+            **configuration,
+            **(_place(connection) if connection else _last_place(row)),
         )
 
     def if_absent(fields: Fields) -> Fields | None:
-        was_forgotten = records is not None and fields.get("remembered")
-        has_just_left = {"online": False, "last_seen": previous_poll.isoformat()} if fields.get("online") else {}
-        return None if was_forgotten else has_just_left
+        if fields.get("remembered") and known.is_whole and "known" in listing.sizes:
+            return None
+        return {"online": False, "last_seen": previous_poll.isoformat()} if fields.get("online") else {}
 
-    map_rows((active | (records or {})).values(), mac_of, to_client, listing)
+    map_rows((active.by_mac | known.by_mac).values(), mac_of, to_client, listing)
     listing.if_absent = if_absent
-    listing.samples = {client.key: _sample(active[client.key]) for client in listing.entities if client.key in active}
+    if active.is_whole and listing.is_cut:
+        # Whoever is not in a whole active list has left, whatever the rest of the known list holds.
+        listing.is_unseen = lambda fields: not fields.get("online")
+    # Half of the clients may leave between two polls. Records are not forgotten at that rate.
+    if len(known.by_mac) >= sizes_before.get("known", 0) - 1:
+        listing.everyday_loss = max(_FEW_CLIENTS, len(active.by_mac))
+    macs = {client.key for client in listing.entities}
+    listing.samples = {mac: _sample(connection) for mac, connection in active.by_mac.items() if mac in macs}
     back_fill(api, Client, listing, [Report("user", {"rx_bytes": "rx_bytes", "tx_bytes": "tx_bytes"})])
     return listing
 
 
-def _by_mac(rows: list[Any], part: str, listing: Listing) -> dict[str, Row]:
+def _read_part(api: SiteApi, path: str, name: str, listing: Listing) -> _Part:
+    rows = api.classic(path)
     note_if_capped(listing, rows)
-    listing.sizes[part] = len(rows)
     found: dict[str, Row] = {}
+    junk = Listing()
     for row in rows:
         if (mac := identify(row, mac_of)) == UNIDENTIFIED:
-            leave_unread(listing, mac, f"a row of {part} clients has no usable MAC")
+            pass_over(junk, row)
         # A client that has just moved can be listed twice for a while.
         elif mac not in found or _recency(row) > _recency(found[mac]):
             found[mac] = row
-    return found
+    listing.sizes[name] = len(found)
+    listing.passed_over += junk.passed_over
+    count = len(junk.passed_over)
+    is_understood = count <= max(len(found), _FEW_CLIENTS)
+    if not is_understood:
+        leave_unread(listing, UNIDENTIFIED, f"most rows of {name} clients have no usable MAC")
+    count_before = recall(api, Client).get(f"{name}_junk", count)
+    remember(api, Client, listing, {f"{name}_junk": count})
+    texts = frozenset[str]().union(*junk.passed_over)
+    return _Part(found, is_understood and not is_capped(rows), texts, has_new_junk=count > count_before)
 
 
 def _recency(row: Row) -> tuple[float, bool, str, str]:
@@ -114,7 +156,7 @@ def _place(connection: Row) -> Row:
     device = connection.get("sw_mac" if wired else "ap_mac")
     device_mac = parse_mac(device) if isinstance(device, str) else None
     return {
-        "ip": connection.get("ip") or connection.get("last_ip") or UNOBSERVED,
+        "ip": address(connection.get("ip") or connection.get("last_ip")) or UNOBSERVED,
         "wired": wired,
         "guest": flag(connection.get("is_guest")),
         "network": connection.get("network_id") or connection.get("last_connection_network_id") or UNOBSERVED,
@@ -125,16 +167,20 @@ def _place(connection: Row) -> Row:
 
 
 def _last_place(record: Row) -> Row:
-    return {"ip": record.get("last_ip") or UNOBSERVED, "last_seen": record.get("last_seen") or UNOBSERVED}
+    return {"ip": address(record.get("last_ip")) or UNOBSERVED, "last_seen": record.get("last_seen") or UNOBSERVED}
 
 
 def _sample(connection: Row) -> dict[str, float | None]:
-    prefix = "wired-" if "wired-rx_bytes" in connection and flag(connection.get("is_wired")) else ""
-    satisfaction = number(connection.get("satisfaction"))
+    is_wired = flag(connection.get("is_wired"))
+    prefix = "wired-" if is_wired and "wired-rx_bytes" in connection else ""
+    signal = number(connection.get("signal"))
+    # A wired client is given the totals of its switch port, which were running before it came.
+    port = f"{connection.get('sw_mac')}/{connection.get('sw_port')}"
     return {
         "rx_bytes": number(connection.get(f"{prefix}rx_bytes")),
         "tx_bytes": number(connection.get(f"{prefix}tx_bytes")),
-        UPTIME: number(connection.get("uptime")),
-        "signal_dbm": number(connection.get("signal")),
-        "satisfaction_percent": None if satisfaction == -1 else satisfaction,
+        COUNTED_BY: 1 + crc32(port.encode(errors="replace")) if prefix else 0,
+        UPTIME: reading(connection.get("uptime")),
+        "signal_dbm": signal if signal and signal < 0 and not is_wired else None,
+        "satisfaction_percent": reading(connection.get("satisfaction")),
     }

@@ -71,7 +71,8 @@ def _parts_of_devices(api: SiteApi, kind: type[Entity], parts_of: Parts, live_co
 
 def _ports(mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, Sample | None]]:
     uptime = number(device.get("uptime"))
-    for row in objects(device.get("port_table")):
+    rows = objects(device.get("port_table"))
+    for row in rows:
         index = number(row.get("port_idx"))
         # Old gateways name their ports instead of numbering them.
         port = row.get("ifname") or row.get("name") if index is None else int(index)
@@ -85,7 +86,7 @@ def _ports(mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, Sa
                 label=row.get("name"),
                 enabled=row.get("enable"),
                 network=row.get("native_networkconf_id"),
-                poe_mode=row.get("poe_mode") if flag(row.get("port_poe")) else None,
+                poe_mode=_configured_as(row, rows).get("poe_mode") if flag(row.get("port_poe")) else None,
                 up=up,
                 speed_mbps=row["speed"] if up and positive_reading(row.get("speed")) else UNOBSERVED,
                 full_duplex=row.get("full_duplex", UNOBSERVED) if up else UNOBSERVED,
@@ -94,6 +95,12 @@ def _ports(mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, Sa
             ),
             _port_sample(row, uptime) if up else None,
         )
+
+
+def _configured_as(port: Row, ports: list[Row]) -> Row:
+    """Return the row that has a port's settings. A bundle's members follow its first port, whatever their rows say."""
+    leader = number(port.get("aggregated_by"))
+    return next((other for other in ports if number(other.get("port_idx")) == leader), port) if leader else port
 
 
 def _port_sample(row: Row, uptime: float | None) -> Sample:

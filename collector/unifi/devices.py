@@ -72,6 +72,7 @@ def _device(mac: str, row: Row, gateway: Row, scrubber: Scrubber) -> Device:
         firmware_available=row.get("upgrade_to_firmware", unset) if flag(row.get("upgradable")) else unset,
         online=is_in_contact(row),
         status=_STATUSES.get(state, f"state_{state}"),
+        overheating=flag(row.get("overheating")) if is_settled else UNOBSERVED,
         enabled=not flag(row.get("disabled")),
         uplink=uplink_mac or UNOBSERVED,
         uplink_port=uplink.get("uplink_remote_port") if uplink_mac else UNOBSERVED,

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -15,6 +16,7 @@ from collector.unifi.api import SiteApi
 from collector.unifi.envelopes import v2_rows
 from collector.unifi.log_entries import log_event, old_event
 from collector.unifi.outages import mark_old_outage, mark_outage
+from collector.unifi.wans import wan_on
 from store.kinds.events import Event
 from store.writing.batch import Listing
 
@@ -165,7 +167,7 @@ class _Log:
 
         def to_event(row: Row) -> Event | None:
             event = old_event(row, api.scrubber)
-            mark_old_outage(event, row, api.wan_by_interface)
+            mark_old_outage(event, row, partial(wan_on, api))
             return self._unless_stored(event, "old")
 
         def take(rows: list[Any]) -> list[Event]:

@@ -1,7 +1,7 @@
 """Marks the log entries that tell when a WAN or a device went down or came back."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 
 from collector.mapping import Row, nested, number
 from store.event_marks import OUTAGE, OUTAGE_SECONDS, OutageEdge
@@ -14,9 +14,11 @@ _WAN_KEY = re.compile("WAN[1-9]?")
 
 _WAN_EDGES: dict[str, OutageEdge] = {
     "NETWORK_WAN_FAILED": "began",
+    "NETWORK_FAILED_OVER_TO_BACKUP_WAN": "began",
     "NETWORK_WAN_RESTORED": "ended",
     # A short outage gets one entry, once it is over.
     "NETWORK_WAN_FAILED_TEMPORARY": "ended",
+    "NETWORK_FAILED_OVER_TO_BACKUP_WAN_TEMPORARY": "ended",
 }
 _DEVICE_EDGES: dict[str, OutageEdge] = {
     "DEVICE_UNREACHABLE": "began",
@@ -44,13 +46,13 @@ def mark_outage(event: Event, row: Row) -> None:
         event.attributes[OUTAGE_SECONDS] = seconds
 
 
-def mark_old_outage(event: Event, row: Row, wan_by_interface: Mapping[str, str]) -> None:
+def mark_old_outage(event: Event, row: Row, wan_on: Callable[[object], str | None]) -> None:
     """Do the same for an entry of the old event list, which knows a WAN by its interface."""
     sort = str(row.get("key"))
     if (found := _OLD_DEVICE_KEY.fullmatch(sort)) and event.subject_key:
         _mark(event, "began" if found[1] == "Lost_Contact" else "ended", "device", event.subject_key)
     elif sort.endswith("_WANTransition"):
-        key, edge = wan_by_interface.get(str(row.get("iface"))), _OLD_WAN_EDGES.get(str(row.get("state")))
+        key, edge = wan_on(row.get("iface")), _OLD_WAN_EDGES.get(str(row.get("state")))
         if key and edge:
             _mark(event, edge, "wan", key)
 

@@ -38,16 +38,18 @@ class UnifiSource:
         self._applications = Applications()
 
     def read_all(self, poll: Poll) -> None:
-        self._session.begin_poll()
-        console = ConsoleApi(self._session, self._scrubber, poll)
-        apis = [SiteApi(console, site) for site in self._sites(poll)]
+        apis = self._begin(poll)
         if not apis:
             return
-        if listing := poll.read("system", NO_SITE, partial(_read_system, apis[0])):
-            poll.batch.version = next((getattr(system, "version", None) for system in listing.entities), None)
-        poll.read("pending_device", NO_SITE, partial(read_pending_devices, console))
+        poll.read("pending_device", NO_SITE, partial(read_pending_devices, apis[0].console))
         urgency = {api.site: self._read_state(api) for api in apis}
         self._read_configuration(poll, sorted(apis, key=lambda api: urgency[api.site]))
+
+    def read_identity(self, poll: Poll) -> None:
+        """Read only what tells this controller from another: its sites, its software and its devices."""
+        for api in self._begin(poll):
+            poll.read("device", api.site, partial(STATE["device"], api))
+            api.forget()
 
     def interrupt(self) -> None:
         self._session.transport.interrupt()
@@ -55,11 +57,22 @@ class UnifiSource:
     def close(self) -> None:
         self._session.close()
 
+    def _begin(self, poll: Poll) -> list[SiteApi]:
+        """Read the sites and the controller's own software, and return each site's API."""
+        self._session.begin_poll()
+        console = ConsoleApi(self._session, self._scrubber, poll)
+        apis = [SiteApi(console, site) for site in self._sites(poll)]
+        if apis and (listing := poll.read("system", NO_SITE, partial(_read_system, apis[0]))):
+            poll.batch.version = next((getattr(system, "version", None) for system in listing.entities), None)
+            instance_id = console.sysinfo.get("anonymous_controller_id")
+            poll.batch.instance_id = instance_id if instance_id and isinstance(instance_id, str) else None
+        return apis
+
     def _sites(self, poll: Poll) -> list[str]:
         listing = poll.read("site", NO_SITE, self._read_sites)
         sites = {site.key for site in listing.entities} if listing else set()
         # Without a whole list, the sites that were there before are still worth asking about.
-        if not listing or not sites or listing.unread:
+        if not listing or not sites or listing.unread or listing.passed_over:
             sites |= set(poll.recollection.sites)
         return sorted(sites, key=lambda site: (site != "default", site))
 
@@ -76,14 +89,15 @@ class UnifiSource:
     def _read_state(self, api: SiteApi) -> tuple[bool, datetime]:
         """Returns the site's place in the queue for configuration: edited ones first, then the stalest."""
         poll = api.poll
+        # The logs come first, so that an edit that they tell of is in the lists that are read after them.
+        logs = [
+            poll.read(kind, api.site, partial(read, api))
+            for kind, read in ((EVENTS, read_events), (ADMIN_EVENTS, read_admin_events))
+        ]
         listings = {kind: poll.read(kind, api.site, partial(read, api)) for kind, read in STATE.items()}
         if has_ups(api, listings["device"]):
             poll.read("ups", api.site, partial(read_ups, api))
         api.forget()
-        logs = (
-            poll.read(kind, api.site, partial(read, api))
-            for kind, read in ((EVENTS, read_events), (ADMIN_EVENTS, read_admin_events))
-        )
         edits = [event.occurred_at for log in logs if log for event in log.events if event.is_edit]
         read_at = poll.recollection.last_good_at.get((api.site, "network"), _NEVER)
         attempted_at = poll.recollection.last_attempt_at.get((api.site, "network"), _NEVER)

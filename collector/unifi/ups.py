@@ -34,6 +34,7 @@ def read_ups(api: SiteApi) -> Listing:
             key=key,
             # Its device has the bare name, and a question must be able to tell the two apart.
             name=f"{row.get('name') or mac_of(row)} power",
+            device=mac_of(row),
             model=row.get("model") or UNOBSERVED,
             status=_status(row),
         )

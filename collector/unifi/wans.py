@@ -40,7 +40,6 @@ def read_wans(api: SiteApi) -> Listing:
     # A row that cannot be read may be the gateway's.
     has_no_gateway = not gateway and all(isinstance(row, dict) and row.get("type") for row in devices)
     is_silent = has_no_gateway or is_out_of_contact(gateway)
-    api.wan_by_interface = {name: key for key, link in sources.links.items() for name in _interfaces(link)}
 
     listing = Listing(sizes={"devices": len(devices)} | ({"balancing": 1} if sources.roles else {}))
     for key in sorted({*sources.links, *(sources.roles or ())}):
@@ -64,6 +63,12 @@ def read_wans(api: SiteApi) -> Listing:
     if any(wan.key == "WAN" for wan in listing.entities):
         back_fill(api, Wan, listing, [Report("site", {"rx_bytes": "wan-rx_bytes", "tx_bytes": "wan-tx_bytes"}, "WAN")])
     return listing
+
+
+def wan_on(api: SiteApi, interface: object) -> str | None:
+    """Return the key of the WAN that uses this interface of the gateway, if that can be told."""
+    devices = _optional(lambda: objects(api.classic("stat/device"))) or []
+    return next((key for key, link in _links(working_gateway(devices)).items() if interface in _interfaces(link)), None)
 
 
 def _state(key: str, sources: _Sources) -> Row:

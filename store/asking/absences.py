@@ -67,7 +67,9 @@ def paired(marks: list[Mark], spells: list[Spell], polls: list[datetime]) -> tup
         loose += [one for one in beginnings if began is None or one.at < began]
         beginnings = []
         if began is None:
-            loose.append(mark)
+            # An end may be logged twice, in two wordings.
+            if not outages or mark.at > outages[-1].ended + _SLACK:
+                loose.append(mark)
         elif not outages or began >= outages[-1].ended:
             outages.append(Outage(began, mark.at))
         elif mark.at > outages[-1].ended + _SLACK:
@@ -78,11 +80,13 @@ def paired(marks: list[Mark], spells: list[Spell], polls: list[datetime]) -> tup
 def merged(
     spells: list[Spell], outages: list[Outage], loose: list[Mark], first_poll: datetime, last_poll: datetime
 ) -> tuple[list[Spell], list[Mark]]:
-    """Return every absence once, with the log's times where it has them, and the beginnings that explain none."""
+    """Return every absence once, with the log's times where it has them, and the marks that fit none."""
     absences = [Spell("absent", Edge(began, began), Edge(ended, ended)) for began, ended in outages]
     beginnings, ends = [outage.began for outage in outages], [outage.ended for outage in outages]
-    unexplained = [mark for mark in loose if mark.is_beginning]
+    unexplained = loose
     for spell in spells:
+        if spell.state != "well":
+            unexplained = [mark for mark in unexplained if not _may_lie_in(mark.at, spell)]
         if spell.state != "absent":
             continue
         first_seen = spell.began.latest if spell.began else first_poll
@@ -98,7 +102,6 @@ def merged(
                 absences[low] = absences[low]._replace(began=began)
             if ends[high - 1] < last_seen - _SLACK:
                 absences[high - 1] = absences[high - 1]._replace(ended=ended)
-        unexplained = [mark for mark in unexplained if not _may_lie_in(mark.at, spell)]
     return absences, unexplained
 
 
@@ -123,4 +126,4 @@ def _timed(edge: Edge | None, marks: list[Mark], *, is_beginning: bool) -> Edge 
 
 def _may_lie_in(moment: datetime, spell: Spell) -> bool:
     is_after_start = not spell.began or moment >= spell.began.earliest - _SLACK
-    return is_after_start and (not spell.ended or moment <= spell.ended.latest)
+    return is_after_start and (not spell.ended or moment <= spell.ended.latest + _SLACK)

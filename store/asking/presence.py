@@ -66,7 +66,9 @@ def presence_notes(context: Context, thing: Thing, keys: list[str], window: Wind
         unknown = [spell for spell in record.spells if spell.state == "unknown"]
         notes += telling.of_spells(telling.presence.absent, absences) + telling.of_spells("Unknown", unknown)
         if count := sum(start <= mark.at <= end for mark in unexplained):
-            notes.append(f"The log has {counted(count, 'outage')} that no poll saw, and does not say how long.")
+            notes.append(
+                f"The log has {counted(count, 'entry', 'entries')} of outages that no poll saw, with no length."
+            )
         if restarts := [at for at in record.restarts if _is_within(at, window)]:
             latest = format_time(restarts[-1], context.now)
             notes.append(f"Restarted {counted(len(restarts), 'time')} at least, last at {latest}.")

@@ -6,22 +6,30 @@ from datetime import timedelta
 from typing import Any
 
 from store.asking.moment import Item, Moment
-from store.asking.selection import Sql, among
+from store.asking.selection import Sql, among, has
 from store.asking.times import Window, format_time
 from store.checks.findings import Finding, Severity, found
 from store.periods import format_period
 from store.wording import counted, listed
 
 _ALERTS_FOR = timedelta(hours=24)
+# Those of an offline device that say more than that it is offline.
+_TELLING_STATUSES = ("adoption_failed", "inform_error", "isolated")
 
 
 def devices_down(moment: Moment) -> Iterator[Finding]:
-    unwell = "NOT online OR (fields->>'health') NOT IN ('green', 'recovered')"
+    """Find devices that are offline, too hot or in poor health, unless an admin has switched them off."""
+    unwell = f"NOT online OR {has(overheating=True)} OR (fields->>'health') NOT IN ('green', 'recovered')"
     devices = [device for device in moment.some(["device"], Sql(unwell)) if device["enabled"] is not False]
     for device, how_long in zip(devices, since_last_change(moment, devices, "online"), strict=True):
-        if device["online"] is False:
+        if device["status"] == "pending_adoption":
+            yield found("low", device, "Waiting to be adopted.", "Adopt it, or find out whose it is.")
+        elif device["online"] is False:
             severity: Severity = "critical" if device["type"] in ("gateway", "firewall") else "high"
-            yield found(severity, device, f"Offline {how_long}.", "Check its power and uplink.")
+            cause = f" ({device['status'].replace('_', ' ')})" if device["status"] in _TELLING_STATUSES else ""
+            yield found(severity, device, f"Offline {how_long}{cause}.", "Check its power and uplink.")
+        elif device["overheating"]:
+            yield found("high", device, "It is overheating.", "Check its fans and the air around it.")
         else:
             severity = "high" if device["health"] == "red" else "medium"
             yield found(severity, device, f"Its health is {device['health']}.", "See its health modules.")

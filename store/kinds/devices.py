@@ -35,6 +35,7 @@ class Device(Entity):
     firmware_available: str | None = routine("Newer version on offer; NULL if there is none.")
     online: bool | None = fact("Whether the controller is in contact with it.")
     health: str | None = fact("A firewall's health by its manager: green, yellow, red and so on.")
+    overheating: bool | None = fact("Whether it said that it was too hot when it last reported.")
     status: str | None = quiet("The detail behind `online`, such as connected, upgrading or isolated.")
     enabled: bool | None = config("False if an admin has switched it off.")
     uplink: str | None = fact("The device that it is connected through.", refers_to="device")

@@ -45,7 +45,7 @@ def ended(minute, **attributes):
         ("1001", [began(100), ended(130), began(170), ended(190)], "Offline 2 times, for 50 min of"),
         ("1000", [began(100)], "Offline since 2026-03-02 13:40:00 and still at the last poll"),
         ("1000", [began(100), ended(130)], "Offline since 2026-03-02 13:40:00 and still at the last poll"),
-        ("1111", [began(70), ended(200)], "The log has 1 outage that no poll saw"),
+        ("1111", [began(70), ended(200)], "The log has 2 entries of outages that no poll saw"),
         ("10101", [began(100), ended(250)], "Offline 2 times, for about 90 min of"),
         ("1111", [began(10), ended(25)], "Before it was first polled, the log has 1 outage, 15 min."),
     ],
