@@ -8,6 +8,7 @@ from collector.mac_vendors import is_randomized, vendor_of
 from collector.mapping import Row, flag, identify, leave_unread, map_rows, number, pass_over
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, is_capped, mac_of, note_if_capped
+from collector.unifi.client_settings import SELECTION, add_unknown_client_settings, settings_of
 from collector.unifi.cursors import recall, remember
 from collector.unifi.readings import address, reading
 from collector.unifi.reports import Report, back_fill
@@ -19,14 +20,6 @@ from store.writing.batch import UNIDENTIFIED, Fields, Listing
 from store.writing.samples import COUNTED_BY
 
 _FEW_CLIENTS = 4
-
-_SETTINGS = frozenset(
-    {
-        *("fixed_ap_enabled", "fixed_ap_mac", "local_dns_record", "local_dns_record_enabled"),
-        *("network_members_group_ids", "usergroup_id"),
-        *("virtual_network_override_enabled", "virtual_network_override_id"),
-    }
-)
 
 
 class _Part(NamedTuple):
@@ -47,7 +40,7 @@ class _Part(NamedTuple):
 
 def read_clients(api: SiteApi) -> Listing:
     """Return the site's clients. The active list says who is online, and the known list who is remembered."""
-    listing = Listing(selection=_SETTINGS)
+    listing = Listing(selection=SELECTION)
     feed = api.site, Client.kind_name()
     sizes_before = api.poll.recollection.sizes.get(feed, {})
     active = _read_part(api, "stat/sta", "active", listing)
@@ -84,6 +77,7 @@ def read_clients(api: SiteApi) -> Listing:
         return {"online": False, "last_seen": previous_poll.isoformat()} if fields.get("online") else {}
 
     map_rows((active.by_mac | known.by_mac).values(), mac_of, to_client, listing)
+    add_unknown_client_settings(api, listing, known.by_mac)
     listing.if_absent = if_absent
     if active.is_whole and listing.is_cut:
         # Whoever is not in a whole active list has left, whatever the rest of the known list holds.
@@ -116,6 +110,8 @@ def _read_part(api: SiteApi, path: str, name: str, listing: Listing) -> _Part:
         leave_unread(listing, UNIDENTIFIED, f"most rows of {name} clients have no usable MAC")
     count_before = recall(api, Client).get(f"{name}_junk", count)
     remember(api, Client, listing, {f"{name}_junk": count})
+    if count > count_before and is_understood:
+        listing.problems.append(f"a row of {name} clients has no usable MAC; it is passed over from the next poll on")
     texts = frozenset[str]().union(*junk.passed_over)
     return _Part(found, is_understood and not is_capped(rows), texts, has_new_junk=count > count_before)
 
@@ -137,8 +133,6 @@ def _identity(mac: str, record: Row, connection: Row) -> Row:
 
 def _configuration(record: Row | None, connection: Row | None, scrubber: Scrubber) -> Row:
     row = record or connection or {}
-    # For these, false and absent are the same.
-    settings = {name: row[name] for name in row.keys() & _SETTINGS if row[name] not in (False, "", "false")}
     return {
         "remembered": record is not None,
         "name": row.get("name"),
@@ -146,7 +140,7 @@ def _configuration(record: Row | None, connection: Row | None, scrubber: Scrubbe
         "fixed_ip": row.get("fixed_ip") if flag(row.get("use_fixedip")) else None,
         "blocked": row.get("blocked") or False,
         "note": scrubber.text(row.get("note")),
-        "attributes": scrubber.attributes(settings),
+        "attributes": settings_of(row, scrubber),
     }
 
 

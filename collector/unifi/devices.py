@@ -4,7 +4,7 @@ from collector.mapping import Row, flag, identify, map_rows, nested, number
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, mac_of, note_if_capped
 from collector.unifi.cursors import recall, remember
-from collector.unifi.device_settings import SELECTION, settings_of
+from collector.unifi.device_settings import SELECTION, add_unknown_device_settings, settings_of
 from collector.unifi.readings import address, positive_reading, reading
 from collector.unifi.reports import Report, back_fill
 from collector.unifi.roles import is_connected, is_in_contact, role_of, working_gateway
@@ -44,6 +44,7 @@ def read_devices(api: SiteApi) -> Listing:
     if _HAS_ROLES not in recall(api, Device):
         listing.unlogged = lambda fields: {"type"}
         remember(api, Device, listing, {_HAS_ROLES: 1})
+    add_unknown_device_settings(api, listing, rows)
     macs = {device.key for device in listing.entities}
     listing.samples = {mac: _sample(row) for row in rows if (mac := identify(row, mac_of)) in macs and _reports(row)}
     reports = [Report("ap", {"bytes": "bytes", "rx_bytes": "rx_bytes", "tx_bytes": "tx_bytes", "clients": "num_sta"})]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from random import Random
 
-from simulator.unifi.noise import DEVICE_BYTES_PER_SECOND, channel, traffic, wan_traffic
+from simulator.unifi.noise import DEVICE_BYTES_PER_SECOND, channel, configuration_version, traffic, wan_traffic
 from simulator.unifi.site import OFFLINE, Link, Row, Site
 
 _MEMORY_BYTES = 512 * 2**20
@@ -35,6 +35,8 @@ def devices(site: Site, rng: Random) -> list[Row]:
 
 def _configured(device: Row, names: dict[object, str]) -> Row:
     row = dict(device)
+    if "cfgversion" in row:
+        row["cfgversion"] = configuration_version(device)
     if "port_table" in row:
         overrides = {override["port_idx"]: override for override in row.get("port_overrides", [])}
         row["port_table"] = [port | overrides.get(port["port_idx"], {}) for port in row["port_table"]]

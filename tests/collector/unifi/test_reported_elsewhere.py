@@ -8,6 +8,14 @@ from tests.rig import rows
 NEW = "00:00:5e:00:53:77"
 
 
+@pytest.fixture(autouse=True)
+def _no_past(console):
+    """Filling in the past takes most of a first poll, and none of these needs it."""
+    console.sites[0].log.happenings.clear()
+    for subject in ("site", "ap", "gw", "user"):
+        console.overrides[f".{subject}"] = rows([])
+
+
 def edit_device(rig, name, **values):
     """Serve the device with these values, which the caller may alter from poll to poll."""
     rig.rewrite("stat/device", lambda found: rig.site.named(found, name).update(values))

@@ -12,6 +12,14 @@ from tests.rig import VENDORS, needs_recordings, rows
 RECORDED = VENDORS.parent / "cases" / "unifi" / "recorded"
 
 
+@pytest.fixture(autouse=True)
+def _short_past(console):
+    """Filling in the past takes most of a first poll, and only the gateway's is needed here."""
+    console.sites[0].log.happenings.clear()
+    for subject in ("site", "ap", "user"):
+        console.overrides[f".{subject}"] = rows([])
+
+
 def findings(rig, kind="wan"):
     return [
         (row["severity"], row["name"], row["evidence"]) for row in rig.answer("overview").rows if row["kind"] == kind
