@@ -140,7 +140,8 @@ def _answer(context: Context, request: _Request) -> Answer:
             notes.append(f"Steps that cancel out or are folded into these: {hidden}. Omit net to see them.")
 
     meaning_notes = _meaning_notes(context, request, things, rows)
-    notes += meaning_notes + _return_note(rows)
+    rule_notes = _edited_rule_notes(rows)
+    notes += meaning_notes + rule_notes + _return_note(rows)
     notes += _critical_note(context, selection, window) + hidden_value_note(rows) + counted_notes(every_step, shown)
     notes += _borderline_notes(context, request, where.meeting(wanted).also("significance IN ?", shown))
     if request.actor:
@@ -149,9 +150,9 @@ def _answer(context: Context, request: _Request) -> Answer:
 
     def brief(row: Row) -> Row:
         thing = {"category": row["category"], "kind": row["kind"], "name": row["name"]}
-        # While there are few such edits, the notes tell of each.
+        # While there are few edits of objects or of rules, the notes tell of each, and the table stays narrow.
         affects = listed(row["affects"], 8) if row["affects"] and len(meaning_notes) > MAX_NOTES else None
-        edit = brief_edit(row) | {"affects": affects}
+        edit = brief_edit(row) | {"conditions": None if rule_notes else row["conditions"], "affects": affects}
         return {"between": when(context, row)} | context.place(row) | thing | edit
 
     noun = "net change" if request.net else "change"
@@ -254,6 +255,14 @@ def _edits_of_meaning(context: Context, request: _Request, selection: Selection)
     else:
         source = edits.over("internal.change")
     return source.meeting(_by_actor(context, request.actor)) if request.actor else source
+
+
+def _edited_rule_notes(rows: list[Row]) -> list[str]:
+    """Return a note with the conditions of each rule that was edited or moved; none if many or alike in name."""
+    edited = {(row["observed_at"], row["controller"], row["key"]): row for row in rows if row["conditions"]}
+    if len(edited) > MAX_NOTES or len({row["name"] for row in edited.values()}) < len(edited):
+        return []
+    return [f"{row['name']} after its edit: {row['conditions']}." for row in edited.values()]
 
 
 def _return_note(rows: list[Row]) -> list[str]:

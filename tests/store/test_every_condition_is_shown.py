@@ -40,6 +40,7 @@ def test_an_addition_an_edit_and_a_removal_show_the_rule_as_it_then_was(store):
     removed, edited, added = rows = store.answer("what_changed", kind="firewall_rule").rows
     assert added["new_value"] == f"policy=Corporate, position=2, action=block, enabled=true, {IN_FULL}"
     assert edited["conditions"] == removed["old_value"] == f"action=block, enabled=false, {IN_FULL}"
+    assert store.ask("what_changed").count(IN_FULL) == 3
     assert all(IN_FULL in in_a_line(row) for row in rows)
     assert store.ask("history", ref="block-contractors").count('destination_zones=["dmz"]') == 3
     assert render_report(store.context()).count("destination_zones=[&#34;dmz&#34;]") == 3
