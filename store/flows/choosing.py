@@ -4,6 +4,8 @@ from store.asking.question import Context
 from store.errors import BadArgumentError
 from store.flows.endpoints import Endpoint
 from store.flows.flow import Firewall
+from store.flows.spans import without
+from store.flows.traffic import IPV6
 from store.wording import unknown
 
 
@@ -35,7 +37,14 @@ def firewalls_meant(known: list[Firewall], name: str, ends: list[Endpoint], cont
         )
 
     scores = list(map(nearness, known))
-    return [one for one, score in zip(known, scores, strict=True) if score == max(scores)]
+    best = [one for one, score in zip(known, scores, strict=True) if score == max(scores)]
+    return _for_an_ipv6_object(best, ends) or best
+
+
+def _for_an_ipv6_object(tied: list[Firewall], ends: list[Endpoint]) -> list[Firewall]:
+    """Where an end is an object with only IPv6 addresses, return the firewalls of its controller that have IPv6."""
+    owners = {item.controller for end in ends if not without(end.addresses, IPV6) for item in end.items}
+    return [one for one in tied if one.controller in owners and one.is_near(IPV6)]
 
 
 def _is_same_network(context: Context, firewall: Firewall, end: Endpoint) -> bool:

@@ -140,9 +140,10 @@ def _answer(context: Context, request: _Request) -> Answer:
             notes.append(f"Steps that cancel out or are folded into these: {hidden}. Omit net to see them.")
 
     meaning_notes = _meaning_notes(context, request, things, rows)
-    rule_notes = _edited_rule_notes(rows)
-    notes += meaning_notes + rule_notes + _return_note(rows)
+    notes += meaning_notes + _return_note(rows)
     notes += _critical_note(context, selection, window) + hidden_value_note(rows) + counted_notes(every_step, shown)
+    rule_notes = _edited_rule_notes(rows)
+    notes += rule_notes
     notes += _borderline_notes(context, request, where.meeting(wanted).also("significance IN ?", shown))
     if request.actor:
         notes.append("A change is left out if the controller's log does not tell who made it.")

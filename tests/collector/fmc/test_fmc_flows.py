@@ -98,3 +98,10 @@ def test_nat_rules_that_cannot_be_read_are_not_taken_for_none(rig):
     rig.poll()
     assert verdict(rig, "8.8.8.8", "203.0.113.10").startswith("UNDECIDED: the last read of nat_rule")
     assert rig.answer("audit", check="unused_objects").rows == []
+
+
+def test_an_ipv6_object_is_judged_by_the_firewall_that_has_ipv6(rig):
+    rig.poll()
+    answer = rig.answer("check_flow", source="internet", destination="web-v6", port=443)
+    assert "On hq-fw: tcp/443 from the internet to web-v6 (2001:db8:20::10)" in answer.headline
+    assert answer.rows
