@@ -49,7 +49,8 @@ def _of_fmc(kind: str) -> Callable[[Context, Given, int], Answer]:
         managers = [name for name, product in context.snapshot.products.items() if product == "fmc"]
         if not managers:
             raise NothingKnownError("Not collected: this store has no FMC.")
-        controller = given.get("controller") or (managers[0] if len(managers) == 1 else "")
+        usual = {feed.controller for feed in select(context).feeds}.intersection(managers)
+        controller = given.get("controller") or (usual.pop() if len(usual) == 1 else "")
         if controller not in managers:
             raise BadArgumentError(f"Add ?controller= with one of: {', '.join(sorted(managers))}.")
         domain = given.get("domain", "")

@@ -46,6 +46,15 @@ class Field(NamedTuple):
         return self.sql_type.startswith("VARCHAR")
 
     @property
+    def stored_values(self) -> str:
+        """SQL for each of its values in a stored version, which is much quicker to read than the view."""
+        if self.name in ("name", "ip") or self.name.startswith("attributes"):
+            return f"{self.expression.replace('t.', '', 1)}::VARCHAR"
+        if self.is_list:
+            return f"unnest((fields->'{self.name}')::VARCHAR[])"
+        return f"fields->>'{self.name}'"
+
+    @property
     def sort_key(self) -> str:
         if not self.is_text:
             return self.expression

@@ -56,12 +56,12 @@ class Condition(NamedTuple):
 
 
 class Filter:
-    """Reads conditions on the things of one kind. `rows` is a FROM and WHERE clause for all of those things."""
+    """Reads conditions on the things of one kind. `versions` is a FROM and WHERE clause for all of them."""
 
-    def __init__(self, context: Context, kind: Kind, rows: Sql, controller: str = "", site: str = "") -> None:
+    def __init__(self, context: Context, kind: Kind, versions: Sql, controller: str = "", site: str = "") -> None:
         self._context = context
         self._kind = kind
-        self._rows = rows
+        self._versions = versions
         self._controller = controller
         self._site = site
         self._distinct_values: dict[str, list[str]] = {}
@@ -170,13 +170,13 @@ class Filter:
     def _having(self, field: Field, is_wanted: Callable[[str], bool]) -> Sql:
         """DuckDB cannot read addresses, so Python picks among the values that the field has."""
         if field.name not in self._distinct_values:
-            value = f"unnest({field.expression})" if field.is_list else f"{field.expression}::VARCHAR"
-            found = self._context.snapshot.rows(
-                f"SELECT DISTINCT {value} FROM {self._rows.text}", self._rows.parameters
-            )
+            query = f"SELECT DISTINCT {field.stored_values} FROM {self._versions.text}"
+            found = self._context.snapshot.rows(query, self._versions.parameters)
             self._distinct_values[field.name] = [value for (value,) in found if value]
         wanted = list(filter(is_wanted, self._distinct_values[field.name]))
-        return has_any(field.expression, wanted) if field.is_list else among(f"{field.expression}::VARCHAR", wanted)
+        # By key, because an object's name may tell of an address that it no longer has.
+        stored = field.key_expression or field.expression
+        return has_any(stored, wanted) if field.is_list else among(f"{stored}::VARCHAR", wanted)
 
     def _with_protocol(self, test: Sql, sought: Sought) -> Sql:
         if not sought.protocol or "protocol" not in self._kind.columns:

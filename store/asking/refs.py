@@ -11,6 +11,7 @@ from store.asking.span_sql import containing, huge
 from store.asking.text_search import any_of, containing_text, in_search_column
 from store.asking.things import as_of, held, versions
 from store.asking.times import format_time, format_window
+from store.catalogue import Role
 from store.errors import BadArgumentError, NothingKnownError
 from store.folding import fold, folded_sql
 from store.sought import parse_sought
@@ -78,11 +79,11 @@ def past_holder_notes(context: Context, where: Sql, address: str, at: datetime |
     span = address_span(address)
     if not span:
         return []
-    # Reading spans is slow, and most old versions are those of clients.
+    # Reading spans is slow, and most old versions are those of clients and ports.
     if span.family == 4 and not span.size:
         where = where.also("contains(search, ?)", address)
     else:
-        where = where.also("kind <> 'client' OR ip = ?", parse_ip(address))
+        where = where.among("kind", _kinds_that_can_be(context, span))
     spells = [
         f"{spell.kind} {spell.name} {_during(context, spell)}"
         for spell in spells_at_other_times(context, where.also(_has_exactly(span)), at)
@@ -103,6 +104,17 @@ def spells_at_other_times(context: Context, where: Sql, at: datetime | None) -> 
         [*where.parameters, *then.parameters],
     )
     return [Spell(*row) for row in found]
+
+
+def _kinds_that_can_be(context: Context, span: Span) -> set[str]:
+    kinds = kinds_with_role(context, "address")
+    return kinds - {"client"} if span.size else kinds
+
+
+def kinds_with_role(context: Context, role: Role) -> set[str]:
+    """Return the kinds that have a column of addresses, or of ports."""
+    kinds = context.snapshot.kinds.values()
+    return {kind.name for kind in kinds if any(column.role == role for column in kind.searchable)}
 
 
 def _during(context: Context, spell: Spell) -> str:

@@ -1,12 +1,13 @@
 """Conditions that look for what someone typed: as an address, a port or a MAC if it is one, and else as text."""
 
+import re
+from collections.abc import Sequence
+
 from store.asking.question import Context
 from store.asking.selection import Sql, among
 from store.folding import fold, folded_sql, search_sql
 from store.sought import fragment_pattern, mac_spellings, parse_address_with_port, parse_sought
 
-# Any run of text that could hold an address or a number, for Python to judge.
-_CANDIDATE = "[0-9a-z:./-]*[0-9:][0-9a-z:./-]*"
 # From this many texts, joining them to a list's members is quicker than comparing the two lists in every row.
 _MANY_TEXTS = 50
 
@@ -27,29 +28,33 @@ def has_any(list_expression: str, texts: list[str]) -> Sql:
     return Sql(f"EXISTS (FROM unnest({list_expression}) members(member) WHERE {is_wanted.text})", is_wanted.parameters)
 
 
-def containing_text(expression: str, text: str) -> Sql:
-    """Return a condition that an expression contains the text in any letter case, or a MAC in any spelling."""
-    wanted = fold(text)
-    folded = folded_sql(expression, wanted)
-    spellings = dict.fromkeys([wanted, *mac_spellings(text)])
-    return any_of([Sql(f"contains({folded}, ?)", [spelling]) for spelling in spellings])
+def containing_text(expression: str, *texts: str) -> Sql:
+    """Return a condition that an expression contains one of the texts in any letter case, or a MAC in any spelling."""
+    spellings = list(dict.fromkeys(spelling for text in texts for spelling in (fold(text), *mac_spellings(text))))
+    folded = folded_sql(expression, " ".join(spellings))
+    if len(spellings) == 1:
+        return Sql(f"contains({folded}, ?)", spellings)
+    return Sql(f"regexp_matches({folded}, ?)", ["|".join(map(re.escape, spellings))])
 
 
-def mentioning(context: Context, expression: str, source: Sql, word: str) -> Sql:
-    """Return a condition that free text, such as a message, mentions a word.
+def mentioning(context: Context, columns: Sequence[str], source: Sql, word: str, *synonyms: str) -> Sql:
+    """Return a condition that one of some columns of free text, such as a message, mentions a word.
 
     `source` is the FROM and WHERE clause of the rows that it will be applied to. An address is mentioned by any
     spelling of it and by a network or range around it. A number is not mentioned by a longer one, or by an address.
     """
     if pattern := fragment_pattern(word):
-        return Sql(f"regexp_matches({expression}, ?)", [pattern])
+        return any_of([Sql(f"regexp_matches({column}, ?)", [pattern]) for column in columns])
     sought = parse_sought(word)
     wanted = [sought] if sought else parse_address_with_port(word)
     if not wanted:
-        return containing_text(expression, word)
-    candidates = f"regexp_extract_all(lower({expression}), '{_CANDIDATE}')"
-    found = context.snapshot.rows(f"SELECT DISTINCT unnest({candidates}) FROM {source.text}", source.parameters)
-    return has_any(candidates, [text for (text,) in found if all(part.is_mentioned_in(text) for part in wanted)])
+        return any_of([containing_text(column, word, *synonyms) for column in columns])
+    text = f"concat_ws(' ', {', '.join(columns)})"
+    # Logs repeat themselves, so each text is taken apart only once.
+    texts = f"(SELECT DISTINCT {text} AS text FROM {source.text})"
+    found = context.snapshot.rows(f"SELECT DISTINCT unnest({_candidates_in('text')}) FROM {texts}", source.parameters)
+    mentions = [candidate for (candidate,) in found if all(part.is_mentioned_in(candidate) for part in wanted)]
+    return has_any(_candidates_in(text), mentions)
 
 
 def in_search_column(text: str) -> Sql:
@@ -59,3 +64,8 @@ def in_search_column(text: str) -> Sql:
     # MACs are stored with colons, which is the first of their spellings.
     spellings = [fold(text), *mac_spellings(text)[:1]]
     return any_of([Sql(*search_sql(spelling)) for spelling in dict.fromkeys(spellings)])
+
+
+def _candidates_in(text: str) -> str:
+    """SQL for each run of a text that could hold an address or a number, for Python to judge."""
+    return f"regexp_extract_all(lower({text}), '[0-9a-z:./-]*[0-9:][0-9a-z:./-]*')"

@@ -6,7 +6,7 @@ from store.asking.coverage import freshness_notes, require_collected
 from store.asking.event_times import IS_UPGRADE
 from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site, Until
 from store.asking.selection import Selection, Sql, select
-from store.asking.text_search import any_of, mentioning
+from store.asking.text_search import mentioning
 from store.asking.times import Window, format_time, parse_window
 from store.errors import BadArgumentError
 from store.folding import fold
@@ -15,7 +15,7 @@ from store.wording import choose, counted, listed
 
 _SEVERITIES = ("info", "warning", "error", "critical")
 _COLUMNS = ("occurred_at", "controller", "site", "severity", "type", "subject", "actor", "message")
-_WORDS = "concat_ws(' ', type, subject, subject_key, actor, message)"
+_SEARCHED = ("type", "subject", "subject_key", "actor", "message")
 _MAX_WORDS = 12
 _SYNONYMS = (("login", "logon", "signed in", "logged in", "admin_access"), ("reboot", "restart"))
 _IS_ROUTINE = "(severity = 'info' AND starts_with(type, 'client_'))"
@@ -53,8 +53,7 @@ def events(
     require_collected(context, selection, None)
     in_window = where = _within(selection, window)
     for word in _words_of(text):
-        source = in_window.over(_EVENTS)
-        where = where.meeting(any_of([mentioning(context, _WORDS, source, one) for one in _spellings_of(word)]))
+        where = where.meeting(mentioning(context, _SEARCHED, in_window.over(_EVENTS), *_spellings_of(word)))
     if severity:
         least = _SEVERITIES.index(choose("severity", severity, _SEVERITIES))
         where = where.also("severity IN ?", _SEVERITIES[least:])

@@ -7,7 +7,7 @@ from store.addresses import Span, format_address, parse_mac
 from store.asking.coverage import moment_notes
 from store.asking.object_search import stand_ins
 from store.asking.question import Answer, At, Context, Controller, Limit, Offset, OneKind, Row, Site
-from store.asking.refs import past_holder_notes, spells_at_other_times
+from store.asking.refs import kinds_with_role, past_holder_notes, spells_at_other_times
 from store.asking.selection import Selection, Sql, among, select
 from store.asking.span_sql import containing, contains, huge, overlapping
 from store.asking.text_search import any_of, containing_text, in_search_column
@@ -72,7 +72,7 @@ def find(
         if not any(thing.get("ip") == address for thing in things):
             past = past_holder_notes(context, selection.where, address, when)
     if not total and not past:
-        past = _other_times_note(context, selection.where.meeting(search.condition), when)
+        past = _other_times_note(context, selection.where.meeting(search.condition), when, sought)
 
     def brief(thing: Row) -> Row:
         declared, matched = kinds[thing["kind"]], thing["matched"]
@@ -94,7 +94,7 @@ def _by_text(text: str) -> _Search:
     if not parse_mac(text):
         condition = any_of([Sql("key = ?", [text]), condition])
     wanted = fold(text)
-    name = folded_sql("name", wanted)
+    name = "lower(name)" if text.isascii() else folded_sql("name", wanted)
     return _Search(condition, Sql(f"{name} <> ?, NOT contains({name}, ?), {BY_NAME}", [wanted, wanted]))
 
 
@@ -199,7 +199,10 @@ def _field_with_span(kind: Kind, values: list[tuple[Column, str]], sought: Sough
     return "members" if kind.name in ("address_object", "port_object") and not is_named else "name"
 
 
-def _other_times_note(context: Context, where: Sql, at: datetime | None) -> list[str]:
+def _other_times_note(context: Context, where: Sql, at: datetime | None, sought: Sought | None) -> list[str]:
+    # Most old versions are those of clients, and whether one had this very address is already known.
+    if sought and not sought.is_port and not sought.span.size:
+        where = where.among("kind", kinds_with_role(context, "address") - {"client"})
     names = [f"{spell.kind} {spell.name}" for spell in spells_at_other_times(context, where, at)]
     if not names:
         return []

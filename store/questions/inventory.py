@@ -11,7 +11,7 @@ from store.asking.object_search import ADDRESS_HOLDERS, PORT_HOLDERS, stand_ins
 from store.asking.question import ALL_ROWS, Answer, At, Context, Controller, Limit, Offset, Row, Site
 from store.asking.selection import Selection, Sql, page, select
 from store.asking.text_search import any_of, has_any
-from store.asking.things import BY_NAME, as_of, brief_columns, by_position, load_things, parse_at
+from store.asking.things import BY_NAME, as_of, brief_columns, by_position, load_things, parse_at, versions
 from store.catalogue import Kind
 from store.wording import choose, commas, counted, listed
 
@@ -42,7 +42,7 @@ def inventory(
     when = parse_at(context, at)
     declared = context.snapshot.kinds[choose("kind", kind, context.snapshot.kinds)]
     selection = select(context, controller, site, declared.name)
-    conditions = Filter(context, declared, _view(declared, selection, when, []), controller, site).parse(where)
+    conditions = Filter(context, declared, versions(selection.where, when), controller, site).parse(where)
     picked = [_column_called(declared, name) for name in commas(fields)]
     groups = list(dict.fromkeys(field_called(declared, name) for name in commas(group_by)))
     sorts = _sorts(declared, sort, ["count"] if groups else [])
