@@ -55,20 +55,20 @@ def _newest_upgrade(context: Context, selection: Selection) -> _Occurrence | Non
     logged = _newest_logged(context, selection.feed_where.also(_IS_LOGGED_UPGRADE))
     where = selection.feed_where.also(IS_UPGRADE).also("old_value IS NOT NULL AND new_value IS NOT NULL")
     polled = context.snapshot.rows(
-        "SELECT observed_at, earliest_at, controller, if(kind = 'device', key, NULL), "
+        "SELECT least(latest_at, observed_at), earliest_at, controller, if(kind = 'device', key, NULL), "
         "concat(name, ' went from ', old_value, ' to ', new_value, '.') "
         f"FROM internal.change WHERE {where.text} ORDER BY observed_at DESC, earliest_at, name LIMIT 1",
         where.parameters,
     )
     if not polled:
         return logged
-    [(observed_at, earliest_at, controller, subject_key, description)] = polled
-    before_the_poll = observed_at - _INSTANT
+    [(latest_at, earliest_at, controller, subject_key, description)] = polled
+    before_it_was_seen = latest_at - _INSTANT
     if not logged or logged.just_before < earliest_at:
-        return _Occurrence(min(earliest_at, before_the_poll), controller, subject_key, description)
+        return _Occurrence(min(earliest_at, before_it_was_seen), controller, subject_key, description)
     if (logged.controller, logged.subject_key) == (controller, subject_key):
         # The entry may be written, or dated, after the poll that saw the new version.
-        return logged._replace(just_before=min(logged.just_before, before_the_poll))
+        return logged._replace(just_before=min(logged.just_before, before_it_was_seen))
     return logged
 
 

@@ -9,6 +9,8 @@ from store.asking.selection import Sql
 from store.flows.openings import Opening
 from store.flows.spans import common
 from store.flows.traffic import services_of
+from store.folding import fold
+from store.relations.address_spaces import may_join
 
 _PUBLISHED = re.compile(r"(?:.*:)?([0-9-]+)->[0-9-]+/(\w+)")
 _KVM = "52:54:00"
@@ -57,12 +59,11 @@ def paths(moment: Moment, where: Sql) -> list[InwardPath]:
 
 def vms_behind(moment: Moment, client_key: str, client_name: str, controller: str) -> list[Item]:
     """The API tells nothing of a VM's addresses, so all that can be matched is its name and KVM's MAC prefix."""
-    groups = moment.context.snapshot.address_groups
     return [
         vm
         for vm in moment.all("vm")
         if client_key.startswith(_KVM)
-        and groups[vm.controller] == groups[controller]
+        and may_join(moment.context.snapshot, controller, vm.controller)
         and _plain(vm.name) == _plain(client_name)
     ]
 
@@ -100,4 +101,4 @@ def _workloads(moment: Moment, opening: Opening, host: Host) -> list[Workload]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", fold(name))

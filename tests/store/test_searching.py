@@ -152,6 +152,21 @@ def test_inventory_compares_addresses_and_ports(filled, kind, where, expected):
     assert sorted(names(filled, "inventory", kind=kind, where=where)) == expected.split()
 
 
+def test_a_forwarded_range_is_found_on_a_polled_site(rig):
+    rig.row("port_forwards", "Minecraft").update(dst_port="3000-4000", fwd_port="3000-4000", enabled=True)
+    rig.poll()
+    assert names(rig, "exposure", text="3389") == ["Minecraft"]
+    assert names(rig, "inventory", kind="port_forward", where="outside_ports=3389") == ["Minecraft"]
+    texts = ("192.168.1.0/24", "tcp/32400", "192.168.1.1", "40")
+    assert [rig.answer("exposure", text=text).total for text in texts] == [3, 1, 0, 0]
+
+
+def test_an_object_is_not_taken_for_the_address_in_its_name(store):
+    moved = AddressObject(key="h", name="host_10.0.0.5", members=["10.0.0.6"])
+    write_all(store, {"address_object": [moved], "firewall_rule": [FirewallRule(key="r", sources=["h"])]})
+    assert names(store, "inventory", kind="firewall_rule", where="sources=10.0.0.5") == []
+
+
 def test_inventory_names_the_rules_that_match_only_through_objects(filled):
     def reply(where):
         return filled.ask("inventory", kind="firewall_rule", where=where)
