@@ -148,10 +148,12 @@ class Applications:
                     application = identify(usage, _application_of) or _OTHERS
                     uses[mac][application] = _Use(mac, application, *_bytes(usage))
         listing = Listing(trusts_empty=True)
-        # Clearing out the idle ones every hour would make a version of most of them every day.
-        if period.start // _WEEK == period.end // _WEEK:
+        kept = _condensed([list(own.values()) for own in uses.values()], most_series)
+        # Idle series are cleared out now and then. Each time leaves old versions, but every poll pays for the rest.
+        clear_every = _WEEK if len(kept) < most_series else 6 * _HOUR
+        if period.start // clear_every == period.end // clear_every:
             listing.if_absent = lambda fields: {}
-        for use in _condensed([list(own.values()) for own in uses.values()], most_series):
+        for use in kept:
             key = f"{use.mac}/{use.application}"
             is_named = use.application != _OTHERS
             title = self._name_of(use.application) or use.application if is_named else "other applications"
