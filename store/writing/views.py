@@ -120,8 +120,7 @@ def _outputs(column: Column, source: _Source) -> Iterator[Output]:
     if column.sql_type == "VARCHAR":
         yield Output(name, description, f'coalesce("{name}_names".name, {value})')
     else:
-        named = f'list_transform({value}, lambda item: coalesce("{name}_names".names[item], item))'
-        yield Output(name, description, named)
+        yield Output(name, description, f'coalesce("{name}_names".names, {value})')
     targets = " or ".join(f"{kind}.key" for kind in column.refers_to)
     yield Output(column.key_name, f"The same by key, to join with {targets}.", value)
 
@@ -146,13 +145,29 @@ def _from(kind: Kind, source: _Source) -> str:
             f"WHERE kind IN ({', '.join(map(_literal, column.refers_to))}) GROUP BY ALL"
         )
         alias = f'"{column.name}_names"'
-        match = f"{alias}.controller = t.controller"
         if column.sql_type == "VARCHAR":
-            match += f" AND {alias}.key = {_extracted(column)}"
+            match = f"{alias}.controller = t.controller AND {alias}.key = {_extracted(column)}"
         else:
-            names = f"SELECT controller, map(list(key), list(name)) AS names FROM ({names}) GROUP BY ALL"
+            names = _named_lists(kind, column, source, names)
+            match = f"{alias}.controller = t.controller AND {alias}.keys = (t.fields->>'{column.name}')"
         joins.append(f"LEFT JOIN ({names}) {alias} ON {match}")
     return f"{source.rows} t {' '.join(joins)} WHERE t.kind = '{kind.name}'"
+
+
+def _named_lists(kind: Kind, column: Column, source: _Source, names: str) -> str:
+    """Return a query for each list of keys that the column holds, as JSON text, with the same list by name.
+
+    A map of all names would be copied into every row, which takes gigabytes for thousands of rules and objects.
+    """
+    lists = (
+        f"SELECT DISTINCT controller, fields->>'{column.name}' AS keys FROM {source.rows} WHERE kind = '{kind.name}'"
+    )
+    members = "TRY_CAST(keys::JSON AS VARCHAR[])"
+    items = f"SELECT *, unnest({members}) AS key, generate_subscripts({members}, 1) AS place FROM ({lists})"
+    return (
+        "SELECT controller, keys, list(coalesce(name, key) ORDER BY place) AS names "
+        f"FROM ({items}) LEFT JOIN ({names}) USING (controller, key) GROUP BY controller, keys"
+    )
 
 
 def _sample_view(kind: Kind) -> View:
