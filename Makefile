@@ -27,6 +27,7 @@ clients: .venv/.test
 
 bench: .venv/.test
 	$(BIN)/python -m tests.benchmarks.run $(SIZES)
+	$(BIN)/python -m tests.benchmarks.bursts
 	$(BIN)/python -m tests.benchmarks.endurance
 ifdef PEERS
 	$(BIN)/python -m tests.benchmarks.peers $(PEER_PYTHON)

@@ -42,6 +42,7 @@ def read_audit(center: Center, domain: str, menus: set[str]) -> Listing:
     path = f"{PLATFORM}/domain/{quote(domain, safe='')}/audit"
     records = _walk_back(center, path, since, listing)
     saves = {key: record for key, record in records.items() if record.get("message") != "Page View"}
+    seen = set(seen)
     news = {key: record for key, record in saves.items() if key not in seen}
     menus |= {str(record.get("subSystem")) for record in news.values()}
     own = [record for record in news.values() if _belongs(record, domain, center.domains)]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from store.catalogue import Kind, Tracking
 from store.kinds.base import UNOBSERVED
-from store.writing.sameness import Sameness
+from store.writing.sameness import Sameness, is_named_like_an_id
 
 # Among a document's fields: the attributes that have never been observed.
 _UNSEEN = "_unseen"
@@ -46,7 +46,9 @@ def differences(
 ) -> Iterator[Difference]:
     pairs = {name: (old.fields.get(name), new.fields.get(name)) for name in kind.columns}
     differing = [
-        name for name, (before, after) in pairs.items() if before != after and not sameness.same(before, after)
+        name
+        for name, (before, after) in pairs.items()
+        if before != after and not sameness.same(before, after, is_reference=bool(kind.columns[name].refers_to))
     ]
     # Seeing a field for the first time says nothing about when it got its value.
     edited = old.fields.keys() & differing
@@ -59,13 +61,13 @@ def differences(
         yield Difference(f"attributes.{dotted}", before, after, "config" if is_news else "quiet")
 
 
-def _by_path(old: Any, new: Any, sameness: Sameness) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+def _by_path(old: Any, new: Any, sameness: Sameness, field: str = "") -> Iterator[tuple[tuple[str, ...], Any, Any]]:
     if old == new:
         return
     if all(isinstance(side, dict) or side is None for side in (old, new)):
         old, new = old or {}, new or {}
         for name in sorted(old.keys() | new.keys()):
-            for path, before, after in _by_path(old.get(name), new.get(name), sameness):
+            for path, before, after in _by_path(old.get(name), new.get(name), sameness, name):
                 yield (name, *path), before, after
-    elif not sameness.same(old, new):
+    elif not sameness.same(old, new, is_named_like_an_id(field)):
         yield (), old, new

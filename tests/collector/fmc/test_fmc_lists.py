@@ -124,13 +124,15 @@ def test_one_empty_list_among_several_is_doubted(rig, path):
 
 def test_a_400_from_a_list_that_had_rows_is_retried_and_keeps_the_window(rig):
     read_at = rig.poll()
+    saved_at = rig.estate.now.replace(microsecond=0)
     rig.estate.edit("hosts", "web-1", "bob", value="10.0.0.1")
     rig.api.overrides["networkaddresses"] = Response.json({}, 400)
     rig.poll()
     assert rig.troubles()["address_object"] == "partial"
     rig.api.overrides.clear()
     rig.poll()
-    assert rig.one("SELECT earliest_at, actor FROM change WHERE category = 'config'") == (read_at, "bob")
+    change = rig.one("SELECT polled_after, earliest_at, actor FROM internal.change WHERE category = 'config'")
+    assert change == (read_at, saved_at, "bob")
 
 
 def test_a_lasting_fault_is_asked_about_ever_less_often(rig):
