@@ -119,6 +119,9 @@ class Source(Protocol):
 
     def read_all(self, poll: Poll) -> None: ...
 
+    def read_identity(self, poll: Poll) -> None:
+        """Read only what tells which controller this is: its instance id and its hardware."""
+
     def interrupt(self) -> None:
         """From another thread: make `read_all` raise StoppingError at once."""
 

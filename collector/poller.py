@@ -14,14 +14,17 @@ from collector.errors import StoppingError
 from collector.fmc.source import FmcSource
 from collector.logs import describe_crash
 from collector.poll import Poll, Source
+from collector.roster import Roster
 from collector.settings import ControllerSettings, Credentials
 from collector.transport.scrubbed_json import scrubbing_with
 from collector.unifi.source import UnifiSource
 from collector.unraid.source import UnraidSource
 from store.errors import StoreError
 from store.fingerprints import Fingerprinter
-from store.writing.batch import Batch, Recollection
+from store.writing.batch import NO_SITE, Batch, Failure, Reading, Recollection
 from store.writing.ingest import Outcome
+from store.writing.marks import marks_in
+from store.writing.recognition import AnotherControllerError, SecondEntryError
 from store.writing.writer import Writer
 
 log = structlog.get_logger()
@@ -47,7 +50,13 @@ class PollResult(NamedTuple):
 
 class Poller:
     def __init__(
-        self, name: str, settings: ControllerSettings, credentials: Credentials, writer: Writer, clock: Clock
+        self,
+        name: str,
+        settings: ControllerSettings,
+        credentials: Credentials,
+        writer: Writer,
+        clock: Clock,
+        roster: Roster | None = None,
     ) -> None:
         self.name, self.interval = name, settings.interval
         self._settings, self._writer, self._clock = settings, writer, clock
@@ -55,6 +64,11 @@ class Poller:
             self._source = SOURCES[settings.type](settings, credentials, clock, writer.fingerprint)
         self.latest: PollResult | None = None
         self._running: Poll | None = None
+        self._roster = roster or Roster({name: settings.type})
+        # Until then, each poll begins with a few requests that tell which controller this is.
+        self._is_recognised = False
+        self._was_refused = False
+        self._second_entry: SecondEntryError | None = None
         if settings.insecure:
             log.warning("insecure = true: anyone on the path can pose as this controller", controller=name)
 
@@ -63,10 +77,14 @@ class Poller:
         with structlog.contextvars.bound_contextvars(controller=self.name, poll=secrets.token_hex(4)):
             try:
                 statuses, is_down = self._poll(is_full, started)
+            except SecondEntryError as error:
+                log.error("not polled", error=str(error))
+                is_down = True
             except StoreError as error:
                 log.error("poll not stored", error=str(error))
             except Exception as error:
                 log.error("poll crashed", **describe_crash(error))
+        self._roster.announce(self.name, None)
         self._running = None
         self.latest = PollResult(statuses, is_down, self._clock.now(), self._clock.monotonic() - started)
         return self.latest
@@ -85,15 +103,68 @@ class Poller:
         self._source.close()
 
     def _poll(self, is_full: bool, started: float) -> tuple[Counter[str], bool]:
-        batch = Batch(self.name, self._settings.type, self._clock.now(), self._settings.group)
-        poll = self._running = Poll(batch, self._writer.recall(self.name), self.interval, self._clock, is_full=is_full)
-        # Each finished read is whole in itself, so those are kept when a stop cuts the poll short.
-        with contextlib.suppress(StoppingError):
-            self._source.read_all(poll)
-            poll.work_on_backlog()
-        outcome = self._writer.write(batch)
+        """Return how many reads had each status, and whether the controller counts as down."""
+        if self._second_entry:
+            raise self._second_entry.with_traceback(None)
+        try:
+            if not self._is_recognised:
+                self._recognise()
+            poll = self._running = self._new_poll(is_full)
+            # Each finished read is whole in itself, so those are kept when a stop cuts the poll short.
+            with contextlib.suppress(StoppingError):
+                self._source.read_all(poll)
+                poll.work_on_backlog()
+            outcome = self._writer.write(poll.batch)
+            self._is_recognised = self._is_recognised or poll.has_succeeded
+        except AnotherControllerError as error:
+            self._is_recognised = False
+            self._was_refused = True
+            poll = self._refused_poll(str(error))
+            outcome = self._writer.write(poll.batch)
+        except SecondEntryError as error:
+            self._second_entry = error
+            self._writer.set_aside(self.name, error.first_name, self._clock.now())
+            raise
         _report(outcome, poll.recollection, self._clock.monotonic() - started)
         return Counter(row.status for row in outcome.polls), not poll.has_succeeded
+
+    def _new_poll(self, is_full: bool) -> Poll:
+        settings = self._settings
+        batch = Batch(self.name, settings.type, self._clock.now(), settings.group, replacement=settings.replacement)
+        return Poll(batch, self._writer.recall(self.name), self.interval, self._clock, is_full=is_full)
+
+    def _recognise(self) -> None:
+        """Find out which controller this is before a whole poll is spent on it, where there is cause to ask."""
+        stored = self._writer.histories(self._settings.type)
+        own = stored.get(self.name)
+        if own:
+            self._roster.announce(self.name, None)
+            has_cause = self._was_refused or own.same_as is not None
+        else:
+            has_cause = bool(stored) or self._roster.has_others_like(self.name)
+        if not has_cause:
+            return
+        probe = self._new_poll(is_full=True)
+        with contextlib.suppress(StoppingError):
+            self._source.read_identity(probe)
+        if not own:
+            marks = marks_in(probe.batch)
+            self._roster.announce(self.name, marks)
+            if first_name := self._roster.earlier_entry(self.name, marks):
+                raise SecondEntryError(self.name, first_name)
+        if former_name := self._writer.recognise(probe.batch):
+            log.info("renamed: its history carries on", former_name=former_name)
+
+    def _refused_poll(self, reason: str) -> Poll:
+        """Return a poll in which every kind failed, so that answers say why they are not up to date."""
+        poll = self._new_poll(is_full=False)
+        failure = Failure("failed", reason)
+        poll.batch.readings = [
+            Reading(kind, site, failure, self._clock.now(), self.interval)
+            for site, kind in poll.recollection.last_attempt_at
+            if site == NO_SITE or site in poll.recollection.sites
+        ]
+        return poll
 
 
 def _report(outcome: Outcome, recollection: Recollection, seconds: float) -> None:

@@ -117,6 +117,7 @@ class ControllerSettings(BaseModel):
     timeout: Period = timedelta(seconds=30)
     max_response_mib: Positive = 64
     group: str | None = None
+    replacement: str | None = None
 
     @field_validator("type")
     @classmethod
@@ -148,6 +149,13 @@ class ControllerSettings(BaseModel):
         if not re.fullmatch("[0-9a-f]{64}", digits):
             raise ValueError("give the certificate's SHA-256 fingerprint: 64 hex digits, with or without colons")
         return digits
+
+    @field_validator("replacement")
+    @classmethod
+    def _replacement_code(cls, text: str) -> str:
+        if not re.fullmatch("[0-9a-f]{8}", code := text.strip().lower()):
+            raise ValueError("give the code of eight characters that the collector printed when it refused the poll")
+        return code
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

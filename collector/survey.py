@@ -37,8 +37,8 @@ _WRONG_PLACE = (
 
 def survey(
     settings: ControllerSettings, credentials: Credentials, clock: Clock, on_read: Callable[[Reading], bool]
-) -> list[Reading]:
-    """`on_read` says whether to go on."""
+) -> Batch:
+    """Return one poll, which is not stored. `on_read` says whether to go on."""
 
     def after(reading: Reading) -> None:
         if not on_read(reading):
@@ -49,7 +49,7 @@ def survey(
     source = SOURCES[settings.type](settings, credentials, clock, Fingerprinter(secrets.token_bytes(32)))
     with contextlib.closing(source), contextlib.suppress(StoppingError):
         source.read_all(poll)
-    return batch.readings
+    return batch
 
 
 def advice(product: str, status: str, error: str, *, is_all: bool) -> str | None:

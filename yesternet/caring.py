@@ -111,8 +111,10 @@ def shell(places: Places, arguments: tuple[str, ...]) -> None:
 @click.pass_obj
 def forget(places: Places, controller: str, yes: bool) -> None:
     """Delete all of one controller's history, for good. The collector must be stopped."""
+    from collector.logs import configure_logging
     from store.writing.writer import Writer
 
+    configure_logging("info")
     with explaining_errors():
         if controller not in (known := _controllers_in(places.store)):
             raise unknown("controller", controller, known)

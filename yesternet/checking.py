@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import click
 
 from collector.clock import SystemClock
-from collector.settings import ControllerSettings, SettingError
+from collector.settings import SettingError
 from collector.survey import advice, survey
 from store.asking.cells import printable
 from store.asking.coverage import is_overdue
@@ -18,7 +18,9 @@ from store.layout import Layout
 from store.reading.reader import Reader
 from store.reading.snapshot import Feed
 from store.wording import choose
-from store.writing.batch import Reading
+from store.writing.batch import Batch, Reading
+from store.writing.marks import marks_in
+from store.writing.recognition import AnotherControllerError, SecondEntryError, histories, recognise
 from yesternet.places import Places
 
 _MARKS = {
@@ -39,6 +41,7 @@ def check(places: Places, names: tuple[str, ...], *, evict: bool) -> bool:
     except BadArgumentError as error:
         raise click.UsageError(str(error)) from None
     verdicts = []
+    contacted: dict[str, Batch] = {}
     for name in chosen:
         settings = controllers[name]
         click.secho(f"{name} ({settings.type}, {settings.url})", bold=True)
@@ -54,27 +57,54 @@ def check(places: Places, names: tuple[str, ...], *, evict: bool) -> bool:
             click.echo("  This is what the collector last saw:")
             verdicts.append(print_outcomes(settings.type, ((feed.kind, feed.status, feed.error) for feed in feeds)))
         else:
-            verdicts.append(_contact(settings))
+            verdicts.append(_contact(places, name, contacted))
     return all(verdicts)
 
 
-def _contact(settings: ControllerSettings) -> bool:
+def _contact(places: Places, name: str, contacted: dict[str, Batch]) -> bool:
+    """Poll a controller, print how that went and add the poll to `contacted`. Return whether nothing failed."""
+    settings = places.controllers[name]
+
     def show_progress(reading: Reading) -> bool:
         if sys.stderr.isatty():
             click.echo(f"  read {reading.kind}\x1b[K\r", nl=False, err=True)
         return True
 
     try:
-        readings = survey(settings, settings.credentials(), SystemClock(), show_progress)
+        batch = survey(settings, settings.credentials(), SystemClock(), show_progress)
     except SettingError as error:
         click.secho(f"  failed: {error}.", fg="red")
         return False
     finally:
         if sys.stderr.isatty():
             click.echo("\x1b[K", nl=False, err=True)
-    return print_outcomes(
-        settings.type, ((reading.kind, reading.result.status, reading.result.error) for reading in readings)
-    )
+    outcomes = ((reading.kind, reading.result.status, reading.result.error) for reading in batch.readings)
+    went_well = print_outcomes(settings.type, outcomes)
+    batch.controller = name
+    batch.replacement = settings.replacement
+    try:
+        _check_identity(places, batch, contacted)
+    except (AnotherControllerError, SecondEntryError) as error:
+        click.secho(f"  failed: {str(error).removesuffix('.')}.", fg="red")
+        return False
+    contacted[name] = batch
+    return went_well
+
+
+def _check_identity(places: Places, batch: Batch, contacted: dict[str, Batch]) -> None:
+    """Raise what the collector would, if it would not store this poll."""
+    stored = {}
+    with contextlib.suppress(StoreError), Reader(places.store) as reader, reader.snapshot().cursor() as cursor:
+        stored = {
+            name: history._replace(is_in_config=name in places.controllers)
+            for name, history in histories(cursor, batch.type).items()
+        }
+    if former_name := recognise(batch, stored).former_name:
+        click.echo(f"  It is stored as {former_name}. That history carries on when the collector next starts.")
+    if batch.controller not in stored:
+        for name, earlier in contacted.items():
+            if earlier.type == batch.type and marks_in(batch).duplicates(marks_in(earlier)):
+                raise SecondEntryError(batch.controller, name)
 
 
 def print_outcomes(product: str, outcomes: Iterable[tuple[str, str, str | None]]) -> bool:

@@ -11,6 +11,7 @@ from collector.clock import SystemClock
 from collector.health import write_health
 from collector.notifications.notifier import Notifier
 from collector.poller import Poller
+from collector.roster import Roster
 from collector.service import Service
 from store.errors import StoreError
 from store.layout import Layout
@@ -44,9 +45,10 @@ def collect(places: Places, log_level: str, *, once: bool) -> bool:
     try:
         with Writer(places.store) as writer:
             pollers = []
+            roster = Roster({name: settings.type for name, settings in controllers.items()})
             for name, settings in controllers.items():
                 with places.blaming(f"controllers.{name}"):
-                    pollers.append(Poller(name, settings, credentials[name], writer, SystemClock()))
+                    pollers.append(Poller(name, settings, credentials[name], writer, SystemClock(), roster))
             writer.retire_all_but(controllers, datetime.now(UTC))
 
             def after_publish() -> None:

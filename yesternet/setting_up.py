@@ -136,7 +136,8 @@ def _test_login(settings: ControllerSettings, secret_key: str) -> str:
     except SettingError as error:
         raise ConfigError(f"{error}.") from None
     click.echo("Testing the login...")
-    readings = survey(settings, credentials, SystemClock(), lambda reading: reading.result.status == "forbidden")
+    batch = survey(settings, credentials, SystemClock(), lambda reading: reading.result.status == "forbidden")
+    readings = batch.readings
     if readings[-1].result.status not in ("ok", "partial"):
         print_outcomes(settings.type, ((one.kind, one.result.status, one.result.error) for one in readings))
         raise click.ClickException("Nothing was written.")

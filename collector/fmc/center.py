@@ -48,7 +48,9 @@ class Center(Remembering):
             return Site(key=key, name=re.sub(r"\s*[/\\>]\s*", "/", row["name"]))
 
         listing = map_rows(self.whole(f"{PLATFORM}/info/domain"), lambda row: row["uuid"], to_site, Listing())
-        if listing.unread or not listing.entities:
+        # Rows are shared out among the domains, so a domain that a junk row may hide would move them to another.
+        may_hide_one = listing.passed_over and set(self.domains) - {site.key for site in listing.entities}
+        if listing.unread or may_hide_one or not listing.entities:
             raise ReadError("the list of domains is empty or damaged")
         self.domains = [site.key for site in sorted(listing.entities, key=_from_the_top)]
         listing.cursor = json.dumps(self.domains)
@@ -81,14 +83,15 @@ class Center(Remembering):
             order = self.domains[::-1] if path.startswith(_LISTED_ABOVE) else self.domains
             for other in order[: order.index(domain)]:
                 taken |= {str(row.get("id")) for row in self.listed(other, path, **query)}
-        return [
+        own = [
             row
             for row, owner in zip(rows, owners, strict=True)
-            # A row that is too damaged to place could be any domain's, and must keep each from removing anything.
-            if owner == domain
-            or row.keys().isdisjoint(("id", "name"))
-            or (owner not in self.domains and str(row.get("id")) not in taken)
+            if not _is_junk(row)
+            and (owner == domain or (owner not in self.domains and str(row.get("id")) not in taken))
         ]
+        # A row that is too damaged to place could be that of any domain which has such rows.
+        junk = list(filter(_is_junk, rows))
+        return own + junk if own or len(junk) == len(rows) else []
 
     def merged(
         self,
@@ -127,6 +130,9 @@ class Center(Remembering):
 
         The things of such a list name their owner in `owner_field`, or are the owner's rules, or are not stored.
         """
+        if _is_junk(thing):
+            # Junk owns nothing. If it was a thing until now, the loss of that thing's list is doubted.
+            return None
         part = f"{thing.get('id')}/{inner}"
         try:
             if not thing.get("id"):
@@ -166,6 +172,10 @@ def leave_owner_unread(listing: Listing, owner: Row, owner_field: str = "") -> N
     listing.unread.append(UNIDENTIFIED)
     listing.unread_policies.add(str(key))
     listing.hide(lambda fields: not key or fields.get(owner_field) == key)
+
+
+def _is_junk(row: Row) -> bool:
+    return row.keys().isdisjoint(("id", "name"))
 
 
 def _owner(row: Row) -> str:

@@ -32,6 +32,7 @@ _INTERFACE_TYPES = ("physical", "sub", "etherchannel", "vlan", "bridgegroup", "r
 def read_system(center: Center) -> Listing:
     def to_system(key: str, row: Row) -> System:
         center.poll.batch.version = str(row["serverVersion"])
+        center.poll.batch.instance_id = row["uuid"] if isinstance(row.get("uuid"), str) else None
         attributes = center.references.attributes({"hostName": row.get("hostname")})
         return System(key=key, name="FMC", version=row["serverVersion"], attributes=attributes)
 

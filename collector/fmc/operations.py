@@ -25,9 +25,11 @@ _HEALTH = {"GREEN": "ok", "RECOVERED": "ok", "YELLOW": "warning", "RED": "error"
 def read_undeployed(center: Center, domain: str, *, with_details: bool) -> Listing:
     """Old and new values are left out: the FMC puts secrets among them."""
     listing = Listing(trusts_empty=_are_all_deployed(center, domain))
-    rows = [row for row in center.own(domain, _DEPLOYABLE) if row.get("upToDate") is not True]
+    stale_rows = (row for row in center.own(domain, _DEPLOYABLE) if row.get("upToDate") is not True)
+    # 7.2 gives these rows no id of their own.
+    rows = [{"id": nested(row, "device").get("id")} | row for row in stale_rows]
     pending = {}
-    for row in rows if with_details else ():
+    for row in [row for row in rows if row["id"]] if with_details else ():
         with contextlib.suppress(ForbiddenError, UnsupportedError):
             pending[str(row.get("id"))] = center.listed(domain, _DEPLOYABLE, row.get("id"), "pendingchanges")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from collector.errors import ForbiddenError, ReadError, UnsupportedError
 from collector.fmc.session import Session
-from collector.mapping import Row, nested, objects
+from collector.mapping import Row, nested
 
 _PASSING = re.compile(rb"try again|retry the operation", re.IGNORECASE)
 
@@ -34,17 +34,15 @@ def read_page(session: Session, path: str, query: dict[str, Any]) -> tuple[list[
     body = read_body(session, path, {"expanded": "true"} | query)
     items, count = body.get("items", []), nested(body, "paging").get("count")
     # An empty list has no items, but it does have a count.
-    if (
-        not isinstance(items, list)
-        or len(objects(items)) < len(items)
-        or (type(count) is not int and "items" not in body)
-    ):
+    if not isinstance(items, list) or (type(count) is not int and "items" not in body):
         raise ReadError("the answer is not a list")
-    if not all(isinstance(item.get("id", ""), str) for item in items):
-        raise ReadError("a row has no usable identifier")
-    # A poll holds every row, and nothing reads these.
+    # Junk keeps its place, so that the pages still add up, and is passed over when the rows are mapped.
+    items = [item if isinstance(item, dict) else {} for item in items]
     for item in items:
+        # A poll holds every row, and nothing reads these.
         item.pop("links", None)
+        if not isinstance(item.get("id", ""), str):
+            del item["id"]
     return items, count if type(count) is int else len(items)
 
 

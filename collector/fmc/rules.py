@@ -66,7 +66,8 @@ def _rules_of(center: Center, domain: str, collection: str, listing: Listing) ->
         key = str(policy.get("id"))
         if (rows := center.inside(listing, domain, path, policy, _RULE_LISTS[collection])) is None:
             continue
-        rows.sort(key=lambda row: number(metadata(row).get("ruleIndex")) or 0)
+        own += [row for row in rows if "id" not in row]
+        rows = sorted((row for row in rows if "id" in row), key=lambda row: number(metadata(row).get("ruleIndex")) or 0)
         # Only a policy with a parent can list rules that are not its own.
         has_parent = bool(metadata(policy).get("parentPolicy"))
         named = {str(row.get("id")): nested(metadata(row), "accessPolicy").get("id") for row in rows}

@@ -49,9 +49,7 @@ class FmcSource:
         self._schedule = Schedule()
 
     def read_all(self, poll: Poll) -> None:
-        center = Center(self._session, References(self._fingerprint), poll, self._settings.page_size)
-        poll.read("system", NO_SITE, partial(devices.read_system, center))
-        poll.read("site", NO_SITE, center.read_domains)
+        center = self._begin(poll)
         # First, so that a save made during this poll is seen by the next.
         menus: set[str] = set()
         for domain in center.domains:
@@ -74,6 +72,19 @@ class FmcSource:
             self._schedule.note(poll, (domain, kind), center.read(kind, domain, configuration[kind], interval))
         if due and poll.has_succeeded:
             poll.read("mention", NO_SITE, center.references.read_mentions, interval)
+
+    def read_identity(self, poll: Poll) -> None:
+        # A poll that was refused was not stored, so whatever it read is due again.
+        self._schedule = Schedule()
+        center = self._begin(poll)
+        for domain in center.domains:
+            center.read("device", domain, devices.read_devices)
+
+    def _begin(self, poll: Poll) -> Center:
+        center = Center(self._session, References(self._fingerprint), poll, self._settings.page_size)
+        poll.read("system", NO_SITE, partial(devices.read_system, center))
+        poll.read("site", NO_SITE, center.read_domains)
+        return center
 
     def interrupt(self) -> None:
         self._session.transport.interrupt()

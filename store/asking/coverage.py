@@ -66,6 +66,26 @@ def retirement_notes(context: Context, feeds: list[Feed]) -> list[str]:
     )
 
 
+def second_history_notes(context: Context, selection: Selection, before: datetime | None = None) -> list[str]:
+    """Return a note on each history that is left out because its controller is here under another name.
+
+    With `before`, only on those that reach further back than that other name does.
+    """
+    shown = {feed.controller for feed in selection.feeds}
+    notes = []
+    for name, first_name in context.snapshot.same_as.items():
+        if name in shown and first_name in shown:
+            notes.append(f"{name} and {first_name} are one controller, so whatever both hold is counted twice.")
+        elif first_name in shown and (not before or _began(context, name) < _began(context, first_name) > before):
+            notes.append(f"{name} is another history of {first_name}, and is left out; controller={name} asks it.")
+    return notes
+
+
+def _began(context: Context, controller: str) -> datetime:
+    own = (feed.first_good_at for feed in context.snapshot.feeds if feed.controller == controller)
+    return min(filter(None, own), default=context.now)
+
+
 def age_note(context: Context, feeds: list[Feed]) -> str:
     polls = [feed.last_good_at for feed in feeds if feed.last_good_at and not feed.retired_at]
     if not polls:
@@ -99,6 +119,7 @@ def window_notes(
             for (_, at), group in began.items()
         ]
     )
+    notes += second_history_notes(context, selection, before=since)
     notes += gap_notes(context, selection, since, until, most_gaps)
     if any(not feed.retired_at for feed in feeds):
         ended = [
@@ -169,9 +190,10 @@ def require_collected(context: Context, selection: Selection, by: datetime | Non
             f"{format_time(kept, context.now)}. {zone_note(context.now)}"
         )
     if by and by < min(baselines):
+        others = second_history_notes(context, selection, before=by)
         raise NothingKnownError(
             f"{format_time(by, context.now)} was not collected: collection of {what} began at "
-            f"{shown_baseline(context, min(baselines))}. {zone_note(context.now)}"
+            + " ".join([f"{shown_baseline(context, min(baselines))}.", *others, zone_note(context.now)])
         )
 
 

@@ -8,7 +8,7 @@ from store.asking.things import load_things, summary
 from store.asking.times import Window
 
 # What came and went leaves nothing, and what only came or only went is that one row. What went and came back keeps
-# both rows, because the log does not compare it with what it was before.
+# both rows, beside whatever is different about it.
 _NET = """(
     SELECT max(observed_at) AS observed_at, min(earliest_at) AS earliest_at, max(latest_at) AS latest_at, entity_id,
         controller, site, kind, arg_max(key, observed_at) AS key, arg_max(name, observed_at) AS name, op, category,

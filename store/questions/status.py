@@ -1,7 +1,15 @@
 from collections import Counter
 from datetime import datetime
 
-from store.asking.coverage import age_note, gap_notes, grouped, is_overdue, retirement_notes, shown_baseline
+from store.asking.coverage import (
+    age_note,
+    gap_notes,
+    grouped,
+    is_overdue,
+    retirement_notes,
+    second_history_notes,
+    shown_baseline,
+)
 from store.asking.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site
 from store.asking.selection import Selection, select
 from store.asking.times import format_time, parse_time
@@ -61,6 +69,10 @@ def status(
     notes = gap_notes(context, selection, start, None, most=10)
     if tally["overdue"]:
         notes.append("Overdue kinds have missed polls. Is the collector running?")
+    for (name, kind), group in grouped(feeds, lambda feed: (feed.controller, feed.kind)).items():
+        if count := sum(feed.passed_over for feed in group):
+            notes.append(f"{name} {kind}: passed over {counted(count, 'row')} without an identifier.")
+    notes += second_history_notes(context, selection)
     if baselines := [feed.first_good_at for feed in feeds if feed.first_good_at]:
         began = "History is kept from" if context.snapshot.kept_from else "Collection began at"
         notes.append(f"{began} {shown_baseline(context, min(baselines))}.")

@@ -25,6 +25,8 @@ class Feed(NamedTuple):
     first_good_at: datetime | None
     last_good_at: datetime | None
     retired_at: datetime | None
+    # Rows of the last good poll that had no identifier.
+    passed_over: int = 0
 
 
 class Snapshot:
@@ -84,7 +86,9 @@ class Snapshot:
     @cached_property
     def feeds(self) -> list[Feed]:
         """Where history is limited, it begins no earlier than what is kept."""
-        feeds = [Feed(*row) for row in self.rows(f"SELECT {', '.join(Feed._fields)} FROM internal.feed")]
+        feed_table = "(SELECT *, coalesce((memory->>'passed_over')::BIGINT, 0) AS passed_over FROM internal.feed)"
+        query = f"SELECT {', '.join(Feed._fields)} FROM {feed_table}"
+        feeds = [Feed(*row) for row in self.rows(query)]
         if kept := self.kept_from:
             return [feed._replace(first_good_at=feed.first_good_at and max(feed.first_good_at, kept)) for feed in feeds]
         return feeds

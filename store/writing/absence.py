@@ -31,6 +31,8 @@ def out_of_sight(
     # A row that is damaged for the first time may have any one's place. If the next poll has it too, it is junk.
     if memory.sees_new_damage(listing):
         return OutOfSight(unread, set(others))
+    # Those that went when such a row came stay while it may be theirs: it has their name, or nothing else is listed.
     texts = {text.removeprefix("/") for row in listing.passed_over for text in row}
-    recognised = {key for key, thing in others.items() if key in memory.overdue and {key, thing.name} & texts}
-    return OutOfSight(unread, recognised)
+    has_only_junk = bool(listing.passed_over) and not listing.entities
+    held_before = {key: thing for key, thing in others.items() if key in memory.overdue}
+    return OutOfSight(unread, {key for key, thing in held_before.items() if has_only_junk or {key, thing.name} & texts})

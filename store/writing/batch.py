@@ -147,6 +147,8 @@ class Batch:
     version: str | None = None
     # The id that the controller's software gives itself. Clones share it, and a reinstallation changes it.
     instance_id: str | None = None
+    # From the config: the code of hardware that has taken this controller's place.
+    replacement: str | None = None
     readings: list[Reading] = field(default_factory=list)
 
 

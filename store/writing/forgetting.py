@@ -20,6 +20,7 @@ def copy_all_but(connection: DuckDBPyConnection, source: Path, controller: str) 
     """Into an empty store of the same format."""
     with attached_as_old(connection, source):
         _copy_rows(connection, controller)
+    connection.execute("UPDATE internal.controller SET same_as = NULL WHERE same_as = ?", [controller])
 
 
 def _copy_rows(connection: DuckDBPyConnection, controller: str) -> None:

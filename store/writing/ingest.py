@@ -153,13 +153,22 @@ class Ingest:
 
     def _register_controller(self) -> None:
         batch = self._batch
-        row = (batch.controller, batch.type, batch.group, None)
-        own_row = "FROM internal.controller WHERE controller = ?"
         stored = self._connection.execute(
-            f"SELECT controller, type, address_group, retired_at {own_row}", row[:1]
+            "SELECT type, address_group, retired_at, instance_id FROM internal.controller WHERE controller = ?",
+            [batch.controller],
         ).fetchall()
-        if stored and stored[0][1] != self._batch.type:
-            raise StoreError(f"The store knows {row[0]} as type {stored[0][1]}. Give this controller another name.")
-        if stored != [row]:
-            self._connection.execute(f"DELETE {own_row}", row[:1])
-            self._connection.execute("INSERT INTO internal.controller VALUES (?, ?, ?, ?, NULL, NULL)", row)
+        product, group, retired_at, instance_id = stored[0] if stored else (batch.type, None, None, None)
+        if product != batch.type:
+            raise StoreError(
+                f"The store knows {batch.controller} as type {product}. Give this controller another name."
+            )
+        if not stored:
+            self._connection.execute(
+                "INSERT INTO internal.controller (controller, type) VALUES (?, ?)", [batch.controller, batch.type]
+            )
+        if retired_at or (group, instance_id) != (batch.group, batch.instance_id or instance_id):
+            self._connection.execute(
+                "UPDATE internal.controller SET address_group = ?, retired_at = NULL, instance_id = ? "
+                "WHERE controller = ?",
+                [batch.group, batch.instance_id or instance_id, batch.controller],
+            )

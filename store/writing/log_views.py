@@ -11,8 +11,8 @@ LOG_VIEWS = (
         "What differed between polls: one row for an addition, removal or move; one per field for an edit.",
         (
             Output("observed_at", "Start of the poll that saw it; equals the new version's valid_from."),
-            Output("earliest_at", "It happened after this: the previous good poll of the thing."),
-            Output("latest_at", "It happened before this: the end of the read that saw it."),
+            Output("earliest_at", "It happened at or after this: the previous good poll, or its time in the log."),
+            Output("latest_at", "It happened by this: the end of the read that saw it, or its time in the log."),
             *PLACE,
             _KIND,
             Output("key", "The thing's key."),

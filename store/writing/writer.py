@@ -22,6 +22,7 @@ from store.folders import sync_folder, write_through
 from store.kinds import KINDS
 from store.kinds.base import Entity
 from store.layout import BLOCK_BYTES, OFFLINE, Layout
+from store.writing import recognition
 from store.writing.batch import Batch, Fields, Recollection
 from store.writing.forgetting import copy_all_but
 from store.writing.ingest import Ingest, Outcome
@@ -99,10 +100,40 @@ class Writer:
             rows = self._connection().execute(query, [controller, kind]).fetchall()
         return {key: json.loads(fields) for key, fields in rows}
 
+    def histories(self, product: str) -> dict[str, recognition.History]:
+        """Return the stored controllers of one type, by name."""
+        with self._in_turn():
+            return recognition.histories(self._connection(), product)
+
+    def recognise(self, batch: Batch) -> str | None:
+        """Hand this controller the history that it had under a former name, and return that name.
+
+        The batch is not stored. Raises if it is of another controller, or of one that is collected already.
+        """
+        with self._in_turn():
+            connection = self._connection()
+            connection.begin()
+            found = recognition.recognise(batch, recognition.histories(connection, batch.type))
+            recognition.apply(connection, batch, found)
+            connection.commit()
+            return found.former_name
+
+    def set_aside(self, controller: str, first_name: str, now: datetime) -> None:
+        """Mark a controller's history, if it has one, as a second history of another."""
+        with self._in_turn():
+            recognition.set_aside(self._connection(), controller, first_name, now)
+
     def write(self, batch: Batch) -> Outcome:
         with self._in_turn():
             connection = self._connection()
             connection.begin()
+            found = recognition.recognise(batch, recognition.histories(connection, batch.type))
+            if found.former_name:
+                # It was polled as if for the first time, so it repeats the logs and traffic that are stored.
+                raise StoreError(
+                    f"{batch.controller} was called {found.former_name}; the next poll carries on from it."
+                )
+            recognition.apply(connection, batch, found)
             redate_future_polls(connection, batch.started_at)
             outcome = Ingest(connection, self._kinds, self.fingerprint, batch).run()
             connection.commit()

@@ -6,9 +6,12 @@ import socket
 import pytest
 from click.testing import CliRunner
 
+from collector.poller import Poller
 from simulator.fmc.api import Api as FmcApi
 from simulator.fmc.office import office
 from simulator.server import Response, serve
+from simulator.unifi.console import Console
+from simulator.unifi.generated import generated_site
 from store.writing.writer import Writer
 from tests.rig import api_error
 from yesternet.cli import main
@@ -128,3 +131,27 @@ def test_check_explains_an_fmcs_role_and_leaves_a_running_collectors_session_alo
     assert (result.exit_code, api.logins, api.logouts) == (0, 1, 1)
     assert "forbidden: undeployed\n" in result.output
     assert "need the right to deploy" in result.output
+
+
+def test_check_says_when_an_entry_is_a_second_one_or_leads_elsewhere(path, console, clock, served):
+    def section(name, app):
+        endpoint = served(app)
+        keys = {"type": "unifi", "url": endpoint.url, "fingerprint": endpoint.fingerprint, "api_key": app.api_key}
+        return f"[controllers.{name}]\n" + "".join(f'{key} = "{value}"\n' for key, value in keys.items())
+
+    path.write_text(section("home", console) + section("again", console))
+    result = run(path, "check")
+    assert (result.exit_code, "again is the same controller as home" in result.output) == (1, True)
+
+    home = load_config(path).controllers["home"]
+    with Writer(path.parent / "data") as writer:
+        with contextlib.closing(Poller("home", home, home.credentials(), writer, clock)) as poller:
+            poller.poll()
+        writer.publish()
+    path.write_text(section("house", console))
+    result = run(path, "check")
+    assert (result.exit_code, "It is stored as home" in result.output) == (0, True)
+    other = Console([generated_site("default", devices=3, clients=1, seed=7, now=clock.now())], clock.now)
+    path.write_text(section("home", other))
+    result = run(path, "check")
+    assert (result.exit_code, "url leads to another controller" in result.output) == (1, True)
