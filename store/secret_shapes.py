@@ -48,6 +48,7 @@ _INTRODUCTIONS = (
     r"\b(?:sshpass|mysql\w{0,5}|mariadb|docker login)\b[^\n]{0,200}?(?<= )-p ?",
     r"\b(?:ipmitool|mosquitto_[ps]ub)\b[^\n]{0,200}? -P ?",
     r"\bsnmp(?:bulk)?(?:walk|get|set)\b[^\n]{0,200}? -[cAX] ?",
+    r"\bnet use\b[^\n]{0,200}? /user:\S{1,60} (?!/)",
     r"\bredis-cli\b[^\n]{0,200}? -a ",
     r"\b(?:[Bb]earer|Basic) (?=[\w.+/=-]{12})(?=[a-z]{0,40}[0-9]|[\w.+/-]{1,40}[A-Z0-9=])",
     r"\bWIFI:(?:[^\n]{0,200}?;)?P:",
@@ -59,18 +60,18 @@ _INTRODUCTIONS = (
 _INTRODUCTION = re.compile(rf"(?:{'|'.join(_INTRODUCTIONS)})(?=\S)")
 _ACCOUNT = re.compile(
     rf"(?<![\w/.-])(?:{any_of(words.ACCOUNTS)})(?:(?P<label> ?[:=：] ?| is | with | )[\w.@\\-]{{1,40}}+)?"
-    r"(?P<sign> ?/ ?|:| \| )(?P<value>[^\s/]{1,80}+)(?!/)",
+    r"(?P<sign> ?//? ?|:| \| )(?P<value>[^\s/]{1,80}+)(?!/)",
     re.IGNORECASE,
 )
 _VALUE_FIRST = re.compile(
-    rf"(?<!\S)(?P<value>\S{{4,80}}+) (?:is|ist|est|es) (?:\w{{1,12}} ){{1,3}}(?:{any_of(words.PASSWORDS)}|pw|pin)\b",
+    rf"(?<!\S)(?P<value>\S{{4,80}}+) (?:is|as|ist|als|est|es) (?:\w{{1,12}} ){{0,3}}(?:{any_of(words.PASSWORDS)}|pw|pin)\b",
     re.IGNORECASE,
 )
 
 # A text with a secret of any of these shapes has a match for this in its lower case, or one of the labels.
 CLUE = "|".join(
     (
-        r"://|@|hook|ping\.com/|ntfy\.|curl|wget|mysql|mariadb|ipmitool|mosquitto_|snmp|redis-cli|bearer |basic |wifi:",
+        r"://|@|hook|ping\.com/|ntfy\.|curl|wget|mysql|mariadb|ipmitool|mosquitto_|snmp|redis-cli|net use|bearer |basic |wifi:",
         r"[ ,;/|\nn]p ?[:=]|u/p",
         *(token.lower() for token in _TOKENS),
         any_of(words.ACCOUNTS),
@@ -137,6 +138,8 @@ def _password_before_host(word: str) -> tuple[int, int] | None:
     user, _, password = login.partition(":")
     if not password or not re.match(r"[\w\[]", host) or host.startswith("sha256:") or MASK in user:
         return None
+    if re.fullmatch(r"\d\d?:\d\d", login):
+        return None
     if _NOT_A_USER.search(user[-10:]) and re.fullmatch(r"[a-z._+-]+", password) and re.match(r"[\w.-]+\.[a-z]", host):
         return None
     return len(user) + 1, len(login)
@@ -147,7 +150,9 @@ def _is_user_and_password(found: re.Match[str]) -> bool:
     value = found["value"]
     if "@" in value.rstrip("@") and found["sign"] == ":":
         return False
-    has_label = found["label"] and found["label"] != " "
-    if has_label and "/" in found["sign"] and value.lower().rstrip(":") not in words.PASSWORDS | {"pw", "pass"}:
+    if found["label"] == " ":
+        return looks_made_up(value, 8)
+    if found["label"] and "/" in found["sign"] and value.lower().rstrip(":") not in words.PASSWORDS | {"pw", "pass"}:
         return any(map(str.isalpha, value)) or looks_made_up(value)
-    return looks_made_up(value, 6)
+    # Some makers print a password of capitals on the label.
+    return looks_made_up(value, 6) or (found[0].startswith("ADMIN/") and len(value) >= 10 and value.isupper())

@@ -8,17 +8,19 @@ from store import secret_words as words
 from store.fingerprints import FINGERPRINT, Fingerprinter
 from store.secret_labels import MASK, labelled_values
 
-_LABELS = words.PASSWORDS | words.SHORT_PASSWORDS | words.AMBIGUOUS
+_LABELS = words.PASSWORDS | words.SHORT_PASSWORDS | words.AMBIGUOUS | words.HINTS
 _STEMS = frozenset(label for label in _LABELS if not any(other in label and other != label for other in _LABELS))
 
 # A text whose lower case has no match for this holds no secret. DuckDB can run it too, also on texts inside JSON.
-CLUE = f"{words.any_of(_STEMS)}|{secret_shapes.CLUE}"
+CLUE = f"{words.any_of(_STEMS)}|{secret_shapes.CLUE}|[\uff41-\uff5a]"
 
 _CLUE = re.compile(CLUE)
 _NUMBER_OR_ID = re.compile(r"[0-9a-fA-F:./+TZ-]*")
 _LINK = re.compile(r"(?<!\S)(?=\S*://)\S+")
 _ANY_LINK = re.compile(r"(?<!\S)(?=\S*(://|:[^\s:]*@))\S+")
 _VISIBLE = re.compile(rf"[^\s{MASK}](?:[^{MASK}]*[^\s{MASK}])?")
+# Full-width letters and signs, and spaces of other widths, read as their ASCII twins.
+_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | dict.fromkeys((0xA0, 0x202F, 0x3000), 0x20)
 _MAX_OUTPUT_LENGTH = 2000
 _MAX_PASSES = 4
 
@@ -72,8 +74,8 @@ def hide_in_output(text: str, fingerprint: Fingerprinter) -> str:
 
 
 def _masked(text: str) -> str:
-    """Return the text, at the same length, with a mask over each fingerprint and with one sort of line break."""
-    text = re.sub("\r(?!\n)|[\x85\u2028\u2029]", "\n", text.replace(MASK, "?"))
+    """Return the text, at the same length, with a mask over each fingerprint and with plain signs and breaks."""
+    text = re.sub("\r(?!\n)|[\x85\u2028\u2029]", "\n", text.replace(MASK, "?").translate(_TO_ASCII))
     return FINGERPRINT.sub(lambda found: MASK * len(found[0]), text)
 
 

@@ -30,11 +30,11 @@ PASSWORDS = _entries("""
     密码, 密碼, 口令, 密钥, 密鑰, 金鑰, 秘钥, 令牌, パスワード, パスフレーズ, パスコード, 暗証番号, 暗号化キー
     合言葉, 비밀번호, 패스워드, 비번
     api key, private key, priv key, secret key, shared key, access key, auth key, encryption key, master key
-    license key, licence key, product key, recovery key, security key, network key, wifi key, wlan key, wpa key
+    license key, licence key, product key, recovery key, security key, network key, wi fi key, wlan key, wpa key
     wpa2 key, wep key, stream key, app key, setup key, registration key, reg key, key string, shared secret
     client secret, api secret, enable secret, radius secret, api token, access token, auth token, refresh token
-    bot token, community string, snmp community, credential, seed phrase, recovery phrase, wifi pass, admin pass
-    root pass, db pass, user pass
+    bot token, community string, snmp community, credential, seed phrase, recovery phrase, wi fi pass, admin pass
+    root pass, db pass, user pass, login details, login info, ro string, rw string, snmp string
 """)
 
 # The same, but only as a word of their own.
@@ -46,10 +46,14 @@ SHORT_PASSWORDS = _entries("""
 
 # These have other meanings too: "Key West", "Token Ring", "community hall".
 AMBIGUOUS = _entries("""
-    key, token, secret, pass, pin, puk, otp, totp, 2fa, code, community, seed, auth, authorization, cookie, combo
+    key, token, secret, pass, pin, puk, otp, totp, 2fa, code, community, seed, authorization, cookie, combo
     combination, mnemonic, schlüssel, schluessel, geheimnis, kw, clé, clef, cle, jeton, clave, secreto, código, codigo
     chave, segredo, sleutel, ww, chiave, segreto, codice, ключ, токен, секрет, пин, код, トークン, キー, 암호
+    wpa2, wpa3, wep
 """)
+
+# These label a secret only if what follows looks like one: "keypad 5521", but not "Keypad: front door".
+HINTS = _entries("wpa, keypad, unlock, padlock, lockbox, bitlocker, api, auth, priv, licence, license, voucher, salt")
 
 # These label a user's name, which may be followed by a password: "login: admin / ...".
 ACCOUNTS = _entries("login, logon, user, username, account, admin, root, ubnt, zugang, identifiants, acceso, логин")
@@ -66,6 +70,8 @@ SUBJECTS = _entries("""
     tool, database, db, backup, backups, share, page, site, self, help, helpdesk, support, hint, reminder, exchange
     provider, guard, proxy, gateway, reader, pad, ring, lab, test, traffic, rule, rules, only, sharing, audit, usage
     created, deleted, removed, added, revoked, saved, stored, accepted, rejected, entered, sent, used, detected
+    settings, setting, form, field, box, list, entry, option, options, config, configuration, screen, dialog, again
+    domain, tld, scanner, agent, cache, ändern, vergeben, wijzigen
     zurücksetzen, geändert, vergessen, abgelaufen, tresor, richtlinie, oublié, expiré, modifié, olvidada, vergeten
 """)
 
@@ -75,6 +81,7 @@ STATES = _entries("""
     blank, missing, unknown, invalid, incorrect, wrong, correct, valid, expired, expiring, weak, strong, too, ok
     changed, unchanged, default, latest, stable, failed, passed, needed, about, due, being, in, at, with, stored
     kept, written, printed, managed, used, shared, rotated, the, a, an, same, still, only, under, falsch, abgelaufen
+    aes, tkip, psk, personal, enterprise, radius, ldap, local, open
     nicht, im, ungültig, dans, expiré, incorrecta, incorrecto, incorreta, errata, onjuist, verlopen
 """)
 
@@ -88,10 +95,13 @@ OTHER_SENSES = _entries("""
 
 # These tie a label to what it is for: "key for the shed".
 PREPOSITIONS = _entries(
-    "for, of, to, on, at, für, fuer, vom, von, zum, pour, du, de, del, para, do, da, voor, van, per"
+    "for, of, to, on, at, für, fuer, vom, von, zum, pour, du, de, del, para, do, da, voor, van, per, di"
 )
+
+# After these comes the name of a user, a host or a network, however odd it looks.
+BEFORE_A_NAME = PREPOSITIONS | _entries("from, by, in, via, user, account, host, client, device, network, ssid")
 
 # These stand between a label and its value in a sentence.
 VERBS = _entries("""
-    is, was, are, to, now, ist, lautet, war, auf, est, c'est, es, era, é, è, är, er, jest, это, теперь
+    is, was, are, it's, to, now, ist, lautet, war, auf, est, c'est, es, era, é, è, är, er, jest, это, теперь
 """)
