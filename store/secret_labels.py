@@ -35,7 +35,8 @@ _MARKUP = re.compile(
     re.IGNORECASE,
 )
 _LOOSE_SIGN = re.compile(
-    rf"{_CLOSING}{{0,4}}+(?: {{0,80}}+(?:[\t—–>~]|\|(?= )|\.{{2,40}}|…)| {{1,80}}+-{{1,3}}|-(?= )|(?<=\])(?= )|;(?= ?\S+$))"
+    rf"{_CLOSING}{{0,4}}+(?: {{0,80}}+(?:[\t—–>~]|\|(?= )|\.{{2,40}}|…)| {{1,80}}+-{{1,3}}"
+    r"|-(?= )|(?<=\])(?= )|;(?= ?\S+$))"
 )
 _OPENING_QUOTE = re.compile(r""" {0,3}(?=["“„«「『`]\S)| (?='\S)| ?(?=[(\[][^\s)\]]{1,80}[)\]]\s*$)""")
 _NAME_OF_A_KEY = re.compile(r' "[^"\n]{1,60}" (?:was |has been )?(?:created|deleted|revoked|expired)\b')
@@ -49,7 +50,8 @@ _QUALIFIER = re.compile(
 _WORD = re.compile(rf"{_CLOSING}{{0,4}}+,?[^\S\n]{{1,80}}+(?P<word>\S{{1,80}})")
 _PIN_AFTER_HINT = re.compile(r"(?: with| using| is)?[ :=]{1,3}(?P<value>[*#]?\d{4,10}[*#]?)(?![\w.:-]\w)")
 _KEY_AFTER_HINT = re.compile(
-    r"(?: recovery| (?i:sha|md5|aes|des)[-\d]{0,4})?[ :=]{1,3}(?P<value>(?=\S{0,40}\d)[\w+/=!#$%&*-]{10,200}+)(?![.:]\w)"
+    r"(?: recovery| (?i:sha|md5|aes|des)[-\d]{0,4})?[ :=]{1,3}"
+    r"(?P<value>(?=\S{0,40}\d)[\w+/=!#$%&*-]{10,200}+)(?![.:]\w)"
 )
 _SETTING = re.compile(r"\b(?:(?:re)?set|changed?) (?:\w+ ){0,2}\w+$", re.IGNORECASE)
 _LAST_WORD = re.compile(r"([^\W_]+)[ _-]?$")
@@ -143,7 +145,10 @@ def _is_a_label(text: str, label: re.Match[str]) -> bool:
     starts_a_word = not (_has_case(previous) and _has_case(first)) or (previous.islower() and first.isupper())
     # These three end few words but compounds, such as "authtoken" and "wifipw".
     ends_a_compound = label["password"] or label[0].lower() in ("token", "secret", "pw", "pwd", "psk")
-    return bool(starts_a_word or ends_a_compound) and not _PATH_OR_LINK.search(_before(text, label))
+    if not (starts_a_word or ends_a_compound):
+        return False
+    # A host or a folder may be called anything, as in "/appdata/secrets:/config".
+    return following == "=" or not _PATH_OR_LINK.search(_before(text, label))
 
 
 def _end_of_sign(text: str, label: re.Match[str]) -> int | None:

@@ -40,6 +40,7 @@ _WEBHOOK = re.compile(
 _NOTIFICATION_SCHEME = re.compile(
     r"\b(?:discord|slack|tgram|telegram|pover|pushover|pbul|gotifys?|ntfys?|msteams|teams|ifttt|barks?|hassios?)://\S"
 )
+_LONG_STEP = re.compile("[^/#.]{16,}")
 _NOT_A_USER = re.compile(r"(?i)(?:mailto|sips?|xmpp|e-?mail|mail|contact|owner|from|to|cc|user|login|smtp)$")
 
 # In each, the group `secret` is where the value starts.
@@ -64,15 +65,16 @@ _ACCOUNT = re.compile(
     re.IGNORECASE,
 )
 _VALUE_FIRST = re.compile(
-    rf"(?<!\S)(?P<value>\S{{4,80}}+) (?:is|as|ist|als|est|es) (?:\w{{1,12}} ){{0,3}}(?:{any_of(words.PASSWORDS)}|pw|pin)\b",
+    rf"(?<!\S)(?P<value>\S{{4,80}}+) (?:is|as|ist|als|est|es) (?:\w{{1,12}} ){{0,3}}"
+    rf"(?:{any_of(words.PASSWORDS)}|pw|pin)\b",
     re.IGNORECASE,
 )
 
 # A text with a secret of any of these shapes has a match for this in its lower case, or one of the labels.
 CLUE = "|".join(
     (
-        r"://|@|hook|ping\.com/|ntfy\.|curl|wget|mysql|mariadb|ipmitool|mosquitto_|snmp|redis-cli|net use|bearer |basic |wifi:",
-        r"[ ,;/|\nn]p ?[:=]|u/p",
+        r"://|@|hook|ping\.com/|ntfy\.|curl|wget|mysql|mariadb|ipmitool|mosquitto_|snmp|redis-cli|net use",
+        r"bearer |basic |wifi:|[ ,;/|\nn]p ?[:=]|u/p",
         *(token.lower() for token in _TOKENS),
         any_of(words.ACCOUNTS),
     )
@@ -89,7 +91,7 @@ def shaped_secrets(text: str) -> Iterator[tuple[int, int]]:
         if token[0].startswith("$") or _RANDOM_RUN.search(token[0]):
             yield token.span()
     for word in _WORD_WITH_LINK.finditer(text):
-        if _is_secret_link(word[0]):
+        if is_secret_link(word[0]):
             yield word.span()
         elif span := _password_before_host(word[0]):
             yield word.start() + span[0], word.start() + span[1]
@@ -108,28 +110,30 @@ def shaped_secrets(text: str) -> Iterator[tuple[int, int]]:
             yield found.span("value")
 
 
-def _is_secret_link(word: str) -> bool:
-    """Return whether a word is a link with a login, a query or a path that works as a key."""
+def is_secret_link(word: str) -> bool:
+    """Return whether a word is a link with a login, a parameter or a path that works as a key."""
     _, scheme_sign, rest = word.partition("://")
     host, _, path = (rest or word).partition("/")
     if ("." in host or scheme_sign) and _WEBHOOK.search(word):
         return True
     if not scheme_sign:
         return False
-    if re.search(r"[?@].|#[^#]*=", word) or _NOTIFICATION_SCHEME.search(word):
+    if re.search(r"[?@].|=[^=]", rest) or _NOTIFICATION_SCHEME.search(word):
         return True
     # A login that was cut short before its host.
     if re.fullmatch(r"[\w.-]+:\d*+[A-Za-z][^/]*", rest):
         return True
-    return any(map(_is_random, re.split("[/#.]", path)))
+    return any(map(_is_random, _LONG_STEP.findall(path)))
 
 
 def _is_random(step: str) -> bool:
     """Return whether a step of a path looks drawn at random. A commit's hash of forty digits is public."""
     if re.fullmatch("[0-9a-f]{32,}", step):
         return len(step) != 40
+    if step in (step.lower(), step.upper()):
+        return False
     switches = re.findall("[a-z][A-Z0-9]|[0-9][A-Za-z]", step)
-    return len(step) >= 16 and len(switches) >= len(step) / 5 and step not in (step.lower(), step.upper())
+    return len(switches) >= len(step) / 5
 
 
 def _password_before_host(word: str) -> tuple[int, int] | None:

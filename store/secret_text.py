@@ -15,7 +15,9 @@ _STEMS = frozenset(label for label in _LABELS if not any(other in label and othe
 CLUE = f"{words.any_of(_STEMS)}|{secret_shapes.CLUE}|[\uff41-\uff5a]"
 
 _CLUE = re.compile(CLUE)
-_NUMBER_OR_ID = re.compile(r"[0-9a-fA-F:./+TZ-]*")
+_NUMBER = re.compile(r"[0-9.]*")
+_BARE_LINK = re.compile(r"https?://[\w.:-]+(?:/[\w.-]*)*", re.ASCII)
+_ID_OR_TIME = re.compile(r"[0-9a-fA-F:./+TZ-]*")
 _LINK = re.compile(r"(?<!\S)(?=\S*://)\S+")
 _ANY_LINK = re.compile(r"(?<!\S)(?=\S*(://|:[^\s:]*@))\S+")
 _VISIBLE = re.compile(rf"[^\s{MASK}](?:[^{MASK}]*[^\s{MASK}])?")
@@ -23,21 +25,23 @@ _VISIBLE = re.compile(rf"[^\s{MASK}](?:[^{MASK}]*[^\s{MASK}])?")
 _TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | dict.fromkeys((0xA0, 0x202F, 0x3000), 0x20)
 _MAX_OUTPUT_LENGTH = 2000
 _MAX_PASSES = 4
+_MAX_REMEMBERED_TEXTS = 200_000
+_MAX_REMEMBERED_LENGTH = 300
+
+# Texts in which no secret was found. Nearly every text comes again at each poll, and is then not searched again.
+known_harmless: set[str] = set()
 
 
 def hide_secrets(text: str, fingerprint: Fingerprinter) -> str:
     """Return the text with a fingerprint in place of each secret. Doing it again changes nothing."""
-    # Hiding one secret can alter how the words beside it read, so this goes on until the text is settled.
-    for _ in range(_MAX_PASSES):
-        if _NUMBER_OR_ID.fullmatch(text) or not _CLUE.search(text.lower()):
-            return text
-        masked = _masked(text)
-        spans = [*labelled_values(masked), *secret_shapes.shaped_secrets(masked)]
-        scrubbed = _hide_spans(text, spans, fingerprint)
-        if scrubbed == text:
-            return text
-        text = scrubbed
-    return _hide_spans(text, [(0, len(text))], fingerprint)
+    if text in known_harmless or _NUMBER.fullmatch(text):
+        return text
+    scrubbed = _settled(text, fingerprint)
+    if scrubbed == text and len(text) <= _MAX_REMEMBERED_LENGTH:
+        if len(known_harmless) >= _MAX_REMEMBERED_TEXTS:
+            known_harmless.clear()
+        known_harmless.add(text)
+    return scrubbed
 
 
 def hide_in_message(text: str, fingerprint: Fingerprinter) -> str:
@@ -45,6 +49,8 @@ def hide_in_message(text: str, fingerprint: Fingerprinter) -> str:
 
     A fingerprint ends the secret that it stands for, so the words that were put after it stay readable.
     """
+    if ":" not in text:
+        return hide_secrets(text, fingerprint)
     pieces = []
     position = 0
     for found in FINGERPRINT.finditer(text):
@@ -71,6 +77,27 @@ def hide_in_output(text: str, fingerprint: Fingerprinter) -> str:
     # Cut last, so that no value loses its label, and never inside a fingerprint.
     ends = (found.end() for found in FINGERPRINT.finditer(text) if found.start() < _MAX_OUTPUT_LENGTH)
     return text[: max([_MAX_OUTPUT_LENGTH, *ends])]
+
+
+def _settled(text: str, fingerprint: Fingerprinter) -> str:
+    """Hide secrets until none is left. Hiding one can alter how the words beside it read."""
+    for _ in range(_MAX_PASSES):
+        if _is_plainly_harmless(text):
+            return text
+        masked = _masked(text)
+        spans = [*labelled_values(masked), *secret_shapes.shaped_secrets(masked)]
+        scrubbed = _hide_spans(text, spans, fingerprint)
+        if scrubbed == text:
+            return text
+        text = scrubbed
+    return _hide_spans(text, [(0, len(text))], fingerprint)
+
+
+def _is_plainly_harmless(text: str) -> bool:
+    """Return whether a quick look settles it. An FMC sends a link with every row."""
+    if _BARE_LINK.fullmatch(text):
+        return not secret_shapes.is_secret_link(text)
+    return bool(_ID_OR_TIME.fullmatch(text)) or not _CLUE.search(text.lower())
 
 
 def _masked(text: str) -> str:

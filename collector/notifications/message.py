@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from store.asking.cells import printable
 
-_MOST_LINES, _LONGEST_LINE = 15, 300
+_MAX_LINES = 15
+_MAX_LINE_LENGTH = 300
+# A line about a rule gives all its conditions.
+_MAX_CHANGE_LENGTH = 1000
 
 
 class Message(NamedTuple):
@@ -14,12 +17,18 @@ class Message(NamedTuple):
     is_trouble: bool = False
 
 
-def at_most(most: int, lines: Sequence[str]) -> list[str]:
-    return [*lines[:most], *[f"And {len(lines) - most} more."] * (len(lines) > most)]
+def at_most(most: int, lines: Sequence[str], command: str) -> list[str]:
+    """Return the first lines, and one more that names the command which shows the rest."""
+    if len(lines) <= most:
+        return list(lines)
+    return [*lines[:most], f"And {len(lines) - most} more. Run `yesternet {command}`."]
 
 
-def compose(title: str, lines: Sequence[str], *, notes: Sequence[str] = (), is_trouble: bool = False) -> Message:
-    """The notes are never cut off by the lines."""
-    shown = map(printable, [*at_most(_MOST_LINES, lines), *notes])
-    body = "\n".join(line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in shown)
+def compose(
+    title: str, lines: Sequence[str], command: str, *, notes: Sequence[str] = (), is_trouble: bool = False
+) -> Message:
+    """Return a message of the first lines, then all the notes. `command` is the one that shows every line."""
+    length = _MAX_CHANGE_LENGTH if command == "what-changed" else _MAX_LINE_LENGTH
+    shown = map(printable, [*at_most(_MAX_LINES, lines, command), *notes])
+    body = "\n".join(line if len(line) <= length else f"{line[:length]}…" for line in shown)
     return Message(printable(title), body, is_trouble)

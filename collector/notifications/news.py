@@ -12,13 +12,15 @@ from collector.notifications.settings import Topic
 from collector.notifications.told import Arrival, Told
 from store.asking.change_rows import in_a_line
 from store.asking.coverage import grouped, window_notes
-from store.asking.question import Answer, Context, Row
+from store.asking.question import Answer, Context, Question, Row
 from store.asking.selection import select
 from store.asking.times import format_time
 from store.questions import QUESTIONS
+from store.questions.what_changed import changes_to_tell
 from store.reading.snapshot import Feed
 from store.wording import counted, listed
 
+_QUESTIONS = {**QUESTIONS, "changes": Question(changes_to_tell)}
 _MACHINES = ("client", "device", "pending_device")
 _SERIOUS = ("critical", "high")
 # It takes seconds on a large estate. What overview checks is told at once.
@@ -54,7 +56,7 @@ class News:
     def _changes(self) -> Message | None:
         if not (rows := self._unseen_changes("change", field="config")):
             return None
-        return compose(counted(len(rows), "configuration change"), list(map(self._edit, rows)))
+        return compose(counted(len(rows), "configuration change"), list(map(self._edit, rows)), "what-changed")
 
     def _new_devices(self) -> Message | None:
         added = [row for row in self._unseen_changes("new_device", field="added") if row["kind"] in _MACHINES]
@@ -66,7 +68,7 @@ class News:
         strangers, self.told.nameless = tell_apart(self.context, clients)
         rows = [*(row for row in added if row["kind"] != "client"), *strangers]
         lines = [f"{self._thing(row)}: {row['new_value']}" for row in rows]
-        return compose(counted(len(lines), "new device"), lines) if lines else None
+        return compose(counted(len(lines), "new device"), lines, "what-changed") if lines else None
 
     def _unseen_changes(self, topic: Topic, field: str) -> list[Row]:
         """By each controller's own stored time, which never runs backwards, while its polls end in any order."""
@@ -80,7 +82,7 @@ class News:
                 # It is later only where polls that a wrong clock put in the future have been redated.
                 since = min(since, polled_at - _INSTANT)
                 rows += self._ask(
-                    "what_changed", polled_at, controller=controller, since=since.isoformat(), field=field
+                    "changes", polled_at, controller=controller, since=since.isoformat(), field=field
                 ).rows
         return rows
 
@@ -107,7 +109,7 @@ class News:
             told.feeds[question] = {feed[:3] for feed in self._feeds if feed.first_good_at}
         told.audited_at = now if is_audit_due else told.audited_at
         lines = [f"{self._finding(row)} {row['fix']}" for row in new.values()]
-        return compose(counted(len(lines), "serious finding"), lines, is_trouble=True) if lines else None
+        return compose(counted(len(lines), "serious finding"), lines, "audit", is_trouble=True) if lines else None
 
     def _failing(self) -> Message | None:
         """Once when a kind starts to, and once when it is over. What was never allowed is not failing."""
@@ -133,7 +135,7 @@ class News:
             f"{name} gives {listed(sorted(kind for own, kind in ended if own == name), 4)} again." for name in back
         ]
         title = f"cannot read {listed(down, 3)}" if down else f"reading {listed(back, 3)} again"
-        return compose(title, lines, is_trouble=bool(down)) if lines else None
+        return compose(title, lines, "status", is_trouble=bool(down)) if lines else None
 
     def _digest(self) -> Message | None:
         """Of all that happened since the last one. A first poll, or a clock that is set back, sends none."""
@@ -146,12 +148,12 @@ class News:
         if not last or last >= due:
             return None
         self.told.digest_at = now
-        changes = self._ask("what_changed", now, controller=self._controllers, since=last.isoformat())
+        changes = self._ask("changes", now, controller=self._controllers, since=last.isoformat())
         health = self._ask("overview", now, controller=self._controllers)
         serious = [self._finding(row) for row in health.rows if row["severity"] in _SERIOUS]
-        notes = [health.headline, *at_most(_FINDINGS_IN_A_DIGEST, serious)]
+        notes = [health.headline, *at_most(_FINDINGS_IN_A_DIGEST, serious, "overview")]
         notes += window_notes(self.context, select(self.context, self._controllers), last, None)
-        return compose("daily digest", [changes.headline, *map(self._edit, changes.rows)], notes=notes)
+        return compose("daily digest", [changes.headline, *map(self._edit, changes.rows)], "what-changed", notes=notes)
 
     @property
     def _controllers(self) -> str:
@@ -163,7 +165,7 @@ class News:
         return [feed for feed in select(self.context, self._controllers).feeds if feed.controller not in retired]
 
     def _ask(self, question: str, now: datetime, **arguments: str) -> Answer:
-        return QUESTIONS[question].ask_or_explain(replace(self.context, now=max(now, self.context.now)), arguments)
+        return _QUESTIONS[question].ask_or_explain(replace(self.context, now=max(now, self.context.now)), arguments)
 
     def _thing(self, row: Row) -> str:
         return f"{self.context.place_name(row)}: {row['kind']} {row['name']}"

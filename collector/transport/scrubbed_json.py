@@ -12,10 +12,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from store.fingerprints import Fingerprinter
-from store.secret_text import hide_secrets
-
-_MAX_REMEMBERED_TEXTS = 100_000
-_MAX_REMEMBERED_LENGTH = 300
+from store.secret_text import hide_secrets, known_harmless
 
 _store_fingerprint: ContextVar[Fingerprinter | None] = ContextVar("store_fingerprint", default=None)
 
@@ -38,8 +35,6 @@ class ScrubbingDecoder:
 
     def __init__(self) -> None:
         self._fingerprint = _store_fingerprint.get() or Fingerprinter(secrets.token_bytes(32))
-        # Nearly every text comes again at each poll, and is then not searched again.
-        self._harmless: set[str] = set()
 
     def decode(self, document: str | bytes) -> Any:
         """Return the value of a JSON document, with every text and every field's name scrubbed."""
@@ -48,30 +43,24 @@ class ScrubbingDecoder:
 
     def text(self, text: str) -> str:
         """Return one text, scrubbed."""
-        scrubbed = hide_secrets(text, self._fingerprint)
-        if scrubbed == text and len(text) <= _MAX_REMEMBERED_LENGTH:
-            if len(self._harmless) >= _MAX_REMEMBERED_TEXTS:
-                self._harmless.clear()
-            self._harmless.add(text)
-        return scrubbed
+        return hide_secrets(text, self._fingerprint)
 
     def _object(self, row: dict[str, Any]) -> dict[str, Any]:
         """Scrub an object. The decoder has already passed the objects inside it through here."""
-        harmless = self._harmless
         for name, value in row.items():
             if type(value) is str:
-                if value not in harmless:
+                if value not in known_harmless:
                     row[name] = self.text(value)
             elif type(value) is list:
                 self._list(value)
-        if harmless.issuperset(row):
+        if known_harmless.issuperset(row):
             return row
         return {self.text(name): value for name, value in row.items()}
 
     def _list(self, items: list[Any]) -> list[Any]:
         for index, item in enumerate(items):
             if type(item) is str:
-                if item not in self._harmless:
+                if item not in known_harmless:
                     items[index] = self.text(item)
             elif type(item) is list:
                 self._list(item)

@@ -20,12 +20,15 @@ _IN_COLUMNS = frozenset({"blocked", "fixed_ip", "hostname", "mac", "name", "note
 # What the controller observes of the client, or works out from its other fields.
 _LIVE = frozenset(
     """
-    _id anon_client_id confidence dev_cat dev_family dev_id dev_vendor device_name disconnect_timestamp display_name
-    duration eagerly_discovered fingerprint fingerprint_engine_version fingerprint_override fingerprint_source
-    first_seen fw_version hostname_source is_guest is_wired last_1x_identity last_connection_network_id
-    last_connection_network_name last_ip last_ipv6 last_radio last_seen last_uplink_mac last_uplink_name
-    last_uplink_remote_port network_id noted os_class os_name oui score site_id unifi_device_info_from_ucore user_id
-    wlanconf_id
+    _id anomalies anon_client_id ap_mac assoc_time authorized bssid ccq channel channelWidth channel_width
+    confidence dev_cat dev_family dev_id dev_vendor device_name dhcpend_time disconnect_timestamp display_name
+    duration eagerly_discovered essid fingerprint fingerprint_engine_version fingerprint_override fingerprint_source
+    first_seen fw_version gw_mac hostname_source idletime ip ipv6_addresses is_guest is_wired last_1x_identity
+    last_connection_network_id last_connection_network_name last_ip last_ipv6 last_radio last_seen last_uplink_mac
+    last_uplink_name last_uplink_remote_port latest_assoc_time network network_id noise noted nss os_class os_name
+    oui powersave_enabled qos_policy_applied radio radio_name radio_proto rssi rx_rate score signal site_id sw_depth
+    sw_mac sw_port tx_mcs tx_power tx_rate unifi_device_info_from_ucore user_group_id_computed user_id vlan
+    wifi_tx_attempts wired_rate_mbps wlanconf_id
     """.split()  # noqa: SIM905
 )
 _KNOWN = SELECTION | _IN_COLUMNS | _LIVE

@@ -24,7 +24,7 @@ _SETTING_LAST = _words(
     "config configuration disable disabled enable enabled mode option options override overrides policy preference "
     "priority profile schedule setting settings timeout"
 )
-_LIMITS = _words("budget limit quota threshold")
+_LIMITS = _words("limit quota threshold")
 _READINGS = _words(
     "bytes capabilities caps cfgversion count counter counters counts cpu crashes dropped drops errors failures "
     "latency load loadavg millis packets pkts reboots retries rpm satisfaction stat statistics stats temp temperature "

@@ -133,6 +133,8 @@ SECRETS = [
     "«discord.com/api/webhooks/1234/sunflower»",
     "«http://ha.test:8123/api/webhook/sunflower»",
     "«https://hc-ping.com/0b1e7c52-55aa-4c1e-9a55-0e3f6d1c2b4a»",
+    "«rtsp://192.168.1.9:554/user=admin&password=sunflower&channel=1.sdp»",
+    "/cgi-bin/login/password=«sunflower»",
     "«tgram://1234/sunflower»",
     f"«rtsp://192.168.1.1:7447/{RANDOM[:16]}»",
     *(f"use «{prefix}{RANDOM}» here" for prefix in ("ghp_", "xoxb-", "sk-proj-", "tskey-auth-", "eyJ", "123456789:AA")),
