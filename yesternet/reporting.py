@@ -19,7 +19,7 @@ def _not_blank(context: click.Context, option: click.Parameter, value: str | Non
 
 
 @click.command(epilog=examples_of("report"))
-@click.option("--since", default="", help="ISO 8601, 2w, yesterday, last tuesday 3pm.  [default: 24h]")
+@click.option("--since", default="", help="ISO 8601, 2w, yesterday, january, last upgrade.  [default: 24h]")
 @click.option("--until", default="", help="Omit for now.")
 @click.option("--controller", callback=_not_blank, help="Only these, with commas.")
 @click.option("--site", callback=_not_blank, help="Only this one.")

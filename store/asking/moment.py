@@ -126,13 +126,22 @@ class Moment:
         ]
         if not all(feed.first_good_at and feed.first_good_at <= (self.at or feed.first_good_at) for feed in feeds):
             return False
-        if self.at is None and all(feed.status == "ok" for feed in feeds):
+        # Nothing can refer to a row without an identifier, but a rule is enforced all the same.
+        minds_junk = kind in RULE_KINDS
+        if self.at is None and all(feed.status == "ok" and not (minds_junk and feed.passed_over) for feed in feeds):
             return True
         where = Sql("controller = ? AND kind = ? AND site IN ?", [controller, kind, [feed.site for feed in feeds]])
         since = min([self.time, *(feed.last_good_at for feed in feeds if feed.last_good_at)]) - _LONGEST_SILENCE
         where = where.also("status <> 'failed'").within("started_at", Window(since, self.at))
-        query = f"SELECT arg_max(status, started_at) FROM internal.poll WHERE {where.text} GROUP BY site"
-        return not feeds or {("ok",), ("unsupported",)}.issuperset(self.context.snapshot.rows(query, where.parameters))
+        last_polls = self.context.snapshot.rows(
+            "SELECT arg_max(status, started_at), arg_max(error IS NOT NULL, started_at) "
+            f"FROM internal.poll WHERE {where.text} GROUP BY site",
+            where.parameters,
+        )
+        return not feeds or all(
+            status == "unsupported" or (status == "ok" and not (minds_junk and has_junk))
+            for status, has_junk in last_polls
+        )
 
     def some(self, kinds: list[str], where: Sql) -> list[Item]:
         self.kinds_read.update(kinds)

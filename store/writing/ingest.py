@@ -23,6 +23,7 @@ from store.writing.rows import GapRow, PollRow, append
 from store.writing.samples import Samples
 
 _DOUBT = "a list came back empty or much shorter; nothing is removed unless the next poll confirms it"
+_PASSED_OVER = "a row that has content but no identifier was passed over"
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,9 @@ class Ingest:
             feed.first_good_at, feed.last_good_at = feed.first_good_at or self._at, self._at
         feed.status, feed.error, feed.last_attempt_at = status, error, self._at
         feed.interval_seconds = reading.interval.total_seconds()
-        return PollRow(self._at, finished_at, feed.controller, feed.site, feed.kind, status, feed.error)
+        if status == "ok" and isinstance(result, Listing) and any(result.passed_over):
+            error = _PASSED_OVER
+        return PollRow(self._at, finished_at, feed.controller, feed.site, feed.kind, status, error)
 
     def _feed(self, reading: Reading) -> Feed:
         if (reading.site, reading.kind) not in self._feeds:

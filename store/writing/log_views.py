@@ -67,7 +67,9 @@ LOG_VIEWS = (
             *PLACE,
             _KIND,
             Output("status", _STATUS),
-            Output("error", "Why the status is not ok."),
+            Output(
+                "error", "Why the status is not ok; or, if it is, that a row without an identifier was passed over."
+            ),
         ),
         "internal.poll t",
     ),

@@ -80,7 +80,10 @@ def test_a_rename_carries_the_history_on(store, entry, product):
     assert collect(store, house=home) == ["house"]
     assert (names(store), store.one(SIZES), store.changes()) == ([("house", None)], before, [])
     assert store.one("SELECT min(first_good_at) FROM feed") == baseline
-    assert store.sql("SELECT entity_id, sampled_at FROM internal.sample GROUP BY ALL HAVING count(*) > 1") == []
+    # A sample from the controller's reports may end at the first poll, whose own sample has no length.
+    assert (
+        store.sql("SELECT entity_id, sampled_at, seconds FROM internal.sample GROUP BY ALL HAVING count(*) > 1") == []
+    )
 
 
 def test_a_rename_while_the_controller_is_down_is_recognised_later(store, entry):

@@ -53,3 +53,16 @@ def test_forwards_that_cannot_be_read_are_not_taken_for_none(rig):
     rig.console.overrides["rest/portforward"] = Response(500)
     rig.poll()
     assert verdict(rig, "8.8.8.8", "203.0.113.42", port=32400).startswith("UNDECIDED: the last read of port_forward")
+
+
+def test_a_rule_without_an_id_is_a_doubt_then_and_later_but_an_empty_row_is_not(rig):
+    junk = {"name": "No id", "action": "BLOCK", "enabled": True}
+    rig.rewrite("firewall-policies", lambda found: found.append(junk))
+    rig.poll()
+    then = rig.poll().isoformat()
+    assert rig.status_of("firewall_rule") == ("ok", None)
+    assert verdict(rig, "Tower", "8.8.8.8", port=443).startswith("UNDECIDED: the last read of firewall_rule")
+    junk.clear()
+    rig.poll()
+    assert verdict(rig, "Tower", "8.8.8.8", port=443).startswith("ALLOW")
+    assert verdict(rig, "Tower", "8.8.8.8", port=443, at=then).startswith("UNDECIDED")
