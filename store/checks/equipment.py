@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from store.asking.moment import Item, Moment
 from store.asking.selection import Sql, among, has
 from store.asking.times import Window, format_time
 from store.checks.findings import Finding, Severity, found
+from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.periods import format_period
 from store.wording import counted, listed
 
@@ -126,9 +127,29 @@ def since_last_change(moment: Moment, items: list[Item], *fields: str) -> list[s
     which = which.within("observed_at", Window(None, moment.at))
     query = f"SELECT entity_id, max(observed_at) FROM internal.change WHERE {which.text} GROUP BY 1"
     seen = dict(moment.context.snapshot.rows(query, which.parameters))
+    stale_reads = moment.once(_stale_reads)
     return [
-        f"for {format_period(moment.time - seen[item.entity_id])}"
-        if item.entity_id in seen
-        else "since collection began"
+        _how_long(seen.get(item.entity_id), stale_reads.get((item.controller, item.site, item.kind)), moment.time)
         for item in items
     ]
+
+
+def _how_long(changed_at: datetime | None, stale_read_at: datetime | None, now: datetime) -> str:
+    if not stale_read_at:
+        return f"for {format_period(now - changed_at)}" if changed_at else "since collection began"
+    as_of = f"as of the last read {format_period(now - stale_read_at)} ago"
+    if not changed_at:
+        return f"since collection began, {as_of}"
+    lasted = stale_read_at - changed_at
+    # A change that the last read was the first to see has no known length.
+    return f"for {format_period(lasted)}, {as_of}" if lasted >= timedelta(minutes=1) else as_of
+
+
+def _stale_reads(moment: Moment) -> dict[tuple[str, str, str], datetime]:
+    """Return, by controller, site and kind, the last good read where it is too old to speak for the time asked."""
+    return {
+        (feed.controller, feed.site, feed.kind): feed.last_good_at
+        for feed in moment.context.snapshot.feeds
+        if feed.last_good_at
+        and (moment.time - feed.last_good_at).total_seconds() > OVERDUE_AFTER_INTERVALS * feed.interval_seconds
+    }

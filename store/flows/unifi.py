@@ -66,7 +66,7 @@ class UnifiFirewall(UnifiSite):
             )
             if not self._moment.was_read_whole(self.controller, kind, self.site)
         ]
-        if not self._items["firewall_rule"] and not self._gateways:
+        if self._lacks_gateway:
             judgement.obstacles.append("this site has no UniFi gateway, so another router decides")
         flow = self._translated(flow, judgement)
         replies = Judgement()

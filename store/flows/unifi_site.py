@@ -135,6 +135,13 @@ class UnifiSite:
         return self._moment.some(["device"], self._own.also(has(type="gateway")))
 
     @cached_property
+    def _lacks_gateway(self) -> bool:
+        """A site keeps its rules when its gateway goes. They stand for one only while no device is known."""
+        if self._gateways:
+            return False
+        return not self._items["firewall_rule"] or bool(self._moment.some(["device"], self._own))
+
+    @cached_property
     def _items(self) -> dict[str, list[Item]]:
         items = self._moment.some([*_KINDS, "port_forward"], self._own)
         items += self._moment.some(["client"], self._own.also(has(blocked=True)))

@@ -112,10 +112,12 @@ def _folded(findings: list[Finding]) -> Iterator[Finding]:
         if len(group) <= _ALIKE:
             yield from group
         else:
+            sites = {finding.site for finding in group}
             yield first._replace(
-                site=first.site if len({finding.site for finding in group}) == 1 else "",
+                # A row without a site would be taken to be in the site that the other rows share.
+                site=first.site if len(sites) == 1 else counted(len(sites), "site"),
                 key=None,
-                name=listed((finding.name for finding in group), 5),
+                name=listed(dict.fromkeys(finding.name for finding in group), 5),
                 evidence=f"{len(group)} alike. The first: {first.evidence}",
             )
 
