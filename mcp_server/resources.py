@@ -95,7 +95,7 @@ _RESOURCES = (
         "configuration",
         "A controller's whole configuration, without secrets.",
         "inventory",
-        _asking(Question(configuration)),
+        _asking(configuration),
     ),
     _Resource(f"fmc://system/info{_FMC}", "fmc_system", "An FMC's version.", "inventory", _of_fmc("system")),
     _Resource(f"fmc://devices/list{_FMC}", "fmc_devices", "An FMC's firewalls.", "inventory", _of_fmc("device")),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from store.asking.question import Answer, Context, Question, Row
+from store.asking.question import Answer, Context, Row
 from store.asking.selection import Selection, select
 from store.asking.times import Window
 from store.questions import QUESTIONS
@@ -29,7 +29,7 @@ class Scope:
         """Return what was made or first seen in the window, so that no change falls between two reports."""
         since, until = (edge and edge.isoformat() for edge in self.window)
         given = {"controller": self.controller, "site": self.site, "since": since, "until": until}
-        return Question(changes_to_tell).ask_or_explain(self.context, given).rows
+        return changes_to_tell.ask_or_explain(self.context, given).rows
 
     def at_end(self, question: str, **arguments: Any) -> Answer:
         return self.ask(question, at=self.window.end and self.window.end.isoformat(), **arguments)

@@ -17,7 +17,7 @@ from store.errors import BadArgumentError, QuestionError, StoreError
 from store.questions.suggestions import suggestions
 from store.reading.reader import Reader
 from store.reading.sql_worker import SqlWorker
-from yesternet.examples import examples_of
+from yesternet.examples import format_examples
 from yesternet.output import FORMATS, print_answer
 from yesternet.places import Places
 
@@ -79,7 +79,7 @@ def command_for(question: Question) -> click.Command:
         callback=run,
         help=question.description,
         short_help=question.description.split(". ")[0],
-        epilog=examples_of(name),
+        epilog=format_examples(question.examples),
         params=[bare, *options, format_option],
     )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from store.asking.cells import plain, printable
-from store.asking.question import Answer, Question
+from store.asking.question import Answer
 from store.folders import close_new_files_to_others
 from store.layout import Layout
 from store.questions.configuration import configuration
@@ -55,7 +55,7 @@ def export(places: Places, bare: Path | None, output: Path | None, file_format: 
         if destination and (suffix := destination.suffix.lower()) in (".csv", ".parquet"):
             raise click.UsageError(f"For {suffix[1:]}, give --format {suffix[1:]} and a folder: each view is a file.")
         with explaining_errors(), reading(places.store) as new_context:
-            _write_json(Question(configuration).ask(new_context(), {"at": at, "controller": controller}), destination)
+            _write_json(configuration.ask(new_context(), {"at": at, "controller": controller}), destination)
         return
     if at or not destination:
         raise click.UsageError(f"{file_format} needs a folder DEST, and takes no --at: it holds every version.")

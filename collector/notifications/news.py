@@ -12,7 +12,7 @@ from collector.notifications.settings import Topic
 from collector.notifications.told import Arrival, Told
 from store.asking.change_rows import in_a_line
 from store.asking.coverage import grouped, window_notes
-from store.asking.question import Answer, Context, Question, Row
+from store.asking.question import Answer, Context, Row
 from store.asking.selection import select
 from store.asking.times import format_time
 from store.questions import QUESTIONS
@@ -20,7 +20,7 @@ from store.questions.what_changed import changes_to_tell
 from store.reading.snapshot import Feed
 from store.wording import counted, listed
 
-_QUESTIONS = {**QUESTIONS, "changes": Question(changes_to_tell)}
+_QUESTIONS = {**QUESTIONS, "changes": changes_to_tell}
 _MACHINES = ("client", "device", "pending_device")
 _SERIOUS = ("critical", "high")
 # It takes seconds on a large estate. What overview checks is told at once.

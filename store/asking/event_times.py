@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from store.asking.question import Context
 from store.asking.selection import Selection, Sql, select
@@ -10,6 +10,7 @@ from store.asking.times import event_named_by, format_time
 from store.errors import NothingKnownError
 from store.wording import listed
 
+TIME_ARGUMENTS = ("since", "until", "at")
 # The changes by which polls see an upgrade.
 IS_UPGRADE = (
     "category = 'state' AND significance = 'notable' AND kind IN ('system', 'device') "
@@ -28,6 +29,18 @@ class _Occurrence(NamedTuple):
     controller: str
     subject_key: str | None
     description: str
+
+
+def resolve_event_times(context: Context, arguments: dict[str, Any]) -> list[str]:
+    """Replace each time argument that names an event by its time, and return notes that say which events those are."""
+    controller = arguments.get("controller", "")
+    site = arguments.get("site", "")
+    notes = []
+    for name in TIME_ARGUMENTS:
+        if name in arguments:
+            arguments[name], found = resolve_event_time(context, arguments[name], controller, site)
+            notes += found
+    return list(dict.fromkeys(notes))
 
 
 def resolve_event_time(context: Context, text: str, controller: str = "", site: str = "") -> tuple[str, list[str]]:

@@ -1,13 +1,12 @@
 """What a question is given, and what it gives back."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, get_args
 
-from store.asking.times import event_named_by
 from store.errors import BadArgumentError, NothingKnownError
 from store.reading.reader import Reader
 from store.reading.snapshot import Snapshot
@@ -28,7 +27,6 @@ Limit = Annotated[int, "Most rows."]
 Offset = Annotated[int, "Rows to skip."]
 
 ALL_ROWS = 10**9
-TIME_ARGUMENTS = ("since", "until", "at")
 _MAX_ARGUMENT_LENGTH = 2000
 _MAX_QUERY_LENGTH = 100_000
 
@@ -107,9 +105,17 @@ class Argument(NamedTuple):
         return self.default is inspect.Parameter.empty
 
 
+# Replaces time arguments such as `last upgrade` by their times, and returns notes that say so.
+TimeResolver = Callable[[Context, dict[str, Any]], list[str]]
+
+
 class Question:
-    def __init__(self, function: Callable[..., Answer]) -> None:
+    """A function over a snapshot, with what the MCP tool and the command of its name are made from."""
+
+    def __init__(self, function: Callable[..., Answer], examples: Sequence[str], resolve_times: TimeResolver) -> None:
         self._function = function
+        self._resolve_times = resolve_times
+        self.examples = examples
         self.name = function.__name__
         self.description = " ".join(inspect.cleandoc(function.__doc__ or "").split())
         _, *parameters = inspect.signature(function).parameters.values()
@@ -134,7 +140,7 @@ class Question:
                 values[argument.name] = _checked(argument.name, value)
             elif argument.is_required:
                 raise BadArgumentError(f"{self.name} needs {argument.name}: {argument.description}")
-        time_notes = _resolve_event_times(context, values)
+        time_notes = self._resolve_times(context, values)
         answer = self._function(context, **values)
         answer.notes = time_notes + answer.notes
         return answer
@@ -145,20 +151,6 @@ class Question:
             return self.ask(context, given)
         except NothingKnownError as error:
             return Answer(str(error))
-
-
-def _resolve_event_times(context: Context, values: dict[str, Any]) -> list[str]:
-    """Replace such as `last upgrade` by its time, so that no question need know of them. Returns notes that say so."""
-    notes = []
-    for name in TIME_ARGUMENTS:
-        if name in values and event_named_by(values[name]):
-            # That module is built on this one.
-            from store.asking.event_times import resolve_event_time
-
-            controller, site = values.get("controller", ""), values.get("site", "")
-            values[name], found = resolve_event_time(context, values[name], controller, site)
-            notes += found
-    return list(dict.fromkeys(notes))
 
 
 def _checked(name: str, value: Any) -> Any:

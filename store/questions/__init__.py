@@ -1,12 +1,5 @@
-"""Each question is one function. The MCP tool and the command of its name only render the answer.
+"""The list of questions. The MCP tool and the command of each name only render its answer."""
 
-A question takes a `Context`, then arguments annotated with their descriptions. Its docstring is
-its description. Both front ends are generated from that signature.
-"""
-
-from collections.abc import Callable
-
-from store.asking.question import Answer, Question
 from store.questions.audit import audit
 from store.questions.check_flow import check_flow
 from store.questions.events import events
@@ -23,8 +16,23 @@ from store.questions.sql import sql
 from store.questions.status import status
 from store.questions.what_changed import what_changed
 
-_FUNCTIONS: tuple[Callable[..., Answer], ...] = (
-    *(what_changed, overview, status, find, inventory, show, history, events, metrics),
-    *(references, exposure, check_flow, audit, schema, sql),
-)
-QUESTIONS = {function.__name__: Question(function) for function in _FUNCTIONS}
+QUESTIONS = {
+    question.name: question
+    for question in (
+        what_changed,
+        overview,
+        status,
+        find,
+        inventory,
+        show,
+        history,
+        events,
+        metrics,
+        references,
+        exposure,
+        check_flow,
+        audit,
+        schema,
+        sql,
+    )
+}

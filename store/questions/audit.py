@@ -10,6 +10,7 @@ from store.asking.selection import select_collected
 from store.asking.things import as_of, parse_at
 from store.checks.catalogue import CHECKS
 from store.checks.findings import SEVERITIES, by_severity, finding_row, worst_first
+from store.questions.declaration import question
 from store.wording import choose, commas, counted
 
 # When every check is run for a reader, a long one must not bury the others.
@@ -18,6 +19,7 @@ _MOST_OF_EACH = 5
 NOT_JUDGED = "Not judged: "
 
 
+@question(examples=["audit", "audit shadowed_rules", "audit unused_rules --days 30 --format csv"])
 def audit(
     context: Context,
     check: Annotated[str, f"With commas; omit for all: {', '.join(CHECKS)}."] = "",

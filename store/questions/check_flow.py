@@ -23,6 +23,7 @@ from store.flows.traffic import (
     protocols_of,
     services_of,
 )
+from store.questions.declaration import question
 from store.wording import unknown
 
 _End = Annotated[str, "IP, CIDR, internet, any, or the name of a client, container, network or object."]
@@ -30,6 +31,13 @@ _FAMILIES = {"IPv4": IPV4, "IPv6": IPV6}
 _ECHO_REQUESTS = {"icmp": 8, "icmpv6": 128}
 
 
+@question(
+    examples=[
+        "check-flow 10.10.0.50 --destination wiki --port 443",
+        "check-flow 10.10.0.50 --destination wiki --port 443 --at 6d",
+        "check-flow IoT --destination Default",
+    ]
+)
 def check_flow(
     context: Context,
     source: _End,

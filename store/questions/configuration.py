@@ -2,10 +2,12 @@ from store.asking.coverage import moment_notes
 from store.asking.question import Answer, At, Context, Controller, Limit, Offset, Site
 from store.asking.selection import Sql, select
 from store.asking.things import as_of, load_things, parse_at
+from store.questions.declaration import question
 
 _COMMON = ("controller", "site", "kind", "key", "name", "policy", "position", "attributes")
 
 
+@question()
 def configuration(
     context: Context, controller: Controller = "", at: At = "", site: Site = "", limit: Limit = 0, offset: Offset = 0
 ) -> Answer:

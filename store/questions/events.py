@@ -10,6 +10,7 @@ from store.asking.text_search import mentioning
 from store.asking.times import Window, format_time, parse_window
 from store.errors import BadArgumentError
 from store.folding import fold
+from store.questions.declaration import question
 from store.sought import parse_sought
 from store.wording import choose, counted, listed
 
@@ -35,6 +36,7 @@ _EVENTS = f"""(
 )"""
 
 
+@question(examples=["events --severity warning", "events 7d --text reboot"])
 def events(
     context: Context,
     since: Since = "",

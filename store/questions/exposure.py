@@ -10,6 +10,7 @@ from store.catalogue import texts_of
 from store.flows.evaluation import Judgement, distinct
 from store.flows.openings import Opening
 from store.flows.ways_in import Way, judge_ways, ways_in
+from store.questions.declaration import question
 from store.relations.exposed import InwardPath, paths
 from store.relations.way_search import WaySearch
 from store.wording import counted, listed
@@ -24,6 +25,7 @@ _MAX_FIREWALLS = 5
 _MAX_NAMED = 10
 
 
+@question(examples=["exposure", "exposure 6d --text ssh"])
 def exposure(
     context: Context,
     at: At = "",

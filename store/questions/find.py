@@ -14,6 +14,7 @@ from store.asking.text_search import any_of, containing_text, in_search_column
 from store.asking.things import BY_NAME, as_of, brief_columns, load_things, parse_at, summary, versions
 from store.catalogue import Column, Kind, texts_of
 from store.folding import fold, folded_sql
+from store.questions.declaration import question
 from store.relations.nesting import Holder, enclosing_groups
 from store.sought import Sought, fragment_pattern, mac_spellings, parse_address_with_port, parse_sought
 from store.wording import counted, listed
@@ -28,6 +29,7 @@ class _Search(NamedTuple):
     order: Sql
 
 
+@question(examples=["find printer", "find 192.168.1.57 --at 5d", "find 32400"])
 def find(
     context: Context,
     text: Annotated[str, "Part of a name, a MAC in any spelling, an IP, a CIDR or a port."],

@@ -18,6 +18,7 @@ from store.asking.selection import Sql, select
 from store.asking.times import parse_window
 from store.catalogue import OBJECT_KINDS
 from store.periods import format_period
+from store.questions.declaration import question
 from store.relations.consequences import OF_MEANING, consequences
 from store.relations.users import RULE_KINDS
 from store.wording import counted
@@ -35,6 +36,7 @@ _TIMELINE = """(
 ) WHERE true"""
 
 
+@question(examples=["history 'Driveway camera' --since 24h", "history 'Maple Guest' --field passphrase"])
 def history(
     context: Context,
     ref: Ref,

@@ -13,12 +13,21 @@ from store.asking.selection import Selection, Sql, page, select
 from store.asking.text_search import any_of, has_any
 from store.asking.things import BY_NAME, as_of, brief_columns, by_position, load_things, parse_at, versions
 from store.catalogue import Kind
+from store.questions.declaration import question
 from store.wording import choose, commas, counted, listed
 
 _IDENTITY = "t.controller, t.site, t.key"
 _MAX_NAMED = 12
 
 
+@question(
+    examples=[
+        "inventory device --where 'firmware_available!=null'",
+        "inventory client --where online=true --group-by connected_to",
+        "inventory firewall_rule --at 5d --controller home --where generated=false",
+        "inventory disk --sort -size_bytes --fields drive,size_bytes --format csv",
+    ]
+)
 def inventory(
     context: Context,
     kind: Annotated[

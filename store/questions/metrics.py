@@ -13,6 +13,7 @@ from store.metrics.measures import Measure, measures_called, measures_of
 from store.metrics.series import Series, summarize
 from store.metrics.summed_time import whole_samples
 from store.periods import parse_period
+from store.questions.declaration import question
 from store.wording import counted, listed
 
 _HITS = "An FMC's hits are the kind hit_count."
@@ -20,6 +21,13 @@ _HITS = "An FMC's hits are the kind hit_count."
 _MINOR = ("uptime_seconds", "last_hit_epoch", "total_hits", "free_bytes", "spinning", "uplink_port")
 
 
+@question(
+    examples=[
+        "metrics traffic --since 7d --limit 5",
+        "metrics used_bytes",
+        "metrics temperature --ref disk3 --since 7d --chart disk3.png",
+    ]
+)
 def metrics(
     context: Context,
     metric: Annotated[

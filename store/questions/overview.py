@@ -10,6 +10,7 @@ from store.asking.times import format_time
 from store.asking.units import rounded
 from store.checks import addressing, equipment, rules, security, servers, storage, upkeep
 from store.checks.findings import Check, Finding, Severity, by_severity, finding_row, worst_first
+from store.questions.declaration import question
 from store.wording import counted, listed
 
 _CHECKS: tuple[Check, ...] = (
@@ -36,6 +37,7 @@ _SIZES = {
 }
 
 
+@question(examples=["overview", "overview --controller tower"])
 def overview(
     context: Context, controller: Controller = "", site: Site = "", limit: Limit = 0, offset: Offset = 0
 ) -> Answer:

@@ -11,6 +11,7 @@ from store.asking.selection import Selection, select
 from store.asking.things import as_of, parse_at, versions
 from store.catalogue import OBJECT_KINDS
 from store.errors import NothingKnownError
+from store.questions.declaration import question
 from store.relations.by_value import users_of_addresses, users_of_ports
 from store.relations.dependents import dependents, why_users_may_be_unknown
 from store.relations.outages import MACHINES, outage
@@ -47,6 +48,7 @@ class _Search(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+@question(examples=["references db-primary", "references 'Core Switch'", "references 10.10.10.7"])
 def references(
     context: Context,
     ref: Annotated[str, "Any thing's name; or an address, subnet, range or port (tcp/443)."],

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from store.asking.coverage import age_note
 from store.asking.question import Answer, Context
+from store.questions.declaration import question
 from store.wording import choose
 
 _GUIDE = (
@@ -23,6 +24,7 @@ EXAMPLES = (
 )
 
 
+@question(examples=["schema", "schema client"])
 def schema(context: Context, table: Annotated[str, "A view or kind; omit to list them."] = "") -> Answer:
     """The kinds and SQL views, with example queries; or the columns of one."""
     snapshot = context.snapshot

@@ -11,11 +11,13 @@ from store.asking.things import as_of, load_things, parse_at, versions
 from store.asking.times import format_time, format_window, zone_note
 from store.catalogue import texts_of
 from store.errors import NothingKnownError
+from store.questions.declaration import question
 from store.wording import listed
 
 _NEIGHBOURS_NAMED = 15
 
 
+@question(examples=["show 'Garage AP'", "show Plex --kind port_forward --at yesterday"])
 def show(
     context: Context, ref: Ref, at: At = "", controller: Controller = "", site: Site = "", kind: OneKind = ""
 ) -> Answer:

@@ -5,6 +5,7 @@ from store.asking.coverage import freshness_notes, shown_baseline
 from store.asking.question import Answer, Context, Limit
 from store.asking.selection import EVERYTHING, Selection
 from store.catalogue import OBJECT_KINDS
+from store.questions.declaration import question
 from store.wording import counted, listed
 
 # For each view that joins kinds, those that its rows come from.
@@ -17,6 +18,7 @@ _KINDS_OF_JOINS = {
 }
 
 
+@question(examples=["sql 'SELECT name, ip FROM client WHERE online' --format csv"])
 def sql(context: Context, query: Annotated[str, "One SELECT statement."], limit: Limit = 0) -> Answer:
     """One read-only DuckDB SELECT, for what the other tools do not answer. Read schema first. Stopped after 10 s."""
     feeds = context.snapshot.feeds

@@ -15,12 +15,14 @@ from store.asking.selection import Selection, select
 from store.asking.times import format_time, parse_time
 from store.errors import NothingKnownError
 from store.periods import format_period
+from store.questions.declaration import question
 from store.reading.snapshot import Feed
 from store.wording import counted, listed
 
 _WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unsupported", "unavailable", "ok", "no longer collected")
 
 
+@question(examples=["status", "status 7d --controller office"])
 def status(
     context: Context,
     since: Since = "24h",

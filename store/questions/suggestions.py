@@ -1,6 +1,7 @@
 """What an argument could be completed to, in a shell or an MCP host."""
 
-from store.asking.question import TIME_ARGUMENTS, Context
+from store.asking.event_times import TIME_ARGUMENTS
+from store.asking.question import Context
 from store.checks.catalogue import CHECKS
 from store.errors import StoreError
 from store.folding import fold, folded_sql

@@ -21,6 +21,7 @@ from store.asking.selection import EVERYTHING, Selection, Sql, select
 from store.asking.times import Window, parse_window
 from store.errors import BadArgumentError
 from store.folding import fold
+from store.questions.declaration import question
 from store.relations.consequences import FIELDS_OF_MEANING, MAX_NOTES, OF_MEANING, consequences
 from store.relations.users import Use
 from store.wording import choose, counted, listed, unknown
@@ -35,6 +36,13 @@ _WITH_REBOOTS = """(
 )"""
 
 
+@question(
+    examples=[
+        "what-changed --since yesterday",
+        "what-changed 7d --kind port_forward,nat_rule --net",
+        "what-changed 7d --actor alex --format json",
+    ]
+)
 def what_changed(
     context: Context,
     since: Since = "",
@@ -58,6 +66,7 @@ def what_changed(
     return _answer(context, request)
 
 
+@question()
 def changes_to_tell(
     context: Context,
     since: Since = "",

@@ -10,7 +10,6 @@ from store.errors import StoreError
 from store.fingerprints import Fingerprinter
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.kinds.events import Event
-from store.wording import listed
 from store.writing.actors import name_actors
 from store.writing.batch import Batch, Failure, Listing, Reading, Status
 from store.writing.changes import Change, write_changes
@@ -23,6 +22,7 @@ from store.writing.rows import GapRow, PollRow, append
 from store.writing.samples import Samples
 
 _DOUBT = "a list came back empty or much shorter; nothing is removed unless the next poll confirms it"
+_MAX_NAMES_IN_ERROR = 3
 _PASSED_OVER = "a row that has content but no identifier was passed over"
 
 
@@ -127,7 +127,10 @@ class Ingest:
         )
         self._changes += comparison.run()
         if comparison.unconfirmed and listing.passed_over:
-            listing.problems.append(f"a row has no usable identifier, and may be {listed(comparison.unconfirmed, 3)}")
+            candidates = ", ".join(comparison.unconfirmed[:_MAX_NAMES_IN_ERROR])
+            if len(comparison.unconfirmed) > _MAX_NAMES_IN_ERROR:
+                candidates += " or another"
+            listing.problems.append(f"a row has no usable identifier, and may be {candidates}")
         known = self._entities.known(feed.site, feed.kind)
         if kind.is_ordered:
             moves = self._orders.update(feed.site, kind.name, listing.orders, known, self._entities.ids_by_key)

@@ -5,7 +5,6 @@ from datetime import timedelta
 import duckdb
 
 from report.page import render_report
-from store.asking.question import Question
 from store.kinds.devices import Device
 from store.kinds.firewall import AddressObject, FirewallRule
 from store.layout import Layout
@@ -103,5 +102,5 @@ def test_a_change_with_a_logged_time_is_shown_selected_and_ordered_by_it(store):
     assert "\n2026-03-02 12:15:00\t" in store.ask("what_changed")
     assert "Made before the window, but first seen in it: 1 change" in store.ask("what_changed", since="30m")
     assert names(since="30m") == []
-    assert [row["name"] for row in Question(changes_to_tell).ask(store.context(), {"since": "30m"}).rows] == ["Logged"]
+    assert [row["name"] for row in changes_to_tell.ask(store.context(), {"since": "30m"}).rows] == ["Logged"]
     assert "at 2026-03-02 12:15:00" in render_report(store.context(), since="30m")

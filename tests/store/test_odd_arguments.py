@@ -8,7 +8,6 @@ import pytest
 
 from mcp_server.replies import USUAL_CHARACTERS, render
 from store.asking.cells import plain
-from store.asking.question import Question
 from store.errors import BadArgumentError, QuestionError
 from store.kinds.firewall import AddressObject, FirewallRule, PortObject
 from store.questions import QUESTIONS
@@ -44,7 +43,7 @@ USUAL = {
     **{name: ["1m", "today", "now"] for name in ("at", "since", "until")},
 }
 OPERATORS = ["=", "!=", "~", "!~", ">", "<=", "==", " is ", "<>"]
-ASKED = [*QUESTIONS.values(), Question(configuration)]
+ASKED = [*QUESTIONS.values(), configuration]
 MAX_CPU_SECONDS = 1.5
 
 
