@@ -216,7 +216,8 @@ def test_which_devices_are_behind_on_firmware(ask):
 def test_when_was_the_guest_wifi_key_last_changed_without_showing_it(ask):
     reply = ask("history", ref="Maple Guest", field="passphrase")
     [(window, value, actor)] = reply.pick("between", "after", "actor")
-    assert (hours_ago(window), value[:7], actor) == (7, "hidden:", "sam (likely)")
+    # The log has its second, so there is no window between two polls.
+    assert (hours_ago(window), ".." in window, value[:7], actor) == (6, False, "hidden:", "sam (likely)")
     assert "FAKE-SECRET" not in reply
 
 

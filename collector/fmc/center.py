@@ -151,6 +151,15 @@ class Center(Remembering):
             listing.inner_sizes[part] = len(rows)
         return rows
 
+    def owners_last_read(self, inner: str) -> set[str]:
+        """Return the ids of the things, in any domain, whose list of this name had rows when it was last believed."""
+        return {
+            part.removesuffix(f"/{inner}")
+            for sizes in self.poll.recollection.sizes.values()
+            for part, size in sizes.items()
+            if size and part.endswith(f"/{inner}")
+        }
+
     def everywhere(self, path: str) -> Iterable[Row]:
         return (row for domain in self.domains for row in self.own(domain, path))
 

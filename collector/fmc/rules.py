@@ -61,7 +61,10 @@ def read_rules(center: Center, domain: str) -> Listing:
 def _rules_of(center: Center, domain: str, collection: str, listing: Listing) -> list[Row]:
     """A policy lists its parent's rules too. They are stored once, with the parent, and have a place in both."""
     path, own = f"policy/{collection}", []
-    visible = {str(policy.get("id")) for policy in center.listed(domain, path)}
+    visible = {policy.get("id") for policy in center.listed(domain, path)}
+    if None in visible:
+        # A junk row may be a parent, whose rules must not pass to its child for that.
+        visible |= center.owners_last_read(_RULE_LISTS[collection])
     for policy in center.own(domain, path):
         key = str(policy.get("id"))
         if (rows := center.inside(listing, domain, path, policy, _RULE_LISTS[collection])) is None:

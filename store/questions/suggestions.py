@@ -40,6 +40,10 @@ def _choices(context: Context, argument: str, start: str) -> list[str]:
         case "check":
             return list(CHECKS)
         case "ref" | "name" | "text" | "source" | "destination":
-            query = f"SELECT DISTINCT name FROM internal.entity WHERE starts_with({folded_sql('name', start)}, ?)"
+            # A client's use of an application is named after the client, and would bury it.
+            query = (
+                "SELECT DISTINCT name FROM internal.entity "
+                f"WHERE kind <> 'client_application' AND starts_with({folded_sql('name', start)}, ?)"
+            )
             return [name for (name,) in snapshot.rows(query, [start])]
     return []

@@ -28,8 +28,10 @@ def out_of_sight(
         if key in unread_keys or thing.entity_id in in_unread_policies or listing.may_hide(thing.document.fields)
     }
     others = {key: thing for key, thing in left_out.items() if key not in unread}
-    # A row that is damaged for the first time may have any one's place. If the next poll has it too, it is junk.
-    if memory.sees_new_damage(listing):
+    # A row that is damaged for the first time may have any one's place. If the next poll has it too, it is
+    # junk, unless what it may have hidden is back: then it is another row that is damaged now.
+    has_junk_moved = bool(listing.passed_over) and not memory.overdue.keys() <= left_out.keys()
+    if memory.sees_new_damage(listing) or has_junk_moved:
         return OutOfSight(unread, set(others))
     # Those that went when such a row came stay while it may be theirs: it has their name, or nothing else is listed.
     texts = {text.removeprefix("/") for row in listing.passed_over for text in row}

@@ -25,6 +25,10 @@ def turn_back_to_format_one(folder):
             "ALTER TABLE internal.controller DROP COLUMN IF EXISTS retired_at; "
             "ALTER TABLE internal.entity DROP COLUMN IF EXISTS online; "
             "ALTER TABLE internal.closed_version DROP COLUMN IF EXISTS online; "
+            "ALTER TABLE internal.controller DROP COLUMN IF EXISTS instance_id; "
+            "ALTER TABLE internal.controller DROP COLUMN IF EXISTS same_as; "
+            "ALTER TABLE internal.change DROP COLUMN IF EXISTS polled_after; "
+            "ALTER TABLE internal.change DROP COLUMN IF EXISTS polled_before; "
             "DELETE FROM internal.migration WHERE version > 1; DELETE FROM internal.generated"
         )
 

@@ -98,6 +98,14 @@ def test_a_junk_row_is_counted_and_costs_nothing(store, junk):
     assert "Nothing is known to need attention" in store.ask("overview")
 
 
+def test_damage_that_moves_from_row_to_row_removes_nothing(store):
+    rows = [{"id": key} for key in "abcdef"]
+    write(store, mapped(*rows))
+    for damaged in range(3):
+        write(store, mapped(*rows[:damaged], None, *rows[damaged + 1 :]))
+    assert store.changes() == []
+
+
 def test_new_junk_holds_a_removal_for_one_poll(store):
     rows = [{"id": f"f{number}"} for number in range(4)]
     write(store, mapped(*rows))

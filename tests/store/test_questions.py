@@ -53,7 +53,8 @@ def test_nothing_changed_is_told_apart_from_not_looking(rig):
     assert "\toverdue\t" in rig.ask("status")
     rig.poll()
     assert re.search(
-        r"home \(all but neighbour_ap\): blind for 3.1 h \(.*\), not polled", rig.ask("what_changed", since="1h")
+        r"home \(all but [a-z_, ]*neighbour_ap\): blind for 3.1 h \(.*\), not polled",
+        rig.ask("what_changed", since="1h"),
     )
     assert "blind" in rig.ask("inventory", kind="wlan", at="1h")
 

@@ -264,9 +264,8 @@ def test_find_tells_of_an_address_that_an_object_had_at_other_times(store):
 
 def test_find_tells_of_a_drive_or_a_port_that_is_gone(store):
     for drive, port in (("WDC_WD80_VK0ABC12", "8080"), ("ST8000_ZA1XYZ", "8081")):
-        write_all(
-            store, {"disk": [Disk(key="disk1", name="disk1", drive=drive)], "port_forward": [forward("web", port)]}
-        )
+        disks = [Disk(key="disk1", name="disk1", drive=drive), Disk(key="parity", name="parity", drive="ST8000_ZA9")]
+        write_all(store, {"disk": disks, "port_forward": [forward("web", port)]})
     assert "At other times there was: disk disk1." in store.ask("find", text="vk0abc12")
     assert "At other times there was: port_forward Web." in store.ask("find", text="8080")
     assert "At other times" not in store.ask("find", text="never")

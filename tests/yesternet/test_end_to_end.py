@@ -12,6 +12,7 @@ from mcp import Client, StdioServerParameters
 
 from simulator.server import Response, serve
 from simulator.unifi.console import Console
+from simulator.unifi.generated import generated_site
 from simulator.unifi.home import home_site
 from store.errors import StoreError
 from store.reading.reader import Reader
@@ -66,8 +67,10 @@ async def test_an_assistant_gets_the_change_with_the_controller_switched_off(tmp
 
 
 def test_the_service_polls_each_controller_alone_and_stops_cleanly(tmp_path):
-    healthy, stuck, release = new_console(), new_console(), threading.Event()
-    stuck.overrides["stat/device"] = lambda request: release.wait(600) and rows([])
+    healthy, release = new_console(), threading.Event()
+    other_site = generated_site("default", devices=4, clients=5, seed=7, now=datetime.now(UTC))
+    stuck = Console([other_site], lambda: datetime.now(UTC))
+    stuck.overrides["stat/sta"] = lambda request: release.wait(600) and rows([])
 
     def polls(controller):
         with contextlib.suppress(StoreError):
@@ -91,7 +94,7 @@ def test_the_service_polls_each_controller_alone_and_stops_cleanly(tmp_path):
     assert service.returncode == 0
     assert rival.returncode == 1
     assert f"Another collector (process {service.pid})" in rival.stderr
-    assert sum(path.endswith("stat/device") for _, path in stuck.requests) == 1
+    assert sum(path.endswith("stat/sta") for _, path in stuck.requests) == 1
     for console in (healthy, stuck):
         assert (console.logins, console.writes, console.requests[-1]) == (1, 0, ("POST", "/api/auth/logout"))
     events = [json.loads(line)["event"] for line in logs.splitlines()]

@@ -218,7 +218,8 @@ def test_an_edit_to_any_recorded_field_is_exactly_one_change(rig, network, path)
     poll(rig, payloads)
     edited = {}
     for holder, name, value in leaves(payloads[path][-1 if path == "rest/networkconf" else 0]):
-        if name in ("_id", "site_id", "external_id", "index", "rule_index", "predefined") or name.startswith("attr_"):
+        written_by_the_controller = ("_id", "site_id", "external_id", "index", "rule_index", "predefined", "x_iapp_key")
+        if name in written_by_the_controller or name.startswith("attr_"):
             continue
         others = {bool: not value, int: 77, list: [{"type": "x"}] if name == "target_devices" else ["x"]}
         holder[name] = others.get(type(value), "AAAA" if name == "record_type" else f"{value}x")

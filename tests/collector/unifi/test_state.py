@@ -32,6 +32,9 @@ def test_the_views_and_the_questions_agree(rig):
     for (kind,) in rig.sql("SELECT kind FROM feed WHERE kind NOT LIKE '%event'"):
         from_sql = rig.answer("sql", query=f"FROM {kind} ORDER BY key", limit=999).rows
         from_question = sorted(rig.answer("inventory", kind=kind, limit=999).rows, key=lambda row: row["key"])
+        # The question also gives a rule's other conditions in words.
+        for row in from_question:
+            row.pop("more_conditions", None)
         assert [row | {"kind": kind} for row in from_sql] == from_question
 
 

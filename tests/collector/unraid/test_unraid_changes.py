@@ -380,6 +380,7 @@ def test_notifications_are_paged_past_a_short_page_and_archiving_repeats_none(ri
 def test_two_servers_with_one_firmware_uuid_stay_two(rig):
     rig.poll()
     rig.poller.name = "other"
+    rig.machine.flash_guid = "0781-5571-0000-000000000002"
     rig.poll()
     assert rig.sql("SELECT controller, name FROM device ORDER BY ALL") == [("home", "Tower"), ("other", "Tower")]
 

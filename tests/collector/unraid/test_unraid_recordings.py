@@ -122,7 +122,9 @@ def test_the_vendors_server_gives_these_values(rig):
         ("2025-10-02 09:10 UTC", "completed", 119_444, 150_699_000, 0),
     ]
     assert rig.one("SELECT max(finished_at) FROM parity_check") == datetime(2025, 10, 2, 9, 10, 44, tzinfo=UTC)
-    assert "d" * 64 not in rig.everything()
+    # The prefix of every id is kept once, as the server's own id, and is in no key.
+    assert rig.one("SELECT instance_id FROM internal.controller") == "d" * 64
+    assert rig.everything().count("d" * 64) == 1
 
 
 @pytest.mark.parametrize(
