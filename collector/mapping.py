@@ -80,7 +80,7 @@ def leave_unread(listing: Listing, key: str, problem: str) -> None:
 
 def pass_over(listing: Listing, row: Any) -> None:
     """Count a row that has no identity. Its texts tell the store whether it is a known thing's row, damaged."""
-    listing.passed_over.append(frozenset(_texts_in(row)))
+    listing.passed_over.append(frozenset(_texts_in(row)) if isinstance(row, dict) else frozenset())
 
 
 def _texts_in(value: Any, depth: int = 3) -> Iterator[str]:

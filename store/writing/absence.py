@@ -30,11 +30,12 @@ def out_of_sight(
     others = {key: thing for key, thing in left_out.items() if key not in unread}
     # A row that is damaged for the first time may have any one's place. If the next poll has it too, it is
     # junk, unless what it may have hidden is back: then it is another row that is damaged now.
-    has_junk_moved = bool(listing.passed_over) and not memory.overdue.keys() <= left_out.keys()
+    has_junk_moved = bool(listing.passed_over) and not memory.behind_junk <= left_out.keys()
     if memory.sees_new_damage(listing) or has_junk_moved:
         return OutOfSight(unread, set(others))
-    # Those that went when such a row came stay while it may be theirs: it has their name, or nothing else is listed.
+    # Those that went when such a row came stay while it may be theirs: it is blank, or has their name, or
+    # nothing else is listed.
     texts = {text.removeprefix("/") for row in listing.passed_over for text in row}
-    has_only_junk = bool(listing.passed_over) and not listing.entities
-    held_before = {key: thing for key, thing in others.items() if key in memory.overdue}
-    return OutOfSight(unread, {key for key, thing in held_before.items() if has_only_junk or {key, thing.name} & texts})
+    may_be_any = bool(listing.passed_over) and not (listing.entities and all(listing.passed_over))
+    held_before = {key: thing for key, thing in others.items() if key in memory.behind_junk}
+    return OutOfSight(unread, {key for key, thing in held_before.items() if may_be_any or {key, thing.name} & texts})

@@ -81,6 +81,7 @@ class Comparison:
         for key in sorted(left_out - unseen):
             changes += self._miss(stored[key])
         self.feed.memory.advance(self.listing, self.sighting, unseen)
+        self.feed.memory.behind_junk = hidden.unidentified if self.listing.passed_over else set()
         editors = self.listing.editors
         return [
             change._replace(actor=editors.get(change.thing.key)) if change.tracking == "config" else change

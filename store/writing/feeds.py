@@ -34,6 +34,8 @@ class Memory(BaseModel):
     error: str | None = None
     unread: set[str] = set()
     passed_over: int = 0
+    # Keys that the last listing left out, and that one of those rows may have stood for.
+    behind_junk: set[str] = set()
     # When the controller's version, or the attributes that are kept, last changed.
     steady_since: datetime | None = None
     sizes: dict[str, int] = {}

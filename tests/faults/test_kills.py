@@ -7,6 +7,7 @@ from random import Random
 
 import duckdb
 
+from store.errors import StoreError
 from store.layout import Layout
 from store.reading.reader import Reader
 from store.writing.writer import Writer
@@ -14,6 +15,7 @@ from tests.faults.ledger import keep_writing, last_step, write_step
 from tests.rig import IS_LONG
 
 # About how long each takes, in seconds.
+OLDER_FORMAT = "has an older format. Restart the collector."
 PHASES = {"migration": 0.4, "poll": 0.03, "retention": 0.02, "publish": 0.05}
 
 
@@ -43,7 +45,9 @@ def constant_reading(folder):
                 try:
                     steps.append(last_step(reader.snapshot()))
                 except Exception as error:
-                    errors.append(error)
+                    # On its way from an old format, the store is published once in that format, without its secrets.
+                    if OLDER_FORMAT not in str(error):
+                        errors.append(error)
 
     thread = threading.Thread(target=read)
     thread.start()
@@ -54,6 +58,15 @@ def constant_reading(folder):
         thread.join()
     assert errors == []
     assert steps == sorted(steps)
+
+
+def assert_is_whole_or_awaits_a_restart(folder):
+    try:
+        with Reader(folder) as reader:
+            last_step(reader.snapshot())
+    except StoreError as error:
+        assert OLDER_FORMAT in str(error)
+        Writer(folder).close()
 
 
 def test_a_kill_at_any_moment_loses_nothing_published_and_invents_nothing(new_folder):
@@ -83,6 +96,8 @@ def test_a_kill_at_any_moment_loses_nothing_published_and_invents_nothing(new_fo
                 while True:
                     phase, _ = ours.recv()
             killed[phase] += 1
+            if phase == "migration":
+                assert_is_whole_or_awaits_a_restart(folder)
             with Reader(folder) as reader:
                 assert last_step(reader.snapshot()) >= published
     print(f"Killed in: {dict(killed)}; {len(seen)} concurrent reads; {seen[-1]} steps.")

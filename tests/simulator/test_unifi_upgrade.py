@@ -26,8 +26,8 @@ def everything(ask, site):
 def test_ids_change_one_for_one_and_nothing_else_does(everything, console, keep_external_ids):
     def pattern(text):
         numbers = {}
-        # A device whose settings hold ids is provisioned anew.
-        text = re.sub(r'"cfgversion":"\w+"', "", text)
+        # A device whose settings hold ids is provisioned anew, and groups gain a second id.
+        text = re.sub(r'"cfgversion":"\w+"|,"short_id":\d+', "", text)
         return re.sub(
             f"{UUIDS.pattern}|{OBJECT_IDS.pattern}",
             lambda match: f"<{numbers.setdefault(match[0], len(numbers))}>",

@@ -101,7 +101,7 @@ def test_a_junk_row_is_counted_and_costs_nothing(store, junk):
 def test_damage_that_moves_from_row_to_row_removes_nothing(store):
     rows = [{"id": key} for key in "abcdef"]
     write(store, mapped(*rows))
-    for damaged in range(3):
+    for damaged in (0, 1, 1, 1, 2):
         write(store, mapped(*rows[:damaged], None, *rows[damaged + 1 :]))
     assert store.changes() == []
 
