@@ -9,3 +9,6 @@ OUTAGE = "outage"
 OutageEdge = Literal["began", "ended"]
 # Beside "ended", where the log says how long it lasted.
 OUTAGE_SECONDS = "outage_seconds"
+
+# The kinds and fields whose changes tell of the same outages.
+OUTAGE_STEPS = (("device", "online"), ("wan", "up"), ("wan", "internet"))

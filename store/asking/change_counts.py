@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from store.asking.question import Context
 from store.asking.selection import Sql
+from store.event_marks import OUTAGE_STEPS
 from store.wording import counted, listed
 
 # Where there is more than a screen, a sort of state change that is this common is counted instead.
@@ -12,7 +13,6 @@ _SCREEN, _BULK = 30, 5
 # Any further sorts are listed row by row.
 _MAX_BULKS = 8
 # By kind and field: the changes that tell of an outage, which are listed however many there are.
-OUTAGE_STEPS = (("device", "online"), ("wan", "up"), ("wan", "internet"))
 
 
 class Tally(NamedTuple):

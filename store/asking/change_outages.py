@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
-from store.asking.change_counts import OUTAGE_STEPS
 from store.asking.question import Context
 from store.asking.selection import Sql
+from store.event_marks import OUTAGE_STEPS
 from store.wording import counted, listed
 
 IS_OUTAGE_STEP = " OR ".join(f"kind = '{kind}' AND field = '{field}'" for kind, field in OUTAGE_STEPS)

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from store.catalogue import SITE, Kind
 from store.errors import StoreError
+from store.event_marks import OUTAGE, OUTAGE_STEPS
 from store.fingerprints import Fingerprinter
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.kinds.events import Event
@@ -18,11 +19,14 @@ from store.writing.entities import Entities
 from store.writing.events import write_events
 from store.writing.feeds import Feed, Sighting
 from store.writing.orders import Orders
+from store.writing.outage_times import date_outages
 from store.writing.rows import GapRow, PollRow, append
 from store.writing.samples import Samples
 
 _DOUBT = "a list came back empty or much shorter; nothing is removed unless the next poll confirms it"
 _MAX_NAMES_IN_ERROR = 3
+# An entry may be logged after the start of the poll that saw what it tells of.
+_LONGEST_POLL = timedelta(hours=1)
 _PASSED_OVER = "a row that has content but no identifier was passed over"
 
 
@@ -60,11 +64,13 @@ class Ingest:
         self._orders.flush()
         self._samples.flush(connection)
         write_changes(connection, controller, self._at, self._changes)
-        edit_times = [
-            event.occurred_at for event in write_events(connection, controller, self._events) if event.is_edit
-        ]
+        new_events = write_events(connection, controller, self._events)
+        edit_times = [event.occurred_at for event in new_events if event.is_edit]
         if edit_times or any(change.tracking == "config" for change in self._changes):
             name_actors(connection, controller, min([self._at, *edit_times]))
+        outage_times = [event.occurred_at for event in new_events if OUTAGE in event.attributes]
+        if outage_times or any((change.kind.name, change.field) in OUTAGE_STEPS for change in self._changes):
+            date_outages(connection, controller, min([self._at, *outage_times]) - _LONGEST_POLL)
         append(connection, "poll", PollRow._fields, polls)
         append(connection, "gap", GapRow._fields, self._gaps)
         Feed.save(connection, controller, list(self._feeds.values()))

@@ -10,7 +10,7 @@ from store.writing.writer import Writer
 
 _TIMES = {
     "closed_version": ("valid_to", "valid_from"),
-    "change": ("observed_at", "earliest_at", "latest_at"),
+    "change": ("observed_at", "earliest_at", "latest_at", "polled_after", "polled_before"),
     "poll": ("started_at", "finished_at"),
     "event": ("occurred_at",),
     "sample": ("sampled_at",),

@@ -4,9 +4,10 @@ from datetime import timedelta
 
 import pytest
 
+from store.kinds.devices import Device
 from store.kinds.events import Event
 from store.writing.batch import Listing
-from tests.store.batches import forward, write
+from tests.store.batches import forward, write, write_all
 
 
 def edit(at, actor="ann", **subject):
@@ -49,3 +50,32 @@ def test_a_time_outside_the_polls_is_a_wrong_clock_and_is_not_used(store):
     before = write(store, [forward("web")])
     after = write(store, Listing([forward("web", "81")], events=[edit(before - minutes(1), subject_key="web")]))
     assert attribution(store) == (before, after, "ann")
+
+
+@pytest.mark.parametrize(
+    ("edges", "is_late", "is_exact"),
+    [(["began"], False, True), (["began"], True, True), (["ended"], False, False), (["began"] * 2, False, False)],
+)
+def test_an_outage_has_the_time_of_its_only_entry(store, edges, is_late, is_exact):
+    def poll(online, events=()):
+        write_all(store, {"device": Listing([Device(key="ap", online=online)], events=list(events))})
+        return store.clock.now()
+
+    before = poll(True)
+    entries = [
+        Event(
+            key=str(number),
+            occurred_at=before + minutes(number),
+            type="outage",
+            severity="error",
+            message="",
+            subject_kind="device",
+            subject_key="ap",
+            attributes={"outage": edge},
+        )
+        for number, edge in enumerate(edges, 1)
+    ]
+    after = poll(False, [] if is_late else entries)
+    poll(False, entries)
+    logged = before + minutes(1)
+    assert attribution(store) == ((logged, logged, None) if is_exact else (before, after, None))
