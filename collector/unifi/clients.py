@@ -8,6 +8,7 @@ from collector.mac_vendors import is_randomized, vendor_of
 from collector.mapping import Row, flag, identify, leave_unread, map_rows, number, pass_over
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, is_capped, mac_of, note_if_capped
+from collector.unifi.client_networks import network_of, read_subnets
 from collector.unifi.client_settings import SELECTION, add_unknown_client_settings, settings_of
 from collector.unifi.cursors import recall, remember
 from collector.unifi.readings import address, reading
@@ -53,6 +54,7 @@ def read_clients(api: SiteApi) -> Listing:
                 f"names and reservations were not updated; as for the list of known clients, {error}"
             )
     previous_poll = api.poll.recollection.last_good_at.get(feed, api.poll.batch.started_at)
+    subnets = read_subnets(api)
 
     def to_client(mac: str, row: Row) -> Client:
         record, connection = known.by_mac.get(mac), active.by_mac.get(mac)
@@ -68,7 +70,7 @@ def read_clients(api: SiteApi) -> Listing:
             online=online,
             **_identity(mac, row, connection or {}),
             **configuration,
-            **(_place(connection) if connection else _last_place(row)),
+            **(_place(connection, network_of(connection, row, subnets)) if connection else _last_place(row)),
         )
 
     def if_absent(fields: Fields) -> Fields | None:
@@ -144,7 +146,7 @@ def _configuration(record: Row | None, connection: Row | None, scrubber: Scrubbe
     }
 
 
-def _place(connection: Row) -> Row:
+def _place(connection: Row, network: str) -> Row:
     wired = flag(connection.get("is_wired"))
     # A wireless client's row also names the switch port that its access point is on.
     device = connection.get("sw_mac" if wired else "ap_mac")
@@ -153,7 +155,7 @@ def _place(connection: Row) -> Row:
         "ip": address(connection.get("ip") or connection.get("last_ip")) or UNOBSERVED,
         "wired": wired,
         "guest": flag(connection.get("is_guest")),
-        "network": connection.get("network_id") or connection.get("last_connection_network_id") or UNOBSERVED,
+        "network": network,
         "ssid": None if wired else connection.get("essid") or UNOBSERVED,
         "connected_to": device_mac,
         "port": connection.get("sw_port") if wired else None,

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from collector.errors import ReadError
-from collector.mapping import Row, identify, map_rows, number, objects
+from collector.mapping import Row, identify, map_rows, nested, number, objects
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, id_of, note_if_capped
+from collector.unifi.withheld_secrets import WITHHELD_FIELDS, are_secrets_withheld
 from store.kinds.base import Entity
 from store.writing.batch import Listing, Order
 
@@ -18,6 +19,9 @@ _BOOKKEEPING = frozenset({"_id", "site_id", "attr_hidden", "attr_hidden_id", "at
 # template that a thing came from, and counters.
 _SELF_WRITTEN = frozenset(
     {"short_id", "cloud_template", "hits", "last_hit", "rx_bytes", "rx_packets", "tx_bytes", "tx_packets"}
+)
+_SCHEDULE_TIMES = frozenset(
+    {"date", "date_start", "date_end", "repeat_on_days", "time_all_day", "time_range_start", "time_range_end"}
 )
 
 
@@ -46,8 +50,11 @@ class Collection:
     kept_if: Mapping[str, Callable[[Row], Any]] = field(default_factory=dict)
     # Lists of objects, with a test of which members are settings.
     kept_members: Mapping[str, Callable[[Row], Any]] = field(default_factory=dict)
-    # Given a row: the columns that the controller keeps up to date in it. They are versioned, but are no edit.
+    # Given a row: the columns, and paths such as attributes.dtim_na, that the controller writes in it. They are
+    # versioned, but are no edit.
     self_written: Callable[[Row], Set[str]] = lambda row: frozenset()
+    # Whether its rows can have secrets, which not every account is sent.
+    has_secrets: bool = False
     # Whether every site has some of these, so that an empty list is a route that no longer works.
     is_never_empty: bool = False
     # Paths that a derived column comes from but cannot restore, with that column.
@@ -58,7 +65,11 @@ class Collection:
     order: tuple[str, str] | None = None
 
     def __call__(self, api: SiteApi) -> Listing:
-        return self.listing(self.fetch(api), api.scrubber)
+        rows = self.fetch(api)
+        listing = self.listing(rows, api.scrubber)
+        if self.has_secrets and are_secrets_withheld(api, rows):
+            listing.selection |= WITHHELD_FIELDS
+        return listing
 
     @property
     def left_out(self) -> frozenset[str]:
@@ -90,8 +101,9 @@ class Collection:
             rest |= {name: row[name] for name, is_kept in self.kept_if.items() if name in row and is_kept(row)}
             rest |= {name: list(filter(test, objects(row.get(name)))) for name, test in self.kept_members.items()}
             entity = self.kind(key=key, attributes=scrubber.attributes(rest), **values | self.derive(row, scrubber))
-            if columns := self.self_written(row):
-                self_written[entity.name] = columns
+            unlogged = self.self_written(row) | _cleared_times(nested(row, "schedule"))
+            # Things are told apart by name here, so namesakes are spared only what holds for them all.
+            self_written[entity.name] = self_written.get(entity.name, unlogged) & unlogged
             return entity
 
         listing = Listing(selection=left_out, sources=self.sources, lasting_id="external_id")
@@ -102,6 +114,13 @@ class Collection:
             name, index = self.order
             listing.orders = orders_of(listing, rows, key_of, index, lambda row: (name, name))
         return listing
+
+
+def _cleared_times(schedule: Row) -> set[str]:
+    """Return the paths of the times that a schedule lacks, if it is always on. Losing such leftovers is no edit."""
+    if schedule.get("mode") != "ALWAYS":
+        return set()
+    return {f"attributes.schedule.{name}" for name in _SCHEDULE_TIMES if schedule.get(name) in (None, "", [])}
 
 
 def orders_of(
@@ -122,6 +141,14 @@ def orders_of(
             # Ties go by name before key, which an upgrade can renumber.
             members[policy].append((number(row.get(index)) or 0, str(row.get("name") or row.get("description")), key))
     return {policy: Order(names[policy], [key for *_, key in sorted(rules)]) for policy, rules in members.items()}
+
+
+def domain_list(domains: Any, scrubber: Scrubber) -> list[str] | None:
+    """Return the domains in a list of them, whose members are texts or objects."""
+    if not isinstance(domains, list):
+        return None
+    texts = (item.get("domain") if isinstance(item, dict) else item for item in domains)
+    return [scrubber.value_of("domain", text) for text in texts if text and isinstance(text, str)] or None
 
 
 def port_list(ports: Any) -> list[str]:

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
+from collector.errors import ControllerError, ReadError
 from collector.mapping import Row, flag, identify, lowered, number, objects
 from collector.unifi.api import SiteApi, is_capped, mac_of
 from collector.unifi.cursors import recall
@@ -22,7 +24,7 @@ Parts = Callable[[str, str, Row], Iterator[tuple[Entity, Sample | None]]]
 
 def read_ports(api: SiteApi) -> Listing:
     """Return the ports of the site's devices."""
-    return _parts_of_devices(api, Port, _ports, "up")
+    return _parts_of_devices(api, Port, partial(_ports, api), "up")
 
 
 def read_radios(api: SiteApi) -> Listing:
@@ -69,7 +71,7 @@ def _parts_of_devices(api: SiteApi, kind: type[Entity], parts_of: Parts, live_co
     return listing
 
 
-def _ports(mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, Sample | None]]:
+def _ports(api: SiteApi, mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, Sample | None]]:
     uptime = number(device.get("uptime"))
     rows = objects(device.get("port_table"))
     for row in rows:
@@ -84,8 +86,7 @@ def _ports(mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, Sa
                 device=mac,
                 number=row.get("port_idx"),
                 label=row.get("name"),
-                enabled=row.get("enable"),
-                network=row.get("native_networkconf_id"),
+                **_settings_in_force(api, row),
                 poe_mode=_configured_as(row, rows).get("poe_mode") if flag(row.get("port_poe")) else None,
                 up=up,
                 speed_mbps=row["speed"] if up and positive_reading(row.get("speed")) else UNOBSERVED,
@@ -95,6 +96,32 @@ def _ports(mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, Sa
             ),
             _port_sample(row, uptime) if up else None,
         )
+
+
+def _settings_in_force(api: SiteApi, port: Row) -> Row:
+    """Return whether a port is switched on, and its network. A port's own row need not repeat what its profile says."""
+    profile = _profile(api, port["portconf_id"]) if port.get("portconf_id") else {}
+    # Newer versions have both fields, and either can say that the port is off.
+    switches = [flag(port[name]) for name in ("enable", "enabled") if port.get(name) is not None]
+    if "disabled" in (port.get("forward"), (profile or {}).get("forward")):
+        switches.append(False)
+    if profile is None:
+        return {} if all(switches) else {"enabled": False}
+    return {
+        "enabled": all(switches) if switches else None,
+        "network": profile.get("native_networkconf_id", port.get("native_networkconf_id")),
+    }
+
+
+def _profile(api: SiteApi, profile_id: object) -> Row | None:
+    """Return a port profile; an empty one if the site does not list it, and None if the list could not be read."""
+    try:
+        profiles = objects(api.classic("rest/portconf"))
+    except ControllerError:
+        raise
+    except ReadError as error:
+        return {} if error.status == "unsupported" else None
+    return next((profile for profile in profiles if profile.get("_id") == profile_id), {})
 
 
 def _configured_as(port: Row, ports: list[Row]) -> Row:
@@ -112,8 +139,19 @@ def _port_sample(row: Row, uptime: float | None) -> Sample:
     }
 
 
+def _switched_off(device: Row, reporting: list[Row]) -> list[Row]:
+    """Return a row for each radio that an admin has switched off, and that no longer reports."""
+    names = [row.get("name") for row in reporting]
+    return [
+        {"name": radio.get("name"), "radio": radio.get("radio"), "state": "disabled"}
+        for radio in objects(device.get("radio_table"))
+        if radio.get("tx_power_mode") == "disabled" and radio.get("name") not in names
+    ]
+
+
 def _radios(mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, Sample | None]]:
     rows = objects(device.get("radio_table_stats"))
+    rows += _switched_off(device, rows)
     bands = [str(row.get("radio")) for row in rows]
     for band, row in zip(bands, rows, strict=True):
         # A few access points have two radios in one band.

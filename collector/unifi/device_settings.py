@@ -44,7 +44,7 @@ _LIVE = frozenset(
     known_cfgversion lan_ip led_state license_state locating lte_band lte_cell_id lte_connected lte_failover
     lte_failover_mode lte_ip lte_mode lte_networkoperator lte_radio_mode lte_rat manufacturer_id mbb meshv3_peer_mac
     min_inform_interval_seconds model_in_eol model_in_lts model_incompatible outlet_ac_power_budget
-    outlet_ac_power_consumption overheating port_system_overrides port_table power_source quick_scan_state
+    outlet_ac_power_consumption overheating peer_ubb port_system_overrides port_table power_source quick_scan_state
     quickscan_scanning radio_table_stats reboot_duration rollupgrade root_switch rps ruleset_interfaces
     safe_for_autoupgrade scanning service_mac setup_id shortname site_id spectrum_scanning speedtest-status
     speedtest-status-saved stat storage sys_stats sysid syslog_key system-stats two_phase_adopt unsupported
@@ -78,6 +78,8 @@ def settings_of(row: Row, scrubber: Scrubber, is_settled: bool) -> Row:
     if isinstance(addressing, dict) and addressing.get("type") == "dhcp":
         # Under DHCP this holds some past lease, which nobody set.
         settings["config_network"] = addressing | {"ip": None}
+    if isinstance(settings.get("port_overrides"), list):
+        settings["port_overrides"] = [_port_settings(port) for port in settings["port_overrides"]]
     radios: Any = settings.get("radio_table") or []
     if isinstance(radios, list) and all(isinstance(radio, dict) for radio in radios):
         settings["radio_table"] = [{name: radio[name] for name in radio.keys() & _RADIO_SETTINGS} for radio in radios]
@@ -85,6 +87,17 @@ def settings_of(row: Row, scrubber: Scrubber, is_settled: bool) -> Row:
         del settings["radio_table"]
         unseen.add("radio_table")
     return scrubber.attributes(settings) | dict.fromkeys(sorted(unseen), UNOBSERVED)
+
+
+def has_own_forwarding(port: Row) -> bool:
+    """Return whether `forward` is a setting of this port or profile. Otherwise it only follows the VLAN tagging."""
+    return not port.get("tagged_vlan_mgmt") or port.get("forward") == "disabled"
+
+
+def _port_settings(port: Any) -> Any:
+    if isinstance(port, dict) and not has_own_forwarding(port):
+        return port | {"forward": None}
+    return port
 
 
 def add_unknown_device_settings(api: SiteApi, listing: Listing, rows: list[Any]) -> None:

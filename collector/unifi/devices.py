@@ -16,7 +16,8 @@ from store.writing.batch import Listing
 from store.writing.samples import COUNTED_BY
 
 # In the cursor. A store without it may have a device under the type that the controller files it under.
-_HAS_ROLES = "has_roles"
+# Its name changes whenever a release gives a known device another role.
+_HAS_ROLES = "has_roles_2"
 
 _STATUSES = {
     0: "disconnected",
@@ -37,7 +38,8 @@ _STATUSES = {
 def read_devices(api: SiteApi) -> Listing:
     """Return the site's devices, each in the role that it has there."""
     rows = api.classic("stat/device")
-    listing = Listing(selection=SELECTION)
+    # A store that kept the ports' overrides whole had them in its selection, so what they lose now is no edit.
+    listing = Listing(selection=SELECTION - {"port_overrides"})
     note_if_capped(listing, rows)
     gateway = working_gateway(rows)
     map_rows(rows, mac_of, lambda mac, row: _device(mac, row, gateway, api.scrubber), listing)

@@ -39,6 +39,7 @@ CONFIGURATION: Feeds = {
     "port_object": firewall.read_port_groups,
     "firewall_rule": firewall.read_firewall_rules,
     "firewall": firewall.read_firewall_model,
+    "object_policy": traffic.read_object_policies,
     "setting": profiles.read_settings,
     "device_tag": integration.read_device_tags,
     "lag": integration.read_lags,

@@ -102,6 +102,7 @@ def read_firewall_rules(api: SiteApi) -> Listing:
     sizes_before = api.poll.recollection.sizes.get((api.site, FirewallRule.kind_name()), {})
     errors: list[ReadError] = []
     whole_models = set()
+    parts: dict[str, Listing] = {}
     for model, read in _MODELS.items():
         try:
             part = read(api)
@@ -112,6 +113,7 @@ def read_firewall_rules(api: SiteApi) -> Listing:
             if not isinstance(error, UnsupportedError) or sizes_before.get(model):
                 merged.problems.append(f"{model} rules: {error}")
             continue
+        parts[model] = part
         merged.sizes[model] = len(part.entities) + len(part.unread)
         if not part.is_cut:
             whole_models.add(model)
@@ -127,6 +129,7 @@ def read_firewall_rules(api: SiteApi) -> Listing:
     if len(errors) == len(_MODELS) or (errors and merged.problems and not any(merged.sizes.values())):
         raise min(errors, key=lambda error: isinstance(error, UnsupportedError))
     merged.is_unseen = lambda fields: fields["model"] not in whole_models
+    merged.unlogged = lambda fields: parts.get(fields["model"], Listing()).unlogged(fields)
     merged.is_derived = lambda fields: bool(fields.get("derived_from"))
     merged.is_built_in = lambda fields: bool(fields.get("generated"))
     return merged

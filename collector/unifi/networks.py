@@ -5,6 +5,7 @@ import ipaddress
 from collector.mapping import Row, flag
 from collector.scrubbing import Scrubber
 from collector.unifi.collection import Collection, port_list
+from store.addresses import address_span
 from store.kinds.base import UNOBSERVED
 from store.kinds.names import DnsRecord, DynamicDns
 from store.kinds.networks import Network, PortForward, Route
@@ -25,6 +26,9 @@ _IPV6_DEFAULTS = (
     *("ipv6_pd_start", "ipv6_pd_stop", "ipv6_pd_auto_prefixid_enabled"),
 )
 _MINIMUM_RATES = ("minrate_ng_data_rate_kbps", "minrate_na_data_rate_kbps")
+_DTIM_PERIODS = ("dtim_ng", "dtim_na", "dtim_6e")
+# A save spells these out on a forward that is open to anyone.
+_UNLIMITED_SOURCE = {"src": "any", "src_limiting_enabled": False, "src_limiting_type": "ip"}
 
 
 def _network(row: Row, scrubber: Scrubber) -> Row:
@@ -38,17 +42,68 @@ def _network(row: Row, scrubber: Scrubber) -> Row:
         "subnet": gateway and str(gateway.network),
         "gateway_ip": gateway and str(gateway.ip),
         "ipv6_subnet": row.get("ipv6_subnet") if row.get("ipv6_interface_type", "static") == "static" else None,
+        "remote_subnets": _remote_subnets(row),
         "dhcp_pool": f"{row['dhcpd_start']}-{row['dhcpd_stop']}" if has_pool else None,
     }
 
 
+def _remote_subnets(row: Row) -> list[str] | None:
+    """Return the networks at the far end of a tunnel."""
+    subnets = row.get("remote_vpn_subnets")
+    if not isinstance(subnets, list):
+        return None
+    return [subnet for subnet in subnets if isinstance(subnet, str) and address_span(subnet)] or None
+
+
+def _self_written_in_network(row: Row) -> set[str]:
+    """Return the switch that the controller forces on, on a line that has no use for it."""
+    if flag(row.get("wan_dslite_remote_host_auto")) and "dslite" not in str(row.get("wan_type")):
+        return {"attributes.wan_dslite_remote_host_auto"}
+    return set()
+
+
 def _wlan(row: Row, scrubber: Scrubber) -> Row:
-    # With private keys, the controller makes up a passphrase that nobody uses.
-    is_made_up = flag(row.get("private_preshared_keys_enabled"))
     return {
         "security": _SECURITIES.get(row.get("security", ""), row.get("security")),
-        "passphrase": UNOBSERVED if is_made_up else scrubber.secret(row.get("x_passphrase")),
+        "passphrase": _passphrase(row, scrubber),
     }
+
+
+def _passphrase(row: Row, scrubber: Scrubber) -> str | None:
+    """Return the fingerprint of the passphrase that is in force."""
+    if _needs_no_passphrase(row):
+        return None
+    # With private keys, the controller makes up a passphrase that nobody uses. Some accounts are sent none.
+    if flag(row.get("private_preshared_keys_enabled")) or "x_passphrase" not in row:
+        return str(UNOBSERVED)
+    return scrubber.secret(row["x_passphrase"])
+
+
+def _needs_no_passphrase(wlan: Row) -> bool:
+    """Return whether any passphrase in the row is only left over from an earlier choice of security."""
+    return wlan.get("security") in ("open", "wpaeap")
+
+
+def _self_written_in_wlan(row: Row) -> set[str]:
+    """Return what the controller fills in by itself, or what only follows from the choice of security."""
+    fields = set()
+    if _needs_no_passphrase(row):
+        fields.add("passphrase")
+    if row.get("dtim_mode") == "default":
+        fields.update(f"attributes.{name}" for name in _DTIM_PERIODS)
+    asks_radius = (
+        row.get("security") not in ("open", "wpapsk")
+        or flag(row.get("radius_mac_auth_enabled"))
+        or row.get("wpa_psk_radius") in ("optional", "required")
+    )
+    if not asks_radius:
+        fields.add("attributes.radiusprofile_id")
+    return fields
+
+
+def _defaults_in_forward(row: Row) -> set[str]:
+    """Return the paths that only say that anyone may use the forward, as the column allowed_from does."""
+    return {f"attributes.{name}" for name, default in _UNLIMITED_SOURCE.items() if row.get(name, default) == default}
 
 
 def _port_forward(row: Row, scrubber: Scrubber) -> Row:
@@ -81,7 +136,13 @@ NETWORKS = Collection(
     defaults={"enabled": True, "dhcpd_enabled": False},
     derive=_network,
     dropped=["purpose", "openvpn_configuration_status"],
-    kept_if=dict.fromkeys(_IPV6_DEFAULTS, lambda row: row.get("ipv6_interface_type", "none") != "none"),
+    kept_if={
+        **dict.fromkeys(_IPV6_DEFAULTS, lambda row: row.get("ipv6_interface_type", "none") != "none"),
+        # A single time server can be stored in both fields.
+        "dhcpd_ntp_2": lambda row: row["dhcpd_ntp_2"] != row.get("dhcpd_ntp_1"),
+    },
+    self_written=_self_written_in_network,
+    has_secrets=True,
     is_never_empty=True,
     sources={"vlan": "vlan", "vlan_enabled": "vlan", "ip_subnet": "subnet", "ipv6_subnet": "ipv6_subnet"},
 )
@@ -97,6 +158,8 @@ WLANS = Collection(
     },
     defaults={"enabled": True, "is_guest": False, "hide_ssid": False},
     derive=_wlan,
+    self_written=_self_written_in_wlan,
+    has_secrets=True,
     dropped=["security", "x_passphrase", "x_iapp_key"],
     kept_if={
         # The older form of wlan_bands.
@@ -111,6 +174,7 @@ PORT_FORWARDS = Collection(
     copied={"name": "name", "enabled": "enabled", "protocol": "proto", "wan": "pfwd_interface", "inside_ip": "fwd"},
     defaults={"enabled": False},
     derive=_port_forward,
+    self_written=_defaults_in_forward,
     dropped=["dst_port", "fwd_port", "lease_duration"],
     sources={
         **dict.fromkeys(("src", "src_limiting_enabled", "src_limiting_type", "src_firewall_group_id"), "allowed_from"),
@@ -147,5 +211,6 @@ DYNAMIC_DNS = Collection(
     DynamicDns,
     "rest/dynamicdns",
     copied={"name": "host_name", "service": "service", "wan": "interface"},
+    has_secrets=True,
     required=("service",),
 )

@@ -2,11 +2,14 @@
 
 from collections import Counter
 
-from collector.mapping import Row, identify, lowered, number
+from collector.mapping import Row, flag, identify, lowered, number, objects
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection
+from collector.unifi.device_settings import has_own_forwarding
 from collector.unifi.lasting_keys import LastingKeys
+from collector.unifi.withheld_secrets import WITHHELD_FIELDS, are_secrets_withheld
+from store.kinds.base import UNOBSERVED
 from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGroup, Voucher
 from store.kinds.systems import Setting
 from store.kinds.wireless import ApGroup
@@ -28,6 +31,11 @@ def _limits(row: Row, scrubber: Scrubber) -> Row:
     return {column: None if number(row.get(name)) == -1 else row.get(name) for column, name in _LIMITS.items()}
 
 
+def _password(row: Row, scrubber: Scrubber) -> Row:
+    """Return a RADIUS account's password. Every account has one, but not every admin is sent it."""
+    return {"password": scrubber.secret(row["x_password"]) if "x_password" in row else UNOBSERVED}
+
+
 def _members_of_all(row: Row) -> set[str]:
     """The controller puts each access point that it adopts into the built-in group."""
     return {"devices"} if row.get("attr_hidden_id") == "default" else set()
@@ -40,7 +48,10 @@ def _filters_anything(dns_filter: Row) -> bool:
 
 
 PORT_PROFILES = Collection(
-    PortProfile, "rest/portconf", copied={"name": "name", "network": "native_networkconf_id", "poe_mode": "poe_mode"}
+    PortProfile,
+    "rest/portconf",
+    copied={"name": "name", "network": "native_networkconf_id", "poe_mode": "poe_mode"},
+    kept_if={"forward": has_own_forwarding},
 )
 USER_GROUPS = Collection(UserGroup, "rest/usergroup", copied={"name": "name"}, derive=_limits, dropped=_LIMITS.values())
 AP_GROUPS = Collection(
@@ -51,12 +62,13 @@ RADIUS_PROFILES = Collection(
     "rest/radiusprofile",
     copied={"name": "name", "uses_gateway": "use_usg_auth_server"},
     defaults={"use_usg_auth_server": False},
+    has_secrets=True,
 )
 RADIUS_USERS = Collection(
     RadiusUser,
     "rest/account",
     copied={"name": "name", "vlan": "vlan"},
-    derive=lambda row, scrubber: {"password": scrubber.secret(row.get("x_password"))},
+    derive=_password,
     dropped=["x_password"],
 )
 VOUCHERS = Collection(
@@ -91,14 +103,25 @@ _SETTINGS = Collection(
 def read_settings(api: SiteApi) -> Listing:
     """Return the sections of the settings, each known by its name. Some controllers have one section twice."""
     rows = _SETTINGS.fetch(api)
+    _settle_dfs_switches(rows)
     sections = {_id_of(row): section for row in rows if (section := identify(row, lambda row: row["key"]))}
     copies = Counter(sections.values())
     lasting_keys = LastingKeys(api, Setting.kind_name())
     keys = lasting_keys.assign({id_: name if copies[name] == 1 else f"{name}/{id_}" for id_, name in sections.items()})
     listing = _SETTINGS.listing(rows, api.scrubber, lambda row: keys[_id_of(row)])
+    if are_secrets_withheld(api, rows):
+        listing.selection |= WITHHELD_FIELDS
     lasting_keys.save_in(listing)
     listing.is_built_in = lambda fields: True
     return listing
+
+
+def _settle_dfs_switches(sections: list[Row]) -> None:
+    """Turn the channel planner's DFS switches, which may come as numbers or text, into true or false."""
+    for section in objects(sections):
+        for radio in objects(section.get("radios_configuration")):
+            if radio.get("dfs") in (0, 1, "0", "1", "true", "false"):
+                radio["dfs"] = flag(radio["dfs"])
 
 
 def _id_of(section: Row) -> str:

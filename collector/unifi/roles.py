@@ -13,11 +13,11 @@ _BY_TYPE = {
     "usp": "power",
     **dict.fromkeys(("ugw", "usg", "udm", "uxg", "ucg"), "gateway"),
     **dict.fromkeys(("umbb", "uci"), "modem"),
-    **dict.fromkeys(("ubb", "udb"), "bridge"),
+    **dict.fromkeys(("ubb", "udb", "uacc"), "bridge"),
 }
 # By the start of the model's code. The controller files these under the type whose firmware they share.
 _BY_MODEL = {
-    "ups": ("USWDA23", "USWDA24", "USWDA25", "USWDA26", "UPS"),
+    "ups": ("USWDA23", "USWDA24", "USWDA25", "USWDA26", "USPDA2B", "UPS"),
     "power": ("UP1", "UP6", "USPPDU", "USPRPS"),
     "modem": ("ULTE",),
 }

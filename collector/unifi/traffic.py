@@ -2,8 +2,10 @@
 
 from collector.mapping import Row, flag, lowered, nested, objects
 from collector.scrubbing import Scrubber
-from collector.unifi.collection import Collection
-from store.kinds.traffic import AclRule, ContentFilter, NatRule, PolicyRoute, QosRule, TrafficRule
+from collector.unifi.api import SiteApi
+from collector.unifi.collection import Collection, domain_list
+from store.kinds.traffic import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
+from store.writing.batch import Listing
 
 _NAT_MATCHES = {
     "source": ("source_filter", "address"),
@@ -26,13 +28,22 @@ def _aim(row: Row, scrubber: Scrubber) -> Row:
     return {
         "matches": lowered(row["matching_target"]),
         "applies_to": [item.get("network_id") or item.get("client_mac") or lowered(item["type"]) for item in targets],
+        "domains": domain_list(row.get("domains"), scrubber) if row["matching_target"] == "DOMAIN" else None,
     }
 
 
 def _content_filter(row: Row, scrubber: Scrubber) -> Row:
     # Network 10.6 calls the clients mac_addresses.
     lists = (row.get(name) or [] for name in ("network_ids", "client_macs", "mac_addresses"))
-    return {"applies_to": [target for targets in lists for target in targets]}
+    allowed = domain_list(row.get("allow_list"), scrubber) or []
+    blocked = domain_list(row.get("block_list"), scrubber) or []
+    return {"applies_to": [target for targets in lists for target in targets], "domains": allowed + blocked or None}
+
+
+def _object_policy(row: Row, scrubber: Scrubber) -> Row:
+    """Return whom an object policy applies to. Targets that are not plain texts stay in the attributes alone."""
+    targets = scrubber.value_of("targets", row.get("targets"))
+    return {"applies_to": [target for target in targets or [] if isinstance(target, str)]}
 
 
 NAT_RULES = Collection(
@@ -95,3 +106,16 @@ CONTENT_FILTERS = Collection(
     copied={"name": "name", "enabled": "enabled"},
     derive=_content_filter,
 )
+_OBJECT_POLICIES = Collection(
+    ObjectPolicy,
+    "object-oriented-network-configs",
+    copied={"name": "name", "enabled": "enabled"},
+    derive=_object_policy,
+    dropped=["id"],
+    sources={"targets": "applies_to"},
+)
+
+
+def read_object_policies(api: SiteApi) -> Listing:
+    """Return the site's object policies. Unlike other rows, theirs may have `id` in place of `_id`."""
+    return _OBJECT_POLICIES.listing(_OBJECT_POLICIES.fetch(api), api.scrubber, lambda row: row.get("_id") or row["id"])

@@ -13,7 +13,7 @@ VOCABULARY = Vocabulary(
     secret=re.compile(r"x_.*|sso_app_.*|sdns_stamp|.*(vpn|wireguard|ipsec).*_configuration|.*_configuration_file"),
     id_name=re.compile(
         r"(.*_)?ids?|.*_id_(na|ng|6e)|.*Ids?|single_network_lan|wan_sla|wan_or_vpn_network"
-        r"|enabled_networks|acl_device_isolation|source_network|destination_networks"
+        r"|enabled_networks|acl_device_isolation|source_network|destination_networks|targets"
     ),
     # 24 hex digits up to Network 10, a UUID from 11 on.
     id_text=re.compile(r"[0-9a-f]{24}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),

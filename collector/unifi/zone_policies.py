@@ -8,7 +8,7 @@ from collector.errors import ControllerError, ReadError, UnsupportedError
 from collector.mapping import Row, flag, identify, lowered, nested, number, objects
 from collector.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
-from collector.unifi.collection import Collection, EmptyAnswerError, orders_of, port_list
+from collector.unifi.collection import Collection, EmptyAnswerError, domain_list, orders_of, port_list
 from collector.unifi.lasting_keys import LastingKeys
 from store.kinds.firewall import FirewallRule
 from store.writing.batch import Listing
@@ -31,6 +31,7 @@ def _policy(row: Row, scrubber: Scrubber) -> Row:
         "ip_version": lowered(row.get("ip_version")),
         "generated": flag(row.get("predefined")),
         "derived_from": row.get("_mirrors"),
+        "domains": _domains(nested(row, "destination"), scrubber),
     }
     narrowing = {
         "schedule": nested(row, "schedule").get("mode", "ALWAYS") != "ALWAYS",
@@ -65,12 +66,23 @@ def _ports(side: Row) -> list[str]:
     return [side["port_group_id"]] if sort == "OBJECT" else port_list(side.get("port") if sort != "ANY" else None)
 
 
+def _domains(side: Row, scrubber: Scrubber) -> list[str] | None:
+    return domain_list(side.get("web_domains"), scrubber) if side.get("matching_target") == "WEB" else None
+
+
+def _spellings_of_ports(row: Row) -> set[str]:
+    """Return the paths of ports that a column holds in full. Their text adds only the order of typing."""
+    sides = (side for side in _SIDES if nested(row, side).get("port_matching_type") == "SPECIFIC")
+    return {f"attributes.{side}.port" for side in sides}
+
+
 ZONE_POLICIES = Collection(
     FirewallRule,
     "firewall-policies",
     copied={"name": "name", "enabled": "enabled", "logged": "logging", "protocol": "protocol"},
     defaults={"logging": False},
     derive=_policy,
+    self_written=_spellings_of_ports,
     dropped=["index", "hits", "last_hit", "ip_version", "predefined", "origin_id", "_key", "_mirrors"],
     sources={"action": "action"}
     | {

@@ -95,6 +95,16 @@ def _add_traffic_policy(site: Site, wan: Row, lan: Row, things: Row, guest: Row)
         destination={"matching_target": "APP", "app_ids": [dpi.application_id(6, 7)], "port_matching_type": "ANY"},
         schedule={"mode": "ALWAYS"},
     )
+    site.collections["object-oriented-network-configs"].append(
+        {
+            "id": site.new_id("object-oriented-network-configs", 0),
+            "name": "Slow down guests",
+            "enabled": False,
+            "target_type": "NETWORKS",
+            "targets": [guest["_id"]],
+            "qos": {"enabled": True, "mode": "LIMIT", "download_limit": {"enabled": True, "limit": 10_000}},
+        }
+    )
     camera = host_address(things, 10)
     _add_v2(
         site,

@@ -42,6 +42,7 @@ _V2_COLLECTIONS = (
     "content-filtering",
     "firewall/zone",
     "nat",
+    "object-oriented-network-configs",
     "qos-rules",
     "site-feature-migration",
     "static-dns",

@@ -21,7 +21,7 @@ from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGro
 from store.kinds.servers import ApiKey, Caller, Licence, Plugin, Ups
 from store.kinds.storage import Disk, DiskArray, ParityCheck, PhysicalDisk, Share
 from store.kinds.systems import Health, Setting, Site, System
-from store.kinds.traffic import AclRule, ContentFilter, NatRule, PolicyRoute, QosRule, TrafficRule
+from store.kinds.traffic import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
 from store.kinds.wireless import ApGroup, NeighbourAp, Radio, Wlan
 from store.kinds.workloads import Container, DockerNetwork, Vm
 
@@ -32,7 +32,7 @@ KINDS: tuple[type[Entity], ...] = (
     *(Device, Port, Radio, Wan, Lag, SwitchStack, McLagDomain, DeviceTag, PendingDevice),
     *(DeviceGroup, Interface, Override, FirewallPolicy, PolicyAssignment, Vpn, Undeployed),
     *(Wlan, Client, Application, ClientApplication, NeighbourAp),
-    *(Firewall, FirewallRule, PortForward, NatRule, AclRule, TrafficRule, QosRule, ContentFilter),
+    *(Firewall, FirewallRule, PortForward, NatRule, AclRule, TrafficRule, QosRule, ContentFilter, ObjectPolicy),
     *(Route, PolicyRoute, DnsRecord, DynamicDns, RadiusUser, Voucher, Setting, Health, HitCount),
     *(DiskArray, ParityCheck, Disk, PhysicalDisk, Share),
     *(DockerNetwork, Container, Vm, Plugin, Ups, Licence, Caller, ApiKey),

@@ -95,6 +95,7 @@ class FirewallRule(Entity):
         "What else narrows it, with the detail in attributes: schedule, state, app, region and the like, or "
         "not_<column> where a column's match is inverted."
     )
+    domains: Texts | None = quiet("On UniFi: the domains that it lists.", role="text")
     section: str | None = config("On an FMC: mandatory or default.")
     category: str | None = config("On an FMC: the heading that it stands under.")
     comments: Texts | None = quiet("On an FMC: each with its date and author.")

@@ -19,6 +19,7 @@ class Network(Entity):
     dhcp_start: str | None = config("First address of the DHCP pool.")
     dhcp_end: str | None = config("Last address of the DHCP pool.")
     dhcp_pool: str | None = quiet("The pool as a range, while DHCP is on.", role="address")
+    remote_subnets: Texts | None = quiet("For a site-to-site VPN, the networks at its far end.", role="address")
 
 
 class Route(Entity):

@@ -44,6 +44,8 @@ class Voucher(Entity):
     """A guest pass. Its code is not kept in any form; its name is its note."""
 
     brief = ("created_at", "minutes", "quota", "used", "status")
+    # The controller drops one that is used up or has expired.
+    membership = "state"
 
     created_at: datetime | None = fact("When it was issued.")
     created_by: str | None = fact("The admin who issued it.")

@@ -8,6 +8,7 @@ _TARGETS = ("network", "client")
 
 _address = partial(config, role="address", refers_to="address_object")
 _ports = partial(config, role="ports", refers_to="port_object")
+_domains = partial(quiet, role="text")
 
 
 class NatRule(Entity):
@@ -67,6 +68,7 @@ class TrafficRule(Entity):
     enabled: bool | None = config("Whether it is applied.")
     matches: str | None = config("What it looks at, such as internet, app, domain, ip or region.")
     applies_to: Texts | None = config("Networks, clients, or all_clients.", refers_to=_TARGETS)
+    domains: Texts | None = _domains("The domains that it matches.")
 
 
 class QosRule(Entity):
@@ -86,6 +88,16 @@ class ContentFilter(Entity):
 
     enabled: bool | None = config("Whether it is applied.")
     applies_to: Texts | None = quiet("Networks and clients.", refers_to=_TARGETS)
+    domains: Texts | None = _domains("The domains that it allows or blocks; its attributes say which.")
+
+
+class ObjectPolicy(Entity):
+    """A bundle of blocking, routing and speed limits for chosen clients. What it does is in its attributes."""
+
+    brief = ("enabled", "applies_to")
+
+    enabled: bool | None = config("Whether it is applied.")
+    applies_to: Texts | None = config("Networks, clients, or the ids of client groups.", refers_to=_TARGETS)
 
 
 class PolicyRoute(Entity):
@@ -97,3 +109,4 @@ class PolicyRoute(Entity):
     matches: str | None = config("What it looks at, such as internet, domain, ip or region.")
     applies_to: Texts | None = config("Networks, clients, or all_clients.", refers_to=_TARGETS)
     interface: str | None = config("The WAN or VPN that the traffic leaves by.", refers_to="network")
+    domains: Texts | None = _domains("The domains that it matches.")

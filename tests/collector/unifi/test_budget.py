@@ -19,7 +19,7 @@ def requests_in_a_poll(rig):
 
 def test_one_site_takes_the_documented_number_of_requests(rig):
     rig.poll()
-    assert requests_in_a_poll(rig)[0] == 39
+    assert requests_in_a_poll(rig)[0] == 40
 
 
 def test_a_hundred_sites_stay_inside_the_interval_and_an_edited_one_goes_first(rig):
