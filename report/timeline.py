@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from report.charts import TimeAxis
 from report.scope import Scope
-from store.asking.change_counts import OUTAGE_STEPS
 from store.asking.change_rows import in_a_line, made_at, when
 from store.asking.coverage import blind_spans
 from store.asking.question import Row
 from store.asking.times import format_time
+from store.event_marks import OUTAGE_STEPS
 
 # However much happened, a lane has no more marks of a sort than this.
 _SLOTS = 72

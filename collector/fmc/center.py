@@ -11,7 +11,7 @@ from collector.errors import ControllerError, ForbiddenError, ReadError, Transie
 from collector.fmc import paging
 from collector.fmc.references import References, metadata
 from collector.fmc.session import PLATFORM, Session
-from collector.mapping import Row, map_rows, nested
+from collector.mapping import Row, map_rows, nested, pass_over
 from collector.poll import Poll
 from collector.remembering import Remembering
 from store.kinds.systems import Site
@@ -91,7 +91,8 @@ class Center(Remembering):
         ]
         # A row that is too damaged to place could be that of any domain which has such rows.
         junk = list(filter(_is_junk, rows))
-        return own + junk if own or len(junk) == len(rows) else []
+        has_had_rows = any(self.poll.recollection.sizes.get(self._feed, {}).values())
+        return own + junk if own or has_had_rows or len(junk) == len(rows) else []
 
     def merged(
         self,
@@ -131,7 +132,8 @@ class Center(Remembering):
         The things of such a list name their owner in `owner_field`, or are the owner's rules, or are not stored.
         """
         if _is_junk(thing):
-            # Junk owns nothing. If it was a thing until now, the loss of that thing's list is doubted.
+            # Junk owns nothing. But if it was a thing until now, it stands for all that was in that thing's list.
+            pass_over(listing, None)
             return None
         part = f"{thing.get('id')}/{inner}"
         try:

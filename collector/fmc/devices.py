@@ -105,8 +105,9 @@ def _of_each_device(
     """Rows, with their device and their type. `lists` gives a device's types and paths."""
     for device in center.own(domain, DEVICES):
         for part, path in lists(device):
-            rows = center.inside(listing, domain, DEVICES, device, path, "device")
-            yield from (row | {"metadata": metadata(row) | {"device": device, "part": part}} for row in rows or ())
+            for row in center.inside(listing, domain, DEVICES, device, path, "device") or ():
+                # A blank row stays blank, so that it is known to say nothing of whose row it was.
+                yield row | {"metadata": metadata(row) | {"device": device, "part": part}} if row else row
 
 
 def _key_on_device(row: Row) -> str:

@@ -93,7 +93,7 @@ def read_hit_counts(center: Center, domain: str) -> Listing:
     def counts(policy: Any, device: str) -> list[Row]:
         path, only = "policy/accesspolicies", f'"deviceId:{device}"'
         return [
-            row | {"device": device}
+            row | {"device": device} if row else row
             for row in center.listed(domain, path, policy, "operational/hitcounts", filter=only)
         ]
 

@@ -29,8 +29,9 @@ class Schedule:
         if (read := self._since_last_save.get(feed)) is None:
             return True
         past = poll.recollection
-        # The store wants a second look when a list that had rows comes back empty.
-        if read.outcome == "listed" and past.last_good_at.get(feed) != past.last_attempt_at.get(feed):
+        # The store wants a second look before it believes a sudden loss, or a loss beside a junk row.
+        is_doubted = past.last_good_at.get(feed) != past.last_attempt_at.get(feed) or feed in past.unconfirmed
+        if read.outcome == "listed" and is_doubted:
             return True
         back_off = poll.interval * 2 ** min(read.mishaps_in_a_row - 1, 12) if read.mishaps_in_a_row else HOUR
         return poll.is_due(feed[1], feed[0], min(back_off, HOUR))

@@ -123,7 +123,7 @@ class UnifiSource:
 
 def _read_system(api: SiteApi) -> Listing:
     def to_system(key: str, row: Row) -> System:
-        api.console.sysinfo = row
+        api.console.sysinfo = dict(row)
         return System(
             key=key,
             name=row.get("name") or "UniFi Network",

@@ -15,6 +15,8 @@ class OutOfSight(NamedTuple):
     unread: set[str]
     # Perhaps in a row that has lost its identifier.
     unidentified: set[str]
+    # Those of them that went just as such a row came.
+    suspects: set[str]
 
 
 def out_of_sight(
@@ -32,10 +34,17 @@ def out_of_sight(
     # junk, unless what it may have hidden is back: then it is another row that is damaged now.
     has_junk_moved = bool(listing.passed_over) and not memory.behind_junk <= left_out.keys()
     if memory.sees_new_damage(listing) or has_junk_moved:
-        return OutOfSight(unread, set(others))
+        return OutOfSight(unread, set(others), set(others) if listing.passed_over else set())
     # Those that went when such a row came stay while it may be theirs: it is blank, or has their name, or
     # nothing else is listed.
     texts = {text.removeprefix("/") for row in listing.passed_over for text in row}
-    may_be_any = bool(listing.passed_over) and not (listing.entities and all(listing.passed_over))
-    held_before = {key: thing for key, thing in others.items() if key in memory.behind_junk}
-    return OutOfSight(unread, {key for key, thing in held_before.items() if may_be_any or {key, thing.name} & texts})
+    has_blank_row = not all(listing.passed_over)
+    has_only_junk = bool(listing.passed_over) and not listing.entities
+    suspects = {
+        key
+        for key, thing in others.items()
+        if key in memory.behind_junk and (has_blank_row or has_only_junk or {key, thing.name} & texts)
+    }
+    # Nothing shows that a blank row is the one that the last poll had, so a loss beside it needs a second poll.
+    just_gone = others.keys() - memory.overdue.keys() if has_blank_row else set()
+    return OutOfSight(unread, suspects | just_gone, suspects)

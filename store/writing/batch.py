@@ -164,5 +164,7 @@ class Recollection:
     learned: dict[tuple[str, str], str] = field(default_factory=dict)
     # The last size of each part, as in `Listing.sizes`, that has ever been read.
     sizes: dict[tuple[str, str], dict[str, int]] = field(default_factory=dict)
+    # Where a removal waits for another listing.
+    unconfirmed: dict[tuple[str, str], bool] = field(default_factory=dict)
     # Given a kind that belongs to no site: the fields of its current things, by key.
     stored: Callable[[str], dict[str, Fields]] = lambda kind: {}

@@ -80,8 +80,9 @@ class Comparison:
         unseen = hidden.unread | hidden.unidentified
         for key in sorted(left_out - unseen):
             changes += self._miss(stored[key])
+        self.feed.memory.awaits_confirmation = not hidden.unidentified <= self.feed.memory.overdue.keys()
         self.feed.memory.advance(self.listing, self.sighting, unseen)
-        self.feed.memory.behind_junk = hidden.unidentified if self.listing.passed_over else set()
+        self.feed.memory.behind_junk = hidden.suspects
         editors = self.listing.editors
         return [
             change._replace(actor=editors.get(change.thing.key)) if change.tracking == "config" else change

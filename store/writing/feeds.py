@@ -36,6 +36,8 @@ class Memory(BaseModel):
     passed_over: int = 0
     # Keys that the last listing left out, and that one of those rows may have stood for.
     behind_junk: set[str] = set()
+    # Whether it was the first to leave out something whose removal waits for another listing.
+    awaits_confirmation: bool = False
     # When the controller's version, or the attributes that are kept, last changed.
     steady_since: datetime | None = None
     sizes: dict[str, int] = {}

@@ -85,10 +85,11 @@ class Writer:
             ).fetchall()
             feeds = connection.execute(
                 "SELECT site, kind, first_good_at, last_good_at, last_attempt_at, memory->>'cursor', "
-                "memory->>'learned', (memory->'sizes')::MAP(VARCHAR, BIGINT) FROM internal.feed WHERE controller = ?",
+                "memory->>'learned', (memory->'sizes')::MAP(VARCHAR, BIGINT), "
+                "(memory->'awaits_confirmation')::BOOLEAN FROM internal.feed WHERE controller = ?",
                 [controller],
             ).fetchall()
-        names = ("first_good_at", "last_good_at", "last_attempt_at", "cursors", "learned", "sizes")
+        names = ("first_good_at", "last_good_at", "last_attempt_at", "cursors", "learned", "sizes", "unconfirmed")
         by_feed = {
             name: {feed[:2]: feed[column] for feed in feeds if feed[column]} for column, name in enumerate(names, 2)
         }

@@ -74,7 +74,9 @@ def cpu_seconds(burst, count):
     app, settings, happen = burst(clock, count)
     with tempfile.TemporaryDirectory() as folder, serve(app) as endpoint:
         settings |= {"url": endpoint.url, "fingerprint": endpoint.fingerprint}
-        with contextlib.closing(CollectorRig(Path(folder), clock, settings["type"], None, **settings)) as rig:
+        with contextlib.closing(
+            CollectorRig(Path(folder), clock, settings["type"], **{"api_key": None} | settings)
+        ) as rig:
             rig.poller.poll(is_full=True)
             rig.writer.publish()
             entries = rig.one("SELECT count(*) FROM event")

@@ -89,6 +89,10 @@ def test_a_junk_row_is_counted_and_costs_nothing(store, junk):
     write(store, mapped(*rows, junk))
     previous = write(store, mapped(*rows, junk))
     write(store, mapped(*rows[1:], {"id": "new"}, junk))
+    if not (isinstance(junk, dict) and junk):
+        # A blank row may be another one than at the last poll, so the next must agree.
+        assert changed(store) == [("New", "added")]
+        write(store, mapped(*rows[1:], {"id": "new"}, junk))
     assert store.sql("SELECT name, op, earliest_at FROM change ORDER BY 1") == [
         ("F0", "removed", previous),
         ("New", "added", previous),

@@ -15,6 +15,7 @@ def test_a_junk_row_raises_no_alarm_and_blocks_no_removal(rig, path, junk):
     rig.poll()
     rig.estate.delete("hosts", "web-public", "bob")
     rig.poll()
+    rig.poll()
     assert (rig.troubles(), [change[1:3] for change in rig.edits()]) == ({}, [("web-public", "removed")])
     assert rig.one("SELECT sum(passed_over) FROM feed") > 0
 
