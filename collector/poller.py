@@ -9,22 +9,22 @@ from typing import NamedTuple
 
 import structlog
 
-from collector.clock import Clock
-from collector.errors import StoppingError
+from collector.base.clock import Clock
+from collector.base.errors import StoppingError
+from collector.base.logs import describe_crash
+from collector.base.poll import Poll, Source
+from collector.base.settings import ControllerSettings, Credentials
 from collector.fmc.source import FmcSource
-from collector.logs import describe_crash
-from collector.poll import Poll, Source
 from collector.roster import Roster
-from collector.settings import ControllerSettings, Credentials
 from collector.transport.scrubbed_json import scrubbing_with
 from collector.unifi.source import UnifiSource
 from collector.unraid.source import UnraidSource
 from store.errors import StoreError
-from store.fingerprints import Fingerprinter
-from store.writing.batch import NO_SITE, Batch, Failure, Reading, Recollection
-from store.writing.ingest import Outcome
-from store.writing.marks import marks_in
-from store.writing.recognition import AnotherControllerError, SecondEntryError
+from store.ingest.batch import NO_SITE, Batch, Failure, Reading, Recollection
+from store.ingest.batch_writer import Outcome
+from store.ingest.controller_identity import AnotherControllerError, SecondEntryError
+from store.ingest.controller_ids import marks_in
+from store.secrets.fingerprints import Fingerprinter
 from store.writing.writer import Writer
 
 log = structlog.get_logger()

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping
 
-from store.writing.marks import Marks
+from store.ingest.controller_ids import Marks
 
 
 class Roster:

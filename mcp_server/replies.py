@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from store.asking.cells import printable, table
-from store.asking.question import Answer
-from store.wording import counted
+from analysis.answers.cells import printable, table
+from analysis.answers.question import Answer
+from analysis.text.phrases import counted
 
 USUAL_CHARACTERS = 7_900
 MOST_CHARACTERS = 19_900

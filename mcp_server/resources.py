@@ -10,19 +10,19 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError
 from mcp.shared.uri_template import UriTemplate
 
+from analysis.answers.cells import plain
+from analysis.answers.question import Answer, Context, Question
+from analysis.query.entities import BY_NAME, as_of, load_things, parse_at
+from analysis.query.event_times import resolve_event_time
+from analysis.query.freshness import moment_notes
+from analysis.query.lookup import all_called
+from analysis.query.selection import Sql, select
+from analysis.questions import QUESTIONS
+from analysis.questions.configuration import configuration
+from analysis.text.phrases import unknown
 from mcp_server.replies import MOST_CHARACTERS
 from mcp_server.tools import one_line
-from store.asking.cells import plain
-from store.asking.coverage import moment_notes
-from store.asking.event_times import resolve_event_time
-from store.asking.question import Answer, Context, Question
-from store.asking.refs import all_called
-from store.asking.selection import Sql, select
-from store.asking.things import BY_NAME, as_of, load_things, parse_at
 from store.errors import BadArgumentError, NothingKnownError, QuestionError, StoreError
-from store.questions import QUESTIONS
-from store.questions.configuration import configuration
-from store.wording import unknown
 
 _MOST_ROWS = 200
 _ROOM_FOR_ROWS = MOST_CHARACTERS - 4000

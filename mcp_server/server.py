@@ -16,14 +16,14 @@ from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.shared.exceptions import MCPError
 from mcp.types import INVALID_PARAMS, CallToolResult, Completion, CompletionArgument, TextContent
 
+from analysis.answers.question import Context
+from analysis.questions import QUESTIONS
+from analysis.questions.suggestions import suggestions
+from analysis.text.phrases import unknown
 from mcp_server.prompts import PROMPTS
 from mcp_server.resources import add_resources, check_query
 from mcp_server.tools import one_line, tool_for
-from store.asking.question import Context
 from store.errors import BadArgumentError
-from store.questions import QUESTIONS
-from store.questions.suggestions import suggestions
-from store.wording import unknown
 
 _INSTRUCTIONS = """\
 Yesternet remembers a network. A collector polls its UniFi, Unraid and Cisco FMC controllers and keeps every version \

@@ -12,9 +12,9 @@ from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
+from analysis.answers.cells import printable
+from analysis.answers.question import Argument, Context, Question
 from mcp_server.replies import MOST_CHARACTERS, USUAL_CHARACTERS, render
-from store.asking.cells import printable
-from store.asking.question import Argument, Context, Question
 from store.errors import NothingKnownError, QuestionError, StoreError
 
 _USUAL_ROWS = 100

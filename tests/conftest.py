@@ -9,7 +9,7 @@ import pytest
 import responses
 from hypothesis import HealthCheck, settings
 
-from collector.logs import configure_logging
+from collector.base.logs import configure_logging
 from simulator.clock import SimulatedClock
 from simulator.server import serve
 from simulator.unifi.console import Console

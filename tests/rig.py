@@ -16,12 +16,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from analysis.answers.question import Context
+from analysis.questions import QUESTIONS
+from collector.base.settings import ControllerSettings
 from collector.poller import Poller
-from collector.settings import ControllerSettings
 from mcp_server.replies import USUAL_CHARACTERS, render
 from simulator.server import Request, Response
-from store.asking.question import Context
-from store.questions import QUESTIONS
 from store.reading.reader import Reader
 from store.reading.sql_worker import SqlWorker
 from store.writing.writer import Writer

@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from collector.notifications.settings import TOPICS, NotificationSettings
-from collector.settings import ControllerSettings
+from collector.base.settings import ControllerSettings
 from store.kinds import KINDS
 from store.reading.reader import Reader
 from tests.reference import generated
 from tests.rig import needs_recordings, recording
 from yesternet.config import McpSettings, StoreSettings
+from yesternet.notifications.settings import TOPICS, NotificationSettings
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = [page for page in DOCS.glob("*.md") if not page.read_text().startswith("<!-- Generated")]

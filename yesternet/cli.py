@@ -7,13 +7,13 @@ from typing import Any, cast
 
 import click
 
-from store.garbage import collect_garbage_rarely
-from store.questions import QUESTIONS
-from yesternet.asking import ask, command_for
-from yesternet.caring import backup, export, forget, shell
+from analysis.questions import QUESTIONS
+from yesternet.cli_context import Places
+from yesternet.commands.maintenance import backup, export, forget, shell
+from yesternet.commands.questions import ask, command_for
+from yesternet.commands.report import report, write_report
 from yesternet.examples import examples_of
-from yesternet.places import Places
-from yesternet.reporting import report, write_report
+from yesternet.garbage_collection import collect_garbage_rarely
 
 
 @click.group(epilog=examples_of(""), context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -45,8 +45,8 @@ def main(context: click.Context, config: Path | None, store: Path | None) -> Non
 @click.pass_obj
 def init(places: Places, /, **answers: Any) -> None:
     """Add a controller to the config, asking for whatever is not given. Its secret goes in a file of its own."""
-    from collector.logs import configure_logging
-    from yesternet import setting_up
+    from collector.base.logs import configure_logging
+    from yesternet.commands import init as setting_up
 
     configure_logging("error")
     setting_up.init(places, setting_up.Answers(**answers))
@@ -59,8 +59,9 @@ def init(places: Places, /, **answers: Any) -> None:
 @click.pass_obj
 def check(places: Places, controllers: tuple[str, ...], evict: bool, notifications: bool) -> None:
     """Try each controller, and say what is readable and what to do about the rest. Nothing is stored."""
-    from collector.logs import configure_logging
-    from yesternet import checking, notifying
+    from collector.base.logs import configure_logging
+    from yesternet.commands import check as checking
+    from yesternet.notifications import destinations as notifying
 
     configure_logging("error")
     went_well = notifying.send_tests(places) if notifications else checking.check(places, controllers, evict=evict)
@@ -73,8 +74,8 @@ def check(places: Places, controllers: tuple[str, ...], evict: bool, notificatio
 @click.pass_obj
 def collect(places: Places, once: bool, log_level: str) -> None:
     """Poll the controllers on their schedules until stopped."""
-    from collector.logs import configure_logging
-    from yesternet import collecting
+    from collector.base.logs import configure_logging
+    from yesternet.commands import collect as collecting
 
     configure_logging(log_level)
     sys.exit(0 if collecting.collect(places, log_level, once=once) else 1)
@@ -90,7 +91,7 @@ def collect(places: Places, once: bool, log_level: str) -> None:
 @click.pass_obj
 def serve(places: Places, /, **options: Any) -> None:
     """Answer an assistant over MCP, on standard input and output or over HTTP."""
-    from yesternet import serving
+    from yesternet.commands import serve as serving
 
     serving.serve(places, **options)
 
@@ -112,8 +113,8 @@ def demo(places: Places) -> None:
     The store goes in ./yesternet-demo, or in the folder given with --store. No config is read, and only
     its own servers on loopback are contacted.
     """
-    from collector.logs import configure_logging
-    from yesternet.demo import REPORT, build_demo, next_steps
+    from collector.base.logs import configure_logging
+    from yesternet.commands.demo import REPORT, build_demo, next_steps
 
     configure_logging("warning")
     store = places.store if places.given_store else Path("yesternet-demo").absolute()

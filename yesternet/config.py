@@ -10,13 +10,13 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from collector.notifications.settings import NotificationSettings
-from collector.settings import ConfigPath, ControllerSettings
+from analysis.questions import QUESTIONS
+from analysis.text.phrases import choose
+from collector.base.settings import ConfigPath, ControllerSettings
 from store.errors import BadArgumentError
 from store.periods import parse_period
-from store.questions import QUESTIONS
-from store.wording import choose
 from yesternet.config_path import ConfigError
+from yesternet.notifications.settings import NotificationSettings
 
 _FOR_EVER = timedelta(days=36500)
 

@@ -7,8 +7,8 @@ import unicodedata
 from datetime import datetime
 from typing import Any
 
-from store.asking.cells import cell, plain, printable, table
-from store.asking.question import Answer
+from analysis.answers.cells import cell, plain, printable, table
+from analysis.answers.question import Answer
 
 FORMATS = ("table", "json", "csv")
 _WIDEST_PADDING = 48

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from urllib.parse import quote
 
+from collector.base.mapping import Row, lowered, map_rows, nested, objects
 from collector.fmc import paging
-from collector.fmc.center import DEVICES, Center
+from collector.fmc.api import DEVICES, Center
 from collector.fmc.objects import address
 from collector.fmc.references import id_of, metadata
 from collector.fmc.session import PLATFORM
-from collector.mapping import Row, lowered, map_rows, nested, objects
 from store.addresses import parse_ip
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device, DeviceGroup, Interface
 from store.kinds.networks import Route
 from store.kinds.systems import System
-from store.writing.batch import Listing
 
 GROUPS = {
     "ha_pair": "devicehapairs/ftddevicehapairs",

@@ -8,13 +8,13 @@ from urllib.parse import quote
 
 import structlog
 
-from collector.errors import ControllerError, ReadError
+from collector.base.errors import ControllerError, ReadError
+from collector.base.mapping import Row, lowered, map_events, number, objects
 from collector.fmc import paging
-from collector.fmc.center import DEVICES, Center
+from collector.fmc.api import DEVICES, Center
 from collector.fmc.session import PLATFORM
-from collector.mapping import Row, lowered, map_events, number, objects
+from store.ingest.batch import Listing
 from store.kinds.events import Event
-from store.writing.batch import Listing
 
 log = structlog.get_logger()
 

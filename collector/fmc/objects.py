@@ -4,14 +4,14 @@ import ipaddress
 from collections.abc import Callable
 from functools import partial
 
-from collector.fmc.center import Center
+from collector.base.mapping import Row, lowered, map_rows, nested
+from collector.fmc.api import Center
 from collector.fmc.references import References, id_of, literals, metadata
-from collector.mapping import Row, lowered, map_rows, nested
 from store.addresses import address_span
+from store.ingest.batch import Fields, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.firewall import AddressObject, PortObject, Zone
 from store.kinds.policies import Override, UrlObject
-from store.writing.batch import Fields, Listing
 
 _PROTOCOLS = {"6": "tcp", "17": "udp", "1": "icmp", "58": "icmpv6", "47": "gre", "50": "esp", "51": "ah"}
 _COLLECTIONS = {

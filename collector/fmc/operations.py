@@ -5,16 +5,16 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from collector.errors import ForbiddenError, ReadError, UnsupportedError
-from collector.fmc.center import DEVICES, Center
+from collector.base.errors import ForbiddenError, ReadError, UnsupportedError
+from collector.base.mapping import Row, leave_unread, lowered, map_rows, nested, number, objects
+from collector.fmc.api import DEVICES, Center
 from collector.fmc.devices import GROUP_TYPES, GROUPS, members_of
 from collector.fmc.policies import ASSIGNMENTS
 from collector.fmc.references import id_of
-from collector.mapping import Row, leave_unread, lowered, map_rows, nested, number, objects
+from store.ingest.batch import UNIDENTIFIED, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.policies import HitCount, Undeployed
 from store.kinds.systems import Health
-from store.writing.batch import UNIDENTIFIED, Listing
 
 _DEPLOYABLE = "deployment/deployabledevices"
 _THE_FMC = "0"

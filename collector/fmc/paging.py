@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from collector.errors import ForbiddenError, ReadError, UnsupportedError
+from collector.base.errors import ForbiddenError, ReadError, UnsupportedError
+from collector.base.mapping import Row, nested
 from collector.fmc.session import Session
-from collector.mapping import Row, nested
 
 _PASSING = re.compile(rb"try again|retry the operation", re.IGNORECASE)
 

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from collector.fmc.center import Center
+from collector.base.mapping import Row, lowered, map_rows, nested
+from collector.fmc.api import Center
 from collector.fmc.references import id_of, metadata
 from collector.fmc.rules import ACTIONS
-from collector.mapping import Row, lowered, map_rows, nested
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.policies import FirewallPolicy, PolicyAssignment, Vpn
-from store.writing.batch import Listing
 
 ASSIGNMENTS = "assignment/policyassignments"
 

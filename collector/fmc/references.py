@@ -4,12 +4,12 @@ import re
 from collections.abc import Set
 from typing import Any
 
+from collector.base.mapping import Row, nested, objects
+from collector.base.scrubbing import Scrubber
 from collector.fmc.vocabulary import UUID, VOCABULARY
-from collector.mapping import Row, nested, objects
-from collector.scrubbing import Scrubber
-from store.fingerprints import Fingerprinter
+from store.ingest.batch import Listing
 from store.kinds.policies import Mention
-from store.writing.batch import Listing
+from store.secrets.fingerprints import Fingerprinter
 
 # What a reference may repeat of its target.
 _ECHOES = frozenset(

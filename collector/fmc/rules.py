@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Any
 
-from collector.fmc.center import Center, leave_owner_unread
+from collector.base.mapping import Row, flag, lowered, map_rows, nested, number, objects
+from collector.fmc.api import Center, leave_owner_unread
 from collector.fmc.objects import addresses, ports
 from collector.fmc.references import References, id_of, metadata
-from collector.mapping import Row, flag, lowered, map_rows, nested, number, objects
+from store.ingest.batch import Listing, Order
 from store.kinds.firewall import FirewallRule
 from store.kinds.traffic import NatRule
-from store.writing.batch import Listing, Order
 
 ACTIONS = {"PERMIT": "allow", "BLOCK_RESET": "block", "BLOCK_RESET_INTERACTIVE": "block_interactive"}
 

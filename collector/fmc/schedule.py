@@ -4,8 +4,8 @@ from collections.abc import Container
 from datetime import timedelta
 from typing import NamedTuple
 
-from collector.fmc.center import Outcome
-from collector.poll import Poll
+from collector.base.poll import Poll
+from collector.fmc.api import Outcome
 
 HOUR = timedelta(hours=1)
 

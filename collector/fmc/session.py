@@ -7,9 +7,9 @@ from typing import Any
 
 import structlog
 
-from collector.clock import Clock
-from collector.errors import ControllerError, RateLimitedError, ReadError
-from collector.settings import ControllerSettings, Credentials
+from collector.base.clock import Clock
+from collector.base.errors import ControllerError, RateLimitedError, ReadError
+from collector.base.settings import ControllerSettings, Credentials
 from collector.transport.reply import Reply
 from collector.transport.transport import Transport
 from store.periods import format_period

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from collector.clock import Clock
+from collector.base.clock import Clock
+from collector.base.poll import Poll
+from collector.base.settings import ControllerSettings, Credentials
 from collector.fmc import devices, logs, objects, operations, policies, rules
-from collector.fmc.center import Center
+from collector.fmc.api import Center
 from collector.fmc.references import References
 from collector.fmc.schedule import HOUR, Schedule
 from collector.fmc.session import Session
-from collector.poll import Poll
-from collector.settings import ControllerSettings, Credentials
-from store.fingerprints import Fingerprinter
-from store.writing.batch import NO_SITE, Listing
+from store.ingest.batch import NO_SITE, Listing
+from store.secrets.fingerprints import Fingerprinter
 
 _Reader = Callable[[Center, str], Listing]
 

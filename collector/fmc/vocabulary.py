@@ -2,7 +2,7 @@
 
 import re
 
-from collector.scrubbing import Vocabulary
+from collector.base.scrubbing import Vocabulary
 
 UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 

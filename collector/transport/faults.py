@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import requests
 from urllib3.exceptions import DecodeError
 
-from collector.errors import ControllerError, ReadError, TransientError
+from collector.base.errors import ControllerError, ReadError, TransientError
 from collector.transport.certificates import fingerprint_of
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
-from collector.errors import ReadError
+from collector.base.errors import ReadError
 from collector.transport.scrubbed_json import ScrubbingDecoder
 
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 
-from store.fingerprints import Fingerprinter
-from store.secret_text import hide_secrets, known_harmless
+from store.secrets.fingerprints import Fingerprinter
+from store.secrets.text import hide_secrets, known_harmless
 
 _store_fingerprint: ContextVar[Fingerprinter | None] = ContextVar("store_fingerprint", default=None)
 

@@ -13,9 +13,9 @@ import requests
 import structlog
 import urllib3
 
-from collector.clock import Clock
-from collector.errors import ControllerError, RateLimitedError, ReadError, StoppingError, TransientError
-from collector.settings import ControllerSettings, SettingError
+from collector.base.clock import Clock
+from collector.base.errors import ControllerError, RateLimitedError, ReadError, StoppingError, TransientError
+from collector.base.settings import ControllerSettings, SettingError
 from collector.transport.connections import Line, LineAdapter
 from collector.transport.faults import explain
 from collector.transport.pace import Pace

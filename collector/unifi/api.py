@@ -4,15 +4,15 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from collector.errors import ReadError, UnsupportedError
-from collector.mapping import Row, leave_unread, number
-from collector.poll import Poll
-from collector.remembering import Remembering
-from collector.scrubbing import Scrubber
+from collector.base.errors import ReadError, UnsupportedError
+from collector.base.mapping import Row, leave_unread, number
+from collector.base.poll import Poll
+from collector.base.response_cache import Remembering
+from collector.base.scrubbing import Scrubber
 from collector.unifi.envelopes import classic_rows, unwrap, v2_rows
 from collector.unifi.session import Session
 from store.addresses import parse_mac
-from store.writing.batch import UNIDENTIFIED, Listing
+from store.ingest.batch import UNIDENTIFIED, Listing
 
 # Classic lists have no paging, and have been seen to stop at this length without saying so.
 _SILENT_CAP = 3000

@@ -9,14 +9,14 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
-from collector.errors import ControllerError, ReadError, TransientError, UnsupportedError
-from collector.mapping import Row, identify, map_rows, nested, number, objects
+from collector.base.errors import ControllerError, ReadError, TransientError, UnsupportedError
+from collector.base.mapping import Row, identify, map_rows, nested, number, objects
 from collector.unifi.api import ConsoleApi, SiteApi, mac_of
 from collector.unifi.cursors import recall, remember
 from collector.unifi.readings import reading
+from store.ingest.batch import Listing, PastSample
 from store.kinds.base import UNOBSERVED
 from store.kinds.clients import Application, ClientApplication
-from store.writing.batch import Listing, PastSample
 
 _HOUR = 3600
 _DAY = 24 * _HOUR

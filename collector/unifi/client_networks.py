@@ -4,8 +4,8 @@ import contextlib
 from ipaddress import IPv4Address, IPv4Interface, IPv4Network
 from typing import Any
 
-from collector.errors import ControllerError, ReadError
-from collector.mapping import Row, flag, objects
+from collector.base.errors import ControllerError, ReadError
+from collector.base.mapping import Row, flag, objects
 from collector.unifi.api import SiteApi
 from collector.unifi.roles import working_gateway
 from store.kinds.base import UNOBSERVED

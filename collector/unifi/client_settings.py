@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from collector.mapping import Row
-from collector.scrubbing import Scrubber
+from collector.base.mapping import Row
+from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.unknown_fields import Evidence, Observation, Subject, add_unknown_fields
-from store.writing.batch import Listing
+from store.ingest.batch import Listing
 
 # The known settings.
 SELECTION = frozenset(

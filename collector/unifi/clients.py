@@ -3,10 +3,10 @@
 from typing import NamedTuple
 from zlib import crc32
 
-from collector.errors import UnsupportedError
-from collector.mac_vendors import is_randomized, vendor_of
-from collector.mapping import Row, flag, identify, leave_unread, map_rows, number, pass_over
-from collector.scrubbing import Scrubber
+from collector.base.errors import UnsupportedError
+from collector.base.mac_vendors import is_randomized, vendor_of
+from collector.base.mapping import Row, flag, identify, leave_unread, map_rows, number, pass_over
+from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, is_capped, mac_of, note_if_capped
 from collector.unifi.client_networks import network_of, read_subnets
 from collector.unifi.client_settings import SELECTION, add_unknown_client_settings, settings_of
@@ -15,10 +15,10 @@ from collector.unifi.readings import address, reading
 from collector.unifi.reports import Report, back_fill
 from store.addresses import parse_mac
 from store.catalogue import UPTIME
+from store.ingest.batch import UNIDENTIFIED, Fields, Listing
+from store.ingest.samples import COUNTED_BY
 from store.kinds.base import UNOBSERVED
 from store.kinds.clients import Client
-from store.writing.batch import UNIDENTIFIED, Fields, Listing
-from store.writing.samples import COUNTED_BY
 
 _FEW_CLIENTS = 4
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any
 
-from collector.errors import ReadError
-from collector.mapping import Row, identify, map_rows, nested, number, objects
-from collector.scrubbing import Scrubber
+from collector.base.errors import ReadError
+from collector.base.mapping import Row, identify, map_rows, nested, number, objects
+from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, id_of, note_if_capped
 from collector.unifi.withheld_secrets import WITHHELD_FIELDS, are_secrets_withheld
+from store.ingest.batch import Listing, Order
 from store.kinds.base import Entity
-from store.writing.batch import Listing, Order
 
 # These describe the record and not the configuration.
 _BOOKKEEPING = frozenset({"_id", "site_id", "attr_hidden", "attr_hidden_id", "attr_no_delete", "attr_no_edit"})

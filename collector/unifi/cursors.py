@@ -3,8 +3,8 @@
 import json
 
 from collector.unifi.api import SiteApi
+from store.ingest.batch import Listing
 from store.kinds.base import Entity
-from store.writing.batch import Listing
 
 
 def recall(api: SiteApi, kind: type[Entity]) -> dict[str, int]:

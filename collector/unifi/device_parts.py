@@ -4,17 +4,17 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-from collector.errors import ControllerError, ReadError
-from collector.mapping import Row, flag, identify, lowered, number, objects
+from collector.base.errors import ControllerError, ReadError
+from collector.base.mapping import Row, flag, identify, lowered, number, objects
 from collector.unifi.api import SiteApi, is_capped, mac_of
 from collector.unifi.cursors import recall
 from collector.unifi.readings import positive_reading, reading
 from collector.unifi.roles import is_connected, is_out_of_contact
 from store.catalogue import UPTIME
+from store.ingest.batch import UNIDENTIFIED, Fields, Listing
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.links import Port
 from store.kinds.wireless import Radio
-from store.writing.batch import UNIDENTIFIED, Fields, Listing
 
 BANDS = {"ng": "2.4 GHz", "na": "5 GHz", "6e": "6 GHz", "ad": "60 GHz"}
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from collector.mapping import Row, identify, number, objects
-from collector.scrubbing import Scrubber
+from collector.base.mapping import Row, identify, number, objects
+from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, mac_of
 from collector.unifi.unknown_fields import Evidence, Observation, Path, Subject, add_unknown_fields
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
-from store.writing.batch import Listing
 
 # The known settings.
 SELECTION = frozenset(

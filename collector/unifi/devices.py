@@ -1,7 +1,7 @@
 """Devices: what they are, their state and their readings."""
 
-from collector.mapping import Row, flag, identify, map_rows, nested, number
-from collector.scrubbing import Scrubber
+from collector.base.mapping import Row, flag, identify, map_rows, nested, number
+from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, mac_of, note_if_capped
 from collector.unifi.cursors import recall, remember
 from collector.unifi.device_settings import SELECTION, add_unknown_device_settings, settings_of
@@ -10,10 +10,10 @@ from collector.unifi.reports import Report, back_fill
 from collector.unifi.roles import is_connected, is_in_contact, role_of, working_gateway
 from store.addresses import parse_mac
 from store.catalogue import UPTIME
+from store.ingest.batch import Listing
+from store.ingest.samples import COUNTED_BY
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device
-from store.writing.batch import Listing
-from store.writing.samples import COUNTED_BY
 
 # In the cursor. A store without it may have a device under the type that the controller files it under.
 # Its name changes whenever a release gives a known device another role.

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from collector.errors import ForbiddenError, ReadError, UnsupportedError
+from collector.base.errors import ForbiddenError, ReadError, UnsupportedError
 from collector.transport.reply import Reply
 
 # Only something of this form is ever quoted from an error: its free text could echo a credential.

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
-from collector.mapping import number
+from collector.base.mapping import number
 
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _MOMENT = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:")

@@ -3,14 +3,14 @@
 import contextlib
 from collections.abc import Callable
 
-from collector.errors import ControllerError, ReadError, UnsupportedError
-from collector.mapping import Row, flag
+from collector.base.errors import ControllerError, ReadError, UnsupportedError
+from collector.base.mapping import Row, flag
 from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection
 from collector.unifi.legacy_rules import LEGACY_RULES, read_legacy_rules
 from collector.unifi.zone_policies import ZONE_POLICIES, fetch_zone_policies, is_migrated, read_zone_policies
+from store.ingest.batch import Listing
 from store.kinds.firewall import AddressObject, Firewall, FirewallRule, PortObject, Zone
-from store.writing.batch import Listing
 
 _MODELS: dict[str, Callable[[SiteApi], Listing]] = {"zone": read_zone_policies, "legacy": read_legacy_rules}
 

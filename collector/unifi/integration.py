@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from collector.errors import ControllerError, ReadError
-from collector.mapping import Row, identify, lowered, map_rows, objects
+from collector.base.errors import ControllerError, ReadError
+from collector.base.mapping import Row, identify, lowered, map_rows, objects
 from collector.unifi.api import ConsoleApi, SiteApi
 from store.addresses import parse_mac
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.devices import DeviceTag, PendingDevice
 from store.kinds.links import Lag, McLagDomain, SwitchStack
-from store.writing.batch import Listing
 
 # Given a row, and the names of devices by MAC.
 Columns = Callable[[Row, dict[str, str]], Row]

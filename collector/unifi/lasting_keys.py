@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from collector.unifi.api import SiteApi
-from store.writing.batch import Listing
+from store.ingest.batch import Listing
 
 
 class LastingKeys:

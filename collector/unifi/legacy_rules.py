@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from collector.errors import ControllerError, ReadError
-from collector.mapping import Row, flag, identify, objects
-from collector.scrubbing import Scrubber
+from collector.base.errors import ControllerError, ReadError
+from collector.base.mapping import Row, flag, identify, objects
+from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, id_of
 from collector.unifi.collection import Collection, orders_of, port_list
+from store.ingest.batch import Listing
 from store.kinds.firewall import FirewallRule
-from store.writing.batch import Listing
 
 _ACTIONS = {"accept": "allow", "drop": "block", "reject": "block"}
 _SIDES = {"src": "source", "dst": "destination"}

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from collector.mapping import Row, nested, number, objects
-from collector.scrubbing import Scrubber, is_secret_name
+from collector.base.mapping import Row, nested, number, objects
+from collector.base.scrubbing import Scrubber, is_secret_name
 from store.addresses import parse_mac
-from store.fingerprints import is_fingerprint
 from store.kinds.events import OTHER_KIND, Event, Severity
+from store.secrets.fingerprints import is_fingerprint
 
 _SEVERITIES: dict[str, Severity] = {"MEDIUM": "warning", "HIGH": "error", "VERY_HIGH": "critical"}
 _PLACEHOLDER = re.compile(r"\{([A-Z0-9_]+)\}")

@@ -9,16 +9,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from collector.errors import UnsupportedError
-from collector.mapping import Row, map_events
-from collector.poll import Backlog
+from collector.base.errors import UnsupportedError
+from collector.base.mapping import Row, map_events
+from collector.base.poll import Backlog
 from collector.unifi.api import SiteApi
 from collector.unifi.envelopes import v2_rows
 from collector.unifi.log_entries import log_event, old_event
 from collector.unifi.outages import mark_old_outage, mark_outage
 from collector.unifi.wans import wan_on
+from store.ingest.batch import Listing
 from store.kinds.events import Event
-from store.writing.batch import Listing
 
 EVENTS, ADMIN_EVENTS = "event", "admin_event"
 

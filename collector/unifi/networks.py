@@ -2,8 +2,8 @@
 
 import ipaddress
 
-from collector.mapping import Row, flag
-from collector.scrubbing import Scrubber
+from collector.base.mapping import Row, flag
+from collector.base.scrubbing import Scrubber
 from collector.unifi.collection import Collection, port_list
 from store.addresses import address_span
 from store.kinds.base import UNOBSERVED

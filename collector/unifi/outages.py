@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from collector.mapping import Row, nested, number
+from collector.base.mapping import Row, nested, number
 from store.event_marks import OUTAGE, OUTAGE_SECONDS, OutageEdge
 from store.kinds.events import Event
 from store.periods import parse_period

@@ -2,18 +2,18 @@
 
 from collections import Counter
 
-from collector.mapping import Row, flag, identify, lowered, number, objects
-from collector.scrubbing import Scrubber
+from collector.base.mapping import Row, flag, identify, lowered, number, objects
+from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection
 from collector.unifi.device_settings import has_own_forwarding
 from collector.unifi.lasting_keys import LastingKeys
 from collector.unifi.withheld_secrets import WITHHELD_FIELDS, are_secrets_withheld
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGroup, Voucher
 from store.kinds.systems import Setting
 from store.kinds.wireless import ApGroup
-from store.writing.batch import Listing
 
 _LIMITS = {"download_kbps": "qos_rate_max_down", "upload_kbps": "qos_rate_max_up"}
 _SELF_WRITTEN_SETTINGS = (

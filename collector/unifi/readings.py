@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from collector.mapping import number
+from collector.base.mapping import number
 
 
 def reading(value: Any) -> float | None:

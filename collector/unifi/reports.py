@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import structlog
 
-from collector.errors import ControllerError, ReadError
-from collector.mapping import Row, number, objects
-from collector.poll import Backlog
+from collector.base.errors import ControllerError, ReadError
+from collector.base.mapping import Row, number, objects
+from collector.base.poll import Backlog
 from collector.unifi.api import SiteApi
 from collector.unifi.cursors import recall, remember
 from collector.unifi.readings import reading
 from store.addresses import parse_mac
+from store.ingest.batch import Listing, PastSample
 from store.kinds.base import Entity
-from store.writing.batch import Listing, PastSample
 
 log = structlog.get_logger()
 

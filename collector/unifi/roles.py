@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from collector.mapping import Row, flag, nested, number, objects
+from collector.base.mapping import Row, flag, nested, number, objects
 
 CONNECTED = 1
 _IN_CONTACT = {CONNECTED, 3, 4, 5, 7, 8}

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from collector.clock import Clock
-from collector.errors import ControllerError, RateLimitedError, ReadError
-from collector.settings import ControllerSettings, Credentials
+from collector.base.clock import Clock
+from collector.base.errors import ControllerError, RateLimitedError, ReadError
+from collector.base.settings import ControllerSettings, Credentials
 from collector.transport.reply import Reply
 from collector.transport.transport import Transport
 from collector.unifi.envelopes import error_code, is_signed_out, status_of, unwrap

@@ -4,12 +4,12 @@ import math
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from collector.clock import Clock
-from collector.errors import ControllerError, ReadError, TransientError
-from collector.mapping import Row, map_rows
-from collector.poll import Poll
-from collector.scrubbing import Scrubber
-from collector.settings import ControllerSettings, Credentials
+from collector.base.clock import Clock
+from collector.base.errors import ControllerError, ReadError, TransientError
+from collector.base.mapping import Row, map_rows
+from collector.base.poll import Poll
+from collector.base.scrubbing import Scrubber
+from collector.base.settings import ControllerSettings, Credentials
 from collector.unifi.api import ConsoleApi, SiteApi
 from collector.unifi.applications import Applications
 from collector.unifi.envelopes import classic_rows
@@ -20,10 +20,10 @@ from collector.unifi.session import Session
 from collector.unifi.surroundings import read_neighbours
 from collector.unifi.ups import has_ups, read_ups
 from collector.unifi.vocabulary import VOCABULARY
-from store.fingerprints import Fingerprinter
+from store.ingest.batch import NO_SITE, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.systems import Site, System
-from store.writing.batch import NO_SITE, Listing
+from store.secrets.fingerprints import Fingerprinter
 
 _NEIGHBOURS_INTERVAL = timedelta(hours=1)
 _NEVER = datetime.min.replace(tzinfo=UTC)

@@ -1,15 +1,15 @@
 """Health, and neighbouring access points."""
 
-from collector.mapping import Row, flag, identify, map_rows, number, objects
+from collector.base.mapping import Row, flag, identify, map_rows, number, objects
 from collector.unifi.api import SiteApi
 from collector.unifi.device_parts import BANDS
 from collector.unifi.readings import positive_reading
 from store.addresses import parse_mac
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.events import Event
 from store.kinds.systems import Health
 from store.kinds.wireless import NeighbourAp
-from store.writing.batch import Listing
 
 
 def read_health(api: SiteApi) -> Listing:

@@ -1,11 +1,11 @@
 """NAT, ACL, traffic and QoS rules, content filters and policy routes."""
 
-from collector.mapping import Row, flag, lowered, nested, objects
-from collector.scrubbing import Scrubber
+from collector.base.mapping import Row, flag, lowered, nested, objects
+from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection, domain_list
+from store.ingest.batch import Listing
 from store.kinds.traffic import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
-from store.writing.batch import Listing
 
 _NAT_MATCHES = {
     "source": ("source_filter", "address"),

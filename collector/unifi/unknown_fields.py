@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from collector.mapping import Row, objects
+from collector.base.mapping import Row, objects
 from collector.unifi.api import SiteApi
 from collector.unifi.field_names import Likeness, is_number, is_reading, likeness_of
-from store.fingerprints import canonical
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.events import Event
-from store.writing.batch import Listing
+from store.secrets.fingerprints import canonical
 
 Path = tuple[str, ...]
 

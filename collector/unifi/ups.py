@@ -1,12 +1,12 @@
 """Battery backups, which the controller lists among its devices."""
 
-from collector.mapping import Row, flag, identify, map_rows, nested, number, objects
+from collector.base.mapping import Row, flag, identify, map_rows, nested, number, objects
 from collector.unifi.api import SiteApi, mac_of
 from collector.unifi.readings import reading
 from collector.unifi.roles import is_connected, is_out_of_contact, role_of
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.servers import Ups
-from store.writing.batch import Listing
 
 # The controller has no word for a low battery.
 _LOW_PERCENT = 20

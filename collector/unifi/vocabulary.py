@@ -3,7 +3,7 @@
 import re
 from importlib import resources
 
-from collector.scrubbing import Vocabulary
+from collector.base.scrubbing import Vocabulary
 
 _HARMLESS = resources.files(__package__).joinpath("harmless_fields.txt").read_text(encoding="utf-8")
 

@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable, Set
 from typing import Any, NamedTuple
 
-from collector.errors import ControllerError, ReadError
-from collector.mapping import Row, flag, identify, nested, number, objects
+from collector.base.errors import ControllerError, ReadError
+from collector.base.mapping import Row, flag, identify, nested, number, objects
 from collector.unifi.api import SiteApi, mac_of
 from collector.unifi.cursors import recall, remember
 from collector.unifi.readings import address, positive_reading, reading
 from collector.unifi.reports import Report, back_fill
 from collector.unifi.roles import is_connected, is_out_of_contact, working_gateway
 from store.catalogue import UPTIME
+from store.ingest.batch import Fields, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.links import Wan
-from store.writing.batch import Fields, Listing
 
 _WAN_LINK = re.compile("wan[1-9]")
 _INTERFACE_FIELDS = ("ifname", "name", "uplink_ifname")

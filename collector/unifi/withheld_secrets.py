@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from collector.errors import ControllerError, ReadError
+from collector.base.errors import ControllerError, ReadError
 from collector.unifi.api import SiteApi
 
 # The fields that are then missing, and the lists that have such a field in their members.

@@ -4,14 +4,14 @@ import contextlib
 from collections import Counter, defaultdict
 from typing import Any
 
-from collector.errors import ControllerError, ReadError, UnsupportedError
-from collector.mapping import Row, flag, identify, lowered, nested, number, objects
-from collector.scrubbing import Scrubber
+from collector.base.errors import ControllerError, ReadError, UnsupportedError
+from collector.base.mapping import Row, flag, identify, lowered, nested, number, objects
+from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection, EmptyAnswerError, domain_list, orders_of, port_list
 from collector.unifi.lasting_keys import LastingKeys
+from store.ingest.batch import Listing
 from store.kinds.firewall import FirewallRule
-from store.writing.batch import Listing
 
 _SIDES = ("source", "destination")
 # Where a side's addresses are, by what it matches on. Lists for other targets can linger, unused.

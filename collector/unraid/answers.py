@@ -3,8 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-from collector.errors import ControllerError, ForbiddenError, ReadError, UnavailableError, UnsupportedError
-from collector.mapping import Row, nested, objects
+from collector.base.errors import ControllerError, ForbiddenError, ReadError, UnavailableError, UnsupportedError
+from collector.base.mapping import Row, nested, objects
 from collector.transport.reply import Reply
 
 # These share one error code, so only their text tells them from a fault.

@@ -3,14 +3,14 @@
 from datetime import datetime
 from typing import Any
 
-from collector.mapping import Row, lowered, nested, number, objects
+from collector.base.mapping import Row, lowered, nested, number, objects
 from collector.unraid import queries
+from collector.unraid.api import Server, seen
 from collector.unraid.mounts import MOUNTED, UNMOUNTED, mount_state
-from collector.unraid.server import Server, seen
 from collector.unraid.slots import FILESYSTEM_UNIT, absent_drives, fill_sample, is_unmounted, to_bytes, used_bytes
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.storage import PARITY_CHECK, DiskArray
-from store.writing.batch import Listing
 
 KEY = "array"
 

@@ -4,10 +4,10 @@ import json
 from datetime import datetime
 from typing import Any, Literal
 
-from collector.mapping import Row, lowered, map_rows, number, objects
+from collector.base.mapping import Row, lowered, map_rows, number, objects
 from collector.unraid import queries
+from collector.unraid.api import Server, seen, seen_attributes
 from collector.unraid.mounts import MOUNTED, mount_state
-from collector.unraid.server import Server, seen, seen_attributes
 from collector.unraid.slots import (
     DRIVE_UNIT,
     FILESYSTEM_UNIT,
@@ -22,10 +22,10 @@ from collector.unraid.slots import (
     to_bytes,
     used_bytes,
 )
+from store.ingest.batch import Fields, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.events import Event
 from store.kinds.storage import Disk, DiskArray
-from store.writing.batch import Fields, Listing
 
 _STATUSES = {
     "DISK_OK": "ok",

@@ -3,11 +3,11 @@
 import re
 from datetime import UTC, datetime
 
-from collector.mapping import Row, map_events
+from collector.base.mapping import Row, map_events
 from collector.unraid import queries
-from collector.unraid.server import DAY, Server, local_id
+from collector.unraid.api import DAY, Server, local_id
+from store.ingest.batch import Listing
 from store.kinds.events import Event, Severity
-from store.writing.batch import Listing
 
 NOTIFICATIONS = "event"
 

@@ -3,14 +3,14 @@
 import contextlib
 from typing import Any
 
-from collector.errors import ControllerError, ForbiddenError, ReadError, UnavailableError
-from collector.mapping import Row, objects
+from collector.base.errors import ControllerError, ForbiddenError, ReadError, UnavailableError
+from collector.base.mapping import Row, objects
 from collector.unraid import queries
+from collector.unraid.api import Server
 from collector.unraid.queries import Query
-from collector.unraid.server import Server
 from collector.unraid.slots import drive_of, filesystem_slots, is_unmounted, pool_of
+from store.ingest.batch import Listing
 from store.kinds.storage import Disk
-from store.writing.batch import Listing
 
 MOUNTED = "mounted"
 UNMOUNTED = "unmounted"

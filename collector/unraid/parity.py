@@ -4,14 +4,14 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from collector.errors import UnavailableError
-from collector.mapping import Row, lowered, map_events, map_rows, nested, number
+from collector.base.errors import UnavailableError
+from collector.base.mapping import Row, lowered, map_events, map_rows, nested, number
 from collector.unraid import array, queries
-from collector.unraid.server import Server
+from collector.unraid.api import Server
+from store.ingest.batch import Fields, Listing
 from store.kinds.events import Event, Severity
 from store.kinds.storage import PARITY_CHECK, DiskArray, ParityCheck
 from store.periods import format_period
-from store.writing.batch import Fields, Listing
 
 EVENTS = "parity_event"
 

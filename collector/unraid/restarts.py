@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from collector.mapping import Row
+from collector.base.mapping import Row
 from store.kinds.events import Event
 from store.kinds.workloads import RESTART, Container
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from collector.errors import ReadError, UnavailableError
-from collector.mapping import Row, number, objects
-from collector.unraid.server import local_id
+from collector.base.errors import ReadError, UnavailableError
+from collector.base.mapping import Row, number, objects
+from collector.unraid.api import local_id
 
 # The schema calls both of these "KB".
 DRIVE_UNIT = 1024

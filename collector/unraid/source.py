@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from collector.clock import Clock
-from collector.poll import Poll
-from collector.scrubbing import Scrubber, Vocabulary
-from collector.settings import ControllerSettings, Credentials
+from collector.base.clock import Clock
+from collector.base.poll import Poll
+from collector.base.scrubbing import Scrubber, Vocabulary
+from collector.base.settings import ControllerSettings, Credentials
 from collector.transport.transport import Transport
 from collector.unraid import array, disks, logs, parity, queries, storage, system, ups, workloads
-from collector.unraid.server import DAY, PATH, Server
-from store.fingerprints import Fingerprinter
-from store.writing.batch import NO_SITE, Listing
+from collector.unraid.api import DAY, PATH, Server
+from store.ingest.batch import NO_SITE, Listing
+from store.secrets.fingerprints import Fingerprinter
 
 _FEEDS: dict[str, Callable[[Server], Listing]] = {
     "system": system.read_system,

@@ -2,15 +2,15 @@
 
 from datetime import datetime
 
-from collector.errors import UnavailableError
-from collector.mapping import Row, map_rows, objects
+from collector.base.errors import UnavailableError
+from collector.base.mapping import Row, map_rows, objects
 from collector.unraid import queries
+from collector.unraid.api import DAY, Server, seen, seen_attributes
 from collector.unraid.mounts import dependent_rows, reason_for_doubt
-from collector.unraid.server import DAY, Server, seen, seen_attributes
 from collector.unraid.slots import FILESYSTEM_UNIT, all_slots, to_bytes
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.storage import DiskArray, PhysicalDisk, Share
-from store.writing.batch import Listing
 
 _SHARE_SETTINGS = ("allocator", "splitLevel", "floor", "cow")
 

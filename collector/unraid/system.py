@@ -4,17 +4,17 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from collector.errors import ControllerError
-from collector.mapping import Row, lowered, map_rows, nested, number, objects
+from collector.base.errors import ControllerError
+from collector.base.mapping import Row, lowered, map_rows, nested, number, objects
 from collector.unraid import queries
 from collector.unraid.answers import UnknownFieldsError
-from collector.unraid.server import Server, local_id, seen, seen_attributes
+from collector.unraid.api import Server, local_id, seen, seen_attributes
 from store.catalogue import UPTIME
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device
 from store.kinds.servers import ApiKey, Caller, Licence, Plugin
 from store.kinds.systems import Setting, System
-from store.writing.batch import Listing
 
 _VERSION = re.compile(r"([0-9]+)\.([0-9]+)\.([0-9]+)")
 _TOO_OLD = "Yesternet needs the Unraid API 4.25 or later (Unraid 7.2, or a current Connect plugin)"

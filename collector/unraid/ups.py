@@ -2,14 +2,14 @@
 
 import json
 
-from collector.errors import UnavailableError
-from collector.mapping import Row, lowered, map_rows, nested, number
+from collector.base.errors import UnavailableError
+from collector.base.mapping import Row, lowered, map_rows, nested, number
 from collector.unraid import queries
+from collector.unraid.api import Server, seen
 from collector.unraid.queries import Version
-from collector.unraid.server import Server, seen
+from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.servers import Ups
-from store.writing.batch import Listing
 
 _MADE_UP_NAME = "My UPS"
 # A real status is in capitals.

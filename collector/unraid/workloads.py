@@ -5,15 +5,15 @@ import re
 from datetime import datetime
 from typing import Any
 
-from collector.errors import ReadError
-from collector.mapping import Row, identify, lowered, map_rows, nested, number, objects
+from collector.base.errors import ReadError
+from collector.base.mapping import Row, identify, lowered, map_rows, nested, number, objects
 from collector.unraid import queries
+from collector.unraid.api import Server, local_id, seen, seen_attributes
 from collector.unraid.mounts import dependent_rows
 from collector.unraid.restarts import Run, ServerTime, follow_runs
-from collector.unraid.server import Server, local_id, seen, seen_attributes
+from store.ingest.batch import UNIDENTIFIED, Fields, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.workloads import Container, DockerNetwork, Vm
-from store.writing.batch import UNIDENTIFIED, Fields, Listing
 
 # The API calls all of these "exited"; only Docker's own text tells them apart.
 _STATES_IN_TEXT = {"Restarting": "restarting", "Created": "created", "(Paused)": "paused"}

@@ -5,7 +5,7 @@ from random import Random
 from zlib import crc32
 
 from simulator.unifi.configuration import default_user_group_id
-from simulator.unifi.invented import mac_address
+from simulator.unifi.fake_ids import mac_address
 from simulator.unifi.noise import channel, traffic
 from simulator.unifi.site import Connection, Link, Row, Site
 

@@ -3,7 +3,7 @@
 from ipaddress import IPv4Interface
 from typing import Any
 
-from simulator.unifi.invented import external_id, secret
+from simulator.unifi.fake_ids import external_id, secret
 from simulator.unifi.site import Link, Row, Site
 
 ISP_NAME_SERVERS = ("198.51.100.53", "198.51.100.54")

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from simulator.server import App, Request, Response
 from simulator.unifi import routes
 from simulator.unifi.envelopes import error, ok
-from simulator.unifi.invented import SECRET_PREFIX
+from simulator.unifi.fake_ids import SECRET_PREFIX
 from simulator.unifi.kinds import BAD_API_KEY, STANDALONE, TOO_MANY_LOGINS, UNIFI_OS, Kind
 from simulator.unifi.sessions import Sessions
 from simulator.unifi.site import Row, Site

@@ -4,7 +4,7 @@ from itertools import product
 from typing import Any
 
 from simulator.unifi.configuration import add_row, host_address
-from simulator.unifi.invented import external_id
+from simulator.unifi.fake_ids import external_id
 from simulator.unifi.site import Row, Site
 
 INTERNAL, EXTERNAL, GATEWAY, HOTSPOT, IOT = "Internal", "External", "Gateway", "Hotspot", "IoT"

@@ -7,9 +7,9 @@ from itertools import cycle
 from random import Random
 
 from simulator.unifi.configuration import add_client, add_network, add_port_forward, add_wan, add_wlan
-from simulator.unifi.furnishing import furnish
+from simulator.unifi.fake_ids import object_id
 from simulator.unifi.hardware import Socket, add_access_point, add_gateway, add_switch
-from simulator.unifi.invented import object_id
+from simulator.unifi.seed_config import furnish
 from simulator.unifi.site import Connection, Link, Row, Site
 
 _MAX_HOSTS = 65_000

@@ -1,7 +1,7 @@
 """Adds gateways, switches and access points to a site, booted at the site's `now`."""
 
 from simulator.unifi.configuration import ISP_NAME_SERVERS, add_wan
-from simulator.unifi.invented import external_id, object_id, secret
+from simulator.unifi.fake_ids import external_id, object_id, secret
 from simulator.unifi.site import ONLINE, Row, Site
 
 Socket = tuple[Row, int]

@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from simulator.unifi.configuration import add_client, add_network, add_port_forward, add_wan, add_wlan
-from simulator.unifi.furnishing import furnish
+from simulator.unifi.fake_ids import mac_address
 from simulator.unifi.hardware import add_access_point, add_gateway, add_switch
-from simulator.unifi.invented import mac_address
 from simulator.unifi.past import add_past
+from simulator.unifi.seed_config import furnish
 from simulator.unifi.site import Link, Site
 
 CORE, OFFICE = "Core Switch", "Office Switch"

@@ -6,11 +6,11 @@ from datetime import timedelta
 from functools import partial
 
 from simulator.unifi import firewall
-from simulator.unifi.backstory import LABEL_PRINTER, REUSED_IP
 from simulator.unifi.configuration import add_client, add_port_forward, add_setting, setting
-from simulator.unifi.happenings import What
+from simulator.unifi.event_log import What
+from simulator.unifi.fake_ids import secret
 from simulator.unifi.home import CORE, GARAGE, GUEST, IOT, LIVING_ROOM, OFFICE
-from simulator.unifi.invented import secret
+from simulator.unifi.initial_state import LABEL_PRINTER, REUSED_IP
 from simulator.unifi.site import Link, Row, Site
 
 Action = Callable[[Site], None]

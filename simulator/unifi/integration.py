@@ -10,7 +10,7 @@ from simulator.server import Response
 from simulator.unifi import dpi
 from simulator.unifi.calls import BadRequestError, Call
 from simulator.unifi.envelopes import error
-from simulator.unifi.invented import external_id
+from simulator.unifi.fake_ids import external_id
 from simulator.unifi.site import Row, Site
 from simulator.unifi.versions import INTEGRATION_API, STACK_UNITS, Release
 

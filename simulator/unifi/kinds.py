@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from simulator.server import Response
 from simulator.unifi.envelopes import error, ok
-from simulator.unifi.invented import external_id
+from simulator.unifi.fake_ids import external_id
 from simulator.unifi.sessions import Session
 
 

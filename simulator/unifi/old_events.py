@@ -6,7 +6,7 @@ from typing import NamedTuple
 from simulator.server import Response
 from simulator.unifi.calls import Call
 from simulator.unifi.envelopes import ok
-from simulator.unifi.happenings import Happening, What
+from simulator.unifi.event_log import Happening, What
 from simulator.unifi.site import Row, Site
 from simulator.unifi.system import kept_since
 from simulator.unifi.versions import OLD_EVENTS_FROZEN, OLD_THREATS_EMPTY

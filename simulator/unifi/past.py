@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from random import Random
 
-from simulator.unifi.happenings import What
+from simulator.unifi.event_log import What
 from simulator.unifi.site import Site
 
 _DAYS = range(22, 2, -1)

@@ -8,7 +8,8 @@ from functools import partial
 from random import Random
 
 from simulator.server import Request, Response
-from simulator.unifi import dpi, integration, old_events, reports, system_log, ticking
+from simulator.unifi import dpi, integration, old_events, reports, system_log
+from simulator.unifi import live_fields as ticking
 from simulator.unifi.calls import BadRequestError, Call
 from simulator.unifi.clients import active_clients, known_clients
 from simulator.unifi.devices import devices

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import uuid4
 
-from simulator.unifi.invented import secret
+from simulator.unifi.fake_ids import secret
 
 LIFETIME = timedelta(hours=2)
 LOGINS_PER_MINUTE = 5

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from simulator.unifi.happenings import Happening, Log, What
-from simulator.unifi.invented import external_id, object_id, renumbered
+from simulator.unifi.event_log import Happening, Log, What
+from simulator.unifi.fake_ids import external_id, object_id, renumbered
 
 Row = dict[str, Any]
 

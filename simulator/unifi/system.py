@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from simulator.unifi.invented import external_id, secret
+from simulator.unifi.fake_ids import external_id, secret
 from simulator.unifi.site import Row, Site
 from simulator.unifi.versions import Release, release
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from simulator.server import Response
 from simulator.unifi.calls import Call
-from simulator.unifi.happenings import Happening, What
+from simulator.unifi.event_log import Happening, What
 from simulator.unifi.site import Row, Site
 from simulator.unifi.system import kept_since
 

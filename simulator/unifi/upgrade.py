@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from simulator.unifi.console import Console
-from simulator.unifi.invented import renumbered
+from simulator.unifi.fake_ids import renumbered
 from simulator.unifi.site import Site
 
 VERSION = "11.0.97"

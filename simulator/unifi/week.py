@@ -6,9 +6,9 @@ from functools import partial
 from random import Random
 
 from simulator.script import ScriptedWeek
-from simulator.unifi.backstory import add_backstory
 from simulator.unifi.home import LIVING_ROOM, UPSTAIRS, home_site
 from simulator.unifi.incidents import INCIDENTS, Action, arrive, leave, move
+from simulator.unifi.initial_state import add_backstory
 from simulator.unifi.site import Site
 
 

@@ -13,7 +13,7 @@ from sqlmodel import SQLModel
 
 from store.addresses import parse_ip, parse_mac
 from store.catalogue import Column, Kind, Metric, Role, Tracking
-from store.fingerprints import is_fingerprint
+from store.secrets.fingerprints import is_fingerprint
 
 # For a field or attribute that this poll could not see: it keeps its stored value. None means "unset".
 UNOBSERVED: Any = "\0unobserved"

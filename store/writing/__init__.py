@@ -1,1 +1,1 @@
-"""Turns polls into versions and changes, and publishes snapshots."""
+"""Looks after the store's file: writing, publishing, migration, retention and backups."""

@@ -12,12 +12,12 @@ from duckdb import DuckDBPyConnection
 
 import migrations
 from store.errors import StoreError
-from store.fingerprints import Fingerprinter
 from store.folders import write_through
 from store.layout import Layout
-from store.secret_text import CLUE
-from store.writing.forgetting import attached_as_old
+from store.secrets.fingerprints import Fingerprinter
+from store.secrets.text import CLUE
 from store.writing.migrate import format_of
+from store.writing.purge import attached_as_old
 from store.writing.stored_texts import StoredTexts
 
 log = structlog.get_logger()

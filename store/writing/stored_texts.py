@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from store.fingerprints import FINGERPRINT, Fingerprinter
-from store.secret_text import hide_secrets
-from store.writing.rows import as_json
+from store.secrets.fingerprints import FINGERPRINT, Fingerprinter
+from store.secrets.text import hide_secrets
+from store.tables import as_json
 
 _MAX_CACHED_TEXTS = 50_000
 # Older formats took these for the value in "**Password:**" or "password: |", and left the value itself readable.

@@ -17,22 +17,22 @@ import duckdb
 
 from store.catalogue import SITE
 from store.errors import StoreError, is_damage
-from store.fingerprints import Fingerprinter
 from store.folders import sync_folder, write_through
+from store.ingest import controller_identity as recognition
+from store.ingest.batch import Batch, Fields, Recollection
+from store.ingest.batch_writer import Ingest, Outcome
 from store.kinds import KINDS
 from store.kinds.base import Entity
 from store.layout import BLOCK_BYTES, OFFLINE, Layout
-from store.writing import recognition
-from store.writing.batch import Batch, Fields, Recollection
-from store.writing.forgetting import copy_all_but
-from store.writing.ingest import Ingest, Outcome
+from store.secrets.fingerprints import Fingerprinter
+from store.views.generate import refresh_views
+from store.writing.clock_repair import redate_future_polls
 from store.writing.integrity import is_as_published, read_everything
 from store.writing.migrate import migrate
 from store.writing.publisher import Publisher
-from store.writing.redating import redate_future_polls
+from store.writing.purge import copy_all_but
 from store.writing.retention import Retention, tidy
 from store.writing.stored_secrets import copy_without_secrets, may_hold_secrets
-from store.writing.views import refresh_views
 
 # Shells from DuckDB 1.4 on can open this storage version.
 _SETTINGS: dict[str, str | int] = {

@@ -7,7 +7,7 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-from collector.logs import configure_logging
+from collector.base.logs import configure_logging
 from simulator.clock import SimulatedClock
 from simulator.fmc.api import Api as FmcApi
 from simulator.fmc.generated import generated
@@ -16,8 +16,8 @@ from simulator.unifi.console import Console
 from simulator.unifi.home import home_site
 from simulator.unraid.api import Api as UnraidApi
 from simulator.unraid.home import tower
-from store.garbage import collect_garbage_rarely
 from tests.rig import START, CollectorRig
+from yesternet.garbage_collection import collect_garbage_rarely
 
 RUNS = 3
 ADMINS = ("alex", "sam")

@@ -14,9 +14,9 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from collector.logs import configure_logging
+from collector.base.logs import configure_logging
+from collector.base.settings import ControllerSettings
 from collector.poller import Poller
-from collector.settings import ControllerSettings
 from simulator.clock import SimulatedClock
 from simulator.fmc.api import Api as FmcApi
 from simulator.fmc.generated import generated
@@ -25,10 +25,10 @@ from simulator.unifi.console import Console
 from simulator.unifi.generated import churn, generated_site
 from simulator.unraid.api import Api as UnraidApi
 from simulator.unraid.home import tower
-from store.garbage import collect_garbage_rarely
 from store.reading.reader import Reader
 from store.writing.writer import Writer
 from tests.rig import api_error
+from yesternet.garbage_collection import collect_garbage_rarely
 
 
 class Size(NamedTuple):

@@ -6,17 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from collector.base.settings import ControllerSettings
 from collector.poller import Poller
 from collector.roster import Roster
-from collector.settings import ControllerSettings
 from simulator.fmc.api import Api as FmcApi
 from simulator.fmc.office import office
 from simulator.unifi.console import Console
 from simulator.unifi.generated import generated_site
 from simulator.unraid.api import Api as UnraidApi
 from simulator.unraid.home import tower
-from store.writing.marks import Marks
-from store.writing.recognition import Recognition
+from store.ingest.controller_identity import Recognition
+from store.ingest.controller_ids import Marks
 from tests.rig import route
 
 SIZES = "SELECT " + ", ".join(
@@ -157,7 +157,7 @@ def test_two_stored_histories_are_kept_apart_and_counted_once(store, entry, monk
     collect(store, home=home)
     traffic, clients = week_of_traffic(store), store.answer("inventory", kind="client").total
     with monkeypatch.context() as released:
-        released.setattr("store.writing.recognition.recognise", lambda *_: Recognition(None, [], False, False))
+        released.setattr("store.ingest.controller_identity.recognise", lambda *_: Recognition(None, [], False, False))
         collect(store, house=home)
     assert week_of_traffic(store) > 1.9 * traffic
 

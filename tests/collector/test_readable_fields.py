@@ -6,10 +6,10 @@ from re import _parser as regex_parser
 
 import pytest
 
+from collector.base.scrubbing import Scrubber
 from collector.fmc.vocabulary import VOCABULARY as FMC_VOCABULARY
-from collector.scrubbing import Scrubber
 from collector.unifi.vocabulary import VOCABULARY as UNIFI_VOCABULARY
-from store.fingerprints import Fingerprinter, is_fingerprint
+from store.secrets.fingerprints import Fingerprinter, is_fingerprint
 from tests.rig import RECORDINGS, VENDORS, needs_recordings
 
 fingerprint = Fingerprinter(b"key")

@@ -7,9 +7,9 @@ import zlib
 
 import pytest
 
-from collector import scrubbing
-from collector.settings import ControllerSettings
-from collector.survey import survey
+from collector.base import scrubbing
+from collector.base.settings import ControllerSettings
+from collector.probe import survey
 from collector.transport import scrubbed_json
 from simulator.fmc.api import Api as FmcApi
 from simulator.fmc.office import office
@@ -19,7 +19,7 @@ from simulator.unifi.home import home_site
 from simulator.unraid.api import Api as UnraidApi
 from simulator.unraid.home import tower
 from store.layout import Layout
-from store.secret_format_2 import former_spellings
+from store.secrets.format_2 import former_spellings
 from tests.rig import URL, CollectorRig, route
 
 SECRET = "s3cretword"

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
+from store.ingest.batch import Batch, Listing, Reading
 from store.kinds.clients import Client
-from store.writing.batch import Batch, Listing, Reading
 from store.writing.retention import Retention
 from store.writing.writer import Writer
 from tests.rig import START

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from store.asking.cells import plain
+from analysis.answers.cells import plain
 from store.layout import Layout
 
 FOLDER = Path(__file__).parent

@@ -7,9 +7,9 @@ import pytest
 from mcp import Client
 from mcp.types import PromptReference, ResourceTemplateReference
 
+from analysis.questions import QUESTIONS
 from mcp_server.server import build_server
 from simulator.unifi.generated import generated_site
-from store.questions import QUESTIONS
 from store.reading.reader import Reader
 
 pytestmark = pytest.mark.anyio

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from simulator.unifi.happenings import What
+from simulator.unifi.event_log import What
 from simulator.unifi.hardware import add_second_wan
 from simulator.unifi.site import Site
 from simulator.unifi.week import Week

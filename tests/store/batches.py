@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
+from store.ingest.batch import Batch, Listing, Reading
 from store.kinds.networks import PortForward
-from store.writing.batch import Batch, Listing, Reading
 
 INTERVAL = timedelta(minutes=5)
 

@@ -6,13 +6,13 @@ from datetime import datetime
 
 import pytest
 
-from collector.poll import Poll
-from collector.settings import ControllerSettings
+from collector.base.poll import Poll
+from collector.base.settings import ControllerSettings
 from collector.unraid.source import UnraidSource
+from store.ingest.batch import NO_SITE, Batch, Listing, Reading, Recollection
 from store.kinds.events import Event
 from store.kinds.servers import Ups
 from store.kinds.storage import ParityCheck
-from store.writing.batch import NO_SITE, Batch, Listing, Reading, Recollection
 from tests.collector.unraid.answers import alarms, days_ago, findings, load, play, slot
 from tests.rig import URL
 

@@ -4,7 +4,7 @@ import json
 
 import graphql
 
-from store.fingerprints import is_fingerprint
+from store.secrets.fingerprints import is_fingerprint
 from tests.rig import VENDORS, needs_recordings, places
 
 TYPED = {"Int", "Float", "BigInt", "Port", "DateTime"}

@@ -1,0 +1,1 @@
+"""What a question is given, what it gives back, and how its values are shown."""

@@ -1,0 +1,1 @@
+"""Reads the change log: edits, net differences and absences."""

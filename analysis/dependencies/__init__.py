@@ -1,0 +1,1 @@
+"""Works out what uses an entity, and what goes down with it."""

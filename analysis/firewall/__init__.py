@@ -1,0 +1,1 @@
+"""Works out what a firewall does with a flow."""

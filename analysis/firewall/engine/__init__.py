@@ -1,0 +1,1 @@
+"""The rule evaluator, which is the same for every vendor."""

@@ -1,0 +1,78 @@
+"""What is asked about, and what a firewall must be able to say of it."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from analysis.firewall.engine.evaluation import Judgement
+from analysis.firewall.engine.spans import Spans, common, without
+from analysis.firewall.engine.traffic import (
+    ANY_SERVICE,
+    INTERNET,
+    IPV4,
+    IPV6,
+    NEW,
+    TCP,
+    UDP,
+    WITH_PORTS,
+    Traffic,
+    is_the_internet,
+    whole,
+)
+
+if TYPE_CHECKING:
+    from analysis.firewall.engine.openings import Opening
+
+
+class Flow(NamedTuple):
+    source: Spans
+    destination: Spans
+    service: Spans = ANY_SERVICE
+    source_port: Spans = ANY_SERVICE
+    # By name, where the asker knows better than the routes.
+    source_zone: str = ""
+    destination_zone: str = ""
+
+    @property
+    def may_be_inbound(self) -> bool:
+        """Whether a forward or a NAT rule could be meant."""
+        return not is_the_internet(self.destination) and all(
+            common(end, INTERNET) for end in (self.source, self.destination)
+        )
+
+    def parts(self) -> Iterator[Traffic]:
+        """Its first packets, in sets that mix no address families and no protocols with ports."""
+        for family in (IPV4, IPV6):
+            for protocols in (whole(TCP), whole(UDP), without(ANY_SERVICE, WITH_PORTS)):
+                part = Traffic(
+                    source=common(self.source, family),
+                    destination=common(self.destination, family),
+                    source_port=common(self.source_port, protocols),
+                    service=common(self.service, protocols),
+                    state=NEW,
+                )
+                if all(part):
+                    yield part
+
+
+class Firewall(Protocol):
+    controller: str
+    site: str
+    name: str
+
+    def is_called(self, name: str) -> bool: ...
+
+    def is_near(self, addresses: Spans) -> bool:
+        """Whether it has a network or a route, other than the default one, for any of them."""
+        ...
+
+    def as_way_in(self, opening: "Opening") -> "Opening | None":
+        """With its addresses as this firewall has them. None unless this one applies it towards the internet."""
+        ...
+
+    def routed_ways(self) -> Iterable["Opening"]:
+        """Rules that let the internet reach public addresses behind it."""
+        ...
+
+    def judge(self, flows: list[Flow]) -> list[Judgement]:
+        """Several at once share one reading of the rules."""
+        ...

@@ -1,0 +1,1 @@
+"""A firewall that a Cisco FMC manages."""

@@ -1,0 +1,1 @@
+"""Reads samples as rankings, series and charts."""

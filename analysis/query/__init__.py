@@ -1,0 +1,1 @@
+"""Selects, looks up and loads what the store holds."""

@@ -1,0 +1,1 @@
+"""Words, times and units, as people type and read them."""

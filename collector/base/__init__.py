@@ -1,0 +1,1 @@
+"""What every vendor's collector is built from."""

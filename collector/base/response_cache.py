@@ -1,0 +1,29 @@
+"""Lets several kinds come from one answer."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from collector.base.errors import ReadError
+
+_Answer = TypeVar("_Answer")
+
+
+class Remembering:
+    """Each answer is fetched once. If that fails, every kind that needs it fails with the same error."""
+
+    def __init__(self) -> None:
+        self._answers: dict[str, Any] = {}
+
+    def _once(self, name: str, fetch: Callable[[], _Answer]) -> _Answer:
+        if name not in self._answers:
+            try:
+                self._answers[name] = fetch()
+            except ReadError as error:
+                self._answers[name] = error
+        answer: _Answer | ReadError = self._answers[name]
+        if isinstance(answer, ReadError):
+            raise answer
+        return answer
+
+    def forget(self) -> None:
+        self._answers.clear()

@@ -1,1 +1,0 @@
-"""Checks that find what needs attention, for overview and audit."""

@@ -1,1 +1,0 @@
-"""One evaluator of firewall rules, and what each vendor puts before it."""

@@ -1,0 +1,1 @@
+"""Turns one batch from the collector into versions, changes, samples and events."""

@@ -1,1 +1,0 @@
-"""Samples as series, rankings and charts."""

@@ -1,1 +1,0 @@
-"""What uses, holds or depends on a thing."""

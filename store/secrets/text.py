@@ -1,0 +1,128 @@
+"""Hides the secrets in free text, such as a password in a note or a link that logs in."""
+
+import re
+from collections.abc import Iterator
+
+from store.secrets import shapes as secret_shapes
+from store.secrets import words
+from store.secrets.fingerprints import FINGERPRINT, Fingerprinter
+from store.secrets.labels import MASK, labelled_values
+
+_LABELS = words.PASSWORDS | words.SHORT_PASSWORDS | words.AMBIGUOUS | words.HINTS
+_STEMS = frozenset(label for label in _LABELS if not any(other in label and other != label for other in _LABELS))
+
+# A text whose lower case has no match for this holds no secret. DuckDB can run it too, also on texts inside JSON.
+CLUE = f"{words.any_of(_STEMS)}|{secret_shapes.CLUE}|[\uff41-\uff5a]"
+
+_CLUE = re.compile(CLUE)
+_NUMBER = re.compile(r"[0-9.]*")
+_BARE_LINK = re.compile(r"https?://[\w.:-]+(?:/[\w.-]*)*", re.ASCII)
+_ID_OR_TIME = re.compile(r"[0-9a-fA-F:./+TZ-]*")
+_LINK = re.compile(r"(?<!\S)(?=\S*://)\S+")
+_ANY_LINK = re.compile(r"(?<!\S)(?=\S*(://|:[^\s:]*@))\S+")
+_VISIBLE = re.compile(rf"[^\s{MASK}](?:[^{MASK}]*[^\s{MASK}])?")
+# Full-width letters and signs, and spaces of other widths, read as their ASCII twins.
+_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | dict.fromkeys((0xA0, 0x202F, 0x3000), 0x20)
+_MAX_OUTPUT_LENGTH = 2000
+_MAX_PASSES = 4
+_MAX_REMEMBERED_TEXTS = 200_000
+_MAX_REMEMBERED_LENGTH = 300
+
+# Texts in which no secret was found. Nearly every text comes again at each poll, and is then not searched again.
+known_harmless: set[str] = set()
+
+
+def hide_secrets(text: str, fingerprint: Fingerprinter) -> str:
+    """Return the text with a fingerprint in place of each secret. Doing it again changes nothing."""
+    if text in known_harmless or _NUMBER.fullmatch(text):
+        return text
+    scrubbed = _settled(text, fingerprint)
+    if scrubbed == text and len(text) <= _MAX_REMEMBERED_LENGTH:
+        if len(known_harmless) >= _MAX_REMEMBERED_TEXTS:
+            known_harmless.clear()
+        known_harmless.add(text)
+    return scrubbed
+
+
+def hide_in_message(text: str, fingerprint: Fingerprinter) -> str:
+    """Return a text that was put together from scrubbed ones, without any secret that only shows in the whole.
+
+    A fingerprint ends the secret that it stands for, so the words that were put after it stay readable.
+    """
+    if ":" not in text:
+        return hide_secrets(text, fingerprint)
+    pieces = []
+    position = 0
+    for found in FINGERPRINT.finditer(text):
+        pieces += [hide_secrets(text[position : found.start()], fingerprint), found[0]]
+        position = found.end()
+    return "".join(pieces) + hide_secrets(text[position:], fingerprint)
+
+
+def hide_in_setting(text: str, fingerprint: Fingerprinter) -> str:
+    """Return the text of a setting without its secrets and without any link."""
+    if ":" in text:
+        text = _ANY_LINK.sub(lambda link: fingerprint.hide(link[0]), text)
+    return hide_in_message(text, fingerprint)
+
+
+def hide_in_output(text: str, fingerprint: Fingerprinter) -> str:
+    """Return the start of what a script printed, without its secrets. Any link with a path may be a webhook."""
+
+    def hide_if_it_has_a_path(link: re.Match[str]) -> str:
+        path = link[0].partition("://")[2].partition("/")[2]
+        return fingerprint.hide(link[0]) if path else link[0]
+
+    text = _LINK.sub(hide_if_it_has_a_path, hide_in_message(text, fingerprint))
+    # Cut last, so that no value loses its label, and never inside a fingerprint.
+    ends = (found.end() for found in FINGERPRINT.finditer(text) if found.start() < _MAX_OUTPUT_LENGTH)
+    return text[: max([_MAX_OUTPUT_LENGTH, *ends])]
+
+
+def _settled(text: str, fingerprint: Fingerprinter) -> str:
+    """Hide secrets until none is left. Hiding one can alter how the words beside it read."""
+    for _ in range(_MAX_PASSES):
+        if _is_plainly_harmless(text):
+            return text
+        masked = _masked(text)
+        spans = [*labelled_values(masked), *secret_shapes.shaped_secrets(masked)]
+        scrubbed = _hide_spans(text, spans, fingerprint)
+        if scrubbed == text:
+            return text
+        text = scrubbed
+    return _hide_spans(text, [(0, len(text))], fingerprint)
+
+
+def _is_plainly_harmless(text: str) -> bool:
+    """Return whether a quick look settles it. An FMC sends a link with every row."""
+    if _BARE_LINK.fullmatch(text):
+        return not secret_shapes.is_secret_link(text)
+    return bool(_ID_OR_TIME.fullmatch(text)) or not _CLUE.search(text.lower())
+
+
+def _masked(text: str) -> str:
+    """Return the text, at the same length, with a mask over each fingerprint and with plain signs and breaks."""
+    text = re.sub("\r(?!\n)|[\x85\u2028\u2029]", "\n", text.replace(MASK, "?").translate(_TO_ASCII))
+    return FINGERPRINT.sub(lambda found: MASK * len(found[0]), text)
+
+
+def _hide_spans(text: str, spans: list[tuple[int, int]], fingerprint: Fingerprinter) -> str:
+    """Hide what is still visible in each span. White space around it stays, so that stripping the text still works."""
+    masked = _masked(text) if spans else text
+    pieces = []
+    position = 0
+    for start, end in _merged(spans):
+        for visible in _VISIBLE.finditer(masked, start, end):
+            pieces += [text[position : visible.start()], fingerprint.hide(text[visible.start() : visible.end()])]
+            position = visible.end()
+    return "".join(pieces) + text[position:]
+
+
+def _merged(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    start = end = 0
+    for next_start, next_end in sorted(spans):
+        if next_start > end:
+            yield start, end
+            start = next_start
+        end = max(end, next_end)
+    yield start, end

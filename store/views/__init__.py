@@ -1,0 +1,1 @@
+"""Generates the views and macros that users query."""
