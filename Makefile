@@ -1,7 +1,7 @@
-# Each target sets up what it needs in .venv. Only Python 3.11 or later and make are assumed.
+# Each target sets up what it needs in .venv. Only Python 3.15 or later and make are assumed.
 PYTHON ?= python3
-# The peers need a later Python.
-PEER_PYTHON ?= python3.13
+# The peers are installed in environments of their own.
+PEER_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 

@@ -20,7 +20,7 @@ from collector.transport.scrubbed_json import scrubbing_with
 from collector.unifi.source import UnifiSource
 from collector.unraid.source import UnraidSource
 from store.errors import StoreError
-from store.ingest.batch import NO_SITE, Batch, Failure, Reading, Recollection
+from store.ingest.batch import NO_SITE, Batch, Failure, PollState, Reading
 from store.ingest.batch_writer import Outcome
 from store.ingest.controller_identity import AnotherControllerError, SecondEntryError
 from store.ingest.controller_ids import marks_in
@@ -167,7 +167,7 @@ class Poller:
         return poll
 
 
-def _report(outcome: Outcome, recollection: Recollection, seconds: float) -> None:
+def _report(outcome: Outcome, recollection: PollState, seconds: float) -> None:
     troubles = defaultdict(list)
     for row in outcome.polls:
         if row.status != "ok":

@@ -9,7 +9,7 @@ from collector.base.errors import StoppingError
 from collector.base.poll import Poll
 from collector.base.settings import ControllerSettings, Credentials
 from collector.poller import SOURCES
-from store.ingest.batch import Batch, Reading, Recollection
+from store.ingest.batch import Batch, PollState, Reading
 from store.secrets.fingerprints import Fingerprinter
 
 _PORTS = {
@@ -45,7 +45,7 @@ def survey(
             raise StoppingError
 
     batch = Batch("", settings.type, clock.now())
-    poll = Poll(batch, Recollection(), settings.interval, clock, is_full=True, after_read=after)
+    poll = Poll(batch, PollState(), settings.interval, clock, is_full=True, after_read=after)
     source = SOURCES[settings.type](settings, credentials, clock, Fingerprinter(secrets.token_bytes(32)))
     with contextlib.closing(source), contextlib.suppress(StoppingError):
         source.read_all(poll)

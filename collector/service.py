@@ -30,7 +30,7 @@ _LONGEST_BACK_OFF = timedelta(minutes=30)
 class ScheduledPoll:
     """A controller's job. While the controller is down it sits out ever more of its turns."""
 
-    def __init__(self, poller: Poller, wake: "queue.SimpleQueue[str]") -> None:
+    def __init__(self, poller: Poller, wake: queue.SimpleQueue[str]) -> None:
         self.is_running = False
         self._poller, self._wake = poller, wake
         self._times_down = self._turns_to_skip = 0

@@ -12,11 +12,12 @@ from mcp.shared.uri_template import UriTemplate
 
 from analysis.answers.cells import plain
 from analysis.answers.question import Answer, Context, Question
-from analysis.query.entities import BY_NAME, as_of, load_things, parse_at
+from analysis.query.entities import BY_NAME, as_of, load_entities, parse_at
 from analysis.query.event_times import resolve_event_time
-from analysis.query.freshness import moment_notes
+from analysis.query.freshness import notes_for_time
 from analysis.query.lookup import all_called
-from analysis.query.selection import Sql, select
+from analysis.query.selection import select
+from analysis.query.sql import Sql
 from analysis.questions import QUESTIONS
 from analysis.questions.configuration import configuration
 from analysis.text.phrases import unknown
@@ -46,7 +47,7 @@ def _asking(question: Question) -> Callable[[Context, Given, int], Answer]:
 
 def _of_fmc(kind: str) -> Callable[[Context, Given, int], Answer]:
     def answer(context: Context, given: Given, offset: int) -> Answer:
-        managers = [name for name, product in context.snapshot.products.items() if product == "fmc"]
+        managers = [name for name in context.snapshot.controller_types if context.vendor(name).deploys_policies]
         if not managers:
             raise NothingKnownError("Not collected: this store has no FMC.")
         usual = {feed.controller for feed in select(context).feeds}.intersection(managers)
@@ -57,14 +58,14 @@ def _of_fmc(kind: str) -> Callable[[Context, Given, int], Answer]:
         at_text, notes = resolve_event_time(context, given.get("at", ""), controller, domain)
         at = parse_at(context, at_text)
         selection = select(context, controller, "" if kind == "system" else domain, kind)
-        notes += moment_notes(context, selection, at)
+        notes += notes_for_time(context, selection, at)
         where = selection.where
         if "name" in given:
             firewalls = all_called(context, select(context, controller, domain, "device"), given["name"], at)
             if len(firewalls) > 1:
                 raise unknown("single firewall", given["name"], (firewall.name for firewall in firewalls))
-            where = where.also("(fields->>'device') = ?", firewalls[0].key)
-        things, total = load_things(context, where, at, Sql(BY_NAME), _MOST_ROWS, offset)
+            where = where.and_("(fields->>'device') = ?", firewalls[0].key)
+        things, total = load_entities(context, where, at, Sql(BY_NAME), _MOST_ROWS, offset)
         return Answer(f"{kind}{as_of(context, at)}: {total} in all.", things, notes, None, total, offset)
 
     return answer

@@ -3,23 +3,20 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 
 class _Timed(Protocol):
     now: datetime
 
 
-_State = TypeVar("_State", bound=_Timed)
-
-
-class ScriptedWeek(Generic[_State]):
+class ScriptedWeek[State: _Timed]:
     def __init__(self, end: datetime) -> None:
         # In UTC, so that a change of daylight saving time moves no offset.
         self.end = end.astimezone(UTC)
         self.start = self.end - timedelta(days=7)
 
-    def follow(self, state: _State, steps: Iterable[tuple[datetime, Callable[[_State], object]]]) -> None:
+    def follow(self, state: State, steps: Iterable[tuple[datetime, Callable[[State], object]]]) -> None:
         self._state, self._script = state, deque(sorted(steps, key=lambda step: step[0]))
         self.advance(self.start)
 

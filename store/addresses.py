@@ -34,7 +34,7 @@ class Span(NamedTuple):
         """Those that all its IPv4 addresses share."""
         return self.mask or _ALL_BITS >> (width := (self.low ^ self.high).bit_length()) << width
 
-    def overlaps(self, other: "Span") -> bool:
+    def overlaps(self, other: Span) -> bool:
         is_near = self.family == other.family and self.low <= other.high and self.high >= other.low
         return is_near and not (self.low ^ other.low) & self.mask & other.fixed_bits
 
@@ -81,7 +81,7 @@ def address_span(text: str) -> Span | None:
             low, free = int(ipaddress.IPv4Address(base)) & mask, mask ^ _ALL_BITS
             return Span(4, low, low | free, mask if free & (free + 1) else 0)
         network = ipaddress.ip_network(text.strip(), strict=False)
-    except (ValueError, OSError):
+    except ValueError, OSError:
         return None
     low = int(network.network_address)
     return Span(network.version, low, low + network.num_addresses - 1)

@@ -18,6 +18,7 @@ import pytest
 
 from analysis.answers.question import Context
 from analysis.questions import QUESTIONS
+from analysis.vendors import find_vendor
 from collector.base.settings import ControllerSettings
 from collector.poller import Poller
 from mcp_server.replies import USUAL_CHARACTERS, render
@@ -135,7 +136,7 @@ class StoreRig:
         return self.one("SELECT DISTINCT status, error FROM feed WHERE kind = ?", kind)
 
     def context(self):
-        return Context(self.reader, self.worker, self.clock.now())
+        return Context(self.reader, self.worker, self.clock.now(), find_vendor)
 
     def answer(self, question, /, **arguments):
         return QUESTIONS[question].ask(replace(self.context(), usual_rows=100), arguments)

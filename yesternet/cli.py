@@ -8,7 +8,7 @@ from typing import Any, cast
 import click
 
 from analysis.questions import QUESTIONS
-from yesternet.cli_context import Places
+from yesternet.cli_context import CliContext
 from yesternet.commands.maintenance import backup, export, forget, shell
 from yesternet.commands.questions import ask, command_for
 from yesternet.commands.report import report, write_report
@@ -26,7 +26,7 @@ def main(context: click.Context, config: Path | None, store: Path | None) -> Non
     # A host name can have characters that this terminal's encoding lacks.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     collect_garbage_rarely()
-    context.obj = Places(config, store)
+    context.obj = CliContext(config, store)
 
 
 @main.command(epilog=examples_of("init"))
@@ -43,7 +43,7 @@ def main(context: click.Context, config: Path | None, store: Path | None) -> Non
 @click.option("--insecure", is_flag=True, help="Trust any certificate, or use plain http.")
 @click.option("--group", help="The address space that it shares with other controllers.")
 @click.pass_obj
-def init(places: Places, /, **answers: Any) -> None:
+def init(places: CliContext, /, **answers: Any) -> None:
     """Add a controller to the config, asking for whatever is not given. Its secret goes in a file of its own."""
     from collector.base.logs import configure_logging
     from yesternet.commands import init as setting_up
@@ -57,7 +57,7 @@ def init(places: Places, /, **answers: Any) -> None:
 @click.option("--evict", is_flag=True, help="Log in to an FMC even if that ends a running collector's session.")
 @click.option("--notifications", is_flag=True, help="Instead, send a test to each destination in the config.")
 @click.pass_obj
-def check(places: Places, controllers: tuple[str, ...], evict: bool, notifications: bool) -> None:
+def check(places: CliContext, controllers: tuple[str, ...], evict: bool, notifications: bool) -> None:
     """Try each controller, and say what is readable and what to do about the rest. Nothing is stored."""
     from collector.base.logs import configure_logging
     from yesternet.commands import check as checking
@@ -72,7 +72,7 @@ def check(places: Places, controllers: tuple[str, ...], evict: bool, notificatio
 @click.option("--once", is_flag=True, help="Poll every controller once, then exit; 1 if any poll failed.")
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 @click.pass_obj
-def collect(places: Places, once: bool, log_level: str) -> None:
+def collect(places: CliContext, once: bool, log_level: str) -> None:
     """Poll the controllers on their schedules until stopped."""
     from collector.base.logs import configure_logging
     from yesternet.commands import collect as collecting
@@ -89,7 +89,7 @@ def collect(places: Places, once: bool, log_level: str) -> None:
 @click.option("--disable", multiple=True, metavar="TOOL", help="Switch a tool off.")
 @click.option("--log-level", type=click.Choice(["info", "warning"]), help="info logs each call, as --http does anyway.")
 @click.pass_obj
-def serve(places: Places, /, **options: Any) -> None:
+def serve(places: CliContext, /, **options: Any) -> None:
     """Answer an assistant over MCP, on standard input and output or over HTTP."""
     from yesternet.commands import serve as serving
 
@@ -107,7 +107,7 @@ def completion(shell: str) -> None:
 
 @main.command(epilog=examples_of("demo"))
 @click.pass_obj
-def demo(places: Places) -> None:
+def demo(places: CliContext) -> None:
     """Collect a simulated week and show what changed since yesterday.
 
     The store goes in ./yesternet-demo, or in the folder given with --store. No config is read, and only

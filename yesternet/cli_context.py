@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Places:
+class CliContext:
     given_config: Path | None
     given_store: Path | None
 
@@ -27,13 +27,13 @@ class Places:
         return find_config(self.given_config)
 
     @cached_property
-    def config(self) -> "Config":
+    def config(self) -> Config:
         from yesternet.config import load_config
 
         return load_config(self.config_file)
 
     @property
-    def controllers(self) -> "dict[str, ControllerSettings]":
+    def controllers(self) -> dict[str, ControllerSettings]:
         if not self.config.controllers:
             raise ConfigError(f"{self.config_file} names no controller. Run `yesternet init`, or try `yesternet demo`.")
         return self.config.controllers

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_args
 
 from analysis.text.phrases import unknown
 from store.errors import BadArgumentError, NothingKnownError
 from store.reading.reader import Reader
 from store.reading.snapshot import Snapshot
 from store.reading.sql_worker import SqlWorker
+
+if TYPE_CHECKING:
+    from analysis.vendors import Vendor
 
 Row = dict[str, Any]
 
@@ -36,6 +39,8 @@ class Context:
     reader: Reader
     sql_worker: SqlWorker
     now: datetime
+    # Given a controller's type. It is passed in because the vendors' own code is built on this module.
+    find_vendor: Callable[[str], Vendor]
     # How many rows suit the front end when the user names no limit, and the most that it can show.
     usual_rows: int = ALL_ROWS
     most_rows: int = ALL_ROWS
@@ -52,6 +57,10 @@ class Context:
     def is_for_reading(self) -> bool:
         """As opposed to for a script, which wants every row."""
         return self.usual_rows < ALL_ROWS
+
+    def vendor(self, controller: str) -> Vendor:
+        """Return what is known of a stored controller's type."""
+        return self.find_vendor(self.snapshot.controller_types[controller])
 
     def rows_for(self, limit: int) -> int:
         return min(limit or self.usual_rows, self.most_rows)

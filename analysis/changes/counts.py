@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from analysis.answers.question import Context
-from analysis.query.selection import Sql
+from analysis.query.sql import Source
 from analysis.text.phrases import counted, listed
 from store.event_marks import OUTAGE_STEPS
 
@@ -28,7 +28,7 @@ class Tally(NamedTuple):
         return (self.kind, self.what) in OUTAGE_STEPS
 
 
-def tally_of(context: Context, source: Sql) -> list[Tally]:
+def tally_of(context: Context, source: Source) -> list[Tally]:
     """Count the changes of a FROM and WHERE clause by sort, commonest first."""
     groups = context.snapshot.rows(
         f"SELECT significance, category, kind, field, op, count(*) FROM {source.text} "
@@ -59,9 +59,9 @@ def bulks_of(tally: list[Tally], shown: list[str]) -> list[Tally]:
     return bulks[:_MAX_BULKS]
 
 
-def bulk_note(context: Context, source: Sql, bulk: Tally) -> str:
+def bulk_note(context: Context, source: Source, bulk: Tally) -> str:
     """Say how many changes of one sort were left out, of what, where and to which values."""
-    own = source.also("category = 'state' AND kind = ? AND coalesce(field, op) = ?", bulk.kind, bulk.what)
+    own = source.and_("category = 'state' AND kind = ? AND coalesce(field, op) = ?", bulk.kind, bulk.what)
     names, places, values = Counter[str](), Counter[str](), Counter[str]()
     for controller, site, name, value, count in context.snapshot.rows(
         "SELECT controller, site, name, if(op = 'changed', coalesce(new_value, 'none'), NULL), count(*) "

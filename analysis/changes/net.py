@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 
 from analysis.answers.question import ALL_ROWS, Context, Row
-from analysis.query.entities import load_things, summary
-from analysis.query.selection import Sql, among
+from analysis.query.entities import load_entities, summary
+from analysis.query.sql import Sql, in_
 from analysis.text.times import Window
 
 # What came and went leaves nothing, and what only came or only went is that one row. What went and came back keeps
@@ -30,7 +30,7 @@ _NET = """(
 
 def net_changes(context: Context, steps: Sql, window: Window) -> Sql:
     """A relation with the columns of the change log."""
-    moved_back = among("entity_id", _moved_back(context, steps, window))
+    moved_back = in_("entity_id", _moved_back(context, steps, window))
     return Sql(_NET.format(steps=steps.text, moved_back=moved_back.text), [*steps.parameters, *moved_back.parameters])
 
 
@@ -40,8 +40,8 @@ def restate_summaries(context: Context, rows: list[Row], window: Window) -> None
         own = [row for row in rows if row["op"] == op and context.snapshot.kinds[row["kind"]].brief]
         if not own:
             continue
-        which = among("key", [row["key"] for row in own])
-        things, _ = load_things(context, which, at, Sql("entity_id"), ALL_ROWS)
+        which = in_("key", [row["key"] for row in own])
+        things, _ = load_entities(context, which, at, Sql("entity_id"), ALL_ROWS)
         by_identity = {_identity(thing): thing for thing in things}
         for row in own:
             if thing := by_identity.get(_identity(row)):
@@ -54,7 +54,7 @@ def _identity(row: Row) -> tuple[str, ...]:
 
 def _moved_back(context: Context, steps: Sql, window: Window) -> list[int]:
     """Rules that end up behind the same rules as at first. Positions do not tell, since insertions shift them."""
-    moves = steps.also("op = 'moved'")
+    moves = steps.and_("op = 'moved'")
     moved = context.snapshot.rows(
         f"SELECT entity_id, min(observed_at) FROM internal.change WHERE {moves.text} GROUP BY 1", moves.parameters
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from analysis.answers.question import Context
 from analysis.changes.absences import Edge, Mark, Spell, State, merged, paired
-from analysis.query.lookup import Thing
+from analysis.query.lookup import EntityRef
 from analysis.text.phrases import counted
 from analysis.text.times import Window, format_time, format_window
 from store.event_marks import OUTAGE, OUTAGE_SECONDS, RESTART_TYPES
@@ -47,7 +47,7 @@ _STATES: dict[bool | None, State] = {True: "well", False: "absent", None: "unkno
 _MOST_LISTED = 5
 
 
-def presence_notes(context: Context, thing: Thing, keys: list[str], window: Window) -> list[str]:
+def presence_notes(context: Context, thing: EntityRef, keys: list[str], window: Window) -> list[str]:
     """Return sentences on a thing's absences and restarts in the window. `keys` are all that it has had."""
     if thing.kind not in _PRESENCE:
         return []
@@ -87,7 +87,7 @@ def presence_notes(context: Context, thing: Thing, keys: list[str], window: Wind
 class _Record:
     """What the store has of one thing's presence."""
 
-    def __init__(self, context: Context, thing: Thing, keys: list[str]) -> None:
+    def __init__(self, context: Context, thing: EntityRef, keys: list[str]) -> None:
         self._snapshot, self._thing = context.snapshot, thing
         presence = _PRESENCE[thing.kind]
         versions = self._snapshot.rows(

@@ -10,7 +10,7 @@ from datetime import datetime
 
 from analysis.answers.question import Context, Row
 from analysis.query.rule_conditions import RULE_KINDS, RuleVersion, describe_rules
-from analysis.query.selection import Sql, among
+from analysis.query.sql import Source, Sql, in_
 from analysis.text.phrases import choose
 from analysis.text.times import Window, format_time, format_window
 from store.secrets.fingerprints import is_fingerprint
@@ -39,13 +39,13 @@ def made_within(where: Sql, window: Window) -> Sql:
     """Narrow a condition on the change log to the changes that were made in the window."""
     # The tests of bare columns follow from that of MADE_AT, and let DuckDB skip whole blocks.
     if window.start:
-        where = where.also("observed_at > ?", window.start)
+        where = where.and_("observed_at > ?", window.start)
     if window.end:
-        where = where.also("earliest_at <= ?", window.end)
-    return where.within(MADE_AT, window)
+        where = where.and_("earliest_at <= ?", window.end)
+    return where.and_within(MADE_AT, window)
 
 
-def change_rows(context: Context, source: Sql, order: str, limit: int, offset: int, *more: str) -> list[Row]:
+def change_rows(context: Context, source: Source, order: str, limit: int, offset: int, *more: str) -> list[Row]:
     """A page of a FROM and WHERE clause, with the policy that each rule stood in."""
     columns = (*_COLUMNS, *more)
     found = context.snapshot.rows(
@@ -55,7 +55,7 @@ def change_rows(context: Context, source: Sql, order: str, limit: int, offset: i
     )
     rows = [(entity_id, dict(zip(columns, values, strict=True))) for entity_id, *values in found]
     rules = {entity_id for entity_id, row in rows if entity_id and context.snapshot.kinds[row["kind"]].is_ordered}
-    which = among("entity_id", sorted(rules))
+    which = in_("entity_id", sorted(rules))
     query = (
         f"SELECT entity_id, arg_max(policy, valid_from) FROM internal.placement WHERE NOT is_passive AND {which.text}"
     )
@@ -88,8 +88,8 @@ def _add_conditions(context: Context, rows: list[tuple[int, Row]]) -> None:
 def _rule_versions(context: Context, rows: list[tuple[int, Row]]) -> list[RuleVersion | None]:
     """Return the version for each row; None where limited history has removed it."""
     times = [row["observed_at"] for _, row in rows]
-    where = among("entity_id", {entity_id for entity_id, _ in rows})
-    where = where.also("valid_from <= ? AND (valid_to IS NULL OR valid_to >= ?)", max(times), min(times))
+    where = in_("entity_id", {entity_id for entity_id, _ in rows})
+    where = where.and_("valid_from <= ? AND (valid_to IS NULL OR valid_to >= ?)", max(times), min(times))
     query = f"SELECT entity_id, valid_from, fields, attributes FROM internal.version WHERE {where.text} ORDER BY 2"
     starts: dict[int, list[datetime]] = defaultdict(list)
     documents = {}

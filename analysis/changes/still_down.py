@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from analysis.answers.question import Context
-from analysis.query.selection import Sql
+from analysis.query.sql import Source
 from analysis.text.phrases import counted, listed
 from store.event_marks import OUTAGE_STEPS
 
@@ -18,9 +18,9 @@ class StillDown(NamedTuple):
     kind: str
 
 
-def still_down(context: Context, source: Sql) -> list[StillDown]:
+def still_down(context: Context, source: Source) -> list[StillDown]:
     """Return the things whose last step among the changes of a FROM and WHERE clause was to go down."""
-    steps = source.also(IS_OUTAGE_STEP)
+    steps = source.and_(IS_OUTAGE_STEP)
     query = (
         f"SELECT DISTINCT entity_id, controller, site, kind FROM {steps.text} GROUP BY 1, 2, 3, 4, field "
         "HAVING arg_max_null(new_value, observed_at) = 'false' ORDER BY 2, 3, 1"

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from analysis.checks.findings import Finding, found
-from analysis.firewall.engine.spans import Spans, common
+from analysis.firewall.engine.spans import Spans, intersect
 from analysis.firewall.engine.traffic import all_addresses
 from analysis.query.address_spaces import may_join
-from analysis.query.network_state import Item, Moment
-from analysis.query.selection import Sql, among, has
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import Sql, has_fields, in_
 from store.periods import format_period
 
 _NEARLY_FULL_PERCENT = 90
@@ -17,13 +17,13 @@ _NEARLY_FULL_PERCENT = 90
 _ALWAYS, _SHORTEST_RECORD, _GONE_AFTER = 0.95, timedelta(days=2), timedelta(days=1)
 
 
-def address_conflicts(moment: Moment) -> Iterator[Finding]:
-    snapshot = moment.context.snapshot
-    networks = watched_networks(moment)
-    asked = {item.entity_id for kind in ("network", "container") for item in moment.all(kind)}
-    claims: dict[tuple[Item, str], list[tuple[Item, str]]] = defaultdict(list)
-    on_lan = set(moment.view("address_holder", "controller, key", Sql("kind = 'container'")))
-    everywhere = Moment(moment.context, moment.at)
+def address_conflicts(state: NetworkState) -> Iterator[Finding]:
+    snapshot = state.context.snapshot
+    networks = watched_networks(state)
+    asked = {item.entity_id for kind in ("network", "container") for item in state.all(kind)}
+    claims: dict[tuple[EntityVersion, str], list[tuple[EntityVersion, str]]] = defaultdict(list)
+    on_lan = set(state.view("address_holder", "controller, key", Sql("kind = 'container'")))
+    everywhere = NetworkState(state.context, state.at)
     for container in everywhere.all("container") if on_lan else ():
         if container.controller in snapshot.same_as and container.entity_id not in asked:
             continue
@@ -31,24 +31,26 @@ def address_conflicts(moment: Moment) -> Iterator[Finding]:
         homes = [
             network
             for network, subnet in networks
-            if may_join(snapshot, container.controller, network.controller) and common(address, subnet)
+            if may_join(snapshot, container.controller, network.controller) and intersect(address, subnet)
         ]
         if (container.controller, container.key) in on_lan and len(homes) == 1:
             claims[homes[0], container["ip"]].append((container, "is the address of container"))
-            if common(address, all_addresses([homes[0]["dhcp_pool"]])):
+            if intersect(address, all_addresses([homes[0]["dhcp_pool"]])):
                 claims[homes[0], container["ip"]].append((homes[0], "pool"))
-    reserving = everywhere.some(["client"], Sql("""contains(fields, '"fixed_ip":"')"""))
+    reserving = everywhere.select(["client"], Sql("""contains(fields, '"fixed_ip":"')"""))
     ips = sorted({*(ip for _, ip in claims), *(client["fixed_ip"] for client in reserving)})
-    holding = everywhere.some(["client", "device"], among("ip", ips).also("online"))
+    holding = everywhere.select(["client", "device"], in_("ip", ips).and_("online"))
     by_site = defaultdict(list)
     for network, subnet in networks:
         by_site[network.controller, network.site].append((network, subnet))
     for items, column, verb in ((reserving, "fixed_ip", "is reserved for"), (holding, "ip", "is held by")):
         for item in items:
             for network, subnet in by_site[item.controller, item.site]:
-                if common(all_addresses([item[column]]), subnet):
+                if intersect(all_addresses([item[column]]), subnet):
                     claims[network, item[column]].append((item, verb))
-    servers = {server["mac"] for server in everywhere.some(["device"], Sql(has(type="server")))} if on_lan else set()
+    servers = (
+        {server["mac"] for server in everywhere.select(["device"], Sql(has_fields(type="server")))} if on_lan else set()
+    )
     for (network, ip), claimants in claims.items():
         first = claimants[0][0]
         # An ipvlan container is seen under its server's MAC.
@@ -69,11 +71,11 @@ def address_conflicts(moment: Moment) -> Iterator[Finding]:
             yield found("medium", first, evidence, "Move it out of the pool, or reserve the address.")
 
 
-def full_pools(moment: Moment) -> Iterator[Finding]:
-    moment.kinds_read.update(("network", "client"))
+def full_pools(state: NetworkState) -> Iterator[Finding]:
+    state.kinds_read.update(("network", "client"))
     where = Sql("used_percent >= ?", [_NEARLY_FULL_PERCENT])
-    full = {row[:3]: row[3:] for row in moment.view("dhcp_pool", "controller, site, network, used, size", where)}
-    for network in moment.all("network"):
+    full = {row[:3]: row[3:] for row in state.view("dhcp_pool", "controller, site, network, used, size", where)}
+    for network in state.all("network"):
         if use := full.get((network.controller, network.site, network.name)):
             evidence = f"{use[0]} of the {use[1]} addresses in its DHCP pool are in use or reserved."
             yield found(
@@ -81,22 +83,22 @@ def full_pools(moment: Moment) -> Iterator[Finding]:
             )
 
 
-def vanished_devices(moment: Moment) -> Iterator[Finding]:
-    offline = moment.some(["client"], Sql(f"NOT online AND NOT {has(randomized=True)}"))
+def vanished_devices(state: NetworkState) -> Iterator[Finding]:
+    offline = state.select(["client"], Sql(f"NOT online AND NOT {has_fields(randomized=True)}"))
     by_id = {client.entity_id: client for client in offline}
-    where = among("entity_id", list(by_id)).also("valid_to <= ?", moment.time)
+    where = in_("entity_id", list(by_id)).and_("valid_to <= ?", state.time)
     spells = f"""SELECT entity_id, valid_from, valid_to, online,
         max(valid_to) FILTER (online) OVER (PARTITION BY entity_id) AS left_at FROM internal.closed_version WHERE
             {where.text}"""
-    for entity_id, left_at, observed, online in moment.context.snapshot.rows(
+    for entity_id, left_at, observed, online in state.context.snapshot.rows(
         "SELECT entity_id, left_at, sum(seconds), sum(seconds) FILTER (online) FROM ("
         f"SELECT *, epoch(valid_to - greatest(valid_from, left_at - INTERVAL 7 DAY)) AS seconds FROM ({spells}) "
         "WHERE valid_to <= left_at AND valid_to > left_at - INTERVAL 7 DAY) GROUP BY ALL ORDER BY 2 DESC",
         where.parameters,
     ):
-        gone = moment.time - left_at
+        gone = state.time - left_at
         if (
-            gone >= (moment.patience or _GONE_AFTER)
+            gone >= (state.threshold or _GONE_AFTER)
             and observed >= _SHORTEST_RECORD.total_seconds()
             and online >= _ALWAYS * observed
         ):
@@ -107,10 +109,10 @@ def vanished_devices(moment: Moment) -> Iterator[Finding]:
             yield found("medium", by_id[entity_id], evidence, "Check its power and signal.")
 
 
-def watched_networks(moment: Moment) -> list[tuple[Item, Spans]]:
+def watched_networks(state: NetworkState) -> list[tuple[EntityVersion, Spans]]:
     """Networks whose clients are collected."""
-    sites = {feed[:2] for feed in moment.context.snapshot.feeds if feed.kind == "client" and feed.first_good_at}
-    networks = Moment(moment.context, moment.at).all("network")
+    sites = {feed[:2] for feed in state.context.snapshot.feeds if feed.kind == "client" and feed.first_good_at}
+    networks = NetworkState(state.context, state.at).all("network")
     return [
         (one, all_addresses([one["subnet"]]))
         for one in networks

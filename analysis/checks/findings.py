@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from analysis.answers.question import Row
-from analysis.query.network_state import Item, Moment
+from analysis.query.network_state import EntityVersion, NetworkState
 
 Severity = Literal["critical", "high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low")
@@ -22,10 +22,10 @@ class Finding(NamedTuple):
     fix: str
 
 
-Check = Callable[[Moment], Iterable[Finding]]
+Check = Callable[[NetworkState], Iterable[Finding]]
 
 
-def found(severity: Severity, item: Item, evidence: str, fix: str) -> Finding:
+def found(severity: Severity, item: EntityVersion, evidence: str, fix: str) -> Finding:
     return Finding(severity, item.controller, item.site, item.kind, item.key, item.name, evidence, fix)
 
 

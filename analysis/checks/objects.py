@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from analysis.checks.findings import Finding, found
 from analysis.dependencies.where_used import POSSIBLE_KEY
 from analysis.firewall.engine.traffic import addresses_of
-from analysis.query.entities import versions
-from analysis.query.network_state import Item, Moment
+from analysis.query.entities import versions_at
+from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.rule_conditions import RULE_KINDS
-from analysis.query.selection import Sql
+from analysis.query.sql import Sql
 from analysis.text.phrases import listed
 from store.catalogue import OBJECT_KINDS
 
@@ -18,23 +18,23 @@ _USERS = (*RULE_KINDS, "route", "interface", "vpn", "override", *OBJECT_KINDS)
 _MAX_CONTENT = 80
 
 
-def unused_objects(moment: Moment) -> Iterator[Finding]:
-    objects = _own_objects(moment)
-    moment.kinds_read.update(_USERS)
+def unused_objects(state: NetworkState) -> Iterator[Finding]:
+    objects = _own_objects(state)
+    state.kinds_read.update(_USERS)
     controllers = sorted({item.controller for item in objects})
     # An object's own override does not use it.
-    source = versions(
-        Sql("list_contains(?::VARCHAR[], controller) AND kind NOT IN ('client', 'hit_count')", [controllers]), moment.at
+    source = versions_at(
+        Sql("list_contains(?::VARCHAR[], controller) AND kind NOT IN ('client', 'hit_count')", [controllers]), state.at
     )
     used = set(
-        moment.context.snapshot.rows(
+        state.context.snapshot.rows(
             "SELECT DISTINCT controller, unnest(regexp_extract_all(if(kind = 'override', fields->>'members', "
             f"fields) || attributes, ?, 1)) FROM {source.text}",
             [POSSIBLE_KEY, *source.parameters],
         )
     )
-    unread = {name: [kind for kind in _USERS if not moment.was_read_whole(name, kind)] for name in controllers}
-    moment.unjudged += [
+    unread = {name: [kind for kind in _USERS if not state.was_read_whole(name, kind)] for name in controllers}
+    state.unjudged += [
         f"whether the objects of {name} are used, since not all of these were read: {', '.join(kinds)}."
         for name, kinds in unread.items()
         if kinds
@@ -45,9 +45,9 @@ def unused_objects(moment: Moment) -> Iterator[Finding]:
             yield found("low", item, evidence, "Delete it, if the controller finds no other use.")
 
 
-def duplicate_objects(moment: Moment) -> Iterator[Finding]:
+def duplicate_objects(state: NetworkState) -> Iterator[Finding]:
     alike = defaultdict(list)
-    for item in _own_objects(moment):
+    for item in _own_objects(state):
         members = item["members"] or ()
         if members or item["protocol"] or item["ports"]:
             content = frozenset(addresses_of(member) or member for member in members)
@@ -62,12 +62,12 @@ def duplicate_objects(moment: Moment) -> Iterator[Finding]:
             yield found("low", first, evidence, "Keep one, and point the rules at it.")
 
 
-def _own_objects(moment: Moment) -> list[Item]:
-    moment.preload(OBJECT_KINDS)
-    return [item for kind in OBJECT_KINDS for item in moment.all(kind) if not item["built_in"]]
+def _own_objects(state: NetworkState) -> list[EntityVersion]:
+    state.preload(OBJECT_KINDS)
+    return [item for kind in OBJECT_KINDS for item in state.all(kind) if not item["built_in"]]
 
 
-def _content(item: Item) -> str:
+def _content(item: EntityVersion) -> str:
     ports = "/".join(filter(None, [item["protocol"], ",".join(item["ports"] or ()), item["icmp"]]))
     content = str(item["value"] or ports or item["type"] or "group")
     return content if len(content) <= _MAX_CONTENT else f"{content[:_MAX_CONTENT]}…"

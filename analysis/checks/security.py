@@ -7,10 +7,10 @@ from typing import NamedTuple
 from analysis.checks.findings import Finding, Severity, found
 from analysis.firewall.engine.evaluation import Judgement
 from analysis.firewall.engine.openings import Opening, openings
-from analysis.firewall.engine.spans import Spans, common, without
+from analysis.firewall.engine.spans import Spans, intersect, subtract
 from analysis.firewall.engine.traffic import protocols_of, services_of
 from analysis.firewall.ways_in import judge_ways, ways_in
-from analysis.query.network_state import Moment
+from analysis.query.network_state import NetworkState
 from analysis.text.phrases import listed
 
 
@@ -32,10 +32,10 @@ _RISKY: dict[Severity, dict[str, str]] = {
 _RISKS = [_Risk(level, services_of(text) or (), name) for level, own in _RISKY.items() for text, name in own.items()]
 
 
-def risky_ports(moment: Moment) -> Iterator[Finding]:
+def risky_ports(state: NetworkState) -> Iterator[Finding]:
     """A NAT rule opens only what the firewall's rules then allow."""
-    moment.kinds_read.update(("port_forward", "nat_rule"))
-    ways = ways_in(moment, moment.where, openings(moment, moment.where.also("enabled")))
+    state.kinds_read.update(("port_forward", "nat_rule"))
+    ways = ways_in(state, state.where, openings(state, state.where.and_("enabled")))
     risks = [(way, risk) for way in ways for risk in _risks(way.opening)]
     doubted = [(way, risk) for way, risk in risks if way.opening.kind == "nat_rule"]
     judgements = judge_ways([(way, risk.service) for way, risk in doubted])
@@ -48,9 +48,9 @@ def risky_ports(moment: Moment) -> Iterator[Finding]:
         yield _published(opening, [risk for _, risk in own])
 
 
-def risky_forwards(moment: Moment) -> Iterator[Finding]:
+def risky_forwards(state: NetworkState) -> Iterator[Finding]:
     """The part of risky_ports that needs no firewall's rules."""
-    for forward in moment.all("port_forward"):
+    for forward in state.all("port_forward"):
         identity = forward.controller, forward.site, forward.kind, forward.key, forward.name
         columns = ("enabled", "protocol", "", "outside_ports", "allowed_from", "inside_ip", "inside_ports")
         opening = Opening(*identity, *(forward[column] for column in columns))
@@ -68,12 +68,12 @@ def _risks(opening: Opening) -> list[_Risk]:
         or not protocols_of(opening.protocol)
     ):
         return []
-    return [risk._replace(service=part) for risk in _RISKS if (part := common(risk.service, opening.inside_service))]
+    return [risk._replace(service=part) for risk in _RISKS if (part := intersect(risk.service, opening.inside_service))]
 
 
 def _lets_anyone_in(judgement: Judgement) -> bool:
     allowing = (match for match in judgement.matches if match.rule.effect == "allow")
-    return any(rule.possible and not without(flow.source, rule.possible.source) for rule, _, flow in allowing)
+    return any(rule.possible and not subtract(flow.source, rule.possible.source) for rule, _, flow in allowing)
 
 
 def _published(opening: Opening, risks: list[_Risk]) -> Finding:
@@ -82,9 +82,9 @@ def _published(opening: Opening, risks: list[_Risk]) -> Finding:
     return Finding(risks[0].severity, *opening[:5], evidence, "Use a VPN, or limit its sources.")
 
 
-def weak_wifi(moment: Moment) -> Iterator[Finding]:
-    guests = {(one.controller, one.key) for one in moment.all("network") if one["purpose"] == "guest"}
-    for wlan in moment.all("wlan"):
+def weak_wifi(state: NetworkState) -> Iterator[Finding]:
+    guests = {(one.controller, one.key) for one in state.all("network") if one["purpose"] == "guest"}
+    for wlan in state.all("wlan"):
         settings, fix = wlan.attributes, "Use WPA2 with AES, or WPA3."
         if wlan["enabled"] is False:
             continue
@@ -100,14 +100,14 @@ def weak_wifi(moment: Moment) -> Iterator[Finding]:
             yield found("medium", wlan, "It accepts WPA1 or TKIP.", fix)
 
 
-def ips_off(moment: Moment) -> Iterator[Finding]:
+def ips_off(state: NetworkState) -> Iterator[Finding]:
     modes: dict[str, tuple[Severity, str]] = {"disabled": ("medium", "is off"), "ids": ("low", "only detects")}
-    for setting in moment.all("setting"):
+    for setting in state.all("setting"):
         if setting.name == "ips" and (mode := modes.get(str(setting.attribute("ips_mode")))):
             yield found(mode[0], setting, f"Intrusion prevention {mode[1]}.", "Set it to block.")
 
 
-def upnp_on(moment: Moment) -> Iterator[Finding]:
-    for setting in moment.all("setting"):
+def upnp_on(state: NetworkState) -> Iterator[Finding]:
+    for setting in state.all("setting"):
         if setting.attributes.get("upnp_enabled"):
             yield found("medium", setting, "UPnP is on, so any program inside can open ports.", "Switch it off.")

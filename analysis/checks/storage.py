@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from analysis.checks.findings import Finding, Severity, found
 from analysis.checks.servers import was_just_read
-from analysis.query.network_state import Item, Moment
-from analysis.query.selection import among
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import in_
 from analysis.text.phrases import counted
 from analysis.text.times import Window
 from analysis.text.units import rounded
@@ -25,19 +25,19 @@ _NOT_SERVING = {
 }
 
 
-def disk_errors(moment: Moment) -> Iterator[Finding]:
+def disk_errors(state: NetworkState) -> Iterator[Finding]:
     """Find drives that are failing or gone, filesystems that are not mounted, and arrays that are not serving."""
-    for disk in moment.all("disk"):
+    for disk in state.all("disk"):
         yield from _slot_faults(disk)
-    for array in moment.all("disk_array"):
-        slots = moment.in_site("disk", array.controller, array.site)
-        yield from _array_faults(moment, array)
-        yield from _unnamed_faults(moment, array, slots)
-    yield from _headless_pools(moment)
-    yield from _smart_failures(moment)
+    for array in state.all("disk_array"):
+        slots = state.in_site("disk", array.controller, array.site)
+        yield from _array_faults(state, array)
+        yield from _unnamed_faults(state, array, slots)
+    yield from _headless_pools(state)
+    yield from _smart_failures(state)
 
 
-def _slot_faults(disk: Item) -> Iterator[Finding]:
+def _slot_faults(disk: EntityVersion) -> Iterator[Finding]:
     status = disk["status"]
     if status in ("invalid", "new"):
         fix = "Let its rebuild or clearing finish, or start it."
@@ -52,8 +52,8 @@ def _slot_faults(disk: Item) -> Iterator[Finding]:
         yield found("critical", disk, evidence, "Check and repair its filesystem. Format it only if it is new.")
 
 
-def _array_faults(moment: Moment, array: Item) -> Iterator[Finding]:
-    if array["state"] == "stopped" and _has_running_containers(moment, array):
+def _array_faults(state: NetworkState, array: EntityVersion) -> Iterator[Finding]:
+    if array["state"] == "stopped" and _has_running_containers(state, array):
         evidence = "The API calls it stopped, yet containers are running: the API has missed its start."
         yield found("medium", array, evidence, "Run `unraid-api restart` on the server.")
     elif array["state"] not in ("started", None):
@@ -68,13 +68,13 @@ def _array_faults(moment: Moment, array: Item) -> Iterator[Finding]:
         yield found("high", array, evidence, "Find the cause, then run a correcting check.")
 
 
-def _has_running_containers(moment: Moment, array: Item) -> bool:
+def _has_running_containers(state: NetworkState, array: EntityVersion) -> bool:
     """Return whether the latest poll found containers running on that server. Docker stops with the array."""
-    containers = moment.in_site("container", array.controller, array.site)
-    return any(one["state"] == "running" and was_just_read(moment, one) for one in containers)
+    containers = state.in_site("container", array.controller, array.site)
+    return any(one["state"] == "running" and was_just_read(state, one) for one in containers)
 
 
-def _unnamed_faults(moment: Moment, array: Item, slots: list[Item]) -> Iterator[Finding]:
+def _unnamed_faults(state: NetworkState, array: EntityVersion, slots: list[EntityVersion]) -> Iterator[Finding]:
     """Find what the array's counts show and no slot does, as when a drive died before the first poll."""
     missing = [slot for slot in slots if slot["status"] == "missing"]
     # A started array does not count a dead parity drive as absent.
@@ -90,14 +90,14 @@ def _unnamed_faults(moment: Moment, array: Item, slots: list[Item]) -> Iterator[
         evidence = f"{counted(unmountable, 'filesystem')} could not be mounted."
         yield found("critical", array, evidence, "Find it on the Main page, and check and repair it.")
     roles = {slot["role"] for slot in slots}
-    if "data" in roles and "parity" not in roles and moment.in_site("parity_check", array.controller, array.site):
+    if "data" in roles and "parity" not in roles and state.in_site("parity_check", array.controller, array.site):
         evidence = "It has no parity drive, though the server has logged checks: one has died or been given up."
         yield found("medium", array, evidence, "Assign a parity drive.")
 
 
-def _headless_pools(moment: Moment) -> Iterator[Finding]:
+def _headless_pools(state: NetworkState) -> Iterator[Finding]:
     """Find pools whose first member was gone before the first poll. The others are named after it."""
-    members = [disk for disk in moment.all("disk") if disk["role"] == "cache"]
+    members = [disk for disk in state.all("disk") if disk["role"] == "cache"]
     known = {(disk.controller, disk.name) for disk in members}
     for disk in members:
         first = disk.name.rstrip("0123456789")
@@ -106,26 +106,26 @@ def _headless_pools(moment: Moment) -> Iterator[Finding]:
             yield found("high", disk, f"Its pool's first drive, {first}, is not listed.", "See the pool's status.")
 
 
-def _smart_failures(moment: Moment) -> Iterator[Finding]:
-    sticks = {(disk.controller, disk.key) for disk in moment.all("disk") if disk["role"] == "flash"}
-    for drive in moment.all("physical_disk"):
+def _smart_failures(state: NetworkState) -> Iterator[Finding]:
+    sticks = {(disk.controller, disk.key) for disk in state.all("disk") if disk["role"] == "flash"}
+    for drive in state.all("physical_disk"):
         # The API gives one answer for a failed check and for none. Sticks have none, nor have many USB enclosures.
         if drive["smart_ok"] is False and (drive.controller, drive["slot"]) not in sticks:
             evidence = f"{drive['serial']} ({drive['slot'] or 'unassigned'}) fails its SMART check, or has none."
             yield found("low" if drive["interface"] == "USB" else "high", drive, evidence, "Read its SMART report.")
 
 
-def parity_overdue(moment: Moment) -> Iterator[Finding]:
-    protected = {disk.controller for disk in moment.all("disk") if disk["role"] == "parity"}
+def parity_overdue(state: NetworkState) -> Iterator[Finding]:
+    protected = {disk.controller for disk in state.all("disk") if disk["role"] == "parity"}
     read = {
-        feed.controller for feed in moment.context.snapshot.feeds if feed.kind == "parity_check" and feed.last_good_at
+        feed.controller for feed in state.context.snapshot.feeds if feed.kind == "parity_check" and feed.last_good_at
     }
-    for array in moment.all("disk_array"):
+    for array in state.all("disk_array"):
         if array.controller not in protected & read or array["parity_check"] in ("running", "paused"):
             continue
         finished = [
             datetime.fromisoformat(check["finished_at"])
-            for check in moment.all("parity_check")
+            for check in state.all("parity_check")
             if check.controller == array.controller
             and check["status"] == "completed"
             and check["finished_at"]
@@ -133,15 +133,15 @@ def parity_overdue(moment: Moment) -> Iterator[Finding]:
         ]
         if not finished:
             yield found("medium", array, "No completed parity check is on record.", "Run one, and schedule them.")
-        elif (age := moment.time - max(finished)) > _PARITY_CHECK_DUE:
+        elif (age := state.time - max(finished)) > _PARITY_CHECK_DUE:
             yield found("medium", array, f"The last full parity check was {format_period(age)} ago.", "Run one.")
 
 
-def nearly_full(moment: Moment) -> Iterator[Finding]:
+def nearly_full(state: NetworkState) -> Iterator[Finding]:
     """Find arrays, disks and pools that are fuller than their owner's threshold, or than 90% where none is set."""
-    for item, (used, free) in moment.once(fills).items():
+    for item, (used, free) in state.cached(fills).items():
         share = used / (used + free)
-        if share < _warning_share(moment, item):
+        if share < _warning_share(state, item):
             continue
         severity: Severity = "high"
         if item["role"] == "data":
@@ -153,16 +153,16 @@ def nearly_full(moment: Moment) -> Iterator[Finding]:
         yield found(severity, item, evidence, "Free or add space; metrics used_bytes forecasts it.")
 
 
-def _warning_share(moment: Moment, item: Item) -> float:
+def _warning_share(state: NetworkState, item: EntityVersion) -> float:
     """Return how full a disk may be, or an array: as full as its disks may be, taken together."""
     if item.kind == "disk_array":
-        slots = moment.in_site("disk", item.controller, item.site)
+        slots = state.in_site("disk", item.controller, item.site)
         sizes = {
             disk: disk["filesystem_bytes"] for disk in slots if disk["role"] == "data" and disk["filesystem_bytes"]
         }
         if not sizes:
             return _NEARLY_FULL
-        allowed: float = sum(size * min(_warning_share(moment, disk), 1) for disk, size in sizes.items())
+        allowed: float = sum(size * min(_warning_share(state, disk), 1) for disk, size in sizes.items())
         total: int = sum(sizes.values())
         return allowed / total
     warning, critical = _threshold(item, "warning"), _threshold(item, "critical")
@@ -172,24 +172,24 @@ def _warning_share(moment: Moment, item: Item) -> float:
     return warning or critical or _NEARLY_FULL
 
 
-def _threshold(disk: Item, name: str) -> float | None:
+def _threshold(disk: EntityVersion, name: str) -> float | None:
     """Return the share of a disk at which its owner asked for that level of warning, if they did."""
     percent = str(disk.attribute(name))
     return int(percent) / 100 if percent.isdecimal() else None
 
 
-def fills(moment: Moment) -> dict[Item, tuple[float, float]]:
+def fills(state: NetworkState) -> dict[EntityVersion, tuple[float, float]]:
     """Bytes used and free of each array and disk, when they were last measured. A stopped array is not."""
-    snapshot = moment.context.snapshot
+    snapshot = state.context.snapshot
     slots = snapshot.kinds["disk"].slots
     used, free = slots["used_bytes"], slots["free_bytes"]
-    wanted = {item.entity_id: item for kind in ("disk_array", "disk") for item in moment.all(kind)}
-    measured: dict[Item, tuple[float, float]] = {}
+    wanted = {item.entity_id: item for kind in ("disk_array", "disk") for item in state.all(kind)}
+    measured: dict[EntityVersion, tuple[float, float]] = {}
     for reach in (timedelta(seconds=1), timedelta(days=1)):
         if wanted:
             polled = min(snapshot.last_good_at[item.controller, item.site, item.kind] for item in wanted.values())
-            window = Window(min(polled, moment.time) - reach, moment.at)
-            where = among("entity_id", wanted).within("sampled_at", window)
+            window = Window(min(polled, state.time) - reach, state.at)
+            where = in_("entity_id", wanted).and_within("sampled_at", window)
             rows = snapshot.rows(
                 f"SELECT entity_id, arg_max(({used}, {free}), sampled_at) FROM internal.sample "
                 f"WHERE {where.text} AND {used} + {free} > 0 GROUP BY 1 ORDER BY 1",

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from analysis.checks.findings import Finding, found
-from analysis.query.network_state import Moment
-from analysis.query.selection import Sql
+from analysis.query.network_state import NetworkState
+from analysis.query.sql import Sql
 
 
-def firmware_behind(moment: Moment) -> Iterator[Finding]:
-    for device in moment.some(["device"], Sql("(fields->>'firmware_available') IS NOT NULL")):
+def firmware_behind(state: NetworkState) -> Iterator[Finding]:
+    for device in state.select(["device"], Sql("(fields->>'firmware_available') IS NOT NULL")):
         yield found(
             "low", device, f"Runs {device['firmware']}; {device['firmware_available']} is on offer.", "Upgrade it."
         )
-    for item in (*moment.all("system"), *moment.all("container")):
+    for item in (*state.all("system"), *state.all("container")):
         if item["update_available"]:
             yield found(
                 "low",

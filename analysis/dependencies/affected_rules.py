@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from analysis.answers.question import Context
 from analysis.dependencies.where_used import Reference, Use, follow, mentioning, references_of
-from analysis.query.network_state import Item
+from analysis.query.network_state import EntityVersion
 from analysis.query.rule_conditions import RULE_KINDS
-from analysis.query.selection import Sql
+from analysis.query.sql import Source, Sql
 from analysis.text.phrases import counted, listed
 from analysis.text.times import format_time
 from store.catalogue import OBJECT_KINDS
@@ -44,7 +44,9 @@ class Consequence(NamedTuple):
     is_overridden: bool
 
 
-def consequences(context: Context, edits: Sql, is_wanted: Callable[[Use], bool]) -> tuple[list[Consequence], list[str]]:
+def consequences(
+    context: Context, edits: Source, is_wanted: Callable[[Use], bool]
+) -> tuple[list[Consequence], list[str]]:
     """Return the edits that changed a rule, newest first, with notes that tell of them.
 
     `edits` is a FROM and WHERE clause over the change log.
@@ -119,15 +121,17 @@ class _ReferencesOverTime:
                     carriers.add(reference.carrier)
         return carriers
 
-    def _versions_mentioning(self, keys: set[str]) -> Iterator[tuple[Item, datetime | None]]:
-        where = self._period.among("kind", _USER_KINDS).meeting(mentioning(self._controller, keys))
+    def _versions_mentioning(self, keys: set[str]) -> Iterator[tuple[EntityVersion, datetime | None]]:
+        where = self._period.and_in("kind", _USER_KINDS).and_(mentioning(self._controller, keys))
         rows = self._context.snapshot.rows(
             "SELECT entity_id, site, kind, key, name, valid_from, valid_to, fields, attributes "
             f"FROM internal.version WHERE {where.text} AND valid_from IS DISTINCT FROM valid_to",
             where.parameters,
         )
         for entity_id, site, kind, key, name, valid_from, valid_to, fields, attributes in rows:
-            user = Item(entity_id, self._controller, site, kind, key, name, valid_from, json.loads(fields), attributes)
+            user = EntityVersion(
+                entity_id, self._controller, site, kind, key, name, valid_from, json.loads(fields), attributes
+            )
             yield user, valid_to
 
 

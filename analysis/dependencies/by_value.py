@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from analysis.dependencies.outages import MACHINES
 from analysis.dependencies.relation import Relation, Sort, user_of, users_among
 from analysis.dependencies.where_used import user_kinds, uses
-from analysis.firewall.engine.spans import common
+from analysis.firewall.engine.spans import intersect
 from analysis.firewall.engine.traffic import protocols_of
-from analysis.query.network_state import Item, Moment
+from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.rule_conditions import RULE_KINDS, RuleVersion, more_conditions
 from analysis.query.search_terms import Sought
-from analysis.query.selection import Sql
 from analysis.query.span_sql import overlapping
+from analysis.query.sql import Sql
 from store.addresses import Span, address_span, port_spans
 from store.catalogue import OBJECT_KINDS, Role, texts_of
 
@@ -36,7 +36,9 @@ class _Mention(NamedTuple):
     span: Span
 
 
-def users_of_addresses(moment: Moment, where: Sql, span: Span, own_network: Item | None = None) -> Iterator[Relation]:
+def users_of_addresses(
+    state: NetworkState, where: Sql, span: Span, own_network: EntityVersion | None = None
+) -> Iterator[Relation]:
     """Yield the networks at these addresses, whatever names any of them, and what uses those networks and objects.
 
     What stands for every address is left out, and so, where the span is that of `own_network`, are that network
@@ -44,66 +46,66 @@ def users_of_addresses(moment: Moment, where: Sql, span: Span, own_network: Item
     """
     in_attributes = Sql("regexp_matches(attributes, ?)", [_ADDRESS_IN_JSON[span.family]])
     holders = []
-    for item, mention in _mentions_of(moment, where, span, in_attributes):
+    for item, mention in _mentions_of(state, where, span, in_attributes):
         if not own_network or (item.entity_id != own_network.entity_id and _is_within(mention.span, span)):
             holders.append((item, mention))
     holders.sort(key=lambda holder: holder[0].kind in _NETWORKS and not _is_within(holder[1].span, span))
     for item, mention in _first_of_each(holders):
         if item.kind in _NETWORKS and mention.field in ("subnet", "ipv6_subnet", "subnets"):
-            yield from _network_and_its_users(moment, item, mention, span)
+            yield from _network_and_its_users(state, item, mention, span)
         else:
             yield _user(item, mention)
-    yield from _users_of_objects(moment, [item for item, _ in holders])
+    yield from _users_of_objects(state, [item for item, _ in holders])
 
 
-def users_of_a_machines_address(moment: Moment, where: Sql, address: str) -> Iterator[Relation]:
+def users_of_a_machines_address(state: NetworkState, where: Sql, address: str) -> Iterator[Relation]:
     """Yield what names exactly this address and is not the machine itself, and the users of such objects."""
     if not (span := address_span(address)):
         return
     pattern = re.escape(address) if span.family == 4 else _ADDRESS_IN_JSON[6]
     holders = [
         (item, mention)
-        for item, mention in _mentions_of(moment, where, span, Sql("regexp_matches(attributes, ?)", [pattern]), span)
+        for item, mention in _mentions_of(state, where, span, Sql("regexp_matches(attributes, ?)", [pattern]), span)
         if mention.span == span and mention.field not in _OWN_ADDRESS
     ]
     yield from (_user(item, mention) for item, mention in _first_of_each(holders))
-    yield from _users_of_objects(moment, [item for item, _ in holders])
+    yield from _users_of_objects(state, [item for item, _ in holders])
 
 
-def users_of_ports(moment: Moment, where: Sql, ports: Sought) -> Iterator[Relation]:
+def users_of_ports(state: NetworkState, where: Sql, ports: Sought) -> Iterator[Relation]:
     """Yield whatever names one of these ports, and the users of such objects."""
-    kinds = [kind for kind in user_kinds(moment) if kind not in _WITH_SWITCH_PORTS]
+    kinds = [kind for kind in user_kinds(state) if kind not in _WITH_SWITCH_PORTS]
     # A range that is inverted, or written with a colon, has no stored span; its rule has it in an attribute too.
-    where = where.also(f"len({overlapping(ports.span)}) > 0 OR regexp_matches(attributes, ?)", _PORT_IN_JSON)
+    where = where.and_(f"len({overlapping(ports.span)}) > 0 OR regexp_matches(attributes, ?)", _PORT_IN_JSON)
     holders = [
         (item, mention)
-        for item in moment.some(kinds, where)
-        for mention in _ports_in(moment, item, ports.protocol)
+        for item in state.select(kinds, where)
+        for mention in _ports_in(state, item, ports.protocol)
         if mention.span.overlaps(ports.span) and _may_match_protocol(item, ports.protocol)
     ]
     yield from (_user(item, mention) for item, mention in _first_of_each(holders))
-    for relation in _users_of_objects(moment, [item for item, _ in holders]):
+    for relation in _users_of_objects(state, [item for item, _ in holders]):
         if _may_match_protocol(relation.item, ports.protocol):
             yield relation
 
 
 def _mentions_of(
-    moment: Moment, where: Sql, span: Span, in_attributes: Sql, widest: Span | None = None
-) -> Iterator[tuple[Item, _Mention]]:
+    state: NetworkState, where: Sql, span: Span, in_attributes: Sql, widest: Span | None = None
+) -> Iterator[tuple[EntityVersion, _Mention]]:
     stored = overlapping(span)
     if widest:
         stored = f"list_filter({stored}, lambda s: s.high - s.low <= {widest.size:d})"
-    where = where.also(f"len({stored}) > 0 OR {in_attributes.text}", *in_attributes.parameters)
-    for item in moment.some(user_kinds(moment), where):
-        for field, text in _values(moment, item, "address"):
+    where = where.and_(f"len({stored}) > 0 OR {in_attributes.text}", *in_attributes.parameters)
+    for item in state.select(user_kinds(state), where):
+        for field, text in _values(state, item, "address"):
             named = address_span(text) or address_span(_PORT_SUFFIX.sub("", text))
             is_any = named in _ANY_ADDRESS and named != span
             if named and not is_any and named.overlaps(span):
                 yield item, _Mention(field, text, named)
 
 
-def _ports_in(moment: Moment, item: Item, protocol: str | None) -> Iterator[_Mention]:
-    for field, text in _values(moment, item, "ports"):
+def _ports_in(state: NetworkState, item: EntityVersion, protocol: str | None) -> Iterator[_Mention]:
+    for field, text in _values(state, item, "ports"):
         if field.startswith("attributes.") and not _PORT_PATH.search(field):
             continue
         own_protocol, _, numbers = text.rpartition("/")
@@ -114,16 +116,16 @@ def _ports_in(moment: Moment, item: Item, protocol: str | None) -> Iterator[_Men
             yield from (_Mention(field, text, span) for span in port_spans(numbers.replace(":", "-")))
 
 
-def _may_match_protocol(item: Item, protocol: str | None) -> bool:
+def _may_match_protocol(item: EntityVersion, protocol: str | None) -> bool:
     own = protocols_of(item["protocol"])
     if own is None or "not_protocol" in (item["other_conditions"] or ()):
         return True
-    return bool(common(own, protocols_of(protocol or "tcp_udp") or ()))
+    return bool(intersect(own, protocols_of(protocol or "tcp_udp") or ()))
 
 
-def _values(moment: Moment, item: Item, role: Role) -> Iterator[tuple[str, str]]:
+def _values(state: NetworkState, item: EntityVersion, role: Role) -> Iterator[tuple[str, str]]:
     """Yield the texts of a thing's columns of one role and then of its attributes, each with its field."""
-    columns = moment.context.snapshot.kinds[item.kind].columns.values()
+    columns = state.context.snapshot.kinds[item.kind].columns.values()
     values = [(one.name, text) for one in columns if one.role == role for text in texts_of(item[one.name])]
     attributes = item.attributes
     if item.kind in RULE_KINDS:
@@ -145,16 +147,16 @@ def _flattened(value: Any, path: str) -> Iterator[tuple[str, str]]:
         yield path, str(value)
 
 
-def _first_of_each(holders: list[tuple[Item, _Mention]]) -> list[tuple[Item, _Mention]]:
+def _first_of_each(holders: list[tuple[EntityVersion, _Mention]]) -> list[tuple[EntityVersion, _Mention]]:
     """Keep one mention for each thing: a client's reservation, which outlasts its address, or else the first."""
-    first: dict[Item, _Mention] = {}
+    first: dict[EntityVersion, _Mention] = {}
     for item, mention in holders:
         if item not in first or mention.field == "fixed_ip":
             first[item] = mention
     return list(first.items())
 
 
-def _user(item: Item, mention: _Mention) -> Relation:
+def _user(item: EntityVersion, mention: _Mention) -> Relation:
     is_an_object = item.kind in OBJECT_KINDS
     return user_of(item, mention.field, None, mention.text if is_an_object else f"{mention.field} {mention.text}")
 
@@ -163,7 +165,9 @@ def _is_within(inner: Span, outer: Span) -> bool:
     return outer.low <= inner.low and inner.high <= outer.high
 
 
-def _network_and_its_users(moment: Moment, network: Item, mention: _Mention, span: Span) -> Iterator[Relation]:
+def _network_and_its_users(
+    state: NetworkState, network: EntityVersion, mention: _Mention, span: Span
+) -> Iterator[Relation]:
     """Of a wider network only the rules that name it count: its other users need not touch these addresses."""
     sort: Sort
     if mention.span == span:
@@ -173,16 +177,16 @@ def _network_and_its_users(moment: Moment, network: Item, mention: _Mention, spa
     else:
         sort = "contains it"
     yield Relation(network, sort, None, mention.text)
-    kinds = list(RULE_KINDS) if sort == "contains it" else user_kinds(moment)
+    kinds = list(RULE_KINDS) if sort == "contains it" else user_kinds(state)
     site = Sql("site = ?", [network.site])
-    yield from users_among(uses(moment, network.controller, [network.key], kinds, site), {network.key: network.name})
+    yield from users_among(uses(state, network.controller, [network.key], kinds, site), {network.key: network.name})
 
 
-def _users_of_objects(moment: Moment, holders: list[Item]) -> Iterator[Relation]:
+def _users_of_objects(state: NetworkState, holders: list[EntityVersion]) -> Iterator[Relation]:
     names: dict[str, dict[str, str]] = defaultdict(dict)
     for holder in holders:
         if holder.kind in (*OBJECT_KINDS, "override"):
             names[holder.controller][holder["object"] or holder.key] = holder.name
-    kinds = [kind for kind in user_kinds(moment) if kind not in MACHINES]
+    kinds = [kind for kind in user_kinds(state) if kind not in MACHINES]
     for controller, own in names.items():
-        yield from users_among(uses(moment, controller, list(own), kinds), own)
+        yield from users_among(uses(state, controller, list(own), kinds), own)

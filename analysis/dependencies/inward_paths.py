@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from analysis.firewall.engine.openings import Opening
-from analysis.firewall.engine.spans import common
+from analysis.firewall.engine.spans import intersect
 from analysis.firewall.engine.traffic import services_of
 from analysis.query.address_spaces import may_join
-from analysis.query.network_state import Item, Moment
-from analysis.query.selection import Sql
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import Sql
 from analysis.text.letter_case import fold
 
 _PUBLISHED = re.compile(r"(?:.*:)?([0-9-]+)->[0-9-]+/(\w+)")
@@ -26,7 +26,7 @@ class Host(NamedTuple):
 
 
 class Workload(NamedTuple):
-    item: Item
+    item: EntityVersion
     # Why it is thought to be the one.
     basis: str
 
@@ -42,41 +42,41 @@ class InwardPath:
         return any(host.link == "ambiguous" for host in self.hosts)
 
 
-def paths(moment: Moment, where: Sql) -> list[InwardPath]:
+def paths(state: NetworkState, where: Sql) -> list[InwardPath]:
     columns = ", ".join([*Opening._fields, "host_controller, host_kind, host_key, host, host_online, link"])
     found: dict[Opening, InwardPath] = {}
-    for row in moment.view("exposure", columns, where):
+    for row in state.view("exposure", columns, where):
         opening = Opening(*row[: len(Opening._fields)])
         path = found.setdefault(opening, InwardPath(opening))
         if row[-1]:
             path.hosts.append(Host(*row[len(Opening._fields) :]))
-    moment.kinds_read.update(("port_forward", "nat_rule", "client", "device"))
-    moment.preload(["container", "vm"])
+    state.kinds_read.update(("port_forward", "nat_rule", "client", "device"))
+    state.preload(["container", "vm"])
     for path in found.values():
-        path.workloads = [workload for host in path.hosts for workload in _workloads(moment, path.opening, host)]
+        path.workloads = [workload for host in path.hosts for workload in _workloads(state, path.opening, host)]
     return list(found.values())
 
 
-def vms_behind(moment: Moment, client_key: str, client_name: str, controller: str) -> list[Item]:
+def vms_behind(state: NetworkState, client_key: str, client_name: str, controller: str) -> list[EntityVersion]:
     """The API tells nothing of a VM's addresses, so all that can be matched is its name and KVM's MAC prefix."""
     return [
         vm
-        for vm in moment.all("vm")
+        for vm in state.all("vm")
         if client_key.startswith(_KVM)
-        and may_join(moment.context.snapshot, controller, vm.controller)
+        and may_join(state.context.snapshot, controller, vm.controller)
         and _plain(vm.name) == _plain(client_name)
     ]
 
 
-def _workloads(moment: Moment, opening: Opening, host: Host) -> list[Workload]:
-    containers = [container for container in moment.all("container") if container.controller == host.controller]
+def _workloads(state: NetworkState, opening: Opening, host: Host) -> list[Workload]:
+    containers = [container for container in state.all("container") if container.controller == host.controller]
     if host.kind == "container":
         return [Workload(container, "its own address") for container in containers if container.key == host.key]
     if host.kind == "client":
-        return [Workload(vm, "likely, by name") for vm in vms_behind(moment, host.key, host.name, host.controller)]
+        return [Workload(vm, "likely, by name") for vm in vms_behind(state, host.key, host.name, host.controller)]
 
     def listens(services: list[str]) -> bool:
-        return any(common(services_of(service) or (), opening.inside_service) for service in services)
+        return any(intersect(services_of(service) or (), opening.inside_service) for service in services)
 
     published = [
         Workload(container, "publishes the port")

@@ -4,21 +4,21 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from analysis.dependencies.where_used import Use
-from analysis.query.network_state import Item
+from analysis.query.network_state import EntityVersion
 
 # The first three are what a network is to an address, a subnet or a range.
 Sort = Literal["is it", "contains it", "is within it", "goes down", "may go down", "uses", "last used"]
 
 
 class Relation(NamedTuple):
-    item: Item
+    item: EntityVersion
     sort: Sort
     # The device, or the groups from the nearest outwards, by which it is related.
     through: str | None = None
     detail: str | None = None
 
 
-def user_of(item: Item, field: str, through: str | None = None, detail: str | None = None) -> Relation:
+def user_of(item: EntityVersion, field: str, through: str | None = None, detail: str | None = None) -> Relation:
     """Return the use that a field makes. An offline client keeps its last place and address, which bind nothing."""
     has_left = item.kind == "client" and item["online"] is False
     is_reserved = field == "network" and item["fixed_ip"]

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from analysis.answers.question import Row
 from analysis.firewall.engine.openings import Opening
-from analysis.query.entities import versions
-from analysis.query.network_state import Moment
+from analysis.query.entities import versions_at
+from analysis.query.network_state import NetworkState
 from analysis.query.object_search import ADDRESS_HOLDERS, PORT_HOLDERS, StandIn, stand_ins
 from analysis.query.search_terms import (
     PROTOCOL_SPELLINGS,
@@ -17,7 +17,7 @@ from analysis.query.search_terms import (
     parse_sought,
     ports_in,
 )
-from analysis.query.selection import among
+from analysis.query.sql import in_
 from analysis.text.letter_case import fold
 from store.addresses import address_span, parse_mac
 
@@ -34,8 +34,8 @@ Finding = bool | None
 class WaySearch:
     """Tests ways against one text. `openings` are all those that will be tested."""
 
-    def __init__(self, moment: Moment, text: str, openings: list[Opening]) -> None:
-        self._moment = moment
+    def __init__(self, state: NetworkState, text: str, openings: list[Opening]) -> None:
+        self._state = state
         self._text = text
         self._openings = openings
         sought = parse_sought(text)
@@ -105,20 +105,20 @@ class WaySearch:
     def _stand_ins_for(self, sought: Sought) -> dict[tuple[str, str], StandIn]:
         if sought not in self._stand_ins:
             controllers = {opening.controller for opening in self._openings}
-            self._stand_ins[sought] = stand_ins(self._moment.context, controllers, self._moment.at, sought)
+            self._stand_ins[sought] = stand_ins(self._state.context, controllers, self._state.at, sought)
         return self._stand_ins[sought]
 
     @cached_property
     def _known_names(self) -> set[tuple[str, str]]:
         """The names in the ways' ends, by controller, whose addresses or ports are stored."""
         ends = (getattr(opening, end) or "" for opening in self._openings for end in _ENDS)
-        where = among("name", {name for end in ends for name in _names_in(end)})
-        where = where.among("kind", (*ADDRESS_HOLDERS, *PORT_HOLDERS)).also(
+        where = in_("name", {name for end in ends for name in _names_in(end)})
+        where = where.and_in("kind", (*ADDRESS_HOLDERS, *PORT_HOLDERS)).and_(
             "len(spans) > 0 OR kind = 'port_object' OR (fields->>'type') = 'group' "
             "OR json_array_length(fields, 'networks') > 0"
         )
-        source = versions(where, self._moment.at)
-        return set(self._moment.context.snapshot.rows(f"SELECT controller, name FROM {source.text}", source.parameters))
+        source = versions_at(where, self._state.at)
+        return set(self._state.context.snapshot.rows(f"SELECT controller, name FROM {source.text}", source.parameters))
 
 
 def _names_in(end: str) -> list[str]:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from analysis.query.network_state import Item, Moment
+from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.rule_conditions import RULE_KINDS as RULE_KINDS
-from analysis.query.selection import EVERYTHING, Sql, has
+from analysis.query.sql import EVERYTHING, Sql, has_fields
 from store.catalogue import OBJECT_KINDS, Kind, texts_of
 
 # In a document's text. Both Python and DuckDB read this pattern.
@@ -26,7 +26,7 @@ _MAX_KEYS_IN_A_PATTERN = 500
 
 
 class Use(NamedTuple):
-    user: Item
+    user: EntityVersion
     field: str
     # The key that was asked about, and the names of the groups between it and the user.
     origin: str
@@ -36,7 +36,7 @@ class Use(NamedTuple):
 class Reference(NamedTuple):
     """One thing's mention of another's key."""
 
-    user: Item
+    user: EntityVersion
     field: str
     key: str
 
@@ -49,17 +49,17 @@ class Reference(NamedTuple):
         return self.user.key if self.user.kind in _CARRIERS else None
 
 
-def user_kinds(moment: Moment) -> list[str]:
+def user_kinds(state: NetworkState) -> list[str]:
     """Return the kinds whose things can use another."""
-    return [kind for kind in moment.context.snapshot.kinds if kind not in _NEVER_USERS]
+    return [kind for kind in state.context.snapshot.kinds if kind not in _NEVER_USERS]
 
 
-def uses(moment: Moment, controller: str, keys: list[str], kinds: list[str], where: Sql = EVERYTHING) -> list[Use]:
+def uses(state: NetworkState, controller: str, keys: list[str], kinds: list[str], where: Sql = EVERYTHING) -> list[Use]:
     """Return the uses of these keys by things of these kinds at one moment, nearest first."""
 
     def references_to(wanted: Collection[str]) -> Iterator[Reference]:
-        for user in moment.some(kinds, mentioning(controller, wanted).meeting(where)):
-            yield from references_of(moment.context.snapshot.kinds[user.kind], user)
+        for user in state.select(kinds, mentioning(controller, wanted).and_(where)):
+            yield from references_of(state.context.snapshot.kinds[user.kind], user)
 
     return follow(keys, references_to)
 
@@ -85,18 +85,18 @@ def follow(keys: Iterable[str], references_to: Callable[[Collection[str]], Itera
 def mentioning(controller: str, keys: Collection[str]) -> Sql:
     """Return a condition that holds for every version that mentions one of the keys, and perhaps for others."""
     # Hosts and networks are most of an FMC, and use nothing.
-    where = Sql("controller = ?", [controller]).also("kind <> 'address_object' OR " + has(type="group"))
+    where = Sql("controller = ?", [controller]).and_("kind <> 'address_object' OR " + has_fields(type="group"))
     if len(keys) > _MAX_KEYS_IN_A_PATTERN:
         return where
     quoted = [json.dumps(key, ensure_ascii=False) for key in keys]
     if len(keys) <= _MAX_PLAIN_SEARCHES:
         tests = " OR ".join(f"contains({column}, ?)" for column in ("fields", "attributes") for _ in keys)
-        return where.also(tests, *quoted, *quoted)
+        return where.and_(tests, *quoted, *quoted)
     pattern = "|".join(map(re.escape, quoted))
-    return where.also("regexp_matches(fields, ?) OR regexp_matches(attributes, ?)", pattern, pattern)
+    return where.and_("regexp_matches(fields, ?) OR regexp_matches(attributes, ?)", pattern, pattern)
 
 
-def references_of(kind: Kind, item: Item) -> Iterator[Reference]:
+def references_of(kind: Kind, item: EntityVersion) -> Iterator[Reference]:
     """Yield everything in a thing that may be another's key."""
     for column in kind.references:
         yield from (Reference(item, column.name, key) for key in texts_of(item[column.name]))

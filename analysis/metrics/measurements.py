@@ -8,7 +8,7 @@ from typing import NamedTuple
 from analysis.answers.question import Answer, Context, Row
 from analysis.metrics.series import Series, add_points, step_starts
 from analysis.query.freshness import window_notes
-from analysis.query.lookup import Thing, things_by_id
+from analysis.query.lookup import EntityRef, entities_by_id
 from analysis.query.selection import Selection
 from analysis.text.times import Window, format_time, format_window
 from analysis.text.units import rounded
@@ -168,14 +168,14 @@ class Measurements:
         numbers = [number for one in page for number in one.points]
         return steps, range(min(numbers, default=0), max(numbers, default=0) + 1)
 
-    def _things(self, page: list[Series]) -> dict[int, Thing]:
+    def _things(self, page: list[Series]) -> dict[int, EntityRef]:
         return {
             thing.entity_id: thing
-            for thing in things_by_id(self.context, sorted({one.entity_id for one in page}), None)
+            for thing in entities_by_id(self.context, sorted({one.entity_id for one in page}), None)
         }
 
 
-def _summary(series: Series, thing: Thing) -> Row:
+def _summary(series: Series, thing: EntityRef) -> Row:
     return {
         **{"controller": thing.controller, "site": thing.site or None, "kind": thing.kind, "key": thing.key},
         **{"name": thing.name, "metric": series.measure.name, "samples": series.samples},

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from analysis.answers.question import Context
 from analysis.metrics.measures import Measure
-from analysis.query.selection import Sql, among
+from analysis.query.sql import Sql, in_
 from analysis.text.times import Window
 
 _DAY = 86400
@@ -119,7 +119,7 @@ def add_points(context: Context, series: list[Series], window: Window, starts: l
     for one in series:
         by_measure[one.measure][one.entity_id] = one
     for measure, own in by_measure.items():
-        source = _samples(context, measure, among("s.entity_id", list(own)), window)
+        source = _samples(context, measure, in_("s.entity_id", list(own)), window)
         value, level = ("sum(value)", "sum(value) / greatest(sum(seconds), 1)") if measure.is_counter else (_MEAN,) * 2
         # A sample counts towards the step in which the time that it covers ends.
         for entity_id, number, *figures in context.snapshot.rows(
@@ -133,7 +133,7 @@ def add_points(context: Context, series: list[Series], window: Window, starts: l
 
 
 def _samples(context: Context, measure: Measure, things: Sql, window: Window) -> Sql:
-    where = things.within("s.sampled_at", window)
+    where = things.and_within("s.sampled_at", window)
     held = "v.entity_id = s.entity_id AND v.valid_from <= s.sampled_at AND coalesce(v.valid_to > s.sampled_at, true)"
     join = f"JOIN (FROM internal.version WHERE kind = '{measure.kind}') v ON {held}" if measure.is_column else ""
     is_summed = "coalesce(merged, 1) > 1"

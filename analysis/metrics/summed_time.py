@@ -3,7 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from analysis.answers.question import Context
-from analysis.query.selection import Selection, Sql
+from analysis.query.selection import Selection
+from analysis.query.sql import Sql
 from analysis.text.times import Window
 
 _HOUR = timedelta(hours=1)
@@ -33,8 +34,8 @@ def _whole_report_step(context: Context, selection: Selection, start: datetime, 
     """Return the step of a report that holds the whole window, if there is one; else the window."""
     things = selection.feed_where
     where = Sql(f"entity_id IN (SELECT entity_id FROM internal.identity WHERE {things.text})", things.parameters)
-    where = where.also("sampled_at > ? AND sampled_at <= ?", end, end + _LONGEST_REPORT_STEP)
-    where = where.also("sampled_at <= ? AND sampled_at - to_seconds(seconds) <= ?", last_baseline(selection), start)
+    where = where.and_("sampled_at > ? AND sampled_at <= ?", end, end + _LONGEST_REPORT_STEP)
+    where = where.and_("sampled_at <= ? AND sampled_at - to_seconds(seconds) <= ?", last_baseline(selection), start)
     query = f"SELECT min(sampled_at - to_seconds(seconds)), max(sampled_at) FROM internal.sample WHERE {where.text}"
     [(first, last)] = context.snapshot.rows(query, where.parameters)
     return Window(first or start, last or end)

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from analysis.answers.cells import cell
 from analysis.answers.question import Context, Row
 from analysis.query.rule_conditions import add_more_conditions, shown_columns
-from analysis.query.selection import Sql, among, page
+from analysis.query.selection import page
+from analysis.query.sql import Source, Sql, in_
 from analysis.text.times import format_time, parse_time, zone_note
 from store.catalogue import Kind, texts_of
 from store.errors import BadArgumentError
@@ -32,19 +33,19 @@ def as_of(context: Context, at: datetime | None) -> str:
     return f" at {format_time(at, context.now)}" if at else ""
 
 
-def versions(where: Sql, at: datetime | None) -> Sql:
+def versions_at(where: Sql, at: datetime | None) -> Source:
     """A FROM and WHERE clause for the versions that held at a time."""
     if at is None:
         return where.over("internal.entity thing")
-    return held(where, at, "thing").over("internal.version thing")
+    return valid_at(where, at, "thing").over("internal.version thing")
 
 
-def load_things(
+def load_entities(
     context: Context, where: Sql, at: datetime | None, order: Sql, limit: int, offset: int = 0
 ) -> tuple[list[Row], int]:
     """Parsing a page of documents here is several times faster than having the views parse all of them."""
     snapshot = context.snapshot
-    found, total = page(snapshot, _COLUMNS, versions(where, at), order, limit, offset)
+    found, total = page(snapshot, _COLUMNS, versions_at(where, at), order, limit, offset)
     documents = json.loads(f"[{','.join(f'[{row[-2]},{row[-1]}]' for row in found)}]")
     placements = _placements(context, [row[0] for row in found if snapshot.kinds[row[3]].is_ordered], at)
     things = []
@@ -70,7 +71,7 @@ def load_things(
 
 def by_position(at: datetime | None) -> Sql:
     """An ORDER BY clause for rules: as they are evaluated."""
-    placed = held(Sql("p.entity_id = thing.entity_id"), at, "p")
+    placed = valid_at(Sql("p.entity_id = thing.entity_id"), at, "p")
     return Sql(
         f"controller, site, (SELECT {_OWN_PLACE} FROM internal.placement p WHERE {placed.text}), {BY_NAME}",
         placed.parameters,
@@ -95,16 +96,16 @@ def summary(context: Context, kind: Kind, thing: Row) -> str | None:
     return ", ".join(parts) or None
 
 
-def held(where: Sql, at: datetime | None, alias: str) -> Sql:
+def valid_at(where: Sql, at: datetime | None, alias: str) -> Sql:
     if at is None:
-        return where.also(f"{alias}.valid_to IS NULL")
-    return where.also(f"{alias}.valid_from <= ? AND ({alias}.valid_to IS NULL OR {alias}.valid_to > ?)", at, at)
+        return where.and_(f"{alias}.valid_to IS NULL")
+    return where.and_(f"{alias}.valid_from <= ? AND ({alias}.valid_to IS NULL OR {alias}.valid_to > ?)", at, at)
 
 
 def _placements(context: Context, ids: list[int], at: datetime | None) -> dict[int, tuple[str, int]]:
     if not ids:
         return {}
-    where = held(among("entity_id", ids), at, "p")
+    where = valid_at(in_("entity_id", ids), at, "p")
     query = f"SELECT entity_id, {_OWN_PLACE} FROM internal.placement p WHERE {where.text} GROUP BY 1"
     return dict(context.snapshot.rows(query, where.parameters))
 
@@ -126,8 +127,8 @@ def _names(context: Context, kinds: set[str], keys: set[str], at: datetime | Non
     if at is None and sum(context.snapshot.sizes[kind] for kind in kinds) <= _MOST_NAMES_KEPT:
         return context.snapshot.names(frozenset(kinds))
     names: dict[tuple[str, str], str] = {}
-    where = among("key", list(keys)).among("kind", kinds)
-    for source in (versions(where, at), where.over("internal.any_key")):
+    where = in_("key", list(keys)).and_in("kind", kinds)
+    for source in (versions_at(where, at), where.over("internal.any_key")):
         found = context.snapshot.rows(f"SELECT controller, key, name FROM {source.text}", source.parameters)
         names = {(controller, key): name for controller, key, name in found if name != key} | names
         if len({key for _, key, _ in found}) == len(keys):

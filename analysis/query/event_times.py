@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from analysis.answers.question import Context
-from analysis.query.selection import Selection, Sql, select
+from analysis.query.selection import Selection, select
+from analysis.query.sql import Sql
 from analysis.text.phrases import listed
 from analysis.text.times import event_named_by, format_time
 from store.errors import NothingKnownError
@@ -65,8 +66,8 @@ def resolve_event_time(context: Context, text: str, controller: str = "", site: 
 
 def _newest_upgrade(context: Context, selection: Selection) -> _Occurrence | None:
     """The log has the time of an upgrade. Without it, the last time known to be earlier is the poll before."""
-    logged = _newest_logged(context, selection.feed_where.also(_IS_LOGGED_UPGRADE))
-    where = selection.feed_where.also(IS_UPGRADE).also("old_value IS NOT NULL AND new_value IS NOT NULL")
+    logged = _newest_logged(context, selection.feed_where.and_(_IS_LOGGED_UPGRADE))
+    where = selection.feed_where.and_(IS_UPGRADE).and_("old_value IS NOT NULL AND new_value IS NOT NULL")
     polled = context.snapshot.rows(
         "SELECT least(latest_at, observed_at), earliest_at, controller, if(kind = 'device', key, NULL), "
         "concat(name, ' went from ', old_value, ' to ', new_value, '.') "
@@ -86,17 +87,17 @@ def _newest_upgrade(context: Context, selection: Selection) -> _Occurrence | Non
 
 
 def _newest_reboot(context: Context, selection: Selection) -> _Occurrence | None:
-    return _newest_logged(context, selection.feed_where.also(_IS_REBOOT))
+    return _newest_logged(context, selection.feed_where.and_(_IS_REBOOT))
 
 
 def _newest_deployment(context: Context, selection: Selection) -> _Occurrence | None:
     """A job is filed in one domain, but counts in every domain that has one of its firewalls."""
-    firewalls = selection.where.also("kind = 'device'")
+    firewalls = selection.where.and_("kind = 'device'")
     reaches_a_firewall = (
         "list_has_any(attributes->>'$.devices[*]', "
         f"(SELECT list(name) FROM internal.identity i WHERE {firewalls.text} AND i.controller = e.controller))"
     )
-    where = Sql("type = 'deployment'").also(
+    where = Sql("type = 'deployment'").and_(
         f"({selection.feed_where.text}) OR {reaches_a_firewall}",
         *selection.feed_where.parameters,
         *firewalls.parameters,
@@ -105,7 +106,7 @@ def _newest_deployment(context: Context, selection: Selection) -> _Occurrence | 
 
 
 def _newest_logged(context: Context, where: Sql) -> _Occurrence | None:
-    where = where.also("occurred_at <= ?", context.now)
+    where = where.and_("occurred_at <= ?", context.now)
     found = context.snapshot.rows(
         "SELECT occurred_at, controller, subject_key, message, (SELECT min(name) FROM internal.identity i "
         "WHERE (i.controller, i.site, i.key) = (n.controller, n.site, n.subject_key)) "

@@ -17,8 +17,8 @@ from analysis.query.search_terms import (
     parse_sought_address,
     parse_sought_port,
 )
-from analysis.query.selection import Sql, among
-from analysis.query.text_search import any_of, containing_text, has_any
+from analysis.query.sql import Source, Sql, in_, or_
+from analysis.query.text_search import containing_text, has_any
 from analysis.text.letter_case import fold, folded_sql
 from analysis.text.phrases import choose
 from analysis.text.times import format_time, parse_extent
@@ -64,7 +64,7 @@ class Condition(NamedTuple):
 class Filter:
     """Reads conditions on the things of one kind. `versions` is a FROM and WHERE clause for all of them."""
 
-    def __init__(self, context: Context, kind: Kind, versions: Sql, controller: str = "", site: str = "") -> None:
+    def __init__(self, context: Context, kind: Kind, versions: Source, controller: str = "", site: str = "") -> None:
         self._context = context
         self._kind = kind
         self._versions = versions
@@ -105,7 +105,7 @@ class Filter:
             if self._kind.is_ordered and "any" in map(str.lower, values):
                 values.append("null")
             tests = self._alternatives(field, comparison, values, whole)
-        either = any_of(tests)
+        either = or_(tests)
         sought = [one for value in values if comparison in "=~" and (one := _sought(field, comparison, value))]
         return Condition(
             field,
@@ -182,12 +182,12 @@ class Filter:
         wanted = list(filter(is_wanted, self._distinct_values[field.name]))
         # By key, because an object's name may tell of an address that it no longer has.
         stored = field.key_expression or field.expression
-        return has_any(stored, wanted) if field.is_list else among(f"{stored}::VARCHAR", wanted)
+        return has_any(stored, wanted) if field.is_list else in_(f"{stored}::VARCHAR", wanted)
 
     def _with_protocol(self, test: Sql, sought: Sought) -> Sql:
         if not sought.protocol or "protocol" not in self._kind.columns:
             return test
-        return test.also("t.protocol IS NULL OR lower(t.protocol) IN ?", list(PROTOCOL_SPELLINGS[sought.protocol]))
+        return test.and_("t.protocol IS NULL OR lower(t.protocol) IN ?", list(PROTOCOL_SPELLINGS[sought.protocol]))
 
 
 def _sought(field: Field, comparison: str, text: str) -> Sought | None:
@@ -212,7 +212,7 @@ def _equal_to(field: Field, values: list[str]) -> list[Sql]:
     tests = [_on_members(field, is_wanted)]
     if field.key_expression:
         keys = sorted({*values, *wanted})
-        tests.append(has_any(field.key_expression, keys) if field.is_list else among(field.key_expression, keys))
+        tests.append(has_any(field.key_expression, keys) if field.is_list else in_(field.key_expression, keys))
     return tests
 
 
@@ -236,7 +236,7 @@ def _typed(field: Field, text: str) -> bool | float:
     try:
         number, prefix, binary = _NUMBER.fullmatch(text).groups()  # type: ignore[union-attr]
         return float(number) * math.pow(1024 if binary else 1000, " kmgtp".index((prefix or " ").lower()))
-    except (AttributeError, ValueError):
+    except AttributeError, ValueError:
         raise BadArgumentError(f"{field.name} is a number, and {text[:80]!r} is not.") from None
 
 

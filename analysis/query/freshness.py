@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import TypeVar
 
 from analysis.answers.question import Context
 from analysis.query.selection import Selection
@@ -13,17 +12,18 @@ from analysis.text.times import format_time, format_window, next_whole_second, z
 from store.errors import NothingKnownError
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.periods import format_period
-from store.reading.snapshot import Feed
+from store.reading.snapshot import FeedStatus
 
 _MOST_NOTES = 4
-_Group = TypeVar("_Group", bound=Hashable)
 
 
-def is_overdue(feed: Feed, now: datetime) -> bool:
+def is_overdue(feed: FeedStatus, now: datetime) -> bool:
     return (now - feed.last_attempt_at).total_seconds() > OVERDUE_AFTER_INTERVALS * feed.interval_seconds
 
 
-def grouped(feeds: Iterable[Feed], by: Callable[[Feed], _Group]) -> dict[_Group, list[Feed]]:
+def grouped[Group: Hashable](
+    feeds: Iterable[FeedStatus], by: Callable[[FeedStatus], Group]
+) -> dict[Group, list[FeedStatus]]:
     groups = defaultdict(list)
     for feed in feeds:
         groups[by(feed)].append(feed)
@@ -55,7 +55,7 @@ def freshness_notes(context: Context, selection: Selection) -> list[str]:
     return [*_few(notes), age_note(context, feeds or every)]
 
 
-def retirement_notes(context: Context, feeds: list[Feed]) -> list[str]:
+def retirement_notes(context: Context, feeds: list[FeedStatus]) -> list[str]:
     sites = {feed[:2]: feed.retired_at for feed in feeds if feed.retired_at}
     return _few(
         [
@@ -86,7 +86,7 @@ def _began(context: Context, controller: str) -> datetime:
     return min(filter(None, own), default=context.now)
 
 
-def age_note(context: Context, feeds: list[Feed]) -> str:
+def age_note(context: Context, feeds: list[FeedStatus]) -> str:
     polls = [feed.last_good_at for feed in feeds if feed.last_good_at and not feed.retired_at]
     if not polls:
         return zone_note(context.now)
@@ -94,7 +94,7 @@ def age_note(context: Context, feeds: list[Feed]) -> str:
     return f"Data is {' to '.join(ages)} old. {zone_note(context.now)}"
 
 
-def moment_notes(context: Context, selection: Selection, at: datetime | None) -> list[str]:
+def notes_for_time(context: Context, selection: Selection, at: datetime | None) -> list[str]:
     """For a question about one moment. Raises if nothing had been collected by then."""
     require_collected(context, selection, at)
     if at is None:
@@ -144,8 +144,8 @@ def gap_notes(
     if not (latest := context.snapshot.last_gap_ended_at) or (since and latest <= since):
         return []
     where = selection.feed_where
-    where = where.also("ended_at > ?", since) if since else where
-    where = where.also("started_at < ?", until) if until else where
+    where = where.and_("ended_at > ?", since) if since else where
+    where = where.and_("started_at < ?", until) if until else where
     gaps = context.snapshot.rows(
         f"SELECT controller, started_at, ended_at, min(reason), list(DISTINCT site), list(DISTINCT kind), "
         f"count(*) OVER () FROM internal.gap WHERE {where.text} GROUP BY controller, started_at, ended_at "
@@ -166,7 +166,7 @@ def blind_spans(
     context: Context, selection: Selection, since: datetime, until: datetime
 ) -> set[tuple[str, datetime, datetime]]:
     """By controller, the times in which something went unseen: before its baseline, in a gap, or ever since."""
-    where = selection.feed_where.also("ended_at > ? AND started_at < ?", since, until)
+    where = selection.feed_where.and_("ended_at > ? AND started_at < ?", since, until)
     query = f"SELECT DISTINCT controller, started_at, ended_at FROM internal.gap WHERE {where.text}"
     spans = set(context.snapshot.rows(query, where.parameters))
     for feed in selection.feeds:
@@ -197,7 +197,7 @@ def require_collected(context: Context, selection: Selection, by: datetime | Non
         )
 
 
-def _is_fault(feed: Feed) -> bool:
+def _is_fault(feed: FeedStatus) -> bool:
     return feed.status not in ("unsupported", "unavailable")
 
 
@@ -210,7 +210,7 @@ def _span(context: Context, start: datetime, end: datetime) -> str:
     return f"{format_period(max(end - start, timedelta()))} ({format_window(start, end, context.now)})"
 
 
-def _subject(context: Context, feeds: list[Feed]) -> str:
+def _subject(context: Context, feeds: list[FeedStatus]) -> str:
     return _describe(context, feeds[0].controller, {feed.site for feed in feeds}, {feed.kind for feed in feeds})
 
 

@@ -4,12 +4,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.question import Answer, Context
-from analysis.query.entities import as_of, held, versions
+from analysis.query.entities import as_of, valid_at, versions_at
 from analysis.query.freshness import freshness_notes
 from analysis.query.search_terms import parse_sought
-from analysis.query.selection import EVERYTHING, Selection, Sql, among
+from analysis.query.selection import Selection
 from analysis.query.span_sql import containing, huge
-from analysis.query.text_search import any_of, containing_text, in_search_column
+from analysis.query.sql import EVERYTHING, Sql, in_, or_
+from analysis.query.text_search import containing_text, in_search_column
 from analysis.text.letter_case import fold, folded_sql
 from analysis.text.phrases import commas, listed
 from analysis.text.times import format_time, format_window
@@ -22,7 +23,7 @@ _MAX_SPELLS = 4
 _MAX_REFS = 50
 
 
-class Thing(NamedTuple):
+class EntityRef(NamedTuple):
     entity_id: int
     controller: str
     site: str
@@ -44,7 +45,7 @@ class Spell(NamedTuple):
 
 
 class Resolved(NamedTuple):
-    thing: Thing
+    thing: EntityRef
     selection: Selection
     notes: list[str]
 
@@ -66,7 +67,7 @@ def resolve(context: Context, selection: Selection, ref: str, at: datetime | Non
     return Resolved(thing, narrowed_to(context, [thing]), notes)
 
 
-def all_called(context: Context, selection: Selection, ref: str, at: datetime | None) -> list[Thing]:
+def all_called(context: Context, selection: Selection, ref: str, at: datetime | None) -> list[EntityRef]:
     if matches := _matches(context, selection.where, ref, at):
         return matches
     past = past_holder_notes(context, selection.where, ref, at)
@@ -81,12 +82,12 @@ def past_holder_notes(context: Context, where: Sql, address: str, at: datetime |
         return []
     # Reading spans is slow, and most old versions are those of clients and ports.
     if span.family == 4 and not span.size:
-        where = where.also("contains(search, ?)", address)
+        where = where.and_("contains(search, ?)", address)
     else:
-        where = where.among("kind", _kinds_that_can_be(context, span))
+        where = where.and_in("kind", _kinds_that_can_be(context, span))
     spells = [
         f"{spell.kind} {spell.name} {_during(context, spell)}"
-        for spell in spells_at_other_times(context, where.also(_has_exactly(span)), at)
+        for spell in spells_at_other_times(context, where.and_(_has_exactly(span)), at)
     ]
     if not spells:
         return []
@@ -96,7 +97,7 @@ def past_holder_notes(context: Context, where: Sql, address: str, at: datetime |
 
 def spells_at_other_times(context: Context, where: Sql, at: datetime | None) -> list[Spell]:
     """Return the things that met a condition at some time but not at this one, the latest first."""
-    then = held(EVERYTHING, at, "thing")
+    then = valid_at(EVERYTHING, at, "thing")
     found = context.snapshot.rows(
         "SELECT kind, arg_max(name, valid_from), min(valid_from), if(bool_or(valid_to IS NULL), NULL, max(valid_to)) "
         f"FROM internal.version thing WHERE {where.text} GROUP BY entity_id, kind HAVING NOT bool_or({then.text}) "
@@ -129,7 +130,7 @@ def _has_exactly(span: Span) -> str:
     )
 
 
-def each_called(context: Context, selection: Selection, refs: str) -> list[Thing]:
+def each_called(context: Context, selection: Selection, refs: str) -> list[EntityRef]:
     """For a filter, where several things of one name are all meant. A name may itself have a comma."""
     if "," in refs and (whole := _matches(context, selection.where, refs, None)):
         return whole
@@ -139,33 +140,31 @@ def each_called(context: Context, selection: Selection, refs: str) -> list[Thing
     return [thing for ref in each for thing in all_called(context, selection, ref, None)]
 
 
-def narrowed_to(context: Context, things: list[Thing]) -> Selection:
+def narrowed_to(context: Context, things: list[EntityRef]) -> Selection:
     places = {(thing.controller, thing.site, thing.kind) for thing in things}
     controllers, sites, kinds = (sorted(set(values)) for values in zip(*places, strict=True))
-    where = among("controller", controllers).among("site", sites).among("kind", kinds)
+    where = in_("controller", controllers).and_in("site", sites).and_in("kind", kinds)
     return Selection(where, where, [feed for feed in context.snapshot.feeds if feed[:3] in places], tuple(kinds))
 
 
-def own_keys(context: Context, *things: Thing) -> list[str]:
+def own_keys(context: Context, *things: EntityRef) -> list[str]:
     """Their keys, and any that they had before their controller renumbered them."""
-    which = among("entity_id", [thing.entity_id for thing in things])
+    which = in_("entity_id", [thing.entity_id for thing in things])
     former = context.snapshot.rows(f"SELECT key FROM internal.former_key WHERE {which.text}", which.parameters)
     return [*(thing.key for thing in things), *(key for (key,) in former)]
 
 
-def with_parts(context: Context, things: list[Thing]) -> list[Thing]:
+def with_parts(context: Context, things: list[EntityRef]) -> list[EntityRef]:
     """A device comes with its ports, radios and the like; a policy with every rule that it has ever listed."""
     ids: set[int] = set()
     if devices := [thing for thing in things if thing.kind == "device"]:
         kinds = [kind.name for kind in context.snapshot.kinds.values() if "device" in kind.columns]
-        where = among("kind", kinds).among("controller", {device.controller for device in devices})
-        where = where.among("site", {device.site for device in devices})
-        source = versions(where.among("(fields->>'device')", own_keys(context, *devices)), None)
+        where = in_("kind", kinds).and_in("controller", {device.controller for device in devices})
+        where = where.and_in("site", {device.site for device in devices})
+        source = versions_at(where.and_in("(fields->>'device')", own_keys(context, *devices)), None)
         ids.update(row[0] for row in context.snapshot.rows(f"SELECT entity_id FROM {source.text}", source.parameters))
     # All that a server's controller holds is the server's.
-    if servers := sorted(
-        {device.controller for device in devices if context.snapshot.products[device.controller] == "unraid"}
-    ):
+    if servers := sorted({device.controller for device in devices if context.vendor(device.controller).is_one_server}):
         ids.update(
             row[0]
             for row in context.snapshot.rows("SELECT entity_id FROM internal.identity WHERE controller IN ?", [servers])
@@ -174,42 +173,44 @@ def with_parts(context: Context, things: list[Thing]) -> list[Thing]:
         query = "SELECT DISTINCT unnest(members) FROM internal.rule_order WHERE controller = ? AND policy_key IN ?"
         ids.update(row[0] for row in context.snapshot.rows(query, [policy.controller, own_keys(context, policy)]))
     ids -= {thing.entity_id for thing in things}
-    return things + (things_by_id(context, sorted(ids), None) if ids else [])
+    return things + (entities_by_id(context, sorted(ids), None) if ids else [])
 
 
-def firewall_notes(context: Context, things: list[Thing]) -> list[str]:
-    products = context.snapshot.products
-    if any(thing.kind in ("device", "device_group") and products[thing.controller] == "fmc" for thing in things):
+def firewall_notes(context: Context, things: list[EntityRef]) -> list[str]:
+    if any(
+        thing.kind in ("device", "device_group") and context.vendor(thing.controller).deploys_policies
+        for thing in things
+    ):
         return [
             "A firewall's rules change under its policy (inventory policy_assignment); its deployments are in events."
         ]
     return []
 
 
-def ids_of(things: list[Thing]) -> Sql:
-    return among("entity_id", [thing.entity_id for thing in things])
+def ids_of(things: list[EntityRef]) -> Sql:
+    return in_("entity_id", [thing.entity_id for thing in things])
 
 
-def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[Thing]:
+def _matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[EntityRef]:
     """By what things are called at that time or now; failing that by a former name; failing that by any part."""
     mac, ip = parse_mac(ref), parse_ip(ref)
     has_name = Sql(f"{folded_sql('name', fold(ref))} = ?", [fold(ref)])
     named = Sql(f"key = ? OR {has_name.text}", [ref, *has_name.parameters])
     named = Sql(f"{named.text} OR key = ?", [*named.parameters, mac]) if mac and mac != ref else named
-    exact = [where.meeting(named).over("internal.any_key")]
+    exact = [where.and_(named).over("internal.any_key")]
     # Every present thing is among those under its present name, so only a past one can add a match by name.
     if at or mac or ip:
         holding = Sql("mac = ?", [mac]) if mac else Sql("ip = ?", [ip])
-        exact.append(versions(where.meeting(any_of([holding, named]) if at else holding), at))
-    former = [where.meeting(has_name).over("internal.closed_version")]
-    partial = [versions(where.meeting(_in_part(ref)), at)]
+        exact.append(versions_at(where.and_(or_([holding, named]) if at else holding), at))
+    former = [where.and_(has_name).over("internal.closed_version")]
+    partial = [versions_at(where.and_(_in_part(ref)), at)]
     for sources in (exact,) if ip or mac else (exact, former, partial):
         ids = context.snapshot.rows(
             " UNION ".join(f"SELECT DISTINCT entity_id FROM {source.text}" for source in sources),
             [parameter for source in sources for parameter in source.parameters],
         )
         if ids:
-            return things_by_id(context, sorted(entity_id for (entity_id,) in ids), at)
+            return entities_by_id(context, sorted(entity_id for (entity_id,) in ids), at)
     return []
 
 
@@ -219,14 +220,14 @@ def _in_part(ref: str) -> Sql:
     if not sought:
         return in_search_column(ref)
     if sought.is_port:
-        return in_search_column(ref).meeting(containing_text("name", ref))
+        return in_search_column(ref).and_(containing_text("name", ref))
     return Sql(_has_exactly(sought.span))
 
 
-def things_by_id(context: Context, ids: list[int], at: datetime | None) -> list[Thing]:
-    which = among("entity_id", ids)
+def entities_by_id(context: Context, ids: list[int], at: datetime | None) -> list[EntityRef]:
+    which = in_("entity_id", ids)
     columns = "entity_id, controller, site, kind, key, name"
-    source = versions(which, at)
+    source = versions_at(which, at)
     rows = context.snapshot.rows(f"SELECT {columns}, true, online FROM {source.text} ORDER BY 1", source.parameters)
     if len(rows) < len(ids):
         present = {row[0] for row in rows}
@@ -234,10 +235,10 @@ def things_by_id(context: Context, ids: list[int], at: datetime | None) -> list[
             f"SELECT {columns}, false, NULL FROM internal.identity WHERE {which.text}", which.parameters
         )
         rows += [row for row in known if row[0] not in present]
-    return [Thing(*row) for row in rows]
+    return [EntityRef(*row) for row in rows]
 
 
-def _candidates(context: Context, selection: Selection, ref: str, things: list[Thing]) -> Answer:
+def _candidates(context: Context, selection: Selection, ref: str, things: list[EntityRef]) -> Answer:
     rows = [
         {"controller": thing.controller, "site": thing.site or None}
         | {"kind": thing.kind, "name": thing.name, "key": thing.key, "present": thing.is_present}

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.question import Context
-from analysis.query.entities import versions
-from analysis.query.selection import Sql, has
+from analysis.query.entities import versions_at
+from analysis.query.sql import Sql, has_fields
 
 # Beyond this many keys, reading every group is quicker than looking for each key in each.
 _MOST_SEARCHED_KEYS = 50
@@ -27,10 +27,10 @@ def enclosing_groups(context: Context, where: Sql, at: datetime | None, holders:
     reached = {(holder.controller, holder.key): holder for holder in holders}
     groups: dict[int, Holder] = {}
     while holders:
-        candidates = where.also("kind = 'address_object' AND " + has(type="group"))
+        candidates = where.and_("kind = 'address_object' AND " + has_fields(type="group"))
         if len(keys := sorted({holder.key.casefold() for holder in holders})) <= _MOST_SEARCHED_KEYS:
-            candidates = candidates.also(" OR ".join(["contains(search, ?)"] * len(keys)), *keys)
-        source, inner = versions(candidates, at), defaultdict(list)
+            candidates = candidates.and_(" OR ".join(["contains(search, ?)"] * len(keys)), *keys)
+        source, inner = versions_at(candidates, at), defaultdict(list)
         for entity_id, controller, key, members in context.snapshot.rows(
             f"SELECT entity_id, controller, key, fields->'members' FROM {source.text}", source.parameters
         ):

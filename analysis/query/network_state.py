@@ -6,20 +6,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from analysis.answers.question import Context
-from analysis.query.entities import versions
+from analysis.query.entities import versions_at
 from analysis.query.rule_conditions import RULE_KINDS, RuleVersion, describe_rules
-from analysis.query.selection import EVERYTHING, Sql
+from analysis.query.sql import EVERYTHING, Sql
 from analysis.text.times import Window
 
 _LONGEST_SILENCE = timedelta(days=7)
-_Result = TypeVar("_Result")
 
 
 @dataclass(eq=False)
-class Item:
+class EntityVersion:
     """One version of a thing. `item["field"]` is None where unknown, and references are keys."""
 
     entity_id: int
@@ -53,7 +52,7 @@ class Item:
         return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
 
 
-def conditions_of(context: Context, items: Iterable[Item], at: datetime | None) -> dict[int, str]:
+def conditions_of(context: Context, items: Iterable[EntityVersion], at: datetime | None) -> dict[int, str]:
     """Return, by entity id, a line with every condition of each rule among the items."""
     rules = {
         item.entity_id: RuleVersion(item.controller, item.kind, item.fields, item.attributes, at)
@@ -63,10 +62,10 @@ def conditions_of(context: Context, items: Iterable[Item], at: datetime | None) 
     return dict(zip(rules, describe_rules(context, list(rules.values())), strict=True))
 
 
-class Moment:
+class NetworkState:
     def __init__(self, context: Context, at: datetime | None, where: Sql = EVERYTHING) -> None:
         self.context, self.at = context, at
-        self.where = where.among("controller", context.confined_to) if context.confined_to else where
+        self.where = where.and_in("controller", context.confined_to) if context.confined_to else where
         self.time = at or context.now
         # So that an answer can say how fresh the kinds are that it rests on.
         self.kinds_read: set[str] = set()
@@ -74,23 +73,23 @@ class Moment:
         # finding nothing is not taken for all being well.
         self.unjudged: list[str] = []
         # How long "for a long time" is, where the asker says.
-        self.patience: timedelta | None = None
-        self._worked_out: dict[Callable[[Moment], Any], Any] = {}
-        self._by_site: dict[str, dict[tuple[str, str], list[Item]]] = {}
-        self._loaded: dict[str, list[Item]] = {}
+        self.threshold: timedelta | None = None
+        self._worked_out: dict[Callable[[NetworkState], Any], Any] = {}
+        self._by_site: dict[str, dict[tuple[str, str], list[EntityVersion]]] = {}
+        self._loaded: dict[str, list[EntityVersion]] = {}
 
-    def all(self, kind: str) -> list[Item]:
+    def all(self, kind: str) -> list[EntityVersion]:
         self.preload([kind])
         return self._loaded[kind]
 
-    def once(self, work: Callable[["Moment"], _Result]) -> _Result:
+    def cached[Result](self, work: Callable[[NetworkState], Result]) -> Result:
         """For what several checks or firewalls need alike."""
         if work not in self._worked_out:
             self._worked_out[work] = work(self)
-        result: _Result = self._worked_out[work]
+        result: Result = self._worked_out[work]
         return result
 
-    def in_site(self, kind: str, controller: str, site: str) -> list[Item]:
+    def in_site(self, kind: str, controller: str, site: str) -> list[EntityVersion]:
         if kind not in self._by_site:
             self._by_site[kind] = defaultdict(list)
             for item in self.all(kind):
@@ -101,7 +100,7 @@ class Moment:
         """Small kinds cost little more than the query itself, so they share one."""
         if missing := [kind for kind in kinds if kind not in self._loaded]:
             self._loaded |= {kind: [] for kind in missing}
-            for item in self.some(missing, EVERYTHING):
+            for item in self.select(missing, EVERYTHING):
                 self._loaded[item.kind].append(item)
 
     def view(self, name: str, columns: str, where: Sql) -> list[tuple[Any, ...]]:
@@ -132,7 +131,7 @@ class Moment:
             return True
         where = Sql("controller = ? AND kind = ? AND site IN ?", [controller, kind, [feed.site for feed in feeds]])
         since = min([self.time, *(feed.last_good_at for feed in feeds if feed.last_good_at)]) - _LONGEST_SILENCE
-        where = where.also("status <> 'failed'").within("started_at", Window(since, self.at))
+        where = where.and_("status <> 'failed'").and_within("started_at", Window(since, self.at))
         last_polls = self.context.snapshot.rows(
             "SELECT arg_max(status, started_at), arg_max(error IS NOT NULL, started_at) "
             f"FROM internal.poll WHERE {where.text} GROUP BY site",
@@ -143,19 +142,19 @@ class Moment:
             for status, has_junk in last_polls
         )
 
-    def some(self, kinds: list[str], where: Sql) -> list[Item]:
+    def select(self, kinds: list[str], where: Sql) -> list[EntityVersion]:
         self.kinds_read.update(kinds)
         if where.text == "false" or not (kinds := [kind for kind in kinds if kind in self._collected]):
             return []
-        where = self.where.among("kind", kinds).meeting(where)
-        source = versions(where, self.at)
+        where = self.where.and_in("kind", kinds).and_(where)
+        source = versions_at(where, self.at)
         rows = self.context.snapshot.rows(
             "SELECT entity_id, controller, site, kind, key, name, valid_from, fields, attributes "
             f"FROM {source.text} ORDER BY entity_id",
             source.parameters,
         )
         documents = json.loads(f"[{','.join([row[7] for row in rows])}]")
-        return [Item(*row[:7], fields, row[8]) for row, fields in zip(rows, documents, strict=True)]  # type: ignore[call-arg]
+        return [EntityVersion(*row[:7], fields, row[8]) for row, fields in zip(rows, documents, strict=True)]  # type: ignore[call-arg]
 
     @cached_property
     def _collected(self) -> set[str]:

@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.question import Context
-from analysis.query.entities import versions
+from analysis.query.entities import versions_at
 from analysis.query.search_terms import Sought
-from analysis.query.selection import Sql, has
 from analysis.query.span_sql import overlapping
+from analysis.query.sql import Sql, has_fields
 
 ADDRESS_HOLDERS = ("address_object", "network", "client", "zone")
 PORT_HOLDERS = ("port_object",)
@@ -33,14 +33,14 @@ def stand_ins(
     context: Context, controllers: Collection[str], at: datetime | None, sought: Sought
 ) -> dict[tuple[str, str], StandIn]:
     """Return them by controller and key. Every site is searched, since a rule may use its parent domain's objects."""
-    where = Sql("true").among("controller", controllers)
+    where = Sql("true").and_in("controller", controllers)
     holds_it = f"len({overlapping(sought.span)}) > 0"
     if sought.is_port:
-        where = where.among("kind", PORT_HOLDERS)
-        direct = versions(where.also(f"{holds_it} OR {_HAS_EVERY_PORT}"), at)
+        where = where.and_in("kind", PORT_HOLDERS)
+        direct = versions_at(where.and_(f"{holds_it} OR {_HAS_EVERY_PORT}"), at)
     else:
-        where = where.among("kind", ADDRESS_HOLDERS)
-        direct = versions(where.also(holds_it), at)
+        where = where.and_in("kind", ADDRESS_HOLDERS)
+        direct = versions_at(where.and_(holds_it), at)
     rows = context.snapshot.rows(
         f"SELECT entity_id, controller, key, name, fields->>'protocol' FROM {direct.text}", direct.parameters
     )
@@ -61,7 +61,7 @@ def stand_ins(
 
 
 def _groups_by_member(context: Context, where: Sql, at: datetime | None) -> dict[tuple[str, str], list[StandIn]]:
-    source = versions(where.also(f"kind IN ('port_object', 'zone') OR {has(type='group')}"), at)
+    source = versions_at(where.and_(f"kind IN ('port_object', 'zone') OR {has_fields(type='group')}"), at)
     groups = defaultdict(list)
     for entity_id, controller, key, name, members in context.snapshot.rows(
         f"SELECT entity_id, controller, key, name, coalesce(fields->'members', fields->'networks') FROM {source.text}",

@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from analysis.answers.question import Context, Row
-from analysis.query.selection import Sql, among
+from analysis.query.sql import Sql, in_
 from store.catalogue import OBJECT_KINDS, Kind, texts_of
 from store.reading.snapshot import Snapshot
 
@@ -191,7 +191,7 @@ class _Names:
         times = [rule.at for rule in rules if rule.at]
         if not (times and keys):
             return
-        where = Sql("observed_at > ? AND field = 'name' AND old_value IS NOT NULL", [min(times)]).among("key", keys)
+        where = Sql("observed_at > ? AND field = 'name' AND old_value IS NOT NULL", [min(times)]).and_in("key", keys)
         query = f"SELECT controller, key, observed_at, old_value FROM internal.change WHERE {where.text} ORDER BY 3"
         for controller, key, renamed_at, former_name in context.snapshot.rows(query, where.parameters):
             self._renamings[controller, key].append((renamed_at, former_name))
@@ -217,6 +217,6 @@ def _latest_names(snapshot: Snapshot, keys: set[str]) -> dict[tuple[str, str], s
     kinds = frozenset(kind for kind in snapshot.kinds if kind in _NAMED_IN_RULES)
     if sum(snapshot.sizes[kind] for kind in kinds) <= _MAX_NAMES_KEPT:
         return snapshot.names(kinds)
-    where = among("key", keys).also("name <> key AND list_contains(?, kind)", list(kinds))
+    where = in_("key", keys).and_("name <> key AND list_contains(?, kind)", list(kinds))
     query = f"SELECT controller, key, name FROM internal.any_key WHERE {where.text}"
     return {(controller, key): name for controller, key, name in snapshot.rows(query, where.parameters)}

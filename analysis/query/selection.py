@@ -1,64 +1,17 @@
 """The part of the store that a question is about, as SQL and as feeds."""
 
-import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from analysis.answers.question import Context
+from analysis.query.sql import EVERYTHING, Source, Sql
 from analysis.text.letter_case import fold
 from analysis.text.phrases import choose, commas, unknown
-from analysis.text.times import Window
 from store.catalogue import SITE
 from store.errors import NothingKnownError
-from store.reading.snapshot import Feed, Snapshot
-
-
-class Sql(NamedTuple):
-    """A piece of a query, with its parameters."""
-
-    text: str
-    parameters: Sequence[Any] = ()
-
-    def also(self, text: str, *parameters: Any) -> "Sql":
-        return Sql(f"{self.text} AND ({text})", [*self.parameters, *parameters])
-
-    def within(self, column: str, window: Window) -> "Sql":
-        where = self.also(f"{column} > ?", window.start) if window.start else self
-        return where.also(f"{column} <= ?", window.end) if window.end else where
-
-    def meeting(self, other: "Sql") -> "Sql":
-        return self.also(other.text, *other.parameters)
-
-    def among(self, column: str, values: Collection[str] | Collection[int]) -> "Sql":
-        return self.meeting(among(column, values))
-
-    def over(self, table: str) -> "Sql":
-        """This condition as a FROM and WHERE clause."""
-        return Sql(f"{table} WHERE {self.text}", self.parameters)
-
-
-EVERYTHING = Sql("true")
-# From this length, a list is quicker to load as JSON and join.
-_LONG_LIST = 200
-
-
-def among(column: str, values: Collection[str] | Collection[int]) -> Sql:
-    if len(values) < 2:
-        return Sql(f"{column} = ?", list(values)) if values else Sql("false")
-    if len(values) < _LONG_LIST:
-        # DuckDB uses a bare IN to skip whole blocks, but tests rows only after unpacking all their columns. The
-        # second form is tested first, which is up to ten times quicker.
-        return Sql(f"({column} IN ? AND ({column} IN ?) IS TRUE)", [list(values)] * 2)
-    sql_type = "INTEGER" if isinstance(next(iter(values)), int) else "VARCHAR"
-    return Sql(f"{column} IN (SELECT unnest(?::JSON::{sql_type}[]))", [json.dumps(list(values))])
-
-
-def has(**fields: object) -> str:
-    """For constants only. Finding their stored text is much quicker than parsing each document."""
-    texts = (json.dumps({name: value}, separators=(",", ":"))[1:-1] for name, value in fields.items())
-    return " AND ".join(f"contains(fields, '{text}')" for text in texts)
+from store.reading.snapshot import FeedStatus, Snapshot
 
 
 @dataclass(frozen=True)
@@ -67,14 +20,14 @@ class Selection:
     where: Sql
     # For tables of polls and gaps.
     feed_where: Sql
-    feeds: list[Feed]
+    feeds: list[FeedStatus]
     kinds: tuple[str, ...] = ()
 
-    def about(self, kinds: Collection[str]) -> "Selection":
+    def about(self, kinds: Collection[str]) -> Selection:
         """With only the feeds that an answer rests on, so that its notes are about no others."""
         return replace(
             self,
-            feed_where=self.feed_where.among("kind", kinds),
+            feed_where=self.feed_where.and_in("kind", kinds),
             feeds=[feed for feed in self.feeds if feed.kind in kinds],
         )
 
@@ -85,18 +38,18 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
     where, feeds = EVERYTHING, snapshot.feeds
     kinds = tuple(dict.fromkeys(choose("kind", name, snapshot.kinds) for name in commas(kind)))
     if kinds:
-        where = where.among("kind", kinds)
+        where = where.and_in("kind", kinds)
     if not feeds:
         raise NothingKnownError("Not collected: no poll has been stored yet. Run `yesternet collect --once`.")
     names = []
     if controller:
         known = {feed.controller for feed in feeds}
         names = [choose("controller", name, known) for name in commas(controller) or [controller]]
-        where = where.among("controller", names)
+        where = where.and_in("controller", names)
         feeds = [feed for feed in feeds if feed.controller in names]
     elif snapshot.same_as:
         # A second history of a controller would count everything twice, so it has to be asked for by name.
-        where = where.also("controller NOT IN ?", list(snapshot.same_as))
+        where = where.and_("controller NOT IN ?", list(snapshot.same_as))
         feeds = [feed for feed in feeds if feed.controller not in snapshot.same_as]
     if kinds:
         others, feeds = feeds, [feed for feed in feeds if feed.kind in kinds]
@@ -108,7 +61,7 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
             )
     if not site:
         return Selection(where, where, feeds, kinds)
-    places = _sites_called(snapshot, site, names or list(snapshot.products.keys() - snapshot.same_as.keys()))
+    places = _sites_called(snapshot, site, names or list(snapshot.controller_types.keys() - snapshot.same_as.keys()))
     parameters = [part for place in places for part in place]
     inside = " OR ".join(["controller = ? AND site = ?"] * len(places))
     # A site's own row belongs to its controller, and has the site as its key.
@@ -119,8 +72,8 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
         for feed in feeds
         if feed[:2] in places or (feed.kind == SITE and SITE in kinds and feed.controller in owners)
     ]
-    things = where.also(f"{inside} OR {itself}", *parameters, *parameters)
-    return Selection(things, where.also(inside, *parameters), feeds, kinds)
+    things = where.and_(f"{inside} OR {itself}", *parameters, *parameters)
+    return Selection(things, where.and_(inside, *parameters), feeds, kinds)
 
 
 def select_collected(context: Context, controller: str, site: str, at: datetime | None) -> Selection:
@@ -131,7 +84,7 @@ def select_collected(context: Context, controller: str, site: str, at: datetime 
     if controller or not (gone and feeds):
         return selection
     return Selection(
-        selection.where.also("controller NOT IN ?", gone), selection.feed_where.also("controller NOT IN ?", gone), feeds
+        selection.where.and_("controller NOT IN ?", gone), selection.feed_where.and_("controller NOT IN ?", gone), feeds
     )
 
 
@@ -148,7 +101,7 @@ def _sites_called(snapshot: Snapshot, site: str, controllers: list[str]) -> set[
 
 
 def page(
-    snapshot: Snapshot, columns: str, source: Sql, order: Sql, limit: int, offset: int, *, is_costly: bool = False
+    snapshot: Snapshot, columns: str, source: Source, order: Sql, limit: int, offset: int, *, is_costly: bool = False
 ) -> tuple[list[tuple[Any, ...]], int]:
     """Some rows of a FROM and WHERE clause, and how many there are in all. A costly one is counted in the same pass."""
     rows = snapshot.rows(

@@ -5,17 +5,11 @@ from collections.abc import Sequence
 
 from analysis.answers.question import Context
 from analysis.query.search_terms import fragment_pattern, mac_spellings, parse_address_with_port, parse_sought
-from analysis.query.selection import Sql, among
+from analysis.query.sql import Source, Sql, in_, or_
 from analysis.text.letter_case import fold, folded_sql, search_sql
 
 # From this many texts, joining them to a list's members is quicker than comparing the two lists in every row.
 _MANY_TEXTS = 50
-
-
-def any_of(conditions: list[Sql]) -> Sql:
-    """Return a condition that holds if one of these does."""
-    text = " OR ".join(f"({condition.text})" for condition in conditions) or "false"
-    return Sql(text, [parameter for condition in conditions for parameter in condition.parameters])
 
 
 def has_any(list_expression: str, texts: list[str]) -> Sql:
@@ -24,7 +18,7 @@ def has_any(list_expression: str, texts: list[str]) -> Sql:
         return Sql("false")
     if len(texts) < _MANY_TEXTS:
         return Sql(f"list_has_any({list_expression}, ?)", [texts])
-    is_wanted = among("member", texts)
+    is_wanted = in_("member", texts)
     return Sql(f"EXISTS (FROM unnest({list_expression}) members(member) WHERE {is_wanted.text})", is_wanted.parameters)
 
 
@@ -37,18 +31,18 @@ def containing_text(expression: str, *texts: str) -> Sql:
     return Sql(f"regexp_matches({folded}, ?)", ["|".join(map(re.escape, spellings))])
 
 
-def mentioning(context: Context, columns: Sequence[str], source: Sql, word: str, *synonyms: str) -> Sql:
+def mentioning(context: Context, columns: Sequence[str], source: Source, word: str, *synonyms: str) -> Sql:
     """Return a condition that one of some columns of free text, such as a message, mentions a word.
 
     `source` is the FROM and WHERE clause of the rows that it will be applied to. An address is mentioned by any
     spelling of it and by a network or range around it. A number is not mentioned by a longer one, or by an address.
     """
     if pattern := fragment_pattern(word):
-        return any_of([Sql(f"regexp_matches({column}, ?)", [pattern]) for column in columns])
+        return or_([Sql(f"regexp_matches({column}, ?)", [pattern]) for column in columns])
     sought = parse_sought(word)
     wanted = [sought] if sought else parse_address_with_port(word)
     if not wanted:
-        return any_of([containing_text(column, word, *synonyms) for column in columns])
+        return or_([containing_text(column, word, *synonyms) for column in columns])
     text = f"concat_ws(' ', {', '.join(columns)})"
     # Logs repeat themselves, so each text is taken apart only once.
     texts = f"(SELECT DISTINCT {text} AS text FROM {source.text})"
@@ -63,7 +57,7 @@ def in_search_column(text: str) -> Sql:
         return Sql("contains(search, ?) AND regexp_matches(search, ?)", [text.rstrip(".*x"), pattern])
     # MACs are stored with colons, which is the first of their spellings.
     spellings = [fold(text), *mac_spellings(text)[:1]]
-    return any_of([Sql(*search_sql(spelling)) for spelling in dict.fromkeys(spellings)])
+    return or_([Sql(*search_sql(spelling)) for spelling in dict.fromkeys(spellings)])
 
 
 def _candidates_in(text: str) -> str:

@@ -6,8 +6,8 @@ from analysis.answers.question import Answer, At, Context, Controller, Limit, Of
 from analysis.checks.findings import SEVERITIES, by_severity, finding_row, worst_first
 from analysis.checks.registry import CHECKS
 from analysis.query.entities import as_of, parse_at
-from analysis.query.freshness import moment_notes, require_collected
-from analysis.query.network_state import Moment, conditions_of
+from analysis.query.freshness import notes_for_time, require_collected
+from analysis.query.network_state import NetworkState, conditions_of
 from analysis.query.rule_conditions import RULE_KINDS
 from analysis.query.selection import select_collected
 from analysis.questions.declaration import question
@@ -34,10 +34,10 @@ def audit(
     names = list(dict.fromkeys(name for word in commas(check) for name in _called(word))) or list(CHECKS)
     when = parse_at(context, at)
     selection = select_collected(context, controller, site, when)
-    moment = Moment(context, when, selection.where)
-    moment.patience = timedelta(days=min(days, 36500)) if days else None
-    require_collected(context, selection, moment.at)
-    by_check = {name: sorted(CHECKS[name](moment), key=worst_first) for name in names}
+    state = NetworkState(context, when, selection.where)
+    state.threshold = timedelta(days=min(days, 36500)) if days else None
+    require_collected(context, selection, state.at)
+    by_check = {name: sorted(CHECKS[name](state), key=worst_first) for name in names}
     severities = Counter(finding.severity for findings in by_check.values() for finding in findings)
     most = _MOST_OF_EACH if context.is_for_reading and not (check or limit) else None
     found = [(finding, name) for name, findings in by_check.items() for finding in findings[:most]]
@@ -45,27 +45,27 @@ def audit(
     rows = [
         {"check": name} | finding_row(finding) for finding, name in found[offset : offset + context.rows_for(limit)]
     ]
-    _add_conditions(moment, rows)
+    _add_conditions(state, rows)
 
     notes = []
     if cut := [f"{name} {len(findings)}" for name, findings in by_check.items() if most and len(findings) > most]:
         notes.append(f"Only the worst {most} are listed of: {', '.join(cut)}. Give check for all of them.")
     if clean := [name for name, findings in by_check.items() if not findings]:
         notes.append(f"Nothing found by: {', '.join(clean)}.")
-    notes += [NOT_JUDGED + what for what in moment.unjudged] + _blind_notes(names)
-    read = selection.about(moment.kinds_read)
-    notes += moment_notes(context, read if any(feed.first_good_at for feed in read.feeds) else selection, moment.at)
+    notes += [NOT_JUDGED + what for what in state.unjudged] + _blind_notes(names)
+    read = selection.about(state.kinds_read)
+    notes += notes_for_time(context, read if any(feed.first_good_at for feed in read.feeds) else selection, state.at)
 
     def brief(row: Row) -> Row:
         shown = {name: row[name] for name in ("kind", "name", "evidence", "fix", "conditions")}
         return {"severity": row["severity"], "check": row["check"]} | context.place(row) | shown
 
     parts = by_severity(severities)
-    headline = f"{counted(severities.total(), 'finding')}{as_of(context, moment.at)}{f': {parts}' if parts else ''}."
+    headline = f"{counted(severities.total(), 'finding')}{as_of(context, state.at)}{f': {parts}' if parts else ''}."
     return Answer(headline, rows, notes, brief, len(found), offset)
 
 
-def _add_conditions(moment: Moment, rows: list[Row]) -> None:
+def _add_conditions(state: NetworkState, rows: list[Row]) -> None:
     """Give each finding about a rule that rule's conditions."""
 
     def identity(row: Row) -> tuple[str, str, str, str]:
@@ -75,10 +75,10 @@ def _add_conditions(moment: Moment, rows: list[Row]) -> None:
     rules = {
         (rule.controller, rule.site, kind, rule.key): rule
         for kind in {row["kind"] for row in rows}.intersection(RULE_KINDS)
-        for rule in moment.all(kind)
+        for rule in state.all(kind)
         if (rule.controller, rule.site, kind, rule.key) in wanted
     }
-    conditions = conditions_of(moment.context, rules.values(), moment.at)
+    conditions = conditions_of(state.context, rules.values(), state.at)
     for row in rows:
         rule = rules.get(identity(row))
         row["conditions"] = conditions[rule.entity_id] if rule else None

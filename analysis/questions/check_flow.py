@@ -6,7 +6,7 @@ from analysis.firewall.engine.endpoints import Endpoint, endpoint
 from analysis.firewall.engine.evaluation import Judgement
 from analysis.firewall.engine.explanation import reason, rule_rows
 from analysis.firewall.engine.flow import Flow
-from analysis.firewall.engine.spans import Spans, common, union, without
+from analysis.firewall.engine.spans import Spans, intersect, subtract, union
 from analysis.firewall.engine.traffic import (
     ANY_SERVICE,
     IPV4,
@@ -19,8 +19,8 @@ from analysis.firewall.engine.traffic import (
 )
 from analysis.firewall.firewalls import firewalls
 from analysis.query.entities import as_of, parse_at
-from analysis.query.freshness import moment_notes, require_collected
-from analysis.query.network_state import Moment
+from analysis.query.freshness import notes_for_time, require_collected
+from analysis.query.network_state import NetworkState
 from analysis.query.selection import select, select_collected
 from analysis.questions.declaration import question
 from analysis.text.phrases import unknown
@@ -55,22 +55,22 @@ def check_flow(
     """Would a UniFi or FMC firewall let this through, now or at a past time, and by which rule? Also: can this VLAN
     reach that one? Answers ALLOW, BLOCK, or UNDECIDED with the candidates and what would settle it.
     """
-    moment = Moment(context, parse_at(context, at))
-    selection = select_collected(context, controller, site, moment.at)
+    state = NetworkState(context, parse_at(context, at))
+    selection = select_collected(context, controller, site, state.at)
     try:
-        require_collected(context, select(context, controller, site, "firewall_rule"), moment.at)
+        require_collected(context, select(context, controller, site, "firewall_rule"), state.at)
     except NothingKnownError as error:
         return Answer(f"UNDECIDED: {error}", is_verdict=True)
     # A name may be known to another controller than the firewall's, as a container's is.
-    ends = [_endpoint(moment, controller, site, *end) for end in (("source", source), ("destination", destination))]
+    ends = [_endpoint(state, controller, site, *end) for end in (("source", source), ("destination", destination))]
     flows = _flows(ends, protocol.lower(), port, source_port, source_zone, destination_zone)
     service = union(flow.service for flow in flows.values())
     what = describe_services(service) if service != ANY_SERVICE else "any traffic"
-    subject = f"{what} from {ends[0].shown} to {ends[1].shown}{_versions(ends, flows)}{as_of(context, moment.at)}"
+    subject = f"{what} from {ends[0].shown} to {ends[1].shown}{_versions(ends, flows)}{as_of(context, state.at)}"
 
     places = {feed[:2] for feed in selection.feeds}
     candidates = firewalls_meant(
-        [one for one in firewalls(moment) if (one.controller, one.site) in places], firewall, ends, context
+        [one for one in firewalls(state) if (one.controller, one.site) in places], firewall, ends, context
     )
     if len(candidates) != 1:
         rows = [
@@ -78,7 +78,7 @@ def check_flow(
             for one in candidates
         ]
         why = f"{len(rows)} firewalls could be meant; ask again with firewall" if rows else "no firewall is known"
-        notes = moment_notes(context, selection.about(["firewall_rule"]), moment.at)
+        notes = notes_for_time(context, selection.about(["firewall_rule"]), state.at)
         return Answer(
             f"UNDECIDED: {why}. The flow: {subject}.",
             rows,
@@ -90,11 +90,11 @@ def check_flow(
 
     [chosen] = candidates
     judgement = Judgement.of_all(chosen.judge(list(flows.values())))
-    rows = rule_rows(context, judgement, moment.at)
+    rows = rule_rows(context, judgement, state.at)
     headline = " ".join([f"{reason(judgement)} On {chosen.name}: {subject}.", *dict.fromkeys(judgement.warnings)])
-    own_site = chosen.site if context.snapshot.products[chosen.controller] == "unifi" else ""
-    notes = judgement.notes + moment_notes(
-        context, select(context, chosen.controller, own_site).about(moment.kinds_read), moment.at
+    own_site = chosen.site if context.vendor(chosen.controller).sites_are_networks else ""
+    notes = judgement.notes + notes_for_time(
+        context, select(context, chosen.controller, own_site).about(state.kinds_read), state.at
     )
 
     def brief(row: Row) -> Row:
@@ -103,12 +103,12 @@ def check_flow(
     return Answer(headline, rows, notes, brief, len(rows), how_to_get_more="Narrow the flow.", is_verdict=True)
 
 
-def _endpoint(moment: Moment, controller: str, site: str, argument: str, text: str) -> Endpoint:
+def _endpoint(state: NetworkState, controller: str, site: str, argument: str, text: str) -> Endpoint:
     try:
-        return endpoint(moment, select(moment.context, controller, site), argument, text)
+        return endpoint(state, select(state.context, controller, site), argument, text)
     except NothingKnownError as error:
         if controller or site:
-            return _endpoint(moment, "", "", argument, text)
+            return _endpoint(state, "", "", argument, text)
         raise BadArgumentError(f"{argument}: {error}") from None
 
 
@@ -118,7 +118,7 @@ def _flows(
     """Return a flow for each IP version that both ends have."""
     flows = {}
     for version, family in _FAMILIES.items():
-        source, destination = (common(end.addresses, family) for end in ends)
+        source, destination = (intersect(end.addresses, family) for end in ends)
         if source and destination:
             # A ping between IPv6 addresses is another protocol.
             is_v6_ping = family == IPV6 and protocol in ("ping", "icmp")
@@ -136,7 +136,7 @@ def _versions(ends: list[Endpoint], flows: dict[str, Flow]) -> str:
     if len(flows) > 1:
         return ", over IPv4 and IPv6"
     [version] = flows
-    if any(without(end.addresses, _FAMILIES[version]) for end in ends if not end.is_open):
+    if any(subtract(end.addresses, _FAMILIES[version]) for end in ends if not end.is_open):
         return f", over {version} only, as one end has no other"
     return ""
 
@@ -152,7 +152,7 @@ def _services(protocol: str, port: int, source_port: int) -> tuple[Spans, Spans]
         return services_of(f"{protocol}/{port or _ECHO_REQUESTS[protocol]}/0") or (), ANY_SERVICE
     if max(port, source_port) > 65535:
         raise BadArgumentError("A port is from 1 to 65535.")
-    if (port or source_port) and not common(protocols, WITH_PORTS):
+    if (port or source_port) and not intersect(protocols, WITH_PORTS):
         raise BadArgumentError(f"{protocol} has no ports here. Omit port.")
     service, source = (services_of(str(number) if number else "all") or () for number in (port, source_port))
-    return common(protocols, service), source
+    return intersect(protocols, service), source

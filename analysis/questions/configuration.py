@@ -1,7 +1,8 @@
 from analysis.answers.question import Answer, At, Context, Controller, Limit, Offset, Site
-from analysis.query.entities import as_of, load_things, parse_at
-from analysis.query.freshness import moment_notes
-from analysis.query.selection import Sql, select
+from analysis.query.entities import as_of, load_entities, parse_at
+from analysis.query.freshness import notes_for_time
+from analysis.query.selection import select
+from analysis.query.sql import Sql
 from analysis.questions.declaration import question
 
 _COMMON = ("controller", "site", "kind", "key", "name", "policy", "position", "attributes")
@@ -23,14 +24,14 @@ def configuration(
         if kind.membership == "config" or kind.name in ("system", "device", "client")
     ]
     selection = select(context, controller, site).about(kinds)
-    notes = moment_notes(context, selection, when)
+    notes = notes_for_time(context, selection, when)
     # A client that nobody has named, reserved or blocked is no configuration.
-    where = selection.where.among("kind", kinds).also(
+    where = selection.where.and_in("kind", kinds).and_(
         "kind <> 'client' OR (fields->>'blocked') = 'true' OR attributes <> '{}' "
         "OR coalesce(fields->>'name', fields->>'fixed_ip', fields->>'note') IS NOT NULL"
     )
     order = Sql("controller, list_position(?, kind), site, lower(name), entity_id", [kinds])
-    things, total = load_things(context, where, when, order, context.rows_for(limit), offset)
+    things, total = load_entities(context, where, when, order, context.rows_for(limit), offset)
     for number, thing in enumerate(things):
         kind = context.snapshot.kinds[thing["kind"]]
         # In a kind that is itself configuration, quiet columns restate it.

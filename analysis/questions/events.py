@@ -5,7 +5,8 @@ from analysis.answers.question import Answer, Context, Controller, Limit, Offset
 from analysis.query.event_times import IS_UPGRADE
 from analysis.query.freshness import freshness_notes, require_collected
 from analysis.query.search_terms import parse_sought
-from analysis.query.selection import Selection, Sql, select
+from analysis.query.selection import Selection, select
+from analysis.query.sql import Sql
 from analysis.query.text_search import mentioning
 from analysis.questions.declaration import question
 from analysis.text.letter_case import fold
@@ -55,10 +56,10 @@ def events(
     require_collected(context, selection, None)
     in_window = where = _within(selection, window)
     for word in _words_of(text):
-        where = where.meeting(mentioning(context, _SEARCHED, in_window.over(_EVENTS), *_spellings_of(word)))
+        where = where.and_(mentioning(context, _SEARCHED, in_window.over(_EVENTS), *_spellings_of(word)))
     if severity:
         least = _SEVERITIES.index(choose("severity", severity, _SEVERITIES))
-        where = where.also("severity IN ?", _SEVERITIES[least:])
+        where = where.and_("severity IN ?", _SEVERITIES[least:])
     is_left_out = _IS_ROUTINE if context.is_for_reading and not (text or severity) else "false"
     tally = context.snapshot.rows(
         f"SELECT {is_left_out}, severity, count(*) FROM {_EVENTS} WHERE {where.text} GROUP BY ALL", where.parameters
@@ -94,7 +95,7 @@ def _within(selection: Selection, window: Window) -> Sql:
     edges = (
         edge - timedelta(microseconds=1) if edge and edge.astimezone().time() == time() else edge for edge in window
     )
-    return selection.feed_where.within("occurred_at", Window(*edges))
+    return selection.feed_where.and_within("occurred_at", Window(*edges))
 
 
 def _words_of(text: str) -> list[str]:

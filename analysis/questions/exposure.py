@@ -6,11 +6,12 @@ from analysis.dependencies.way_search import WaySearch
 from analysis.firewall.engine.evaluation import Judgement, distinct
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.ways_in import Way, judge_ways, ways_in
-from analysis.query.entities import as_of, load_things, parse_at
-from analysis.query.freshness import moment_notes, require_collected
-from analysis.query.network_state import Item, Moment
+from analysis.query.entities import as_of, load_entities, parse_at
+from analysis.query.freshness import notes_for_time, require_collected
+from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.rule_conditions import MORE_CONDITIONS
-from analysis.query.selection import Sql, among, select, select_collected
+from analysis.query.selection import select, select_collected
+from analysis.query.sql import Sql, in_
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
 from store.catalogue import texts_of
@@ -36,13 +37,13 @@ def exposure(
     offset: Offset = 0,
 ) -> Answer:
     """Every way in from the internet: public port, forward or NAT rule, inside address, host, and container or VM."""
-    moment = Moment(context, parse_at(context, at))
-    selection = select_collected(context, controller, site, moment.at)
-    require_collected(context, selection, moment.at)
-    every = sorted(paths(moment, selection.where), key=lambda path: (*path.opening[:3], path.opening.name.casefold()))
+    state = NetworkState(context, parse_at(context, at))
+    selection = select_collected(context, controller, site, state.at)
+    require_collected(context, selection, state.at)
+    every = sorted(paths(state, selection.where), key=lambda path: (*path.opening[:3], path.opening.name.casefold()))
     by_rule = {(*path.opening[:4], path.opening.inside_ip): path for path in every}
-    found = ways_in(moment, selection.where, [path.opening for path in every if path.opening.enabled])
-    search = WaySearch(moment, text, [way.opening for way in found])
+    found = ways_in(state, selection.where, [path.opening for path in every if path.opening.enabled])
+    search = WaySearch(state, text, [way.opening for way in found])
     ways, unsure = [], []
     for way in found:
         path = by_rule.get((*way.opening[:4], way.opening.inside_ip))
@@ -53,7 +54,7 @@ def exposure(
         elif finding is None:
             unsure.append(way.opening.name)
     page = ways[offset : offset + context.rows_for(limit)]
-    _add_conditions(moment, page)
+    _add_conditions(state, page)
     notes = _judge(page, _MAX_FIREWALLS if context.is_for_reading else len(page))
     if unsure:
         names = listed(dict.fromkeys(unsure), _MAX_NAMED)
@@ -68,11 +69,11 @@ def exposure(
         notes.append(
             "ambiguous: several machines or sites have that address. Set `group` in the config to keep customers apart."
         )
-    upnp = moment.some(["setting"], selection.where.also("""contains(attributes, '"upnp_enabled":true')"""))
+    upnp = state.select(["setting"], selection.where.and_("""contains(attributes, '"upnp_enabled":true')"""))
     if upnp:
         notes.append(f"UPnP is on at {listed(map(_place, upnp), 5)}: what programs open with it is not collected.")
     kinds = ["port_forward", "nat_rule", "firewall_rule", "network", "client", "container"]
-    notes += moment_notes(context, (selection if site else select(context)).about(kinds), moment.at)
+    notes += notes_for_time(context, (selection if site else select(context)).about(kinds), state.at)
 
     def brief(row: Row) -> Row:
         def end(side: str) -> str | None:
@@ -90,7 +91,7 @@ def exposure(
             | {name: row[name] for name in ("workload", "workload_state", "link", "firewall", "conditions")}
         )
 
-    headline = f"{counted(len(ways), 'way')} in{f' with {text[:80]!r}' if text else ''}{as_of(context, moment.at)}."
+    headline = f"{counted(len(ways), 'way')} in{f' with {text[:80]!r}' if text else ''}{as_of(context, state.at)}."
     return Answer(headline, [row for row, _ in page], notes, brief, len(ways), offset, whole_columns=("conditions",))
 
 
@@ -99,13 +100,13 @@ def _named(names: list[str]) -> str:
     return f"{listed(names, _MAX_NAMED)}.{rest}"
 
 
-def _add_conditions(moment: Moment, page: list[tuple[Row, Way]]) -> None:
+def _add_conditions(state: NetworkState, page: list[tuple[Row, Way]]) -> None:
     """Give each row whatever else narrows its rule, so that no rule reads as open to anyone when it is not."""
     ruled = [(row, way.opening) for row, way in page if row["kind"] != "network"]
     if not ruled:
         return
-    where = among("key", {row["key"] for row, _ in ruled}).among("kind", {row["kind"] for row, _ in ruled})
-    rules, _ = load_things(moment.context, where, moment.at, Sql("entity_id"), ALL_ROWS)
+    where = in_("key", {row["key"] for row, _ in ruled}).and_in("kind", {row["kind"] for row, _ in ruled})
+    rules, _ = load_entities(state.context, where, state.at, Sql("entity_id"), ALL_ROWS)
     by_identity = {(rule["controller"], rule["kind"], rule["key"]): rule for rule in rules}
     for row, opening in ruled:
         if rule := by_identity.get((opening.controller, opening.kind, opening.key)):
@@ -170,5 +171,5 @@ def _in_short(judgement: Judgement) -> str:
     return f"UNDECIDED: allowed by {listed(allowing, 2)}, but for {listed(others, 2)}"
 
 
-def _place(item: Item) -> str:
+def _place(item: EntityVersion) -> str:
     return f"{item.controller}/{item.site}"

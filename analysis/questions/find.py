@@ -4,15 +4,16 @@ from datetime import datetime
 from typing import Annotated, NamedTuple
 
 from analysis.answers.question import Answer, At, Context, Controller, Limit, Offset, OneKind, Row, Site
-from analysis.query.entities import BY_NAME, as_of, brief_columns, load_things, parse_at, summary, versions
-from analysis.query.freshness import moment_notes
+from analysis.query.entities import BY_NAME, as_of, brief_columns, load_entities, parse_at, summary, versions_at
+from analysis.query.freshness import notes_for_time
 from analysis.query.lookup import kinds_with_role, past_holder_notes, spells_at_other_times
 from analysis.query.nested_groups import Holder, enclosing_groups
 from analysis.query.object_search import stand_ins
 from analysis.query.search_terms import Sought, fragment_pattern, mac_spellings, parse_address_with_port, parse_sought
-from analysis.query.selection import Selection, Sql, among, select
+from analysis.query.selection import Selection, select
 from analysis.query.span_sql import containing, contains, huge, overlapping
-from analysis.query.text_search import any_of, containing_text, in_search_column
+from analysis.query.sql import Sql, in_, or_
+from analysis.query.text_search import containing_text, in_search_column
 from analysis.questions.declaration import question
 from analysis.text.letter_case import fold, folded_sql
 from analysis.text.phrases import counted, listed
@@ -45,7 +46,7 @@ def find(
     """
     when = parse_at(context, at)
     selection = select(context, controller, site, kind)
-    notes = moment_notes(context, selection, when)
+    notes = notes_for_time(context, selection, when)
     sought = parse_sought(text)
     if address_and_port := parse_address_with_port(text):
         sought = address_and_port[0]
@@ -58,8 +59,8 @@ def find(
         search = _by_address(context, select(context, controller).where, when, sought.span, text)
 
     def load(condition: Sql) -> tuple[list[Row], int]:
-        where = selection.where.meeting(condition)
-        return load_things(context, where, when, search.order, context.rows_for(limit), offset)
+        where = selection.where.and_(condition)
+        return load_entities(context, where, when, search.order, context.rows_for(limit), offset)
 
     things, total = load(search.condition)
     if not total and not sought and not fragment_pattern(text):
@@ -74,7 +75,7 @@ def find(
         if not any(thing.get("ip") == address for thing in things):
             past = past_holder_notes(context, selection.where, address, when)
     if not total and not past:
-        past = _other_times_note(context, selection.where.meeting(search.condition), when, sought)
+        past = _other_times_note(context, selection.where.and_(search.condition), when, sought)
 
     def brief(thing: Row) -> Row:
         declared, matched = kinds[thing["kind"]], thing["matched"]
@@ -94,7 +95,7 @@ def _by_text(text: str) -> _Search:
     condition = in_search_column(text)
     # A MAC that is a key is also among what is searched, and one column is much quicker to test than two.
     if not parse_mac(text):
-        condition = any_of([Sql("key = ?", [text]), condition])
+        condition = or_([Sql("key = ?", [text]), condition])
     wanted = fold(text)
     name = "lower(name)" if text.isascii() else folded_sql("name", wanted)
     return _Search(condition, Sql(f"{name} <> ?, NOT contains({name}, ?), {BY_NAME}", [wanted, wanted]))
@@ -116,19 +117,17 @@ def _by_port(context: Context, selection: Selection, at: datetime | None, port: 
         objects = stand_ins(context, {feed.controller for feed in selection.feeds}, at, port).values()
         groups = {one.entity_id: Holder(one.controller, one.key, _ALL_PORTS, 1) for one in objects if one.is_group}
     # Digits also occur inside every address, so apart from ports they are looked for in names alone.
-    is_named = any_of([Sql("contains(lower(name), ?)", [text.lower()]), Sql("key = ?", [text])])
+    is_named = or_([Sql("contains(lower(name), ?)", [text.lower()]), Sql("key = ?", [text])])
     search = _by_span(port.span, is_named, groups)
     if not port.protocol:
         return search
-    unfit = among("entity_id", _of_other_protocols(context, selection.where, at, port))
-    return search._replace(
-        condition=Sql("true").meeting(search.condition).also(f"NOT ({unfit.text})", *unfit.parameters)
-    )
+    unfit = in_("entity_id", _of_other_protocols(context, selection.where, at, port))
+    return search._replace(condition=Sql("true").and_(search.condition).and_(f"NOT ({unfit.text})", *unfit.parameters))
 
 
 def _of_other_protocols(context: Context, where: Sql, at: datetime | None, port: Sought) -> list[int]:
     """Return the things that have the port only in another protocol. The stored spans do not say in which."""
-    source = versions(where.also(f"len({overlapping(port.span)}) > 0"), at)
+    source = versions_at(where.and_(f"len({overlapping(port.span)}) > 0"), at)
     unfit = []
     for entity_id, kind, document in context.snapshot.rows(
         f"SELECT entity_id, kind, fields FROM {source.text}", source.parameters
@@ -162,7 +161,7 @@ def _groups_around(context: Context, span: Span, controller: Sql, at: datetime |
     if not context.snapshot.sizes["address_object"] and at is None:
         return {}
     around = containing(span)
-    source = versions(controller.also(f"kind = 'address_object' AND len({around}) > 0"), at)
+    source = versions_at(controller.and_(f"kind = 'address_object' AND len({around}) > 0"), at)
     found = context.snapshot.rows(
         f"SELECT controller, key, list_min(list_transform({around}, lambda s: {_SIZE})), 0 FROM {source.text}",
         source.parameters,
@@ -204,7 +203,7 @@ def _field_with_span(kind: Kind, values: list[tuple[Column, str]], sought: Sough
 def _other_times_note(context: Context, where: Sql, at: datetime | None, sought: Sought | None) -> list[str]:
     # Most old versions are those of clients, and whether one had this very address is already known.
     if sought and not sought.is_port and not sought.span.size:
-        where = where.among("kind", kinds_with_role(context, "address") - {"client"})
+        where = where.and_in("kind", kinds_with_role(context, "address") - {"client"})
     names = [f"{spell.kind} {spell.name}" for spell in spells_at_other_times(context, where, at)]
     if not names:
         return []

@@ -15,8 +15,9 @@ from analysis.changes.rows import (
 from analysis.dependencies.affected_rules import OF_MEANING, consequences
 from analysis.dependencies.where_used import RULE_KINDS
 from analysis.query.freshness import require_collected, window_notes
-from analysis.query.lookup import Thing, firewall_notes, ids_of, own_keys, resolve, with_parts
-from analysis.query.selection import Sql, select
+from analysis.query.lookup import EntityRef, firewall_notes, ids_of, own_keys, resolve, with_parts
+from analysis.query.selection import select
+from analysis.query.sql import EVERYTHING, Source, Sql
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted
 from analysis.text.times import parse_window
@@ -33,7 +34,7 @@ _TIMELINE = """(
         ? AS kind, subject_key AS key, ? AS name, 'event' AS op, 'event' AS category, 'notable' AS significance,
         type AS field, message AS new_value, actor
     FROM internal.event WHERE controller = ? AND site = ? AND subject_key IN ?
-) WHERE true"""
+)"""
 
 
 @question(examples=["history 'Driveway camera' --since 24h", "history 'Maple Guest' --field passphrase"])
@@ -64,15 +65,15 @@ def history(
     # The log's entries about a gateway's WANs belong to its story too.
     keys = own + [part.key for part in parts if part.kind == "wan"]
     which = ids_of(parts)
-    source = Sql(
+    timeline = Sql(
         _TIMELINE.format(things=which.text, made_at=MADE_AT),
         [*which.parameters, thing.entity_id, bool(field), thing.kind, thing.name, thing.controller, thing.site, keys],
     )
-    source = made_within(source, window)
+    source = made_within(EVERYTHING, window).over(timeline)
     if field:
         types = context.snapshot.rows("SELECT DISTINCT type FROM internal.event WHERE subject_key IN ?", [keys])
         kinds = {part.kind for part in parts}
-        source = source.meeting(field_condition(context, field, kinds, ["event", *(name for (name,) in types)]))
+        source = source.and_(field_condition(context, field, kinds, ["event", *(name for (name,) in types)]))
     rows = change_rows(context, source, f"{MADE_AT} DESC, field, name", limit, offset, "lasted_seconds")
     total = offset + len(rows)
     if len(rows) == context.rows_for(limit) or (offset and not rows):
@@ -90,7 +91,7 @@ def history(
     )
     notes = resolved.notes + (_pace_note(context, thing, source) if field else [])
     if not field and any(part.kind in (*RULE_KINDS, *OBJECT_KINDS) for part in parts):
-        edits = made_within(Sql("controller = ?", [thing.controller]).meeting(OF_MEANING), window)
+        edits = made_within(Sql("controller = ?", [thing.controller]).and_(OF_MEANING), window)
         ids = {part.entity_id for part in parts}
         notes += consequences(
             context, edits.over("internal.change"), lambda use: use.user.entity_id in ids or use.origin == thing.key
@@ -99,8 +100,8 @@ def history(
     return Answer(headline, rows, notes + window_notes(context, resolved.selection, *window), brief, total, offset)
 
 
-def _pace_note(context: Context, thing: Thing, source: Sql) -> list[str]:
-    own = source.also("entity_id = ? AND op = 'changed'", thing.entity_id)
+def _pace_note(context: Context, thing: EntityRef, source: Source) -> list[str]:
+    own = source.and_("entity_id = ? AND op = 'changed'", thing.entity_id)
     paces = context.snapshot.rows(
         f"SELECT field, count(*), max(observed_at) - min(observed_at) FROM {own.text} "
         "GROUP BY field HAVING count(*) > 1 ORDER BY 2 DESC, 1 LIMIT 3",

@@ -4,14 +4,15 @@ from typing import Annotated, Any
 
 from analysis.answers.cells import cell
 from analysis.answers.question import ALL_ROWS, Answer, At, Context, Controller, Limit, Offset, Row, Site
-from analysis.query.entities import BY_NAME, as_of, brief_columns, by_position, load_things, parse_at, versions
+from analysis.query.entities import BY_NAME, as_of, brief_columns, by_position, load_entities, parse_at, versions_at
 from analysis.query.fields import Field, field_called
 from analysis.query.filters import Condition, Filter
-from analysis.query.freshness import moment_notes
+from analysis.query.freshness import notes_for_time
 from analysis.query.object_search import ADDRESS_HOLDERS, PORT_HOLDERS, stand_ins
 from analysis.query.rule_conditions import MORE_CONDITIONS, RULE_KINDS, shown_columns
-from analysis.query.selection import Selection, Sql, page, select
-from analysis.query.text_search import any_of, has_any
+from analysis.query.selection import Selection, page, select
+from analysis.query.sql import Source, Sql, or_
+from analysis.query.text_search import has_any
 from analysis.questions.declaration import question
 from analysis.text.phrases import choose, commas, counted, listed
 from store.catalogue import Kind
@@ -51,14 +52,14 @@ def inventory(
     when = parse_at(context, at)
     declared = context.snapshot.kinds[choose("kind", kind, context.snapshot.kinds)]
     selection = select(context, controller, site, declared.name)
-    conditions = Filter(context, declared, versions(selection.where, when), controller, site).parse(where)
+    conditions = Filter(context, declared, versions_at(selection.where, when), controller, site).parse(where)
     picked = [_column_called(declared, name) for name in commas(fields)]
     groups = list(dict.fromkeys(field_called(declared, name) for name in commas(group_by)))
     sorts = _sorts(declared, sort, ["count"] if groups else [])
-    notes = moment_notes(context, selection, when)
+    notes = notes_for_time(context, selection, when)
     mentioned = [*(condition.field for condition in conditions), *groups, *(field for field, _ in sorts)]
     everything = _view(declared, selection, when, mentioned)
-    source = reduce(Sql.meeting, (condition.sql for condition in conditions), everything)
+    source = reduce(Source.and_, (condition.sql for condition in conditions), everything)
     subject = f"{declared.name}{as_of(context, when)}"
     subject += f" where {', '.join(condition.shown for condition in conditions)}" if conditions else ""
     notes = _caveats(declared, mentioned) + _objects_note(context, selection, when, everything, conditions) + notes
@@ -70,7 +71,7 @@ def inventory(
         things, total = _load_in_order(context, declared, selection, when, source, sorts, limit, offset)
     else:
         order = by_position(when) if declared.is_ordered else Sql(BY_NAME)
-        things, total = load_things(context, selection.where, when, order, context.rows_for(limit), offset)
+        things, total = load_entities(context, selection.where, when, order, context.rows_for(limit), offset)
     notes = _values_notes(context, everything, [one for one in conditions if not total or one.is_negated]) + notes
     # What was filtered or sorted by is shown too, so that the reader can see why a row is there.
     shown = dict.fromkeys(["name", *(picked or [*brief_columns(declared), *(field.name for field in mentioned)])])
@@ -103,13 +104,13 @@ def _sorts(kind: Kind, text: str, extra: list[str]) -> list[tuple[Field, str]]:
     return list(sorts.items())
 
 
-def _view(kind: Kind, selection: Selection, at: datetime | None, mentioned: list[Field]) -> Sql:
+def _view(kind: Kind, selection: Selection, at: datetime | None, mentioned: list[Field]) -> Source:
     """A FROM and WHERE clause. A rule stands in each policy that inherits it only where policies are asked about."""
     rows = f"SELECT * REPLACE (coalesce(site, '') AS site), '{kind.name}' AS kind FROM "
     rows += f'"{kind.name}_at"(?)' if at else f'"{kind.name}"'
     if kind.is_ordered and not any(field.name == "policy" for field in mentioned):
         rows += " QUALIFY row_number() OVER (PARTITION BY controller, site, key ORDER BY position, policy) = 1"
-    return Sql(f"({rows}) t WHERE {selection.where.text}", [*([at] if at else []), *selection.where.parameters])
+    return selection.where.over(Sql(f"({rows}) t", [at] if at else []))
 
 
 def _load_in_order(
@@ -117,7 +118,7 @@ def _load_in_order(
     kind: Kind,
     selection: Selection,
     at: datetime | None,
-    source: Sql,
+    source: Source,
     sorts: list[tuple[Field, str]],
     limit: int,
     offset: int,
@@ -129,8 +130,8 @@ def _load_in_order(
     order = Sql(", ".join([*(f"{field.sort_key} {way} NULLS LAST" for field, way in sorts), *usual]))
     columns = ", ".join([_IDENTITY, *placement])
     found, total = page(context.snapshot, columns, source, order, context.rows_for(limit), offset, is_costly=True)
-    which = selection.where.among("key", [row[2] for row in found])
-    things, _ = load_things(context, which, at, Sql("entity_id"), ALL_ROWS)
+    which = selection.where.and_in("key", [row[2] for row in found])
+    things, _ = load_entities(context, which, at, Sql("entity_id"), ALL_ROWS)
     by_identity = {(thing["controller"], thing["site"] or "", thing["key"]): thing for thing in things}
     return [by_identity[row[:3]] | dict(zip(placement, row[3:], strict=True)) for row in found], total
 
@@ -138,7 +139,7 @@ def _load_in_order(
 def _grouped(
     context: Context,
     subject: str,
-    source: Sql,
+    source: Source,
     groups: list[Field],
     sorts: list[tuple[Field, str]],
     notes: list[str],
@@ -162,14 +163,14 @@ def _group_key(field: Field, names: list[str]) -> str:
     return field.expression if field.name == "count" else f"any_value({field.sort_key})"
 
 
-def _values_notes(context: Context, everything: Sql, conditions: list[Condition]) -> list[str]:
+def _values_notes(context: Context, everything: Source, conditions: list[Condition]) -> list[str]:
     """A value that nothing has may be a wrong word, such as stopped for exited."""
     notes = []
     for condition in conditions:
         field = condition.field
         if not field.is_text or "=null" in condition.shown:
             continue
-        having = everything.meeting(condition.test)
+        having = everything.and_(condition.test)
         if context.snapshot.rows(f"SELECT 1 FROM {having.text} LIMIT 1", having.parameters):
             continue
         value = f"unnest({field.expression})" if field.is_list else field.expression
@@ -184,7 +185,7 @@ def _values_notes(context: Context, everything: Sql, conditions: list[Condition]
 
 
 def _objects_note(
-    context: Context, selection: Selection, at: datetime | None, everything: Sql, conditions: list[Condition]
+    context: Context, selection: Selection, at: datetime | None, everything: Source, conditions: list[Condition]
 ) -> list[str]:
     """Name the things that would meet the conditions too, if the objects that they name were spelt out."""
     controllers = {feed.controller for feed in selection.feeds}
@@ -197,11 +198,11 @@ def _objects_note(
             keys = {key for sought in condition.sought for _, key in stand_ins(context, controllers, at, sought)}
             tests.append(has_any(f"{field.key_expression}" if field.is_list else f"[{field.key_expression}]", [*keys]))
             is_widened = is_widened or bool(keys)
-        widened = widened.meeting(any_of(tests))
+        widened = widened.and_(or_(tests))
     if not is_widened:
         return []
-    literal = reduce(Sql.meeting, (condition.sql for condition in conditions), Sql("true"))
-    others = widened.also(f"NOT ({literal.text})", *literal.parameters)
+    literal = reduce(Sql.and_, (condition.sql for condition in conditions), Sql("true"))
+    others = widened.and_(f"NOT ({literal.text})", *literal.parameters)
     names = [name for (name,) in context.snapshot.rows(f"SELECT name FROM {others.text} ORDER BY 1", others.parameters)]
     if not names:
         return []

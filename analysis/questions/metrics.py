@@ -9,7 +9,8 @@ from analysis.metrics.series import Series, summarize
 from analysis.metrics.summed_time import whole_samples
 from analysis.query.freshness import age_note, require_collected, window_notes
 from analysis.query.lookup import each_called, with_parts
-from analysis.query.selection import Selection, Sql, among, select
+from analysis.query.selection import Selection, select
+from analysis.query.sql import Sql, in_
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
 from analysis.text.times import parse_window
@@ -123,7 +124,7 @@ def _of_things(
     elif not is_named:
         things = with_parts(context, things)
     wanted = {
-        measure: among("s.entity_id", ids)
+        measure: in_("s.entity_id", ids)
         for measure in measures
         if (ids := [thing.entity_id for thing in things if thing.kind == measure.kind])
     }

@@ -7,7 +7,7 @@ from analysis.checks import addressing, equipment, rules, security, servers, sto
 from analysis.checks import updates as upkeep
 from analysis.checks.findings import Check, Finding, Severity, by_severity, finding_row, worst_first
 from analysis.query.freshness import age_note, grouped, is_overdue, require_collected
-from analysis.query.network_state import Moment
+from analysis.query.network_state import NetworkState
 from analysis.query.selection import Selection, select_collected
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
@@ -45,8 +45,8 @@ def overview(
     """What needs attention now, worst first, and the size and health of each system."""
     selection = select_collected(context, controller, site, None)
     require_collected(context, selection, None)
-    moment = Moment(context, None, selection.where)
-    moment.preload(
+    state = NetworkState(context, None, selection.where)
+    state.preload(
         [
             *_SMALL_KINDS,
             "physical_disk",
@@ -59,8 +59,8 @@ def overview(
             "zone",
         ]
     )
-    by_check = [list(_collection_faults(context, selection)), *(list(check(moment)) for check in _CHECKS)]
-    by_check += [[finding for finding in check(moment) if finding.severity == "high"] for check in _GRAVE]
+    by_check = [list(_collection_faults(context, selection)), *(list(check(state)) for check in _CHECKS)]
+    by_check += [[finding for finding in check(state) if finding.severity == "high"] for check in _GRAVE]
     severities = Counter(finding.severity for findings in by_check for finding in findings)
     if context.is_for_reading:
         by_check = [list(_folded(findings)) for findings in by_check]
@@ -77,7 +77,7 @@ def overview(
     parts = by_severity(severities)
     headline = f"Needs attention: {parts}." if parts else "Nothing is known to need attention."
     retired = [f"No longer collected: {listed(sorted(gone), 10)}."] if (gone := context.snapshot.retired) else []
-    notes = [*_system_notes(moment, selection), *retired, "audit checks much more.", age_note(context, selection.feeds)]
+    notes = [*_system_notes(state, selection), *retired, "audit checks much more.", age_note(context, selection.feeds)]
     return Answer(headline, rows, notes, brief, len(findings), offset)
 
 
@@ -125,27 +125,27 @@ def _folded(findings: list[Finding]) -> Iterator[Finding]:
             )
 
 
-def _system_notes(moment: Moment, selection: Selection) -> list[str]:
-    snapshot = moment.context.snapshot
+def _system_notes(state: NetworkState, selection: Selection) -> list[str]:
+    snapshot = state.context.snapshot
     sizes: Counter[tuple[str, str]] = Counter()
     for feed in selection.feeds:
         sizes[feed.controller, feed.kind] += 0 if feed.retired_at else feed.things
-    where = selection.where.among("kind", [kind for kind, word in _SIZES.items() if word == "online"]).also("online")
+    where = selection.where.and_in("kind", [kind for kind, word in _SIZES.items() if word == "online"]).and_("online")
     query = f"SELECT (controller, kind), count(*) FROM internal.entity WHERE {where.text} GROUP BY 1"
     healthy = dict(snapshot.rows(query, where.parameters))
     well = (
         item
         for kind in ("disk", "container", "vm")
-        for item in moment.all(kind)
+        for item in state.all(kind)
         if _SIZES[kind] in (item["status"], item["state"]) and item["mounted"] is not False
     )
     healthy |= Counter((item.controller, item.kind) for item in well)
-    recent = selection.where.also("observed_at > ? AND category = 'config'", moment.time - timedelta(days=1))
+    recent = selection.where.and_("observed_at > ? AND category = 'config'", state.time - timedelta(days=1))
     query = (
         f"SELECT controller, count(*) FROM internal.change WHERE {recent.text} AND significance = 'notable' GROUP BY 1"
     )
     edits = dict(snapshot.rows(query, recent.parameters))
-    systems = {system.controller: f" ({system.name} {system['version']})" for system in moment.all("system")}
+    systems = {system.controller: f" ({system.name} {system['version']})" for system in state.all("system")}
     unread = {
         (feed.controller, feed.kind)
         for feed in selection.feeds
@@ -161,7 +161,7 @@ def _system_notes(moment: Moment, selection: Selection) -> list[str]:
                     when = " when last read" if (controller, kind) in unread else ""
                     part += f" ({healthy.get((controller, kind), 0)} {word}{when})"
                 parts.append(part)
-        parts += _fill_notes(moment, controller)
+        parts += _fill_notes(state, controller)
         parts.append(f"{counted(edits.get(controller, 0), 'configuration change')} seen in 24 h")
         notes.append(f"{controller}{systems.get(controller, '')}: {', '.join(parts)}.")
     if more := controllers[_MOST_SYSTEMS:]:
@@ -169,10 +169,10 @@ def _system_notes(moment: Moment, selection: Selection) -> list[str]:
     return notes
 
 
-def _fill_notes(moment: Moment, controller: str) -> list[str]:
+def _fill_notes(state: NetworkState, controller: str) -> list[str]:
     """Return a phrase for how full a server's array is, and one for each of its pools."""
     arrays, pools = [], []
-    for item, (used, free) in moment.once(storage.fills).items():
+    for item, (used, free) in state.cached(storage.fills).items():
         if item.controller != controller:
             continue
         fill = f"{used / (used + free):.0%} full of {rounded('bytes', used + free)}"

@@ -3,11 +3,12 @@ from collections import defaultdict
 from datetime import datetime
 
 from analysis.answers.question import Answer, At, Context, Controller, OneKind, Ref, Row, Site
-from analysis.query.entities import as_of, load_things, parse_at, versions
-from analysis.query.freshness import moment_notes, require_collected
-from analysis.query.lookup import Thing, own_keys, resolve
+from analysis.query.entities import as_of, load_entities, parse_at, versions_at
+from analysis.query.freshness import notes_for_time, require_collected
+from analysis.query.lookup import EntityRef, own_keys, resolve
 from analysis.query.rule_conditions import MORE_CONDITIONS
-from analysis.query.selection import Sql, select
+from analysis.query.selection import select
+from analysis.query.sql import Sql
 from analysis.questions.declaration import question
 from analysis.text.phrases import listed
 from analysis.text.times import format_time, format_window, zone_note
@@ -29,10 +30,10 @@ def show(
     if isinstance(resolved, Answer):
         return resolved
     thing = resolved.thing
-    notes = resolved.notes + moment_notes(context, resolved.selection, when)
+    notes = resolved.notes + notes_for_time(context, resolved.selection, when)
     if not thing.is_present:
         raise _absent(context, thing, when)
-    [row], _ = load_things(context, Sql("entity_id = ?", [thing.entity_id]), when, Sql("entity_id"), 2)
+    [row], _ = load_entities(context, Sql("entity_id = ?", [thing.entity_id]), when, Sql("entity_id"), 2)
     # A leading underscore marks what the collector keeps for itself.
     attributes = {name: value for name, value in row.pop("attributes").items() if not name.startswith("_")}
     neighbours = _neighbours(context, thing, when)
@@ -55,12 +56,12 @@ def _vlan_of(context: Context, row: Row, at: datetime | None) -> Row:
     if not row.get("network_key") or "vlan" in row:
         return {}
     where = Sql("kind = 'network' AND controller = ? AND key = ?", [row["controller"], row["network_key"]])
-    source = versions(where, at)
+    source = versions_at(where, at)
     found = context.snapshot.rows(f"SELECT (fields->>'vlan')::BIGINT FROM {source.text}", source.parameters)
     return {"vlan": found[0][0]} if found else {}
 
 
-def _neighbours(context: Context, thing: Thing, at: datetime | None) -> dict[str, list[str]]:
+def _neighbours(context: Context, thing: EntityRef, at: datetime | None) -> dict[str, list[str]]:
     """Whatever refers to the thing, by kind and field. What is offline was only there last."""
     kinds = context.snapshot.kinds.values()
     referring = [(kind, column) for kind in kinds for column in kind.references if thing.kind in column.refers_to]
@@ -68,8 +69,8 @@ def _neighbours(context: Context, thing: Thing, at: datetime | None) -> dict[str
         return {}
     keys = own_keys(context, thing)
     mentions = " OR ".join(["contains(fields, ?)"] * len(keys))
-    where = Sql("controller = ?", [thing.controller]).among("kind", {kind.name for kind, _ in referring})
-    source = versions(where.also(mentions, *(json.dumps(key, ensure_ascii=False) for key in keys)), at)
+    where = Sql("controller = ?", [thing.controller]).and_in("kind", {kind.name for kind, _ in referring})
+    source = versions_at(where.and_(mentions, *(json.dumps(key, ensure_ascii=False) for key in keys)), at)
     names = defaultdict(list)
     for kind_name, name, document in context.snapshot.rows(
         f"SELECT kind, name, fields FROM {source.text} ORDER BY name", source.parameters
@@ -81,7 +82,7 @@ def _neighbours(context: Context, thing: Thing, at: datetime | None) -> dict[str
     return dict(sorted(names.items()))
 
 
-def _absent(context: Context, thing: Thing, at: datetime | None) -> NothingKnownError:
+def _absent(context: Context, thing: EntityRef, at: datetime | None) -> NothingKnownError:
     [(first, last, is_current)] = context.snapshot.rows(
         "SELECT min(valid_from), max(valid_to), bool_or(valid_to IS NULL) FROM internal.version WHERE entity_id = ?",
         [thing.entity_id],

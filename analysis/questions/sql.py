@@ -3,7 +3,8 @@ from typing import Annotated
 
 from analysis.answers.question import Answer, Context, Limit
 from analysis.query.freshness import freshness_notes, shown_baseline
-from analysis.query.selection import EVERYTHING, Selection
+from analysis.query.selection import Selection
+from analysis.query.sql import EVERYTHING
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
 from store.catalogue import OBJECT_KINDS

@@ -17,7 +17,7 @@ from analysis.text.phrases import counted, listed
 from analysis.text.times import format_time, parse_time
 from store.errors import NothingKnownError
 from store.periods import format_period
-from store.reading.snapshot import Feed
+from store.reading.snapshot import FeedStatus
 
 _WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unsupported", "unavailable", "ok", "no longer collected")
 
@@ -40,7 +40,7 @@ def status(
         raise NothingKnownError(" ".join(retirement_notes(context, selection.feeds)) or "Not collected yet.")
     polls = _polls(context, selection, start)
 
-    def standing(feed: Feed) -> tuple[str, str, str, str | None]:
+    def standing(feed: FeedStatus) -> tuple[str, str, str, str | None]:
         if feed.controller in context.snapshot.retired:
             return feed.controller, "all", "no longer collected", None
         overdue = feed.status == "ok" and is_overdue(feed, now)
@@ -83,7 +83,7 @@ def status(
 
 
 def _polls(context: Context, selection: Selection, start: datetime) -> dict[tuple[str, ...], tuple[int, ...]]:
-    where = selection.feed_where.also("started_at >= ?", start)
+    where = selection.feed_where.and_("started_at >= ?", start)
     counts = context.snapshot.rows(
         f"SELECT controller, site, kind, count(*), count(*) FILTER (status <> 'ok') "
         f"FROM internal.poll WHERE {where.text} GROUP BY ALL",
@@ -98,7 +98,7 @@ def _row(
     kind: str,
     status: str,
     error: str | None,
-    feeds: list[Feed],
+    feeds: list[FeedStatus],
     polls: dict[tuple[str, ...], tuple[int, ...]],
 ) -> Row:
     sites = sorted(context.snapshot.site_names.get(feed[:2], feed.site) for feed in feeds if feed.site)

@@ -18,8 +18,9 @@ from analysis.changes.still_down import IS_OUTAGE_STEP, StillDown, still_down, s
 from analysis.dependencies.affected_rules import FIELDS_OF_MEANING, MAX_NOTES, OF_MEANING, consequences
 from analysis.dependencies.where_used import Use
 from analysis.query.freshness import require_collected, window_notes
-from analysis.query.lookup import Thing, each_called, firewall_notes, ids_of, narrowed_to, with_parts
-from analysis.query.selection import EVERYTHING, Selection, Sql, select
+from analysis.query.lookup import EntityRef, each_called, firewall_notes, ids_of, narrowed_to, with_parts
+from analysis.query.selection import Selection, select
+from analysis.query.sql import EVERYTHING, Source, Sql
 from analysis.questions.declaration import question
 from analysis.text.letter_case import fold
 from analysis.text.phrases import choose, counted, listed, unknown
@@ -110,7 +111,7 @@ class _Request:
     def in_window(self, where: Sql) -> Sql:
         if not self.with_late_sightings:
             return made_within(where, self.window)
-        seen_since = where.within("observed_at", Window(self.window.start, None))
+        seen_since = where.and_within("observed_at", Window(self.window.start, None))
         return made_within(seen_since, Window(None, self.window.end))
 
 
@@ -121,26 +122,26 @@ def _answer(context: Context, request: _Request) -> Answer:
     require_collected(context, selection, window.end)
     wanted = field_condition(context, request.field, selection.kinds) if request.field else EVERYTHING
     if request.actor:
-        wanted = wanted.meeting(_by_actor(context, request.actor))
+        wanted = wanted.and_(_by_actor(context, request.actor))
 
     steps = request.in_window(where)
-    source = steps.meeting(wanted).over(_WITH_REBOOTS)
+    source = steps.and_(wanted).over(_WITH_REBOOTS)
     tally = every_step = tally_of(context, source)
     if request.net:
         compared = _until_all_were_seen(context, steps, window)
-        relation = net_changes(context, steps.also("significance IN ?", [*shown, "upgrade"]), compared)
-        source = Sql(f"{relation.text} WHERE {wanted.text}", [*relation.parameters, *wanted.parameters])
+        relation = net_changes(context, steps.and_("significance IN ?", [*shown, "upgrade"]), compared)
+        source = wanted.over(relation)
         tally = tally_of(context, source)
-    source = source.also("significance IN ?", shown)
+    source = source.and_("significance IN ?", shown)
     totals = by_category(tally, shown)
     down = []
     if any(group.is_of_outages for group in tally):
-        down = still_down(context, source if request.net else steps.meeting(wanted).over("internal.change"))
+        down = still_down(context, source if request.net else steps.and_(wanted).over("internal.change"))
     is_narrowed = request.field or request.ref or request.include or request.limit
     bulks = bulks_of(tally, shown) if context.is_for_reading and not is_narrowed else []
     notes += [bulk_note(context, source, bulk) for bulk in bulks]
     for bulk in bulks:
-        source = source.also("NOT (category = 'state' AND kind = ? AND coalesce(field, op) = ?)", bulk.kind, bulk.what)
+        source = source.and_("NOT (category = 'state' AND kind = ? AND coalesce(field, op) = ?)", bulk.kind, bulk.what)
     total = totals.total() - sum(bulk.changes for bulk in bulks)
     rows = change_rows(context, source, _order(down), request.limit, request.offset) if total else []
     if request.net:
@@ -153,7 +154,7 @@ def _answer(context: Context, request: _Request) -> Answer:
     notes += _critical_note(context, selection, window) + hidden_value_note(rows) + counted_notes(every_step, shown)
     rule_notes = _edited_rule_notes(rows)
     notes += rule_notes
-    notes += _borderline_notes(context, request, where.meeting(wanted).also("significance IN ?", shown))
+    notes += _borderline_notes(context, request, where.and_(wanted).and_("significance IN ?", shown))
     if request.actor:
         notes.append("A change is left out if the controller's log does not tell who made it.")
     notes += window_notes(context, selection, *window)
@@ -179,7 +180,7 @@ def _answer(context: Context, request: _Request) -> Answer:
     return Answer(headline, rows, notes, brief, total, request.offset)
 
 
-def _subject(context: Context, request: _Request) -> tuple[Selection, list[Thing], list[str]]:
+def _subject(context: Context, request: _Request) -> tuple[Selection, list[EntityRef], list[str]]:
     """Return the part of the store that is asked about, the things that `ref` means, and notes on them."""
     selection = select(context, request.controller, request.site, request.kind)
     if request.ref:
@@ -188,7 +189,7 @@ def _subject(context: Context, request: _Request) -> tuple[Selection, list[Thing
         )
         about = f"About: {listed((f'{thing.kind} {thing.name}' for thing in things), 6)}."
         return narrowed_to(context, things), things, [about, *firewall_notes(context, things)]
-    if request.site and any(context.snapshot.products[feed.controller] == "fmc" for feed in selection.feeds):
+    if request.site and any(context.vendor(feed.controller).sites_inherit for feed in selection.feeds):
         note = "A domain inherits its parents' rules and objects, whose changes are under their own site."
         return selection, [], [note]
     return selection, [], []
@@ -215,7 +216,7 @@ def _until_all_were_seen(context: Context, steps: Sql, window: Window) -> Window
     return Window(window.start, max(window.end, last_seen or window.end))
 
 
-def _with_their_parts(context: Context, selection: Selection, refs: str, kinds: tuple[str, ...]) -> list[Thing]:
+def _with_their_parts(context: Context, selection: Selection, refs: str, kinds: tuple[str, ...]) -> list[EntityRef]:
     """The kind may be that of the things or of their parts."""
     things = each_called(context, selection, refs)
     if own := [thing for thing in things if thing.kind in (kinds or [thing.kind])]:
@@ -225,7 +226,7 @@ def _with_their_parts(context: Context, selection: Selection, refs: str, kinds: 
     raise BadArgumentError(f"{refs[:80]!r} is a {things[0].kind}, and has no {' or '.join(kinds)}. Omit kind.")
 
 
-def _meaning_notes(context: Context, request: _Request, things: list[Thing], rows: list[Row]) -> list[str]:
+def _meaning_notes(context: Context, request: _Request, things: list[EntityRef], rows: list[Row]) -> list[str]:
     """Tell of the objects that are listed, and of those behind the rules that were asked about. Rows get `affects`."""
     for row in rows:
         row["affects"] = None
@@ -250,21 +251,21 @@ def _meaning_notes(context: Context, request: _Request, things: list[Thing], row
     return notes
 
 
-def _edits_of_meaning(context: Context, request: _Request, selection: Selection) -> Sql:
+def _edits_of_meaning(context: Context, request: _Request, selection: Selection) -> Source:
     """Return a FROM and WHERE clause for the edits of objects that the selection's rules could use."""
     controllers = sorted({feed.controller for feed in selection.feeds})
-    edits = request.in_window(Sql("controller IN ?", [controllers]).meeting(OF_MEANING))
+    edits = request.in_window(Sql("controller IN ?", [controllers]).and_(OF_MEANING))
     if request.site:
         # An FMC's domains share objects. Another UniFi site is another network, and perhaps another customer's.
-        sharing = [name for name in controllers if context.snapshot.products[name] == "fmc"]
+        sharing = [name for name in controllers if context.vendor(name).sites_inherit]
         sites = sorted({feed.site for feed in selection.feeds})
-        edits = edits.also("list_contains(?::VARCHAR[], controller) OR site IN ?", sharing, sites)
+        edits = edits.and_("list_contains(?::VARCHAR[], controller) OR site IN ?", sharing, sites)
     if request.net:
         relation = net_changes(context, edits, request.window)
-        source = Sql(f"{relation.text} WHERE true", relation.parameters)
+        source = EVERYTHING.over(relation)
     else:
         source = edits.over("internal.change")
-    return source.meeting(_by_actor(context, request.actor)) if request.actor else source
+    return source.and_(_by_actor(context, request.actor)) if request.actor else source
 
 
 def _edited_rule_notes(rows: list[Row]) -> list[str]:
@@ -304,12 +305,12 @@ def _borderline_notes(context: Context, request: _Request, where: Sql) -> list[s
     start, end = request.window
     notes = []
     if end:
-        after = where.also(f"observed_at > ? AND {MADE_AT} > ? AND earliest_at < ?", end, end, end)
+        after = where.and_(f"observed_at > ? AND {MADE_AT} > ? AND earliest_at < ?", end, end, end)
         if found := _count_and_names(context, after):
             count, names = found
             notes.append(f"{count} first seen after the window may have been made in it: {names}. Give a later until.")
     if start and not request.with_late_sightings:
-        before = where.within("observed_at", request.window).also("latest_at <= ?", start)
+        before = where.and_within("observed_at", request.window).and_("latest_at <= ?", start)
         if found := _count_and_names(context, before):
             count, names = found
             notes.append(f"Made before the window, but first seen in it: {count}, of {names}. Give an earlier since.")
@@ -324,7 +325,7 @@ def _count_and_names(context: Context, where: Sql) -> tuple[str, str] | None:
 
 
 def _critical_note(context: Context, selection: Selection, window: Window) -> list[str]:
-    where = selection.feed_where.also("severity = 'critical'").within("occurred_at", window)
+    where = selection.feed_where.and_("severity = 'critical'").and_within("occurred_at", window)
     [(count, latest)] = context.snapshot.rows(
         "SELECT count(*), arg_max(controller || ': ' || message, occurred_at) "
         f"FROM (SELECT *, subject_kind AS kind FROM internal.event) WHERE {where.text}",

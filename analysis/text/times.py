@@ -43,7 +43,7 @@ def parse_extent(name: str, text: str, now: datetime) -> Period:
         period = _parse(text, now) if len(text) <= _LONGEST else None
         if period and period.start.year in _YEARS:
             return Period(_in_utc(period.start), _in_utc(period.end))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise BadArgumentError(f"Cannot read {name}={text[:_LONGEST]!r} as a time. {_FORMS}")
 

@@ -96,7 +96,7 @@ def number(value: Any) -> float | None:
     try:
         parsed = value if type(value) is int else float(value)
         return parsed if math.isfinite(parsed) else None
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
 
 

@@ -9,7 +9,7 @@ import structlog
 from collector.base.clock import Clock
 from collector.base.errors import ControllerError, ReadError, StoppingError, TransientError
 from collector.base.logs import describe_crash
-from store.ingest.batch import Batch, Failure, Listing, Reading, Recollection
+from store.ingest.batch import Batch, Failure, Listing, PollState, Reading
 
 log = structlog.get_logger()
 
@@ -31,7 +31,7 @@ class Poll:
     def __init__(
         self,
         batch: Batch,
-        recollection: Recollection,
+        recollection: PollState,
         interval: timedelta,
         clock: Clock,
         *,
@@ -101,8 +101,8 @@ class Poll:
             failure = Failure(error.status, str(error))
             # A set, because kinds that share a request fail with the same error.
             self._silences = self._silences | {error} if isinstance(error, TransientError) else set()
-            patience = _SILENCES_LATER if self.has_succeeded else _SILENCES_FROM_THE_START
-            if isinstance(error, ControllerError) or len(self._silences) >= patience:
+            threshold = _SILENCES_LATER if self.has_succeeded else _SILENCES_FROM_THE_START
+            if isinstance(error, ControllerError) or len(self._silences) >= threshold:
                 self._given_up = failure
             return failure
         except StoppingError:

@@ -1,11 +1,9 @@
 """Lets several kinds come from one answer."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from collector.base.errors import ReadError
-
-_Answer = TypeVar("_Answer")
 
 
 class Remembering:
@@ -14,13 +12,13 @@ class Remembering:
     def __init__(self) -> None:
         self._answers: dict[str, Any] = {}
 
-    def _once(self, name: str, fetch: Callable[[], _Answer]) -> _Answer:
+    def _once[Answer](self, name: str, fetch: Callable[[], Answer]) -> Answer:
         if name not in self._answers:
             try:
                 self._answers[name] = fetch()
             except ReadError as error:
                 self._answers[name] = error
-        answer: _Answer | ReadError = self._answers[name]
+        answer: Answer | ReadError = self._answers[name]
         if isinstance(answer, ReadError):
             raise answer
         return answer

@@ -25,7 +25,7 @@ _LISTED_ABOVE = ("device", "deployment")
 Outcome = Literal["listed", "refused", "mishap"]
 
 
-class Center(Remembering):
+class FmcApi(Remembering):
     def __init__(self, session: Session, references: References, poll: Poll, page_size: int) -> None:
         super().__init__()
         self.session, self.references, self.poll, self._page_size = session, references, poll, page_size
@@ -35,7 +35,7 @@ class Center(Remembering):
         self._had_mishap = False
 
     def read(
-        self, kind: str, domain: str, reader: Callable[["Center", str], Listing], interval: timedelta | None = None
+        self, kind: str, domain: str, reader: Callable[[FmcApi, str], Listing], interval: timedelta | None = None
     ) -> Outcome:
         self._feed, self._had_mishap = (domain, kind), False
         listing = self.poll.read(kind, domain, lambda: reader(self, domain), interval)
@@ -107,7 +107,7 @@ class Center(Remembering):
         for part, read in lists.items():
             try:
                 found = read()
-            except (ControllerError, TransientError):
+            except ControllerError, TransientError:
                 raise
             except ReadError as error:
                 errors[part] = error
@@ -140,7 +140,7 @@ class Center(Remembering):
             if not thing.get("id"):
                 raise ReadError("it has no usable identifier")
             rows = self.listed(domain, path, thing["id"], inner)
-        except (ControllerError, TransientError):
+        except ControllerError, TransientError:
             raise
         except ReadError as error:
             if path == DEVICES and self._is_lacking(part, error):

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from collector.base.mapping import Row, lowered, map_rows, nested, objects
 from collector.fmc import paging
-from collector.fmc.api import DEVICES, Center
+from collector.fmc.api import DEVICES, FmcApi
 from collector.fmc.objects import address
 from collector.fmc.references import id_of, metadata
 from collector.fmc.session import PLATFORM
@@ -29,18 +29,18 @@ _DEVICE_SETTINGS = ("hostName", "ftdMode", "license_caps", "performanceTier", "s
 _INTERFACE_TYPES = ("physical", "sub", "etherchannel", "vlan", "bridgegroup", "redundant", "loopback", "virtualtunnel")
 
 
-def read_system(center: Center) -> Listing:
+def read_system(api: FmcApi) -> Listing:
     def to_system(key: str, row: Row) -> System:
-        center.poll.batch.version = str(row["serverVersion"])
-        center.poll.batch.instance_id = row["uuid"] if isinstance(row.get("uuid"), str) else None
-        attributes = center.references.attributes({"hostName": row.get("hostname")})
+        api.poll.batch.version = str(row["serverVersion"])
+        api.poll.batch.instance_id = row["uuid"] if isinstance(row.get("uuid"), str) else None
+        attributes = api.references.attributes({"hostName": row.get("hostname")})
         return System(key=key, name="FMC", version=row["serverVersion"], attributes=attributes)
 
-    rows, _ = paging.read_page(center.session, f"{PLATFORM}/info/serverversion", {})
+    rows, _ = paging.read_page(api.session, f"{PLATFORM}/info/serverversion", {})
     return map_rows(rows[:1] or [{}], lambda _: "fmc", to_system, Listing())
 
 
-def read_devices(center: Center, domain: str) -> Listing:
+def read_devices(api: FmcApi, domain: str) -> Listing:
     def to_device(key: str, row: Row) -> Device:
         return Device(
             key=key,
@@ -53,11 +53,11 @@ def read_devices(center: Center, domain: str) -> Listing:
             online=row.get("isConnected", UNOBSERVED),
             health=lowered(row.get("healthStatus")) or UNOBSERVED,
             status=lowered(row.get("deploymentStatus")),
-            attributes=center.references.attributes({name: row.get(name) for name in _DEVICE_SETTINGS}),
+            attributes=api.references.attributes({name: row.get(name) for name in _DEVICE_SETTINGS}),
         )
 
     listing = Listing(selection=frozenset(_DEVICE_SETTINGS), sources={"hostName": "ip"})
-    return map_rows(center.own(domain, DEVICES), id_of, to_device, listing)
+    return map_rows(api.own(domain, DEVICES), id_of, to_device, listing)
 
 
 def members_of(row: Row) -> list[str]:
@@ -67,14 +67,12 @@ def members_of(row: Row) -> list[str]:
     return [str(unit["id"]) for unit in [*units, *objects(row.get("members"))] if "id" in unit]
 
 
-def read_groups(center: Center, domain: str) -> Listing:
+def read_groups(api: FmcApi, domain: str) -> Listing:
     def pairs() -> list[Row]:
         path = GROUPS["ha_pair"]
         return [
-            row
-            if "primary" in row
-            else paging.read_body(center.session, center.address(domain, path, row.get("id")), {})
-            for row in center.own(domain, path)
+            row if "primary" in row else paging.read_body(api.session, api.address(domain, path, row.get("id")), {})
+            for row in api.own(domain, path)
         ]
 
     def to_group(key: str, row: Row) -> DeviceGroup:
@@ -90,22 +88,22 @@ def read_groups(center: Center, domain: str) -> Listing:
             members=members_of(row),
             active=members_of(row)[:1] if kind == "cluster" else active,
             status=lowered(metadata(row).get("configStatus")),
-            attributes=center.references.attributes(row, {*states, "controlDevice", "dataDevices", "members"}),
+            attributes=api.references.attributes(row, {*states, "controlDevice", "dataDevices", "members"}),
         )
 
     listing = Listing()
-    lists = {kind: partial(center.own, domain, path) for kind, path in GROUPS.items()}
-    rows = center.merged(listing, {**lists, "ha_pair": pairs}, lambda fields: str(fields["type"]))
+    lists = {kind: partial(api.own, domain, path) for kind, path in GROUPS.items()}
+    rows = api.merged(listing, {**lists, "ha_pair": pairs}, lambda fields: str(fields["type"]))
     return map_rows(rows, id_of, to_group, listing)
 
 
 def _of_each_device(
-    center: Center, domain: str, listing: Listing, lists: Callable[[Row], Iterable[tuple[str, str]]]
+    api: FmcApi, domain: str, listing: Listing, lists: Callable[[Row], Iterable[tuple[str, str]]]
 ) -> Iterable[Row]:
     """Rows, with their device and their type. `lists` gives a device's types and paths."""
-    for device in center.own(domain, DEVICES):
+    for device in api.own(domain, DEVICES):
         for part, path in lists(device):
-            for row in center.inside(listing, domain, DEVICES, device, path, "device") or ():
+            for row in api.inside(listing, domain, DEVICES, device, path, "device") or ():
                 # A blank row stays blank, so that it is known to say nothing of whose row it was.
                 yield row | {"metadata": metadata(row) | {"device": device, "part": part}} if row else row
 
@@ -114,7 +112,7 @@ def _key_on_device(row: Row) -> str:
     return "/".join((metadata(row)["device"]["id"], row["id"]))
 
 
-def read_interfaces(center: Center, domain: str) -> Listing:
+def read_interfaces(api: FmcApi, domain: str) -> Listing:
     def to_interface(key: str, row: Row) -> Interface:
         device, ipv4, ipv6 = metadata(row)["device"], dict(nested(row, "ipv4")), dict(nested(row, "ipv6"))
         static = ipv4.pop("static", None) or {}
@@ -132,18 +130,18 @@ def read_interfaces(center: Center, domain: str) -> Listing:
             zone=nested(row, "securityZone").get("id"),
             vlan=row.get("vlanId"),
             addresses=list(map(address, found)),
-            attributes=center.references.attributes(
+            attributes=api.references.attributes(
                 row | {"ipv4": ipv4, "ipv6": ipv6}, {"ifname", "enabled", "securityZone", "vlanId"}
             ),
         )
 
     listing = Listing()
     lists = [(part, f"{part}interfaces") for part in _INTERFACE_TYPES]
-    return map_rows(_of_each_device(center, domain, listing, lambda _: lists), _key_on_device, to_interface, listing)
+    return map_rows(_of_each_device(api, domain, listing, lambda _: lists), _key_on_device, to_interface, listing)
 
 
-def read_routes(center: Center, domain: str) -> Listing:
-    references = center.references
+def read_routes(api: FmcApi, domain: str) -> Listing:
+    references = api.references
 
     def to_route(key: str, row: Row) -> Route:
         device, gateway = metadata(row)["device"], nested(row, "gateway")
@@ -161,10 +159,10 @@ def read_routes(center: Center, domain: str) -> Listing:
         )
 
     def lists(device: Row) -> list[tuple[str, str]]:
-        routers = center.inside(listing, domain, DEVICES, device, "routing/virtualrouters", "device") or ()
+        routers = api.inside(listing, domain, DEVICES, device, "routing/virtualrouters", "device") or ()
         others = (quote(str(router.get("id")), safe="") for router in routers if router.get("name") != "Global")
         folders = ["routing", *(f"routing/virtualrouters/{router}" for router in others)]
         return [(part, f"{folder}/{part}staticroutes") for folder in folders for part in ("ipv4", "ipv6")]
 
     listing = Listing(unlogged=lambda fields: {"name"})
-    return map_rows(_of_each_device(center, domain, listing, lists), _key_on_device, to_route, listing)
+    return map_rows(_of_each_device(api, domain, listing, lists), _key_on_device, to_route, listing)

@@ -11,7 +11,7 @@ import structlog
 from collector.base.errors import ControllerError, ReadError
 from collector.base.mapping import Row, lowered, map_events, number, objects
 from collector.fmc import paging
-from collector.fmc.api import DEVICES, Center
+from collector.fmc.api import DEVICES, FmcApi
 from collector.fmc.session import PLATFORM
 from store.ingest.batch import Listing
 from store.kinds.events import Event
@@ -34,22 +34,22 @@ _SUBJECT = re.compile(
 _PARTS = {"Interfaces": "interfaces", "Routing": "routes"}
 
 
-def read_audit(center: Center, domain: str, menus: set[str]) -> Listing:
+def read_audit(api: FmcApi, domain: str, menus: set[str]) -> Listing:
     """Adds the menus under which something has been saved since the last poll."""
     listing = Listing()
-    cursor = center.poll.recollection.cursors.get((domain, AUDIT))
-    since, seen = json.loads(cursor) if cursor else (int((center.poll.batch.started_at - _FIRST_LOOK).timestamp()), [])
+    cursor = api.poll.recollection.cursors.get((domain, AUDIT))
+    since, seen = json.loads(cursor) if cursor else (int((api.poll.batch.started_at - _FIRST_LOOK).timestamp()), [])
     path = f"{PLATFORM}/domain/{quote(domain, safe='')}/audit"
-    records = _walk_back(center, path, since, listing)
+    records = _walk_back(api, path, since, listing)
     saves = {key: record for key, record in records.items() if record.get("message") != "Page View"}
     seen = set(seen)
     news = {key: record for key, record in saves.items() if key not in seen}
     menus |= {str(record.get("subSystem")) for record in news.values()}
-    own = [record for record in news.values() if _belongs(record, domain, center.domains)]
-    map_events(own, lambda record: _save(center, record), listing)
+    own = [record for record in news.values() if _belongs(record, domain, api.domains)]
+    map_events(own, lambda record: _save(api, record), listing)
     try:
         for record in own[:_MOST_DETAILED_SAVES] if cursor else ():
-            map_events(_details(center, path, record), lambda detail: _detail(center, detail), listing)
+            map_events(_details(api, path, record), lambda detail: _detail(api, detail), listing)
     except ControllerError:
         raise
     except ReadError as error:
@@ -60,11 +60,11 @@ def read_audit(center: Center, domain: str, menus: set[str]) -> Listing:
     return listing
 
 
-def _walk_back(center: Center, path: str, since: int, listing: Listing) -> dict[str, Row]:
+def _walk_back(api: FmcApi, path: str, since: int, listing: Listing) -> dict[str, Row]:
     records: dict[str, Row] = {}
     query: Row = {"limit": _AUDIT_PAGE, "subsystem": _MENUS, "starttime": since}
     for _ in range(_MOST_AUDIT_PAGES):
-        page, _ = paging.read_page(center.session, f"{path}/auditrecords", query)
+        page, _ = paging.read_page(api.session, f"{path}/auditrecords", query)
         # Some versions ignore the filters.
         records |= {_key(row): row for row in page if ">" in str(row.get("subSystem")) and _time(row) >= since}
         oldest = min(map(_time, page), default=0)
@@ -92,8 +92,8 @@ def _belongs(record: Row, domain: str, domains: list[str]) -> bool:
     return owners.get(str(record.get("domain")).replace("-", "").upper(), domain) == domain
 
 
-def _save(center: Center, record: Row) -> Event:
-    message = center.references.scrubber.output(record["message"])
+def _save(api: FmcApi, record: Row) -> Event:
+    message = api.references.scrubber.output(record["message"])
     subject = _SUBJECT.fullmatch(message)
     part = next((kind for word, kind in _PARTS.items() if record["subSystem"].endswith(word)), None)
     return Event(
@@ -106,27 +106,27 @@ def _save(center: Center, record: Row) -> Event:
         subject_name=subject[1] if subject else None,
         actor=record.get("username"),
         is_edit=subject is not None,
-        attributes=center.references.attributes({"ipAddress": record.get("source")}),
+        attributes=api.references.attributes({"ipAddress": record.get("source")}),
     )
 
 
-def _details(center: Center, path: str, record: Row) -> list[Row]:
+def _details(api: FmcApi, path: str, record: Row) -> list[Row]:
     """From 7.4 the FMC tells which things a save touched. Their values are not kept: secrets are among them."""
     if not (record.get("snapshotId") and record.get("auditId")):
         return []
     query = {"auditLogId": record["auditId"], "snapshotId": record["snapshotId"]}
-    rows = objects(paging.read_body(center.session, f"{path}/configchanges", query).get("items"))
+    rows = objects(paging.read_body(api.session, f"{path}/configchanges", query).get("items"))
     return [row | {"record": record} for row in rows if row.get("entityUUID") and row.get("action")]
 
 
-def _detail(center: Center, detail: Row) -> Event:
+def _detail(api: FmcApi, detail: Row) -> Event:
     record = detail["record"]
     return Event(
         key=f"{_key(record)}/{detail['entityUUID']}",
         occurred_at=datetime.fromtimestamp(record["time"], UTC),
         type="audit_detail",
         severity="info",
-        message=center.references.scrubber.output(
+        message=api.references.scrubber.output(
             f"{lowered(detail['action'])} {detail.get('entityType')} {detail.get('entityName')}"
         ),
         subject_key=detail["entityUUID"],
@@ -137,27 +137,27 @@ def _detail(center: Center, detail: Row) -> Event:
     )
 
 
-def read_deployments(center: Center, domain: str) -> Listing:
+def read_deployments(api: FmcApi, domain: str) -> Listing:
     """Newest first, so one page is enough. A job that is still running is replaced when it ends."""
-    read_at = center.poll.recollection.last_good_at.get((domain, DEPLOYMENTS))
-    is_recent = read_at and center.poll.batch.started_at - read_at < timedelta(hours=1)
-    address = center.address(domain, "deployment/jobhistories")
-    rows, _ = paging.read_page(center.session, address, {"limit": 50 if is_recent else 1000})
-    homes = {str(device.get("id")): home for home in center.domains for device in center.own(home, DEVICES)}
+    read_at = api.poll.recollection.last_good_at.get((domain, DEPLOYMENTS))
+    is_recent = read_at and api.poll.batch.started_at - read_at < timedelta(hours=1)
+    address = api.address(domain, "deployment/jobhistories")
+    rows, _ = paging.read_page(api.session, address, {"limit": 50 if is_recent else 1000})
+    homes = {str(device.get("id")): home for home in api.domains for device in api.own(home, DEVICES)}
 
     def is_here(job: Row) -> bool:
         devices = sorted(str(device.get("deviceUUID")) for device in objects(job.get("deviceList")))
-        return next((homes[device] for device in devices if device in homes), center.domains[0]) == domain
+        return next((homes[device] for device in devices if device in homes), api.domains[0]) == domain
 
     listing = Listing()
-    map_events(filter(is_here, rows), lambda job: _deployment(center, job), listing)
+    map_events(filter(is_here, rows), lambda job: _deployment(api, job), listing)
     return listing
 
 
-def _deployment(center: Center, job: Row) -> Event:
+def _deployment(api: FmcApi, job: Row) -> Event:
     status: Any = lowered(job["jobStatus"])
     devices = sorted(str(device.get("deviceName")) for device in objects(job.get("deviceList")))
-    note = center.references.scrubber.output(job.get("deploymentNote") or "").strip()
+    note = api.references.scrubber.output(job.get("deploymentNote") or "").strip()
     return Event(
         key=f"job/{job['id']}",
         occurred_at=datetime.fromisoformat(job["startTime"]),

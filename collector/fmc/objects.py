@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from collector.base.mapping import Row, lowered, map_rows, nested
-from collector.fmc.api import Center
+from collector.fmc.api import FmcApi
 from collector.fmc.references import References, id_of, literals, metadata
 from store.addresses import address_span
 from store.ingest.batch import Fields, Listing
@@ -36,13 +36,13 @@ _URL_NAMES = ("urls", "urlgroups")
 _CONTENT = frozenset({"value", "objects", "literals", "url", "port", "protocol", "icmpType", "code", "overrides"})
 
 
-def read_addresses(center: Center, domain: str) -> Listing:
-    references = center.references
+def read_addresses(api: FmcApi, domain: str) -> Listing:
+    references = api.references
     listing = Listing(unlogged=lambda fields: {"value"} if fields["type"] == "group" else {"members", "type"})
-    lists = _lists(center, domain, *_ADDRESS_NAMES, "dynamicobjects")
-    rows = center.merged(listing, lists, lambda fields: _ADDRESS_LISTS.get(fields["type"], "networkaddresses"))
+    lists = _lists(api, domain, *_ADDRESS_NAMES, "dynamicobjects")
+    rows = api.merged(listing, lists, lambda fields: _ADDRESS_LISTS.get(fields["type"], "networkaddresses"))
     mappings = {
-        str(row.get("id")): center.inside(listing, domain, "object/dynamicobjects", row, "mappings")
+        str(row.get("id")): api.inside(listing, domain, "object/dynamicobjects", row, "mappings")
         for row in rows
         if row.get("type") == "DynamicObject"
     }
@@ -67,23 +67,21 @@ def _is_built_in(row: Row) -> bool:
     return nested(metadata(row), "readOnly").get("reason") == "SYSTEM"
 
 
-def _wildcards(center: Center, domain: str) -> list[Row]:
+def _wildcards(api: FmcApi, domain: str) -> list[Row]:
     """Cisco has a filter to include them, and does not say whether they are listed without it."""
 
-    plain = center.own(domain, "object/networkaddresses")
+    plain = api.own(domain, "object/networkaddresses")
     masked = (row for row in plain if "." in str(row.get("value")).partition("/")[2])
     if listed := [row for row in masked if _type_of(str(row["value"])) == "wildcard"]:
         return listed
     ids = {row.get("id") for row in plain}
-    every = center.own(domain, "object/networkaddresses", filter="type:NETWORK;includeWildcard:true")
+    every = api.own(domain, "object/networkaddresses", filter="type:NETWORK;includeWildcard:true")
     return [row for row in every if row.get("id") not in ids]
 
 
-def _lists(center: Center, domain: str, *names: str) -> dict[str, Callable[[], list[Row]]]:
+def _lists(api: FmcApi, domain: str, *names: str) -> dict[str, Callable[[], list[Row]]]:
     return {
-        name: partial(_wildcards, center, domain)
-        if name == "wildcards"
-        else partial(center.own, domain, f"object/{name}")
+        name: partial(_wildcards, api, domain) if name == "wildcards" else partial(api.own, domain, f"object/{name}")
         for name in names
     }
 
@@ -123,23 +121,23 @@ def _service(row: Row) -> str:
     return "/".join([_protocol(row), *(str(detail) for detail in details if lowered(detail) not in (None, "", "any"))])
 
 
-def read_ports(center: Center, domain: str) -> Listing:
+def read_ports(api: FmcApi, domain: str) -> Listing:
     def to_object(key: str, row: Row) -> PortObject:
         content: Row
         if row["type"] == "PortObjectGroup":
-            content = {"members": ports(row, center.references)}
+            content = {"members": ports(row, api.references)}
         else:
             detail = _service(row).partition("/")[2]
             is_icmp = _protocol(row).startswith("icmp")
             content = {"protocol": _protocol(row), "ports": [] if is_icmp else [detail], "icmp": detail * is_icmp}
         content["built_in"] = _is_built_in(row)
-        return PortObject(key=key, name=row["name"], attributes=center.references.attributes(row, _CONTENT), **content)
+        return PortObject(key=key, name=row["name"], attributes=api.references.attributes(row, _CONTENT), **content)
 
     def part_of(fields: Fields) -> str:
         return _PORT_LISTS.get(fields.get("protocol"), "protocolportobjects")
 
     listing = Listing()
-    rows = center.merged(listing, _lists(center, domain, *_PORT_NAMES), part_of)
+    rows = api.merged(listing, _lists(api, domain, *_PORT_NAMES), part_of)
     return map_rows(rows, id_of, to_object, listing)
 
 
@@ -148,25 +146,25 @@ def _urls(row: Row, references: References) -> list[str]:
     return [*references.keys(row.get("objects")), *(references.text(holder["url"]) for holder in own)]
 
 
-def read_urls(center: Center, domain: str) -> Listing:
+def read_urls(api: FmcApi, domain: str) -> Listing:
     def to_object(key: str, row: Row) -> UrlObject:
         return UrlObject(
             key=key,
             name=row["name"],
             type={"Url": "url", "UrlGroup": "group"}[row["type"]],
-            members=_urls(row, center.references),
-            attributes=center.references.attributes(row, _CONTENT),
+            members=_urls(row, api.references),
+            attributes=api.references.attributes(row, _CONTENT),
         )
 
     listing = Listing()
-    lists = _lists(center, domain, *_URL_NAMES)
-    rows = center.merged(listing, lists, lambda fields: "urls" if fields["type"] == "url" else "urlgroups")
+    lists = _lists(api, domain, *_URL_NAMES)
+    rows = api.merged(listing, lists, lambda fields: "urls" if fields["type"] == "url" else "urlgroups")
     return map_rows(rows, id_of, to_object, listing)
 
 
-def read_overrides(center: Center, domain: str) -> Listing:
+def read_overrides(api: FmcApi, domain: str) -> Listing:
     """One request for each object that allows overrides."""
-    references = center.references
+    references = api.references
 
     def to_override(key: str, row: Row) -> Override:
         kind, target = row["type"], row["overrides"]["target"]
@@ -181,7 +179,7 @@ def read_overrides(center: Center, domain: str) -> Listing:
 
     listing = Listing()
     names = (*_ADDRESS_NAMES, *_PORT_NAMES, *_URL_NAMES)
-    parents = center.merged(listing, _lists(center, domain, *names), lambda fields: "")
+    parents = api.merged(listing, _lists(api, domain, *names), lambda fields: "")
     if listing.problems:
         listing.is_unseen = lambda fields: True
     overridable = {str(row.get("id")): row for row in parents if row.get("overridable") is True}
@@ -189,12 +187,12 @@ def read_overrides(center: Center, domain: str) -> Listing:
         override
         for row in overridable.values()
         if (collection := _COLLECTIONS.get(str(row.get("type"))))
-        for override in center.inside(listing, domain, f"object/{collection}", row, "overrides", "object") or ()
+        for override in api.inside(listing, domain, f"object/{collection}", row, "overrides", "object") or ()
     ]
     return map_rows(rows, lambda row: "/".join((row["id"], row["overrides"]["target"]["id"])), to_override, listing)
 
 
-def read_zones(center: Center, domain: str) -> Listing:
+def read_zones(api: FmcApi, domain: str) -> Listing:
     def to_zone(key: str, row: Row) -> Zone:
         is_group = row["type"] == "InterfaceGroup"
         return Zone(
@@ -203,12 +201,10 @@ def read_zones(center: Center, domain: str) -> Listing:
             type={"SecurityZone": "zone", "InterfaceGroup": "interface_group"}[row["type"]],
             mode=lowered(row.get("interfaceMode")),
             # An interface names its own zone, but not its groups.
-            attributes=center.references.attributes(row, {"interfaceMode"} | (set() if is_group else {"interfaces"})),
+            attributes=api.references.attributes(row, {"interfaceMode"} | (set() if is_group else {"interfaces"})),
         )
 
     listing = Listing()
-    lists = _lists(center, domain, "securityzones", "interfacegroups")
-    rows = center.merged(
-        listing, lists, lambda fields: "securityzones" if fields["type"] == "zone" else "interfacegroups"
-    )
+    lists = _lists(api, domain, "securityzones", "interfacegroups")
+    rows = api.merged(listing, lists, lambda fields: "securityzones" if fields["type"] == "zone" else "interfacegroups")
     return map_rows(rows, id_of, to_zone, listing)

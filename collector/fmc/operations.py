@@ -7,7 +7,7 @@ from typing import Any
 
 from collector.base.errors import ForbiddenError, ReadError, UnsupportedError
 from collector.base.mapping import Row, leave_unread, lowered, map_rows, nested, number, objects
-from collector.fmc.api import DEVICES, Center
+from collector.fmc.api import DEVICES, FmcApi
 from collector.fmc.devices import GROUP_TYPES, GROUPS, members_of
 from collector.fmc.policies import ASSIGNMENTS
 from collector.fmc.references import id_of
@@ -22,16 +22,16 @@ _THE_FMC = "0"
 _HEALTH = {"GREEN": "ok", "RECOVERED": "ok", "YELLOW": "warning", "RED": "error", "ERROR": "error"}
 
 
-def read_undeployed(center: Center, domain: str, *, with_details: bool) -> Listing:
+def read_undeployed(api: FmcApi, domain: str, *, with_details: bool) -> Listing:
     """Old and new values are left out: the FMC puts secrets among them."""
-    listing = Listing(trusts_empty=_are_all_deployed(center, domain))
-    stale_rows = (row for row in center.own(domain, _DEPLOYABLE) if row.get("upToDate") is not True)
+    listing = Listing(trusts_empty=_are_all_deployed(api, domain))
+    stale_rows = (row for row in api.own(domain, _DEPLOYABLE) if row.get("upToDate") is not True)
     # 7.2 gives these rows no id of their own.
     rows = [{"id": nested(row, "device").get("id")} | row for row in stale_rows]
     pending = {}
     for row in [row for row in rows if row["id"]] if with_details else ():
         with contextlib.suppress(ForbiddenError, UnsupportedError):
-            pending[str(row.get("id"))] = center.listed(domain, _DEPLOYABLE, row.get("id"), "pendingchanges")
+            pending[str(row.get("id"))] = api.listed(domain, _DEPLOYABLE, row.get("id"), "pendingchanges")
 
     def to_undeployed(key: str, row: Row) -> Undeployed:
         stale = [
@@ -49,10 +49,10 @@ def read_undeployed(center: Center, domain: str, *, with_details: bool) -> Listi
     return map_rows(rows, lambda row: "undeployed/" + row["id"], to_undeployed, listing)
 
 
-def _are_all_deployed(center: Center, domain: str) -> bool:
+def _are_all_deployed(api: FmcApi, domain: str) -> bool:
     """By the firewalls' own records, which this poll has already asked for."""
     try:
-        return {str(device.get("deploymentStatus")) for device in center.own(domain, DEVICES)} == {"DEPLOYED"}
+        return {str(device.get("deploymentStatus")) for device in api.own(domain, DEVICES)} == {"DEPLOYED"}
     except ReadError:
         return False
 
@@ -64,13 +64,13 @@ def _pending_change(change: Row) -> str:
     return f"{what}{f' by {users}' if users else ''}" if change.get("action") else ""
 
 
-def read_health(center: Center, domain: str) -> Listing:
-    names = {str(device.get("id")): device.get("name") for device in center.own(domain, DEVICES)}
-    names |= {_THE_FMC: "FMC"} if domain == center.domains[0] else {}
+def read_health(api: FmcApi, domain: str) -> Listing:
+    names = {str(device.get("id")): device.get("name") for device in api.own(domain, DEVICES)}
+    names |= {_THE_FMC: "FMC"} if domain == api.domains[0] else {}
     # Of each module, the worst of its latest.
     ranks = {status: rank for rank, status in enumerate(_HEALTH)}
     alerts = sorted(
-        center.listed(domain, "health/alerts"),
+        api.listed(domain, "health/alerts"),
         key=lambda alert: (number(alert.get("timestamp")) or 0, ranks.get(str(alert.get("status")), -1)),
     )
     latest = {f"{alert.get('deviceUUID')}/{alert.get('moduleID')}": alert for alert in alerts}
@@ -83,9 +83,9 @@ def read_health(center: Center, domain: str) -> Listing:
     return map_rows(own, id_of, to_health, Listing())
 
 
-def read_hit_counts(center: Center, domain: str) -> Listing:
+def read_hit_counts(api: FmcApi, domain: str) -> Listing:
     """As the FMC last fetched them. Making it fetch them again would be a write."""
-    names = {str(device.get("id")): str(device.get("name"))[:60] for device in center.own(domain, DEVICES)}
+    names = {str(device.get("id")): str(device.get("name"))[:60] for device in api.own(domain, DEVICES)}
     listing = Listing(sizes={"firewalls": len(names)})
     if not names:
         return listing
@@ -94,30 +94,30 @@ def read_hit_counts(center: Center, domain: str) -> Listing:
         path, only = "policy/accesspolicies", f'"deviceId:{device}"'
         return [
             row | {"device": device} if row else row
-            for row in center.listed(domain, path, policy, "operational/hitcounts", filter=only)
+            for row in api.listed(domain, path, policy, "operational/hitcounts", filter=only)
         ]
 
     lists = {
         device: partial(counts, assignment.get("id"), device)
-        for assignment in center.everywhere(ASSIGNMENTS)
+        for assignment in api.everywhere(ASSIGNMENTS)
         if nested(assignment, "policy").get("type") == "AccessPolicy"
         for target in objects(assignment.get("targets"))
-        for device in _counting_units(center, domain, target, listing)
+        for device in _counting_units(api, domain, target, listing)
         if device in names
     }
     if not listing.unread:
         # A firewall that is no longer asked about has an empty list, which is doubted like any other.
         listing.sizes |= dict.fromkeys(names.keys() - lists.keys(), 0)
-    rows = center.merged(listing, dict(lists), lambda fields: str(fields["device"]), names.__getitem__)
+    rows = api.merged(listing, dict(lists), lambda fields: str(fields["device"]), names.__getitem__)
     return map_rows(rows, lambda row: f"{row['device']}/{row['rule']['id']}", _to_count, listing)
 
 
-def _counting_units(center: Center, domain: str, target: Row, listing: Listing) -> list[str]:
+def _counting_units(api: FmcApi, domain: str, target: Row, listing: Listing) -> list[str]:
     """Every firewall of a group has counts of its own; a pair or cluster is asked through its leader."""
     if (kind := GROUP_TYPES.get(str(target.get("type")))) is None:
         return [str(target.get("id"))]
     try:
-        groups = [row for row in center.own(domain, GROUPS[kind]) if row.get("id") == target.get("id")]
+        groups = [row for row in api.own(domain, GROUPS[kind]) if row.get("id") == target.get("id")]
     except (ForbiddenError, UnsupportedError) as error:
         leave_unread(listing, UNIDENTIFIED, f"the members of {str(target.get('name'))[:60]}: {error}")
         listing.hide(lambda fields: True)

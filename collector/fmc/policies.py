@@ -3,7 +3,7 @@
 from functools import partial
 
 from collector.base.mapping import Row, lowered, map_rows, nested
-from collector.fmc.api import Center
+from collector.fmc.api import FmcApi
 from collector.fmc.references import id_of, metadata
 from collector.fmc.rules import ACTIONS
 from store.ingest.batch import Listing
@@ -17,14 +17,14 @@ _TYPES = {"AccessPolicy": "access", "PrefilterPolicy": "prefilter", "FTDNatPolic
 _VPNS = "policy/ftds2svpns"
 
 
-def read_policies(center: Center, domain: str) -> Listing:
-    references = center.references
+def read_policies(api: FmcApi, domain: str) -> Listing:
+    references = api.references
     listing = Listing()
-    lists = {name: partial(center.own, domain, f"policy/{name}") for name in _LISTS.values()}
-    rows = center.merged(listing, dict(lists), lambda fields: _LISTS[fields["type"]])
+    lists = {name: partial(api.own, domain, f"policy/{name}") for name in _LISTS.values()}
+    rows = api.merged(listing, dict(lists), lambda fields: _LISTS[fields["type"]])
     for row in rows:
         if row.get("type") == "AccessPolicy" and "action" not in nested(row, "defaultAction"):
-            found = center.inside(listing, domain, "policy/accesspolicies", row, "defaultactions")
+            found = api.inside(listing, domain, "policy/accesspolicies", row, "defaultactions")
             row["defaultAction"] = found[0] if found else {"action": UNOBSERVED}
 
     def to_policy(key: str, row: Row) -> FirewallPolicy:
@@ -46,7 +46,7 @@ def read_policies(center: Center, domain: str) -> Listing:
     return map_rows(rows, id_of, to_policy, listing)
 
 
-def read_assignments(center: Center, domain: str) -> Listing:
+def read_assignments(api: FmcApi, domain: str) -> Listing:
     def to_assignment(key: str, row: Row) -> PolicyAssignment:
         policy = row["policy"]
         targets = [target["id"] for target in row.get("targets") or ()]
@@ -58,15 +58,15 @@ def read_assignments(center: Center, domain: str) -> Listing:
             targets=targets,
         )
 
-    return map_rows(center.own(domain, ASSIGNMENTS), lambda row: "assignment/" + row["id"], to_assignment, Listing())
+    return map_rows(api.own(domain, ASSIGNMENTS), lambda row: "assignment/" + row["id"], to_assignment, Listing())
 
 
-def read_vpns(center: Center, domain: str) -> Listing:
-    references = center.references
+def read_vpns(api: FmcApi, domain: str) -> Listing:
+    references = api.references
     listing = Listing()
-    rows = center.own(domain, _VPNS)
+    rows = api.own(domain, _VPNS)
     details = {
-        (str(row.get("id")), part): center.inside(listing, domain, _VPNS, row, part)
+        (str(row.get("id")), part): api.inside(listing, domain, _VPNS, row, part)
         for row in rows
         for part in ("endpoints", "ikesettings")
     }

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from collector.base.mapping import Row, flag, lowered, map_rows, nested, number, objects
-from collector.fmc.api import Center, leave_owner_unread
+from collector.fmc.api import FmcApi, leave_owner_unread
 from collector.fmc.objects import addresses, ports
 from collector.fmc.references import References, id_of, metadata
 from store.ingest.batch import Listing, Order
@@ -50,24 +50,24 @@ _IN_NAT_COLUMNS = {
 }
 
 
-def read_rules(center: Center, domain: str) -> Listing:
+def read_rules(api: FmcApi, domain: str) -> Listing:
     sources = {"resets": "action"} | dict.fromkeys(_LOGGING, "logged")
     listing = Listing(lasting_id=_LASTING_ID, rekeys_singly=True, sources=sources)
-    lists = {name: partial(_rules_of, center, domain, name, listing) for name in _RULE_LISTS}
-    rows = center.merged(listing, dict(lists), lambda fields: _MODELS[fields["model"]])
-    return map_rows(rows, id_of, partial(_to_rule, center.references), listing)
+    lists = {name: partial(_rules_of, api, domain, name, listing) for name in _RULE_LISTS}
+    rows = api.merged(listing, dict(lists), lambda fields: _MODELS[fields["model"]])
+    return map_rows(rows, id_of, partial(_to_rule, api.references), listing)
 
 
-def _rules_of(center: Center, domain: str, collection: str, listing: Listing) -> list[Row]:
+def _rules_of(api: FmcApi, domain: str, collection: str, listing: Listing) -> list[Row]:
     """A policy lists its parent's rules too. They are stored once, with the parent, and have a place in both."""
     path, own = f"policy/{collection}", []
-    visible = {policy.get("id") for policy in center.listed(domain, path)}
+    visible = {policy.get("id") for policy in api.listed(domain, path)}
     if None in visible:
         # A junk row may be a parent, whose rules must not pass to its child for that.
-        visible |= center.owners_last_read(_RULE_LISTS[collection])
-    for policy in center.own(domain, path):
+        visible |= api.owners_last_read(_RULE_LISTS[collection])
+    for policy in api.own(domain, path):
         key = str(policy.get("id"))
-        if (rows := center.inside(listing, domain, path, policy, _RULE_LISTS[collection])) is None:
+        if (rows := api.inside(listing, domain, path, policy, _RULE_LISTS[collection])) is None:
             continue
         own += [row for row in rows if "id" not in row]
         rows = sorted((row for row in rows if "id" in row), key=lambda row: number(metadata(row).get("ruleIndex")) or 0)
@@ -130,17 +130,17 @@ def _comment(comment: Row, references: References) -> str:
     return f"{comment.get('date')} {nested(comment, 'user').get('name')}: {references.text(comment.get('comment'))}"
 
 
-def read_nat_rules(center: Center, domain: str) -> Listing:
+def read_nat_rules(api: FmcApi, domain: str) -> Listing:
     # Their names are made here, from those of their objects.
     listing, rules = Listing(unlogged=lambda fields: {"name"}), []
-    for policy in center.own(domain, "policy/ftdnatpolicies"):
-        if (rows := center.inside(listing, domain, "policy/ftdnatpolicies", policy, "natrules")) is not None:
+    for policy in api.own(domain, "policy/ftdnatpolicies"):
+        if (rows := api.inside(listing, domain, "policy/ftdnatpolicies", policy, "natrules")) is not None:
             rows.sort(key=_nat_place)
             automatic = frozenset(str(row.get("id")) for row in rows if row.get("type") == "FTDAutoNatRule")
             keys = [str(row.get("id")) for row in rows]
             listing.orders[str(policy.get("id"))] = Order(str(policy.get("name")), keys, automatic)
             rules += rows
-    return map_rows(rules, id_of, partial(_to_nat_rule, center.references), listing)
+    return map_rows(rules, id_of, partial(_to_nat_rule, api.references), listing)
 
 
 def _nat_place(row: Row) -> tuple[int, float, bool, str]:

@@ -10,7 +10,7 @@ from collector.fmc.api import Outcome
 HOUR = timedelta(hours=1)
 
 # A domain and a kind.
-Feed = tuple[str, str]
+FeedKey = tuple[str, str]
 
 
 class _Read(NamedTuple):
@@ -20,12 +20,12 @@ class _Read(NamedTuple):
 
 class Schedule:
     def __init__(self) -> None:
-        self._since_last_save: dict[Feed, _Read] = {}
+        self._since_last_save: dict[FeedKey, _Read] = {}
 
     def outdate(self, kinds: Container[str]) -> None:
         self._since_last_save = {feed: read for feed, read in self._since_last_save.items() if feed[1] not in kinds}
 
-    def is_due(self, poll: Poll, feed: Feed) -> bool:
+    def is_due(self, poll: Poll, feed: FeedKey) -> bool:
         if (read := self._since_last_save.get(feed)) is None:
             return True
         past = poll.recollection
@@ -36,7 +36,7 @@ class Schedule:
         back_off = poll.interval * 2 ** min(read.mishaps_in_a_row - 1, 12) if read.mishaps_in_a_row else HOUR
         return poll.is_due(feed[1], feed[0], min(back_off, HOUR))
 
-    def note(self, poll: Poll, feed: Feed, outcome: Outcome) -> None:
+    def note(self, poll: Poll, feed: FeedKey, outcome: Outcome) -> None:
         # While the FMC is down nothing is sent, so there is nothing to back off from.
         before = self._since_last_save.get(feed) if poll.has_succeeded else None
         mishaps = (before.mishaps_in_a_row if before else 0) + 1 if outcome == "mishap" else 0

@@ -7,14 +7,14 @@ from collector.base.clock import Clock
 from collector.base.poll import Poll
 from collector.base.settings import ControllerSettings, Credentials
 from collector.fmc import devices, logs, objects, operations, policies, rules
-from collector.fmc.api import Center
+from collector.fmc.api import FmcApi
 from collector.fmc.references import References
 from collector.fmc.schedule import HOUR, Schedule
 from collector.fmc.session import Session
 from store.ingest.batch import NO_SITE, Listing
 from store.secrets.fingerprints import Fingerprinter
 
-_Reader = Callable[[Center, str], Listing]
+_Reader = Callable[[FmcApi, str], Listing]
 
 _STATE: dict[str, _Reader] = {
     "device": devices.read_devices,
@@ -49,42 +49,42 @@ class FmcSource:
         self._schedule = Schedule()
 
     def read_all(self, poll: Poll) -> None:
-        center = self._begin(poll)
+        api = self._begin(poll)
         # First, so that a save made during this poll is seen by the next.
         menus: set[str] = set()
-        for domain in center.domains:
-            poll.read(logs.AUDIT, domain, partial(logs.read_audit, center, domain, menus))
+        for domain in api.domains:
+            poll.read(logs.AUDIT, domain, partial(logs.read_audit, api, domain, menus))
         if menus:
             self._schedule.outdate(_OF_POLICIES)
         if not all(menu.startswith(_MENUS_OF_POLICIES) for menu in menus):
             self._schedule.outdate(_OF_DEVICES)
 
         for kind, reader in _STATE.items():
-            for domain in center.domains:
-                center.read(kind, domain, reader)
+            for domain in api.domains:
+                api.read(kind, domain, reader)
         configuration = _OF_POLICIES | _OF_DEVICES | _HOURLY
-        feeds = [(domain, kind) for kind in configuration for domain in center.domains]
+        feeds = [(domain, kind) for kind in configuration for domain in api.domains]
         due = [feed for feed in feeds if self._schedule.is_due(poll, feed)]
-        for domain in center.domains:
-            center.read("undeployed", domain, partial(operations.read_undeployed, with_details=bool(due)))
+        for domain in api.domains:
+            api.read("undeployed", domain, partial(operations.read_undeployed, with_details=bool(due)))
         interval = max(poll.interval, HOUR)
         for domain, kind in due:
-            self._schedule.note(poll, (domain, kind), center.read(kind, domain, configuration[kind], interval))
+            self._schedule.note(poll, (domain, kind), api.read(kind, domain, configuration[kind], interval))
         if due and poll.has_succeeded:
-            poll.read("mention", NO_SITE, center.references.read_mentions, interval)
+            poll.read("mention", NO_SITE, api.references.read_mentions, interval)
 
     def read_identity(self, poll: Poll) -> None:
         # A poll that was refused was not stored, so whatever it read is due again.
         self._schedule = Schedule()
-        center = self._begin(poll)
-        for domain in center.domains:
-            center.read("device", domain, devices.read_devices)
+        api = self._begin(poll)
+        for domain in api.domains:
+            api.read("device", domain, devices.read_devices)
 
-    def _begin(self, poll: Poll) -> Center:
-        center = Center(self._session, References(self._fingerprint), poll, self._settings.page_size)
-        poll.read("system", NO_SITE, partial(devices.read_system, center))
-        poll.read("site", NO_SITE, center.read_domains)
-        return center
+    def _begin(self, poll: Poll) -> FmcApi:
+        api = FmcApi(self._session, References(self._fingerprint), poll, self._settings.page_size)
+        poll.read("system", NO_SITE, partial(devices.read_system, api))
+        poll.read("site", NO_SITE, api.read_domains)
+        return api
 
     def interrupt(self) -> None:
         self._session.transport.interrupt()

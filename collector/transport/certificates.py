@@ -14,7 +14,7 @@ def fingerprint_of(url: str) -> str | None:
     parts = urlsplit(url)
     try:
         pem = ssl.get_server_certificate((parts.hostname or "", parts.port or 443), timeout=_SECONDS)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         return None
     return hashlib.sha256(ssl.PEM_cert_to_DER_cert(pem)).digest().hex(":")
 
@@ -25,6 +25,6 @@ def is_trusted(url: str) -> bool:
     try:
         with socket.create_connection((parts.hostname, parts.port or 443), _SECONDS) as plain:
             context.wrap_socket(plain, server_hostname=parts.hostname).close()
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         return False
     return True

@@ -32,7 +32,7 @@ class Reply:
                     json.dumps(json.loads(document), ensure_ascii=False).encode(errors="replace")
                 )
             return self.decoder.decode(document)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
 
     def json(self) -> Any:
@@ -71,6 +71,6 @@ class Reply:
 def _http_date(text: str) -> datetime | None:
     try:
         moment = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

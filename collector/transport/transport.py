@@ -93,7 +93,7 @@ class Transport:
         request.headers = _HEADERS | dict(request.headers)
         try:
             return request.prepare()
-        except (requests.RequestException, ValueError):
+        except requests.RequestException, ValueError:
             raise ControllerError("the url, a credential or a session token cannot be sent over HTTP") from None
 
     def _send(self, request: requests.Request, attempts: int) -> Reply:
@@ -143,7 +143,7 @@ class Transport:
             # Without a Content-Length, a cut looks like the end of the body.
             if not self._line.is_cut:
                 return reply
-        except (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError):
+        except requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError:
             pass
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             if not self._line.is_cut:

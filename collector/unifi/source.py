@@ -79,7 +79,7 @@ class UnifiSource:
     def _read_sites(self) -> Listing:
         try:
             rows = classic_rows(self._session.get("/api/self/sites"))
-        except (ControllerError, TransientError):
+        except ControllerError, TransientError:
             raise
         except ReadError as error:
             # Every version serves this list, so here "unsupported" can only be a mistake in the config.

@@ -24,7 +24,7 @@ _VARS_WAKES_DRIVES = ((4, 30, 0), (4, 30, 1))
 _SERVER_PREFIX = re.compile("^[0-9a-f]{64}:")
 
 
-class Server(Remembering):
+class UnraidApi(Remembering):
     def __init__(
         self, transport: Transport, api_key: str, scrubber: Scrubber, poll: Poll, clock: Clock, retired_slots: list[str]
     ) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from collector.base.mapping import Row, lowered, nested, number, objects
 from collector.unraid import queries
-from collector.unraid.api import Server, seen
+from collector.unraid.api import UnraidApi, seen
 from collector.unraid.mounts import MOUNTED, UNMOUNTED, mount_state
 from collector.unraid.slots import FILESYSTEM_UNIT, absent_drives, fill_sample, is_unmounted, to_bytes, used_bytes
 from store.ingest.batch import Listing
@@ -23,7 +23,7 @@ _COUNTS = {
 _UNDER_WAY = ("running", "paused")
 
 
-def read_array(server: Server) -> Listing:
+def read_array(server: UnraidApi) -> Listing:
     """Return the listing of the array, which is one thing."""
     listing = Listing(sources={"mount_state": "state"})
     array = server.array(listing)
@@ -64,7 +64,7 @@ def _fill(space: Row, slots: list[Row]) -> dict[str, float | None]:
     return fill_sample(used, to_bytes(space.get("free"), FILESYSTEM_UNIT))
 
 
-def latest_operation(server: Server, array: Row, status: Row) -> str | None:
+def latest_operation(server: UnraidApi, array: Row, status: Row) -> str | None:
     """Return what the API's "parity check" really is or was, such as a rebuild; None if no poll saw it run."""
     check = nested(array, "parityCheckStatus")
     is_under_way = lowered(check.get("status")) in _UNDER_WAY
@@ -87,7 +87,7 @@ def _named(action: str) -> str | None:
     return "disk clear" if verb == "clear" else None
 
 
-def _operation_columns(server: Server, array: Row, status: Row, listing: Listing) -> Row:
+def _operation_columns(server: UnraidApi, array: Row, status: Row, listing: Listing) -> Row:
     # Of the check's other fields, those that would say whether it runs are never filled.
     outcome = lowered(seen(array, "parityCheckStatus", "status"))
     if outcome is UNOBSERVED:
@@ -109,7 +109,7 @@ def _operation_columns(server: Server, array: Row, status: Row, listing: Listing
     return columns
 
 
-def _progress(server: Server, array: Row, status: Row) -> dict[str, float | None]:
+def _progress(server: UnraidApi, array: Row, status: Row) -> dict[str, float | None]:
     check = nested(array, "parityCheckStatus")
     if lowered(check.get("status")) not in _UNDER_WAY:
         return {}
@@ -120,5 +120,5 @@ def _progress(server: Server, array: Row, status: Row) -> dict[str, float | None
 def _parse_time(text: Any) -> datetime | None:
     try:
         return datetime.fromisoformat(text)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from collector.base.mapping import Row, lowered, map_rows, number, objects
 from collector.unraid import queries
-from collector.unraid.api import Server, seen, seen_attributes
+from collector.unraid.api import UnraidApi, seen, seen_attributes
 from collector.unraid.mounts import MOUNTED, mount_state
 from collector.unraid.slots import (
     DRIVE_UNIT,
@@ -43,7 +43,7 @@ _DRIVE_ID = "id"
 Fate = Literal["missing", "given up", "unknown"]
 
 
-def read_disks(server: Server) -> Listing:
+def read_disks(server: UnraidApi) -> Listing:
     """Return the listing of slots. One whose drive has vanished stays, as missing, and is a critical event."""
     listing = Listing(
         selection=frozenset(_SETTINGS),
@@ -141,7 +141,7 @@ def _filesystem_columns(row: Row, is_array_mounted: bool, is_unmountable: bool) 
     return columns
 
 
-def _account_for_unlisted_slots(server: Server, array: Row, status: Row, listing: Listing) -> None:
+def _account_for_unlisted_slots(server: UnraidApi, array: Row, status: Row, listing: Listing) -> None:
     """Decide what to do with each stored slot that the API has left out, as it does one whose drive is gone."""
     now = server.poll.batch.started_at
     stored = server.stored(Disk)
@@ -177,7 +177,7 @@ def _account_for_unlisted_slots(server: Server, array: Row, status: Row, listing
 
 
 def _counts_an_unlisted_pool(
-    server: Server, array: Row, status: Row, unlisted: dict[str, Fields], listing: Listing
+    server: UnraidApi, array: Row, status: Row, unlisted: dict[str, Fields], listing: Listing
 ) -> bool:
     """Return whether the server may still count a pool that is not listed, as it does one whose drives have died.
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from collector.base.mapping import Row, map_events
 from collector.unraid import queries
-from collector.unraid.api import DAY, Server, local_id
+from collector.unraid.api import DAY, UnraidApi, local_id
 from store.ingest.batch import Listing
 from store.kinds.events import Event, Severity
 
@@ -17,7 +17,7 @@ _SEVERITIES: dict[str, Severity] = {"WARNING": "warning", "ALERT": "critical"}
 _TIME_IN_NAME = re.compile(r"_([0-9]{10})\.notify$")
 
 
-def read_notifications(server: Server) -> Listing:
+def read_notifications(server: UnraidApi) -> Listing:
     now = server.poll.batch.started_at
     cursor = server.cursor(NOTIFICATIONS)
     read_to = datetime.fromisoformat(cursor) if cursor else None
@@ -40,7 +40,7 @@ def read_notifications(server: Server) -> Listing:
     return listing
 
 
-def _notification(row: Row, now: datetime, server: Server) -> Event:
+def _notification(row: Row, now: datetime, server: UnraidApi) -> Event:
     file = local_id(row["id"])
     in_name = _TIME_IN_NAME.search(file)
     # A file that the server cannot parse is titled with its name, and stamped afresh at every read.

@@ -6,7 +6,7 @@ from typing import Any
 from collector.base.errors import ControllerError, ForbiddenError, ReadError, UnavailableError
 from collector.base.mapping import Row, objects
 from collector.unraid import queries
-from collector.unraid.api import Server
+from collector.unraid.api import UnraidApi
 from collector.unraid.queries import Query
 from collector.unraid.slots import drive_of, filesystem_slots, is_unmounted, pool_of
 from store.ingest.batch import Listing
@@ -35,7 +35,7 @@ def mount_state(array: Row, status: Row) -> str:
     return MOUNTED
 
 
-def reason_for_doubt(server: Server) -> str | None:
+def reason_for_doubt(server: UnraidApi) -> str | None:
     """Return why shares, containers and VMs may be out of sight without being gone, or None if all is in sight."""
     try:
         array = server.array(Listing())
@@ -56,7 +56,7 @@ def reason_for_doubt(server: Server) -> str | None:
     return None
 
 
-def dependent_rows(server: Server, query: Query, listing: Listing) -> list[Any]:
+def dependent_rows(server: UnraidApi, query: Query, listing: Listing) -> list[Any]:
     """Return the rows of something that is kept on the array or a pool. While that is in doubt, none is removed."""
     doubt = reason_for_doubt(server)
     if doubt is None:
@@ -68,7 +68,7 @@ def dependent_rows(server: Server, query: Query, listing: Listing) -> list[Any]:
     raise UnavailableError(doubt)
 
 
-def _has_lost_a_filesystem(server: Server, array: Row, status: Row) -> bool:
+def _has_lost_a_filesystem(server: UnraidApi, array: Row, status: Row) -> bool:
     """Return whether a filesystem that has been seen is out of reach. One that was never mounted hides nothing."""
     listed = {str(slot.get("name")): slot for slot in objects(array.get("disks")) + objects(array.get("caches"))}
     drives = {drive_of(slot) for slot in listed.values()}

@@ -7,7 +7,7 @@ from typing import Any
 from collector.base.errors import UnavailableError
 from collector.base.mapping import Row, lowered, map_events, map_rows, nested, number
 from collector.unraid import array, queries
-from collector.unraid.api import Server
+from collector.unraid.api import UnraidApi
 from store.ingest.batch import Fields, Listing
 from store.kinds.events import Event, Severity
 from store.kinds.storage import PARITY_CHECK, DiskArray, ParityCheck
@@ -25,7 +25,7 @@ _ZONE_STEP = timedelta(minutes=15)
 _WIDEST_ZONE_CHANGE = timedelta(hours=26)
 
 
-def read_checks(server: Server) -> Listing:
+def read_checks(server: UnraidApi) -> Listing:
     """Return the listing of checks. A check has still happened when its log is lost, so its row stays."""
     listing = Listing(trusts_empty=True)
     map_rows(_identified_rows(server, listing), lambda row: row["key"], _check, listing)
@@ -35,14 +35,14 @@ def read_checks(server: Server) -> Listing:
     return listing
 
 
-def read_events(server: Server) -> Listing:
+def read_events(server: UnraidApi) -> Listing:
     """Return an event for each check in the log."""
     listing = Listing()
     map_events(_identified_rows(server, listing), _event, listing)
     return listing
 
 
-def _identified_rows(server: Server, listing: Listing) -> list[Any]:
+def _identified_rows(server: UnraidApi, listing: Listing) -> list[Any]:
     """Return the log, oldest first, with the `key` and `operation` of each row that can be read.
 
     A check is known by when it ended. Its other values cannot identify it, because plugins rewrite them.
@@ -59,7 +59,7 @@ def _identified_rows(server: Server, listing: Listing) -> list[Any]:
             continue
         try:
             by_end[datetime.fromisoformat(row["date"]).astimezone(UTC)] = row
-        except (LookupError, OverflowError, TypeError, ValueError):
+        except LookupError, OverflowError, TypeError, ValueError:
             unreadable.append(None)
 
     stored = server.stored(ParityCheck)
@@ -88,7 +88,7 @@ def _stored_keys(by_end: dict[datetime, Row], stored: dict[str, Fields]) -> dict
     return keys
 
 
-def _latest_operation(server: Server) -> tuple[datetime | None, str | None]:
+def _latest_operation(server: UnraidApi) -> tuple[datetime | None, str | None]:
     """Return when the array's latest operation ended and what it was. The log does not tell a check from a rebuild."""
     answer = server.optional(queries.ARRAY, Listing())
     check = nested(answer, "parityCheckStatus")
@@ -96,7 +96,7 @@ def _latest_operation(server: Server) -> tuple[datetime | None, str | None]:
         return None, None
     try:
         end = datetime.fromisoformat(check["date"]).astimezone(UTC) + timedelta(seconds=check["duration"])
-    except (LookupError, OverflowError, TypeError, ValueError):
+    except LookupError, OverflowError, TypeError, ValueError:
         return None, None
     return end, array.latest_operation(server, answer, {})
 

@@ -10,11 +10,11 @@ from collector.base.scrubbing import Scrubber, Vocabulary
 from collector.base.settings import ControllerSettings, Credentials
 from collector.transport.transport import Transport
 from collector.unraid import array, disks, logs, parity, queries, storage, system, ups, workloads
-from collector.unraid.api import DAY, PATH, Server
+from collector.unraid.api import DAY, PATH, UnraidApi
 from store.ingest.batch import NO_SITE, Listing
 from store.secrets.fingerprints import Fingerprinter
 
-_FEEDS: dict[str, Callable[[Server], Listing]] = {
+_FEEDS: dict[str, Callable[[UnraidApi], Listing]] = {
     "system": system.read_system,
     "device": system.read_device,
     "disk_array": array.read_array,
@@ -77,5 +77,7 @@ class UnraidSource:
     def close(self) -> None:
         self._transport.close()
 
-    def _server(self, poll: Poll) -> Server:
-        return Server(self._transport, self._api_key, self._scrubber, poll, self._clock, self._settings.retired_slots)
+    def _server(self, poll: Poll) -> UnraidApi:
+        return UnraidApi(
+            self._transport, self._api_key, self._scrubber, poll, self._clock, self._settings.retired_slots
+        )

@@ -5,7 +5,7 @@ from datetime import datetime
 from collector.base.errors import UnavailableError
 from collector.base.mapping import Row, map_rows, objects
 from collector.unraid import queries
-from collector.unraid.api import DAY, Server, seen, seen_attributes
+from collector.unraid.api import DAY, UnraidApi, seen, seen_attributes
 from collector.unraid.mounts import dependent_rows, reason_for_doubt
 from collector.unraid.slots import FILESYSTEM_UNIT, all_slots, to_bytes
 from store.ingest.batch import Listing
@@ -15,12 +15,12 @@ from store.kinds.storage import DiskArray, PhysicalDisk, Share
 _SHARE_SETTINGS = ("allocator", "splitLevel", "floor", "cow")
 
 
-def is_scan_due(server: Server) -> bool:
+def is_scan_due(server: UnraidApi) -> bool:
     scanned_at = server.cursor(DiskArray.kind_name())
     return not scanned_at or abs(server.poll.batch.started_at - datetime.fromisoformat(scanned_at)) >= DAY
 
 
-def read_physical_disks(server: Server, array: Listing) -> Listing:
+def read_physical_disks(server: UnraidApi, array: Listing) -> Listing:
     """This reads SMART from every drive, so it waits for a moment when the array's are all awake anyway."""
     listing = Listing()
     # A drive may have gone to sleep since the array was read.
@@ -53,7 +53,7 @@ def read_physical_disks(server: Server, array: Listing) -> Listing:
     return map_rows(server.rows(queries.PHYSICAL_DISKS, listing), key_of, to_drive, listing)
 
 
-def read_shares(server: Server) -> Listing:
+def read_shares(server: UnraidApi) -> Listing:
     listing = Listing(selection=frozenset(_SHARE_SETTINGS))
     # The API works out a share's space and encryption from the disks that are mounted.
     is_all_mounted = reason_for_doubt(server) is None

@@ -8,7 +8,7 @@ from collector.base.errors import ControllerError
 from collector.base.mapping import Row, lowered, map_rows, nested, number, objects
 from collector.unraid import queries
 from collector.unraid.answers import UnknownFieldsError
-from collector.unraid.api import Server, local_id, seen, seen_attributes
+from collector.unraid.api import UnraidApi, local_id, seen, seen_attributes
 from store.catalogue import UPTIME
 from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
@@ -20,7 +20,7 @@ _VERSION = re.compile(r"([0-9]+)\.([0-9]+)\.([0-9]+)")
 _TOO_OLD = "Yesternet needs the Unraid API 4.25 or later (Unraid 7.2, or a current Connect plugin)"
 
 
-def read_system(server: Server) -> Listing:
+def read_system(server: UnraidApi) -> Listing:
     """Read first: the API's version decides what else may be asked."""
     listing = Listing()
     try:
@@ -36,7 +36,7 @@ def read_system(server: Server) -> Listing:
     return listing
 
 
-def read_device(server: Server) -> Listing:
+def read_device(server: UnraidApi) -> Listing:
     """Its key is fixed: boards share firmware UUIDs, and the API's own ids change with the name or flash drive."""
     listing = Listing(unlogged=lambda fields: {"name"})
     info = server.record(queries.INFO, listing)
@@ -76,11 +76,11 @@ def _uptime(info: Row, now: datetime) -> float | None:
         now = datetime.fromisoformat(info["time"]) if info.get("time") else now
         seconds = (now - datetime.fromisoformat(nested(info, "os").get("uptime", ""))).total_seconds()
         return seconds if seconds >= 0 else None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 
-def read_settings(server: Server) -> Listing:
+def read_settings(server: UnraidApi) -> Listing:
     listing = Listing(selection=frozenset(queries.SETTING_NAMES))
 
     def to_setting(key: str, row: Row) -> Setting:
@@ -89,7 +89,7 @@ def read_settings(server: Server) -> Listing:
     return map_rows([server.settings(listing)], lambda row: "system", to_setting, listing)
 
 
-def read_plugins(server: Server) -> Listing:
+def read_plugins(server: UnraidApi) -> Listing:
     listing = Listing()
     rows = [{"file": file} for file in server.rows(queries.PLUGINS, listing)]
     return map_rows(
@@ -97,7 +97,7 @@ def read_plugins(server: Server) -> Listing:
     )
 
 
-def read_licence(server: Server) -> Listing:
+def read_licence(server: UnraidApi) -> Listing:
     def moment(milliseconds: Any) -> Any:
         if milliseconds is UNOBSERVED:
             return UNOBSERVED
@@ -117,13 +117,13 @@ def read_licence(server: Server) -> Listing:
     return map_rows([server.ask(queries.LICENCE, listing)], lambda _: "licence", to_licence, listing)
 
 
-def read_caller(server: Server) -> Listing:
+def read_caller(server: UnraidApi) -> Listing:
     listing = Listing()
     row = server.ask(queries.CALLER, listing)
     return map_rows([row], lambda _: "caller", lambda key, row: Caller(key=key, **_rights(row)), listing)
 
 
-def read_api_keys(server: Server) -> Listing:
+def read_api_keys(server: UnraidApi) -> Listing:
     def to_key(key: str, row: Row) -> ApiKey:
         return ApiKey(key=key, created_at=seen(row, "createdAt"), **_rights(row))
 

@@ -5,7 +5,7 @@ import json
 from collector.base.errors import UnavailableError
 from collector.base.mapping import Row, lowered, map_rows, nested, number
 from collector.unraid import queries
-from collector.unraid.api import Server, seen
+from collector.unraid.api import UnraidApi, seen
 from collector.unraid.queries import Version
 from store.ingest.batch import Listing
 from store.kinds.base import UNOBSERVED
@@ -20,7 +20,7 @@ _LAST_IN_MINUTES = (4, 27, 2)
 _FIRST_IN_SECONDS = (4, 28, 2)
 
 
-def read_ups(server: Server) -> Listing:
+def read_ups(server: UnraidApi) -> Listing:
     """Return the listing of the UPS. The API knows one at most, and names it after its model, which can be lost."""
     listing = Listing()
     rows = server.rows(queries.UPS, listing)
@@ -53,7 +53,7 @@ def read_ups(server: Server) -> Listing:
     return map_rows(rows, key_of, to_ups, listing)
 
 
-def _real_readings(server: Server, row: Row, listing: Listing) -> dict[str, float | None]:
+def _real_readings(server: UnraidApi, row: Row, listing: Listing) -> dict[str, float | None]:
     """Return a UPS's readings. One that equals the made-up value counts only once this UPS has given another."""
     readings = {
         "charge_percent": number(nested(row, "battery").get("chargeLevel")),

@@ -8,7 +8,7 @@ from typing import Any
 from collector.base.errors import ReadError
 from collector.base.mapping import Row, identify, lowered, map_rows, nested, number, objects
 from collector.unraid import queries
-from collector.unraid.api import Server, local_id, seen, seen_attributes
+from collector.unraid.api import UnraidApi, local_id, seen, seen_attributes
 from collector.unraid.mounts import dependent_rows
 from collector.unraid.restarts import Run, ServerTime, follow_runs
 from store.ingest.batch import UNIDENTIFIED, Fields, Listing
@@ -27,7 +27,7 @@ _RECREATION_SECONDS = 10
 _ON_THE_LAN = re.compile("(br|eth|bond|wlan)[0-9]")
 
 
-def read_containers(server: Server) -> Listing:
+def read_containers(server: UnraidApi) -> Listing:
     """Return the listing of containers, with an event for each that has restarted since the previous poll."""
     stored = server.stored(Container)
     # A store whose cursor holds only names may have carried `update_available` over from another image.
@@ -74,14 +74,14 @@ def read_containers(server: Server) -> Listing:
     return listing
 
 
-def _previous_poll(server: Server) -> dict[str, Any]:
+def _previous_poll(server: UnraidApi) -> dict[str, Any]:
     """Return the containers that the previous poll listed, each with its run if it was running."""
     cursor = json.loads(server.cursor(Container.kind_name()) or "{}")
     # A store may hold just their names.
     return dict.fromkeys(cursor) if isinstance(cursor, list) else dict(cursor)
 
 
-def _settled_containers(server: Server, stored: dict[str, Fields], listing: Listing) -> list[Any]:
+def _settled_containers(server: UnraidApi, stored: dict[str, Fields], listing: Listing) -> list[Any]:
     """An update removes a container and then creates it again, so one that has gone is looked for twice."""
     rows = dependent_rows(server, queries.CONTAINERS, listing)
     if (_previous_poll(server).keys() & stored.keys()) - {identify(row, _name) for row in rows}:
@@ -90,12 +90,12 @@ def _settled_containers(server: Server, stored: dict[str, Fields], listing: List
     return rows
 
 
-def _server_time(server: Server, info: Row) -> ServerTime | None:
+def _server_time(server: UnraidApi, info: Row) -> ServerTime | None:
     """Return the time by the server's clock, from an answer that came earlier in this poll."""
     try:
         time = datetime.fromisoformat(info["time"]).timestamp()
         booted = datetime.fromisoformat(nested(info, "os")["uptime"]).timestamp()
-    except (LookupError, OverflowError, TypeError, ValueError):
+    except LookupError, OverflowError, TypeError, ValueError:
         return None
     return ServerTime(time, time + server.seconds_into_poll(), booted)
 
@@ -184,7 +184,7 @@ def _mapping(port: Row) -> str:
     return f"{address}{port['publicPort']}->{port.get('privatePort')}/{lowered(port.get('type'))}"
 
 
-def read_docker_networks(server: Server) -> Listing:
+def read_docker_networks(server: UnraidApi) -> Listing:
     def to_network(name: str, row: Row) -> DockerNetwork:
         pools = objects(nested(row, "ipam").get("Config"))
         return DockerNetwork(
@@ -202,7 +202,7 @@ def read_docker_networks(server: Server) -> Listing:
     return map_rows(rows, lambda row: row["name"], to_network, listing)
 
 
-def read_vms(server: Server) -> Listing:
+def read_vms(server: UnraidApi) -> Listing:
     def to_vm(key: str, row: Row) -> Vm:
         return Vm(key=key, name=seen(row, "name"), state=lowered(row["state"]))
 

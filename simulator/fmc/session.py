@@ -24,7 +24,7 @@ class Session:
     def admits(self, token: str | None, now: datetime) -> bool:
         return token == self.access_token and now - self.issued < TOKEN_LIFE
 
-    def refreshed(self, access: str | None, refresh: str, now: datetime) -> "Session | None":
+    def refreshed(self, access: str | None, refresh: str, now: datetime) -> Session | None:
         if self.refreshes < MOST_REFRESHES and self.admits(access, now) and refresh == self.refresh_token:
             return Session(self.serial, now, self.refreshes + 1)
         return None

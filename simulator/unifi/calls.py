@@ -36,7 +36,7 @@ class Call:
         """A whole number from the body or the query."""
         try:
             value = int(self.body.get(name, self.request.query.get(name, default)))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise BadRequestError(f"{name} is not a number.") from None
         if value < minimum:
             raise BadRequestError(f"{name} is below {minimum}.")

@@ -118,7 +118,7 @@ class Console:
         try:
             body = json.loads(request.body)
             credentials = body["username"], body["password"]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return self._kind.wrong_password
         if credentials != (self.username, self.password):
             return self._kind.wrong_password

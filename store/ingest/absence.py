@@ -4,8 +4,8 @@ from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 from store.ingest.batch import Listing
-from store.ingest.feed_state import Memory
-from store.ingest.versions import Stored
+from store.ingest.feed_state import FeedState
+from store.ingest.versions import StoredEntity
 
 
 class OutOfSight(NamedTuple):
@@ -20,7 +20,7 @@ class OutOfSight(NamedTuple):
 
 
 def out_of_sight(
-    left_out: Mapping[str, Stored], listing: Listing, memory: Memory, in_unread_policies: Set[int]
+    left_out: Mapping[str, StoredEntity], listing: Listing, memory: FeedState, in_unread_policies: Set[int]
 ) -> OutOfSight:
     """Return those of the things left out that the listing does not prove to be gone."""
     unread_keys = set(listing.unread)

@@ -90,7 +90,7 @@ class Listing:
     samples: dict[str, Mapping[str, float | None]] = field(default_factory=dict)
     past_samples: list[PastSample] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
-    # How far a log has been read. It is saved with the rows, and comes back in `Recollection`.
+    # How far a log has been read. It is saved with the rows, and comes back in `PollState`.
     cursor: str | None = None
     # What the mapping has worked out about the controller's fields. It is saved and comes back like the cursor.
     learned: str | None = None
@@ -153,7 +153,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Recollection:
+class PollState:
     """What earlier polls of a controller left behind. The mappings are by site and kind."""
 
     sites: list[str] = field(default_factory=list)

@@ -13,7 +13,7 @@ from store.ingest.attribution import name_actors
 from store.ingest.batch import Batch, Failure, Listing, Reading, Status
 from store.ingest.change_log import Change, write_changes
 from store.ingest.events import write_events
-from store.ingest.feed_state import Feed, Sighting
+from store.ingest.feed_state import FeedRecord, LastRead
 from store.ingest.outage_times import date_outages
 from store.ingest.reconcile import Comparison
 from store.ingest.rule_order import Orders
@@ -41,7 +41,7 @@ class Ingest:
         self, connection: DuckDBPyConnection, kinds: dict[str, Kind], fingerprint: Fingerprinter, batch: Batch
     ) -> None:
         self._connection, self._kinds, self._fingerprint, self._batch = connection, kinds, fingerprint, batch
-        self._feeds = Feed.load(connection, batch.controller)
+        self._feeds = FeedRecord.load(connection, batch.controller)
         # Stored time never runs backwards, even if the clock does.
         earlier = (feed.last_attempt_at + timedelta(microseconds=1) for feed in self._feeds.values())
         self._at = max([batch.started_at, *earlier])
@@ -73,7 +73,7 @@ class Ingest:
             date_outages(connection, controller, min([self._at, *outage_times]) - _LONGEST_POLL)
         append(connection, "poll", PollRow._fields, polls)
         append(connection, "gap", GapRow._fields, self._gaps)
-        Feed.save(connection, controller, list(self._feeds.values()))
+        FeedRecord.save(connection, controller, list(self._feeds.values()))
         self._register_controller()
         return Outcome(polls, len(self._changes))
 
@@ -107,9 +107,9 @@ class Ingest:
             error = _PASSED_OVER
         return PollRow(self._at, finished_at, feed.controller, feed.site, feed.kind, status, error)
 
-    def _feed(self, reading: Reading) -> Feed:
+    def _feed(self, reading: Reading) -> FeedRecord:
         if (reading.site, reading.kind) not in self._feeds:
-            self._feeds[reading.site, reading.kind] = Feed(
+            self._feeds[reading.site, reading.kind] = FeedRecord(
                 controller=self._batch.controller,
                 site=reading.site,
                 kind=reading.kind,
@@ -122,10 +122,10 @@ class Ingest:
             feed.retired_at = None
         return feed
 
-    def _compare(self, kind: Kind, feed: Feed, listing: Listing, finished_at: datetime) -> None:
+    def _compare(self, kind: Kind, feed: FeedRecord, listing: Listing, finished_at: datetime) -> None:
         # A poll that could not read the version has no reason to think that it changed.
         version = self._batch.version or (feed.memory.latest.version if feed.memory.latest else None)
-        sighting = Sighting(at=self._at, version=version, selection=listing.selection)
+        sighting = LastRead(at=self._at, version=version, selection=listing.selection)
         earliest_at = feed.memory.seen_whole_at(listing, is_hideable=listing.is_cut) or self._at
         unread_rules = self._orders.members(feed.site, kind.name, listing.unread_policies)
         comparison = Comparison(
@@ -145,7 +145,7 @@ class Ingest:
         feed.things = len(known)
         self._events += [(feed.site, event) for event in self._samples.take(kind, feed, listing.samples, known)]
 
-    def _note_gap(self, feed: Feed) -> None:
+    def _note_gap(self, feed: FeedRecord) -> None:
         if feed.last_good_at is None:
             return
         failed_since = feed.last_attempt_at > feed.last_good_at

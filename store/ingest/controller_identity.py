@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from store.errors import StoreError
 from store.ingest.batch import Batch
 from store.ingest.controller_ids import HARDWARE_FIELDS, Marks, hardware_id, marks_in
-from store.ingest.feed_state import Feed
+from store.ingest.feed_state import FeedRecord
 
 
 class AnotherControllerError(StoreError):
@@ -149,8 +149,8 @@ def _rename(connection: DuckDBPyConnection, old_name: str, new_name: str) -> Non
 
 def _expect_new_ids(connection: DuckDBPyConnection, name: str) -> None:
     """Have the next listings compared as after an upgrade, so that things are found again under their new ids."""
-    feeds = list(Feed.load(connection, name).values())
+    feeds = list(FeedRecord.load(connection, name).values())
     for feed in feeds:
         if feed.memory.latest:
             feed.memory.latest.version = "replaced"
-    Feed.save(connection, name, feeds)
+    FeedRecord.save(connection, name, feeds)

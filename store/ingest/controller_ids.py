@@ -29,10 +29,10 @@ class Marks(NamedTuple):
         text = f"{self.instance_id}/{min(self.hardware, default='')}"
         return hashlib.sha256(text.encode()).hexdigest()[:8]
 
-    def has_id_of(self, other: "Marks") -> bool:
+    def has_id_of(self, other: Marks) -> bool:
         return self.instance_id is not None and self.instance_id == other.instance_id
 
-    def contradicts(self, stored: "Marks") -> bool:
+    def contradicts(self, stored: Marks) -> bool:
         """Return whether these marks prove that an address no longer leads to the controller that is stored."""
         if not (self.hardware and stored.hardware):
             return bool(self.instance_id and stored.instance_id) and not self.has_id_of(stored)
@@ -43,7 +43,7 @@ class Marks(NamedTuple):
             return shared == 0 and max(len(self.hardware), len(stored.hardware)) > 1
         return shared * 2 < smaller
 
-    def matches(self, other: "Marks") -> bool:
+    def matches(self, other: Marks) -> bool:
         """Return whether these marks prove that two names stand for one controller."""
         if not (self.hardware and other.hardware):
             return self.has_id_of(other)
@@ -53,7 +53,7 @@ class Marks(NamedTuple):
             return shared * 2 >= min(len(self.hardware), len(other.hardware))
         return shared * 2 > max(len(self.hardware), len(other.hardware))
 
-    def duplicates(self, other: "Marks") -> bool:
+    def duplicates(self, other: Marks) -> bool:
         """Like `matches`, for two controllers that both answer: then two ids are two controllers."""
         has_other_id = self.instance_id and other.instance_id and not self.has_id_of(other)
         return not has_other_id and self.matches(other)

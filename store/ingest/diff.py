@@ -17,7 +17,7 @@ class Document(NamedTuple):
     fields: dict[str, Any]
     attributes: dict[str, Any]
 
-    def updated(self, fields: dict[str, Any], attributes: dict[str, Any] | None) -> "Document":
+    def updated(self, fields: dict[str, Any], attributes: dict[str, Any] | None) -> Document:
         """This document with an observation laid over it; what was not observed stays."""
         if attributes is None:
             return Document(self.fields | fields, self.attributes)

@@ -49,7 +49,7 @@ class Sameness:
 
     def _same_items(self, old: list[Any], new: list[Any], is_reference: bool) -> bool:
         same = partial(self.same, is_reference=is_reference)
-        if all(map(same, old, new)) or self._fingerprint.same_set(old, new):
+        if all(map(same, old, new, strict=False)) or self._fingerprint.same_set(old, new):
             return True
         if not self.may_be_renumbering or not self._mentions_ids(old):
             return False

@@ -14,7 +14,7 @@ from store.tables import append
 _MANY_ROWS = 10
 
 
-class Sighting(BaseModel):
+class LastRead(BaseModel):
     """The circumstances in which a thing was last read."""
 
     at: datetime
@@ -22,10 +22,10 @@ class Sighting(BaseModel):
     selection: frozenset[str]
 
 
-class Memory(BaseModel):
-    latest: Sighting | None = None
+class FeedState(BaseModel):
+    latest: LastRead | None = None
     # Things that partial listings have left out, and so were last read earlier than `latest`.
-    overdue: dict[str, Sighting] = {}
+    overdue: dict[str, LastRead] = {}
     # The last poll that could not have overlooked anything.
     complete_at: datetime | None = None
     # Rows that the baseline could not read. They are not new when they become readable.
@@ -101,7 +101,7 @@ class Memory(BaseModel):
             or owed.count(UNIDENTIFIED) > _unread_rows(listing)[UNIDENTIFIED]
         )
 
-    def advance(self, listing: Listing, sighting: Sighting, left_out: set[str]) -> None:
+    def advance(self, listing: Listing, sighting: LastRead, left_out: set[str]) -> None:
         """Remember a listing that has been believed. `left_out` are the things that it may have overlooked."""
         if self.latest is None:
             self.unread_at_baseline = list(_unread_rows(listing).elements())
@@ -155,7 +155,7 @@ def _unread_rows(listing: Listing) -> Counter[str]:
     return Counter(listing.unread + [UNIDENTIFIED] * len(listing.passed_over))
 
 
-class Feed(BaseModel):
+class FeedRecord(BaseModel):
     controller: str
     site: str
     kind: str
@@ -167,7 +167,7 @@ class Feed(BaseModel):
     first_good_at: datetime | None = None
     last_good_at: datetime | None = None
     retired_at: datetime | None = None
-    memory: Memory = Field(default_factory=Memory)
+    memory: FeedState = Field(default_factory=FeedState)
 
     @classmethod
     def load(cls, connection: DuckDBPyConnection, controller: str) -> dict[tuple[str, str], Self]:
@@ -177,7 +177,7 @@ class Feed(BaseModel):
             f"SELECT {', '.join(columns)} FROM internal.feed WHERE controller = ?", [controller]
         ).fetchall()
         stored = (dict(zip(columns, row, strict=True)) for row in rows)
-        feeds = (cls.model_validate(row | {"memory": Memory.model_validate_json(row["memory"])}) for row in stored)
+        feeds = (cls.model_validate(row | {"memory": FeedState.model_validate_json(row["memory"])}) for row in stored)
         return {(feed.site, feed.kind): feed for feed in feeds}
 
     @classmethod

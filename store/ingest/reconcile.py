@@ -14,10 +14,10 @@ from store.ingest.batch import Listing
 from store.ingest.change_log import Change
 from store.ingest.diff import Difference, Document, differences
 from store.ingest.equivalence import Sameness, looks_like_id
-from store.ingest.feed_state import Feed, Sighting
+from store.ingest.feed_state import FeedRecord, LastRead
 from store.ingest.rekeying import rematch
 from store.ingest.rule_order import Move
-from store.ingest.versions import Entities, Former, Stored
+from store.ingest.versions import Entities, FormerVersion, StoredEntity
 from store.kinds.base import UNOBSERVED
 from store.secrets.fingerprints import Fingerprinter
 from store.tables import IdentityRow
@@ -30,9 +30,9 @@ class Comparison:
     entities: Entities
     fingerprint: Fingerprinter
     kind: Kind
-    feed: Feed
+    feed: FeedRecord
     listing: Listing
-    sighting: Sighting
+    sighting: LastRead
     finished_at: datetime
     # Ids of the rules that are stored in `listing.unread_policies`.
     in_unread_policies: Set[int]
@@ -114,7 +114,7 @@ class Comparison:
         return rematch(self.kind, vanished, documents, self.listing.lasting_id, ids, was_renumbered)
 
     def _add(
-        self, key: str, entity_id: int, document: Document, digest: int, former: Former | None
+        self, key: str, entity_id: int, document: Document, digest: int, former: FormerVersion | None
     ) -> Iterator[Change]:
         thing = self.entities.add(self.feed.site, self.kind, key, entity_id, document, digest)
         memory = self.feed.memory
@@ -125,7 +125,7 @@ class Comparison:
         if former:
             yield from self._changes_while_away(thing, former, document)
 
-    def _changes_while_away(self, thing: IdentityRow, former: Former, document: Document) -> Iterator[Change]:
+    def _changes_while_away(self, thing: IdentityRow, former: FormerVersion, document: Document) -> Iterator[Change]:
         """Compare a thing that has returned with what it was."""
         memory = self.feed.memory
         has_just_changed = self._was_upgraded(thing.key) or self._reselected(thing.key)
@@ -137,7 +137,7 @@ class Comparison:
         found = differences(self.kind, former.document, now, unlogged, self.listing.sources, sameness)
         yield from self._logged(thing, list(found), document, former.last_seen_at, was_upgraded)
 
-    def _update(self, key: str, old: Stored, document: Document, digest: int | None) -> Iterator[Change]:
+    def _update(self, key: str, old: StoredEntity, document: Document, digest: int | None) -> Iterator[Change]:
         was_upgraded = self._was_upgraded(old.key)
         unlogged = self._reselected(old.key) | {self.listing.lasting_id or ""}
         sameness = self._sameness(was_upgraded=was_upgraded, has_rekeyed=self.entities.has_rekeyed)
@@ -163,12 +163,12 @@ class Comparison:
             else:
                 yield change(tracking, field, old_value, new_value, "routine" if is_derived else None)
 
-    def _would_change(self, absent: Stored) -> bool:
+    def _would_change(self, absent: StoredEntity) -> bool:
         """Return whether believing that a thing is absent would alter what is stored of it."""
         instead = self.listing.if_absent(absent.document.fields)
         return instead is None or absent.document.updated(instead, None) != absent.document
 
-    def _miss(self, old: Stored) -> Iterator[Change]:
+    def _miss(self, old: StoredEntity) -> Iterator[Change]:
         instead = self.listing.if_absent(old.document.fields)
         if instead is None:
             self.entities.remove(*self._place, old.key)
@@ -198,7 +198,7 @@ class Comparison:
             if key not in order.passive
         }
 
-    def _last_sighting(self, key: str) -> Sighting:
+    def _last_sighting(self, key: str) -> LastRead:
         return self.feed.memory.overdue.get(key) or self.feed.memory.latest or self.sighting
 
     def _reselected(self, key: str) -> frozenset[str]:

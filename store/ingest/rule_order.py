@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 
 from store.ingest.batch import Order
-from store.ingest.versions import Known
+from store.ingest.versions import KnownEntity
 from store.tables import append
 
 
@@ -38,7 +38,7 @@ class Orders:
         site: str,
         kind: str,
         orders: dict[str, Order],
-        known: dict[str, Known],
+        known: dict[str, KnownEntity],
         ids_by_key: Callable[[], dict[str, int]],
     ) -> list[Move]:
         """`ids_by_key` is for passive rules, which may belong to another site."""

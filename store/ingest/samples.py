@@ -9,8 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from store.catalogue import UPTIME, Kind
 from store.ingest.batch import PastSample
-from store.ingest.feed_state import Feed
-from store.ingest.versions import Known
+from store.ingest.feed_state import FeedRecord
+from store.ingest.versions import KnownEntity
 from store.kinds.events import Event
 from store.tables import append
 
@@ -36,9 +36,9 @@ class Samples:
     def take(
         self,
         kind: Kind,
-        feed: Feed,
+        feed: FeedRecord,
         samples: dict[str, Mapping[str, float | None]],
-        known: dict[str, Known],
+        known: dict[str, KnownEntity],
     ) -> list[Event]:
         """Stage a listing's samples, and return the reboots that they reveal."""
         now = self._at.timestamp()
@@ -85,7 +85,7 @@ class Samples:
         }
         return reboots
 
-    def take_past(self, kind: Kind, samples: list[PastSample], known: dict[str, Known]) -> None:
+    def take_past(self, kind: Kind, samples: list[PastSample], known: dict[str, KnownEntity]) -> None:
         rows = self._rows[tuple(metric.slot for metric in kind.metrics)]
         for key, ended_at, seconds, values in samples:
             if key in known:

@@ -14,13 +14,13 @@ from store.ingest.diff import Document
 from store.tables import AMONG_IDS, AMONG_TEXTS, EntityRow, IdentityRow, append, as_json
 
 
-class Known(NamedTuple):
+class KnownEntity(NamedTuple):
     entity_id: int
     # Of the observation that gave the current version. While it recurs, there is nothing to compare.
     digest: int | None
 
 
-class Stored(NamedTuple):
+class StoredEntity(NamedTuple):
     entity_id: int
     key: str
     name: str
@@ -28,7 +28,7 @@ class Stored(NamedTuple):
     valid_from: datetime
 
 
-class Former(NamedTuple):
+class FormerVersion(NamedTuple):
     """A thing as it was when it was removed."""
 
     document: Document
@@ -38,7 +38,7 @@ class Former(NamedTuple):
 class Entities:
     def __init__(self, connection: DuckDBPyConnection, controller: str, at: datetime) -> None:
         self._connection, self._controller, self._at = connection, controller, at
-        self._known: dict[tuple[str, str], dict[str, Known]] = defaultdict(dict)
+        self._known: dict[tuple[str, str], dict[str, KnownEntity]] = defaultdict(dict)
         self._rows: list[EntityRow] = []
         self._identities: list[IdentityRow] = []
         self._closed: list[int] = []
@@ -56,9 +56,9 @@ class Entities:
             f"SELECT site, kind, key, entity_id, digest FROM internal.entity WHERE controller = ? AND {condition}",
             [self._controller, *parameters],
         ).fetchall():
-            self._known[site, kind][key] = Known(entity_id, digest)
+            self._known[site, kind][key] = KnownEntity(entity_id, digest)
 
-    def known(self, site: str, kind: str) -> dict[str, Known]:
+    def known(self, site: str, kind: str) -> dict[str, KnownEntity]:
         """By key; it follows what is staged."""
         return self._known[site, kind]
 
@@ -81,7 +81,7 @@ class Entities:
         self._rekeyed.append((known[new_key].entity_id, self._controller, old_key))
         self.ids_by_key()[new_key] = self.ids_by_key()[old_key] = known[new_key].entity_id
 
-    def load(self, site: str, kind: str, keys: Collection[str]) -> dict[str, Stored]:
+    def load(self, site: str, kind: str, keys: Collection[str]) -> dict[str, StoredEntity]:
         if not keys:
             return {}
         rows = self._connection.execute(
@@ -90,7 +90,7 @@ class Entities:
             [self._controller, site, kind, as_json(list(keys))],
         ).fetchall()
         return {
-            key: Stored(entity_id, key, name, Document(json.loads(fields), json.loads(attributes)), valid_from)
+            key: StoredEntity(entity_id, key, name, Document(json.loads(fields), json.loads(attributes)), valid_from)
             for key, entity_id, name, fields, attributes, valid_from in rows
         }
 
@@ -109,7 +109,7 @@ class Entities:
             self._last_id = ids[key] = self._last_id + 1
         return ids
 
-    def formerly(self, entity_ids: Collection[int]) -> dict[int, Former]:
+    def formerly(self, entity_ids: Collection[int]) -> dict[int, FormerVersion]:
         """Return, by id, the last version of each of these things that has been here before."""
         returning = as_json([entity_id for entity_id in entity_ids if entity_id <= self._last_stored_id])
         if returning == "[]":
@@ -127,7 +127,7 @@ class Entities:
             [returning, returning],
         ).fetchall()
         return {
-            entity_id: Former(Document(json.loads(fields), json.loads(attributes)), last_seen_at)
+            entity_id: FormerVersion(Document(json.loads(fields), json.loads(attributes)), last_seen_at)
             for entity_id, fields, attributes, last_seen_at in rows
         }
 
@@ -144,7 +144,7 @@ class Entities:
         site: str,
         kind: Kind,
         key: str,
-        old: Stored,
+        old: StoredEntity,
         document: Document,
         digest: int | None,
         *,
@@ -192,7 +192,7 @@ class Entities:
     def _stage(
         self, identity: IdentityRow, kind: Kind, document: Document, valid_from: datetime, digest: int | None
     ) -> None:
-        self.known(identity.site, kind.name)[identity.key] = Known(identity.entity_id, digest)
+        self.known(identity.site, kind.name)[identity.key] = KnownEntity(identity.entity_id, digest)
         if self._ids is not None:
             self._ids[identity.key] = identity.entity_id
         fields = document.fields

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-class Feed(NamedTuple):
+class FeedStatus(NamedTuple):
     controller: str
     site: str
     kind: str
@@ -32,11 +32,11 @@ class Feed(NamedTuple):
 class Snapshot:
     """Safe to share between threads. Its file is released when the last reference to it goes."""
 
-    def __init__(self, connection: "DuckDBPyConnection") -> None:
+    def __init__(self, connection: DuckDBPyConnection) -> None:
         self._connection = connection
         self._names: dict[frozenset[str], dict[tuple[str, str], str]] = {}
 
-    def cursor(self) -> "DuckDBPyConnection":
+    def cursor(self) -> DuckDBPyConnection:
         return self._connection.cursor()
 
     def rows(self, query: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
@@ -84,11 +84,11 @@ class Snapshot:
         return {name for (name,) in self.rows(query)}
 
     @cached_property
-    def feeds(self) -> list[Feed]:
+    def feeds(self) -> list[FeedStatus]:
         """Where history is limited, it begins no earlier than what is kept."""
         feed_table = "(SELECT *, coalesce((memory->>'passed_over')::BIGINT, 0) AS passed_over FROM internal.feed)"
-        query = f"SELECT {', '.join(Feed._fields)} FROM {feed_table}"
-        feeds = [Feed(*row) for row in self.rows(query)]
+        query = f"SELECT {', '.join(FeedStatus._fields)} FROM {feed_table}"
+        feeds = [FeedStatus(*row) for row in self.rows(query)]
         if kept := self.kept_from:
             return [feed._replace(first_good_at=feed.first_good_at and max(feed.first_good_at, kept)) for feed in feeds]
         return feeds
@@ -114,7 +114,7 @@ class Snapshot:
         return {(controller, key): name for controller, key, name in sites}
 
     @cached_property
-    def products(self) -> dict[str, str]:
+    def controller_types(self) -> dict[str, str]:
         """Each controller's type."""
         return {row[0]: row[1] for row in self._controllers}
 

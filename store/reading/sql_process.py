@@ -47,7 +47,7 @@ def _outcome(reader: Reader, request: Request) -> Result | Exception:
         return answer(reader.snapshot(), request)
     except (QuestionError, StoreError) as error:
         return type(error)(str(error)[:_LONGEST_ERROR])
-    except (MemoryError, duckdb.OutOfMemoryException, duckdb.FatalException, duckdb.InternalException):
+    except MemoryError, duckdb.OutOfMemoryException, duckdb.FatalException, duckdb.InternalException:
         # Ending gives the memory back, and the parent starts a sound process for the next query.
         sys.exit(1)
     except (duckdb.Error, RecursionError, ValueError, ArithmeticError, TypeError) as error:

@@ -67,7 +67,7 @@ class SqlWorker:
                     f"The query was stopped at its deadline of {self._deadline_seconds:g} s. "
                     "Narrow it by time, controller or kind."
                 ) from None
-            except (EOFError, OSError, MemoryError):
+            except EOFError, OSError, MemoryError:
                 self._end()
                 raise QuestionError(
                     "The query was stopped: it ran out of memory, or its process "
@@ -109,7 +109,7 @@ class SqlWorker:
         channel.recv()
         return channel
 
-    def _end_when_idle(self, process: "subprocess.Popen[bytes]") -> None:
+    def _end_when_idle(self, process: subprocess.Popen[bytes]) -> None:
         while process.returncode is None:
             time.sleep(self._idle_seconds / 4)
             with self._turn:

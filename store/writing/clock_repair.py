@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from duckdb import DuckDBPyConnection
 
-from store.ingest.feed_state import Feed
+from store.ingest.feed_state import FeedRecord
 
 # A smaller error is outlived soon enough, and may as well be the clock's now.
 _FAR = timedelta(days=1)
@@ -29,7 +29,7 @@ def redate_future_polls(connection: DuckDBPyConnection, now: datetime) -> None:
     ).fetchall():
         connection.execute(f"UPDATE internal.{table} SET {column} = {column} - ? WHERE {column} > ?", [error, future])
     for (controller,) in connection.execute("SELECT controller FROM internal.controller").fetchall():
-        feeds = list(Feed.load(connection, controller).values())
+        feeds = list(FeedRecord.load(connection, controller).values())
         for feed in feeds:
             feed.memory.move_back(future, error)
-        Feed.save(connection, controller, feeds)
+        FeedRecord.save(connection, controller, feeds)

@@ -174,7 +174,7 @@ def _scrub_notification_state(connection: DuckDBPyConnection, layout: Layout, te
         ).fetchall()
         try:
             scrubbed = texts.notification_state(path.read_text(encoding="utf-8"), [name for (name,) in names])
-        except (ValueError, TypeError, AttributeError, SyntaxError):
+        except ValueError, TypeError, AttributeError, SyntaxError:
             # Notifications cannot read a damaged file either, and start from a new baseline without it.
             path.unlink()
             continue

@@ -104,7 +104,7 @@ class StoredTexts:
 def _is_json(text: str) -> bool:
     try:
         return text.startswith(("[", "{")) and json.loads(text) is not None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 

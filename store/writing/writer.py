@@ -19,7 +19,7 @@ from store.catalogue import SITE
 from store.errors import StoreError, is_damage
 from store.folders import sync_folder, write_through
 from store.ingest import controller_identity as recognition
-from store.ingest.batch import Batch, Fields, Recollection
+from store.ingest.batch import Batch, Fields, PollState
 from store.ingest.batch_writer import Ingest, Outcome
 from store.kinds import KINDS
 from store.kinds.base import Entity
@@ -76,7 +76,7 @@ class Writer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def recall(self, controller: str) -> Recollection:
+    def recall(self, controller: str) -> PollState:
         with self._in_turn():
             connection = self._connection()
             sites = connection.execute(
@@ -93,7 +93,7 @@ class Writer:
         by_feed = {
             name: {feed[:2]: feed[column] for feed in feeds if feed[column]} for column, name in enumerate(names, 2)
         }
-        return Recollection([key for (key,) in sites], **by_feed, stored=partial(self._stored_fields, controller))
+        return PollState([key for (key,) in sites], **by_feed, stored=partial(self._stored_fields, controller))
 
     def _stored_fields(self, controller: str, kind: str) -> dict[str, Fields]:
         query = "SELECT key, fields FROM internal.entity WHERE controller = ? AND kind = ? ORDER BY entity_id"

@@ -20,8 +20,8 @@ from store.ingest.controller_identity import AnotherControllerError, SecondEntry
 from store.ingest.controller_ids import marks_in
 from store.layout import Layout
 from store.reading.reader import Reader
-from store.reading.snapshot import Feed
-from yesternet.cli_context import Places
+from store.reading.snapshot import FeedStatus
+from yesternet.cli_context import CliContext
 
 _MARKS = {
     "ok": ("readable", "green"),
@@ -33,7 +33,7 @@ _MARKS = {
 }
 
 
-def check(places: Places, names: tuple[str, ...], *, evict: bool) -> bool:
+def check(places: CliContext, names: tuple[str, ...], *, evict: bool) -> bool:
     """Whether nothing failed."""
     controllers = places.controllers
     try:
@@ -61,7 +61,7 @@ def check(places: Places, names: tuple[str, ...], *, evict: bool) -> bool:
     return all(verdicts)
 
 
-def _contact(places: Places, name: str, contacted: dict[str, Batch]) -> bool:
+def _contact(places: CliContext, name: str, contacted: dict[str, Batch]) -> bool:
     """Poll a controller, print how that went and add the poll to `contacted`. Return whether nothing failed."""
     settings = places.controllers[name]
 
@@ -91,7 +91,7 @@ def _contact(places: Places, name: str, contacted: dict[str, Batch]) -> bool:
     return went_well
 
 
-def _check_identity(places: Places, batch: Batch, contacted: dict[str, Batch]) -> None:
+def _check_identity(places: CliContext, batch: Batch, contacted: dict[str, Batch]) -> None:
     """Raise what the collector would, if it would not store this poll."""
     stored = {}
     with contextlib.suppress(StoreError), Reader(places.store) as reader, reader.snapshot().cursor() as cursor:
@@ -122,13 +122,13 @@ def print_outcomes(product: str, outcomes: Iterable[tuple[str, str, str | None]]
     return not (groups and is_blind) and all(status != "failed" for status, _ in groups)
 
 
-def _stored_feeds(places: Places, controller: str) -> list[Feed]:
+def _stored_feeds(places: CliContext, controller: str) -> list[FeedStatus]:
     with contextlib.suppress(StoreError), Reader(places.store) as reader:
         return [feed for feed in reader.snapshot().feeds if feed.controller == controller and not feed.retired_at]
     return []
 
 
-def _is_being_collected(places: Places, feeds: list[Feed]) -> bool:
+def _is_being_collected(places: CliContext, feeds: list[FeedStatus]) -> bool:
     try:
         return Layout(places.store).has_collector()
     except PermissionError:

@@ -16,7 +16,7 @@ from store.errors import StoreError
 from store.layout import Layout
 from store.writing.retention import Retention
 from store.writing.writer import Writer
-from yesternet.cli_context import Places
+from yesternet.cli_context import CliContext
 from yesternet.commands.questions import explaining_errors
 from yesternet.config_path import ConfigError
 from yesternet.notifications.destinations import notification_rounds
@@ -27,7 +27,7 @@ from yesternet.systemd import say_alive
 _LAST_ROUND_SECONDS = 120
 
 
-def collect(places: Places, log_level: str, *, once: bool) -> bool:
+def collect(places: CliContext, log_level: str, *, once: bool) -> bool:
     """Whether all went well."""
     wanted = places.config.store
     if os.path.exists(Layout(places.store).demo_marker):  # noqa: PTH110

@@ -15,7 +15,7 @@ from collector.base.clock import SystemClock
 from collector.base.settings import TYPES, ControllerSettings, SettingError
 from collector.probe import survey
 from collector.transport.certificates import fingerprint_of, is_trusted
-from yesternet.cli_context import Places
+from yesternet.cli_context import CliContext
 from yesternet.commands.check import print_outcomes
 from yesternet.config import Config, check_document, parse_config, read_config
 from yesternet.config_path import ConfigError, find_config
@@ -44,7 +44,7 @@ class Answers:
     group: str | None
 
 
-def init(places: Places, answers: Answers) -> None:
+def init(places: CliContext, answers: Answers) -> None:
     path = _config_path(places)
     before = read_config(path) if path.exists() else _NEW_FILE
     known = parse_config(before, path).controllers
@@ -84,7 +84,7 @@ def init(places: Places, answers: Answers) -> None:
     click.echo(_next_steps(path, secret_path, config))
 
 
-def _config_path(places: Places) -> Path:
+def _config_path(places: CliContext) -> Path:
     try:
         return find_config(places.given_config)
     except ConfigError:

@@ -13,7 +13,7 @@ from analysis.questions.configuration import configuration
 from analysis.text.phrases import choose, unknown
 from store.folders import close_new_files_to_others
 from store.layout import Layout
-from yesternet.cli_context import Places, installed
+from yesternet.cli_context import CliContext, installed
 from yesternet.commands.questions import explaining_errors, reading
 from yesternet.examples import examples_of
 
@@ -23,7 +23,7 @@ _DESTINATION = click.Path(path_type=Path)
 @click.command(epilog=examples_of("backup"))
 @click.argument("destination", metavar="DEST", type=_DESTINATION)
 @click.pass_obj
-def backup(places: Places, destination: Path) -> None:
+def backup(places: CliContext, destination: Path) -> None:
     """Copy the store, even while it is collected, to a new folder that works as store.path."""
     from store.writing.backup import back_up
 
@@ -41,7 +41,9 @@ def backup(places: Places, destination: Path) -> None:
 @click.option("--at", default="", help="For json: a past time.")
 @click.option("--controller", default="", help="Only this one.")
 @click.pass_obj
-def export(places: Places, bare: Path | None, output: Path | None, file_format: str, at: str, controller: str) -> None:
+def export(
+    places: CliContext, bare: Path | None, output: Path | None, file_format: str, at: str, controller: str
+) -> None:
     """Write the configuration as JSON, or everything as Parquet or CSV.
 
     JSON goes to the new file DEST, or to standard output. Parquet and CSV go to the new folder DEST, a file for
@@ -72,7 +74,7 @@ def export(places: Places, bare: Path | None, output: Path | None, file_format: 
 def _controllers_in(store: Path) -> list[str]:
     """This also finds out whether the store can be read, and lets go of it again."""
     with reading(store) as new_context:
-        return list(new_context().snapshot.products)
+        return list(new_context().snapshot.controller_types)
 
 
 def _write_json(answer: Answer, destination: Path | None) -> None:
@@ -91,7 +93,7 @@ def _write_json(answer: Answer, destination: Path | None) -> None:
 @click.command(epilog=examples_of("shell"), context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 @click.pass_obj
-def shell(places: Places, arguments: tuple[str, ...]) -> None:
+def shell(places: CliContext, arguments: tuple[str, ...]) -> None:
     """Open the store, read-only, in DuckDB's own command line. Further arguments go to it."""
     with explaining_errors():
         _controllers_in(places.store)
@@ -109,7 +111,7 @@ def shell(places: Places, arguments: tuple[str, ...]) -> None:
 @click.argument("controller")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.pass_obj
-def forget(places: Places, controller: str, yes: bool) -> None:
+def forget(places: CliContext, controller: str, yes: bool) -> None:
     """Delete all of one controller's history, for good. The collector must be stopped."""
     from collector.base.logs import configure_logging
     from store.writing.writer import Writer

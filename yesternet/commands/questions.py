@@ -14,10 +14,11 @@ import click
 from analysis.answers.cells import printable
 from analysis.answers.question import Argument, Context, Question
 from analysis.questions.suggestions import suggestions
+from analysis.vendors import find_vendor
 from store.errors import BadArgumentError, QuestionError, StoreError
 from store.reading.reader import Reader
 from store.reading.sql_worker import SqlWorker
-from yesternet.cli_context import Places
+from yesternet.cli_context import CliContext
 from yesternet.examples import format_examples
 from yesternet.output import FORMATS, print_answer
 
@@ -27,7 +28,7 @@ _ROWS_IN_A_TABLE = 100
 @contextlib.contextmanager
 def reading(store: Path) -> Iterator[Callable[[], Context]]:
     with Reader(store) as reader, SqlWorker(store) as sql_worker:
-        yield lambda: Context(reader, sql_worker, datetime.now(UTC))
+        yield lambda: Context(reader, sql_worker, datetime.now(UTC), find_vendor)
 
 
 @contextlib.contextmanager
@@ -58,7 +59,7 @@ def command_for(question: Question) -> click.Command:
     subject = question.arguments[0]
 
     @click.pass_obj
-    def run(places: Places, /, output_format: str, bare: str | None, **arguments: Any) -> None:
+    def run(places: CliContext, /, output_format: str, bare: str | None, **arguments: Any) -> None:
         if bare is not None and arguments[subject.name] is not None:
             raise click.UsageError(f"Give {subject.name} once: either bare or as --{subject.name}.")
         arguments[subject.name] = arguments[subject.name] if bare is None else bare
@@ -98,7 +99,7 @@ def _option(argument: Argument) -> click.Option:
 def _complete(argument: str, context: click.Context, _: click.Parameter, typed: str) -> list[str]:
     given = context.find_root().params
     try:
-        with reading(Places(given.get("config"), given.get("store")).store) as new_context:
+        with reading(CliContext(given.get("config"), given.get("store")).store) as new_context:
             return suggestions(new_context(), argument, typed)
     except click.ClickException:
         return []

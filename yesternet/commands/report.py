@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from store.folders import close_new_files_to_others
-from yesternet.cli_context import Places
+from yesternet.cli_context import CliContext
 from yesternet.commands.questions import explaining_errors, reading
 from yesternet.examples import examples_of
 
@@ -32,7 +32,7 @@ def _not_blank(context: click.Context, option: click.Parameter, value: str | Non
     help="A new file, an earlier report, or - for standard output.",
 )
 @click.pass_obj
-def report(places: Places, /, output: Path, **arguments: str) -> None:
+def report(places: CliContext, /, output: Path, **arguments: str) -> None:
     """Write one HTML page to forward: changes with who, findings, blind spots, topology, traffic and capacity."""
     write_report(places.store, Path(os.path.expanduser(output)), **arguments)
     if str(output) != "-":

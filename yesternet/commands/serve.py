@@ -11,7 +11,7 @@ from analysis.questions import QUESTIONS
 from analysis.text.phrases import choose
 from mcp_server.server import build_server
 from store.errors import BadArgumentError
-from yesternet.cli_context import Places
+from yesternet.cli_context import CliContext
 from yesternet.commands.questions import reading
 from yesternet.config_path import ConfigError
 from yesternet.systemd import say_alive
@@ -21,7 +21,7 @@ _HOST, _PORT = "127.0.0.1", 8765
 
 
 def serve(
-    places: Places,
+    places: CliContext,
     *,
     http: bool,
     host: str | None,

@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from analysis.answers.question import Context, Row
-from analysis.query.network_state import Item, Moment
-from analysis.query.selection import among
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import in_
 from yesternet.notifications.state import Arrival
 
 # A controller can learn a host name some polls after the client joins.
@@ -21,7 +21,7 @@ _OTHERS_CALLED = """
 
 def tell_apart(context: Context, arrivals: list[Arrival]) -> tuple[list[Row], list[Arrival]]:
     """The strangers, and those that cannot be told yet. A made-up MAC is a stranger if its host name is new."""
-    stored = Moment(context, None).some(["client"], among("key", {arrival.key for arrival in arrivals}))
+    stored = NetworkState(context, None).select(["client"], in_("key", {arrival.key for arrival in arrivals}))
     clients = {(client.controller, client.site, client.key): client for client in stored}
     strangers, nameless = [], []
     for arrival in arrivals:
@@ -34,6 +34,6 @@ def tell_apart(context: Context, arrivals: list[Arrival]) -> tuple[list[Row], li
     return strangers, nameless
 
 
-def _was_here(context: Context, client: Item) -> bool:
+def _was_here(context: Context, client: EntityVersion) -> bool:
     identity = [client.controller, client.site, client.entity_id, client["hostname"].lower()]
     return bool(context.snapshot.rows(_OTHERS_CALLED, identity))

@@ -5,13 +5,13 @@ import click
 from analysis.text.phrases import choose
 from collector.base.settings import SettingError
 from store.errors import BadArgumentError
-from yesternet.cli_context import Places
+from yesternet.cli_context import CliContext
 from yesternet.config_path import ConfigError
 from yesternet.notifications.message import Message
-from yesternet.notifications.notifier import Round
+from yesternet.notifications.notifier import NotificationJob
 
 
-def notification_rounds(places: Places, log_level: str) -> list[Round]:
+def notification_rounds(places: CliContext, log_level: str) -> list[NotificationJob]:
     rounds = []
     for name, settings in places.config.notifications.items():
         with places.blaming(f"notifications.{name}"):
@@ -21,7 +21,7 @@ def notification_rounds(places: Places, log_level: str) -> list[Round]:
                 raise SettingError("controllers", f"choose from: {', '.join(places.controllers)}") from None
             url = settings.secret_url()
         rounds.append(
-            Round(
+            NotificationJob(
                 name=name,
                 url=url,
                 topics=settings.topics,
@@ -34,7 +34,7 @@ def notification_rounds(places: Places, log_level: str) -> list[Round]:
     return rounds
 
 
-def send_tests(places: Places) -> bool:
+def send_tests(places: CliContext) -> bool:
     """Whether every destination took its message."""
     # Slow to import, and a collector with no destination does not need it.
     from yesternet.notifications.delivery import deliver

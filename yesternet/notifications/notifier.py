@@ -18,7 +18,7 @@ log = structlog.get_logger()
 _LAST_MESSAGE_SECONDS = 45
 
 
-class Round(BaseModel):
+class NotificationJob(BaseModel):
     """It is passed on standard input, where other users cannot see the URL."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
@@ -33,7 +33,7 @@ class Round(BaseModel):
 
 
 class Notifier:
-    def __init__(self, rounds: list[Round]) -> None:
+    def __init__(self, rounds: list[NotificationJob]) -> None:
         self._rounds = rounds
         self._running: dict[str, subprocess.Popen[bytes]] = {}
 
@@ -64,7 +64,7 @@ class Notifier:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(max(deadline - time.monotonic(), 0))
 
-    def _start(self, job: Round) -> None:
+    def _start(self, job: NotificationJob) -> None:
         # -P: a collector.py in the working folder must not shadow the package.
         command = [sys.executable, "-P", "-m", "yesternet.notifications.sending"]
         process = self._running[job.name] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)

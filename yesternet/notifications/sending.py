@@ -15,6 +15,7 @@ from threading import Event
 import structlog
 
 from analysis.answers.question import Context
+from analysis.vendors import find_vendor
 from collector.base.logs import configure_logging, describe_crash
 from store.errors import QuestionError, StoreError
 from store.layout import Layout
@@ -23,7 +24,7 @@ from store.reading.sql_worker import SqlWorker
 from yesternet.garbage_collection import collect_garbage_rarely
 from yesternet.notifications.delivery import deliver
 from yesternet.notifications.message import Message
-from yesternet.notifications.notifier import Round
+from yesternet.notifications.notifier import NotificationJob
 from yesternet.notifications.state import Told
 from yesternet.notifications.topics import News
 
@@ -32,9 +33,11 @@ log = structlog.get_logger()
 _LONGEST_ROUND_SECONDS = 600
 
 
-def tell(context: Context, job: Round, send: Callable[[Message], bool], stopping: Event | None = None) -> None:
+def tell(
+    context: Context, job: NotificationJob, send: Callable[[Message], bool], stopping: Event | None = None
+) -> None:
     path = Layout(job.folder).told(job.name)
-    if not (stored := tuple(name for name in job.controllers if name in context.snapshot.products)):
+    if not (stored := tuple(name for name in job.controllers if name in context.snapshot.controller_types)):
         return
     context = replace(context, confined_to=stored)
     saved = Told.load(path)
@@ -67,7 +70,7 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     signal.alarm(_LONGEST_ROUND_SECONDS)
-    job = Round.model_validate_json(sys.stdin.read())
+    job = NotificationJob.model_validate_json(sys.stdin.read())
     configure_logging(job.log_level)
     collect_garbage_rarely()
     structlog.contextvars.bind_contextvars(notification=job.name)
@@ -77,7 +80,12 @@ def main() -> None:
         with lock_path.open("w") as lock, Reader(job.folder) as reader:
             # The round of a collector that was killed may still be running.
             fcntl.flock(lock, fcntl.LOCK_EX)
-            tell(Context(reader, SqlWorker(job.folder), datetime.now(UTC)), job, partial(deliver, job.url), stopping)
+            tell(
+                Context(reader, SqlWorker(job.folder), datetime.now(UTC), find_vendor),
+                job,
+                partial(deliver, job.url),
+                stopping,
+            )
     except (StoreError, OSError) as error:
         log.error("notifications not sent", error=str(error))
     except Exception as error:

@@ -36,7 +36,7 @@ class Told(BaseModel):
         """With nothing to go on, the present becomes the baseline."""
         try:
             return cls.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             return cls()
 
     def only_of(self, topics: Collection[str]) -> Self:

@@ -14,7 +14,7 @@ from analysis.questions import QUESTIONS
 from analysis.questions.what_changed import changes_to_tell
 from analysis.text.phrases import counted, listed
 from analysis.text.times import format_time
-from store.reading.snapshot import Feed
+from store.reading.snapshot import FeedStatus
 from yesternet.notifications.arrivals import tell_apart
 from yesternet.notifications.message import Message, at_most, compose
 from yesternet.notifications.settings import Topic
@@ -160,7 +160,7 @@ class News:
         return ",".join(self.context.confined_to)
 
     @cached_property
-    def _feeds(self) -> list[Feed]:
+    def _feeds(self) -> list[FeedStatus]:
         retired = self.context.snapshot.retired
         return [feed for feed in select(self.context, self._controllers).feeds if feed.controller not in retired]
 

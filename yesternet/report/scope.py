@@ -38,11 +38,13 @@ class Scope:
         given = {"controller": self.controller, "site": self.site} | arguments
         return QUESTIONS[question].ask_or_explain(self.context, given)
 
-    def with_parents(self) -> list["Scope"]:
+    def with_parents(self) -> list[Scope]:
         """An FMC's domain inherits rules and objects from those above it, so their edits and findings are its own."""
         snapshot, scopes = self.context.snapshot, [self]
         for controller, site in {feed[:2] for feed in self.selection.feeds} if self.site else ():
-            path = snapshot.site_names.get((controller, site), "") if snapshot.products[controller] == "fmc" else ""
+            path = (
+                snapshot.site_names.get((controller, site), "") if self.context.vendor(controller).sites_inherit else ""
+            )
             scopes += [
                 replace(self, controller=controller, site=key)
                 for (owner, key), name in snapshot.site_names.items()

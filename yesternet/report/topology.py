@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from analysis.answers.question import Row
-from analysis.query.network_state import Moment
-from analysis.query.selection import Sql
+from analysis.query.network_state import NetworkState
+from analysis.query.sql import Sql
 from yesternet.report.scope import Scope
 
 _MOST_DEVICES = 1500
@@ -42,7 +42,7 @@ def topology_of(scope: Scope, changes: list[Row]) -> Topology:
     sites = defaultdict(list)
     for device in scope.at_end("inventory", kind="device").rows:
         sites[device["controller"], device["site"]].append(device)
-    moment = Moment(scope.context, scope.window.end)
+    moment = NetworkState(scope.context, scope.window.end)
     clients = Counter(moment.view("client", "controller, site, connected_to_key", Sql("online")))
     changed = {(row["controller"], row["site"], row["key"]) for row in changes if row["kind"] == "device"}
     pictures = [

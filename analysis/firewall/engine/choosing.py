@@ -3,7 +3,7 @@
 from analysis.answers.question import Context
 from analysis.firewall.engine.endpoints import Endpoint
 from analysis.firewall.engine.flow import Firewall
-from analysis.firewall.engine.spans import without
+from analysis.firewall.engine.spans import subtract
 from analysis.firewall.engine.traffic import IPV6
 from analysis.text.phrases import unknown
 from store.errors import BadArgumentError
@@ -32,9 +32,7 @@ def firewalls_meant(known: list[Firewall], name: str, ends: list[Endpoint], cont
     def nearness(one: Firewall) -> tuple[int, int]:
         near = sum(not end.is_open and one.is_near(end.addresses) for end in ends)
         # A site that an end was named in comes before a site that only has such addresses.
-        return (named_in(one) == most_named or context.snapshot.products[one.controller] == "fmc"), 3 * near + named_in(
-            one
-        )
+        return (named_in(one) == most_named or context.vendor(one.controller).sites_inherit), 3 * near + named_in(one)
 
     scores = list(map(nearness, known))
     best = [one for one, score in zip(known, scores, strict=True) if score == max(scores)]
@@ -43,13 +41,13 @@ def firewalls_meant(known: list[Firewall], name: str, ends: list[Endpoint], cont
 
 def _for_an_ipv6_object(tied: list[Firewall], ends: list[Endpoint]) -> list[Firewall]:
     """Where an end is an object with only IPv6 addresses, return the firewalls of its controller that have IPv6."""
-    owners = {item.controller for end in ends if not without(end.addresses, IPV6) for item in end.items}
+    owners = {item.controller for end in ends if not subtract(end.addresses, IPV6) for item in end.items}
     return [one for one in tied if one.controller in owners and one.is_near(IPV6)]
 
 
 def _is_same_network(context: Context, firewall: Firewall, end: Endpoint) -> bool:
     """Whether an end that was given by name has that address as this firewall sees it."""
-    groups, products = context.snapshot.address_groups, context.snapshot.products
+    groups, products = context.snapshot.address_groups, context.snapshot.controller_types
     items = [item for item in end.items if groups[item.controller] == groups[firewall.controller]]
     if end.items and not items:
         return False

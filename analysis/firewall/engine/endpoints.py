@@ -7,8 +7,9 @@ from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.spans import Spans
 from analysis.firewall.engine.traffic import ANYWHERE, INTERNET, addresses_of, all_addresses, describe_addresses
 from analysis.query.lookup import all_called
-from analysis.query.network_state import Item, Moment
-from analysis.query.selection import Selection, Sql, among
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.selection import Selection
+from analysis.query.sql import Sql, in_
 from analysis.text.phrases import listed
 from store.addresses import parse_ip
 from store.errors import BadArgumentError
@@ -23,12 +24,12 @@ class Endpoint(NamedTuple):
     addresses: Spans
     shown: str
     # What it was named by.
-    items: list[Item]
+    items: list[EntityVersion]
     # True for the internet and for any, which take their IP version from the other end.
     is_open: bool = False
 
 
-def endpoint(moment: Moment, selection: Selection, argument: str, text: str) -> Endpoint:
+def endpoint(state: NetworkState, selection: Selection, argument: str, text: str) -> Endpoint:
     if addresses := addresses_of(text):
         return Endpoint(addresses, parse_ip(text) or text, [])
     if text.lower() in _OUTSIDE:
@@ -41,14 +42,14 @@ def endpoint(moment: Moment, selection: Selection, argument: str, text: str) -> 
             "a port goes in port."
         )
     if vlan := _VLAN.fullmatch(text):
-        items = moment.some(["network"], selection.where.also("(fields->>'vlan') = ?", vlan[1]))
+        items = state.select(["network"], selection.where.and_("(fields->>'vlan') = ?", vlan[1]))
     else:
-        named = Selection(selection.where.among("kind", _KINDS), selection.feed_where, selection.feeds)
-        ids = [thing.entity_id for thing in all_called(moment.context, named, text, moment.at)]
-        items = moment.some(_KINDS, among("entity_id", ids))
-    meanings: dict[Spans, list[Item]] = {}
+        named = Selection(selection.where.and_in("kind", _KINDS), selection.feed_where, selection.feeds)
+        ids = [thing.entity_id for thing in all_called(state.context, named, text, state.at)]
+        items = state.select(_KINDS, in_("entity_id", ids))
+    meanings: dict[Spans, list[EntityVersion]] = {}
     for item in items:
-        if addresses := _addresses(moment, item):
+        if addresses := _addresses(state, item):
             meanings.setdefault(addresses, []).append(item)
     if not meanings:
         raise BadArgumentError(
@@ -65,18 +66,18 @@ def endpoint(moment: Moment, selection: Selection, argument: str, text: str) -> 
     return Endpoint(addresses, f"{items[0].name} ({last}{describe_addresses(addresses)})", items)
 
 
-def _addresses(moment: Moment, item: Item) -> Spans:
+def _addresses(state: NetworkState, item: EntityVersion) -> Spans:
     if item.kind == "network":
         return all_addresses([item["subnet"], item["ipv6_subnet"]])
     if item.kind == "address_object":
-        bounds = Objects(moment, item.controller, None).addresses([item.key])
+        bounds = Objects(state, item.controller, None).addresses([item.key])
         return () if bounds.doubts else bounds.certain
     if item.kind == "container":
-        own = moment.view(
+        own = state.view(
             "address_holder",
             "ip",
             Sql("controller = ? AND kind = 'container' AND key = ?", [item.controller, item.key]),
         )
-        servers = moment.some(["device"], Sql("controller = ?", [item.controller]))
+        servers = state.select(["device"], Sql("controller = ?", [item.controller]))
         return all_addresses([ip for (ip,) in own] or [server["ip"] for server in servers])
     return all_addresses([item["ip"] or item["fixed_ip"]])

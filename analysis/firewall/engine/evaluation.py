@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from analysis.firewall.engine.traffic import ALL_TRAFFIC, Traffic
-from analysis.query.network_state import Item
+from analysis.query.network_state import EntityVersion
 
 # "pass" leaves this list for the next; "monitor" logs and goes on; "unknown" may end either way.
 Effect = Literal["allow", "block", "pass", "monitor", "unknown"]
@@ -25,7 +25,7 @@ class Rule:
     policy: str | None = None
     position: int | None = None
     # None for what a firewall does without a rule to show for it.
-    item: Item | None = None
+    item: EntityVersion | None = None
 
     @property
     def identity(self) -> tuple[str, str | None, int | None]:
@@ -55,7 +55,7 @@ class Judgement:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_all(cls, parts: list["Judgement"]) -> "Judgement":
+    def of_all(cls, parts: list[Judgement]) -> Judgement:
         """Return the judgement of several flows taken together."""
         return cls(
             matches=[match for part in parts for match in part.matches],
@@ -92,16 +92,16 @@ def evaluate(flow: Traffic, lists: list[list[Rule]]) -> list[Match]:
     for rules in lists:
         passed: list[Traffic] = []
         for rule in rules:
-            if not (left and rule.possible and flow.meeting(rule.possible)):
+            if not (left and rule.possible and flow.intersect(rule.possible)):
                 continue
-            if not (seen := [part for piece in left if (part := piece.meeting(rule.possible))]):
+            if not (seen := [part for piece in left if (part := piece.intersect(rule.possible))]):
                 continue
             certain = rule.certain
-            matches.append(Match(rule, any(certain and piece.meeting(certain) for piece in seen), flow))
+            matches.append(Match(rule, any(certain and piece.intersect(certain) for piece in seen), flow))
             if rule.effect == "pass":
                 passed += seen
             if certain and rule.effect != "monitor":
-                rest = [part for piece in left for part in piece.without(certain)]
+                rest = [part for piece in left for part in piece.subtract(certain)]
                 left = rest if len(rest) <= _MOST_PIECES else left
         left += passed
     if left:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from analysis.answers.question import Context, Row
 from analysis.firewall.engine.evaluation import Judgement, Match, Rule, distinct
-from analysis.firewall.engine.spans import Spans, common, union
+from analysis.firewall.engine.spans import Spans, intersect, union
 from analysis.firewall.engine.traffic import (
     WITH_PORTS,
     Traffic,
@@ -52,7 +52,7 @@ def _named(rule: Rule) -> str:
 
 def _narrower(match: Match) -> dict[str, Spans]:
     """The parts of the flow of which the rule takes only some, with what it takes."""
-    taken = match.flow.meeting(match.rule.possible or Traffic()) or match.flow
+    taken = match.flow.intersect(match.rule.possible or Traffic()) or match.flow
     return {name: getattr(taken, name) for name in _ARGUMENTS if getattr(taken, name) != getattr(match.flow, name)}
 
 
@@ -100,5 +100,5 @@ def _describe(part: str, spans: Spans) -> str:
     if part in ("source", "destination"):
         return f"{'from' if part == 'source' else 'to'} {describe_addresses(spans)}"
     return "from port " * (part == "source_port") + describe_services(
-        common(spans, WITH_PORTS) if part == "source_port" else spans
+        intersect(spans, WITH_PORTS) if part == "source_port" else spans
     )

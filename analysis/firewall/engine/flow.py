@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from analysis.firewall.engine.evaluation import Judgement
-from analysis.firewall.engine.spans import Spans, common, without
+from analysis.firewall.engine.spans import Spans, intersect, subtract
 from analysis.firewall.engine.traffic import (
     ANY_SERVICE,
     INTERNET,
@@ -36,18 +36,18 @@ class Flow(NamedTuple):
     def may_be_inbound(self) -> bool:
         """Whether a forward or a NAT rule could be meant."""
         return not is_the_internet(self.destination) and all(
-            common(end, INTERNET) for end in (self.source, self.destination)
+            intersect(end, INTERNET) for end in (self.source, self.destination)
         )
 
     def parts(self) -> Iterator[Traffic]:
         """Its first packets, in sets that mix no address families and no protocols with ports."""
         for family in (IPV4, IPV6):
-            for protocols in (whole(TCP), whole(UDP), without(ANY_SERVICE, WITH_PORTS)):
+            for protocols in (whole(TCP), whole(UDP), subtract(ANY_SERVICE, WITH_PORTS)):
                 part = Traffic(
-                    source=common(self.source, family),
-                    destination=common(self.destination, family),
-                    source_port=common(self.source_port, protocols),
-                    service=common(self.service, protocols),
+                    source=intersect(self.source, family),
+                    destination=intersect(self.destination, family),
+                    source_port=intersect(self.source_port, protocols),
+                    service=intersect(self.service, protocols),
                     state=NEW,
                 )
                 if all(part):
@@ -65,11 +65,11 @@ class Firewall(Protocol):
         """Whether it has a network or a route, other than the default one, for any of them."""
         ...
 
-    def as_way_in(self, opening: "Opening") -> "Opening | None":
+    def as_way_in(self, opening: Opening) -> Opening | None:
         """With its addresses as this firewall has them. None unless this one applies it towards the internet."""
         ...
 
-    def routed_ways(self) -> Iterable["Opening"]:
+    def routed_ways(self) -> Iterable[Opening]:
         """Rules that let the internet reach public addresses behind it."""
         ...
 

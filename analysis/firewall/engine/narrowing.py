@@ -1,10 +1,10 @@
 """Rules out, in SQL, the rules whose addresses lie apart from a flow's. Python then judges the few that are left."""
 
-from analysis.firewall.engine.spans import Spans, common
+from analysis.firewall.engine.spans import Spans, intersect
 from analysis.firewall.engine.traffic import IPV4, IPV6, V6_START
-from analysis.query.entities import versions
-from analysis.query.network_state import Moment
-from analysis.query.selection import Sql
+from analysis.query.entities import versions_at
+from analysis.query.network_state import NetworkState
+from analysis.query.sql import Sql
 
 _MOST_RUNS = 20
 _LITERAL = r"regexp_full_match(member, '[0-9.]+([/-][0-9.]+)?|[0-9a-f]*:[0-9a-f:.]*([/-][0-9a-f:.]+)?')"
@@ -39,13 +39,13 @@ WITH RECURSIVE object AS MATERIALIZED (
 SELECT entity_id FROM kept GROUP BY 1 HAVING min(side) < max(side)"""
 
 
-def rules_near(moment: Moment, controller: str, source: Spans, destination: Spans) -> list[int]:
+def rules_near(state: NetworkState, controller: str, source: Spans, destination: Spans) -> list[int]:
     """For rules that neither invert nor mirror their addresses."""
-    objects = versions(Sql("controller = ? AND kind = 'address_object'", [controller]), moment.at)
-    rules = versions(Sql("controller = ? AND kind = 'firewall_rule'", [controller]), moment.at)
-    overridden = [override["object"] for override in moment.all("override")]
+    objects = versions_at(Sql("controller = ? AND kind = 'address_object'", [controller]), state.at)
+    rules = versions_at(Sql("controller = ? AND kind = 'firewall_rule'", [controller]), state.at)
+    overridden = [override["object"] for override in state.all("override")]
     is_overridden = "key IN ?" if overridden else "false"
-    if not moment.was_read_whole(controller, "override"):
+    if not state.was_read_whole(controller, "override"):
         is_overridden += """ OR contains(attributes, '"overridable":true')"""
     query = _QUERY.format(
         objects=objects.text,
@@ -58,12 +58,12 @@ def rules_near(moment: Moment, controller: str, source: Spans, destination: Span
         own_destination=_touches(destination, "s.field = 'destinations' AND "),
     )
     parameters = [*([overridden] if overridden else []), *objects.parameters, *rules.parameters]
-    return [entity_id for (entity_id,) in moment.context.snapshot.rows(query, parameters)]
+    return [entity_id for (entity_id,) in state.context.snapshot.rows(query, parameters)]
 
 
 def _touches(addresses: Spans, condition: str = "") -> str:
     tests = []
-    for family, spans, start in ((4, common(addresses, IPV4), 0), (6, common(addresses, IPV6), V6_START)):
+    for family, spans, start in ((4, intersect(addresses, IPV4), 0), (6, intersect(addresses, IPV6), V6_START)):
         for low, high in spans if len(spans) <= _MOST_RUNS else [(spans[0][0], spans[-1][1])]:
             tests.append(f"s.family = {family} AND s.low <= '{high - start:d}' AND s.high >= '{low - start:d}'")
     return f"len(list_filter(spans, lambda s: {condition}({' OR '.join(tests) or 'false'}))) > 0"

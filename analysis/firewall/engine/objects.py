@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from analysis.firewall.engine.spans import NOTHING, Spans, common, union, without
+from analysis.firewall.engine.spans import NOTHING, Spans, intersect, subtract, union
 from analysis.firewall.engine.traffic import (
     ANY_SERVICE,
     ANYWHERE,
@@ -16,8 +16,8 @@ from analysis.firewall.engine.traffic import (
     all_addresses,
     services_of,
 )
-from analysis.query.network_state import Item, Moment
-from analysis.query.selection import Sql
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import Sql
 from store.addresses import parse_mac
 from store.catalogue import texts_of
 
@@ -32,13 +32,13 @@ class Bounds(NamedTuple):
     # What would settle the difference.
     doubts: tuple[str, ...] = ()
 
-    def meeting(self, other: "Bounds") -> "Bounds":
+    def intersect(self, other: Bounds) -> Bounds:
         return Bounds(
-            common(self.certain, other.certain), common(self.possible, other.possible), self.doubts + other.doubts
+            intersect(self.certain, other.certain), intersect(self.possible, other.possible), self.doubts + other.doubts
         )
 
-    def inverted(self, within: Spans) -> "Bounds":
-        return Bounds(without(within, self.possible), without(within, self.certain), self.doubts)
+    def inverted(self, within: Spans) -> Bounds:
+        return Bounds(subtract(within, self.possible), subtract(within, self.certain), self.doubts)
 
 
 def exactly(spans: Spans) -> Bounds:
@@ -60,26 +60,31 @@ class Objects:
     """
 
     def __init__(
-        self, moment: Moment, controller: str, targets: Sequence[str] | None, site: str = "", near: Spans = ANYWHERE
+        self,
+        state: NetworkState,
+        controller: str,
+        targets: Sequence[str] | None,
+        site: str = "",
+        near: Spans = ANYWHERE,
     ) -> None:
-        self._moment, self._targets, self._near = moment, targets, near
+        self._state, self._targets, self._near = state, targets, near
         # A client has one key in every site that it visits, while an FMC's domains share their objects.
         self._own = Sql("controller = ? AND ? IN ('', site)", [controller, site])
-        self._items: dict[str, Item | None] = {}
+        self._items: dict[str, EntityVersion | None] = {}
         self._resolved: dict[tuple[str, Spans], Bounds] = {}
         self._entered: set[str] = set()
-        self._overrides: dict[str, list[Item]] = defaultdict(list)
-        for override in moment.all("override"):
+        self._overrides: dict[str, list[EntityVersion]] = defaultdict(list)
+        for override in state.all("override"):
             if override.controller == controller:
                 self._overrides[override["object"]].append(override)
-        self._knows_clients = partial(moment.was_read_whole, controller, "client", site)
-        self._knows_overrides = moment.was_read_whole(controller, "override")
+        self._knows_clients = partial(state.was_read_whole, controller, "client", site)
+        self._knows_overrides = state.was_read_whole(controller, "override")
 
     def load(self, keys: Iterable[str]) -> None:
         """Ahead of their use, a level of nesting to a query."""
         wanted = set(keys)
         while wanted := {key for key in wanted if key not in self._items and _may_be_key(key)}:
-            found = self._moment.some(_KINDS, self._own.among("key", sorted(wanted)))
+            found = self._state.select(_KINDS, self._own.and_in("key", sorted(wanted)))
             self._items |= dict.fromkeys(wanted) | {item.key: item for item in found}
             holders = [*found, *(override for key in wanted for override in self._overrides.get(key, ()))]
             wanted = {key for holder in holders for key in texts_of(holder["members"])}
@@ -131,7 +136,9 @@ class Objects:
             details = [f"{protocol}/{detail}" for detail in details] or [f"{protocol}/"]
         return self._through(item, [*details, *texts_of(item["members"])], self._service, ANY_SERVICE)
 
-    def _through(self, item: Item, members: list[str], resolve: Callable[[str], Bounds], everything: Spans) -> Bounds:
+    def _through(
+        self, item: EntityVersion, members: list[str], resolve: Callable[[str], Bounds], everything: Spans
+    ) -> Bounds:
         if (known := self._resolved.get((item.key, everything))) is not None:
             return known
         if item.key in self._entered or len(self._entered) > _DEEPEST:

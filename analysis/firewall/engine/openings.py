@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from analysis.firewall.engine.flow import Flow
-from analysis.firewall.engine.spans import Spans, common, is_point
+from analysis.firewall.engine.spans import Spans, intersect, is_point
 from analysis.firewall.engine.traffic import ANY_SERVICE, all_addresses, protocols_in, protocols_of, services_of
-from analysis.query.network_state import Moment
-from analysis.query.selection import Sql
+from analysis.query.network_state import NetworkState
+from analysis.query.sql import Sql
 
 
 class Opening(NamedTuple):
@@ -40,15 +40,15 @@ class Opening(NamedTuple):
         if not (is_point(inside) and is_point(flow.destination)):
             return None
         outer, inner = self.public_service, self.inside_service
-        wanted = common(flow.service, outer)
+        wanted = intersect(flow.service, outer)
         # Lists and ranges are paired port by port, in an order that sets have lost.
-        service = wanted if outer == inner else common(inner, protocols_in(wanted))
+        service = wanted if outer == inner else intersect(inner, protocols_in(wanted))
         return flow._replace(destination=inside, service=service)
 
     def _service(self, ports: str | None) -> Spans:
         protocols = protocols_of(self.protocol) or ANY_SERVICE
-        return common(protocols, (services_of(ports) or ANY_SERVICE) if ports else ANY_SERVICE)
+        return intersect(protocols, (services_of(ports) or ANY_SERVICE) if ports else ANY_SERVICE)
 
 
-def openings(moment: Moment, where: Sql) -> list[Opening]:
-    return [Opening(*row) for row in moment.view("opening", ", ".join(Opening._fields), where)]
+def openings(state: NetworkState, where: Sql) -> list[Opening]:
+    return [Opening(*row) for row in state.view("opening", ", ".join(Opening._fields), where)]

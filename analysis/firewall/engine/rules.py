@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from analysis.firewall.engine.evaluation import Effect, Rule
 from analysis.firewall.engine.objects import Bounds, Objects, exactly
-from analysis.firewall.engine.spans import NOTHING, Spans, common, point, union, without
+from analysis.firewall.engine.spans import NOTHING, Spans, intersect, point, subtract, union
 from analysis.firewall.engine.traffic import (
     ANY_SERVICE,
     ANY_STATE,
@@ -20,9 +20,9 @@ from analysis.firewall.engine.traffic import (
     protocols_of,
     services_of,
 )
-from analysis.query.entities import held
-from analysis.query.network_state import Item, Moment
-from analysis.query.selection import Sql
+from analysis.query.entities import valid_at
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import Sql
 
 EFFECTS: dict[str, Effect] = {
     **dict.fromkeys(("allow", "trust", "fastpath", "network_discovery"), "allow"),
@@ -59,12 +59,12 @@ class Policy(NamedTuple):
     are_passive: list[bool]
 
 
-def policies(moment: Moment, where: Sql, kind: str = "firewall_rule") -> list[Policy]:
-    where = held(where.also("kind = ?", kind), moment.at, "p")
+def policies(state: NetworkState, where: Sql, kind: str = "firewall_rule") -> list[Policy]:
+    where = valid_at(where.and_("kind = ?", kind), state.at, "p")
     query = "SELECT controller, site, policy_key, policy, members, are_passive FROM internal.rule_order p"
     return [
         Policy(*row)
-        for row in moment.context.snapshot.rows(f"{query} WHERE {where.text} ORDER BY 1, 2, 4", where.parameters)
+        for row in state.context.snapshot.rows(f"{query} WHERE {where.text} ORDER BY 1, 2, 4", where.parameters)
     ]
 
 
@@ -84,7 +84,7 @@ class Zones:
         return union(self.one(member) for key in keys for member in (key, *self._interfaces.get(key, ())))
 
 
-def compile_policy(policy: Policy, items: Mapping[int, Item], objects: Objects, zones: Zones) -> list[Rule]:
+def compile_policy(policy: Policy, items: Mapping[int, EntityVersion], objects: Objects, zones: Zones) -> list[Rule]:
     """The enabled rules among `items`, in order."""
     placed = [(position, items[member]) for position, member in enumerate(policy.members, 1) if member in items]
     placed = [(position, item) for position, item in placed if item["enabled"] is not False]
@@ -97,13 +97,15 @@ def compile_policy(policy: Policy, items: Mapping[int, Item], objects: Objects, 
     return rules
 
 
-def _references(item: Item) -> Iterator[str]:
+def _references(item: EntityVersion) -> Iterator[str]:
     for side in _SIDES:
         yield from item[f"{side}s"] or ()
         yield from item[f"{side}_ports"] or ()
 
 
-def _matches(item: Item, objects: Objects, zones: Zones) -> tuple[Traffic | None, Traffic | None, tuple[str, ...]]:
+def _matches(
+    item: EntityVersion, objects: Objects, zones: Zones
+) -> tuple[Traffic | None, Traffic | None, tuple[str, ...]]:
     conditions = item["other_conditions"] or []
     icmp = _icmp_types(item) if "icmp_type" in conditions else None
     evaluated = _EVALUATED | {"icmp_type"} if icmp else _EVALUATED
@@ -115,8 +117,8 @@ def _matches(item: Item, objects: Objects, zones: Zones) -> tuple[Traffic | None
         protocols = ANY_SERVICE
         doubts.append(f"its protocol {item['protocol']}")
     elif "not_protocol" in conditions:
-        protocols = without(ANY_SERVICE, protocols)
-    protocols = common(protocols, icmp) if icmp else protocols
+        protocols = subtract(ANY_SERVICE, protocols)
+    protocols = intersect(protocols, icmp) if icmp else protocols
     if "tunnel" in conditions:
         protocols = TUNNELS
     states = _states(item) if "state" in conditions else ANY_STATE
@@ -129,7 +131,7 @@ def _matches(item: Item, objects: Objects, zones: Zones) -> tuple[Traffic | None
         places, ends = [union(places)] * 2, [exactly(union(end.possible for end in ends))] * 2
 
     def traffic(source: Spans, destination: Spans, source_port: Spans, service: Spans) -> Traffic | None:
-        return _traffic(places, (source, destination), source_port, common(service, protocols), states or ANY_STATE)
+        return _traffic(places, (source, destination), source_port, intersect(service, protocols), states or ANY_STATE)
 
     parts = [*ends, *ports]
     possible = traffic(*(part.possible for part in parts))
@@ -143,27 +145,27 @@ def _traffic(
 ) -> Traffic | None:
     """Without what no packet has and so nothing would cover, such as a TCP source port with a UDP service."""
     for family in (IPV4, IPV6):
-        if not all(common(end, family) for end in ends):
-            ends = without(ends[0], family), without(ends[1], family)
+        if not all(intersect(end, family) for end in ends):
+            ends = subtract(ends[0], family), subtract(ends[1], family)
     if source_port != ANY_SERVICE:
-        service = common(service, protocols_in(source_port))
-        source_port = common(source_port, protocols_in(service))
+        service = intersect(service, protocols_in(source_port))
+        source_port = intersect(source_port, protocols_in(service))
     return Traffic(zones[0], zones[1], *ends, source_port, service, states) if all(ends) and service else None
 
 
-def _addresses(item: Item, side: str, conditions: list[str], objects: Objects) -> Bounds:
+def _addresses(item: EntityVersion, side: str, conditions: list[str], objects: Objects) -> Bounds:
     members = item[f"{side}s"]
     bounds = objects.addresses(members, has_places="region" in conditions) if members else exactly(ANYWHERE)
     if members and f"not_{side}s" in conditions:
         bounds = bounds.inverted(ANYWHERE)
     if (dynamic := f"{side}DynamicObjects") in conditions:
         keys = item.texts(dynamic, "objects")
-        bounds = bounds.meeting(objects.addresses(keys or [dynamic]))
+        bounds = bounds.intersect(objects.addresses(keys or [dynamic]))
     family = _FAMILIES.get(item["ip_version"])
-    return bounds.meeting(exactly(family)) if family else bounds
+    return bounds.intersect(exactly(family)) if family else bounds
 
 
-def _ports(item: Item, side: str, conditions: list[str], objects: Objects) -> Bounds:
+def _ports(item: EntityVersion, side: str, conditions: list[str], objects: Objects) -> Bounds:
     if not (members := item[f"{side}_ports"]):
         return exactly(ANY_SERVICE)
     # A bare number is a port in a rule that has a protocol of its own, and otherwise a protocol's number.
@@ -173,7 +175,7 @@ def _ports(item: Item, side: str, conditions: list[str], objects: Objects) -> Bo
     return bounds.inverted(WITH_PORTS) if f"not_{side}_ports" in conditions else bounds
 
 
-def _icmp_types(item: Item) -> Spans | None:
+def _icmp_types(item: EntityVersion) -> Spans | None:
     """None for any but the usual types."""
     is_v6 = item["protocol"] in ("icmpv6", "ipv6-icmp")
     names = [
@@ -183,7 +185,7 @@ def _icmp_types(item: Item) -> Spans | None:
     return services_of(f"icmpv6/{types[1]}" if is_v6 else f"icmp/{types[0]}") if types else None
 
 
-def _states(item: Item) -> Spans:
+def _states(item: EntityVersion) -> Spans:
     attributes = item.attributes
     names = [name for name in STATES if attributes.get(f"state_{name}")]
     names += [name.lower() for name in item.texts("connection_states")]

@@ -58,7 +58,7 @@ def unreachable(
             if not left or (taker := first_taker(left[-1], number)) is None:
                 break
             covering.add(taker)
-            left += left.pop().without(takers[taker])
+            left += left.pop().subtract(takers[taker])
         else:
             if left:
                 pass_over(rule)

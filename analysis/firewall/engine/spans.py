@@ -28,7 +28,7 @@ def union(sets: Iterable[Spans]) -> Spans:
     return merged(run for spans in sets for run in spans)
 
 
-def common(first: Spans, second: Spans) -> Spans:
+def intersect(first: Spans, second: Spans) -> Spans:
     if first is second:
         return first
     few, many = (first, second) if len(first) <= len(second) else (second, first)
@@ -41,12 +41,12 @@ def common(first: Spans, second: Spans) -> Spans:
     return tuple(result)
 
 
-def without(spans: Spans, taken: Spans) -> Spans:
+def subtract(spans: Spans, taken: Spans) -> Spans:
     if not (spans and taken):
         return spans
     starts = (min(spans[0][0], taken[0][0]), *(high + 1 for _, high in taken))
     ends = (*(low - 1 for low, _ in taken), max(spans[-1][1], taken[-1][1]))
-    return common(spans, tuple((low, high) for low, high in zip(starts, ends, strict=True) if low <= high))
+    return intersect(spans, tuple((low, high) for low, high in zip(starts, ends, strict=True) if low <= high))
 
 
 def is_point(spans: Spans) -> bool:

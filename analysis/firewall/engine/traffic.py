@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from analysis.firewall.engine.spans import NOTHING, Spans, common, merged, point, union, without
+from analysis.firewall.engine.spans import NOTHING, Spans, intersect, merged, point, subtract, union
 from analysis.text.phrases import listed
 from store.addresses import address_span, port_spans
 
@@ -43,21 +43,21 @@ class Traffic(NamedTuple):
     service: Spans = ANY_SERVICE
     state: Spans = ANY_STATE
 
-    def meeting(self, other: "Traffic") -> "Traffic | None":
+    def intersect(self, other: Traffic) -> Traffic | None:
         parts = []
         for own, theirs in zip(self, other, strict=True):
-            if not (part := common(own, theirs)):
+            if not (part := intersect(own, theirs)):
                 return None
             parts.append(part)
         return Traffic(*parts)
 
-    def without(self, other: "Traffic") -> list["Traffic"]:
-        if not (shared := self.meeting(other)):
+    def subtract(self, other: Traffic) -> list[Traffic]:
+        if not (shared := self.intersect(other)):
             return [self]
-        rests = ((number, without(self[number], other[number])) for number in range(len(self)))
+        rests = ((number, subtract(self[number], other[number])) for number in range(len(self)))
         return [Traffic._make((*shared[:number], rest, *self[number + 1 :])) for number, rest in rests if rest]
 
-    def replies(self) -> "Traffic":
+    def replies(self) -> Traffic:
         return Traffic(
             self.destination_zone,
             self.source_zone,
@@ -85,7 +85,7 @@ def addresses_of(text: str, near: Spans = ANYWHERE) -> Spans | None:
 
 def _wildcard_runs(base: int, mask: int, start: int, bits: int, near: Spans) -> Iterator[tuple[int, int]]:
     run = start, start + (1 << bits) - 1
-    if not common((run,), near):
+    if not intersect((run,), near):
         return
     if not mask & ((1 << bits) - 1):
         yield run
@@ -102,13 +102,13 @@ def all_addresses(texts: Iterable[str | None]) -> Spans:
 PRIVATE = all_addresses(
     ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16", "fc00::/7", "fe80::/10")
 )
-INTERNET = without(
+INTERNET = subtract(
     all_addresses(("1.0.0.0-223.255.255.255", "2000::/3")), union([PRIVATE, all_addresses(["127.0.0.0/8"])])
 )
 
 
-THE_INTERNET = common(INTERNET, IPV4)
-_WHOLE_INTERNETS = (THE_INTERNET, common(INTERNET, IPV6), INTERNET)
+THE_INTERNET = intersect(INTERNET, IPV4)
+_WHOLE_INTERNETS = (THE_INTERNET, intersect(INTERNET, IPV6), INTERNET)
 
 
 def is_the_internet(addresses: Spans) -> bool:
@@ -156,7 +156,7 @@ def services_of(text: str) -> Spans | None:
 
 
 def describe_addresses(spans: Spans) -> str:
-    if is_the_internet(common(spans, INTERNET)) or len(spans) > 8:
+    if is_the_internet(intersect(spans, INTERNET)) or len(spans) > 8:
         return "many addresses"
 
     def text(low: int, high: int) -> str:
@@ -168,7 +168,7 @@ def describe_addresses(spans: Spans) -> str:
             return f"{make(low - start)}/{(128 if start else 32) - size.bit_length() + 1}"
         return f"{make(low - start)}-{make(high - start)}"
 
-    return listed((text(*run) for family in (IPV4, IPV6) for run in common(spans, family)), 3)
+    return listed((text(*run) for family in (IPV4, IPV6) for run in intersect(spans, family)), 3)
 
 
 def describe_services(spans: Spans) -> str:

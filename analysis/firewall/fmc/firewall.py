@@ -10,7 +10,7 @@ from analysis.firewall.engine.narrowing import rules_near
 from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.openings import Opening, openings
 from analysis.firewall.engine.rules import EFFECTS, TUNNELS, compile_policy, policies
-from analysis.firewall.engine.spans import Spans, common, union, without
+from analysis.firewall.engine.spans import Spans, intersect, subtract, union
 from analysis.firewall.engine.traffic import (
     IPV4,
     THE_INTERNET,
@@ -21,8 +21,8 @@ from analysis.firewall.engine.traffic import (
 )
 from analysis.firewall.fmc.nat import Published, published, translated
 from analysis.firewall.fmc.topology import Topology
-from analysis.query.network_state import Item, Moment
-from analysis.query.selection import Sql, among, has
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import Sql, has_fields, in_
 from analysis.text.letter_case import fold
 from analysis.text.phrases import choose, listed
 
@@ -33,35 +33,35 @@ _NOT_EVALUATED = (
 )
 
 
-def fmc_firewalls(moment: Moment) -> list["FmcFirewall"]:
+def fmc_firewalls(state: NetworkState) -> list[FmcFirewall]:
     """A pair or a cluster is one."""
-    groups = moment.all("device_group")
+    groups = state.all("device_group")
     joined = [group for group in groups if group["type"] != "group"]
     members = {(group.controller, key) for group in joined for key in group["members"] or ()}
     single = [
         device
-        for device in moment.some(["device"], Sql(has(type="firewall")))
+        for device in state.select(["device"], Sql(has_fields(type="firewall")))
         if (device.controller, device.key) not in members
     ]
-    return [FmcFirewall(moment, item) for item in (*joined, *single)]
+    return [FmcFirewall(state, item) for item in (*joined, *single)]
 
 
 class FmcFirewall:
-    def __init__(self, moment: Moment, item: Item) -> None:
-        self._moment = moment
+    def __init__(self, state: NetworkState, item: EntityVersion) -> None:
+        self._state = state
         self.controller, self.site, self.name = item.controller, item.site, item.name
         self._units: list[str] = item["members"] or [item.key]
         own = {item.key, *self._units}
         groups = [group.key for group in self._all("device_group") if own.intersection(group["members"] or ())]
         domains = {
-            name: key for (owner, key), name in moment.context.snapshot.site_names.items() if owner == self.controller
+            name: key for (owner, key), name in state.context.snapshot.site_names.items() if owner == self.controller
         }
-        path = moment.context.snapshot.site_names.get((self.controller, self.site), "").split("/")
+        path = state.context.snapshot.site_names.get((self.controller, self.site), "").split("/")
         ancestors = [domains.get("/".join(path[:depth]), "") for depth in range(len(path), 0, -1)]
         self._targets = [*dict.fromkeys([item.key, *self._units, *groups, self.site, *ancestors])]
 
     def is_called(self, name: str) -> bool:
-        units = self._moment.some(["device"], among("key", self._units))
+        units = self._state.select(["device"], in_("key", self._units))
         names = [self.name, self._targets[0], *(item.name for item in (*units, self._policy("access")) if item)]
         return fold(name) in map(fold, names)
 
@@ -74,11 +74,11 @@ class FmcFirewall:
         return None
 
     def routed_ways(self) -> Iterator[Opening]:
-        if not (inside := common(self._topology.public_inside, IPV4)):
+        if not (inside := intersect(self._topology.public_inside, IPV4)):
             return
         [judgement] = self.judge([Flow(THE_INTERNET, inside)])
         for rule, _, flow in judgement.matches:
-            if rule.effect == "allow" and rule.possible and (taken := flow.meeting(rule.possible)):
+            if rule.effect == "allow" and rule.possible and (taken := flow.intersect(rule.possible)):
                 sources = None if taken.source == flow.source else describe_addresses(taken.source)
                 protocol, ports = protocol_and_ports(taken.service)
                 identity = self.controller, self.site, "firewall_rule", rule.item.key if rule.item else "", rule.name
@@ -88,7 +88,7 @@ class FmcFirewall:
 
     def judge(self, flows: list[Flow]) -> list[Judgement]:
         judgements = [Judgement(notes=[_NOT_EVALUATED], obstacles=self._unread(flow)) for flow in flows]
-        flows = list(map(self._translated, flows, judgements))
+        flows = list(map(self._translated, flows, judgements, strict=False))
         obstacles: list[str] = []
         lists = self._lists(union(flow.source for flow in flows), union(flow.destination for flow in flows), obstacles)
         for flow, judgement in zip(flows, judgements, strict=True):
@@ -112,7 +112,7 @@ class FmcFirewall:
         return [
             f"the last read of {kind} was incomplete"
             for kind in kinds
-            if not self._moment.was_read_whole(self.controller, kind)
+            if not self._state.was_read_whole(self.controller, kind)
         ]
 
     def _lists(self, sources: Spans, destinations: Spans, obstacles: list[str]) -> list[list[Rule]]:
@@ -122,14 +122,14 @@ class FmcFirewall:
         prefilter = self._policies.get(access["prefilter"])
         keys = [policy.key for policy in (prefilter, access) if policy]
         own = Sql("controller = ?", [self.controller])
-        orders = {order.key: order for order in policies(self._moment, own.also("policy_key IN ?", keys))}
+        orders = {order.key: order for order in policies(self._state, own.and_("policy_key IN ?", keys))}
         if missing := [self._policies[key].name for key in keys if key not in orders]:
             obstacles.append(f"the rules of {missing[0]} were not collected")
             return []
-        ids = set(rules_near(self._moment, self.controller, sources, destinations)) & set(orders[access.key].members)
+        ids = set(rules_near(self._state, self.controller, sources, destinations)) & set(orders[access.key].members)
         ids.update(orders[prefilter.key].members if prefilter else ())
-        items = {item.entity_id: item for item in self._moment.some(["firewall_rule"], among("entity_id", sorted(ids)))}
-        objects = Objects(self._moment, self.controller, self._targets, near=union([sources, destinations]))
+        items = {item.entity_id: item for item in self._state.select(["firewall_rule"], in_("entity_id", sorted(ids)))}
+        objects = Objects(self._state, self.controller, self._targets, near=union([sources, destinations]))
         lists = [compile_policy(orders[key], items, objects, self._topology.zones) for key in keys]
         if prefilter and prefilter["default_action"] == "block_tunnels":
             tunnels = Traffic(service=TUNNELS)
@@ -137,7 +137,7 @@ class FmcFirewall:
         lists[-1].append(self._default_action(access))
         return lists
 
-    def _default_action(self, policy: Item) -> Rule:
+    def _default_action(self, policy: EntityVersion) -> Rule:
         for _ in self._policies:
             if policy["default_action"] == "inherit_from_parent" and policy["parent"] in self._policies:
                 policy = self._policies[policy["parent"]]
@@ -145,7 +145,7 @@ class FmcFirewall:
 
     def _annotate(self, flow: Flow, judgement: Judgement) -> None:
         for interface in self._topology.interfaces:
-            if not without(union([flow.source, flow.destination]), all_addresses(interface["addresses"] or ())):
+            if not subtract(union([flow.source, flow.destination]), all_addresses(interface["addresses"] or ())):
                 judgement.warnings.append(
                     f"Both ends are on its interface {interface['logical_name']}, so it may never see this."
                 )
@@ -153,7 +153,7 @@ class FmcFirewall:
         if waiting:
             judgement.warnings.append("This is the saved policy: the firewall had undeployed changes.")
             judgement.notes.append(f"Undeployed: {listed(waiting[0]['changes'] or ['no detail'], 5)}.")
-        elif self._moment.was_read_whole(self.controller, "undeployed"):
+        elif self._state.was_read_whole(self.controller, "undeployed"):
             judgement.notes.append(f"{self.name} had no undeployed changes.")
         else:
             judgement.warnings.append("This is the saved policy; whether it was deployed is not known.")
@@ -167,7 +167,7 @@ class FmcFirewall:
     @cached_property
     def _topology(self) -> Topology:
         # With some routes unread, those that are left could put an address in the wrong zone.
-        is_known = all(self._moment.was_read_whole(self.controller, kind) for kind in ("interface", "route"))
+        is_known = all(self._state.was_read_whole(self.controller, kind) for kind in ("interface", "route"))
         interfaces, routes = (
             [item for item in self._all(kind) if item["device"] in self._units and (is_known or kind == "interface")]
             for kind in ("interface", "route")
@@ -176,7 +176,7 @@ class FmcFirewall:
 
     @cached_property
     def _objects(self) -> Objects:
-        return Objects(self._moment, self.controller, self._targets)
+        return Objects(self._state, self.controller, self._targets)
 
     @cached_property
     def _nat_rules(self) -> list[str]:
@@ -184,11 +184,9 @@ class FmcFirewall:
         policy = self._policy("nat")
         where = Sql("controller = ? AND policy_key = ?", [self.controller, policy.key if policy else ""])
         members = (
-            [member for order in policies(self._moment, where, "nat_rule") for member in order.members]
-            if policy
-            else []
+            [member for order in policies(self._state, where, "nat_rule") for member in order.members] if policy else []
         )
-        keys = {rule.entity_id: rule.key for rule in self._moment.all("nat_rule")} if members else {}
+        keys = {rule.entity_id: rule.key for rule in self._state.all("nat_rule")} if members else {}
         return [keys[member] for member in members if member in keys]
 
     @cached_property
@@ -197,7 +195,7 @@ class FmcFirewall:
             return []
         own = [
             one
-            for one in openings(self._moment, Sql("controller = ? AND enabled", [self.controller]))
+            for one in openings(self._state, Sql("controller = ? AND enabled", [self.controller]))
             if one.key in self._nat_rules
         ]
         own.sort(key=lambda opening: self._nat_rules.index(opening.key))
@@ -205,13 +203,13 @@ class FmcFirewall:
         return [published(opening, self._topology, self._objects) for opening in own]
 
     @cached_property
-    def _policies(self) -> dict[str, Item]:
+    def _policies(self) -> dict[str, EntityVersion]:
         return {policy.key: policy for policy in self._all("firewall_policy")}
 
-    def _policy(self, sort: str) -> Item | None:
+    def _policy(self, sort: str) -> EntityVersion | None:
         assignments = [assignment for assignment in self._all("policy_assignment") if assignment["type"] == sort]
         keys = (one["policy"] for target in self._targets for one in assignments if target in (one["targets"] or ()))
         return self._policies.get(next(keys, ""))
 
-    def _all(self, kind: str) -> list[Item]:
-        return [item for item in self._moment.all(kind) if item.controller == self.controller]
+    def _all(self, kind: str) -> list[EntityVersion]:
+        return [item for item in self._state.all(kind) if item.controller == self.controller]

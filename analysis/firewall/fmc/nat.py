@@ -6,7 +6,7 @@ from analysis.firewall.engine.evaluation import Judgement
 from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.objects import Bounds, Objects, exactly
 from analysis.firewall.engine.openings import Opening
-from analysis.firewall.engine.spans import NOTHING, Spans, common, union, without
+from analysis.firewall.engine.spans import NOTHING, Spans, intersect, subtract, union
 from analysis.firewall.engine.traffic import INTERNET, describe_addresses, describe_services, is_the_internet
 from analysis.firewall.fmc.topology import Topology, own_addresses
 
@@ -25,7 +25,7 @@ def published(opening: Opening, topology: Topology, objects: Objects) -> Publish
         public = exactly(own_addresses(interfaces))
         if not interfaces or not all(interface["addresses"] for interface in interfaces):
             public = Bounds(
-                public.certain, union([public.certain, without(INTERNET, topology.public_inside)]), ("its address",)
+                public.certain, union([public.certain, subtract(INTERNET, topology.public_inside)]), ("its address",)
             )
     inside = objects.addresses([opening.inside_key]) if opening.inside_key else exactly(NOTHING)
     shown = {"public_ip": public, "inside_ip": inside}
@@ -39,17 +39,17 @@ def translated(flow: Flow, arrives: Spans, rules: list[Published], topology: Top
         return flow
     for opening, public in rules:
         mapped = topology.zones.any_of([opening.interface_key] if opening.interface_key else [])
-        if not (common(flow.destination, public.possible) and common(flow.service, opening.public_service)):
+        if not (intersect(flow.destination, public.possible) and intersect(flow.service, opening.public_service)):
             continue
         # The internet also reaches a second uplink, which the routes do not show.
         may_arrive = (
             flow.may_be_inbound and not flow.source_zone and topology.may_face_the_internet(opening.interface_key)
         )
-        if not (common(arrives, mapped) or may_arrive):
+        if not (intersect(arrives, mapped) or may_arrive):
             continue
         inside = opening.translate(flow)
-        leftovers = without(flow.destination, public.certain), without(flow.service, opening.public_service)
-        if not inside or any(leftovers) or without(arrives, mapped) or opening.allowed_from:
+        leftovers = subtract(flow.destination, public.certain), subtract(flow.service, opening.public_service)
+        if not inside or any(leftovers) or subtract(arrives, mapped) or opening.allowed_from:
             judgement.obstacles.append(
                 f"the NAT rule {opening.name} may rewrite the destination; ask about {opening.inside_ip}"
             )
@@ -57,7 +57,7 @@ def translated(flow: Flow, arrives: Spans, rules: list[Published], topology: Top
         target = f"{describe_addresses(inside.destination)} {describe_services(inside.service)}"
         judgement.warnings.append(f"The NAT rule {opening.name} sends it to {target}.")
         return inside
-    if not without(flow.destination, own_addresses(topology.interfaces)):
+    if not subtract(flow.destination, own_addresses(topology.interfaces)):
         judgement.obstacles.append(
             "that is the firewall's own address, which platform settings guard and not access rules"
         )

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.rules import Zones
-from analysis.firewall.engine.spans import Spans, common, union, without
+from analysis.firewall.engine.spans import Spans, intersect, subtract, union
 from analysis.firewall.engine.traffic import (
     ANY_ZONE,
     INTERNET,
@@ -18,18 +18,20 @@ from analysis.firewall.engine.traffic import (
     all_addresses,
     is_the_internet,
 )
-from analysis.query.network_state import Item
+from analysis.query.network_state import EntityVersion
 
 _DEFAULT_ROUTES = (IPV4, IPV6)
 
 
 class Topology:
-    def __init__(self, interfaces: list[Item], routes: list[Item], zones: list[Item], objects: Objects) -> None:
+    def __init__(
+        self, interfaces: list[EntityVersion], routes: list[EntityVersion], zones: list[EntityVersion], objects: Objects
+    ) -> None:
         self.interfaces = [
             one for one in interfaces if one["enabled"] is not False and not one.attributes.get("managementOnly")
         ]
         self._statics, self._objects = routes, objects
-        self._members: dict[str, list[Item]] = defaultdict(list)
+        self._members: dict[str, list[EntityVersion]] = defaultdict(list)
         for interface in self.interfaces:
             self._members[interface["zone"]].append(interface)
         for group in zones:
@@ -37,56 +39,56 @@ class Topology:
         self.zones = Zones({key: [one.key for one in members] for key, members in self._members.items()})
 
     def is_near(self, addresses: Spans) -> bool:
-        return any(common(addresses, reach) for reach, _ in self._routes if reach not in _DEFAULT_ROUTES)
+        return any(intersect(addresses, reach) for reach, _ in self._routes if reach not in _DEFAULT_ROUTES)
 
     def split(self, addresses: Spans) -> Iterator[tuple[Spans, Spans]]:
         """Into parts, each with where it lies by the longest match."""
         if is_the_internet(addresses):
-            addresses = without(addresses, self.public_inside)
+            addresses = subtract(addresses, self.public_inside)
         for reach, routes in groupby(self._routes, lambda route: route[0]):
             # A private address with no route of its own may have a learnt one, or come through a VPN.
-            if inside := common(addresses, without(reach, PRIVATE) if reach in _DEFAULT_ROUTES else reach):
+            if inside := intersect(addresses, subtract(reach, PRIVATE) if reach in _DEFAULT_ROUTES else reach):
                 yield inside, union(self._place_of(interface) for _, interface in routes)
-                addresses = without(addresses, inside)
+                addresses = subtract(addresses, inside)
         if addresses:
             yield addresses, ANY_ZONE
 
-    def in_zone(self, key: str | None) -> list[Item]:
+    def in_zone(self, key: str | None) -> list[EntityVersion]:
         """None is any."""
         return self._members.get(key, []) if key else self.interfaces
 
     def may_face_the_internet(self, zone: str | None) -> bool:
         interfaces = self.in_zone(zone)
-        has_public_address = common(own_addresses(interfaces), THE_INTERNET)
+        has_public_address = intersect(own_addresses(interfaces), THE_INTERNET)
         return bool(has_public_address or not self._uplinks or set(interfaces) & set(self._uplinks))
 
     @cached_property
     def public_inside(self) -> Spans:
         """Public addresses that lie behind the firewall, and need no NAT."""
         behind = (reach for reach, one in self._routes if self._uplinks and one and one not in self._uplinks)
-        return common(union(behind), INTERNET)
+        return intersect(union(behind), INTERNET)
 
     @cached_property
-    def _uplinks(self) -> list[Item]:
+    def _uplinks(self) -> list[EntityVersion]:
         """With a default route, or with no fixed address and so perhaps a learnt one."""
         routed = [interface for reach, interface in self._routes if reach in _DEFAULT_ROUTES and interface]
         return routed and routed + [
             one for one in self.interfaces if one["zone"] and not one["addresses"] and one.attributes.get("ipv4")
         ]
 
-    def _place_of(self, interface: Item | None) -> Spans:
+    def _place_of(self, interface: EntityVersion | None) -> Spans:
         # A bridge group has the address, but its members have the zones.
         is_bridge = interface and interface["type"] == "bridgegroup"
         ports = self._with_ids(interface.texts("selectedInterfaces")) if interface and is_bridge else [interface]
         return union(self.zones.one(port.key) for port in ports if port) or ANY_ZONE
 
-    def _with_ids(self, ids: list[str]) -> list[Item]:
+    def _with_ids(self, ids: list[str]) -> list[EntityVersion]:
         return [interface for interface in self.interfaces if interface.key.partition("/")[2] in ids]
 
     @cached_property
-    def _routes(self) -> list[tuple[Spans, Item | None]]:
+    def _routes(self) -> list[tuple[Spans, EntityVersion | None]]:
         """Each network with its interface where that is known, smallest first."""
-        routes: list[tuple[Spans, Item | None]] = [
+        routes: list[tuple[Spans, EntityVersion | None]] = [
             (reach, one)
             for one in self.interfaces
             for text in one["addresses"] or ()
@@ -99,10 +101,10 @@ class Topology:
             for key in route["networks"] or ():
                 bounds = self._objects.addresses([key])
                 interface = None if bounds.doubts else by_name.get(route["interface"])
-                reaches = (common((run,), family) for run in bounds.possible for family in (IPV4, IPV6))
+                reaches = (intersect((run,), family) for run in bounds.possible for family in (IPV4, IPV6))
                 routes += [(reach, interface) for reach in reaches if reach and reach not in connected]
         return sorted(routes, key=lambda route: (route[0][0][1] - route[0][0][0], route[0]))
 
 
-def own_addresses(interfaces: list[Item]) -> Spans:
+def own_addresses(interfaces: list[EntityVersion]) -> Spans:
     return all_addresses(address.partition("/")[0] for one in interfaces for address in one["addresses"] or ())

@@ -9,7 +9,7 @@ from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.engine.rules import compile_policy, policies
-from analysis.firewall.engine.spans import common, without
+from analysis.firewall.engine.spans import intersect, subtract
 from analysis.firewall.engine.traffic import (
     IPV6,
     Traffic,
@@ -19,7 +19,7 @@ from analysis.firewall.engine.traffic import (
 )
 from analysis.firewall.unifi.implied_rules import Implied, Segment
 from analysis.firewall.unifi.site import UnifiSite
-from analysis.query.network_state import Item, Moment
+from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.text.letter_case import fold
 
 _NOT_EVALUATED = (
@@ -28,11 +28,11 @@ _NOT_EVALUATED = (
 )
 
 
-def unifi_firewalls(moment: Moment) -> list["UnifiFirewall"]:
-    networks: dict[tuple[str, str], list[Item]] = {}
-    for network in moment.all("network"):
+def unifi_firewalls(state: NetworkState) -> list[UnifiFirewall]:
+    networks: dict[tuple[str, str], list[EntityVersion]] = {}
+    for network in state.all("network"):
         networks.setdefault((network.controller, network.site), []).append(network)
-    return [UnifiFirewall(moment, *place, own) for place, own in networks.items()]
+    return [UnifiFirewall(state, *place, own) for place, own in networks.items()]
 
 
 class UnifiFirewall(UnifiSite):
@@ -64,7 +64,7 @@ class UnifiFirewall(UnifiSite):
                 *["zone"] * self._is_zoned,
                 *["port_forward", "wan"] * flow.may_be_inbound,
             )
-            if not self._moment.was_read_whole(self.controller, kind, self.site)
+            if not self._state.was_read_whole(self.controller, kind, self.site)
         ]
         if self._lacks_gateway:
             judgement.obstacles.append("this site has no UniFi gateway, so another router decides")
@@ -104,7 +104,7 @@ class UnifiFirewall(UnifiSite):
             return [[built_in("no rule: the gateway's own traffic is not filtered", "allow")]]
         if not (near.role and far.role):
             return [[built_in("a network of a sort that legacy rules are not modelled for", "unknown")]]
-        version = "v6" * bool(common(leg.source, IPV6))
+        version = "v6" * bool(intersect(leg.source, IPV6))
         first = f"{near.role}{version}_{'LOCAL' if far.role == 'GATEWAY' else 'IN'}"
         entering = self._rule_set(
             first, implied.predefined(near, far), "block" if implied.drops(near, far) else "allow"
@@ -128,13 +128,13 @@ class UnifiFirewall(UnifiSite):
             opening
             for opening in self._forwards
             if not is_the_internet(flow.destination)
-            and common(flow.destination, self._public_addresses(opening))
-            and common(flow.service, opening.public_service)
+            and intersect(flow.destination, self._public_addresses(opening))
+            and intersect(flow.service, opening.public_service)
         ]
         if not hits:
             return flow
         inside = hits[0].translate(flow)
-        if not inside or len(hits) > 1 or without(flow.service, hits[0].public_service):
+        if not inside or len(hits) > 1 or subtract(flow.service, hits[0].public_service):
             judgement.obstacles.append(
                 "port forwards take part of it elsewhere; give one protocol and port, or ask exposure"
             )
@@ -146,12 +146,12 @@ class UnifiFirewall(UnifiSite):
     @cached_property
     def _policies(self) -> dict[str, list[Rule]]:
         rules = {rule.entity_id: rule for rule in self._items["firewall_rule"]}
-        orders = policies(self._moment, self._own)
+        orders = policies(self._state, self._own)
         return {order.key: compile_policy(order, rules, self._objects, self._zones) for order in orders}
 
     @cached_property
     def _objects(self) -> Objects:
-        return Objects(self._moment, self.controller, [], self.site)
+        return Objects(self._state, self.controller, [], self.site)
 
     @cached_property
     def _implied(self) -> Implied:

@@ -8,7 +8,7 @@ from analysis.firewall.engine.evaluation import Rule, built_in
 from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.engine.rules import EFFECTS
-from analysis.firewall.engine.spans import Spans, common, union, without
+from analysis.firewall.engine.spans import Spans, intersect, subtract, union
 from analysis.firewall.engine.traffic import (
     ANY_SERVICE,
     ANYWHERE,
@@ -19,7 +19,7 @@ from analysis.firewall.engine.traffic import (
     protocols_of,
     services_of,
 )
-from analysis.query.network_state import Item
+from analysis.query.network_state import EntityVersion
 
 _DNS = services_of("53") or ()
 _FOR_GUESTS = union(services_of(service) or () for service in ("53", "udp/67", "icmp"))
@@ -31,17 +31,17 @@ class Segment(NamedTuple):
     zone: Spans
     # LAN, GUEST, WAN or GATEWAY, as legacy rule sets have it; None for a VPN or an address that lies nowhere known.
     role: str | None = None
-    network: Item | None = None
+    network: EntityVersion | None = None
 
 
 @dataclass
 class Implied:
-    items: dict[str, list[Item]]
+    items: dict[str, list[EntityVersion]]
     objects: Objects
     port_forwards: list[Opening]
-    networks: list[Item]
+    networks: list[EntityVersion]
 
-    def within(self, network: Item) -> list[Rule]:
+    def within(self, network: EntityVersion) -> list[Rule]:
         """Between two machines of one network."""
         rules = [*self._blocked_clients(), *self._acls(network)]
         for wlan in self._enabled("wlan"):
@@ -117,7 +117,7 @@ class Implied:
                 for traffic in (Traffic(source=held), Traffic(destination=held)):
                     yield built_in(f"the block on {client.name}", "block", traffic, f"whether this is {client.name}")
 
-    def _acls(self, network: Item | None) -> Iterator[Rule]:
+    def _acls(self, network: EntityVersion | None) -> Iterator[Rule]:
         for acl in self._enabled("acl_rule"):
             if acl["action"] != "allow" and (
                 acl["type"] != "mac" or (network and acl["network"] in (None, network.key))
@@ -126,7 +126,7 @@ class Implied:
                 traffic = Traffic(source=next(ends), destination=next(ends))
                 yield built_in(f"the switch ACL {acl.name}", "block", traffic, "which switches it crosses")
 
-    def _acl_end(self, acl: Item, side: str) -> Spans:
+    def _acl_end(self, acl: EntityVersion, side: str) -> Spans:
         members = [member for name in _ACL_LISTS for member in acl.texts(f"traffic_{side}", name)]
         return self.objects.addresses(members).possible if members else ANYWHERE
 
@@ -136,12 +136,12 @@ class Implied:
             is_inside = rule["in_interface"] in {one.key for one in self.networks if one["purpose"] != "wan"}
             if rule["type"] != "dnat" or is_elsewhere or (is_inside and near.role == "WAN"):
                 continue
-            service = common(
+            service = intersect(
                 protocols_of(rule["protocol"]) or ANY_SERVICE,
                 services_of(rule["destination_ports"] or "all") or ANY_SERVICE,
             )
             source, destination = (all_addresses([rule[side]]) or ANYWHERE for side in ("source", "destination"))
-            elsewhere = without(destination, all_addresses([rule["translated_ip"]]))
+            elsewhere = subtract(destination, all_addresses([rule["translated_ip"]]))
             traffic = Traffic(source=source, destination=elsewhere, service=service, state=NEW)
             yield built_in(
                 f"the NAT rule {rule.name}", "unknown", traffic, f"its redirection to {rule['translated_ip']}"
@@ -159,7 +159,7 @@ class Implied:
                 traffic = Traffic(source=sources, destination=self._aim_of(rule), state=NEW)
                 yield built_in(f"the traffic rule {rule.name}", EFFECTS.get(rule["action"], "unknown"), traffic, doubt)
 
-    def _aim_of(self, rule: Item) -> Spans:
+    def _aim_of(self, rule: EntityVersion) -> Spans:
         def rows(name: str) -> list[dict[str, Any]]:
             found = rule.attribute(name)
             return [row for row in found if isinstance(row, dict)] if isinstance(found, list) else []
@@ -171,7 +171,7 @@ class Implied:
             members = rule.texts("network_ids") if rule["matches"] == "local_network" else []
         return self.objects.addresses(members).possible if members else ANYWHERE
 
-    def _enabled(self, kind: str) -> list[Item]:
+    def _enabled(self, kind: str) -> list[EntityVersion]:
         return [item for item in self.items[kind] if item["enabled"] is not False]
 
     def _setting(self, name: str) -> dict[str, Any]:

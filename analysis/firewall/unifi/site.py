@@ -5,7 +5,7 @@ from functools import cached_property
 
 from analysis.firewall.engine.openings import Opening, openings
 from analysis.firewall.engine.rules import Zones
-from analysis.firewall.engine.spans import Spans, common, without
+from analysis.firewall.engine.spans import Spans, intersect, subtract
 from analysis.firewall.engine.traffic import (
     ANY_ZONE,
     ANYWHERE,
@@ -17,8 +17,8 @@ from analysis.firewall.engine.traffic import (
 )
 from analysis.firewall.unifi.implied_rules import Segment
 from analysis.firewall.unifi.outside_zones import built_in_name
-from analysis.query.network_state import Item, Moment
-from analysis.query.selection import Sql, has
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import Sql, has_fields
 from analysis.text.phrases import choose
 
 _KINDS = (
@@ -36,9 +36,9 @@ _ROLES = {"lan": "LAN", "guest": "GUEST"}
 
 
 class UnifiSite:
-    def __init__(self, moment: Moment, controller: str, site: str, networks: list[Item]) -> None:
-        self._moment, self.controller, self.site = moment, controller, site
-        self.name = f"{controller}/{moment.context.snapshot.site_names.get((controller, site), site)}"
+    def __init__(self, state: NetworkState, controller: str, site: str, networks: list[EntityVersion]) -> None:
+        self._state, self.controller, self.site = state, controller, site
+        self.name = f"{controller}/{state.context.snapshot.site_names.get((controller, site), site)}"
         self._networks = [network for network in networks if network["enabled"] is not False]
         self._own = Sql("controller = ? AND site = ?", [controller, site])
         self._zones = Zones()
@@ -46,7 +46,7 @@ class UnifiSite:
     def is_near(self, addresses: Spans) -> bool:
         own = [network[column] for network in self._networks for column in ("subnet", "ipv6_subnet")]
         own += self._wan_addresses
-        return bool(common(addresses, all_addresses(own)))
+        return bool(intersect(addresses, all_addresses(own)))
 
     def _public_addresses(self, opening: Opening) -> Spans:
         named = opening.interface_key if (opening.interface_key or "").startswith("wan") else None
@@ -56,8 +56,8 @@ class UnifiSite:
         )
 
     @cached_property
-    def _wans(self) -> list[Item]:
-        return self._moment.in_site("wan", self.controller, self.site)
+    def _wans(self) -> list[EntityVersion]:
+        return self._state.in_site("wan", self.controller, self.site)
 
     @cached_property
     def _wan_addresses(self) -> list[str]:
@@ -77,10 +77,10 @@ class UnifiSite:
         segments = others
         if is_the_internet(addresses):
             segments = [Segment(INTERNET, self._built_in_zone("external"), "WAN")]
-        for segment in segments if without(addresses, gateway.addresses) else [gateway]:
-            if inside := common(addresses, segment.addresses):
+        for segment in segments if subtract(addresses, gateway.addresses) else [gateway]:
+            if inside := intersect(addresses, segment.addresses):
                 yield segment._replace(addresses=inside, zone=named or segment.zone)
-                addresses = without(addresses, inside)
+                addresses = subtract(addresses, inside)
 
     @cached_property
     def _segments(self) -> list[Segment]:
@@ -103,7 +103,7 @@ class UnifiSite:
         for route in self._items["route"]:
             reach, hop = all_addresses([route["destination"]]), all_addresses([route["next_hop"]])
             if route["enabled"] is not False and reach:
-                through = next((one for one in local if common(hop, one.addresses)), Segment(reach, ANY_ZONE))
+                through = next((one for one in local if intersect(hop, one.addresses)), Segment(reach, ANY_ZONE))
                 role = "BLACKHOLE" if route["type"] == "blackhole" else through.role
                 routed.append(Segment(reach, through.zone, role))
         # A delegated prefix is not in the configuration, so any IPv6 address might be a local one.
@@ -111,13 +111,14 @@ class UnifiSite:
         return [
             Segment(all_addresses(own), self._built_in_zone("gateway"), "GATEWAY"),
             *sorted(
-                [*local, *routed], key=lambda segment: sum(high - low for low, high in common(segment.addresses, IPV4))
+                [*local, *routed],
+                key=lambda segment: sum(high - low for low, high in intersect(segment.addresses, IPV4)),
             ),
-            Segment(without(INTERNET, IPV6) if is_delegated else INTERNET, self._built_in_zone("external"), "WAN"),
+            Segment(subtract(INTERNET, IPV6) if is_delegated else INTERNET, self._built_in_zone("external"), "WAN"),
             Segment(ANYWHERE, self._zones.any_of([zone.key for zone in self._items["zone"]])),
         ]
 
-    def _zone_of(self, network: Item) -> Spans:
+    def _zone_of(self, network: EntityVersion) -> Spans:
         keys = [zone.key for zone in self._items["zone"] if network.key in (zone["networks"] or ())]
         return self._zones.any_of(keys or network.texts("firewall_zone_id"))
 
@@ -127,27 +128,27 @@ class UnifiSite:
 
     @cached_property
     def _forwards(self) -> list[Opening]:
-        every = self._moment.once(_enabled_forwards) if self._items["port_forward"] else []
+        every = self._state.cached(_enabled_forwards) if self._items["port_forward"] else []
         return [forward for forward in every if (forward.controller, forward.site) == (self.controller, self.site)]
 
     @cached_property
-    def _gateways(self) -> list[Item]:
-        return self._moment.some(["device"], self._own.also(has(type="gateway")))
+    def _gateways(self) -> list[EntityVersion]:
+        return self._state.select(["device"], self._own.and_(has_fields(type="gateway")))
 
     @cached_property
     def _lacks_gateway(self) -> bool:
         """A site keeps its rules when its gateway goes. They stand for one only while no device is known."""
         if self._gateways:
             return False
-        return not self._items["firewall_rule"] or bool(self._moment.some(["device"], self._own))
+        return not self._items["firewall_rule"] or bool(self._state.select(["device"], self._own))
 
     @cached_property
-    def _items(self) -> dict[str, list[Item]]:
-        items = self._moment.some([*_KINDS, "port_forward"], self._own)
-        items += self._moment.some(["client"], self._own.also(has(blocked=True)))
+    def _items(self) -> dict[str, list[EntityVersion]]:
+        items = self._state.select([*_KINDS, "port_forward"], self._own)
+        items += self._state.select(["client"], self._own.and_(has_fields(blocked=True)))
         return {kind: [item for item in items if item.kind == kind] for kind in (*_KINDS, "port_forward", "client")}
 
 
-def _enabled_forwards(moment: Moment) -> list[Opening]:
+def _enabled_forwards(state: NetworkState) -> list[Opening]:
     """Those of every site cost no more than those of one."""
-    return openings(moment, Sql("enabled AND kind = 'port_forward'"))
+    return openings(state, Sql("enabled AND kind = 'port_forward'"))

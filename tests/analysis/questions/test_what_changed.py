@@ -23,7 +23,10 @@ def test_the_net_difference_is_that_of_the_two_states(store):
     @settings(max_examples=12)
     @given(st.lists(st.dictionaries(st.sampled_from("abc"), st.sampled_from("123")), min_size=2, max_size=5))
     def check(states):
-        times = [write(store, [*anchors, *map(forward, state, state.values())], publish=False) for state in states]
+        times = [
+            write(store, [*anchors, *map(forward, state, state.values(), strict=False)], publish=False)
+            for state in states
+        ]
         store.writer.publish()
         first, last = states[0], states[-1]
         returned = {key for key in first.keys() & last.keys() if not all(key in state for state in states)}

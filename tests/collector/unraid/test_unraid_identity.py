@@ -9,7 +9,7 @@ import pytest
 from collector.base.poll import Poll
 from collector.base.settings import ControllerSettings
 from collector.unraid.source import UnraidSource
-from store.ingest.batch import NO_SITE, Batch, Listing, Reading, Recollection
+from store.ingest.batch import NO_SITE, Batch, Listing, PollState, Reading
 from store.kinds.events import Event
 from store.kinds.servers import Ups
 from store.kinds.storage import ParityCheck
@@ -100,7 +100,7 @@ def test_a_server_is_identified_by_three_kinds_and_the_prefix_of_its_ids(rig):
     with contextlib.closing(
         UnraidSource(settings, settings.credentials(), rig.clock, rig.writer.fingerprint)
     ) as source:
-        source.read_identity(Poll(batch, Recollection(), settings.interval, rig.clock, is_full=True))
+        source.read_identity(Poll(batch, PollState(), settings.interval, rig.clock, is_full=True))
     assert [(reading.kind, reading.result.status) for reading in batch.readings] == [
         ("system", "ok"),
         ("device", "ok"),

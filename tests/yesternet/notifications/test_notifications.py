@@ -15,7 +15,7 @@ from tests.rig import wait_for
 from tests.yesternet.test_end_to_end import collect_once, configure, new_console
 from yesternet.notifications.delivery import deliver
 from yesternet.notifications.message import Message
-from yesternet.notifications.notifier import Round
+from yesternet.notifications.notifier import NotificationJob
 from yesternet.notifications.sending import tell
 from yesternet.notifications.settings import TOPICS
 
@@ -28,7 +28,7 @@ def poll(rig):
 
     def poll(minutes=5, topics=TOPICS[:-1], is_taken=True):
         rig.poll(minutes)
-        job = Round(
+        job = NotificationJob(
             name="phone",
             url="",
             topics=topics,
@@ -98,7 +98,7 @@ def test_a_serious_finding_is_told_when_it_appears_and_not_while_it_stands(rig, 
 
 
 def test_findings_in_a_kind_that_is_read_late_are_no_flood(rig):
-    job = Round(
+    job = NotificationJob(
         name="a", url="", topics=TOPICS, controllers=["home"], digest_at=time(8), folder=rig.folder, log_level=""
     )
     rig.row("port_forwards", "Plex").update(fwd_port="5900")
