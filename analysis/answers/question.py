@@ -106,7 +106,10 @@ class Answer:
 class Argument(NamedTuple):
     name: str
     type: type
+    # Short, for the MCP tool.
     description: str
+    # In whole sentences, for the command's help.
+    help: str
     default: Any
 
     @property
@@ -121,17 +124,17 @@ TimeResolver = Callable[[Context, dict[str, Any]], list[str]]
 class Question:
     """A function over a snapshot, with what the MCP tool and the command of its name are made from."""
 
-    def __init__(self, function: Callable[..., Answer], examples: Sequence[str], resolve_times: TimeResolver) -> None:
+    def __init__(
+        self, function: Callable[..., Answer], summary: str, examples: Sequence[str], resolve_times: TimeResolver
+    ) -> None:
         self._function = function
         self._resolve_times = resolve_times
+        self.summary = summary
         self.examples = examples
         self.name = function.__name__
         self.description = " ".join(inspect.cleandoc(function.__doc__ or "").split())
         _, *parameters = inspect.signature(function).parameters.values()
-        self.arguments = [
-            Argument(parameter.name, *get_args(parameter.annotation)[:2], parameter.default)  # type: ignore[call-arg]
-            for parameter in parameters
-        ]
+        self.arguments = [_argument(parameter) for parameter in parameters]
 
     def check_names(self, given: Iterable[str]) -> None:
         valid = [argument.name for argument in self.arguments]
@@ -160,6 +163,13 @@ class Question:
             return self.ask(context, given)
         except NothingKnownError as error:
             return Answer(str(error))
+
+
+def _argument(parameter: inspect.Parameter) -> Argument:
+    """Return the argument that a parameter declares as `Annotated[type, description]`, perhaps followed by its help."""
+    value_type, description, *longer = get_args(parameter.annotation)
+    help_text = longer[0] if longer else description
+    return Argument(parameter.name, value_type, description, help_text, parameter.default)
 
 
 def _checked(name: str, value: Any) -> Any:

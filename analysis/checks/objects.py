@@ -49,10 +49,16 @@ def duplicate_objects(state: NetworkState) -> Iterator[Finding]:
     alike = defaultdict(list)
     for item in _own_objects(state):
         members = item["members"] or ()
-        if members or item["protocol"] or item["ports"]:
+        if members or item.get("protocol") or item.get("ports"):
             content = frozenset(addresses_of(member) or member for member in members)
             alike[
-                item.controller, item.site, item.kind, content, item["protocol"], item["icmp"], *(item["ports"] or ())
+                item.controller,
+                item.site,
+                item.kind,
+                content,
+                item.get("protocol"),
+                item.get("icmp"),
+                *(item.get("ports") or ()),
             ].append(item)
     for group in (group for group in alike.values() if len(group) > 1):
         # One that can be overridden may differ on a firewall.
@@ -64,10 +70,10 @@ def duplicate_objects(state: NetworkState) -> Iterator[Finding]:
 
 def _own_objects(state: NetworkState) -> list[EntityVersion]:
     state.preload(OBJECT_KINDS)
-    return [item for kind in OBJECT_KINDS for item in state.all(kind) if not item["built_in"]]
+    return [item for kind in OBJECT_KINDS for item in state.all(kind) if not item.get("built_in")]
 
 
 def _content(item: EntityVersion) -> str:
-    ports = "/".join(filter(None, [item["protocol"], ",".join(item["ports"] or ()), item["icmp"]]))
-    content = str(item["value"] or ports or item["type"] or "group")
+    ports = "/".join(filter(None, [item.get("protocol"), ",".join(item.get("ports") or ()), item.get("icmp")]))
+    content = str(item.get("value") or ports or item["type"] or "group")
     return content if len(content) <= _MAX_CONTENT else f"{content[:_MAX_CONTENT]}…"

@@ -53,7 +53,7 @@ def risky_forwards(state: NetworkState) -> Iterator[Finding]:
     for forward in state.all("port_forward"):
         identity = forward.controller, forward.site, forward.kind, forward.key, forward.name
         columns = ("enabled", "protocol", "", "outside_ports", "allowed_from", "inside_ip", "inside_ports")
-        opening = Opening(*identity, *(forward[column] for column in columns))
+        opening = Opening(*identity, *(forward.get(column) for column in columns))
         if opening.enabled is not False and (risks := _risks(opening)):
             yield _published(opening, risks)
 

@@ -17,6 +17,6 @@ def firmware_behind(state: NetworkState) -> Iterator[Finding]:
             yield found(
                 "low",
                 item,
-                f"Runs {item['version'] or item['image'] or item['image_id']}; an update is on offer.",
+                f"Runs {item.get('version') or item.get('image') or item.get('image_id')}; an update is on offer.",
                 "Update it.",
             )

@@ -62,7 +62,9 @@ def consequences(
             references.advance_to(edit.observed_at)
             every_use = follow([edit.object_key], references.to)
             by_rules = [
-                use for use in every_use if use.user.kind in RULE_KINDS and not use.user["generated"] and is_wanted(use)
+                use
+                for use in every_use
+                if use.user.kind in RULE_KINDS and not use.user.get("generated") and is_wanted(use)
             ]
             if by_rules:
                 is_overridden = any(use.field == "object" and not use.through for use in every_use)
@@ -130,7 +132,16 @@ class _ReferencesOverTime:
         )
         for entity_id, site, kind, key, name, valid_from, valid_to, fields, attributes in rows:
             user = EntityVersion(
-                entity_id, self._controller, site, kind, key, name, valid_from, json.loads(fields), attributes
+                entity_id,
+                self._controller,
+                site,
+                kind,
+                key,
+                name,
+                valid_from,
+                json.loads(fields),
+                attributes,
+                self._context.snapshot.kinds[kind],
             )
             yield user, valid_to
 

@@ -110,7 +110,7 @@ def _ports_in(state: NetworkState, item: EntityVersion, protocol: str | None) ->
             continue
         own_protocol, _, numbers = text.rpartition("/")
         # In an FMC's rule, a number without a protocol is itself a protocol's.
-        is_protocol_number = not own_protocol and item["model"] in ("access", "prefilter")
+        is_protocol_number = not own_protocol and item.get("model") in ("access", "prefilter")
         is_of_another_protocol = protocol and own_protocol and own_protocol != protocol
         if own_protocol in ("", "tcp", "udp") and not (is_protocol_number or is_of_another_protocol):
             yield from (_Mention(field, text, span) for span in port_spans(numbers.replace(":", "-")))
@@ -118,7 +118,7 @@ def _ports_in(state: NetworkState, item: EntityVersion, protocol: str | None) ->
 
 def _may_match_protocol(item: EntityVersion, protocol: str | None) -> bool:
     own = protocols_of(item["protocol"])
-    if own is None or "not_protocol" in (item["other_conditions"] or ()):
+    if own is None or "not_protocol" in (item.get("other_conditions") or ()):
         return True
     return bool(intersect(own, protocols_of(protocol or "tcp_udp") or ()))
 
@@ -186,7 +186,7 @@ def _users_of_objects(state: NetworkState, holders: list[EntityVersion]) -> Iter
     names: dict[str, dict[str, str]] = defaultdict(dict)
     for holder in holders:
         if holder.kind in (*OBJECT_KINDS, "override"):
-            names[holder.controller][holder["object"] or holder.key] = holder.name
+            names[holder.controller][holder.get("object") or holder.key] = holder.name
     kinds = [kind for kind in user_kinds(state) if kind not in MACHINES]
     for controller, own in names.items():
         yield from users_among(uses(state, controller, list(own), kinds), own)

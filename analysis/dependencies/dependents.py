@@ -64,11 +64,11 @@ def _by_key(state: NetworkState, item: EntityVersion, key: str) -> Iterator[Rela
 
 def _of_machine(state: NetworkState, machine: EntityVersion) -> Iterator[Relation]:
     yield from outage(state, machine)
-    addresses = dict.fromkeys(filter(None, [machine["ip"], machine["fixed_ip"]]))
+    addresses = dict.fromkeys(filter(None, [machine["ip"], machine.get("fixed_ip")]))
     for address in addresses:
         for relation in users_of_a_machines_address(state, same_space(state, machine), address):
             # A server's own reservation is on its row as a client.
-            if not (machine["mac"] and relation.item["mac"] == machine["mac"]):
+            if not (machine.get("mac") and relation.item.get("mac") == machine.get("mac")):
                 yield relation
 
 

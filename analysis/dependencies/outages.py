@@ -121,7 +121,7 @@ def running_on(state: NetworkState, controller: str) -> list[EntityVersion]:
 def published_by(state: NetworkState, space: Sql, down: list[EntityVersion]) -> list[Relation]:
     """Return the forwards and NAT rules that lead to any of these machines, or through a gateway among them."""
     keys = {(one.controller, one.key) for one in down}
-    gateways = {(one.controller, one.site): one.name for one in down if one["type"] == "gateway"}
+    gateways = {(one.controller, one.site): one.name for one in down if one.get("type") == "gateway"}
     lost = {}
     for path in paths(state, space.and_("enabled")):
         opening = path.opening

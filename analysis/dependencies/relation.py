@@ -21,7 +21,7 @@ class Relation(NamedTuple):
 def user_of(item: EntityVersion, field: str, through: str | None = None, detail: str | None = None) -> Relation:
     """Return the use that a field makes. An offline client keeps its last place and address, which bind nothing."""
     has_left = item.kind == "client" and item["online"] is False
-    is_reserved = field == "network" and item["fixed_ip"]
+    is_reserved = field == "network" and item.get("fixed_ip")
     is_past = has_left and field in ("ip", "network", "ssid", "connected_to") and not is_reserved
     return Relation(item, "last used" if is_past else "uses", through, detail or field)
 

@@ -13,13 +13,14 @@ from analysis.query.entities import versions_at
 from analysis.query.rule_conditions import RULE_KINDS, RuleVersion, describe_rules
 from analysis.query.sql import EVERYTHING, Sql
 from analysis.text.times import Window
+from store.catalogue import Kind
 
 _LONGEST_SILENCE = timedelta(days=7)
 
 
 @dataclass(eq=False)
 class EntityVersion:
-    """One version of a thing. `item["field"]` is None where unknown, and references are keys."""
+    """One stored version of an entity. Its columns are read by name, and references among them are keys."""
 
     entity_id: int
     controller: str
@@ -30,9 +31,17 @@ class EntityVersion:
     valid_from: datetime
     fields: dict[str, Any]
     attributes_json: str
+    declaration: Kind
 
-    def __getitem__(self, field: str) -> Any:
-        return self.fields.get(field)
+    def __getitem__(self, column: str) -> Any:
+        """Return a column's value, which is None where it is unknown. A column that the kind lacks is an error."""
+        if column not in self.declaration.columns:
+            raise KeyError(f"{self.kind} has no column {column}")
+        return self.fields.get(column)
+
+    def get(self, column: str) -> Any:
+        """Return a column's value, or None if the kind has no such column. It is for code that meets several kinds."""
+        return self.fields.get(column)
 
     @cached_property
     def attributes(self) -> dict[str, Any]:
@@ -154,7 +163,11 @@ class NetworkState:
             source.parameters,
         )
         documents = json.loads(f"[{','.join([row[7] for row in rows])}]")
-        return [EntityVersion(*row[:7], fields, row[8]) for row, fields in zip(rows, documents, strict=True)]  # type: ignore[call-arg]
+        declarations = self.context.snapshot.kinds
+        return [
+            EntityVersion(*row[:7], fields, row[8], declarations[row[3]])  # type: ignore[call-arg]
+            for row, fields in zip(rows, documents, strict=True)
+        ]
 
     @cached_property
     def _collected(self) -> set[str]:

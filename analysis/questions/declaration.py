@@ -6,14 +6,15 @@ from analysis.answers.question import Answer, Question
 from analysis.query.event_times import resolve_event_times
 
 
-def question(examples: Sequence[str] = ()) -> Callable[[Callable[..., Answer]], Question]:
+def question(summary: str = "", examples: Sequence[str] = ()) -> Callable[[Callable[..., Answer]], Question]:
     """Return a decorator for a function that takes a `Context`, then arguments annotated with their descriptions.
 
-    The function's docstring is the question's description. Each example is a command line, without the program's name,
-    that works on the demo's store. A time such as `last upgrade` is resolved before the function sees it.
+    The function's docstring is the question's description, and the summary is its line in the list of commands. Each
+    example is a command line, without the program's name, that
+    works on the demo's store. A time such as `last upgrade` is resolved before the function sees it.
     """
 
     def declare(function: Callable[..., Answer]) -> Question:
-        return Question(function, examples, resolve_event_times)
+        return Question(function, summary, examples, resolve_event_times)
 
     return declare

@@ -137,7 +137,7 @@ def _system_notes(state: NetworkState, selection: Selection) -> list[str]:
         item
         for kind in ("disk", "container", "vm")
         for item in state.all(kind)
-        if _SIZES[kind] in (item["status"], item["state"]) and item["mounted"] is not False
+        if _SIZES[kind] in (item.get("status"), item.get("state")) and item.get("mounted") is not False
     )
     healthy |= Counter((item.controller, item.kind) for item in well)
     recent = selection.where.and_("observed_at > ? AND category = 'config'", state.time - timedelta(days=1))

@@ -144,7 +144,7 @@ def _by_name(state: NetworkState, selection: Selection, ref: str) -> _Search | A
         raise NothingKnownError(
             f"{ref[:80]!r} is not there{as_of(state.context, state.at)}. Ask history, or give another `at`."
         )
-    if len(items) > 1 and not (items[0]["mac"] and len({item["mac"] for item in items}) == 1):
+    if len(items) > 1 and not (items[0].get("mac") and len({item.get("mac") for item in items}) == 1):
         candidates = resolve(state.context, selection, ref, state.at)
         if isinstance(candidates, Answer):
             return candidates
@@ -164,7 +164,7 @@ def _in_order(search: _Search) -> list[Relation]:
     current = [one for one in unique.values() if one.sort != "last used" or (one.item.entity_id, "uses") not in unique]
     sorts = list(_VERBS)
     return sorted(
-        current, key=lambda one: (sorts.index(one.sort), bool(one.item["generated"]), one.item.kind == "client")
+        current, key=lambda one: (sorts.index(one.sort), bool(one.item.get("generated")), one.item.kind == "client")
     )
 
 
@@ -233,7 +233,7 @@ def _none_found(state: NetworkState, subject: str, search: _Search, searched: Se
 def _row(relation: Relation) -> Row:
     item = relation.item
     details = [relation.detail] if relation.detail else []
-    if item["enabled"] is False:
+    if item.get("enabled") is False:
         details.append("disabled")
     identity = {"controller": item.controller, "site": item.site or None, "kind": item.kind, "key": item.key}
     how = {"relation": relation.sort, "through": relation.through, "detail": ", ".join(details) or None}

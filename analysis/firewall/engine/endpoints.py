@@ -62,7 +62,7 @@ def endpoint(state: NetworkState, selection: Selection, argument: str, text: str
         )
         raise BadArgumentError(f"{argument}={text[:80]!r} could mean: {listed(choices, 10)}. Give the address.")
     [(addresses, items)] = meanings.items()
-    last = "last at " if all(item["online"] is False for item in items) else ""
+    last = "last at " if all(item.get("online") is False for item in items) else ""
     return Endpoint(addresses, f"{items[0].name} ({last}{describe_addresses(addresses)})", items)
 
 

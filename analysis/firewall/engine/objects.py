@@ -87,7 +87,7 @@ class Objects:
             found = self._state.select(_KINDS, self._own.and_in("key", sorted(wanted)))
             self._items |= dict.fromkeys(wanted) | {item.key: item for item in found}
             holders = [*found, *(override for key in wanted for override in self._overrides.get(key, ()))]
-            wanted = {key for holder in holders for key in texts_of(holder["members"])}
+            wanted = {key for holder in holders for key in texts_of(holder.get("members"))}
 
     def addresses(self, members: Sequence[str], *, has_places: bool = False) -> Bounds:
         """With `has_places`, a name that is no object's is that of a country."""

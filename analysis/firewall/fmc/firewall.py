@@ -50,7 +50,7 @@ class FmcFirewall:
     def __init__(self, state: NetworkState, item: EntityVersion) -> None:
         self._state = state
         self.controller, self.site, self.name = item.controller, item.site, item.name
-        self._units: list[str] = item["members"] or [item.key]
+        self._units: list[str] = item.get("members") or [item.key]
         own = {item.key, *self._units}
         groups = [group.key for group in self._all("device_group") if own.intersection(group["members"] or ())]
         domains = {
