@@ -1,22 +1,32 @@
-"""The objects that stand for an address or port, directly or through any depth of groups."""
+"""The objects that stand for an address or port, directly or through any depth of groups.
+
+Every site of a controller is searched, since a rule or a group may use its parent domain's objects.
+"""
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.question import Context
 from analysis.query.entities import versions_at
+from analysis.query.nested_groups import Link, walk_groups
 from analysis.query.search_terms import Sought
-from analysis.query.span_sql import overlapping
-from analysis.query.sql import Sql, has_fields
+from analysis.query.span_sql import SPAN_SIZE, containing, overlapping
+from analysis.query.sql import Sql, compose, fetch, has_fields, in_, or_
+from store.addresses import Span
 
 ADDRESS_HOLDERS = ("address_object", "network", "client", "zone")
 PORT_HOLDERS = ("port_object",)
-_HAS_EVERY_PORT = (
+_HAS_EVERY_PORT = Sql(
     "(fields->>'protocol') IN ('tcp', 'udp', 'tcp_udp') AND coalesce(json_array_length(fields, 'ports'), 0) = 0"
 )
+# Beyond this many keys, reading every group is quicker than looking for each key in each.
+_MAX_SEARCHED_KEYS = 50
+
+# A controller, and an object's key there.
+type ObjectKey = tuple[str, str]
 
 
 class StandIn(NamedTuple):
@@ -29,45 +39,93 @@ class StandIn(NamedTuple):
     is_group: bool
 
 
+class Closeness(NamedTuple):
+    """How closely a group fits an address that it holds. The lesser of two is the closer."""
+
+    # Of the smallest object in the group that holds the address.
+    size: int
+    # How many groups lie around that object, up to and including this one.
+    depth: int
+
+
 def stand_ins(
     context: Context, controllers: Collection[str], at: datetime | None, sought: Sought
-) -> dict[tuple[str, str], StandIn]:
-    """Return them by controller and key. Every site is searched, since a rule may use its parent domain's objects."""
-    where = Sql("true").and_in("controller", controllers)
-    holds_it = f"len({overlapping(sought.span)}) > 0"
+) -> dict[ObjectKey, StandIn]:
+    """Return the objects that hold any of the addresses or ports, and all the groups around those objects."""
+    holds_it = Sql(f"len({overlapping(sought.span)}) > 0")
     if sought.is_port:
-        where = where.and_in("kind", PORT_HOLDERS)
-        direct = versions_at(where.and_(f"{holds_it} OR {_HAS_EVERY_PORT}"), at)
+        where = in_("controller", controllers).and_in("kind", PORT_HOLDERS)
+        holds_it = or_([holds_it, _HAS_EVERY_PORT])
     else:
-        where = where.and_in("kind", ADDRESS_HOLDERS)
-        direct = versions_at(where.and_(holds_it), at)
-    rows = context.snapshot.rows(
-        f"SELECT entity_id, controller, key, name, fields->>'protocol' FROM {direct.text}", direct.parameters
-    )
-    pending = [
-        StandIn(entity_id, controller, key, name, is_group=False)
+        where = in_("controller", controllers).and_in("kind", ADDRESS_HOLDERS)
+    source = versions_at(where.and_(holds_it), at)
+    rows = fetch(context.snapshot, t"SELECT entity_id, controller, key, name, fields->>'protocol' FROM {source}")
+    found = {
+        (controller, key): StandIn(entity_id, controller, key, name, is_group=False)
         for entity_id, controller, key, name, protocol in rows
         if sought.fits_protocol(protocol)
-    ]
-    groups_of = _groups_by_member(context, where, at) if pending else {}
-    found: dict[tuple[str, str], StandIn] = {}
-    while pending:
-        stand_in = pending.pop()
-        identity = stand_in.controller, stand_in.key
-        if identity not in found:
-            found[identity] = stand_in
-            pending += groups_of.get(identity, ())
+    }
+    if not found:
+        return {}
+
+    # A wide network overlaps thousands of objects, so every group is read once, ahead of the walk.
+    is_group = or_([Sql("kind IN ('port_object', 'zone')"), Sql(has_fields(type="group"))])
+    links_by_member = defaultdict(list)
+    for link in _links_to_groups(context, where.and_(is_group), at):
+        links_by_member[link.from_key].append(link)
+
+    def links_from(keys: Collection[ObjectKey]) -> list[Link[ObjectKey, StandIn]]:
+        return [*links_by_member.get(key, ()) for key in keys]
+
+    for reached in walk_groups(found, links_from, once_per_origin=False):
+        group = reached.entity
+        found.setdefault((group.controller, group.key), group)
     return found
 
 
-def _groups_by_member(context: Context, where: Sql, at: datetime | None) -> dict[tuple[str, str], list[StandIn]]:
-    source = versions_at(where.and_(f"kind IN ('port_object', 'zone') OR {has_fields(type='group')}"), at)
-    groups = defaultdict(list)
-    for entity_id, controller, key, name, members in context.snapshot.rows(
-        f"SELECT entity_id, controller, key, name, coalesce(fields->'members', fields->'networks') FROM {source.text}",
-        source.parameters,
-    ):
+def enclosing_groups(context: Context, where: Sql, at: datetime | None, span: Span) -> dict[int, Closeness]:
+    """Return, by entity id, the address groups that hold the whole span through another object.
+
+    A group is left out if one of its own literal addresses fits the span at least as closely.
+    """
+    address_objects = where.and_("kind = 'address_object'")
+    sizes = _sizes_of_objects_around(context, address_objects, at, span)
+
+    def links_from(keys: Collection[ObjectKey]) -> Iterator[Link[ObjectKey, StandIn]]:
+        groups = address_objects.and_(has_fields(type="group"))
+        searched_keys = sorted({key.casefold() for _, key in keys})
+        if len(searched_keys) <= _MAX_SEARCHED_KEYS:
+            groups = groups.and_(or_(compose(t"contains(search, {key})") for key in searched_keys))
+        return _links_to_groups(context, groups, at)
+
+    closest: dict[int, Closeness] = {}
+    for group, origin, through in walk_groups(sizes, links_from):
+        closeness = Closeness(sizes[origin], depth=len(through) + 1)
+        literal_size = sizes.get((group.controller, group.key))
+        if literal_size is None or closeness.size < literal_size:
+            closest[group.entity_id] = min(closeness, closest.get(group.entity_id, closeness))
+    return closest
+
+
+def _sizes_of_objects_around(context: Context, where: Sql, at: datetime | None, span: Span) -> dict[ObjectKey, int]:
+    """Return the objects whose own addresses hold the whole span, each with the size of its smallest such run."""
+    spans = containing(span)
+    source = versions_at(where.and_(t"len({spans:sql}) > 0"), at)
+    rows = fetch(
+        context.snapshot,
+        t"SELECT controller, key, list_min(list_transform({spans:sql}, lambda s: {SPAN_SIZE:sql})) FROM {source}",
+    )
+    return {(controller, key): size for controller, key, size in rows}
+
+
+def _links_to_groups(context: Context, where: Sql, at: datetime | None) -> Iterator[Link[ObjectKey, StandIn]]:
+    """Yield a link from each member to its group, for the groups and zones that meet a condition."""
+    rows = fetch(
+        context.snapshot,
+        t"SELECT entity_id, controller, key, name, coalesce(fields->'members', fields->'networks') "
+        t"FROM {versions_at(where, at)}",
+    )
+    for entity_id, controller, key, name, members_json in rows:
         group = StandIn(entity_id, controller, key, name, is_group=True)
-        for member in json.loads(members or "[]") or ():
-            groups[controller, member].append(group)
-    return groups
+        for member in json.loads(members_json or "[]") or ():
+            yield Link(from_key=(controller, member), identity=entity_id, entity=group, next_key=(controller, key))

@@ -2,6 +2,9 @@
 
 from store.addresses import Span
 
+# How many addresses or ports `s` has, less one. A span with a wildcard mask has gaps, so its free bits are counted.
+SPAN_SIZE = "if(s.mask = 0, s.high - s.low, ((1::BIGINT << (32 - bit_count(s.mask::BIGINT))) - 1)::UHUGEINT)"
+
 
 def huge(number: int) -> str:
     return f"'{number:d}'::UHUGEINT"

@@ -7,11 +7,10 @@ from analysis.answers.question import Answer, At, Context, Controller, Limit, Of
 from analysis.query.entities import BY_NAME, as_of, brief_columns, load_entities, parse_at, summary, versions_at
 from analysis.query.freshness import notes_for_time
 from analysis.query.lookup import kinds_with_role, past_holder_notes, spells_at_other_times
-from analysis.query.nested_groups import Holder, enclosing_groups
-from analysis.query.object_search import stand_ins
+from analysis.query.object_search import Closeness, enclosing_groups, stand_ins
 from analysis.query.search_terms import Sought, fragment_pattern, mac_spellings, parse_address_with_port, parse_sought
 from analysis.query.selection import Selection, select
-from analysis.query.span_sql import containing, contains, huge, overlapping
+from analysis.query.span_sql import SPAN_SIZE, contains, huge, overlapping
 from analysis.query.sql import Sql, in_, or_
 from analysis.query.text_search import containing_text, in_search_column
 from analysis.questions.declaration import question
@@ -20,7 +19,6 @@ from analysis.text.phrases import counted, listed
 from store.addresses import Span, format_address, parse_mac
 from store.catalogue import Column, Kind, texts_of
 
-_SIZE = "if(s.mask = 0, s.high - s.low, ((1::BIGINT << (32 - bit_count(s.mask::BIGINT))) - 1)::UHUGEINT)"
 _ALL_PORTS = 65535
 _MAX_NAMED = 5
 
@@ -115,7 +113,7 @@ def _by_port(context: Context, selection: Selection, at: datetime | None, port: 
     groups = {}
     if context.snapshot.sizes["port_object"] or at:
         objects = stand_ins(context, {feed.controller for feed in selection.feeds}, at, port).values()
-        groups = {one.entity_id: Holder(one.controller, one.key, _ALL_PORTS, 1) for one in objects if one.is_group}
+        groups = {one.entity_id: Closeness(_ALL_PORTS, 1) for one in objects if one.is_group}
     # Digits also occur inside every address, so apart from ports they are looked for in names alone.
     is_named = or_([Sql("contains(lower(name), ?)", [text.lower()]), Sql("key = ?", [text])])
     search = _by_span(port.span, is_named, groups)
@@ -140,10 +138,10 @@ def _of_other_protocols(context: Context, where: Sql, at: datetime | None, port:
     return unfit
 
 
-def _by_span(span: Span, alternative: Sql, groups: dict[int, Holder]) -> _Search:
+def _by_span(span: Span, alternative: Sql, groups: dict[int, Closeness]) -> _Search:
     near = overlapping(span)
     # What contains the whole span comes first, smallest first; then what lies inside it, in address order.
-    rank = f"CASE WHEN {contains(span)} THEN (0, {_SIZE}) ELSE (1, s.low) END"
+    rank = f"CASE WHEN {contains(span)} THEN (0, {SPAN_SIZE}) ELSE (1, s.low) END"
     rank, depth = f"list_min(list_transform({near}, lambda s: {rank}))", ""
     if groups:
         ids = ", ".join(map(str, groups))
@@ -157,16 +155,10 @@ def _by_span(span: Span, alternative: Sql, groups: dict[int, Holder]) -> _Search
     )
 
 
-def _groups_around(context: Context, span: Span, controller: Sql, at: datetime | None) -> dict[int, Holder]:
+def _groups_around(context: Context, span: Span, controller: Sql, at: datetime | None) -> dict[int, Closeness]:
     if not context.snapshot.sizes["address_object"] and at is None:
         return {}
-    around = containing(span)
-    source = versions_at(controller.and_(f"kind = 'address_object' AND len({around}) > 0"), at)
-    found = context.snapshot.rows(
-        f"SELECT controller, key, list_min(list_transform({around}, lambda s: {_SIZE})), 0 FROM {source.text}",
-        source.parameters,
-    )
-    return enclosing_groups(context, controller, at, [Holder(*row) for row in found])
+    return enclosing_groups(context, controller, at, span)
 
 
 def _matched_field(kind: Kind, thing: Row, text: str, sought: Sought | None) -> str:
