@@ -1,4 +1,4 @@
-"""The vendor-neutral kinds. Views, comments and every question follow from these declarations."""
+"""The list of the vendor-neutral kinds. Views, comments and every question follow from these declarations."""
 
 from store.kinds.base import Entity
 from store.kinds.clients import Application, Client, ClientApplication
@@ -26,14 +26,79 @@ from store.kinds.wireless import ApGroup, NeighbourAp, Radio, Wlan
 from store.kinds.workloads import Container, DockerNetwork, Vm
 
 # What is referred to comes before what refers to it, as far as possible: a poll is stored in this order.
+# Answers list kinds in this order too.
 KINDS: tuple[type[Entity], ...] = (
-    *(Site, System, Mention),
-    *(Network, Zone, AddressObject, PortObject, UrlObject, UserGroup, RadiusProfile, PortProfile, ApGroup),
-    *(Device, Port, Radio, Wan, Lag, SwitchStack, McLagDomain, DeviceTag, PendingDevice),
-    *(DeviceGroup, Interface, Override, FirewallPolicy, PolicyAssignment, Vpn, Undeployed),
-    *(Wlan, Client, Application, ClientApplication, NeighbourAp),
-    *(Firewall, FirewallRule, PortForward, NatRule, AclRule, TrafficRule, QosRule, ContentFilter, ObjectPolicy),
-    *(Route, PolicyRoute, DnsRecord, DynamicDns, RadiusUser, Voucher, Setting, Health, HitCount),
-    *(DiskArray, ParityCheck, Disk, PhysicalDisk, Share),
-    *(DockerNetwork, Container, Vm, Plugin, Ups, Licence, Caller, ApiKey),
+    # Controllers and their sites.
+    Site,
+    System,
+    Mention,
+    # What rules and settings refer to.
+    Network,
+    Zone,
+    AddressObject,
+    PortObject,
+    UrlObject,
+    UserGroup,
+    RadiusProfile,
+    PortProfile,
+    ApGroup,
+    # Equipment.
+    Device,
+    Port,
+    Radio,
+    Wan,
+    Lag,
+    SwitchStack,
+    McLagDomain,
+    DeviceTag,
+    PendingDevice,
+    # What a firewall manager keeps.
+    DeviceGroup,
+    Interface,
+    Override,
+    FirewallPolicy,
+    PolicyAssignment,
+    Vpn,
+    Undeployed,
+    # Wi-Fi and clients.
+    Wlan,
+    Client,
+    Application,
+    ClientApplication,
+    NeighbourAp,
+    # Rules.
+    Firewall,
+    FirewallRule,
+    PortForward,
+    NatRule,
+    AclRule,
+    TrafficRule,
+    QosRule,
+    ContentFilter,
+    ObjectPolicy,
+    # Routing, names, accounts and health.
+    Route,
+    PolicyRoute,
+    DnsRecord,
+    DynamicDns,
+    RadiusUser,
+    Voucher,
+    Setting,
+    Health,
+    HitCount,
+    # A server's storage.
+    DiskArray,
+    ParityCheck,
+    Disk,
+    PhysicalDisk,
+    Share,
+    # The rest of a server.
+    DockerNetwork,
+    Container,
+    Vm,
+    Plugin,
+    Ups,
+    Licence,
+    Caller,
+    ApiKey,
 )

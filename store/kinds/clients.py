@@ -1,9 +1,10 @@
-"""The machines that use the network."""
+"""The kinds for the machines that use the network, and for their applications."""
 
 from datetime import datetime
 
 from store.catalogue import UPTIME, Metric
 from store.kinds.base import Entity, Ip, Mac, config, quiet, routine
+from store.traits import Presence, WellWhen
 
 
 class Client(Entity):
@@ -12,10 +13,24 @@ class Client(Entity):
     brief = ("mac", "ip", "online", "network", "connected_to")
     named_by = ("name", "hostname")
     membership = "state"
+    is_machine = True
+    in_rules_as = "addresses"
+    unknown_users = "what other machines ask of it is not collected"
+    well_when = WellWhen("online")
+    presence = Presence("Online", "Offline")
+    overview_position = 20
+    announces_arrivals = True
     metrics = (
-        Metric("rx_bytes", "counter_1", "Bytes that the network received from it since the previous sample."),
-        Metric("tx_bytes", "counter_2", "Bytes that the network sent to it since the previous sample."),
-        Metric(UPTIME, "gauge_1", "Time since it connected."),
+        Metric(
+            "rx_bytes",
+            "counter_1",
+            "Bytes that the network received from it since the previous sample.",
+            part_of="bytes",
+        ),
+        Metric(
+            "tx_bytes", "counter_2", "Bytes that the network sent to it since the previous sample.", part_of="bytes"
+        ),
+        Metric(UPTIME, "gauge_1", "Time since it connected.", is_minor=True, keeps_latest=True),
         Metric("signal_dbm", "gauge_2", "Wi-Fi signal at the access point."),
         Metric("satisfaction_percent", "gauge_3", "The controller's score for the connection, 0 to 100."),
     )
@@ -47,9 +62,20 @@ class Application(Entity):
     brief = ("category",)
     membership = "quiet"
     skips_idle_samples = True
+    can_use = "nothing"
     metrics = (
-        Metric("rx_bytes", "counter_1", "Bytes received since the previous sample, as the gateway counts them."),
-        Metric("tx_bytes", "counter_2", "Bytes sent since the previous sample, as the gateway counts them."),
+        Metric(
+            "rx_bytes",
+            "counter_1",
+            "Bytes received since the previous sample, as the gateway counts them.",
+            part_of="bytes",
+        ),
+        Metric(
+            "tx_bytes",
+            "counter_2",
+            "Bytes sent since the previous sample, as the gateway counts them.",
+            part_of="bytes",
+        ),
     )
 
     name: str | None = quiet("From the vendor's catalogue; else its key, which is category/application.", role="text")
@@ -64,9 +90,11 @@ class ClientApplication(Entity):
 
     brief = ("client", "application")
     membership = "quiet"
+    can_use = "nothing"
+    is_suggested = False
     metrics = (
-        Metric("rx_bytes", "counter_1", "Bytes that the client downloaded with it."),
-        Metric("tx_bytes", "counter_2", "Bytes that the client uploaded with it."),
+        Metric("rx_bytes", "counter_1", "Bytes that the client downloaded with it.", part_of="bytes"),
+        Metric("tx_bytes", "counter_2", "Bytes that the client uploaded with it.", part_of="bytes"),
     )
 
     name: str | None = quiet("The client's name, then the application's.")

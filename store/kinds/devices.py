@@ -1,7 +1,8 @@
-"""The equipment that a controller manages."""
+"""The kinds for the equipment that a controller manages."""
 
 from store.catalogue import UPTIME, Metric
 from store.kinds.base import Entity, Ip, Mac, Texts, config, fact, quiet, routine
+from store.traits import Presence, WellWhen
 
 
 class Device(Entity):
@@ -10,13 +11,26 @@ class Device(Entity):
     brief = ("type", "model", "mac", "ip", "firmware", "online")
     membership = "state"
     reboots = True
+    is_machine = True
+    hardware_ids = ("mac", "serial")
+    in_rules_as = "other"
+    unknown_users = None
+    well_when = WellWhen("online")
+    presence = Presence("Online", "Offline", is_outage=True)
+    overview_position = 10
+    announces_arrivals = True
     metrics = (
-        Metric("rx_bytes", "counter_1", "Bytes received since the previous sample."),
-        Metric("tx_bytes", "counter_2", "Bytes sent since the previous sample."),
-        Metric("bytes", "counter_3", "Both together. Samples from before collection may have only this."),
-        Metric(UPTIME, "gauge_1", "Time since it started."),
+        Metric("rx_bytes", "counter_1", "Bytes received since the previous sample.", part_of="bytes"),
+        Metric("tx_bytes", "counter_2", "Bytes sent since the previous sample.", part_of="bytes"),
+        Metric(
+            "bytes",
+            "counter_3",
+            "Both together. Samples from before collection may have only this.",
+            synonyms=("traffic", "data", "usage", "bandwidth", "total_bytes"),
+        ),
+        Metric(UPTIME, "gauge_1", "Time since it started.", is_minor=True, keeps_latest=True),
         Metric("cpu_percent", "gauge_2", "Processor load, 0 to 100."),
-        Metric("memory_percent", "gauge_3", "Memory in use, 0 to 100."),
+        Metric("memory_percent", "gauge_3", "Memory in use, 0 to 100.", synonyms=("memory",)),
         Metric("clients", "gauge_4", "Clients connected through it."),
         Metric("memory_used_bytes", "gauge_5", "Memory in use, not counting caches."),
         Metric("swap_used_bytes", "gauge_6", "Swap in use."),
@@ -39,7 +53,7 @@ class Device(Entity):
     status: str | None = quiet("The detail behind `online`, such as connected, upgrading or isolated.")
     enabled: bool | None = config("False if an admin has switched it off.")
     uplink: str | None = fact("The device that it is connected through.", refers_to="device")
-    uplink_port: int | None = fact("Port number on the uplink device; NULL for a wireless uplink.")
+    uplink_port: int | None = fact("Port number on the uplink device; NULL for a wireless uplink.", is_minor=True)
 
 
 class PendingDevice(Entity):
@@ -47,6 +61,7 @@ class PendingDevice(Entity):
 
     brief = ("mac", "ip", "model", "firmware")
     membership = "state"
+    announces_arrivals = True
 
     mac: Mac | None = quiet("Hardware address, lower case with colons.", role="text")
     ip: Ip | None = routine("Its address.", role="address")
@@ -59,6 +74,7 @@ class DeviceTag(Entity):
     """A label on a set of devices."""
 
     brief = ("devices",)
+    can_use = "devices"
 
     devices: Texts | None = config("The devices that have it.", refers_to="device")
 

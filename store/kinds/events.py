@@ -1,4 +1,4 @@
-"""Things that happened, as opposed to things that are."""
+"""The record for an entry of a controller's log. An event happens once, so it is no kind and has no versions."""
 
 from typing import Any, Literal
 

@@ -1,7 +1,7 @@
-"""Firewall rules, and the objects that they are written in."""
+"""The kinds for firewall rules, and for the zones and objects that they are written in."""
 
 from store.catalogue import Metric
-from store.kinds.base import Entity, Texts, config, quiet, routine
+from store.kinds.base import Entity, Rule, RuleObject, Texts, config, quiet, routine
 
 _ADDRESSES = ("address_object", "network", "client", "mention")
 
@@ -10,6 +10,7 @@ class Firewall(Entity):
     """Which model of firewall rules a site enforces."""
 
     brief = ("model",)
+    can_use = "nothing"
 
     model: str | None = config("zone (policies between zones) or legacy (rule sets on interfaces).")
 
@@ -18,6 +19,10 @@ class Zone(Entity):
     """A group of networks that firewall rules treat alike."""
 
     brief = ("networks", "built_in", "type", "mode")
+    in_rules_as = "addresses"
+    defined_by = ("networks",)
+    passes_use_on = True
+    unknown_users = None
 
     networks: Texts | None = config("Its members.", refers_to="network")
     type: str | None = quiet("On an FMC: zone or interface_group. Its members are the interfaces that name it.")
@@ -25,13 +30,18 @@ class Zone(Entity):
     built_in: bool | None = config("Whether it comes with the controller.")
 
 
-class AddressObject(Entity):
+class AddressObject(RuleObject):
     """A named host, network, range, or group of them."""
 
     brief = ("type", "members")
+    in_rules_as = "addresses"
+    defined_by = ("value", "members")
+    overview_position = 50
 
     type: str | None = config("host, network, range, wildcard, fqdn, group or dynamic.")
-    value: str | None = config("Its addresses as one text, separated by commas; NULL for an FMC's groups.")
+    value: str | None = config(
+        "Its addresses as one text, separated by commas; NULL for an FMC's groups.", holds="addresses"
+    )
     members: Texts | None = config(
         "Addresses, networks, ranges or other objects.", role="address", refers_to="address_object"
     )
@@ -39,10 +49,12 @@ class AddressObject(Entity):
     built_in: bool | None = quiet("On an FMC: whether it comes with the system.")
 
 
-class PortObject(Entity):
+class PortObject(RuleObject):
     """A named set of ports, another protocol, or a group of them."""
 
     brief = ("protocol", "ports", "icmp", "members")
+    in_rules_as = "ports"
+    defined_by = ("protocol", "ports", "icmp", "members")
 
     protocol: str | None = config("Such as tcp, udp, icmp or esp; NULL where the rule decides.")
     ports: Texts | None = config("Ports and ranges; empty is all.", role="ports")
@@ -51,7 +63,7 @@ class PortObject(Entity):
     built_in: bool | None = quiet("On an FMC: whether it comes with the system.")
 
 
-class FirewallRule(Entity):
+class FirewallRule(Rule):
     """A rule that allows or blocks routed traffic. In a policy the first match decides; an empty list is any."""
 
     brief = (
@@ -69,10 +81,11 @@ class FirewallRule(Entity):
     )
     is_ordered = True
     skips_idle_samples = True
+    overview_position = 40
     metrics = (
         Metric("hits", "counter_1", "Matches since the previous sample. There is no sample when there are none."),
-        Metric("total_hits", "gauge_2", "The controller's running total."),
-        Metric("last_hit_epoch", "gauge_3", "When it last matched, in Unix seconds."),
+        Metric("total_hits", "gauge_2", "The controller's running total.", is_minor=True, keeps_latest=True),
+        Metric("last_hit_epoch", "gauge_3", "When it last matched, in Unix seconds.", is_minor=True, keeps_latest=True),
     )
 
     model: str | None = quiet("zone or legacy, of which the view firewall says which is enforced; access or prefilter.")

@@ -1,11 +1,12 @@
-"""Cables, and what is built from them."""
+"""The kinds for ports and internet connections, and for bundles of links and of switches."""
 
 from store.catalogue import Metric
 from store.kinds.base import Entity, Ip, Texts, config, fact, quiet, routine
+from store.traits import Presence, WellWhen
 
 _BYTES = (
-    Metric("rx_bytes", "counter_1", "Bytes received since the previous sample."),
-    Metric("tx_bytes", "counter_2", "Bytes sent since the previous sample."),
+    Metric("rx_bytes", "counter_1", "Bytes received since the previous sample.", part_of="bytes"),
+    Metric("tx_bytes", "counter_2", "Bytes sent since the previous sample.", part_of="bytes"),
 )
 
 
@@ -14,10 +15,13 @@ class Port(Entity):
 
     brief = ("label", "up", "speed_mbps", "is_uplink", "network")
     membership = "quiet"
+    unknown_users = None
+    well_when = WellWhen("up")
+    presence = Presence("Up", "Down")
     metrics = (
         *_BYTES,
-        Metric("rx_errors", "counter_3", "Damaged frames received since the previous sample."),
-        Metric("tx_errors", "counter_4", "Failed transmissions since the previous sample."),
+        Metric("rx_errors", "counter_3", "Damaged frames received since the previous sample.", part_of="errors"),
+        Metric("tx_errors", "counter_4", "Failed transmissions since the previous sample.", part_of="errors"),
         Metric("dropped", "counter_5", "Frames dropped in either direction since the previous sample."),
         Metric("poe_watts", "gauge_2", "Power that it supplies."),
     )
@@ -41,6 +45,9 @@ class Wan(Entity):
 
     brief = ("up", "internet", "active", "ip", "speed_mbps")
     membership = "quiet"
+    unknown_users = "the traffic that takes it is in metrics"
+    well_when = WellWhen("up", unless_false="internet")
+    presence = Presence("Up", "Down", is_outage=True, noun="WAN")
     metrics = (
         *_BYTES,
         Metric("latency_ms", "gauge_2", "Average round trip of the gateway's monitors."),
@@ -60,6 +67,7 @@ class Lag(Entity):
     """Ports that are bundled into one link."""
 
     brief = ("type", "devices")
+    can_use = "devices"
 
     name: str | None = quiet("Its devices and ports.", role="text")
     type: str | None = config("local, switch_stack or multi_chassis.")
@@ -70,6 +78,7 @@ class SwitchStack(Entity):
     """Switches that act as one."""
 
     brief = ("devices",)
+    can_use = "devices"
 
     devices: Texts | None = quiet("Its members.", refers_to="device")
 
@@ -78,5 +87,6 @@ class McLagDomain(Entity):
     """A pair of switches that can share a bundled link."""
 
     brief = ("devices",)
+    can_use = "devices"
 
     devices: Texts | None = quiet("The peers.", refers_to="device")

@@ -1,4 +1,4 @@
-"""DNS."""
+"""The kinds for DNS records and dynamic DNS."""
 
 from store.kinds.base import Entity, config
 

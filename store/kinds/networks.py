@@ -1,12 +1,16 @@
-"""Networks, and the ways into them."""
+"""The kinds for networks, static routes and port forwards."""
 
-from store.kinds.base import Entity, Texts, config, quiet
+from store.kinds.base import Entity, Rule, Texts, config, quiet
 
 
 class Network(Entity):
     """A LAN, VLAN, internet connection or VPN."""
 
     brief = ("purpose", "vlan", "subnet", "enabled")
+    in_rules_as = "addresses"
+    defined_by = ("subnet", "ipv6_subnet")
+    unknown_users = None
+    overview_position = 30
 
     purpose: str | None = config("lan, guest, vlan_only, wan, vpn_server, vpn_client or site_vpn.")
     vpn_type: str | None = config("For a VPN, its protocol and side, such as wireguard-server.")
@@ -16,8 +20,8 @@ class Network(Entity):
     gateway_ip: str | None = quiet("The router's address on it.", role="address")
     ipv6_subnet: str | None = config("Its static IPv6 network.", role="address")
     dhcp_enabled: bool | None = config("Whether the gateway hands out addresses on it.")
-    dhcp_start: str | None = config("First address of the DHCP pool.")
-    dhcp_end: str | None = config("Last address of the DHCP pool.")
+    dhcp_start: str | None = config("First address of the DHCP pool.", holds="addresses")
+    dhcp_end: str | None = config("Last address of the DHCP pool.", holds="addresses")
     dhcp_pool: str | None = quiet("The pool as a range, while DHCP is on.", role="address")
     remote_subnets: Texts | None = quiet("For a site-to-site VPN, the networks at its far end.", role="address")
 
@@ -37,7 +41,7 @@ class Route(Entity):
     distance: int | None = config("Administrative distance; the lowest wins.")
 
 
-class PortForward(Entity):
+class PortForward(Rule):
     """A gateway rule that opens an inside host to the internet."""
 
     brief = ("enabled", "protocol", "wan", "outside_ports", "inside_ip", "inside_ports", "allowed_from")

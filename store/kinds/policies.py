@@ -1,10 +1,10 @@
-"""What a firewall manager keeps beside its rules and objects."""
+"""The kinds that a firewall manager keeps beside its rules, such as policies, VPNs and hit counts."""
 
 from datetime import datetime
 
-from store.catalogue import OBJECT_KINDS
-from store.kinds.base import Entity, Texts, config, quiet, routine
+from store.kinds.base import Entity, RuleObject, Texts, config, quiet, routine
 
+_OBJECTS = ("address_object", "port_object", "url_object")
 _FIREWALLS = ("device", "device_group")
 _ZONELESS = "The FMC gives its local time without a zone. That is read as UTC, so it can be up to 14 hours off."
 
@@ -13,6 +13,7 @@ class FirewallPolicy(Entity):
     """A list of rules that can be assigned to firewalls. This is what is saved, which may not be deployed."""
 
     brief = ("type", "default_action", "parent", "prefilter")
+    unknown_users = None
 
     type: str | None = config("access, prefilter or nat.")
     default_action: str | None = config("When no rule matches: allow, block, trust, inherit_from_parent and so on.")
@@ -31,10 +32,12 @@ class PolicyAssignment(Entity):
     targets: Texts | None = config("Firewalls, pairs, clusters or groups.", refers_to=_FIREWALLS)
 
 
-class UrlObject(Entity):
+class UrlObject(RuleObject):
     """A named URL, or a group of them."""
 
     brief = ("type", "members")
+    in_rules_as = "other"
+    defined_by = ("members",)
 
     type: str | None = config("url or group.")
     members: Texts | None = config("URLs or other objects.", role="text", refers_to="url_object")
@@ -46,9 +49,9 @@ class Override(Entity):
     brief = ("object", "target", "members")
 
     name: str | None = quiet("The object and where.", role="text")
-    object: str | None = config("The object.", refers_to=OBJECT_KINDS)
+    object: str | None = config("The object.", refers_to=_OBJECTS)
     target: str | None = config("Where it has this value.", refers_to=(*_FIREWALLS, "site"))
-    members: Texts | None = config("The value, or a group's members.", role="address", refers_to=OBJECT_KINDS)
+    members: Texts | None = config("The value, or a group's members.", role="address", refers_to=_OBJECTS)
 
 
 class Vpn(Entity):
@@ -65,6 +68,7 @@ class Undeployed(Entity):
 
     brief = ("policies", "changes")
     membership = "state"
+    can_use = "nothing"
 
     name: str | None = quiet("Says which firewall, pair or cluster.", role="text")
     devices: Texts | None = quiet("Its units.", refers_to="device")
@@ -78,6 +82,7 @@ class HitCount(Entity):
 
     brief = ("device", "hits", "last_hit_at", "fetched_at")
     membership = "quiet"
+    can_use = "nothing"
 
     name: str | None = quiet("Says which rule.")
     rule: str | None = quiet("The rule; or a default action, which is not one.", refers_to="firewall_rule")
@@ -92,5 +97,7 @@ class Mention(Entity):
 
     brief = ("type",)
     membership = "quiet"
+    in_rules_as = "other"
+    can_use = "nothing"
 
     type: str | None = quiet("The vendor's word for it.")

@@ -1,4 +1,4 @@
-"""Shared settings that ports, WLANs and clients refer to, and ways of being let in."""
+"""The kinds for settings that ports, WLANs and clients share, and for RADIUS accounts and guest passes."""
 
 from datetime import datetime
 
@@ -9,6 +9,8 @@ class PortProfile(Entity):
     """Settings that several switch ports share."""
 
     brief = ("network", "poe_mode")
+    passes_use_on = True
+    unknown_users = None
 
     network: str | None = config("The untagged network.", refers_to="network")
     poe_mode: str | None = config("auto, off or the vendor's word.")
@@ -18,6 +20,7 @@ class UserGroup(Entity):
     """A speed limit that clients and WLANs can be given."""
 
     brief = ("download_kbps", "upload_kbps")
+    unknown_users = None
 
     download_kbps: int | None = config("NULL is unlimited.")
     upload_kbps: int | None = config("NULL is unlimited.")
@@ -27,6 +30,7 @@ class RadiusProfile(Entity):
     """The RADIUS servers that a WLAN, port or VPN asks. They are in its attributes, in order."""
 
     brief = ("uses_gateway",)
+    unknown_users = None
 
     uses_gateway: bool | None = config("Whether the gateway's own server does the authentication.")
 
@@ -46,6 +50,7 @@ class Voucher(Entity):
     brief = ("created_at", "minutes", "quota", "used", "status")
     # The controller drops one that is used up or has expired.
     membership = "state"
+    can_use = "nothing"
 
     created_at: datetime | None = fact("When it was issued.")
     created_by: str | None = fact("The admin who issued it.")

@@ -1,4 +1,4 @@
-"""The rest of a server: add-ons, power, licence and keys."""
+"""The kinds for a server's plugins, power, licence and API keys."""
 
 from datetime import datetime
 
@@ -9,12 +9,15 @@ from store.kinds.base import Entity, Texts, config, fact, quiet
 class Plugin(Entity):
     """An installed plugin. The API does not tell its version."""
 
+    can_use = "nothing"
+
 
 class Ups(Entity):
     """A battery backup."""
 
     brief = ("model", "status")
     membership = "state"
+    can_use = "nothing"
     metrics = (
         Metric("charge_percent", "gauge_1", "Battery charge. NULL where the UPS does not report it."),
         Metric("load_percent", "gauge_2", "Load. NULL where the UPS does not report it."),
@@ -30,6 +33,7 @@ class Licence(Entity):
     """The state of a server's licence. The key file and what it is bound to are never read."""
 
     brief = ("type", "state", "expires_at", "updates_until")
+    can_use = "nothing"
 
     type: str | None = config("Such as trial, starter or pro.")
     state: str | None = fact("The type while it is valid; otherwise an error such as eexpired or eguid.")
@@ -41,6 +45,7 @@ class Caller(Entity):
     """The API key that Yesternet calls a server with. This is not a list of users: the API has none."""
 
     brief = ("roles", "permissions")
+    can_use = "nothing"
 
     description: str | None = config("As its maker described it.")
     roles: Texts | None = config("Such as viewer or admin.")

@@ -1,15 +1,18 @@
-"""A server's disks and what is kept on them."""
+"""The kinds for a server's array, disks and shares."""
 
 from datetime import datetime
 
 from store.catalogue import Metric
 from store.kinds.base import Entity, Texts, config, fact, quiet, routine
+from store.traits import WellWhen
 
 PARITY_CHECK = "parity check"
 
+_FOLDERS_ARE_UNKNOWN = "the folders that containers, VMs and other machines use are not collected"
+
 _FILL = (
-    Metric("used_bytes", "gauge_1", "Space in use."),
-    Metric("free_bytes", "gauge_2", "Space left."),
+    Metric("used_bytes", "gauge_1", "Space in use.", space="used", synonyms=("space", "capacity", "full")),
+    Metric("free_bytes", "gauge_2", "Space left.", is_minor=True, space="free"),
 )
 
 
@@ -54,6 +57,7 @@ class ParityCheck(Entity):
 
     brief = ("operation", "status", "duration_seconds", "speed_bytes_per_second", "errors")
     membership = "quiet"
+    can_use = "nothing"
 
     name: str | None = quiet("When it ended, in UTC, so that names sort by date.")
     finished_at: datetime | None = quiet("When it ended. The server does not log when it started.")
@@ -68,10 +72,15 @@ class Disk(Entity):
     """A slot of the array or a pool, with its drive. A swap is a change of `drive`, and a move one of `name`."""
 
     brief = ("role", "drive", "size_bytes", "status", "errors", "filesystem")
+    hardware_ids = ("drive",)
+    unknown_users = _FOLDERS_ARE_UNKNOWN
+    often_has_unknown_users = True
+    well_when = WellWhen("status", "ok", unless_false="mounted")
+    overview_position = 60
     metrics = (
         *_FILL,
-        Metric("temperature_celsius", "gauge_3", "NULL while it sleeps."),
-        Metric("spinning", "gauge_4", "1 while it spins, 0 while it sleeps."),
+        Metric("temperature_celsius", "gauge_3", "NULL while it sleeps.", synonyms=("temp",)),
+        Metric("spinning", "gauge_4", "1 while it spins, 0 while it sleeps.", is_minor=True),
     )
 
     role: str | None = config("parity, data, cache (any pool), flash or boot.")
@@ -93,6 +102,9 @@ class PhysicalDisk(Entity):
 
     brief = ("serial", "size_bytes", "slot", "smart_ok", "firmware")
     membership = "state"
+    can_use = "nothing"
+    unknown_users = _FOLDERS_ARE_UNKNOWN
+    often_has_unknown_users = True
 
     name: str | None = quiet("Its model.", role="text")
     serial: str | None = quiet("Its serial number.", role="text")
@@ -108,7 +120,16 @@ class Share(Entity):
     """A folder or disk that a server offers. The API does not tell how much a share itself holds."""
 
     brief = ("comment", "included_disks", "excluded_disks")
-    metrics = (Metric("free_bytes", "gauge_2", "Space left where it is stored. Shares repeat it, so never sum it."),)
+    unknown_users = _FOLDERS_ARE_UNKNOWN
+    metrics = (
+        Metric(
+            "free_bytes",
+            "gauge_2",
+            "Space left where it is stored. Shares repeat it, so never sum it.",
+            is_minor=True,
+            space="free",
+        ),
+    )
 
     comment: str | None = config("An admin's note.", role="text")
     included_disks: Texts | None = config("The only disks that it may use; empty is all.", refers_to="disk")

@@ -1,4 +1,4 @@
-"""Controllers and how they divide what they manage."""
+"""The kinds for a controller's own software, and for its sites with their settings and health."""
 
 from store.catalogue import Metric
 from store.kinds.base import Entity, config, fact, quiet, routine
@@ -7,11 +7,15 @@ from store.kinds.base import Entity, config, fact, quiet, routine
 class Site(Entity):
     """A part of a controller with its own configuration. Its key is the `site` of everything in it."""
 
+    can_use = "nothing"
+    unknown_users = "what is in a site is listed by inventory"
+
 
 class System(Entity):
     """The controller's own software."""
 
     brief = ("version", "update_available")
+    can_use = "nothing"
 
     version: str | None = fact("Version of the management application.")
     os_version: str | None = fact("Version of the system that it runs on.")
@@ -30,6 +34,7 @@ class Health(Entity):
 
     brief = ("status", "devices", "devices_offline", "isp")
     membership = "quiet"
+    can_use = "nothing"
     metrics = (
         Metric("clients", "gauge_1", "Clients connected, guests included."),
         Metric("latency_ms", "gauge_2", "Round trip to the internet."),

@@ -1,8 +1,8 @@
-"""Rules beside the firewall that translate, filter, shape or steer traffic."""
+"""The kinds of rule beside the firewall's, which translate, filter, shape or steer traffic."""
 
 from functools import partial
 
-from store.kinds.base import Entity, Texts, config, quiet
+from store.kinds.base import Entity, Rule, Texts, config, quiet
 
 _TARGETS = ("network", "client")
 
@@ -11,7 +11,7 @@ _ports = partial(config, role="ports", refers_to="port_object")
 _domains = partial(quiet, role="text")
 
 
-class NatRule(Entity):
+class NatRule(Rule):
     """A rule that rewrites addresses. Plain port forwards are a kind of their own."""
 
     brief = (
@@ -47,7 +47,7 @@ class NatRule(Entity):
     translated_source_ports: str | None = _ports("On an FMC: the ports that are written in for the source.")
 
 
-class AclRule(Entity):
+class AclRule(Rule):
     """A rule that switches apply, also inside one network. What it matches is in its attributes."""
 
     brief = ("action", "enabled", "type", "network")
@@ -59,7 +59,7 @@ class AclRule(Entity):
     network: str | None = config("For a MAC rule, the network that it applies in.", refers_to="network")
 
 
-class TrafficRule(Entity):
+class TrafficRule(Rule):
     """A rule that allows, blocks or slows chosen clients' traffic by application, domain, address or region."""
 
     brief = ("action", "enabled", "matches", "applies_to")
@@ -71,7 +71,7 @@ class TrafficRule(Entity):
     domains: Texts | None = _domains("The domains that it matches.")
 
 
-class QosRule(Entity):
+class QosRule(Rule):
     """A rule that gives traffic priority or a speed limit. What it matches is in its attributes."""
 
     brief = ("enabled", "objective")
@@ -81,7 +81,7 @@ class QosRule(Entity):
     objective: str | None = config("Such as limit or prioritize.")
 
 
-class ContentFilter(Entity):
+class ContentFilter(Rule):
     """A set of blocked categories and domains."""
 
     brief = ("enabled", "applies_to")
@@ -100,7 +100,7 @@ class ObjectPolicy(Entity):
     applies_to: Texts | None = config("Networks, clients, or the ids of client groups.", refers_to=_TARGETS)
 
 
-class PolicyRoute(Entity):
+class PolicyRoute(Rule):
     """A rule that sends chosen traffic out by a chosen WAN or VPN."""
 
     brief = ("enabled", "matches", "applies_to", "interface")

@@ -1,4 +1,4 @@
-"""Wi-Fi: what is offered, by which radios, and what else is on the air."""
+"""The kinds for Wi-Fi: what is offered, by which radios, and what else is on the air."""
 
 from store.catalogue import Metric
 from store.kinds.base import Entity, Fingerprint, Mac, Texts, config, fact, quiet, routine
@@ -8,6 +8,7 @@ class Wlan(Entity):
     """A Wi-Fi network; its name is the SSID."""
 
     brief = ("enabled", "security", "network", "guest", "hidden")
+    unknown_users = None
 
     enabled: bool | None = config("Whether access points offer it.")
     security: str | None = config("open, wep, wpa_personal or wpa_enterprise.")
@@ -22,6 +23,9 @@ class Radio(Entity):
 
     brief = ("band", "channel", "width_mhz", "tx_power_dbm", "status")
     membership = "quiet"
+    can_use = "nothing"
+    unknown_users = "the band that each client is on is not collected"
+    often_has_unknown_users = True
     metrics = (
         Metric("airtime_percent", "gauge_1", "Share of the time for which the channel was busy, with anyone."),
         Metric("own_airtime_percent", "gauge_2", "Share of the time that this radio's own traffic took."),
@@ -43,6 +47,9 @@ class ApGroup(Entity):
     """A set of access points that a WLAN can be limited to."""
 
     brief = ("devices",)
+    can_use = "devices"
+    passes_use_on = True
+    unknown_users = None
 
     devices: Texts | None = config("Its members.", refers_to="device")
 
@@ -52,6 +59,7 @@ class NeighbourAp(Entity):
 
     brief = ("mac", "band", "channel", "security", "rogue")
     membership = "quiet"
+    can_use = "nothing"
 
     name: str | None = quiet("Its SSID, chosen by a stranger; its BSSID if that is hidden.", role="text")
     mac: Mac | None = quiet("Its BSSID.", role="text")
