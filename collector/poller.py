@@ -3,37 +3,27 @@
 import contextlib
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
 import structlog
 
 from collector.base.clock import Clock
+from collector.base.credentials import Credentials
 from collector.base.errors import StoppingError
 from collector.base.logs import describe_crash
-from collector.base.poll import Poll, Source
-from collector.base.settings import ControllerSettings, Credentials
-from collector.fmc.source import FmcSource
+from collector.base.poll import Poll
 from collector.roster import Roster
+from collector.settings import ControllerSettings
 from collector.transport.scrubbed_json import scrubbing_with
-from collector.unifi.source import UnifiSource
-from collector.unraid.source import UnraidSource
 from store.errors import StoreError
 from store.ingest.batch import NO_SITE, Batch, Failure, PollState, Reading
 from store.ingest.batch_writer import Outcome
 from store.ingest.controller_identity import AnotherControllerError, SecondEntryError
 from store.ingest.controller_ids import marks_in
-from store.secrets.fingerprints import Fingerprinter
 from store.writing.writer import Writer
 
 log = structlog.get_logger()
-
-SOURCES: dict[str, Callable[[ControllerSettings, Credentials, Clock, Fingerprinter], Source]] = {
-    "unifi": UnifiSource,
-    "unraid": UnraidSource,
-    "fmc": FmcSource,
-}
 
 
 class PollResult(NamedTuple):
@@ -61,7 +51,8 @@ class Poller:
         self.name, self.interval = name, settings.interval
         self._settings, self._writer, self._clock = settings, writer, clock
         with scrubbing_with(writer.fingerprint):
-            self._source = SOURCES[settings.type](settings, credentials, clock, writer.fingerprint)
+            source_class = settings.vendor.source_class()
+            self._source = source_class(settings, credentials, clock, writer.fingerprint)
         self.latest: PollResult | None = None
         self._running: Poll | None = None
         self._roster = roster or Roster({name: settings.type})
@@ -93,7 +84,7 @@ class Poller:
         """Of the first poll only, which can take minutes and which someone is probably waiting for."""
         if not self.latest and (poll := self._running):
             log.info(
-                "first poll under way", controller=self.name, reads=len(poll.batch.readings), reading=poll.now_reading
+                "first poll under way", controller=self.name, reads=len(poll.batch.readings), reading=poll.current_kind
             )
 
     def interrupt(self) -> None:
@@ -125,7 +116,7 @@ class Poller:
             self._second_entry = error
             self._writer.set_aside(self.name, error.first_name, self._clock.now())
             raise
-        _report(outcome, poll.recollection, self._clock.monotonic() - started)
+        _report(outcome, poll.previous, self._clock.monotonic() - started)
         return Counter(row.status for row in outcome.polls), not poll.has_succeeded
 
     def _new_poll(self, is_full: bool) -> Poll:
@@ -161,13 +152,13 @@ class Poller:
         failure = Failure("failed", reason)
         poll.batch.readings = [
             Reading(kind, site, failure, self._clock.now(), self.interval)
-            for site, kind in poll.recollection.last_attempt_at
-            if site == NO_SITE or site in poll.recollection.sites
+            for site, kind in poll.previous.last_attempt_at
+            if site == NO_SITE or site in poll.previous.sites
         ]
         return poll
 
 
-def _report(outcome: Outcome, recollection: PollState, seconds: float) -> None:
+def _report(outcome: Outcome, previous: PollState, seconds: float) -> None:
     troubles = defaultdict(list)
     for row in outcome.polls:
         if row.status != "ok":
@@ -175,7 +166,7 @@ def _report(outcome: Outcome, recollection: PollState, seconds: float) -> None:
     for (status, error), rows in troubles.items():
         # What a controller has never offered would be said at every poll, for ever.
         is_news = status in ("partial", "forbidden") or any(
-            (row.site, row.kind) in recollection.last_good_at for row in rows
+            (row.site, row.kind) in previous.last_good_at for row in rows
         )
         write = log.error if status == "failed" else log.warning if is_news else log.debug
         kinds, sites = sorted({row.kind for row in rows}), sorted({row.site for row in rows if row.site})

@@ -8,7 +8,7 @@ import structlog
 from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
 
 from collector.poller import Poller
-from store.ingest.batch import Status
+from store.ingest.listing import Status
 
 log = structlog.get_logger()
 

@@ -1,6 +1,6 @@
 """Why a read gave nothing. Messages are stored and logged, so they never quote a request or a body."""
 
-from store.ingest.batch import Status
+from store.ingest.listing import Status
 
 
 class ReadError(Exception):
@@ -37,3 +37,10 @@ class ControllerError(ReadError):
 
 class StoppingError(Exception):
     """The collector is shutting down."""
+
+
+class SettingError(Exception):
+    """A config key whose value cannot be used."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}")

@@ -9,7 +9,8 @@ import structlog
 from collector.base.clock import Clock
 from collector.base.errors import ControllerError, ReadError, StoppingError, TransientError
 from collector.base.logs import describe_crash
-from store.ingest.batch import Batch, Failure, Listing, PollState, Reading
+from store.ingest.batch import Batch, Failure, PollState, Reading
+from store.ingest.listing import Listing
 
 log = structlog.get_logger()
 
@@ -31,7 +32,7 @@ class Poll:
     def __init__(
         self,
         batch: Batch,
-        recollection: PollState,
+        previous: PollState,
         interval: timedelta,
         clock: Clock,
         *,
@@ -39,9 +40,9 @@ class Poll:
         after_read: Callable[[Reading], None] = lambda reading: None,
     ) -> None:
         """A full poll reads every kind, however long that takes."""
-        self.batch, self.recollection, self.interval = batch, recollection, interval
+        self.batch, self.previous, self.interval = batch, previous, interval
         self.has_succeeded = False
-        self.now_reading = ""
+        self.current_kind = ""
         self._after_read = after_read
         self._clock, self._is_full = clock, is_full
         self._started = clock.monotonic()
@@ -56,25 +57,25 @@ class Poll:
         return self._is_full or self._clock.monotonic() - self._started < share * self.interval.total_seconds()
 
     def is_due(self, kind: str, site: str, interval: timedelta) -> bool:
-        last = self.recollection.last_attempt_at.get((site, kind))
+        last = self.previous.last_attempt_at.get((site, kind))
         # The last attempt is in the future when the clock has been set back.
         return self._is_full or last is None or abs(self.batch.started_at - last) > interval - self.interval / 2
 
     def read(
         self, kind: str, site: str, fetch: Callable[[], Listing], interval: timedelta | None = None
     ) -> Listing | None:
-        self.now_reading = kind
+        self.current_kind = kind
         result = self._given_up or self._attempt(kind, fetch)
         self.batch.readings.append(Reading(kind, site, result, self._clock.now(), interval or self.interval))
         self._after_read(self.batch.readings[-1])
         return result if isinstance(result, Listing) else None
 
-    def later(self, backlog: Backlog, *, is_urgent: bool = False) -> None:
+    def add_backlog(self, backlog: Backlog, *, is_urgent: bool = False) -> None:
         self._backlogs.insert(0 if is_urgent else len(self._backlogs), backlog)
 
     def work_on_backlog(self) -> None:
         """Takes at least one step, so that even a poll with no time to spare gets there in the end."""
-        self.now_reading = "past logs and traffic"
+        self.current_kind = "past logs and traffic"
         rows = steps = 0
         for backlog in self._backlogs:
             try:

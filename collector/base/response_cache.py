@@ -6,13 +6,13 @@ from typing import Any
 from collector.base.errors import ReadError
 
 
-class Remembering:
+class ResponseCache:
     """Each answer is fetched once. If that fails, every kind that needs it fails with the same error."""
 
     def __init__(self) -> None:
         self._answers: dict[str, Any] = {}
 
-    def _once[Answer](self, name: str, fetch: Callable[[], Answer]) -> Answer:
+    def _cached[Answer](self, name: str, fetch: Callable[[], Answer]) -> Answer:
         if name not in self._answers:
             try:
                 self._answers[name] = fetch()
@@ -23,5 +23,5 @@ class Remembering:
             raise answer
         return answer
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         self._answers.clear()

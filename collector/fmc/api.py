@@ -8,13 +8,14 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from collector.base.errors import ControllerError, ForbiddenError, ReadError, TransientError, UnsupportedError
-from collector.base.mapping import Row, map_rows, nested, pass_over
+from collector.base.mapping import Row, map_rows, nested_row
 from collector.base.poll import Poll
-from collector.base.response_cache import Remembering
+from collector.base.response_cache import ResponseCache
 from collector.fmc import paging
 from collector.fmc.references import References, metadata
 from collector.fmc.session import PLATFORM, Session
-from store.ingest.batch import NO_SITE, UNIDENTIFIED, Failure, Fields, Listing
+from store.ingest.batch import NO_SITE, Failure
+from store.ingest.listing import UNIDENTIFIED, Fields, Listing
 from store.kinds.systems import Site
 
 DEVICES = "devices/devicerecords"
@@ -25,12 +26,12 @@ _LISTED_ABOVE = ("device", "deployment")
 Outcome = Literal["listed", "refused", "mishap"]
 
 
-class FmcApi(Remembering):
+class FmcApi(ResponseCache):
     def __init__(self, session: Session, references: References, poll: Poll, page_size: int) -> None:
         super().__init__()
         self.session, self.references, self.poll, self._page_size = session, references, poll, page_size
         # Parents come first.
-        self.domains: list[str] = json.loads(poll.recollection.cursors.get((NO_SITE, Site.kind_name()), "[]"))
+        self.domains: list[str] = json.loads(poll.previous.cursors.get((NO_SITE, Site.kind_name()), "[]"))
         self._feed = NO_SITE, ""
         self._had_mishap = False
 
@@ -49,8 +50,8 @@ class FmcApi(Remembering):
 
         listing = map_rows(self.whole(f"{PLATFORM}/info/domain"), lambda row: row["uuid"], to_site, Listing())
         # Rows are shared out among the domains, so a domain that a junk row may hide would move them to another.
-        may_hide_one = listing.passed_over and set(self.domains) - {site.key for site in listing.entities}
-        if listing.unread or may_hide_one or not listing.entities:
+        may_hide_one = listing.problems.junk_rows and set(self.domains) - {site.key for site in listing.entities}
+        if listing.problems.unread_keys or may_hide_one or not listing.entities:
             raise ReadError("the list of domains is empty or damaged")
         self.domains = [site.key for site in sorted(listing.entities, key=_from_the_top)]
         listing.cursor = json.dumps(self.domains)
@@ -64,7 +65,7 @@ class FmcApi(Remembering):
         address = self.address(domain, path, *inner)
         if inner:
             return self.whole(address, **query)
-        return self._once(f"{address}{query}", lambda: self.whole(address, **query))
+        return self._cached(f"{address}{query}", lambda: self.whole(address, **query))
 
     def address(self, domain: str, path: str, *inner: Any) -> str:
         """The first of `inner` is an id."""
@@ -73,7 +74,7 @@ class FmcApi(Remembering):
 
     def own(self, domain: str, path: str, **query: Any) -> list[Row]:
         """The rows that are stored in this domain: its own, and those with no readable owner that it lists first."""
-        return self._once(f"own {domain}/{path}{query}", lambda: self._own(domain, path, **query))
+        return self._cached(f"own {domain}/{path}{query}", lambda: self._own(domain, path, **query))
 
     def _own(self, domain: str, path: str, **query: Any) -> list[Row]:
         rows = self.listed(domain, path, **query)
@@ -91,7 +92,7 @@ class FmcApi(Remembering):
         ]
         # A row that is too damaged to place could be that of any domain which has such rows.
         junk = list(filter(_is_junk, rows))
-        has_had_rows = any(self.poll.recollection.sizes.get(self._feed, {}).values())
+        has_had_rows = any(self.poll.previous.sizes.get(self._feed, {}).values())
         return own + junk if own or has_had_rows or len(junk) == len(rows) else []
 
     def merged(
@@ -119,8 +120,8 @@ class FmcApi(Remembering):
         for part, failure in errors.items():
             if not self._is_lacking(part, failure):
                 self._note(listing, name_of(part), failure)
-        listing.hide(lambda fields: part_of(fields) in errors)
-        editors = ((row.get("id"), nested(metadata(row), "lastUser").get("name")) for row in rows)
+        listing.problems.add_unread_part(lambda fields: part_of(fields) in errors)
+        editors = ((row.get("id"), nested_row(metadata(row), "lastUser").get("name")) for row in rows)
         listing.editors = {str(key): name for key, name in editors if isinstance(name, str)}
         return rows
 
@@ -133,7 +134,7 @@ class FmcApi(Remembering):
         """
         if _is_junk(thing):
             # Junk owns nothing. But if it was a thing until now, it stands for all that was in that thing's list.
-            pass_over(listing, None)
+            listing.problems.add_junk_row(None)
             return None
         part = f"{thing.get('id')}/{inner}"
         try:
@@ -157,7 +158,7 @@ class FmcApi(Remembering):
         """Return the ids of the things, in any domain, whose list of this name had rows when it was last believed."""
         return {
             part.removesuffix(f"/{inner}")
-            for sizes in self.poll.recollection.sizes.values()
+            for sizes in self.poll.previous.sizes.values()
             for part, size in sizes.items()
             if size and part.endswith(f"/{inner}")
         }
@@ -167,12 +168,12 @@ class FmcApi(Remembering):
 
     def _is_lacking(self, part: str, error: ReadError) -> bool:
         """Whether this model or version has no such list. If it has had rows, the same answer is a fault."""
-        return isinstance(error, UnsupportedError) and not self.poll.recollection.sizes.get(self._feed, {}).get(part)
+        return isinstance(error, UnsupportedError) and not self.poll.previous.sizes.get(self._feed, {}).get(part)
 
     def _note(self, listing: Listing, what: str, error: ReadError) -> None:
-        listing.problems.append(f"{what}: {error}")
+        listing.problems.add(f"{what}: {error}")
         if isinstance(error, ForbiddenError):
-            listing.shortfall = "forbidden"
+            listing.problems.status = "forbidden"
         else:
             self._had_mishap = True
 
@@ -180,9 +181,9 @@ class FmcApi(Remembering):
 def leave_owner_unread(listing: Listing, owner: Row, owner_field: str = "") -> None:
     """Keep what is stored of one policy's, firewall's or object's own list."""
     key = owner.get("id")
-    listing.unread.append(UNIDENTIFIED)
-    listing.unread_policies.add(str(key))
-    listing.hide(lambda fields: not key or fields.get(owner_field) == key)
+    listing.problems.unread_keys.append(UNIDENTIFIED)
+    listing.problems.unread_policies.add(str(key))
+    listing.problems.add_unread_part(lambda fields: not key or fields.get(owner_field) == key)
 
 
 def _is_junk(row: Row) -> bool:
@@ -190,7 +191,7 @@ def _is_junk(row: Row) -> bool:
 
 
 def _owner(row: Row) -> str:
-    return str((nested(metadata(row), "domain") or nested(row, "domain")).get("id"))
+    return str((nested_row(metadata(row), "domain") or nested_row(row, "domain")).get("id"))
 
 
 def _from_the_top(site: Any) -> tuple[int, str]:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from urllib.parse import quote
 
-from collector.base.mapping import Row, lowered, map_rows, nested, objects
+from collector.base.mapping import Row, lowered, map_rows, nested_row, rows_in
 from collector.fmc import paging
 from collector.fmc.api import DEVICES, FmcApi
 from collector.fmc.objects import address
 from collector.fmc.references import id_of, metadata
 from collector.fmc.session import PLATFORM
 from store.addresses import parse_ip
-from store.ingest.batch import Listing
+from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device, DeviceGroup, Interface
 from store.kinds.networks import Route
@@ -56,15 +56,21 @@ def read_devices(api: FmcApi, domain: str) -> Listing:
             attributes=api.references.attributes({name: row.get(name) for name in _DEVICE_SETTINGS}),
         )
 
-    listing = Listing(selection=frozenset(_DEVICE_SETTINGS), sources={"hostName": "ip"})
+    listing = Listing(
+        comparison=ComparisonRules(named_attributes=frozenset(_DEVICE_SETTINGS), covered_by={"hostName": "ip"})
+    )
     return map_rows(api.own(domain, DEVICES), id_of, to_device, listing)
 
 
 def members_of(row: Row) -> list[str]:
     """The unit that leads, or is meant to, comes first."""
-    nodes = [nested(row, "controlDevice"), *objects(row.get("dataDevices"))]
-    units = [nested(row, "primary"), nested(row, "secondary"), *(nested(node, "deviceDetails") for node in nodes)]
-    return [str(unit["id"]) for unit in [*units, *objects(row.get("members"))] if "id" in unit]
+    nodes = [nested_row(row, "controlDevice"), *rows_in(row.get("dataDevices"))]
+    units = [
+        nested_row(row, "primary"),
+        nested_row(row, "secondary"),
+        *(nested_row(node, "deviceDetails") for node in nodes),
+    ]
+    return [str(unit["id"]) for unit in [*units, *rows_in(row.get("members"))] if "id" in unit]
 
 
 def read_groups(api: FmcApi, domain: str) -> Listing:
@@ -78,7 +84,7 @@ def read_groups(api: FmcApi, domain: str) -> Listing:
     def to_group(key: str, row: Row) -> DeviceGroup:
         kind = GROUP_TYPES[row["type"]]
         states = {
-            side: nested(metadata(row), f"{side}Status").get("currentStatus") for side in ("primary", "secondary")
+            side: nested_row(metadata(row), f"{side}Status").get("currentStatus") for side in ("primary", "secondary")
         }
         active = [row[side]["id"] for side, state in states.items() if state == "Active"]
         return DeviceGroup(
@@ -114,9 +120,9 @@ def _key_on_device(row: Row) -> str:
 
 def read_interfaces(api: FmcApi, domain: str) -> Listing:
     def to_interface(key: str, row: Row) -> Interface:
-        device, ipv4, ipv6 = metadata(row)["device"], dict(nested(row, "ipv4")), dict(nested(row, "ipv6"))
+        device, ipv4, ipv6 = metadata(row)["device"], dict(nested_row(row, "ipv4")), dict(nested_row(row, "ipv6"))
         static = ipv4.pop("static", None) or {}
-        found = [f"{own['address']}/{own.get('prefix', 128)}" for own in objects(ipv6.pop("addresses", None))]
+        found = [f"{own['address']}/{own.get('prefix', 128)}" for own in rows_in(ipv6.pop("addresses", None))]
         found += [f"{static['address']}/{static.get('netmask', 32)}"] if static.get("address") else []
         # A subinterface has the name of its parent.
         port = re.sub(r"\.[0-9]+$", "", row["name"]) + f".{row['subIntfId']}" if "subIntfId" in row else row["name"]
@@ -127,7 +133,7 @@ def read_interfaces(api: FmcApi, domain: str) -> Listing:
             type=metadata(row)["part"],
             logical_name=row.get("ifname"),
             enabled=row.get("enabled"),
-            zone=nested(row, "securityZone").get("id"),
+            zone=nested_row(row, "securityZone").get("id"),
             vlan=row.get("vlanId"),
             addresses=list(map(address, found)),
             attributes=api.references.attributes(
@@ -144,15 +150,15 @@ def read_routes(api: FmcApi, domain: str) -> Listing:
     references = api.references
 
     def to_route(key: str, row: Row) -> Route:
-        device, gateway = metadata(row)["device"], nested(row, "gateway")
-        targets = ", ".join(sorted(str(network.get("name")) for network in objects(row.get("selectedNetworks"))))
+        device, gateway = metadata(row)["device"], nested_row(row, "gateway")
+        targets = ", ".join(sorted(str(network.get("name")) for network in rows_in(row.get("selectedNetworks"))))
         return Route(
             key=key,
             name=f"{device['name']} to {targets}",
             device=device["id"],
             type=metadata(row)["part"],
             networks=references.keys(row["selectedNetworks"]),
-            next_hop=references.key(gateway.get("object")) or nested(gateway, "literal").get("value"),
+            next_hop=references.key(gateway.get("object")) or nested_row(gateway, "literal").get("value"),
             interface=row.get("interfaceName"),
             distance=row.get("metricValue"),
             attributes=references.attributes(row, {"selectedNetworks", "gateway", "interfaceName", "metricValue"}),
@@ -164,5 +170,5 @@ def read_routes(api: FmcApi, domain: str) -> Listing:
         folders = ["routing", *(f"routing/virtualrouters/{router}" for router in others)]
         return [(part, f"{folder}/{part}staticroutes") for folder in folders for part in ("ipv4", "ipv6")]
 
-    listing = Listing(unlogged=lambda fields: {"name"})
+    listing = Listing(comparison=ComparisonRules(unlogged_fields=lambda fields: {"name"}))
     return map_rows(_of_each_device(api, domain, listing, lists), _key_on_device, to_route, listing)

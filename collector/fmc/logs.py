@@ -9,11 +9,11 @@ from urllib.parse import quote
 import structlog
 
 from collector.base.errors import ControllerError, ReadError
-from collector.base.mapping import Row, lowered, map_events, number, objects
+from collector.base.mapping import Row, as_number, lowered, map_events, rows_in
 from collector.fmc import paging
 from collector.fmc.api import DEVICES, FmcApi
 from collector.fmc.session import PLATFORM
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.events import Event
 
 log = structlog.get_logger()
@@ -37,7 +37,7 @@ _PARTS = {"Interfaces": "interfaces", "Routing": "routes"}
 def read_audit(api: FmcApi, domain: str, menus: set[str]) -> Listing:
     """Adds the menus under which something has been saved since the last poll."""
     listing = Listing()
-    cursor = api.poll.recollection.cursors.get((domain, AUDIT))
+    cursor = api.poll.previous.cursors.get((domain, AUDIT))
     since, seen = json.loads(cursor) if cursor else (int((api.poll.batch.started_at - _FIRST_LOOK).timestamp()), [])
     path = f"{PLATFORM}/domain/{quote(domain, safe='')}/audit"
     records = _walk_back(api, path, since, listing)
@@ -73,14 +73,14 @@ def _walk_back(api: FmcApi, path: str, since: int, listing: Listing) -> dict[str
         if oldest > query.get("endtime", oldest):
             break
         if oldest == query.get("endtime"):
-            listing.problems = ["more records were made in one second than the FMC will list"]
+            listing.problems.messages = ["more records were made in one second than the FMC will list"]
         query["endtime"] = oldest - (oldest == query.get("endtime"))
-    listing.problems = ["the oldest of the new records could not be read"]
+    listing.problems.messages = ["the oldest of the new records could not be read"]
     return records
 
 
 def _time(record: Row) -> int:
-    return int(number(record.get("time")) or 0)
+    return int(as_number(record.get("time")) or 0)
 
 
 def _key(record: Row) -> str:
@@ -115,7 +115,7 @@ def _details(api: FmcApi, path: str, record: Row) -> list[Row]:
     if not (record.get("snapshotId") and record.get("auditId")):
         return []
     query = {"auditLogId": record["auditId"], "snapshotId": record["snapshotId"]}
-    rows = objects(paging.read_body(api.session, f"{path}/configchanges", query).get("items"))
+    rows = rows_in(paging.read_body(api.session, f"{path}/configchanges", query).get("items"))
     return [row | {"record": record} for row in rows if row.get("entityUUID") and row.get("action")]
 
 
@@ -139,14 +139,14 @@ def _detail(api: FmcApi, detail: Row) -> Event:
 
 def read_deployments(api: FmcApi, domain: str) -> Listing:
     """Newest first, so one page is enough. A job that is still running is replaced when it ends."""
-    read_at = api.poll.recollection.last_good_at.get((domain, DEPLOYMENTS))
+    read_at = api.poll.previous.last_good_at.get((domain, DEPLOYMENTS))
     is_recent = read_at and api.poll.batch.started_at - read_at < timedelta(hours=1)
     address = api.address(domain, "deployment/jobhistories")
     rows, _ = paging.read_page(api.session, address, {"limit": 50 if is_recent else 1000})
     homes = {str(device.get("id")): home for home in api.domains for device in api.own(home, DEVICES)}
 
     def is_here(job: Row) -> bool:
-        devices = sorted(str(device.get("deviceUUID")) for device in objects(job.get("deviceList")))
+        devices = sorted(str(device.get("deviceUUID")) for device in rows_in(job.get("deviceList")))
         return next((homes[device] for device in devices if device in homes), api.domains[0]) == domain
 
     listing = Listing()
@@ -156,7 +156,7 @@ def read_deployments(api: FmcApi, domain: str) -> Listing:
 
 def _deployment(api: FmcApi, job: Row) -> Event:
     status: Any = lowered(job["jobStatus"])
-    devices = sorted(str(device.get("deviceName")) for device in objects(job.get("deviceList")))
+    devices = sorted(str(device.get("deviceName")) for device in rows_in(job.get("deviceList")))
     note = api.references.scrubber.output(job.get("deploymentNote") or "").strip()
     return Event(
         key=f"job/{job['id']}",

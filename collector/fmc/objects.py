@@ -4,11 +4,11 @@ import ipaddress
 from collections.abc import Callable
 from functools import partial
 
-from collector.base.mapping import Row, lowered, map_rows, nested
+from collector.base.mapping import Row, lowered, map_rows, nested_row
 from collector.fmc.api import FmcApi
 from collector.fmc.references import References, id_of, literals, metadata
 from store.addresses import address_span
-from store.ingest.batch import Fields, Listing
+from store.ingest.listing import ComparisonRules, Fields, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.firewall import AddressObject, PortObject, Zone
 from store.kinds.policies import Override, UrlObject
@@ -38,7 +38,11 @@ _CONTENT = frozenset({"value", "objects", "literals", "url", "port", "protocol",
 
 def read_addresses(api: FmcApi, domain: str) -> Listing:
     references = api.references
-    listing = Listing(unlogged=lambda fields: {"value"} if fields["type"] == "group" else {"members", "type"})
+    listing = Listing(
+        comparison=ComparisonRules(
+            unlogged_fields=lambda fields: {"value"} if fields["type"] == "group" else {"members", "type"}
+        )
+    )
     lists = _lists(api, domain, *_ADDRESS_NAMES, "dynamicobjects")
     rows = api.merged(listing, lists, lambda fields: _ADDRESS_LISTS.get(fields["type"], "networkaddresses"))
     mappings = {
@@ -64,7 +68,7 @@ def read_addresses(api: FmcApi, domain: str) -> Listing:
 
 
 def _is_built_in(row: Row) -> bool:
-    return nested(metadata(row), "readOnly").get("reason") == "SYSTEM"
+    return nested_row(metadata(row), "readOnly").get("reason") == "SYSTEM"
 
 
 def _wildcards(api: FmcApi, domain: str) -> list[Row]:
@@ -180,8 +184,8 @@ def read_overrides(api: FmcApi, domain: str) -> Listing:
     listing = Listing()
     names = (*_ADDRESS_NAMES, *_PORT_NAMES, *_URL_NAMES)
     parents = api.merged(listing, _lists(api, domain, *names), lambda fields: "")
-    if listing.problems:
-        listing.is_unseen = lambda fields: True
+    if listing.problems.messages:
+        listing.problems.is_in_unread_part = lambda fields: True
     overridable = {str(row.get("id")): row for row in parents if row.get("overridable") is True}
     rows = [
         override

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 from collector.base.errors import ForbiddenError, ReadError, UnsupportedError
-from collector.base.mapping import Row, leave_unread, lowered, map_rows, nested, number, objects
+from collector.base.mapping import Row, as_number, lowered, map_rows, nested_row, rows_in
 from collector.fmc.api import DEVICES, FmcApi
 from collector.fmc.devices import GROUP_TYPES, GROUPS, members_of
 from collector.fmc.policies import ASSIGNMENTS
 from collector.fmc.references import id_of
-from store.ingest.batch import UNIDENTIFIED, Listing
+from store.ingest.listing import UNIDENTIFIED, ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.policies import HitCount, Undeployed
 from store.kinds.systems import Health
@@ -24,10 +24,10 @@ _HEALTH = {"GREEN": "ok", "RECOVERED": "ok", "YELLOW": "warning", "RED": "error"
 
 def read_undeployed(api: FmcApi, domain: str, *, with_details: bool) -> Listing:
     """Old and new values are left out: the FMC puts secrets among them."""
-    listing = Listing(trusts_empty=_are_all_deployed(api, domain))
+    listing = Listing(comparison=ComparisonRules(believes_any_loss=_are_all_deployed(api, domain)))
     stale_rows = (row for row in api.own(domain, _DEPLOYABLE) if row.get("upToDate") is not True)
     # 7.2 gives these rows no id of their own.
-    rows = [{"id": nested(row, "device").get("id")} | row for row in stale_rows]
+    rows = [{"id": nested_row(row, "device").get("id")} | row for row in stale_rows]
     pending = {}
     for row in [row for row in rows if row["id"]] if with_details else ():
         with contextlib.suppress(ForbiddenError, UnsupportedError):
@@ -35,12 +35,14 @@ def read_undeployed(api: FmcApi, domain: str, *, with_details: bool) -> Listing:
 
     def to_undeployed(key: str, row: Row) -> Undeployed:
         stale = [
-            nested(status, "policy") for status in objects(row.get("policyStatusList")) if not status.get("upToDate")
+            nested_row(status, "policy")
+            for status in rows_in(row.get("policyStatusList"))
+            if not status.get("upToDate")
         ]
         return Undeployed(
             key=key,
             name=f"changes for {row['name']}",
-            devices=[member["id"] for member in objects(row.get("deviceMembers"))] or [row["id"]],
+            devices=[member["id"] for member in rows_in(row.get("deviceMembers"))] or [row["id"]],
             policies=[str(policy.get("name", "")).strip() for policy in stale],
             changes=[_pending_change(change) for change in pending[row["id"]]] if row["id"] in pending else UNOBSERVED,
             deploying=row.get("isDeploying"),
@@ -71,7 +73,7 @@ def read_health(api: FmcApi, domain: str) -> Listing:
     ranks = {status: rank for rank, status in enumerate(_HEALTH)}
     alerts = sorted(
         api.listed(domain, "health/alerts"),
-        key=lambda alert: (number(alert.get("timestamp")) or 0, ranks.get(str(alert.get("status")), -1)),
+        key=lambda alert: (as_number(alert.get("timestamp")) or 0, ranks.get(str(alert.get("status")), -1)),
     )
     latest = {f"{alert.get('deviceUUID')}/{alert.get('moduleID')}": alert for alert in alerts}
 
@@ -100,12 +102,12 @@ def read_hit_counts(api: FmcApi, domain: str) -> Listing:
     lists = {
         device: partial(counts, assignment.get("id"), device)
         for assignment in api.everywhere(ASSIGNMENTS)
-        if nested(assignment, "policy").get("type") == "AccessPolicy"
-        for target in objects(assignment.get("targets"))
+        if nested_row(assignment, "policy").get("type") == "AccessPolicy"
+        for target in rows_in(assignment.get("targets"))
         for device in _counting_units(api, domain, target, listing)
         if device in names
     }
-    if not listing.unread:
+    if not listing.problems.unread_keys:
         # A firewall that is no longer asked about has an empty list, which is doubted like any other.
         listing.sizes |= dict.fromkeys(names.keys() - lists.keys(), 0)
     rows = api.merged(listing, dict(lists), lambda fields: str(fields["device"]), names.__getitem__)
@@ -119,8 +121,8 @@ def _counting_units(api: FmcApi, domain: str, target: Row, listing: Listing) -> 
     try:
         groups = [row for row in api.own(domain, GROUPS[kind]) if row.get("id") == target.get("id")]
     except (ForbiddenError, UnsupportedError) as error:
-        leave_unread(listing, UNIDENTIFIED, f"the members of {str(target.get('name'))[:60]}: {error}")
-        listing.hide(lambda fields: True)
+        listing.problems.add_unread_row(UNIDENTIFIED, f"the members of {str(target.get('name'))[:60]}: {error}")
+        listing.problems.add_unread_part(lambda fields: True)
         return []
     return [unit for group in groups for unit in members_of(group)[: None if kind == "group" else 1]]
 

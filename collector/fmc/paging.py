@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from collector.base.errors import ForbiddenError, ReadError, UnsupportedError
-from collector.base.mapping import Row, nested
+from collector.base.mapping import Row, nested_row
 from collector.fmc.session import Session
 
 _PASSING = re.compile(rb"try again|retry the operation", re.IGNORECASE)
@@ -32,7 +32,7 @@ def read_body(session: Session, path: str, query: dict[str, Any]) -> Row:
 def read_page(session: Session, path: str, query: dict[str, Any]) -> tuple[list[Row], int]:
     """The rows, and the length of the whole list."""
     body = read_body(session, path, {"expanded": "true"} | query)
-    items, count = body.get("items", []), nested(body, "paging").get("count")
+    items, count = body.get("items", []), nested_row(body, "paging").get("count")
     # An empty list has no items, but it does have a count.
     if not isinstance(items, list) or (type(count) is not int and "items" not in body):
         raise ReadError("the answer is not a list")

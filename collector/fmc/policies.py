@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from collector.base.mapping import Row, lowered, map_rows, nested
+from collector.base.mapping import Row, lowered, map_rows, nested_row
 from collector.fmc.api import FmcApi
 from collector.fmc.references import id_of, metadata
 from collector.fmc.rules import ACTIONS
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.policies import FirewallPolicy, PolicyAssignment, Vpn
 
@@ -23,12 +23,12 @@ def read_policies(api: FmcApi, domain: str) -> Listing:
     lists = {name: partial(api.own, domain, f"policy/{name}") for name in _LISTS.values()}
     rows = api.merged(listing, dict(lists), lambda fields: _LISTS[fields["type"]])
     for row in rows:
-        if row.get("type") == "AccessPolicy" and "action" not in nested(row, "defaultAction"):
+        if row.get("type") == "AccessPolicy" and "action" not in nested_row(row, "defaultAction"):
             found = api.inside(listing, domain, "policy/accesspolicies", row, "defaultactions")
             row["defaultAction"] = found[0] if found else {"action": UNOBSERVED}
 
     def to_policy(key: str, row: Row) -> FirewallPolicy:
-        default = dict(nested(row, "defaultAction"))
+        default = dict(nested_row(row, "defaultAction"))
         action = default.pop("action", None)
         default.pop("id", None)
         return FirewallPolicy(
@@ -36,8 +36,8 @@ def read_policies(api: FmcApi, domain: str) -> Listing:
             name=row["name"],
             type=_TYPES[row["type"]],
             default_action=ACTIONS.get(action) or lowered(action),
-            parent=nested(metadata(row), "parentPolicy").get("id"),
-            prefilter=nested(row, "prefilterPolicySetting").get("id"),
+            parent=nested_row(metadata(row), "parentPolicy").get("id"),
+            prefilter=nested_row(row, "prefilterPolicySetting").get("id"),
             attributes=UNOBSERVED
             if action is UNOBSERVED
             else references.attributes(row | {"defaultAction": default}, {"rules", "prefilterPolicySetting"}),
@@ -78,7 +78,7 @@ def read_vpns(api: FmcApi, domain: str) -> Listing:
         attributes["endpoints"] = UNOBSERVED
         if endpoints is not None:
             attributes["endpoints"] = {end["id"]: references.attributes(end, {"device"}) for end in endpoints}
-        devices = UNOBSERVED if endpoints is None else [nested(end, "device").get("id", "") for end in endpoints]
+        devices = UNOBSERVED if endpoints is None else [nested_row(end, "device").get("id", "") for end in endpoints]
         return Vpn(
             key=key, name=row["name"], topology=lowered(row.get("topologyType")), devices=devices, attributes=attributes
         )

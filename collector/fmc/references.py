@@ -4,10 +4,10 @@ import re
 from collections.abc import Set
 from typing import Any
 
-from collector.base.mapping import Row, nested, objects
+from collector.base.mapping import Row, nested_row, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.fmc.vocabulary import UUID, VOCABULARY
-from store.ingest.batch import Listing
+from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.policies import Mention
 from store.secrets.fingerprints import Fingerprinter
 
@@ -62,7 +62,7 @@ class References:
 
     def read_mentions(self) -> Listing:
         mentions = [Mention(key=key, name=name, type=kind) for key, (kind, name) in self._mentions.items()]
-        return Listing(list(mentions), trusts_empty=True, if_absent=lambda fields: {})
+        return Listing(list(mentions), comparison=ComparisonRules(believes_any_loss=True, if_absent=lambda fields: {}))
 
 
 def id_of(row: Row) -> Any:
@@ -72,10 +72,10 @@ def id_of(row: Row) -> Any:
 def literals(row: Row) -> list[Row]:
     """Fails on one that is not an object: leaving it out could turn a condition into "any"."""
     found = row.get("literals") or []
-    if len(objects(found)) < len(found):
+    if len(rows_in(found)) < len(found):
         raise ValueError("a literal is not an object")
     return list(found)
 
 
 def metadata(row: Row) -> Row:
-    return nested(row, "metadata")
+    return nested_row(row, "metadata")

@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Any
 
-from collector.base.mapping import Row, flag, lowered, map_rows, nested, number, objects
+from collector.base.mapping import Row, as_number, is_true, lowered, map_rows, nested_row, rows_in
 from collector.fmc.api import FmcApi, leave_owner_unread
 from collector.fmc.objects import addresses, ports
 from collector.fmc.references import References, id_of, metadata
-from store.ingest.batch import Listing, Order
+from store.ingest.listing import ComparisonRules, Listing, Order
 from store.kinds.firewall import FirewallRule
 from store.kinds.traffic import NatRule
 
@@ -52,7 +52,9 @@ _IN_NAT_COLUMNS = {
 
 def read_rules(api: FmcApi, domain: str) -> Listing:
     sources = {"resets": "action"} | dict.fromkeys(_LOGGING, "logged")
-    listing = Listing(lasting_id=_LASTING_ID, rekeys_singly=True, sources=sources)
+    listing = Listing(
+        comparison=ComparisonRules(stable_id_attribute=_LASTING_ID, new_keys_are_ordinary=True, covered_by=sources)
+    )
     lists = {name: partial(_rules_of, api, domain, name, listing) for name in _RULE_LISTS}
     rows = api.merged(listing, dict(lists), lambda fields: _MODELS[fields["model"]])
     return map_rows(rows, id_of, partial(_to_rule, api.references), listing)
@@ -70,12 +72,14 @@ def _rules_of(api: FmcApi, domain: str, collection: str, listing: Listing) -> li
         if (rows := api.inside(listing, domain, path, policy, _RULE_LISTS[collection])) is None:
             continue
         own += [row for row in rows if "id" not in row]
-        rows = sorted((row for row in rows if "id" in row), key=lambda row: number(metadata(row).get("ruleIndex")) or 0)
+        rows = sorted(
+            (row for row in rows if "id" in row), key=lambda row: as_number(metadata(row).get("ruleIndex")) or 0
+        )
         # Only a policy with a parent can list rules that are not its own.
         has_parent = bool(metadata(policy).get("parentPolicy"))
-        named = {str(row.get("id")): nested(metadata(row), "accessPolicy").get("id") for row in rows}
+        named = {str(row.get("id")): nested_row(metadata(row), "accessPolicy").get("id") for row in rows}
         if has_parent and not all(isinstance(owner, str) for owner in named.values()):
-            listing.problems.append("a rule does not say which policy it belongs to")
+            listing.problems.add("a rule does not say which policy it belongs to")
             leave_owner_unread(listing, policy)
             continue
         owners = {rule: owner if isinstance(owner, str) else key for rule, owner in named.items()}
@@ -106,7 +110,7 @@ def _to_rule(references: References, key: str, row: Row) -> FirewallRule:
         conditions[f"{side}_zones"] = references.keys(zones.get("objects"))
         conditions[f"{side}s"] = addresses(networks, references)
         conditions[f"{side}_ports"] = ports(services, references)
-        others += ["region"] * any(member.get("type") in _PLACES for member in objects(networks.get("objects")))
+        others += ["region"] * any(member.get("type") in _PLACES for member in rows_in(networks.get("objects")))
     attributes[_LASTING_ID] = f"{place['owner']}/{references.scrubber.text(row['name'])}"
     if "RESET" in row["action"]:
         attributes["resets"] = True
@@ -116,23 +120,23 @@ def _to_rule(references: References, key: str, row: Row) -> FirewallRule:
         model=place["model"],
         action=ACTIONS.get(row["action"]) or row["action"].lower(),
         enabled=row["enabled"],
-        logged=any(flag(row.get(name)) for name in _LOGGING) if row.keys() & _LOGGING else None,
+        logged=any(is_true(row.get(name)) for name in _LOGGING) if row.keys() & _LOGGING else None,
         section=lowered(place.get("section")),
         category=None if place.get("category") == "--Undefined--" else place.get("category"),
         other_conditions=others + ["tunnel"] * (row.get("ruleType") == "TUNNEL"),
-        comments=[_comment(comment, references) for comment in objects(row.get("commentHistoryList"))],
+        comments=[_comment(comment, references) for comment in rows_in(row.get("commentHistoryList"))],
         attributes=attributes,
         **conditions,
     )
 
 
 def _comment(comment: Row, references: References) -> str:
-    return f"{comment.get('date')} {nested(comment, 'user').get('name')}: {references.text(comment.get('comment'))}"
+    return f"{comment.get('date')} {nested_row(comment, 'user').get('name')}: {references.text(comment.get('comment'))}"
 
 
 def read_nat_rules(api: FmcApi, domain: str) -> Listing:
     # Their names are made here, from those of their objects.
-    listing, rules = Listing(unlogged=lambda fields: {"name"}), []
+    listing, rules = Listing(comparison=ComparisonRules(unlogged_fields=lambda fields: {"name"})), []
     for policy in api.own(domain, "policy/ftdnatpolicies"):
         if (rows := api.inside(listing, domain, "policy/ftdnatpolicies", policy, "natrules")) is not None:
             rows.sort(key=_nat_place)
@@ -147,14 +151,14 @@ def _nat_place(row: Row) -> tuple[int, float, bool, str]:
     """Auto rules have no place of their own: the firewall sorts them, static first and then by their addresses."""
     section = metadata(row).get("section")
     rank = _NAT_SECTIONS.index(section) if section in _NAT_SECTIONS else len(_NAT_SECTIONS)
-    return rank, number(metadata(row).get("index")) or 0, row.get("natType") != "STATIC", str(row.get("id"))
+    return rank, as_number(metadata(row).get("index")) or 0, row.get("natType") != "STATIC", str(row.get("id"))
 
 
 def _to_nat_rule(references: References, key: str, row: Row) -> NatRule:
     parts = {column: next(filter(None, map(row.get, names)), None) for column, names in _NAT_COLUMNS.items()}
 
     def called(*columns: str) -> str:
-        return next((str(nested(parts, column).get("name")) for column in columns if parts[column]), "interface")
+        return next((str(nested_row(parts, column).get("name")) for column in columns if parts[column]), "interface")
 
     def value(part: Any) -> Any:
         return references.key(part) if isinstance(part, dict) else part

@@ -28,7 +28,7 @@ class Schedule:
     def is_due(self, poll: Poll, feed: FeedKey) -> bool:
         if (read := self._since_last_save.get(feed)) is None:
             return True
-        past = poll.recollection
+        past = poll.previous
         # The store wants a second look before it believes a sudden loss, or a loss beside a junk row.
         is_doubted = past.last_good_at.get(feed) != past.last_attempt_at.get(feed) or feed in past.unconfirmed
         if read.outcome == "listed" and is_doubted:

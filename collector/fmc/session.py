@@ -8,8 +8,9 @@ from typing import Any
 import structlog
 
 from collector.base.clock import Clock
+from collector.base.credentials import Credentials
 from collector.base.errors import ControllerError, RateLimitedError, ReadError
-from collector.base.settings import ControllerSettings, Credentials
+from collector.base.settings import SourceSettings
 from collector.transport.reply import Reply
 from collector.transport.transport import Transport
 from store.periods import format_period
@@ -31,7 +32,7 @@ _SHARED = "the session keeps ending, so this account seems to be shared; give Ye
 
 
 class Session:
-    def __init__(self, settings: ControllerSettings, credentials: Credentials, clock: Clock) -> None:
+    def __init__(self, settings: SourceSettings, credentials: Credentials, clock: Clock) -> None:
         self.transport = Transport(settings, clock, lambda path, _: path in (_LOGIN, _REFRESH, _LOGOUT))
         self._credentials, self._clock = credentials, clock
         self._tokens: dict[str, str] = {}

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from functools import partial
 
 from collector.base.clock import Clock
+from collector.base.credentials import Credentials
 from collector.base.poll import Poll
-from collector.base.settings import ControllerSettings, Credentials
+from collector.base.settings import SourceSettings
 from collector.fmc import devices, logs, objects, operations, policies, rules
 from collector.fmc.api import FmcApi
 from collector.fmc.references import References
 from collector.fmc.schedule import HOUR, Schedule
 from collector.fmc.session import Session
-from store.ingest.batch import NO_SITE, Listing
+from store.ingest.batch import NO_SITE
+from store.ingest.listing import Listing
 from store.secrets.fingerprints import Fingerprinter
 
 _Reader = Callable[[FmcApi, str], Listing]
@@ -42,7 +44,7 @@ _MENUS_OF_POLICIES = ("Objects >", "Policies >")
 
 class FmcSource:
     def __init__(
-        self, settings: ControllerSettings, credentials: Credentials, clock: Clock, fingerprint: Fingerprinter
+        self, settings: SourceSettings, credentials: Credentials, clock: Clock, fingerprint: Fingerprinter
     ) -> None:
         self._session = Session(settings, credentials, clock)
         self._settings, self._fingerprint = settings, fingerprint

@@ -14,8 +14,15 @@ import structlog
 import urllib3
 
 from collector.base.clock import Clock
-from collector.base.errors import ControllerError, RateLimitedError, ReadError, StoppingError, TransientError
-from collector.base.settings import ControllerSettings, SettingError
+from collector.base.errors import (
+    ControllerError,
+    RateLimitedError,
+    ReadError,
+    SettingError,
+    StoppingError,
+    TransientError,
+)
+from collector.base.settings import SourceSettings
 from collector.transport.connections import Line, LineAdapter
 from collector.transport.faults import explain
 from collector.transport.pace import Pace
@@ -47,7 +54,7 @@ class _TimedOutError(TransientError):
 class Transport:
     """`is_read` is the allow-list: it is given each POST's path and body. Other methods cannot be sent."""
 
-    def __init__(self, settings: ControllerSettings, clock: Clock, is_read: Callable[[str, Any], bool]) -> None:
+    def __init__(self, settings: SourceSettings, clock: Clock, is_read: Callable[[str, Any], bool]) -> None:
         self._settings, self._clock, self._is_read = settings, clock, is_read
         self._pace = Pace(settings.seconds_per_request, clock.monotonic)
         self._stopping = threading.Event()
@@ -179,7 +186,7 @@ def _gave_up(reply: Reply) -> ReadError:
     return TransientError(f"HTTP {reply.status}: the controller is restarting or overloaded")
 
 
-def _verification(settings: ControllerSettings) -> bool | str:
+def _verification(settings: SourceSettings) -> bool | str:
     if settings.insecure:
         # The collector logs this once at start, instead.
         warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)

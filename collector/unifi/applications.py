@@ -5,16 +5,17 @@ for the site, which are read at every poll for as long as there is nothing bette
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
 from collector.base.errors import ControllerError, ReadError, TransientError, UnsupportedError
-from collector.base.mapping import Row, identify, map_rows, nested, number, objects
+from collector.base.mapping import Row, as_number, map_rows, nested_row, read_key, rows_in
 from collector.unifi.api import ConsoleApi, SiteApi, mac_of
 from collector.unifi.cursors import recall, remember
 from collector.unifi.readings import reading
-from store.ingest.batch import Listing, PastSample
+from store.ingest.listing import ComparisonRules, Listing, PastSample
 from store.kinds.base import UNOBSERVED
 from store.kinds.clients import Application, ClientApplication
 
@@ -84,12 +85,12 @@ class Applications:
 
     def _read_site(self, api: SiteApi, period: _Period | None) -> Listing:
         # A list is of what has had traffic lately, and a name must outlast that.
-        listing = Listing(trusts_empty=True, if_absent=lambda fields: {})
+        listing = Listing(comparison=ComparisonRules(believes_any_loss=True, if_absent=lambda fields: {}))
         cursor = recall(api, Application)
         failure = None
         if period:
             try:
-                rows = objects(_usage(api, period)["total_usage_by_app"])
+                rows = rows_in(_usage(api, period)["total_usage_by_app"])
             except ReadError as error:
                 if cursor.get(_IS_HOURLY) or isinstance(error, ControllerError):
                     raise
@@ -107,17 +108,17 @@ class Applications:
         map_rows(rows, _application_of, lambda key, row: self._application(key), listing)
         # An hour that the running totals have counted some of cannot be split.
         if period.start >= totals_until:
-            by_key = {identify(row, _application_of): row for row in rows}
+            by_key = {read_key(row, _application_of): row for row in rows}
             listing.past_samples = [period.sample(one.key, *_bytes(by_key[one.key])) for one in listing.entities]
         return listing
 
     def _from_totals(self, api: SiteApi, listing: Listing, failure: ReadError | None) -> Listing:
         """Fill in the listing from the older route. `failure` is the newer one's, if it was asked and failed."""
         try:
-            reports = objects(api.classic_query("stat/sitedpi", {"type": "by_app"}))
+            reports = rows_in(api.classic_query("stat/sitedpi", {"type": "by_app"}))
         except UnsupportedError:
             reports = []
-        rows = [row for report in reports for row in objects(report.get("by_app"))]
+        rows = [row for report in reports for row in rows_in(report.get("by_app"))]
         if not rows:
             # Where it is retired it answers with nothing, which proves nothing unless the newer route agrees.
             if failure and not _was_always_empty(api, failure):
@@ -131,7 +132,7 @@ class Applications:
         remember(api, Application, listing, values)
 
         def to_application(key: str, row: Row) -> Application:
-            listing.samples[key] = {name: number(row.get(name)) for name in ("rx_bytes", "tx_bytes")}
+            listing.samples[key] = {name: as_number(row.get(name)) for name in ("rx_bytes", "tx_bytes")}
             return self._application(key)
 
         return map_rows(rows, lambda row: f"{int(row['cat'])}/{int(row['app'])}", to_application, listing)
@@ -139,20 +140,20 @@ class Applications:
     def _read_clients(self, api: SiteApi, period: _Period, most_series: int) -> Listing:
         names: dict[str, str] = {}
         uses: dict[str, dict[str, _Use]] = defaultdict(dict)
-        for row in objects(_usage(api, period).get("client_usage_by_app")):
-            client = nested(row, "client")
+        for row in rows_in(_usage(api, period).get("client_usage_by_app")):
+            client = nested_row(row, "client")
             # A VPN session has no MAC, and counts only for its site.
-            if mac := identify(client, mac_of):
+            if mac := read_key(client, mac_of):
                 names[mac] = str(client.get("name") or client.get("hostname") or mac)
-                for usage in objects(row.get("usage_by_app")):
-                    application = identify(usage, _application_of) or _OTHERS
+                for usage in rows_in(row.get("usage_by_app")):
+                    application = read_key(usage, _application_of) or _OTHERS
                     uses[mac][application] = _Use(mac, application, *_bytes(usage))
-        listing = Listing(trusts_empty=True)
+        listing = Listing(comparison=ComparisonRules(believes_any_loss=True))
         kept = _condensed([list(own.values()) for own in uses.values()], most_series)
         # Idle series are cleared out now and then. Each time leaves old versions, but every poll pays for the rest.
         clear_every = _WEEK if len(kept) < most_series else 6 * _HOUR
         if period.start // clear_every == period.end // clear_every:
-            listing.if_absent = lambda fields: {}
+            listing.comparison = replace(listing.comparison, if_absent=lambda fields: {})
         for use in kept:
             key = f"{use.mac}/{use.application}"
             is_named = use.application != _OTHERS
@@ -185,7 +186,7 @@ class Applications:
         try:
             for name in self._names:
                 self._names[name] = {
-                    row.get("id"): row.get("name") for row in objects(console.integration(f"dpi/{name}"))
+                    row.get("id"): row.get("name") for row in rows_in(console.integration(f"dpi/{name}"))
                 }
         except ControllerError:
             raise
@@ -214,16 +215,16 @@ def _next_period(api: SiteApi, cursor: dict[str, int]) -> _Period | None:
 
 def _totals_until(api: SiteApi) -> int:
     """Return the second up to which the running totals have counted the site's traffic; zero if they never have."""
-    feed, recollection = (api.site, Application.kind_name()), api.poll.recollection
+    feed, previous = (api.site, Application.kind_name()), api.poll.previous
     noted = recall(api, Application).get(_TOTALS_UNTIL)
-    if noted is None and any(recollection.sizes.get(feed, {}).values()):
-        return int(recollection.last_good_at[feed].timestamp())
+    if noted is None and any(previous.sizes.get(feed, {}).values()):
+        return int(previous.last_good_at[feed].timestamp())
     return noted or 0
 
 
 def _was_always_empty(api: SiteApi, failure: ReadError) -> bool:
     """Return whether a site that has only the older route is on record as having no applications."""
-    has_been_read = (api.site, Application.kind_name()) in api.poll.recollection.last_good_at
+    has_been_read = (api.site, Application.kind_name()) in api.poll.previous.last_good_at
     return isinstance(failure, UnsupportedError) and has_been_read and not _totals_until(api)
 
 

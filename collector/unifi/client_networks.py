@@ -5,7 +5,7 @@ from ipaddress import IPv4Address, IPv4Interface, IPv4Network
 from typing import Any
 
 from collector.base.errors import ControllerError, ReadError
-from collector.base.mapping import Row, flag, objects
+from collector.base.mapping import Row, is_true, rows_in
 from collector.unifi.api import SiteApi
 from collector.unifi.roles import working_gateway
 from store.kinds.base import UNOBSERVED
@@ -22,7 +22,7 @@ def read_subnets(api: SiteApi) -> Subnets | None:
     except ReadError:
         return None
     subnets = {}
-    for network in objects(gateway.get("network_table")):
+    for network in rows_in(gateway.get("network_table")):
         with contextlib.suppress(KeyError, ValueError):
             subnets[str(network["_id"])] = IPv4Interface(str(network["ip_subnet"])).network
     return subnets
@@ -31,13 +31,13 @@ def read_subnets(api: SiteApi) -> Subnets | None:
 def network_of(connection: Row, record: Row, subnets: Subnets | None) -> Any:
     """Return the id of the network that a connected client is on."""
     named = connection.get("network_id") or connection.get("last_connection_network_id") or UNOBSERVED
-    if flag(connection.get("is_wired")):
+    if is_true(connection.get("is_wired")):
         return named
     if subnets is None:
         return UNOBSERVED
     if holder := _holder_of(connection.get("ip"), subnets):
         return holder
-    if flag(record.get("virtual_network_override_enabled")):
+    if is_true(record.get("virtual_network_override_enabled")):
         return record.get("virtual_network_override_id") or named
     return named
 

@@ -7,7 +7,7 @@ from collector.base.mapping import Row
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.unknown_fields import Evidence, Observation, Subject, add_unknown_fields
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 
 # The known settings.
 SELECTION = frozenset(

@@ -1,11 +1,12 @@
 """Clients: those connected now, merged with the records that the controller keeps of all of them."""
 
+from dataclasses import replace
 from typing import NamedTuple
 from zlib import crc32
 
 from collector.base.errors import UnsupportedError
 from collector.base.mac_vendors import is_randomized, vendor_of
-from collector.base.mapping import Row, flag, identify, leave_unread, map_rows, number, pass_over
+from collector.base.mapping import Row, as_number, is_true, map_rows, read_key
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, is_capped, mac_of, note_if_capped
 from collector.unifi.client_networks import network_of, read_subnets
@@ -15,7 +16,7 @@ from collector.unifi.readings import address, reading
 from collector.unifi.reports import Report, back_fill
 from store.addresses import parse_mac
 from store.catalogue import UPTIME
-from store.ingest.batch import UNIDENTIFIED, Fields, Listing
+from store.ingest.listing import UNIDENTIFIED, ComparisonRules, Fields, Listing, Problems
 from store.ingest.samples import COUNTED_BY
 from store.kinds.base import UNOBSERVED
 from store.kinds.clients import Client
@@ -41,19 +42,17 @@ class _Part(NamedTuple):
 
 def read_clients(api: SiteApi) -> Listing:
     """Return the site's clients. The active list says who is online, and the known list who is remembered."""
-    listing = Listing(selection=SELECTION)
+    listing = Listing(comparison=ComparisonRules(named_attributes=SELECTION))
     feed = api.site, Client.kind_name()
-    sizes_before = api.poll.recollection.sizes.get(feed, {})
+    sizes_before = api.poll.previous.sizes.get(feed, {})
     active = _read_part(api, "stat/sta", "active", listing)
     try:
         known = _read_part(api, "rest/user", "known", listing)
     except UnsupportedError as error:
         known = _Part({}, is_whole="known" not in sizes_before)
         if not known.is_whole:
-            listing.problems.append(
-                f"names and reservations were not updated; as for the list of known clients, {error}"
-            )
-    previous_poll = api.poll.recollection.last_good_at.get(feed, api.poll.batch.started_at)
+            listing.problems.add(f"names and reservations were not updated; as for the list of known clients, {error}")
+    previous_poll = api.poll.previous.last_good_at.get(feed, api.poll.batch.started_at)
     subnets = read_subnets(api)
 
     def to_client(mac: str, row: Row) -> Client:
@@ -80,13 +79,13 @@ def read_clients(api: SiteApi) -> Listing:
 
     map_rows((active.by_mac | known.by_mac).values(), mac_of, to_client, listing)
     add_unknown_client_settings(api, listing, known.by_mac)
-    listing.if_absent = if_absent
-    if active.is_whole and listing.is_cut:
+    listing.comparison = replace(listing.comparison, if_absent=if_absent)
+    if active.is_whole and listing.problems.is_cut:
         # Whoever is not in a whole active list has left, whatever the rest of the known list holds.
-        listing.is_unseen = lambda fields: not fields.get("online")
+        listing.problems.is_in_unread_part = lambda fields: not fields.get("online")
     # Half of the clients may leave between two polls. Records are not forgotten at that rate.
     if len(known.by_mac) >= sizes_before.get("known", 0) - 1:
-        listing.everyday_loss = max(_FEW_CLIENTS, len(active.by_mac))
+        listing.comparison = replace(listing.comparison, max_ordinary_loss=max(_FEW_CLIENTS, len(active.by_mac)))
     macs = {client.key for client in listing.entities}
     listing.samples = {mac: _sample(connection) for mac, connection in active.by_mac.items() if mac in macs}
     back_fill(api, Client, listing, [Report("user", {"rx_bytes": "rx_bytes", "tx_bytes": "tx_bytes"})])
@@ -97,30 +96,30 @@ def _read_part(api: SiteApi, path: str, name: str, listing: Listing) -> _Part:
     rows = api.classic(path)
     note_if_capped(listing, rows)
     found: dict[str, Row] = {}
-    junk = Listing()
+    junk = Problems()
     for row in rows:
-        if (mac := identify(row, mac_of)) == UNIDENTIFIED:
-            pass_over(junk, row)
+        if (mac := read_key(row, mac_of)) == UNIDENTIFIED:
+            junk.add_junk_row(row)
         # A client that has just moved can be listed twice for a while.
         elif mac not in found or _recency(row) > _recency(found[mac]):
             found[mac] = row
     listing.sizes[name] = len(found)
-    listing.passed_over += junk.passed_over
-    count = len(junk.passed_over)
+    listing.problems.junk_rows += junk.junk_rows
+    count = len(junk.junk_rows)
     is_understood = count <= max(len(found), _FEW_CLIENTS)
     if not is_understood:
-        leave_unread(listing, UNIDENTIFIED, f"most rows of {name} clients have no usable MAC")
+        listing.problems.add_unread_row(UNIDENTIFIED, f"most rows of {name} clients have no usable MAC")
     count_before = recall(api, Client).get(f"{name}_junk", count)
     remember(api, Client, listing, {f"{name}_junk": count})
     if count > count_before and is_understood:
-        listing.problems.append(f"a row of {name} clients has no usable MAC; it is passed over from the next poll on")
-    texts = frozenset[str]().union(*junk.passed_over)
+        listing.problems.add(f"a row of {name} clients has no usable MAC; it is passed over from the next poll on")
+    texts = frozenset[str]().union(*junk.junk_rows)
     return _Part(found, is_understood and not is_capped(rows), texts, has_new_junk=count > count_before)
 
 
 def _recency(row: Row) -> tuple[float, bool, str, str]:
     place = str(row.get("ap_mac") or row.get("sw_mac"))
-    return number(row.get("last_seen")) or 0, flag(row.get("is_wired")), place, str(row.get("_id"))
+    return as_number(row.get("last_seen")) or 0, is_true(row.get("is_wired")), place, str(row.get("_id"))
 
 
 def _identity(mac: str, record: Row, connection: Row) -> Row:
@@ -139,7 +138,7 @@ def _configuration(record: Row | None, connection: Row | None, scrubber: Scrubbe
         "remembered": record is not None,
         "name": row.get("name"),
         # The address lingers after its reservation is switched off.
-        "fixed_ip": row.get("fixed_ip") if flag(row.get("use_fixedip")) else None,
+        "fixed_ip": row.get("fixed_ip") if is_true(row.get("use_fixedip")) else None,
         "blocked": row.get("blocked") or False,
         "note": scrubber.text(row.get("note")),
         "attributes": settings_of(row, scrubber),
@@ -147,14 +146,14 @@ def _configuration(record: Row | None, connection: Row | None, scrubber: Scrubbe
 
 
 def _place(connection: Row, network: str) -> Row:
-    wired = flag(connection.get("is_wired"))
+    wired = is_true(connection.get("is_wired"))
     # A wireless client's row also names the switch port that its access point is on.
     device = connection.get("sw_mac" if wired else "ap_mac")
     device_mac = parse_mac(device) if isinstance(device, str) else None
     return {
         "ip": address(connection.get("ip") or connection.get("last_ip")) or UNOBSERVED,
         "wired": wired,
-        "guest": flag(connection.get("is_guest")),
+        "guest": is_true(connection.get("is_guest")),
         "network": network,
         "ssid": None if wired else connection.get("essid") or UNOBSERVED,
         "connected_to": device_mac,
@@ -167,14 +166,14 @@ def _last_place(record: Row) -> Row:
 
 
 def _sample(connection: Row) -> dict[str, float | None]:
-    is_wired = flag(connection.get("is_wired"))
+    is_wired = is_true(connection.get("is_wired"))
     prefix = "wired-" if is_wired and "wired-rx_bytes" in connection else ""
-    signal = number(connection.get("signal"))
+    signal = as_number(connection.get("signal"))
     # A wired client is given the totals of its switch port, which were running before it came.
     port = f"{connection.get('sw_mac')}/{connection.get('sw_port')}"
     return {
-        "rx_bytes": number(connection.get(f"{prefix}rx_bytes")),
-        "tx_bytes": number(connection.get(f"{prefix}tx_bytes")),
+        "rx_bytes": as_number(connection.get(f"{prefix}rx_bytes")),
+        "tx_bytes": as_number(connection.get(f"{prefix}tx_bytes")),
         COUNTED_BY: 1 + crc32(port.encode(errors="replace")) if prefix else 0,
         UPTIME: reading(connection.get("uptime")),
         "signal_dbm": signal if signal and signal < 0 and not is_wired else None,

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from collector.base.errors import ReadError
-from collector.base.mapping import Row, identify, map_rows, nested, number, objects
+from collector.base.mapping import Row, as_number, map_rows, nested_row, read_key, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, id_of, note_if_capped
 from collector.unifi.withheld_secrets import WITHHELD_FIELDS, are_secrets_withheld
-from store.ingest.batch import Listing, Order
+from store.ingest.listing import ComparisonRules, Listing, Order
 from store.kinds.base import Entity
 
 # These describe the record and not the configuration.
@@ -68,7 +68,9 @@ class Collection:
         rows = self.fetch(api)
         listing = self.listing(rows, api.scrubber)
         if self.has_secrets and are_secrets_withheld(api, rows):
-            listing.selection |= WITHHELD_FIELDS
+            listing.comparison = replace(
+                listing.comparison, named_attributes=listing.comparison.named_attributes | WITHHELD_FIELDS
+            )
         return listing
 
     @property
@@ -82,7 +84,7 @@ class Collection:
     def fetch(self, api: SiteApi) -> list[Any]:
         """Return the rows."""
         rows = api.classic(self.path) if self.path.startswith(("rest/", "stat/")) else api.v2(self.path)
-        sizes_before = api.poll.recollection.sizes.get((api.site, self.kind.kind_name()), {})
+        sizes_before = api.poll.previous.sizes.get((api.site, self.kind.kind_name()), {})
         if not rows and self.is_never_empty and any(sizes_before.values()):
             raise EmptyAnswerError("the list is empty, though every site has some of these")
         return rows
@@ -99,15 +101,21 @@ class Collection:
             values = {column: row.get(name, self.defaults.get(name)) for column, name in self.copied.items()}
             rest = {name: row[name] for name in row.keys() - left_out}
             rest |= {name: row[name] for name, is_kept in self.kept_if.items() if name in row and is_kept(row)}
-            rest |= {name: list(filter(test, objects(row.get(name)))) for name, test in self.kept_members.items()}
+            rest |= {name: list(filter(test, rows_in(row.get(name)))) for name, test in self.kept_members.items()}
             entity = self.kind(key=key, attributes=scrubber.attributes(rest), **values | self.derive(row, scrubber))
-            unlogged = self.self_written(row) | _cleared_times(nested(row, "schedule"))
+            unlogged = self.self_written(row) | _cleared_times(nested_row(row, "schedule"))
             # Things are told apart by name here, so namesakes are spared only what holds for them all.
             self_written[entity.name] = self_written.get(entity.name, unlogged) & unlogged
             return entity
 
-        listing = Listing(selection=left_out, sources=self.sources, lasting_id="external_id")
-        listing.unlogged = lambda fields: self_written.get(fields.get("name"), frozenset())
+        listing = Listing(
+            comparison=ComparisonRules(
+                named_attributes=left_out, covered_by=self.sources, stable_id_attribute="external_id"
+            )
+        )
+        listing.comparison = replace(
+            listing.comparison, unlogged_fields=lambda fields: self_written.get(fields.get("name"), frozenset())
+        )
         note_if_capped(listing, rows)
         map_rows(rows, key_of, to_entity, listing)
         if self.order:
@@ -136,10 +144,12 @@ def orders_of(
     readable = {entity.key for entity in listing.entities}
     for row in rows:
         # A damaged row is left out, which keeps its policy as it was.
-        if (key := identify(row, key_of)) in readable and number(row.get(index)) is not None:
+        if (key := read_key(row, key_of)) in readable and as_number(row.get(index)) is not None:
             policy, names[policy] = policy_of(row)
             # Ties go by name before key, which an upgrade can renumber.
-            members[policy].append((number(row.get(index)) or 0, str(row.get("name") or row.get("description")), key))
+            members[policy].append(
+                (as_number(row.get(index)) or 0, str(row.get("name") or row.get("description")), key)
+            )
     return {policy: Order(names[policy], [key for *_, key in sorted(rules)]) for policy, rules in members.items()}
 
 

@@ -3,13 +3,13 @@
 import json
 
 from collector.unifi.api import SiteApi
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.base import Entity
 
 
 def recall(api: SiteApi, kind: type[Entity]) -> dict[str, int]:
     """Return what the last stored poll of this kind left."""
-    values: dict[str, int] = json.loads(api.poll.recollection.cursors.get((api.site, kind.kind_name()), "{}"))
+    values: dict[str, int] = json.loads(api.poll.previous.cursors.get((api.site, kind.kind_name()), "{}"))
     return values
 
 

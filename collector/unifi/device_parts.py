@@ -2,16 +2,17 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 from collector.base.errors import ControllerError, ReadError
-from collector.base.mapping import Row, flag, identify, lowered, number, objects
+from collector.base.mapping import Row, as_number, is_true, lowered, read_key, rows_in
 from collector.unifi.api import SiteApi, is_capped, mac_of
 from collector.unifi.cursors import recall
 from collector.unifi.readings import positive_reading, reading
 from collector.unifi.roles import is_connected, is_out_of_contact
 from store.catalogue import UPTIME
-from store.ingest.batch import UNIDENTIFIED, Fields, Listing
+from store.ingest.listing import UNIDENTIFIED, Fields, Listing
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.links import Port
 from store.kinds.wireless import Radio
@@ -36,7 +37,7 @@ def _parts_of_devices(api: SiteApi, kind: type[Entity], parts_of: Parts, live_co
     """Return the parts of connected devices. `live_column` says that a part works, and ends with its device."""
     rows = api.classic("stat/device")
     listing = Listing(sizes={"devices": len(rows)})
-    devices = {identify(row, mac_of): row for row in objects(rows)}
+    devices = {read_key(row, mac_of): row for row in rows_in(rows)}
     entities = {}
     for mac, row in devices.items():
         if mac and is_connected(row):
@@ -45,7 +46,7 @@ def _parts_of_devices(api: SiteApi, kind: type[Entity], parts_of: Parts, live_co
                 listing.samples |= {entity.key: sample} if sample else {}
     listing.entities = list(entities.values())
     # A row that cannot be read, or the end of a list that was cut off, may be any device's.
-    may_hide_devices = len(objects(rows)) < len(rows) or UNIDENTIFIED in devices or is_capped(rows)
+    may_hide_devices = len(rows_in(rows)) < len(rows) or UNIDENTIFIED in devices or is_capped(rows)
 
     def if_absent(fields: Fields) -> Fields | None:
         device = devices.get(fields.get("device", UNIDENTIFIED))
@@ -53,7 +54,7 @@ def _parts_of_devices(api: SiteApi, kind: type[Entity], parts_of: Parts, live_co
             return {} if may_hide_devices else None
         return {live_column: None} if is_out_of_contact(device) and fields.get(live_column) else {}
 
-    listing.if_absent = if_absent
+    listing.comparison = replace(listing.comparison, if_absent=if_absent)
     # The cursor has the devices that have been out of contact since their parts were last read.
     were_away = recall(api, kind)
     away = [
@@ -67,18 +68,18 @@ def _parts_of_devices(api: SiteApi, kind: type[Entity], parts_of: Parts, live_co
         is_back = fields.get("device") in were_away and value in (True, "run")
         return {live_column} if value is None or is_back else set()
 
-    listing.unlogged = unlogged
+    listing.comparison = replace(listing.comparison, unlogged_fields=unlogged)
     return listing
 
 
 def _ports(api: SiteApi, mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, Sample | None]]:
-    uptime = number(device.get("uptime"))
-    rows = objects(device.get("port_table"))
+    uptime = as_number(device.get("uptime"))
+    rows = rows_in(device.get("port_table"))
     for row in rows:
-        index = number(row.get("port_idx"))
+        index = as_number(row.get("port_idx"))
         # Old gateways name their ports instead of numbering them.
         port = row.get("ifname") or row.get("name") if index is None else int(index)
-        up = flag(row.get("up"))
+        up = is_true(row.get("up"))
         yield (
             Port(
                 key=f"{mac}/{port}",
@@ -87,7 +88,7 @@ def _ports(api: SiteApi, mac: str, device_name: str, device: Row) -> Iterator[tu
                 number=row.get("port_idx"),
                 label=row.get("name"),
                 **_settings_in_force(api, row),
-                poe_mode=_configured_as(row, rows).get("poe_mode") if flag(row.get("port_poe")) else None,
+                poe_mode=_configured_as(row, rows).get("poe_mode") if is_true(row.get("port_poe")) else None,
                 up=up,
                 speed_mbps=row["speed"] if up and positive_reading(row.get("speed")) else UNOBSERVED,
                 full_duplex=row.get("full_duplex", UNOBSERVED) if up else UNOBSERVED,
@@ -102,7 +103,7 @@ def _settings_in_force(api: SiteApi, port: Row) -> Row:
     """Return whether a port is switched on, and its network. A port's own row need not repeat what its profile says."""
     profile = _profile(api, port["portconf_id"]) if port.get("portconf_id") else {}
     # Newer versions have both fields, and either can say that the port is off.
-    switches = [flag(port[name]) for name in ("enable", "enabled") if port.get(name) is not None]
+    switches = [is_true(port[name]) for name in ("enable", "enabled") if port.get(name) is not None]
     if "disabled" in (port.get("forward"), (profile or {}).get("forward")):
         switches.append(False)
     if profile is None:
@@ -116,7 +117,7 @@ def _settings_in_force(api: SiteApi, port: Row) -> Row:
 def _profile(api: SiteApi, profile_id: object) -> Row | None:
     """Return a port profile; an empty one if the site does not list it, and None if the list could not be read."""
     try:
-        profiles = objects(api.classic("rest/portconf"))
+        profiles = rows_in(api.classic("rest/portconf"))
     except ControllerError:
         raise
     except ReadError as error:
@@ -126,13 +127,13 @@ def _profile(api: SiteApi, profile_id: object) -> Row | None:
 
 def _configured_as(port: Row, ports: list[Row]) -> Row:
     """Return the row that has a port's settings. A bundle's members follow its first port, whatever their rows say."""
-    leader = number(port.get("aggregated_by"))
-    return next((other for other in ports if number(other.get("port_idx")) == leader), port) if leader else port
+    leader = as_number(port.get("aggregated_by"))
+    return next((other for other in ports if as_number(other.get("port_idx")) == leader), port) if leader else port
 
 
 def _port_sample(row: Row, uptime: float | None) -> Sample:
-    received, sent = number(row.get("rx_dropped")), number(row.get("tx_dropped"))
-    return {name: number(row.get(name)) for name in ("rx_bytes", "tx_bytes", "rx_errors", "tx_errors")} | {
+    received, sent = as_number(row.get("rx_dropped")), as_number(row.get("tx_dropped"))
+    return {name: as_number(row.get(name)) for name in ("rx_bytes", "tx_bytes", "rx_errors", "tx_errors")} | {
         "dropped": None if received is None or sent is None else received + sent,
         "poe_watts": reading(row.get("poe_power")),
         UPTIME: uptime,
@@ -144,13 +145,13 @@ def _switched_off(device: Row, reporting: list[Row]) -> list[Row]:
     names = [row.get("name") for row in reporting]
     return [
         {"name": radio.get("name"), "radio": radio.get("radio"), "state": "disabled"}
-        for radio in objects(device.get("radio_table"))
+        for radio in rows_in(device.get("radio_table"))
         if radio.get("tx_power_mode") == "disabled" and radio.get("name") not in names
     ]
 
 
 def _radios(mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, Sample | None]]:
-    rows = objects(device.get("radio_table_stats"))
+    rows = rows_in(device.get("radio_table_stats"))
     rows += _switched_off(device, rows)
     bands = [str(row.get("radio")) for row in rows]
     for band, row in zip(bands, rows, strict=True):

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from collector.base.mapping import Row, identify, number, objects
+from collector.base.mapping import Row, as_number, read_key, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, mac_of
 from collector.unifi.unknown_fields import Evidence, Observation, Path, Subject, add_unknown_fields
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
 
 # The known settings.
@@ -102,14 +102,14 @@ def _port_settings(port: Any) -> Any:
 
 def add_unknown_device_settings(api: SiteApi, listing: Listing, rows: list[Any]) -> None:
     """Add to the listed devices those unknown fields of theirs that may be settings."""
-    settled = (row for row in objects(rows) if number(row.get("state")) == _CONNECTED)
-    seen = {identify(row, mac_of): _observation(row) for row in settled}
+    settled = (row for row in rows_in(rows) if as_number(row.get("state")) == _CONNECTED)
+    seen = {read_key(row, mac_of): _observation(row) for row in settled}
     add_unknown_fields(api, listing, Subject("device", _evidence_of, remembers_all=True), seen)
 
 
 def _observation(row: Row) -> Observation:
     fields: dict[Path, Row] = {(): {name: row[name] for name in row.keys() - _KNOWN}}
-    radios = objects(row.get("radio_table"))
+    radios = rows_in(row.get("radio_table"))
     bands = {str(radio["radio"]) for radio in radios if "radio" in radio}
     for radio in radios:
         # With two radios in one band, their known settings are a list, in which nothing has a place by name.

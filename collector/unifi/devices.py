@@ -1,6 +1,8 @@
 """Devices: what they are, their state and their readings."""
 
-from collector.base.mapping import Row, flag, identify, map_rows, nested, number
+from dataclasses import replace
+
+from collector.base.mapping import Row, as_number, is_true, map_rows, nested_row, read_key
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, mac_of, note_if_capped
 from collector.unifi.cursors import recall, remember
@@ -10,7 +12,7 @@ from collector.unifi.reports import Report, back_fill
 from collector.unifi.roles import is_connected, is_in_contact, role_of, working_gateway
 from store.addresses import parse_mac
 from store.catalogue import UPTIME
-from store.ingest.batch import Listing
+from store.ingest.listing import ComparisonRules, Listing
 from store.ingest.samples import COUNTED_BY
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device
@@ -39,18 +41,18 @@ def read_devices(api: SiteApi) -> Listing:
     """Return the site's devices, each in the role that it has there."""
     rows = api.classic("stat/device")
     # A store that kept the ports' overrides whole had them in its selection, so what they lose now is no edit.
-    listing = Listing(selection=SELECTION - {"port_overrides"})
+    listing = Listing(comparison=ComparisonRules(named_attributes=SELECTION - {"port_overrides"}))
     note_if_capped(listing, rows)
     gateway = working_gateway(rows)
     map_rows(rows, mac_of, lambda mac, row: _device(mac, row, gateway, api.scrubber), listing)
     if _HAS_ROLES not in recall(api, Device):
-        listing.unlogged = lambda fields: {"type"}
+        listing.comparison = replace(listing.comparison, unlogged_fields=lambda fields: {"type"})
         remember(api, Device, listing, {_HAS_ROLES: 1})
     add_unknown_device_settings(api, listing, rows)
     macs = {device.key for device in listing.entities}
-    listing.samples = {mac: _sample(row) for row in rows if (mac := identify(row, mac_of)) in macs and _reports(row)}
+    listing.samples = {mac: _sample(row) for row in rows if (mac := read_key(row, mac_of)) in macs and _reports(row)}
     reports = [Report("ap", {"bytes": "bytes", "rx_bytes": "rx_bytes", "tx_bytes": "tx_bytes", "clients": "num_sta"})]
-    if gateway_mac := identify(gateway, mac_of):
+    if gateway_mac := read_key(gateway, mac_of):
         reports.append(Report("gw", {"cpu_percent": "cpu", "memory_percent": "mem"}, gateway_mac))
     back_fill(api, Device, listing, reports)
     return listing
@@ -61,7 +63,7 @@ def _device(mac: str, row: Row, gateway: Row, scrubber: Scrubber) -> Device:
     # A device that is away or busy leaves fields out, which does not mean that they were unset.
     is_settled = is_connected(row)
     unset = None if is_settled else UNOBSERVED
-    uplink = nested(row, "uplink")
+    uplink = nested_row(row, "uplink")
     uplink_mac = parse_mac(str(uplink.get("uplink_mac"))) if is_settled else None
     return Device(
         key=mac,
@@ -72,11 +74,11 @@ def _device(mac: str, row: Row, gateway: Row, scrubber: Scrubber) -> Device:
         model=row.get("model") or UNOBSERVED,
         serial=row.get("serial") or UNOBSERVED,
         firmware=row.get("version") or UNOBSERVED,
-        firmware_available=row.get("upgrade_to_firmware", unset) if flag(row.get("upgradable")) else unset,
+        firmware_available=row.get("upgrade_to_firmware", unset) if is_true(row.get("upgradable")) else unset,
         online=is_in_contact(row),
         status=_STATUSES.get(state, f"state_{state}"),
-        overheating=flag(row.get("overheating")) if is_settled else UNOBSERVED,
-        enabled=not flag(row.get("disabled")),
+        overheating=is_true(row.get("overheating")) if is_settled else UNOBSERVED,
+        enabled=not is_true(row.get("disabled")),
         uplink=uplink_mac or UNOBSERVED,
         uplink_port=uplink.get("uplink_remote_port") if uplink_mac else UNOBSERVED,
         attributes=settings_of(row, scrubber, is_settled),
@@ -85,15 +87,15 @@ def _device(mac: str, row: Row, gateway: Row, scrubber: Scrubber) -> Device:
 
 def _reports(row: Row) -> bool:
     """Return whether its readings are real. An offline device repeats its last ones, and a busy one may give zeros."""
-    return is_connected(row) or (is_in_contact(row) and bool(number(row.get("uptime"))))
+    return is_connected(row) or (is_in_contact(row) and bool(as_number(row.get("uptime"))))
 
 
 def _sample(row: Row) -> dict[str, float | None]:
-    load = nested(row, "system-stats")
+    load = nested_row(row, "system-stats")
     return {
-        "rx_bytes": number(row.get("rx_bytes")),
-        "tx_bytes": number(row.get("tx_bytes")),
-        "bytes": number(row.get("bytes")),
+        "rx_bytes": as_number(row.get("rx_bytes")),
+        "tx_bytes": as_number(row.get("tx_bytes")),
+        "bytes": as_number(row.get("bytes")),
         UPTIME: reading(row.get("uptime")),
         # An access point's totals are the controller's own sums, which go on when it restarts.
         COUNTED_BY: 1 if row.get("type") == "uap" else None,

@@ -9,7 +9,7 @@ from collector.unifi.device_parts import read_ports, read_radios
 from collector.unifi.devices import read_devices
 from collector.unifi.surroundings import read_health
 from collector.unifi.wans import read_wans
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 
 Feeds = dict[str, Callable[[SiteApi], Listing]]
 

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
-from collector.base.mapping import number
+from collector.base.mapping import as_number
 
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _MOMENT = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:")
@@ -62,7 +62,7 @@ def likeness_of(name: str) -> Likeness:
 
 def is_number(value: Any) -> bool:
     """Return whether the value is a number, which may arrive as text."""
-    return not isinstance(value, bool) and number(value) is not None
+    return not isinstance(value, bool) and as_number(value) is not None
 
 
 def is_reading(name: str, value: Any) -> bool:

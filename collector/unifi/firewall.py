@@ -2,14 +2,15 @@
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import replace
 
 from collector.base.errors import ControllerError, ReadError, UnsupportedError
-from collector.base.mapping import Row, flag
+from collector.base.mapping import Row, is_true
 from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection
 from collector.unifi.legacy_rules import LEGACY_RULES, read_legacy_rules
 from collector.unifi.zone_policies import ZONE_POLICIES, fetch_zone_policies, is_migrated, read_zone_policies
-from store.ingest.batch import Listing
+from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.firewall import AddressObject, Firewall, FirewallRule, PortObject, Zone
 
 _MODELS: dict[str, Callable[[SiteApi], Listing]] = {"zone": read_zone_policies, "legacy": read_legacy_rules}
@@ -17,7 +18,7 @@ _MODELS: dict[str, Callable[[SiteApi], Listing]] = {"zone": read_zone_policies, 
 
 def _networks_of_locked_zone(row: Row) -> set[str]:
     """The controller itself puts WANs into External, and VPNs into Vpn."""
-    return {"networks"} if flag(row.get("attr_no_edit")) else set()
+    return {"networks"} if is_true(row.get("attr_no_edit")) else set()
 
 
 def _has_other_source(row: Row) -> bool:
@@ -85,7 +86,7 @@ def read_firewall_model(api: SiteApi) -> Listing:
         policies = fetch_zone_policies(api)
     # A site that began with zones was never migrated, and one that was may not say so.
     is_zoned = bool(policies) or is_migrated(api)
-    was_zoned = api.poll.recollection.sizes.get((api.site, Firewall.kind_name()), {}).get("zone model")
+    was_zoned = api.poll.previous.sizes.get((api.site, Firewall.kind_name()), {}).get("zone model")
     if was_zoned and not is_zoned and policies is None:
         raise UnsupportedError("this controller no longer serves its zone policies")
     firewall = Firewall(key="firewall", name="Firewall", model="zone" if is_zoned else "legacy")
@@ -95,11 +96,13 @@ def read_firewall_model(api: SiteApi) -> Listing:
 def read_firewall_rules(api: SiteApi) -> Listing:
     """Return the rules of both models. What one list proves holds even if the other cannot be read."""
     merged = Listing(
-        selection=ZONE_POLICIES.left_out | LEGACY_RULES.left_out,
-        sources={**ZONE_POLICIES.sources, **LEGACY_RULES.sources},
-        lasting_id="external_id",
+        comparison=ComparisonRules(
+            named_attributes=ZONE_POLICIES.left_out | LEGACY_RULES.left_out,
+            covered_by={**ZONE_POLICIES.sources, **LEGACY_RULES.sources},
+            stable_id_attribute="external_id",
+        )
     )
-    sizes_before = api.poll.recollection.sizes.get((api.site, FirewallRule.kind_name()), {})
+    sizes_before = api.poll.previous.sizes.get((api.site, FirewallRule.kind_name()), {})
     errors: list[ReadError] = []
     whole_models = set()
     parts: dict[str, Listing] = {}
@@ -111,25 +114,28 @@ def read_firewall_rules(api: SiteApi) -> Listing:
         except ReadError as error:
             errors.append(error)
             if not isinstance(error, UnsupportedError) or sizes_before.get(model):
-                merged.problems.append(f"{model} rules: {error}")
+                merged.problems.add(f"{model} rules: {error}")
             continue
         parts[model] = part
-        merged.sizes[model] = len(part.entities) + len(part.unread)
-        if not part.is_cut:
+        merged.sizes[model] = len(part.entities) + len(part.problems.unread_keys)
+        if not part.problems.is_cut:
             whole_models.add(model)
         merged.learned = merged.learned or part.learned
         merged.entities += part.entities
-        merged.unread += part.unread
-        merged.passed_over += part.passed_over
-        merged.problems += part.problems
+        merged.problems.unread_keys += part.problems.unread_keys
+        merged.problems.junk_rows += part.problems.junk_rows
+        merged.problems.messages += part.problems.messages
         merged.orders |= part.orders
         merged.samples |= part.samples
         merged.cursor = merged.cursor or part.cursor
     # With one model unreadable, an empty list from the other would read as "no firewall rules".
-    if len(errors) == len(_MODELS) or (errors and merged.problems and not any(merged.sizes.values())):
+    if len(errors) == len(_MODELS) or (errors and merged.problems.messages and not any(merged.sizes.values())):
         raise min(errors, key=lambda error: isinstance(error, UnsupportedError))
-    merged.is_unseen = lambda fields: fields["model"] not in whole_models
-    merged.unlogged = lambda fields: parts.get(fields["model"], Listing()).unlogged(fields)
-    merged.is_derived = lambda fields: bool(fields.get("derived_from"))
-    merged.is_built_in = lambda fields: bool(fields.get("generated"))
+    merged.problems.is_in_unread_part = lambda fields: fields["model"] not in whole_models
+    merged.comparison = replace(
+        merged.comparison,
+        unlogged_fields=lambda fields: parts.get(fields["model"], Listing()).comparison.unlogged_fields(fields),
+        is_routine=lambda fields: bool(fields.get("derived_from")),
+        is_built_in=lambda fields: bool(fields.get("generated")),
+    )
     return merged

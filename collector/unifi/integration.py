@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from collector.base.errors import ControllerError, ReadError
-from collector.base.mapping import Row, identify, lowered, map_rows, objects
+from collector.base.mapping import Row, lowered, map_rows, read_key, rows_in
 from collector.unifi.api import ConsoleApi, SiteApi
 from store.addresses import parse_mac
-from store.ingest.batch import Listing
+from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.devices import DeviceTag, PendingDevice
 from store.kinds.links import Lag, McLagDomain, SwitchStack
@@ -71,7 +71,7 @@ def _read(api: SiteApi, path: str, kind: type[Entity], columns: Columns) -> List
     """Devices are known here by ids of this API's own, which become the MACs that they have everywhere else."""
     rows = api.integration(path)
     # What earlier polls saw stands in for whatever the list of devices lacks this time.
-    devices: dict[str, Row] = json.loads(api.poll.recollection.learned.get((api.site, kind.kind_name()), "{}"))
+    devices: dict[str, Row] = json.loads(api.poll.previous.learned.get((api.site, kind.kind_name()), "{}"))
     ids = _device_ids(rows)
     if rows:
         devices |= _listed_devices(api, is_needed=not ids <= devices.keys())
@@ -84,8 +84,8 @@ def _read(api: SiteApi, path: str, kind: type[Entity], columns: Columns) -> List
         return kind(key=key, attributes=rest, **columns(row, names))
 
     # Their numbers and order come into sight with an upgrade, which is no change.
-    has_units = any("units" in row for row in objects(rows))
-    listing = Listing(selection=_LEFT_OUT | {"units"} if has_units else _LEFT_OUT)
+    has_units = any("units" in row for row in rows_in(rows))
+    listing = Listing(comparison=ComparisonRules(named_attributes=_LEFT_OUT | {"units"} if has_units else _LEFT_OUT))
     map_rows(rows, lambda row: row["id"], to_entity, listing)
     listing.learned = json.dumps({id_: devices[id_] for id_ in sorted(ids & devices.keys())})
     return listing
@@ -94,7 +94,7 @@ def _read(api: SiteApi, path: str, kind: type[Entity], columns: Columns) -> List
 def _listed_devices(api: SiteApi, *, is_needed: bool) -> dict[str, Row]:
     """Return each device's MAC and name, by its id. A failure matters only if some id is not known without them."""
     try:
-        rows = objects(api.integration("devices"))
+        rows = rows_in(api.integration("devices"))
     except ReadError as error:
         if is_needed or isinstance(error, ControllerError):
             raise
@@ -104,17 +104,17 @@ def _listed_devices(api: SiteApi, *, is_needed: bool) -> dict[str, Row]:
     return {
         str(row.get("id")): {"mac": mac, "name": str(row.get("name") or mac)}
         for row in rows
-        if (mac := identify(row, _mac_address))
+        if (mac := read_key(row, _mac_address))
     }
 
 
 def _device_ids(rows: list[Any]) -> set[str]:
     """Return the ids by which these rows name devices."""
     ids = set()
-    for row in objects(rows):
+    for row in rows_in(rows):
         tagged = row.get("deviceIds")
         ids |= set(map(str, tagged)) if isinstance(tagged, list) else set()
-        members = objects(row.get("members")) + objects(row.get("peers"))
+        members = rows_in(row.get("members")) + rows_in(row.get("peers"))
         ids |= {str(member["deviceId"]) for member in members if "deviceId" in member}
     return ids
 

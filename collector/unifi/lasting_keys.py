@@ -4,14 +4,14 @@ import json
 from collections.abc import Mapping
 
 from collector.unifi.api import SiteApi
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 
 
 class LastingKeys:
     """Gives a thing the key that it had before, for as long as the controller gives it the same id."""
 
     def __init__(self, api: SiteApi, kind: str) -> None:
-        self._keys: dict[str, str] = json.loads(api.poll.recollection.learned.get((api.site, kind), "{}"))
+        self._keys: dict[str, str] = json.loads(api.poll.previous.learned.get((api.site, kind), "{}"))
 
     def assign(self, proposals: Mapping[str, str]) -> dict[str, str]:
         """Return keys by id, given the key that each thing would get if it were new."""

@@ -3,11 +3,11 @@
 from typing import Any
 
 from collector.base.errors import ControllerError, ReadError
-from collector.base.mapping import Row, flag, identify, objects
+from collector.base.mapping import Row, is_true, read_key, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, id_of
 from collector.unifi.collection import Collection, orders_of, port_list
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.firewall import FirewallRule
 
 _ACTIONS = {"accept": "allow", "drop": "block", "reject": "block"}
@@ -26,10 +26,10 @@ def _rule(row: Row, scrubber: Scrubber) -> Row:
         "generated": False,
     }
     narrowing = {
-        "state": any(flag(row.get(state)) for state in _STATES),
+        "state": any(is_true(row.get(state)) for state in _STATES),
         "ipsec": row.get("ipsec"),
         "icmp_type": (row.get("icmpv6_typename" if is_v6 else "icmp_typename") or "any") != "any",
-        "not_protocol": flag(row.get("protocol_match_excepted")),
+        "not_protocol": is_true(row.get("protocol_match_excepted")),
         "source_mac": row.get("src_mac_address"),
     }
     for prefix, side in _SIDES.items():
@@ -73,14 +73,14 @@ def read_legacy_rules(api: SiteApi) -> Listing:
             raise
         except ReadError as error:
             problem = f"rules that use groups were not read; as for the list of groups, {error}"
-    for row in objects(rows):
+    for row in rows_in(rows):
         row["_port_groups"] = port_groups
         # Indexes come in two bands, with the controller's own unlisted rules between them.
         row["after_predefined_rules"] = str(row.get("rule_index")).startswith("4")
     listing = LEGACY_RULES.listing([row for row in rows if not (problem and _uses_groups(row))], api.scrubber)
     if problem:
-        listing.unread += [identify(row, id_of) for row in rows if _uses_groups(row)]
-        listing.problems.append(problem)
+        listing.problems.unread_keys += [read_key(row, id_of) for row in rows if _uses_groups(row)]
+        listing.problems.add(problem)
     listing.orders = orders_of(listing, rows, id_of, "rule_index", lambda row: (str(row.get("ruleset")), None))
     return listing
 
@@ -90,7 +90,7 @@ def _uses_groups(row: Any) -> bool:
 
 
 def _port_groups(api: SiteApi) -> set[str]:
-    groups = objects(api.classic("rest/firewallgroup"))
+    groups = rows_in(api.classic("rest/firewallgroup"))
     if not any(groups):
         # Every group would be taken for addresses.
         raise ReadError("it is empty")

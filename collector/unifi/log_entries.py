@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from collector.base.mapping import Row, nested, number, objects
+from collector.base.mapping import Row, as_number, nested_row, rows_in
 from collector.base.scrubbing import Scrubber, is_secret_name
 from store.addresses import parse_mac
 from store.kinds.events import OTHER_KIND, Event, Severity
@@ -90,7 +90,7 @@ def log_event(row: Row, scrubber: Scrubber, *, is_admin_log: bool) -> Event:
     sort = str(row.get("key") or row.get("event") or "unknown")
     if is_admin_log or row.get("category") == "AUDIT":
         return _admin_event(row, occurred_at, sort, scrubber)
-    parameters = {name: nested(row["parameters"], name) for name in nested(row, "parameters")}
+    parameters = {name: nested_row(row["parameters"], name) for name in nested_row(row, "parameters")}
     words = {
         name: scrubber.secret(_word(parameter)) if _may_be_secret(name) else _word(parameter)
         for name, parameter in parameters.items()
@@ -111,7 +111,7 @@ def log_event(row: Row, scrubber: Scrubber, *, is_admin_log: bool) -> Event:
 
 
 def _admin_event(row: Row, occurred_at: datetime, sort: str, scrubber: Scrubber) -> Event:
-    updates = objects(row.get("updates"))
+    updates = rows_in(row.get("updates"))
     edits = [_update(update, scrubber) for update in updates]
     collection, section = _collection_and_section(row)
     words = _admin_words(row, scrubber)
@@ -148,11 +148,11 @@ def _admin_event(row: Row, occurred_at: datetime, sort: str, scrubber: Scrubber)
 
 def _admin_words(row: Row, scrubber: Scrubber) -> Row:
     """Return what fills each placeholder of an admin's entry."""
-    meta = nested(row, "meta")
-    parameters = nested(row, "parameters")
-    updates = objects(row.get("updates"))
+    meta = nested_row(row, "meta")
+    parameters = nested_row(row, "parameters")
+    updates = rows_in(row.get("updates"))
     words = {
-        "ADMIN": _word(nested(row, "admin")) or meta.get("actor"),
+        "ADMIN": _word(nested_row(row, "admin")) or meta.get("actor"),
         "IP": row.get("ip"),
         "PLATFORM": row.get("platform"),
         "SECTION": meta.get("section"),
@@ -163,21 +163,21 @@ def _admin_words(row: Row, scrubber: Scrubber) -> Row:
         "COUNT": len(updates) or None,
     }
     for placeholder in parameters:
-        word = _word(nested(parameters, placeholder))
+        word = _word(nested_row(parameters, placeholder))
         words[placeholder] = word if placeholder in _ADMIN_PLACEHOLDERS else scrubber.value_of(placeholder, word)
     return words
 
 
 def _parameter(row: Row, placeholder: str, part: str) -> str | None:
     """Return a part of one of an entry's parameters. Some versions send a parameter as bare text."""
-    parameter = nested(row, "parameters").get(placeholder)
+    parameter = nested_row(row, "parameters").get(placeholder)
     value = parameter.get(part) if isinstance(parameter, dict) else parameter
     return value if isinstance(value, str) else None
 
 
 def _collection_and_section(row: Row) -> tuple[Any, Any]:
-    meta = nested(row, "meta")
-    collection = meta.get("collection") or nested(nested(row, "parameters"), "SETTING_NAME").get("collection")
+    meta = nested_row(row, "meta")
+    collection = meta.get("collection") or nested_row(nested_row(row, "parameters"), "SETTING_NAME").get("collection")
     return collection, meta.get("section") or _parameter(row, "SECTION", "id") or _parameter(row, "SECTION", "name")
 
 
@@ -189,7 +189,7 @@ def _kind_of(collection: Any, section: Any) -> str:
 
 
 def _subject_name(row: Row, words: Row) -> Any:
-    meta = nested(row, "meta")
+    meta = nested_row(row, "meta")
     if meta.get("display_property_name") in _NAMING_FIELDS and isinstance(meta.get("display_property_value"), str):
         return meta["display_property_value"]
     return words["OBJECT"] or words.get("DEVICE") or words.get("CLIENT")
@@ -198,7 +198,7 @@ def _subject_name(row: Row, words: Row) -> Any:
 def _subject_key(row: Row, scrubber: Scrubber) -> str | None:
     """Return the id or the MAC of what was edited, if the entry has either."""
     candidates = [_parameter(row, placeholder, "id") for placeholder in ("OBJECT", "DEVICE", "CLIENT")]
-    meta = nested(row, "meta")
+    meta = nested_row(row, "meta")
     if meta.get("display_property_name") in ("mac", "_id"):
         candidates.append(meta.get("display_property_value"))
     keys = (scrubber.value_of("id", candidate) for candidate in candidates)
@@ -238,7 +238,7 @@ def old_event(row: Row, scrubber: Scrubber) -> Event:
     subject = next(filter(None, (parse_mac(str(row.get(name))) for name in _OLD_SUBJECTS)), None)
     severity: Severity
     if "inner_alert_severity" in row:
-        severity = "error" if number(row["inner_alert_severity"]) == 1 else "warning"
+        severity = "error" if as_number(row["inner_alert_severity"]) == 1 else "warning"
     else:
         severity = "warning" if "archived" in row or _OLD_WARNINGS.search(sort) else "info"
     return Event(

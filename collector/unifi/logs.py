@@ -17,7 +17,7 @@ from collector.unifi.envelopes import v2_rows
 from collector.unifi.log_entries import log_event, old_event
 from collector.unifi.outages import mark_old_outage, mark_outage
 from collector.unifi.wans import wan_on
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.events import Event
 
 EVENTS, ADMIN_EVENTS = "event", "admin_event"
@@ -75,7 +75,7 @@ def read_admin_events(api: SiteApi) -> Listing:
 class _Log:
     def __init__(self, api: SiteApi, kind: str) -> None:
         self._api, self._is_admin_log = api, kind == ADMIN_EVENTS
-        cursors = api.poll.recollection.cursors
+        cursors = api.poll.previous.cursors
         self._before = _Cursor.model_validate_json(cursors.get((api.site, kind), "{}"))
         if self._is_admin_log and (api.site, kind) not in cursors:
             # The old event list had admins' entries too, so a newly available log takes over from it.
@@ -97,7 +97,7 @@ class _Log:
         pages = self._pages(name)
         next(pages)
         if self._cursor.owed:
-            self._api.poll.later(pages, is_urgent=True)
+            self._api.poll.add_backlog(pages, is_urgent=True)
         return self._listing
 
     def _check_bursts(self, name: str) -> None:
@@ -143,7 +143,10 @@ class _Log:
                 elif events:
                     owed[0] = since, min(until, *map(_milliseconds, events))
                 self._listing.cursor = self._cursor.model_dump_json()
-                self._listing.problems[:] = [*{*self._listing.problems} - {_OWED}, *([_OWED] if owed else [])]
+                self._listing.problems.messages[:] = [
+                    *{*self._listing.problems.messages} - {_OWED},
+                    *([_OWED] if owed else []),
+                ]
                 yield len(events)
 
     def _entry(self, row: Row) -> Event | None:
@@ -174,7 +177,7 @@ class _Log:
             return self._take(rows, to_event)
 
         # The controller counts the hours back from its own time, so here the two clocks need not agree.
-        read_at = api.poll.recollection.last_good_at.get((api.site, EVENTS))
+        read_at = api.poll.previous.last_good_at.get((api.site, EVENTS))
         since = self._since
         if read_at and self._before.id_form == "old":
             since = max(since, min(int(read_at.timestamp() * 1000), self._now) - _OVERLAP)
@@ -186,7 +189,7 @@ class _Log:
             if len(rows) < _PAGE_SIZE or has_reached_stored:
                 break
         else:
-            self._listing.problems.append(f"only the newest {_MOST_OLD_PAGES * _PAGE_SIZE} events were read")
+            self._listing.problems.add(f"only the newest {_MOST_OLD_PAGES * _PAGE_SIZE} events were read")
         with contextlib.suppress(UnsupportedError):
             take(api.classic("stat/alarm"))
         with contextlib.suppress(UnsupportedError):

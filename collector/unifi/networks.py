@@ -2,7 +2,7 @@
 
 import ipaddress
 
-from collector.base.mapping import Row, flag
+from collector.base.mapping import Row, is_true
 from collector.base.scrubbing import Scrubber
 from collector.unifi.collection import Collection, port_list
 from store.addresses import address_span
@@ -34,11 +34,11 @@ _UNLIMITED_SOURCE = {"src": "any", "src_limiting_enabled": False, "src_limiting_
 def _network(row: Row, scrubber: Scrubber) -> Row:
     # "ip_subnet" is the gateway's own address, with the network's prefix.
     gateway = ipaddress.ip_interface(str(row["ip_subnet"])) if row.get("ip_subnet") else None
-    has_pool = flag(row.get("dhcpd_enabled")) and row.get("dhcpd_start") and row.get("dhcpd_stop")
+    has_pool = is_true(row.get("dhcpd_enabled")) and row.get("dhcpd_start") and row.get("dhcpd_stop")
     return {
         "purpose": _PURPOSES.get(row.get("purpose", ""), row.get("purpose")),
         # The id lingers after tagging is switched off.
-        "vlan": row.get("vlan") if flag(row.get("vlan_enabled", True)) else None,
+        "vlan": row.get("vlan") if is_true(row.get("vlan_enabled", True)) else None,
         "subnet": gateway and str(gateway.network),
         "gateway_ip": gateway and str(gateway.ip),
         "ipv6_subnet": row.get("ipv6_subnet") if row.get("ipv6_interface_type", "static") == "static" else None,
@@ -57,7 +57,7 @@ def _remote_subnets(row: Row) -> list[str] | None:
 
 def _self_written_in_network(row: Row) -> set[str]:
     """Return the switch that the controller forces on, on a line that has no use for it."""
-    if flag(row.get("wan_dslite_remote_host_auto")) and "dslite" not in str(row.get("wan_type")):
+    if is_true(row.get("wan_dslite_remote_host_auto")) and "dslite" not in str(row.get("wan_type")):
         return {"attributes.wan_dslite_remote_host_auto"}
     return set()
 
@@ -74,7 +74,7 @@ def _passphrase(row: Row, scrubber: Scrubber) -> str | None:
     if _needs_no_passphrase(row):
         return None
     # With private keys, the controller makes up a passphrase that nobody uses. Some accounts are sent none.
-    if flag(row.get("private_preshared_keys_enabled")) or "x_passphrase" not in row:
+    if is_true(row.get("private_preshared_keys_enabled")) or "x_passphrase" not in row:
         return str(UNOBSERVED)
     return scrubber.secret(row["x_passphrase"])
 
@@ -93,7 +93,7 @@ def _self_written_in_wlan(row: Row) -> set[str]:
         fields.update(f"attributes.{name}" for name in _DTIM_PERIODS)
     asks_radius = (
         row.get("security") not in ("open", "wpapsk")
-        or flag(row.get("radius_mac_auth_enabled"))
+        or is_true(row.get("radius_mac_auth_enabled"))
         or row.get("wpa_psk_radius") in ("optional", "required")
     )
     if not asks_radius:
@@ -108,7 +108,7 @@ def _defaults_in_forward(row: Row) -> set[str]:
 
 def _port_forward(row: Row, scrubber: Scrubber) -> Row:
     source = row.get("src_firewall_group_id" if row.get("src_limiting_type") == "firewall_group" else "src")
-    is_limited = flag(row.get("src_limiting_enabled", True)) and source != "any"
+    is_limited = is_true(row.get("src_limiting_enabled", True)) and source != "any"
     return {
         # Not sorted: their order pairs outside ports with inside ones.
         "outside_ports": ",".join(port_list(row["dst_port"])),
@@ -164,7 +164,7 @@ WLANS = Collection(
     kept_if={
         # The older form of wlan_bands.
         "wlan_band": lambda row: not row.get("wlan_bands"),
-        "bc_filter_list": lambda row: flag(row.get("bc_filter_enabled")),
+        "bc_filter_list": lambda row: is_true(row.get("bc_filter_enabled")),
         **dict.fromkeys(_MINIMUM_RATES, lambda row: row.get("minrate_setting_preference") != "auto"),
     },
 )

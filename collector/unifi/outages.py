@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from collector.base.mapping import Row, nested, number
+from collector.base.mapping import Row, as_number, nested_row
 from store.event_marks import OUTAGE, OUTAGE_SECONDS, OutageEdge
 from store.kinds.events import Event
 from store.periods import parse_period
@@ -34,7 +34,7 @@ _OLD_WAN_EDGES: dict[str, OutageEdge] = {"inactive": "began", "active": "ended",
 def mark_outage(event: Event, row: Row) -> None:
     """Mark the event that was made of this entry of the system log, if it is an outage's beginning or end."""
     sort = _VERSION.sub("", event.type.upper())
-    parameters = nested(row, "parameters")
+    parameters = nested_row(row, "parameters")
     if sort in _DEVICE_EDGES and event.subject_key:
         _mark(event, _DEVICE_EDGES[sort], "device", event.subject_key)
     elif sort in _WAN_EDGES and (key := _wan_key(parameters)):
@@ -42,7 +42,7 @@ def mark_outage(event: Event, row: Row) -> None:
         event.subject_name = key
     else:
         return
-    if event.attributes[OUTAGE] == "ended" and (seconds := _seconds(nested(parameters, "DURATION"))):
+    if event.attributes[OUTAGE] == "ended" and (seconds := _seconds(nested_row(parameters, "DURATION"))):
         event.attributes[OUTAGE_SECONDS] = seconds
 
 
@@ -65,14 +65,14 @@ def _mark(event: Event, edge: OutageEdge, kind: str, key: str) -> None:
 
 def _wan_key(parameters: Row) -> str | None:
     for name, part in (("WAN_ID", "id"), ("WAN_NAME", "id"), ("WAN_ID", "name")):
-        word = str(nested(parameters, name).get(part))
+        word = str(nested_row(parameters, name).get(part))
         if _WAN_KEY.fullmatch(word):
             return word.removesuffix("1")
     return None
 
 
 def _seconds(duration: Row) -> int | None:
-    seconds = number(duration.get("id"))
+    seconds = as_number(duration.get("id"))
     if seconds is None and (period := parse_period(str(duration.get("name")))):
         seconds = period.total_seconds()
     # No log reaches back further than a year.

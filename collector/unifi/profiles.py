@@ -1,15 +1,16 @@
 """Profiles, groups, accounts, vouchers and settings."""
 
 from collections import Counter
+from dataclasses import replace
 
-from collector.base.mapping import Row, flag, identify, lowered, number, objects
+from collector.base.mapping import Row, as_number, is_true, lowered, read_key, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection
 from collector.unifi.device_settings import has_own_forwarding
 from collector.unifi.lasting_keys import LastingKeys
 from collector.unifi.withheld_secrets import WITHHELD_FIELDS, are_secrets_withheld
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGroup, Voucher
 from store.kinds.systems import Setting
@@ -28,7 +29,7 @@ _SELF_WRITTEN_SETTINGS = (
 
 
 def _limits(row: Row, scrubber: Scrubber) -> Row:
-    return {column: None if number(row.get(name)) == -1 else row.get(name) for column, name in _LIMITS.items()}
+    return {column: None if as_number(row.get(name)) == -1 else row.get(name) for column, name in _LIMITS.items()}
 
 
 def _password(row: Row, scrubber: Scrubber) -> Row:
@@ -104,24 +105,26 @@ def read_settings(api: SiteApi) -> Listing:
     """Return the sections of the settings, each known by its name. Some controllers have one section twice."""
     rows = _SETTINGS.fetch(api)
     _settle_dfs_switches(rows)
-    sections = {_id_of(row): section for row in rows if (section := identify(row, lambda row: row["key"]))}
+    sections = {_id_of(row): section for row in rows if (section := read_key(row, lambda row: row["key"]))}
     copies = Counter(sections.values())
     lasting_keys = LastingKeys(api, Setting.kind_name())
     keys = lasting_keys.assign({id_: name if copies[name] == 1 else f"{name}/{id_}" for id_, name in sections.items()})
     listing = _SETTINGS.listing(rows, api.scrubber, lambda row: keys[_id_of(row)])
     if are_secrets_withheld(api, rows):
-        listing.selection |= WITHHELD_FIELDS
+        listing.comparison = replace(
+            listing.comparison, named_attributes=listing.comparison.named_attributes | WITHHELD_FIELDS
+        )
     lasting_keys.save_in(listing)
-    listing.is_built_in = lambda fields: True
+    listing.comparison = replace(listing.comparison, is_built_in=lambda fields: True)
     return listing
 
 
 def _settle_dfs_switches(sections: list[Row]) -> None:
     """Turn the channel planner's DFS switches, which may come as numbers or text, into true or false."""
-    for section in objects(sections):
-        for radio in objects(section.get("radios_configuration")):
+    for section in rows_in(sections):
+        for radio in rows_in(section.get("radios_configuration")):
             if radio.get("dfs") in (0, 1, "0", "1", "true", "false"):
-                radio["dfs"] = flag(radio["dfs"])
+                radio["dfs"] = is_true(radio["dfs"])
 
 
 def _id_of(section: Row) -> str:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from collector.base.mapping import number
+from collector.base.mapping import as_number
 
 
 def reading(value: Any) -> float | None:
     """Return a measurement that cannot be negative. The controller says -1 for one that it lacks."""
-    parsed = number(value)
+    parsed = as_number(value)
     return None if parsed is None or parsed < 0 else parsed
 
 

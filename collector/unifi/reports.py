@@ -7,13 +7,13 @@ from typing import NamedTuple
 import structlog
 
 from collector.base.errors import ControllerError, ReadError
-from collector.base.mapping import Row, number, objects
+from collector.base.mapping import Row, as_number, rows_in
 from collector.base.poll import Backlog
 from collector.unifi.api import SiteApi
 from collector.unifi.cursors import recall, remember
 from collector.unifi.readings import reading
 from store.addresses import parse_mac
-from store.ingest.batch import Listing, PastSample
+from store.ingest.listing import Listing, PastSample
 from store.kinds.base import Entity
 
 log = structlog.get_logger()
@@ -36,10 +36,10 @@ class Report(NamedTuple):
 def back_fill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[Report]) -> None:
     """Once for each report. The cursor counts the tries that each has left."""
     feed = api.site, kind.kind_name()
-    recollection = api.poll.recollection
+    previous = api.poll.previous
     tries_left = recall(api, kind)
     # Up to the first poll and no further, so that nothing is counted twice.
-    until = int(recollection.first_good_at.get(feed, api.poll.batch.started_at).timestamp())
+    until = int(previous.first_good_at.get(feed, api.poll.batch.started_at).timestamp())
 
     def fill(report: Report) -> Backlog:
         left = tries_left.get(report.scope, _TRIES) - 1
@@ -51,7 +51,7 @@ def back_fill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[
 
     for report in reports:
         if listing.entities and tries_left.get(report.scope, _TRIES):
-            api.poll.later(fill(report))
+            api.poll.add_backlog(fill(report))
 
 
 def _read(api: SiteApi, report: Report, things: int, until: int, is_last_try: bool) -> list[PastSample]:
@@ -93,9 +93,9 @@ def _buckets(
     for start in period[::step]:
         query = {"attrs": ["time", *report.metrics.values()], "start": start * 1000}
         query["end"] = min(start + step, period.stop) * 1000
-        for row in objects(api.classic_query(f"stat/report/{scale}.{report.scope}", query)):
+        for row in rows_in(api.classic_query(f"stat/report/{scale}.{report.scope}", query)):
             key = parse_mac(str(row.get(report.scope) or row.get("oid"))) or report.key
-            began = int((number(row.get("time")) or 0) // 1000)
+            began = int((as_number(row.get("time")) or 0) // 1000)
             values = {metric: reading(row.get(attribute)) for metric, attribute in report.metrics.items()}
             if key and began in period and any(value is not None for value in values.values()):
                 buckets.setdefault(began, {})[key] = values
@@ -103,5 +103,5 @@ def _buckets(
 
 
 def _retention(api: SiteApi, scale: str, usual: int) -> int:
-    hours = number(api.console.sysinfo.get(f"data_retention_time_in_hours_for_{scale}_scale"))
+    hours = as_number(api.console.sysinfo.get(f"data_retention_time_in_hours_for_{scale}_scale"))
     return min(int(hours * _HOUR), 5 * usual) if hours and hours > 0 else usual

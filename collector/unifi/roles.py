@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from collector.base.mapping import Row, flag, nested, number, objects
+from collector.base.mapping import Row, as_number, is_true, nested_row, rows_in
 
 CONNECTED = 1
 _IN_CONTACT = {CONNECTED, 3, 4, 5, 7, 8}
@@ -25,17 +25,17 @@ _BY_MODEL = {
 
 def is_connected(device: Row) -> bool:
     """Return whether its row is whole and fresh. One that is away or busy repeats old readings, or gives none."""
-    return number(device.get("state")) == CONNECTED
+    return as_number(device.get("state")) == CONNECTED
 
 
 def is_in_contact(device: Row) -> bool:
     """Return whether the controller hears from the device, even if it is busy."""
-    return number(device.get("state")) in _IN_CONTACT
+    return as_number(device.get("state")) in _IN_CONTACT
 
 
 def is_out_of_contact(device: Row) -> bool:
     """Return whether the row says that the controller does not hear from it. One without a state says neither."""
-    return number(device.get("state")) is not None and not is_in_contact(device)
+    return as_number(device.get("state")) is not None and not is_in_contact(device)
 
 
 def role_of(device: Row, gateway: Row) -> str:
@@ -54,11 +54,11 @@ def working_gateway(devices: list[Any]) -> Row:
         is_master = is_in_contact(device) and _vrrp_state(device) == "master"
         return not is_master, _is_spare(device), not is_in_contact(device), "wan1" not in device, str(device.get("mac"))
 
-    return min((device for device in objects(devices) if _own_role(device) == "gateway"), key=rank, default={})
+    return min((device for device in rows_in(devices) if _own_role(device) == "gateway"), key=rank, default={})
 
 
 def _own_role(device: Row) -> str:
-    if nested(nested(device, "vbms_table"), "battpool"):
+    if nested_row(nested_row(device, "vbms_table"), "battpool"):
         return "ups"
     for role, models in _BY_MODEL.items():
         if str(device.get("model")).startswith(models):
@@ -68,7 +68,7 @@ def _own_role(device: Row) -> str:
     # `is_access_point` does not tell, because a gateway with radios of its own may have it too.
     if role == "gateway" and device.get("device_mode_override") == "mesh":
         return "access_point"
-    if role == "gateway" and flag(device.get("application_mode_enabled")):
+    if role == "gateway" and is_true(device.get("application_mode_enabled")):
         return "console"
     return role
 
@@ -82,4 +82,4 @@ def _is_spare(gateway: Row) -> bool:
 
 
 def _vrrp_state(gateway: Row) -> str:
-    return str(nested(gateway, "vrrp").get("state") or "").lower()
+    return str(nested_row(gateway, "vrrp").get("state") or "").lower()

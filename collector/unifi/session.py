@@ -8,8 +8,9 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from collector.base.clock import Clock
+from collector.base.credentials import Credentials
 from collector.base.errors import ControllerError, RateLimitedError, ReadError
-from collector.base.settings import ControllerSettings, Credentials
+from collector.base.settings import SourceSettings
 from collector.transport.reply import Reply
 from collector.transport.transport import Transport
 from collector.unifi.envelopes import error_code, is_signed_out, status_of, unwrap
@@ -45,7 +46,7 @@ def _is_read(path: str, body: Any) -> bool:
 
 
 class Session:
-    def __init__(self, settings: ControllerSettings, credentials: Credentials, clock: Clock) -> None:
+    def __init__(self, settings: SourceSettings, credentials: Credentials, clock: Clock) -> None:
         self.transport = Transport(settings, clock, _is_read)
         self._credentials, self._clock = credentials, clock
         self._configured_console = _CONSOLES.get(settings.console or "")

@@ -5,11 +5,12 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from collector.base.clock import Clock
+from collector.base.credentials import Credentials
 from collector.base.errors import ControllerError, ReadError, TransientError
 from collector.base.mapping import Row, map_rows
 from collector.base.poll import Poll
 from collector.base.scrubbing import Scrubber
-from collector.base.settings import ControllerSettings, Credentials
+from collector.base.settings import SourceSettings
 from collector.unifi.api import ConsoleApi, SiteApi
 from collector.unifi.applications import Applications
 from collector.unifi.envelopes import classic_rows
@@ -20,7 +21,8 @@ from collector.unifi.session import Session
 from collector.unifi.surroundings import read_neighbours
 from collector.unifi.ups import has_ups, read_ups
 from collector.unifi.vocabulary import VOCABULARY
-from store.ingest.batch import NO_SITE, Listing
+from store.ingest.batch import NO_SITE
+from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.systems import Site, System
 from store.secrets.fingerprints import Fingerprinter
@@ -31,7 +33,7 @@ _NEVER = datetime.min.replace(tzinfo=UTC)
 
 class UnifiSource:
     def __init__(
-        self, settings: ControllerSettings, credentials: Credentials, clock: Clock, fingerprint: Fingerprinter
+        self, settings: SourceSettings, credentials: Credentials, clock: Clock, fingerprint: Fingerprinter
     ) -> None:
         self._session = Session(settings, credentials, clock)
         self._scrubber = Scrubber(VOCABULARY, fingerprint)
@@ -49,7 +51,7 @@ class UnifiSource:
         """Read only what tells this controller from another: its sites, its software and its devices."""
         for api in self._begin(poll):
             poll.read("device", api.site, partial(STATE["device"], api))
-            api.forget()
+            api.clear_cache()
 
     def interrupt(self) -> None:
         self._session.transport.interrupt()
@@ -72,8 +74,8 @@ class UnifiSource:
         listing = poll.read("site", NO_SITE, self._read_sites)
         sites = {site.key for site in listing.entities} if listing else set()
         # Without a whole list, the sites that were there before are still worth asking about.
-        if not listing or not sites or listing.unread or listing.passed_over:
-            sites |= set(poll.recollection.sites)
+        if not listing or not sites or listing.problems.unread_keys or listing.problems.junk_rows:
+            sites |= set(poll.previous.sites)
         return sorted(sites, key=lambda site: (site != "default", site))
 
     def _read_sites(self) -> Listing:
@@ -97,10 +99,10 @@ class UnifiSource:
         listings = {kind: poll.read(kind, api.site, partial(read, api)) for kind, read in STATE.items()}
         if has_ups(api, listings["device"]):
             poll.read("ups", api.site, partial(read_ups, api))
-        api.forget()
+        api.clear_cache()
         edits = [event.occurred_at for log in logs if log for event in log.events if event.is_edit]
-        read_at = poll.recollection.last_good_at.get((api.site, "network"), _NEVER)
-        attempted_at = poll.recollection.last_attempt_at.get((api.site, "network"), _NEVER)
+        read_at = poll.previous.last_good_at.get((api.site, "network"), _NEVER)
+        attempted_at = poll.previous.last_attempt_at.get((api.site, "network"), _NEVER)
         return max(edits, default=_NEVER) <= read_at or read_at == _NEVER, attempted_at
 
     def _read_configuration(self, poll: Poll, queue: list[SiteApi]) -> None:
@@ -114,7 +116,7 @@ class UnifiSource:
             self._applications.read(api, len(queue))
             if poll.is_due("neighbour_ap", api.site, _NEIGHBOURS_INTERVAL):
                 poll.read("neighbour_ap", api.site, partial(read_neighbours, api), _NEIGHBOURS_INTERVAL)
-            api.forget()
+            api.clear_cache()
         # This is how long it takes to get round, and so when these kinds should count as overdue.
         round_trip = poll.interval * math.ceil(len(queue) / done)
         for reading in poll.batch.readings[first_reading:]:

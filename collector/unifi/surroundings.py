@@ -1,11 +1,11 @@
 """Health, and neighbouring access points."""
 
-from collector.base.mapping import Row, flag, identify, map_rows, number, objects
+from collector.base.mapping import Row, as_number, is_true, map_rows, read_key, rows_in
 from collector.unifi.api import SiteApi
 from collector.unifi.device_parts import BANDS
 from collector.unifi.readings import positive_reading
 from store.addresses import parse_mac
-from store.ingest.batch import Listing
+from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.events import Event
 from store.kinds.systems import Health
@@ -14,10 +14,10 @@ from store.kinds.wireless import NeighbourAp
 
 def read_health(api: SiteApi) -> Listing:
     # These two only restate that some device is offline.
-    listing = Listing(is_derived=lambda fields: fields["name"] in ("lan", "wlan"))
+    listing = Listing(comparison=ComparisonRules(is_routine=lambda fields: fields["name"] in ("lan", "wlan")))
 
     def to_health(key: str, row: Row) -> Health:
-        users, guests = number(row.get("num_user")), number(row.get("num_guest"))
+        users, guests = as_number(row.get("num_user")), as_number(row.get("num_guest"))
         sample = {
             "clients": None if users is None else users + (guests or 0),
             "latency_ms": positive_reading(row.get("latency")),
@@ -43,9 +43,11 @@ def read_neighbours(api: SiteApi) -> Listing:
         return parse_mac(row["bssid"])
 
     # Each of our access points reports each neighbour; the latest report stands for them all.
-    rows = sorted(objects(api.classic("stat/rogueap")), key=lambda row: (number(row.get("last_seen")) or 0, str(row)))
-    latest = {identify(row, bssid_of): row for row in rows}
-    impostors = {identify(row, bssid_of) for row in rows if flag(row.get("is_rogue"))}
+    rows = sorted(
+        rows_in(api.classic("stat/rogueap")), key=lambda row: (as_number(row.get("last_seen")) or 0, str(row))
+    )
+    latest = {read_key(row, bssid_of): row for row in rows}
+    impostors = {read_key(row, bssid_of) for row in rows if is_true(row.get("is_rogue"))}
 
     def to_neighbour(bssid: str, row: Row) -> NeighbourAp:
         return NeighbourAp(
@@ -58,7 +60,9 @@ def read_neighbours(api: SiteApi) -> Listing:
             rogue=bssid in impostors,
         )
 
-    listing = map_rows(latest.values(), bssid_of, to_neighbour, Listing(trusts_empty=True))
+    listing = map_rows(
+        latest.values(), bssid_of, to_neighbour, Listing(comparison=ComparisonRules(believes_any_loss=True))
+    )
     # Arrivals are not logged, but an impostor's must not pass unseen.
     listing.events = [
         Event(

@@ -1,10 +1,10 @@
 """NAT, ACL, traffic and QoS rules, content filters and policy routes."""
 
-from collector.base.mapping import Row, flag, lowered, nested, objects
+from collector.base.mapping import Row, is_true, lowered, nested_row, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.collection import Collection, domain_list
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.traffic import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
 
 _NAT_MATCHES = {
@@ -17,14 +17,14 @@ _NAT_MATCHES = {
 def _nat_rule(row: Row, scrubber: Scrubber) -> Row:
     columns = {"type": lowered(row["type"])}
     for column, (side, name) in _NAT_MATCHES.items():
-        match = nested(row, side)
+        match = nested_row(row, side)
         value = match.get(name) if match.get("filter_type", "ADDRESS_AND_PORT") == "ADDRESS_AND_PORT" else None
-        columns[column] = f"!{value}" if value and flag(match.get(f"invert_{name}")) else value
+        columns[column] = f"!{value}" if value and is_true(match.get(f"invert_{name}")) else value
     return columns
 
 
 def _aim(row: Row, scrubber: Scrubber) -> Row:
-    targets = objects(row.get("target_devices"))
+    targets = rows_in(row.get("target_devices"))
     return {
         "matches": lowered(row["matching_target"]),
         "applies_to": [item.get("network_id") or item.get("client_mac") or lowered(item["type"]) for item in targets],

@@ -5,17 +5,17 @@ that was an edit. If it was not, the field is live, and is left out for the whol
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from collector.base.mapping import Row, objects
+from collector.base.mapping import Row, rows_in
 from collector.unifi.api import SiteApi
 from collector.unifi.field_names import Likeness, is_number, is_reading, likeness_of
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.events import Event
 from store.secrets.fingerprints import canonical
@@ -119,7 +119,7 @@ class _Review:
         self._api = api
         self._listing = listing
         self._subject = subject
-        remembered = api.poll.recollection.learned.get((api.site, subject.kind))
+        remembered = api.poll.previous.learned.get((api.site, subject.kind))
         self._is_first = remembered is None
         self._before = _Learned.model_validate_json(remembered or "{}")
         self._version = str(api.console.sysinfo.get("version") or self._before.version)
@@ -152,12 +152,12 @@ class _Review:
 
     def _read_admin_log(self) -> None:
         poll = self._api.poll
-        previous_poll = poll.recollection.last_good_at.get((self._api.site, self._subject.kind), poll.batch.started_at)
+        previous_poll = poll.previous.last_good_at.get((self._api.site, self._subject.kind), poll.batch.started_at)
         for event in _edits_of(self._api, self._subject.kind):
             if event.occurred_at >= previous_poll - _CLOCK_SKEW:
                 self._edited |= {event.subject_key, event.subject_name} - {None}
-            paths = (str(update.get("name")) for update in objects(event.attributes.get("updates")))
-            self._logged |= {path.rpartition(".")[2] for path in paths} - self._listing.selection
+            paths = (str(update.get("name")) for update in rows_in(event.attributes.get("updates")))
+            self._logged |= {path.rpartition(".")[2] for path in paths} - self._listing.comparison.named_attributes
 
     def _review(self, entity: Entity, observation: Observation) -> tuple[_Thing, set[Path]]:
         """Return what to remember of the thing, and the paths whose differences are no edit."""
@@ -254,15 +254,18 @@ class _Review:
 
     def _silence(self, quiet: Mapping[str, set[Path]]) -> None:
         fields_by_mac = {mac: {".".join(("attributes", *path)) for path in paths} for mac, paths in quiet.items()}
-        others = self._listing.unlogged
-        self._listing.unlogged = lambda fields: {*others(fields), *fields_by_mac.get(fields["mac"], ())}
+        others = self._listing.comparison.unlogged_fields
+        self._listing.comparison = replace(
+            self._listing.comparison,
+            unlogged_fields=lambda fields: {*others(fields), *fields_by_mac.get(fields["mac"], ())},
+        )
 
     def _remember(self, things: dict[str, _Thing]) -> None:
         before = self._before
         if self._subject.remembers_all:
             things = before.things | things
         else:
-            unlisted = before.things if self._listing.unread else {}
+            unlisted = before.things if self._listing.problems.unread_keys else {}
             things = {key: thing for key, thing in (unlisted | things).items() if thing.values}
         counts = {path: before.unconfirmed_edits.get(path, 0) + 1 for path in sorted(self._unconfirmed)}
         learned = _Learned(

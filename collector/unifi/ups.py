@@ -1,10 +1,12 @@
 """Battery backups, which the controller lists among its devices."""
 
-from collector.base.mapping import Row, flag, identify, map_rows, nested, number, objects
+from dataclasses import replace
+
+from collector.base.mapping import Row, as_number, is_true, map_rows, nested_row, read_key, rows_in
 from collector.unifi.api import SiteApi, mac_of
 from collector.unifi.readings import reading
 from collector.unifi.roles import is_connected, is_out_of_contact, role_of
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.servers import Ups
 
@@ -14,7 +16,7 @@ _LOW_PERCENT = 20
 
 def has_ups(api: SiteApi, devices: Listing | None) -> bool:
     """Return whether the site has a UPS, or has ever had one. Most have none, and need no feed of them."""
-    if (api.site, Ups.kind_name()) in api.poll.recollection.last_attempt_at:
+    if (api.site, Ups.kind_name()) in api.poll.previous.last_attempt_at:
         return True
     return devices is not None and any(getattr(device, "type", None) == "ups" for device in devices.entities)
 
@@ -23,9 +25,11 @@ def read_ups(api: SiteApi) -> Listing:
     """Return the site's battery backups, with their charge and load."""
     devices = api.classic("stat/device")
     listing = Listing(sizes={"devices": len(devices)})
-    macs = {identify(row, mac_of) for row in devices}
+    macs = {read_key(row, mac_of) for row in devices}
     # A UPS goes only with its device.
-    listing.if_absent = lambda fields: {"status": None} if fields.get("device") in macs else None
+    listing.comparison = replace(
+        listing.comparison, if_absent=lambda fields: {"status": None} if fields.get("device") in macs else None
+    )
 
     def to_ups(key: str, row: Row) -> Ups:
         if is_connected(row) and _battery(row):
@@ -39,28 +43,31 @@ def read_ups(api: SiteApi) -> Listing:
             status=_status(row),
         )
 
-    rows = [row for row in objects(devices) if role_of(row, {}) == "ups" and identify(row, mac_of)]
+    rows = [row for row in rows_in(devices) if role_of(row, {}) == "ups" and read_key(row, mac_of)]
     return map_rows(rows, lambda row: f"{mac_of(row)}/ups", to_ups, listing)
 
 
 def _battery(row: Row) -> Row:
-    return nested(nested(row, "vbms_table"), "battpool")
+    return nested_row(nested_row(row, "vbms_table"), "battpool")
 
 
 def _status(row: Row) -> str | None:
     if is_out_of_contact(row):
         return None
-    on_battery = nested(row, "vbms_table").get("is_battery_mode")
+    on_battery = nested_row(row, "vbms_table").get("is_battery_mode")
     if on_battery is None or not is_connected(row):
         return str(UNOBSERVED)
-    if not flag(on_battery):
+    if not is_true(on_battery):
         return "online"
     charge = reading(_battery(row).get("batteryLevel"))
     return "lowbatt" if charge is not None and charge <= _LOW_PERCENT else "onbatt"
 
 
 def _sample(battery: Row) -> dict[str, float | None]:
-    output, budget = reading(battery.get("device_total_power_output")), number(battery.get("device_total_power_budget"))
+    output, budget = (
+        reading(battery.get("device_total_power_output")),
+        as_number(battery.get("device_total_power_budget")),
+    )
     return {
         "charge_percent": reading(battery.get("batteryLevel")),
         "load_percent": 100 * output / budget if output is not None and budget and budget > 0 else None,

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Set
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from collector.base.errors import ControllerError, ReadError
-from collector.base.mapping import Row, flag, identify, nested, number, objects
+from collector.base.mapping import Row, as_number, is_true, nested_row, read_key, rows_in
 from collector.unifi.api import SiteApi, mac_of
 from collector.unifi.cursors import recall, remember
 from collector.unifi.readings import address, positive_reading, reading
 from collector.unifi.reports import Report, back_fill
 from collector.unifi.roles import is_connected, is_out_of_contact, working_gateway
 from store.catalogue import UPTIME
-from store.ingest.batch import Fields, Listing
+from store.ingest.listing import Fields, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.links import Wan
 
@@ -45,7 +46,7 @@ def read_wans(api: SiteApi) -> Listing:
     for key in sorted({*sources.links, *(sources.roles or ())}):
         wan: Row = {"key": key, "name": (sources.roles or {}).get(key, {}).get("name", UNOBSERVED)}
         if key in sources.links:
-            wan["device"] = identify(gateway, mac_of) or UNOBSERVED
+            wan["device"] = read_key(gateway, mac_of) or UNOBSERVED
         state = _while_silent(key, sources) if is_silent else _state(key, sources)
         listing.entities.append(Wan(**wan, **state))
         sample = _sample(key, sources)
@@ -58,7 +59,7 @@ def read_wans(api: SiteApi) -> Listing:
         is_whole = is_connected(gateway) and sources.links and sources.roles is not None
         return None if is_whole else {}
 
-    listing.if_absent = if_absent
+    listing.comparison = replace(listing.comparison, if_absent=if_absent)
     _log_each_event_once(api, listing, devices, sources, is_silent=is_silent)
     if any(wan.key == "WAN" for wan in listing.entities):
         back_fill(api, Wan, listing, [Report("site", {"rx_bytes": "wan-rx_bytes", "tx_bytes": "wan-tx_bytes"}, "WAN")])
@@ -67,7 +68,7 @@ def read_wans(api: SiteApi) -> Listing:
 
 def wan_on(api: SiteApi, interface: object) -> str | None:
     """Return the key of the WAN that uses this interface of the gateway, if that can be told."""
-    devices = _optional(lambda: objects(api.classic("stat/device"))) or []
+    devices = _optional(lambda: rows_in(api.classic("stat/device"))) or []
     return next((key for key, link in _links(working_gateway(devices)).items() if interface in _interfaces(link)), None)
 
 
@@ -85,7 +86,7 @@ def _state(key: str, sources: _Sources) -> Row:
         return state | {"up": None, "internet": None} if sources.links else state
     if not role and sources.roles is not None:
         state["active"] = _leads(sources.gateway, link)
-    if not flag(link.get("up")):
+    if not is_true(link.get("up")):
         # The gateway's last verdict on a line outlasts its cable.
         return state | {"up": False, "internet": False}
     return state | {
@@ -99,7 +100,7 @@ def _state(key: str, sources: _Sources) -> Row:
 def _while_silent(key: str, sources: _Sources) -> Row:
     """Return the columns of a WAN whose gateway is out of contact. A line that was down is not taken to be back."""
     link = sources.links.get(key)
-    if link and not flag(link.get("up")):
+    if link and not is_true(link.get("up")):
         return {"up": False, "internet": False, "active": False}
     role = (sources.roles or {}).get(key)
     if role and not sources.gateway:
@@ -109,9 +110,9 @@ def _while_silent(key: str, sources: _Sources) -> Row:
 
 def _reaches_internet(key: str, sources: _Sources) -> Any:
     """Return whether a WAN that has a link gets through, or None if the gateway does not say."""
-    verdicts = nested(sources.gateway, "last_wan_status")
+    verdicts = nested_row(sources.gateway, "last_wan_status")
     verdict = str(verdicts.get(key)).lower()
-    monitors = nested(sources.monitors or {}, key)
+    monitors = nested_row(sources.monitors or {}, key)
     if verdict in ("offline", "down"):
         return False
     if positive_reading(monitors.get("downtime")) and not positive_reading(monitors.get("uptime")):
@@ -120,21 +121,21 @@ def _reaches_internet(key: str, sources: _Sources) -> Any:
         return None if is_unused else False
     if verdict == "online" or positive_reading(monitors.get("uptime")):
         return True
-    alive = nested(nested(sources.gateway, "last_wan_interfaces"), key).get("alive")
+    alive = nested_row(nested_row(sources.gateway, "last_wan_interfaces"), key).get("alive")
     if alive is not None:
-        return flag(alive)
+        return is_true(alive)
     return UNOBSERVED if sources.monitors is None else None
 
 
 def _sample(key: str, sources: _Sources) -> dict[str, float | None]:
     link = sources.links.get(key, {}) if is_connected(sources.gateway) else {}
-    monitors = nested(sources.monitors or {}, key)
+    monitors = nested_row(sources.monitors or {}, key)
     return {
-        "rx_bytes": number(link.get("rx_bytes")),
-        "tx_bytes": number(link.get("tx_bytes")),
+        "rx_bytes": as_number(link.get("rx_bytes")),
+        "tx_bytes": as_number(link.get("tx_bytes")),
         "latency_ms": positive_reading(monitors.get("latency_average")),
         "availability_percent": reading(monitors.get("availability")),
-        UPTIME: number(sources.gateway.get("uptime")) if link else None,
+        UPTIME: as_number(sources.gateway.get("uptime")) if link else None,
     }
 
 
@@ -145,13 +146,13 @@ def _log_each_event_once(
     was_silent = recall(api, Wan).get(_WAS_SILENT)
     is_busy = not is_connected(sources.gateway)
     remember(api, Wan, listing, {_WAS_SILENT: int(is_silent or (bool(was_silent) and is_busy))})
-    listing.sources = {"internet": "up"}
+    listing.comparison = replace(listing.comparison, covered_by={"internet": "up"})
     if is_silent or was_silent:
-        listing.sources = {"internet": "up", "active": "up"}
+        listing.comparison = replace(listing.comparison, covered_by={"internet": "up", "active": "up"})
     corrected: Set[str] = frozenset()
     if was_silent is None:
         # Such a store has a silent gateway's last links, perhaps a standby's, and no PPPoE line as the one in use.
-        if is_silent or any(_links(row) for row in objects(devices) if row != sources.gateway):
+        if is_silent or any(_links(row) for row in rows_in(devices) if row != sources.gateway):
             corrected = Wan.model_fields.keys()
         elif not sources.roles:
             corrected = {"active"}
@@ -161,27 +162,27 @@ def _log_each_event_once(
             return {*corrected, "up"}
         return corrected if fields.get("internet") is not None else {*corrected, "internet"}
 
-    listing.unlogged = unlogged
+    listing.comparison = replace(listing.comparison, unlogged_fields=unlogged)
 
 
 def _links(gateway: Row) -> dict[str, Row]:
     return {
         "WAN" + name.removeprefix("wan").removeprefix("1"): link
         for name in filter(_WAN_LINK.fullmatch, gateway)
-        if (link := nested(gateway, name)) and flag(link.get("enable", True))
+        if (link := nested_row(gateway, name)) and is_true(link.get("enable", True))
     }
 
 
 def _roles(api: SiteApi) -> dict[str, Row] | None:
     def fetch() -> list[Row]:
         status = api.v2_object("wan/load-balancing/status")
-        rows = objects(status.get("wan_interfaces")) if isinstance(status, dict) else []
+        rows = rows_in(status.get("wan_interfaces")) if isinstance(status, dict) else []
         if not all(str(row.get("wan_networkgroup")).startswith("WAN") for row in rows):
             raise ReadError("a connection has no usable name")
         return rows
 
     rows = _optional(fetch)
-    had_balancing = "balancing" in api.poll.recollection.sizes.get((api.site, Wan.kind_name()), {})
+    had_balancing = "balancing" in api.poll.previous.sizes.get((api.site, Wan.kind_name()), {})
     # The gateway's own row names one uplink even when two share the load, so the two sources are never mixed.
     if rows is None or (had_balancing and not rows):
         return None
@@ -189,16 +190,16 @@ def _roles(api: SiteApi) -> dict[str, Row] | None:
 
 
 def _monitors(api: SiteApi) -> Row | None:
-    health = _optional(lambda: objects(api.classic("stat/health")))
+    health = _optional(lambda: rows_in(api.classic("stat/health")))
     if health is None:
         return None
-    return next((nested(row, "uptime_stats") for row in health if row.get("subsystem") == "wan"), {})
+    return next((nested_row(row, "uptime_stats") for row in health if row.get("subsystem") == "wan"), {})
 
 
 def _leads(gateway: Row, link: Row) -> bool:
     if "is_uplink" in link:
-        return flag(link["is_uplink"])
-    return nested(gateway, "uplink").get("name") in _interfaces(link)
+        return is_true(link["is_uplink"])
+    return nested_row(gateway, "uplink").get("name") in _interfaces(link)
 
 
 def _interfaces(link: Row) -> list[str]:

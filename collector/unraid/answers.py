@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from collector.base.errors import ControllerError, ForbiddenError, ReadError, UnavailableError, UnsupportedError
-from collector.base.mapping import Row, nested, objects
+from collector.base.mapping import Row, nested_row, rows_in
 from collector.transport.reply import Reply
 
 # These share one error code, so only their text tells them from a fault.
@@ -42,9 +42,9 @@ class Answer(NamedTuple):
 
 def read_answer(reply: Reply, path: tuple[str, ...]) -> Answer:
     body: Row = reply.payload if isinstance(reply.payload, dict) else {}
-    errors = objects(body.get("errors"))
+    errors = rows_in(body.get("errors"))
     _raise_if_refused(reply, errors, path)
-    data = nested(reply.json() if isinstance(reply.json(), dict) else {}, "data")
+    data = nested_row(reply.json() if isinstance(reply.json(), dict) else {}, "data")
     problems = {f"the server could not give {name}" for error in errors if (name := _drop(data, error.get("path")))}
     found: Any = data
     for name in path:
@@ -60,8 +60,8 @@ def read_answer(reply: Reply, path: tuple[str, ...]) -> Answer:
 
 
 def _raise_if_refused(reply: Reply, errors: list[Row], path: tuple[str, ...]) -> None:
-    codes = {str(nested(error, "extensions").get("code")) for error in errors}
-    if any("offline" in str(nested(error, "error").get("message")) for error in errors):
+    codes = {str(nested_row(error, "extensions").get("code")) for error in errors}
+    if any("offline" in str(nested_row(error, "error").get("message")) for error in errors):
         raise ControllerError("the server is up, but its API is offline; run `unraid-api start` on it")
     if "UNAUTHENTICATED" in codes or reply.status == 401:
         raise ControllerError("the API key was refused; make one with the VIEWER role under Management Access")

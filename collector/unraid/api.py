@@ -6,15 +6,16 @@ from typing import Any
 
 from collector.base.clock import Clock
 from collector.base.errors import ControllerError, ReadError, UnavailableError, UnsupportedError
-from collector.base.mapping import Row, objects
+from collector.base.mapping import Row, rows_in
 from collector.base.poll import Poll
-from collector.base.response_cache import Remembering
+from collector.base.response_cache import ResponseCache
 from collector.base.scrubbing import Scrubber
 from collector.transport.transport import Transport
 from collector.unraid import queries
 from collector.unraid.answers import Answer, UnknownFieldsError, read_answer
 from collector.unraid.queries import Query, Version
-from store.ingest.batch import NO_SITE, Fields, Listing
+from store.ingest.batch import NO_SITE
+from store.ingest.listing import Fields, Listing
 from store.kinds.base import UNOBSERVED, Entity
 
 PATH = "/graphql"
@@ -24,7 +25,7 @@ _VARS_WAKES_DRIVES = ((4, 30, 0), (4, 30, 1))
 _SERVER_PREFIX = re.compile("^[0-9a-f]{64}:")
 
 
-class UnraidApi(Remembering):
+class UnraidApi(ResponseCache):
     def __init__(
         self, transport: Transport, api_key: str, scrubber: Scrubber, poll: Poll, clock: Clock, retired_slots: list[str]
     ) -> None:
@@ -44,8 +45,9 @@ class UnraidApi(Remembering):
             self._require_version()
             raise UnsupportedError(f"this needs API {'.'.join(map(str, query.since))} or later")
         text = query.text(self.version)
-        answer = self._once(text, lambda: self._send(text, query.path))
-        listing.problems += [problem for problem in answer.problems if problem not in listing.problems]
+        answer = self._cached(text, lambda: self._send(text, query.path))
+        for problem in answer.problems:
+            listing.problems.add_once(problem)
         return answer.data
 
     def record(self, query: Query, listing: Listing) -> Row:
@@ -73,7 +75,8 @@ class UnraidApi(Remembering):
         except ControllerError:
             raise
         except ReadError as error:
-            listing.problems += [str(error)] if error.status == "failed" else []
+            if error.status == "failed":
+                listing.problems.add(str(error))
             return {}
 
     def settings(self, listing: Listing) -> Row:
@@ -89,14 +92,14 @@ class UnraidApi(Remembering):
     def stored(self, kind: type[Entity]) -> dict[str, Fields]:
         """Return what the store held of a kind before this poll, by key."""
         name = kind.kind_name()
-        return self._once(f"stored {name}", lambda: self.poll.recollection.stored(name))
+        return self._cached(f"stored {name}", lambda: self.poll.previous.stored(name))
 
     def note_instance(self, rows: list[Any]) -> None:
         """Take the server's own id from the prefix of these rows' ids.
 
         Only the array's rows will do: while the API is starting, other answers have a made-up prefix.
         """
-        for row in objects(rows):
+        for row in rows_in(rows):
             if prefix := _SERVER_PREFIX.match(str(row.get("id"))):
                 self.poll.batch.instance_id = prefix[0].removesuffix(":")
                 return
@@ -106,10 +109,10 @@ class UnraidApi(Remembering):
         return self._clock.monotonic() - self._started
 
     def cursor(self, kind: str) -> str | None:
-        return self.poll.recollection.cursors.get((NO_SITE, kind))
+        return self.poll.previous.cursors.get((NO_SITE, kind))
 
     def look_again(self, after_seconds: float = 0) -> None:
-        self.forget()
+        self.clear_cache()
         self._transport.pause(after_seconds)
 
     def _require_version(self) -> None:

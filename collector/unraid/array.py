@@ -1,14 +1,15 @@
 """The array as a whole: its state, its fill, and the check or rebuild that it is running."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from collector.base.mapping import Row, lowered, nested, number, objects
+from collector.base.mapping import Row, as_number, lowered, nested_row, rows_in
 from collector.unraid import queries
 from collector.unraid.api import UnraidApi, seen
 from collector.unraid.mounts import MOUNTED, UNMOUNTED, mount_state
 from collector.unraid.slots import FILESYSTEM_UNIT, absent_drives, fill_sample, is_unmounted, to_bytes, used_bytes
-from store.ingest.batch import Listing
+from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.storage import PARITY_CHECK, DiskArray
 
@@ -25,16 +26,16 @@ _UNDER_WAY = ("running", "paused")
 
 def read_array(server: UnraidApi) -> Listing:
     """Return the listing of the array, which is one thing."""
-    listing = Listing(sources={"mount_state": "state"})
+    listing = Listing(comparison=ComparisonRules(covered_by={"mount_state": "state"}))
     array = server.array(listing)
     status = server.optional(queries.VARS, listing)
     state = mount_state(array, status)
     absent = absent_drives(array, status)
 
     # The API's sums leave out a disk that is gone or not mounted, though its files are still there.
-    in_use = [slot for slot in objects(array.get("disks")) if slot.get("status") != "DISK_NEW"]
+    in_use = [slot for slot in rows_in(array.get("disks")) if slot.get("status") != "DISK_NEW"]
     is_whole = state == MOUNTED and not absent and not any(map(is_unmounted, in_use))
-    space = nested(nested(array, "capacity"), "kilobytes") if is_whole else {}
+    space = nested_row(nested_row(array, "capacity"), "kilobytes") if is_whole else {}
 
     listing.entities = [
         DiskArray(
@@ -60,13 +61,13 @@ def _fill(space: Row, slots: list[Row]) -> dict[str, float | None]:
     used = to_bytes(space.get("used"), FILESYSTEM_UNIT)
     if used is not None:
         # The API's sum lacks each disk whose used space it gives as zero.
-        used += sum(used_bytes(slot) or 0 for slot in slots if not number(slot.get("fsUsed")))
+        used += sum(used_bytes(slot) or 0 for slot in slots if not as_number(slot.get("fsUsed")))
     return fill_sample(used, to_bytes(space.get("free"), FILESYSTEM_UNIT))
 
 
 def latest_operation(server: UnraidApi, array: Row, status: Row) -> str | None:
     """Return what the API's "parity check" really is or was, such as a rebuild; None if no poll saw it run."""
-    check = nested(array, "parityCheckStatus")
+    check = nested_row(array, "parityCheckStatus")
     is_under_way = lowered(check.get("status")) in _UNDER_WAY
     if is_under_way and status.get("mdResyncAction"):
         return _named(str(status["mdResyncAction"]))
@@ -95,7 +96,7 @@ def _operation_columns(server: UnraidApi, array: Row, status: Row, listing: List
     operation = latest_operation(server, array, status)
     columns = {
         "operation": operation,
-        "operation_started_at": _parse_time(nested(array, "parityCheckStatus").get("date")),
+        "operation_started_at": _parse_time(nested_row(array, "parityCheckStatus").get("date")),
         "activity": None,
         "parity_check": outcome,
     }
@@ -105,16 +106,16 @@ def _operation_columns(server: UnraidApi, array: Row, status: Row, listing: List
         if server.stored(DiskArray).get(KEY, {}).get("parity_check") in _UNDER_WAY:
             # That check ended unseen, or was this operation all along.
             columns["parity_check"] = None
-            listing.unlogged = lambda fields: {"parity_check"}
+            listing.comparison = replace(listing.comparison, unlogged_fields=lambda fields: {"parity_check"})
     return columns
 
 
 def _progress(server: UnraidApi, array: Row, status: Row) -> dict[str, float | None]:
-    check = nested(array, "parityCheckStatus")
+    check = nested_row(array, "parityCheckStatus")
     if lowered(check.get("status")) not in _UNDER_WAY:
         return {}
     is_check = latest_operation(server, array, status) in (None, PARITY_CHECK)
-    return {"parity_check_percent" if is_check else "activity_percent": number(check.get("progress"))}
+    return {"parity_check_percent" if is_check else "activity_percent": as_number(check.get("progress"))}
 
 
 def _parse_time(text: Any) -> datetime | None:

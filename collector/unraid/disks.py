@@ -1,10 +1,11 @@
 """The slots of the array and the pools, with their drives, and what has become of a slot that is not listed."""
 
 import json
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
-from collector.base.mapping import Row, lowered, map_rows, number, objects
+from collector.base.mapping import Row, as_number, lowered, map_rows, rows_in
 from collector.unraid import queries
 from collector.unraid.api import UnraidApi, seen, seen_attributes
 from collector.unraid.mounts import MOUNTED, mount_state
@@ -22,7 +23,7 @@ from collector.unraid.slots import (
     to_bytes,
     used_bytes,
 )
-from store.ingest.batch import Fields, Listing
+from store.ingest.listing import ComparisonRules, Fields, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.events import Event
 from store.kinds.storage import Disk, DiskArray
@@ -46,12 +47,14 @@ Fate = Literal["missing", "given up", "unknown"]
 def read_disks(server: UnraidApi) -> Listing:
     """Return the listing of slots. One whose drive has vanished stays, as missing, and is a critical event."""
     listing = Listing(
-        selection=frozenset(_SETTINGS),
-        # These come with another drive.
-        sources=dict.fromkeys(("size_bytes", "errors", "format"), "drive"),
-        unlogged=lambda fields: {"drive", "size_bytes"} if fields.get("role") == "flash" else set(),
-        lasting_id=_DRIVE_ID,
-        rekeys_singly=True,
+        comparison=ComparisonRules(
+            named_attributes=frozenset(_SETTINGS),
+            # These come with another drive.
+            covered_by=dict.fromkeys(("size_bytes", "errors", "format"), "drive"),
+            unlogged_fields=lambda fields: {"drive", "size_bytes"} if fields.get("role") == "flash" else set(),
+            stable_id_attribute=_DRIVE_ID,
+            new_keys_are_ordinary=True,
+        )
     )
     array = server.array(listing)
     status = server.optional(queries.VARS, Listing())
@@ -89,7 +92,7 @@ def read_disks(server: UnraidApi) -> Listing:
     map_rows(rows, lambda row: row["name"], to_disk, listing)
     if "bootDevices" in array:
         # As a part of their own, so that boot devices that an older API did not list are not taken for new.
-        listing.sizes = {"rows": len(rows), "boot_devices": len(objects(array["bootDevices"]))}
+        listing.sizes = {"rows": len(rows), "boot_devices": len(rows_in(array["bootDevices"]))}
     _account_for_unlisted_slots(server, array, status, listing)
     return listing
 
@@ -118,7 +121,7 @@ def _sample(row: Row, is_array_mounted: bool) -> dict[str, float | None]:
     spinning = row.get("isSpinning")
     sample = {
         # A drive that gives no temperature can show as 0.
-        "temperature_celsius": number(row.get("temp")) or None,
+        "temperature_celsius": as_number(row.get("temp")) or None,
         "spinning": None if spinning is None else float(spinning),
     }
     if is_array_mounted:
@@ -168,10 +171,12 @@ def _account_for_unlisted_slots(server: UnraidApi, array: Row, status: Row, list
     def is_old_news(disk: Fields) -> bool:
         return is_older_store and bool(disk.get("missing_since")) and fates.get(disk["name"]) == "given up"
 
-    listing.if_absent = if_absent
-    listing.hide(lambda disk: listing.is_cut or fates.get(disk["name"], "unknown") == "unknown")
-    listing.is_derived = is_old_news
-    if not (listing.unread or listing.passed_over):
+    listing.comparison = replace(listing.comparison, if_absent=if_absent)
+    listing.problems.add_unread_part(
+        lambda disk: listing.problems.is_cut or fates.get(disk["name"], "unknown") == "unknown"
+    )
+    listing.comparison = replace(listing.comparison, is_routine=is_old_news)
+    if not (listing.problems.unread_keys or listing.problems.junk_rows):
         vanished = [name for name, fate in fates.items() if fate == "missing" and not stored[name].get("missing_since")]
         listing.events = [_vanishing(name, now) for name in vanished]
 
@@ -198,10 +203,10 @@ def _fate(name: str, disk: Fields, array: Row, status: Row, has_hidden_pool: boo
     """Return what has become of a stored slot that is not listed, and whose drive is in no other."""
     if disk.get("role") in _BOOT_ROLES:
         # The flash drive is left out whenever it is not mounted in the usual place. Internal boot slots never are.
-        has_internal_boot = any(slot.get("type") == "BOOT" for slot in objects(array.get("bootDevices")))
+        has_internal_boot = any(slot.get("type") == "BOOT" for slot in rows_in(array.get("bootDevices")))
         return "given up" if has_internal_boot else "unknown"
-    in_array = objects(array.get("parities")) + objects(array.get("disks"))
-    in_pools = objects(array.get("caches"))
+    in_array = rows_in(array.get("parities")) + rows_in(array.get("disks"))
+    in_pools = rows_in(array.get("caches"))
     if disk.get("drive") and disk["drive"] in map(drive_of, in_array + in_pools):
         # Its drive is in a row that could not be read.
         return "unknown"

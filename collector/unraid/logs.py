@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from collector.base.mapping import Row, map_events
 from collector.unraid import queries
 from collector.unraid.api import DAY, UnraidApi, local_id
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.events import Event, Severity
 
 NOTIFICATIONS = "event"
@@ -33,7 +33,7 @@ def read_notifications(server: UnraidApi) -> Listing:
                 break
             previous = rows
         else:
-            listing.problems.append(f"only the newest {_MOST_PAGES * _PAGE_SIZE} notifications were read")
+            listing.problems.add(f"only the newest {_MOST_PAGES * _PAGE_SIZE} notifications were read")
     # By the server's clock, which may be behind ours.
     if listing.events:
         listing.cursor = min(now, max(event.occurred_at for event in listing.events)).isoformat()

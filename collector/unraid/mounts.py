@@ -4,12 +4,12 @@ import contextlib
 from typing import Any
 
 from collector.base.errors import ControllerError, ForbiddenError, ReadError, UnavailableError
-from collector.base.mapping import Row, objects
+from collector.base.mapping import Row, rows_in
 from collector.unraid import queries
 from collector.unraid.api import UnraidApi
 from collector.unraid.queries import Query
 from collector.unraid.slots import drive_of, filesystem_slots, is_unmounted, pool_of
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.storage import Disk
 
 MOUNTED = "mounted"
@@ -61,7 +61,7 @@ def dependent_rows(server: UnraidApi, query: Query, listing: Listing) -> list[An
     doubt = reason_for_doubt(server)
     if doubt is None:
         return server.rows(query, listing)
-    listing.hide(lambda fields: True)
+    listing.problems.add_unread_part(lambda fields: True)
     with contextlib.suppress(UnavailableError):
         if rows := server.rows(query, listing):
             return rows
@@ -70,7 +70,7 @@ def dependent_rows(server: UnraidApi, query: Query, listing: Listing) -> list[An
 
 def _has_lost_a_filesystem(server: UnraidApi, array: Row, status: Row) -> bool:
     """Return whether a filesystem that has been seen is out of reach. One that was never mounted hides nothing."""
-    listed = {str(slot.get("name")): slot for slot in objects(array.get("disks")) + objects(array.get("caches"))}
+    listed = {str(slot.get("name")): slot for slot in rows_in(array.get("disks")) + rows_in(array.get("caches"))}
     drives = {drive_of(slot) for slot in listed.values()}
     pools = set(map(pool_of, listed))
     for name, disk in server.stored(Disk).items():

@@ -1,14 +1,15 @@
 """The log of past parity checks and rebuilds, as rows to compare and as events. Both come from one answer."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from collector.base.errors import UnavailableError
-from collector.base.mapping import Row, lowered, map_events, map_rows, nested, number
+from collector.base.mapping import Row, as_number, lowered, map_events, map_rows, nested_row
 from collector.unraid import array, queries
 from collector.unraid.api import UnraidApi
-from store.ingest.batch import Fields, Listing
+from store.ingest.listing import ComparisonRules, Fields, Listing
 from store.kinds.events import Event, Severity
 from store.kinds.storage import PARITY_CHECK, DiskArray, ParityCheck
 from store.periods import format_period
@@ -27,11 +28,13 @@ _WIDEST_ZONE_CHANGE = timedelta(hours=26)
 
 def read_checks(server: UnraidApi) -> Listing:
     """Return the listing of checks. A check has still happened when its log is lost, so its row stays."""
-    listing = Listing(trusts_empty=True)
+    listing = Listing(comparison=ComparisonRules(believes_any_loss=True))
     map_rows(_identified_rows(server, listing), lambda row: row["key"], _check, listing)
     listed = {_finished_at(dict(check)) for check in listing.entities}
     # A second row for the moment of a listed check is that check, from before its line was rewritten.
-    listing.if_absent = lambda fields: None if _finished_at(fields) in listed else {}
+    listing.comparison = replace(
+        listing.comparison, if_absent=lambda fields: None if _finished_at(fields) in listed else {}
+    )
     return listing
 
 
@@ -91,7 +94,7 @@ def _stored_keys(by_end: dict[datetime, Row], stored: dict[str, Fields]) -> dict
 def _latest_operation(server: UnraidApi) -> tuple[datetime | None, str | None]:
     """Return when the array's latest operation ended and what it was. The log does not tell a check from a rebuild."""
     answer = server.optional(queries.ARRAY, Listing())
-    check = nested(answer, "parityCheckStatus")
+    check = nested_row(answer, "parityCheckStatus")
     if check.get("status") in ("RUNNING", "PAUSED"):
         return None, None
     try:
@@ -131,7 +134,7 @@ def _speed(text: str) -> int | None:
     found = _SPEED.fullmatch(text)
     if not found:
         return None
-    amount = number(found[1].replace(",", ".")) or 0
+    amount = as_number(found[1].replace(",", ".")) or 0
     return round(amount * _SPEED_UNITS[(found[2] or "").upper()]) or None
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from collector.base.errors import ReadError, UnavailableError
-from collector.base.mapping import Row, number, objects
+from collector.base.mapping import Row, as_number, rows_in
 from collector.unraid.api import local_id
 
 # The schema calls both of these "KB".
@@ -22,15 +22,15 @@ def all_slots(array: Row) -> list[Any]:
     slots = [slot for name in _SLOT_LISTS for slot in array[name]]
     if not slots:
         raise UnavailableError("the server lists no drives")
-    boot_devices = objects(array.get("bootDevices")) or objects([array.get("boot")])
+    boot_devices = rows_in(array.get("bootDevices")) or rows_in([array.get("boot")])
     return [*slots, *boot_devices]
 
 
 def filesystem_slots(array: Row) -> list[Row]:
     """Return the slots that should hold a filesystem: data disks that are in use, and each pool's first member."""
-    data = [slot for slot in objects(array.get("disks")) if slot.get("status") != "DISK_NEW"]
+    data = [slot for slot in rows_in(array.get("disks")) if slot.get("status") != "DISK_NEW"]
     # Further members are numbered, and a ZFS pool's special devices are named like "tank~logs".
-    pools = [slot for slot in objects(array.get("caches")) if slot.get("name") == pool_of(str(slot.get("name")))]
+    pools = [slot for slot in rows_in(array.get("caches")) if slot.get("name") == pool_of(str(slot.get("name")))]
     return data + pools
 
 
@@ -62,19 +62,19 @@ def absent_drives(array: Row, status: Row) -> int | None:
 
     The server counts a parity slot that is not in use as disabled, so a dead parity drive is not among these.
     """
-    disabled = number(status.get("mdNumDisabled"))
+    disabled = as_number(status.get("mdNumDisabled"))
     if disabled is None:
         return None
-    parities = objects(array.get("parities"))
-    listed_as_disabled = sum("DSBL" in str(slot.get("status")) for slot in parities + objects(array.get("disks")))
+    parities = rows_in(array.get("parities"))
+    listed_as_disabled = sum("DSBL" in str(slot.get("status")) for slot in parities + rows_in(array.get("disks")))
     unused_parity_slots = _PARITY_SLOTS - len(parities)
-    missing = number(status.get("mdNumMissing")) or 0
+    missing = as_number(status.get("mdNumMissing")) or 0
     return int(max(0, disabled - listed_as_disabled - unused_parity_slots) + missing)
 
 
 def to_bytes(count: Any, unit: int) -> int | None:
     """Return a size in bytes. The largest sizes arrive as text."""
-    value = int(count) if isinstance(count, str) and count.isdecimal() else number(count)
+    value = int(count) if isinstance(count, str) and count.isdecimal() else as_number(count)
     return None if value is None else int(value * unit)
 
 

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from functools import partial
 
 from collector.base.clock import Clock
+from collector.base.credentials import Credentials
 from collector.base.poll import Poll
 from collector.base.scrubbing import Scrubber, Vocabulary
-from collector.base.settings import ControllerSettings, Credentials
+from collector.base.settings import SourceSettings
 from collector.transport.transport import Transport
 from collector.unraid import array, disks, logs, parity, queries, storage, system, ups, workloads
 from collector.unraid.api import DAY, PATH, UnraidApi
-from store.ingest.batch import NO_SITE, Listing
+from store.ingest.batch import NO_SITE
+from store.ingest.listing import Listing
 from store.secrets.fingerprints import Fingerprinter
 
 _FEEDS: dict[str, Callable[[UnraidApi], Listing]] = {
@@ -47,7 +49,7 @@ _VOCABULARY = Vocabulary(
 
 class UnraidSource:
     def __init__(
-        self, settings: ControllerSettings, credentials: Credentials, clock: Clock, fingerprint: Fingerprinter
+        self, settings: SourceSettings, credentials: Credentials, clock: Clock, fingerprint: Fingerprinter
     ) -> None:
         # A VIEWER key does not stop every mutation, so this does.
         self._transport = Transport(

@@ -3,12 +3,12 @@
 from datetime import datetime
 
 from collector.base.errors import UnavailableError
-from collector.base.mapping import Row, map_rows, objects
+from collector.base.mapping import Row, map_rows, rows_in
 from collector.unraid import queries
 from collector.unraid.api import DAY, UnraidApi, seen, seen_attributes
 from collector.unraid.mounts import dependent_rows, reason_for_doubt
 from collector.unraid.slots import FILESYSTEM_UNIT, all_slots, to_bytes
-from store.ingest.batch import Listing
+from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.storage import DiskArray, PhysicalDisk, Share
 
@@ -25,7 +25,7 @@ def read_physical_disks(server: UnraidApi, array: Listing) -> Listing:
     listing = Listing()
     # A drive may have gone to sleep since the array was read.
     server.look_again()
-    slots = [slot for slot in objects(all_slots(server.array(listing))) if slot.get("device") != ""]
+    slots = [slot for slot in rows_in(all_slots(server.array(listing))) if slot.get("device") != ""]
     if not all(slot.get("isSpinning") or slot.get("rotational") is False for slot in slots):
         raise UnavailableError("waiting until every drive of the array is spinning")
     # Kept with the array's reading, because a scan that fails has woken the drives all the same.
@@ -54,7 +54,7 @@ def read_physical_disks(server: UnraidApi, array: Listing) -> Listing:
 
 
 def read_shares(server: UnraidApi) -> Listing:
-    listing = Listing(selection=frozenset(_SHARE_SETTINGS))
+    listing = Listing(comparison=ComparisonRules(named_attributes=frozenset(_SHARE_SETTINGS)))
     # The API works out a share's space and encryption from the disks that are mounted.
     is_all_mounted = reason_for_doubt(server) is None
 

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from collector.base.errors import ControllerError
-from collector.base.mapping import Row, lowered, map_rows, nested, number, objects
+from collector.base.mapping import Row, as_number, lowered, map_rows, nested_row, rows_in
 from collector.unraid import queries
 from collector.unraid.answers import UnknownFieldsError
 from collector.unraid.api import UnraidApi, local_id, seen, seen_attributes
 from store.catalogue import UPTIME
-from store.ingest.batch import Listing
+from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device
 from store.kinds.servers import ApiKey, Caller, Licence, Plugin
@@ -38,7 +38,7 @@ def read_system(server: UnraidApi) -> Listing:
 
 def read_device(server: UnraidApi) -> Listing:
     """Its key is fixed: boards share firmware UUIDs, and the API's own ids change with the name or flash drive."""
-    listing = Listing(unlogged=lambda fields: {"name"})
+    listing = Listing(comparison=ComparisonRules(unlogged_fields=lambda fields: {"name"}))
     info = server.record(queries.INFO, listing)
     release = server.optional(queries.VERSIONS, listing).get("unraid")
     address = server.optional(queries.ADDRESS, Listing())
@@ -47,25 +47,25 @@ def read_device(server: UnraidApi) -> Listing:
     def to_device(key: str, info: Row) -> Device:
         return Device(
             key=key,
-            name=nested(info, "os").get("hostname") or UNOBSERVED,
+            name=nested_row(info, "os").get("hostname") or UNOBSERVED,
             type="server",
-            model=nested(info, "system").get("model") or nested(info, "baseboard").get("model") or UNOBSERVED,
-            cpu=" ".join(filter(None, map(nested(info, "cpu").get, ("manufacturer", "brand")))) or UNOBSERVED,
+            model=nested_row(info, "system").get("model") or nested_row(info, "baseboard").get("model") or UNOBSERVED,
+            cpu=" ".join(filter(None, map(nested_row(info, "cpu").get, ("manufacturer", "brand")))) or UNOBSERVED,
             firmware=UNOBSERVED if release in (None, "unknown") else release,
             online=True,
             mac=address.get("macAddress") or UNOBSERVED,
             ip=address.get("ipAddress") or UNOBSERVED,
         )
 
-    memory = nested(load, "memory")
+    memory = nested_row(load, "memory")
     # The API's own "used" counts caches.
-    total, available = number(memory.get("total")), number(memory.get("available"))
+    total, available = as_number(memory.get("total")), as_number(memory.get("available"))
     listing.samples["server"] = {
         UPTIME: _uptime(info, server.poll.batch.started_at),
-        "cpu_percent": number(nested(load, "cpu").get("percentTotal")),
-        "memory_percent": number(memory.get("percentTotal")),
+        "cpu_percent": as_number(nested_row(load, "cpu").get("percentTotal")),
+        "memory_percent": as_number(memory.get("percentTotal")),
         "memory_used_bytes": None if total is None or available is None else total - available,
-        "swap_used_bytes": number(memory.get("swapUsed")),
+        "swap_used_bytes": as_number(memory.get("swapUsed")),
     }
     return map_rows([info], lambda _: "server", to_device, listing)
 
@@ -74,14 +74,14 @@ def _uptime(info: Row, now: datetime) -> float | None:
     """The API's "uptime" is the time of booting, by a clock that may differ from ours."""
     try:
         now = datetime.fromisoformat(info["time"]) if info.get("time") else now
-        seconds = (now - datetime.fromisoformat(nested(info, "os").get("uptime", ""))).total_seconds()
+        seconds = (now - datetime.fromisoformat(nested_row(info, "os").get("uptime", ""))).total_seconds()
         return seconds if seconds >= 0 else None
     except TypeError, ValueError:
         return None
 
 
 def read_settings(server: UnraidApi) -> Listing:
-    listing = Listing(selection=frozenset(queries.SETTING_NAMES))
+    listing = Listing(comparison=ComparisonRules(named_attributes=frozenset(queries.SETTING_NAMES)))
 
     def to_setting(key: str, row: Row) -> Setting:
         return Setting(key=key, name=key, attributes=seen_attributes(row, queries.SETTING_NAMES, server.scrubber))
@@ -101,7 +101,7 @@ def read_licence(server: UnraidApi) -> Listing:
     def moment(milliseconds: Any) -> Any:
         if milliseconds is UNOBSERVED:
             return UNOBSERVED
-        return datetime.fromtimestamp(value / 1000, UTC) if (value := number(milliseconds)) else None
+        return datetime.fromtimestamp(value / 1000, UTC) if (value := as_number(milliseconds)) else None
 
     def to_licence(key: str, row: Row) -> Licence:
         return Licence(
@@ -132,7 +132,7 @@ def read_api_keys(server: UnraidApi) -> Listing:
 
 
 def _rights(row: Row) -> Row:
-    grants = objects(row.get("permissions"))
+    grants = rows_in(row.get("permissions"))
     return {
         "name": row["name"],
         "description": seen(row, "description"),

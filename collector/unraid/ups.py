@@ -1,13 +1,14 @@
 """The server's UPS. The API makes up whatever the UPS does not report, and those values are left out."""
 
 import json
+from dataclasses import replace
 
 from collector.base.errors import UnavailableError
-from collector.base.mapping import Row, lowered, map_rows, nested, number
+from collector.base.mapping import Row, as_number, lowered, map_rows, nested_row
 from collector.unraid import queries
 from collector.unraid.api import UnraidApi, seen
 from collector.unraid.queries import Version
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.servers import Ups
 
@@ -31,7 +32,9 @@ def read_ups(server: UnraidApi) -> Listing:
         raise UnavailableError("no UPS is reporting")
     had_model = any(ups.get("model") and ups.get("name") != _MADE_UP_NAME for ups in stored.values())
     # The name only repeats the model, and learning the model is no change.
-    listing.unlogged = lambda fields: {"name"} if had_model else {"name", "model"}
+    listing.comparison = replace(
+        listing.comparison, unlogged_fields=lambda fields: {"name"} if had_model else {"name", "model"}
+    )
 
     def key_of(row: Row) -> str:
         if len(rows) > 1:
@@ -56,9 +59,9 @@ def read_ups(server: UnraidApi) -> Listing:
 def _real_readings(server: UnraidApi, row: Row, listing: Listing) -> dict[str, float | None]:
     """Return a UPS's readings. One that equals the made-up value counts only once this UPS has given another."""
     readings = {
-        "charge_percent": number(nested(row, "battery").get("chargeLevel")),
-        "load_percent": number(nested(row, "power").get("loadPercentage")),
-        "runtime_seconds": number(nested(row, "battery").get("estimatedRuntime")),
+        "charge_percent": as_number(nested_row(row, "battery").get("chargeLevel")),
+        "load_percent": as_number(nested_row(row, "power").get("loadPercentage")),
+        "runtime_seconds": as_number(nested_row(row, "battery").get("estimatedRuntime")),
     }
     reported_by_model = json.loads(listing.cursor or server.cursor(Ups.kind_name()) or "{}")
     reported = set(reported_by_model.get(row["name"], ()))

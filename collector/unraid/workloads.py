@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any
 
 from collector.base.errors import ReadError
-from collector.base.mapping import Row, identify, lowered, map_rows, nested, number, objects
+from collector.base.mapping import Row, as_number, lowered, map_rows, nested_row, read_key, rows_in
 from collector.unraid import queries
 from collector.unraid.api import UnraidApi, local_id, seen, seen_attributes
 from collector.unraid.mounts import dependent_rows
 from collector.unraid.restarts import Run, ServerTime, follow_runs
-from store.ingest.batch import UNIDENTIFIED, Fields, Listing
+from store.ingest.listing import UNIDENTIFIED, ComparisonRules, Fields, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.workloads import Container, DockerNetwork, Vm
 
@@ -34,16 +34,18 @@ def read_containers(server: UnraidApi) -> Listing:
     untrusted = {"update_available"} if (server.cursor(Container.kind_name()) or "").startswith("[") else set()
     # An update is one change, though it brings a new image and a new container.
     listing = Listing(
-        selection=frozenset(_SETTINGS),
-        sources={"image_id": "image", "created_at": "image_id", "ip": "network"},
-        unlogged=lambda fields: _unlogged(fields, stored.get(fields["name"], {})) | untrusted,
+        comparison=ComparisonRules(
+            named_attributes=frozenset(_SETTINGS),
+            covered_by={"image_id": "image", "created_at": "image_id", "ip": "network"},
+            unlogged_fields=lambda fields: _unlogged(fields, stored.get(fields["name"], {})) | untrusted,
+        )
     )
     info = server.optional(queries.INFO, Listing())
     rows = _settled_containers(server, stored, listing)
-    by_name = {identify(row, _name): row for row in objects(rows)}
+    by_name = {read_key(row, _name): row for row in rows_in(rows)}
     by_name.pop(UNIDENTIFIED, None)
     # Only a dead container lacks a name, so these are not junk.
-    if not by_name and any(row.get("state") == "RUNNING" for row in objects(rows)):
+    if not by_name and any(row.get("state") == "RUNNING" for row in rows_in(rows)):
         raise ReadError("the server gives no container's name")
     names = {local_id(str(row.get("id"))): name for name, row in by_name.items()}
 
@@ -84,7 +86,7 @@ def _previous_poll(server: UnraidApi) -> dict[str, Any]:
 def _settled_containers(server: UnraidApi, stored: dict[str, Fields], listing: Listing) -> list[Any]:
     """An update removes a container and then creates it again, so one that has gone is looked for twice."""
     rows = dependent_rows(server, queries.CONTAINERS, listing)
-    if (_previous_poll(server).keys() & stored.keys()) - {identify(row, _name) for row in rows}:
+    if (_previous_poll(server).keys() & stored.keys()) - {read_key(row, _name) for row in rows}:
         server.look_again(after_seconds=_RECREATION_SECONDS)
         rows = dependent_rows(server, queries.CONTAINERS, listing)
     return rows
@@ -94,7 +96,7 @@ def _server_time(server: UnraidApi, info: Row) -> ServerTime | None:
     """Return the time by the server's clock, from an answer that came earlier in this poll."""
     try:
         time = datetime.fromisoformat(info["time"]).timestamp()
-        booted = datetime.fromisoformat(nested(info, "os")["uptime"]).timestamp()
+        booted = datetime.fromisoformat(nested_row(info, "os")["uptime"]).timestamp()
     except LookupError, OverflowError, TypeError, ValueError:
         return None
     return ServerTime(time, time + server.seconds_into_poll(), booted)
@@ -132,7 +134,7 @@ def _image_columns(row: Row, before: Fields) -> Row:
 def _ended(columns: Row, before: Fields, untrusted: set[str]) -> Row:
     """Return None for each stored value that this poll could not see and whose subject is gone."""
     ended = list(untrusted)
-    created = number(columns["created_at"])
+    created = as_number(columns["created_at"])
     if created and before.get("created_at") and datetime.fromisoformat(before["created_at"]).timestamp() != created:
         ended.append("health")
     if columns["network"] not in (UNOBSERVED, before.get("network")):
@@ -165,16 +167,18 @@ def _while_running(row: Row, status: str) -> Row:
     health = _HEALTH.search(status)
     columns: Row = {"health": None if not health else UNOBSERVED if "starting" in health[1] else health[1]}
     if "ports" in row:
-        ports = objects(row["ports"])
+        ports = rows_in(row["ports"])
         published = [port for port in ports if port.get("publicPort")]
         columns |= {
             "ports": list(map(_mapping, published)),
             "published_ports": [port["publicPort"] for port in published],
             "exposed_ports": [port["privatePort"] for port in ports if port.get("privatePort")],
         }
-    if networks := nested(nested(row, "networkSettings"), "Networks"):
-        own = nested(networks, str(nested(row, "hostConfig").get("networkMode"))) or nested(networks, min(networks))
-        found = (nested(networks, name).get(key) for name in networks for key in ("IPAddress", "GlobalIPv6Address"))
+    if networks := nested_row(nested_row(row, "networkSettings"), "Networks"):
+        own = nested_row(networks, str(nested_row(row, "hostConfig").get("networkMode"))) or nested_row(
+            networks, min(networks)
+        )
+        found = (nested_row(networks, name).get(key) for name in networks for key in ("IPAddress", "GlobalIPv6Address"))
         columns |= {"ip": own.get("IPAddress"), "mac": own.get("MacAddress"), "addresses": list(filter(None, found))}
     return columns
 
@@ -186,7 +190,7 @@ def _mapping(port: Row) -> str:
 
 def read_docker_networks(server: UnraidApi) -> Listing:
     def to_network(name: str, row: Row) -> DockerNetwork:
-        pools = objects(nested(row, "ipam").get("Config"))
+        pools = rows_in(nested_row(row, "ipam").get("Config"))
         return DockerNetwork(
             key=name,
             name=name,

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Set
 from typing import NamedTuple
 
-from store.ingest.batch import Listing
 from store.ingest.feed_state import FeedState
+from store.ingest.listing import Listing
 from store.ingest.versions import StoredEntity
 
 
@@ -23,23 +23,25 @@ def out_of_sight(
     left_out: Mapping[str, StoredEntity], listing: Listing, memory: FeedState, in_unread_policies: Set[int]
 ) -> OutOfSight:
     """Return those of the things left out that the listing does not prove to be gone."""
-    unread_keys = set(listing.unread)
+    unread_keys = set(listing.problems.unread_keys)
     unread = {
         key
         for key, thing in left_out.items()
-        if key in unread_keys or thing.entity_id in in_unread_policies or listing.may_hide(thing.document.fields)
+        if key in unread_keys
+        or thing.entity_id in in_unread_policies
+        or listing.problems.may_hide(thing.document.fields)
     }
     others = {key: thing for key, thing in left_out.items() if key not in unread}
     # A row that is damaged for the first time may have any one's place. If the next poll has it too, it is
     # junk, unless what it may have hidden is back: then it is another row that is damaged now.
-    has_junk_moved = bool(listing.passed_over) and not memory.behind_junk <= left_out.keys()
+    has_junk_moved = bool(listing.problems.junk_rows) and not memory.behind_junk <= left_out.keys()
     if memory.sees_new_damage(listing) or has_junk_moved:
-        return OutOfSight(unread, set(others), set(others) if listing.passed_over else set())
+        return OutOfSight(unread, set(others), set(others) if listing.problems.junk_rows else set())
     # Those that went when such a row came stay while it may be theirs: it is blank, or has their name, or
     # nothing else is listed.
-    texts = {text.removeprefix("/") for row in listing.passed_over for text in row}
-    has_blank_row = not all(listing.passed_over)
-    has_only_junk = bool(listing.passed_over) and not listing.entities
+    texts = {text.removeprefix("/") for row in listing.problems.junk_rows for text in row}
+    has_blank_row = not all(listing.problems.junk_rows)
+    has_only_junk = bool(listing.problems.junk_rows) and not listing.entities
     suspects = {
         key
         for key, thing in others.items()

@@ -10,10 +10,11 @@ from store.errors import StoreError
 from store.event_marks import OUTAGE, OUTAGE_STEPS
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.ingest.attribution import name_actors
-from store.ingest.batch import Batch, Failure, Listing, Reading, Status
+from store.ingest.batch import Batch, Failure, Reading
 from store.ingest.change_log import Change, write_changes
 from store.ingest.events import write_events
 from store.ingest.feed_state import FeedRecord, LastRead
+from store.ingest.listing import Listing, Status
 from store.ingest.outage_times import date_outages
 from store.ingest.reconcile import Comparison
 from store.ingest.rule_order import Orders
@@ -103,7 +104,7 @@ class Ingest:
             feed.first_good_at, feed.last_good_at = feed.first_good_at or self._at, self._at
         feed.status, feed.error, feed.last_attempt_at = status, error, self._at
         feed.interval_seconds = reading.interval.total_seconds()
-        if status == "ok" and isinstance(result, Listing) and any(result.passed_over):
+        if status == "ok" and isinstance(result, Listing) and any(result.problems.junk_rows):
             error = _PASSED_OVER
         return PollRow(self._at, finished_at, feed.controller, feed.site, feed.kind, status, error)
 
@@ -125,18 +126,18 @@ class Ingest:
     def _compare(self, kind: Kind, feed: FeedRecord, listing: Listing, finished_at: datetime) -> None:
         # A poll that could not read the version has no reason to think that it changed.
         version = self._batch.version or (feed.memory.latest.version if feed.memory.latest else None)
-        sighting = LastRead(at=self._at, version=version, selection=listing.selection)
-        earliest_at = feed.memory.seen_whole_at(listing, is_hideable=listing.is_cut) or self._at
-        unread_rules = self._orders.members(feed.site, kind.name, listing.unread_policies)
+        sighting = LastRead(at=self._at, version=version, selection=listing.comparison.named_attributes)
+        earliest_at = feed.memory.seen_whole_at(listing, is_hideable=listing.problems.is_cut) or self._at
+        unread_rules = self._orders.members(feed.site, kind.name, listing.problems.unread_policies)
         comparison = Comparison(
             self._entities, self._fingerprint, kind, feed, listing, sighting, finished_at, unread_rules
         )
         self._changes += comparison.run()
-        if comparison.unconfirmed and listing.passed_over:
+        if comparison.unconfirmed and listing.problems.junk_rows:
             candidates = ", ".join(comparison.unconfirmed[:_MAX_NAMES_IN_ERROR])
             if len(comparison.unconfirmed) > _MAX_NAMES_IN_ERROR:
                 candidates += " or another"
-            listing.problems.append(f"a row has no usable identifier, and may be {candidates}")
+            listing.problems.add(f"a row has no usable identifier, and may be {candidates}")
         known = self._entities.known(feed.site, feed.kind)
         if kind.is_ordered:
             moves = self._orders.update(feed.site, kind.name, listing.orders, known, self._entities.ids_by_key)

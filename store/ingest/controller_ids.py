@@ -8,8 +8,9 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from store.ingest.batch import Batch, Listing
+from store.ingest.batch import Batch
 from store.ingest.equivalence import looks_like_id
+from store.ingest.listing import Listing
 
 # By kind: the fields that tell one piece of hardware from every other, best first.
 HARDWARE_FIELDS = {"device": ("mac", "serial"), "disk": ("drive",)}

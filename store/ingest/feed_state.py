@@ -7,7 +7,7 @@ from typing import Self
 from duckdb import DuckDBPyConnection
 from pydantic import BaseModel, Field
 
-from store.ingest.batch import UNIDENTIFIED, Listing, Status
+from store.ingest.listing import UNIDENTIFIED, Listing, Status
 from store.tables import append
 
 # A list has lost much if half of it has gone, or a fifth of it and at least this many rows.
@@ -52,9 +52,9 @@ class FeedState(BaseModel):
 
     def shrunk_lists(self, listing: Listing, least_loss: int = 2) -> dict[str, int]:
         """Return the sizes of the lists that are empty, or have lost much, since they were last believed."""
-        if listing.trusts_empty:
+        if listing.comparison.believes_any_loss:
             return {}
-        least_loss = max(least_loss, listing.everyday_loss + 1)
+        least_loss = max(least_loss, listing.comparison.max_ordinary_loss + 1)
         return {
             part: size
             for part, size in self._sizes_in(listing).items()
@@ -72,7 +72,7 @@ class FeedState(BaseModel):
         def is_confirmed(part: str, size: int) -> bool:
             if (before := self.doubted_sizes.get(part)) is None:
                 return False
-            return not _has_lost_much(max(before, size), min(before, size), listing.everyday_loss + 1)
+            return not _has_lost_much(max(before, size), min(before, size), listing.comparison.max_ordinary_loss + 1)
 
         is_doubted = not all(is_confirmed(part, size) for part, size in shrunk.items())
         self.doubted_sizes = shrunk if is_doubted else {}
@@ -80,14 +80,14 @@ class FeedState(BaseModel):
 
     def _sizes_in(self, listing: Listing) -> dict[str, int]:
         """Return the size of each list. One that has gone along with its owner, such as a policy's, is empty."""
-        gone = {} if listing.problems else dict.fromkeys(self.inner_lists, 0)
-        identified = len(listing.entities) + len(set(listing.unread) - {UNIDENTIFIED})
+        gone = {} if listing.problems.messages else dict.fromkeys(self.inner_lists, 0)
+        identified = len(listing.entities) + len(set(listing.problems.unread_keys) - {UNIDENTIFIED})
         return gone | (listing.sizes or {"rows": identified}) | listing.inner_sizes
 
     def sees_new_damage(self, listing: Listing) -> bool:
         """Return whether the listing has a bad row that the last one lacked."""
-        newly_unread = set(listing.unread) - {UNIDENTIFIED} - self.unread
-        return bool(newly_unread) or len(listing.passed_over) > self.passed_over
+        newly_unread = set(listing.problems.unread_keys) - {UNIDENTIFIED} - self.unread
+        return bool(newly_unread) or len(listing.problems.junk_rows) > self.passed_over
 
     def is_first_of_a_part(self, listing: Listing) -> bool:
         return not listing.sizes.keys() <= self.sizes.keys()
@@ -110,12 +110,12 @@ class FeedState(BaseModel):
             self.overdue = {key: self.overdue.get(key, self.latest) for key in left_out}
             if (self.latest.version, self.latest.selection) != (sighting.version, sighting.selection):
                 self.steady_since = sighting.at
-        if self.latest is None or not (listing.error or listing.passed_over or left_out):
+        if self.latest is None or not (listing.error or listing.problems.junk_rows or left_out):
             self.complete_at = sighting.at
         self.latest = sighting
         self.error = listing.error
-        self.unread = set(listing.unread)
-        self.passed_over = len(listing.passed_over)
+        self.unread = set(listing.problems.unread_keys)
+        self.passed_over = len(listing.problems.junk_rows)
         self.sizes |= self._sizes_in(listing)
         self.inner_lists = {part for part in self.inner_lists | listing.inner_sizes.keys() if self.sizes[part]}
         self.cursor = listing.cursor or self.cursor
@@ -128,7 +128,7 @@ class FeedState(BaseModel):
         """
         # A cut or a junk row that is still there cannot be where something new came from.
         had_flaws = self.error or self.passed_over
-        has_same_flaws = self.error == listing.error and self.passed_over <= len(listing.passed_over)
+        has_same_flaws = self.error == listing.error and self.passed_over <= len(listing.problems.junk_rows)
         if self.latest and had_flaws and has_same_flaws and not is_hideable:
             return self.latest.at
         return self.complete_at
@@ -152,7 +152,7 @@ def _has_lost_much(before: int, after: int, least_loss: int) -> bool:
 
 
 def _unread_rows(listing: Listing) -> Counter[str]:
-    return Counter(listing.unread + [UNIDENTIFIED] * len(listing.passed_over))
+    return Counter(listing.problems.unread_keys + [UNIDENTIFIED] * len(listing.problems.junk_rows))
 
 
 class FeedRecord(BaseModel):

@@ -10,11 +10,11 @@ from typing import Literal
 
 from store.catalogue import Kind
 from store.ingest.absence import out_of_sight
-from store.ingest.batch import Listing
 from store.ingest.change_log import Change
 from store.ingest.diff import Difference, Document, differences
 from store.ingest.equivalence import Sameness, looks_like_id
 from store.ingest.feed_state import FeedRecord, LastRead
+from store.ingest.listing import Listing
 from store.ingest.rekeying import rematch
 from store.ingest.rule_order import Move
 from store.ingest.versions import Entities, FormerVersion, StoredEntity
@@ -34,7 +34,7 @@ class Comparison:
     listing: Listing
     sighting: LastRead
     finished_at: datetime
-    # Ids of the rules that are stored in `listing.unread_policies`.
+    # Ids of the rules that are stored in `listing.problems.unread_policies`.
     in_unread_policies: Set[int]
 
     def __post_init__(self) -> None:
@@ -59,7 +59,7 @@ class Comparison:
         pairs = self.fingerprint.pair_up(sorted(left_out), new) if left_out and new else {}
         vanished = {key: stored[key].document for key in sorted(left_out - set(pairs.values()))}
         renumbered = self._rematch(vanished, {key: new[key] for key in new if key not in pairs})
-        self.entities.has_rekeyed |= bool(renumbered) and not self.listing.rekeys_singly
+        self.entities.has_rekeyed |= bool(renumbered) and not self.listing.comparison.new_keys_are_ordinary
         for key, old_key in (pairs | renumbered).items():
             self.entities.rekey(*self._place, old_key, key)
             stored[key] = stored[old_key]
@@ -96,7 +96,7 @@ class Comparison:
             fields = dict(entities.get(key, {}))
             thing = IdentityRow(entity_id, self.feed.controller, *self._place, key, self.kind.label(key, fields))
             change = partial(Change, self.kind, thing, earliest_at, self.finished_at, "moved", "config", "position")
-            yield change(old_position, new_position, "routine" if self.listing.is_derived(fields) else None)
+            yield change(old_position, new_position, "routine" if self.listing.comparison.is_routine(fields) else None)
 
     def _rematch(self, vanished: dict[str, Document], appeared: dict[str, bytes]) -> dict[str, str]:
         def was_renumbered(old_key: str, new_key: str) -> bool:
@@ -106,12 +106,12 @@ class Comparison:
                 self._was_upgraded(old_key) or self.entities.has_rekeyed or len(old_key) != len(new_key)
             )
 
-        vanished = {key: document for key, document in vanished.items() if key not in self.listing.unread}
+        vanished = {key: document for key, document in vanished.items() if key not in self.listing.problems.unread_keys}
         if not vanished or not appeared:
             return {}
         ids = self.entities.ids_by_key()
         documents = {key: _observed(_NOTHING, observation) for key, observation in appeared.items()}
-        return rematch(self.kind, vanished, documents, self.listing.lasting_id, ids, was_renumbered)
+        return rematch(self.kind, vanished, documents, self.listing.comparison.stable_id_attribute, ids, was_renumbered)
 
     def _add(
         self, key: str, entity_id: int, document: Document, digest: int, former: FormerVersion | None
@@ -119,7 +119,7 @@ class Comparison:
         thing = self.entities.add(self.feed.site, self.kind, key, entity_id, document, digest)
         memory = self.feed.memory
         if memory.complete_at and not memory.was_there_at_baseline(key, self.listing):
-            is_hideable = self.listing.may_hide(document.fields)
+            is_hideable = self.listing.problems.may_hide(document.fields)
             added_after = memory.seen_whole_at(self.listing, is_hideable=is_hideable) or memory.complete_at
             yield self._came_or_went("added", thing, document, added_after)
         if former:
@@ -133,15 +133,17 @@ class Comparison:
         # What is not observed now is unknown, and no edit.
         now = former.document.updated(document.fields, document.attributes | dict.fromkeys(document.unseen, UNOBSERVED))
         sameness = self._sameness(was_upgraded=was_upgraded, has_rekeyed=self.entities.has_rekeyed)
-        unlogged = {self.listing.lasting_id or ""}
-        found = differences(self.kind, former.document, now, unlogged, self.listing.sources, sameness)
+        unlogged = {self.listing.comparison.stable_id_attribute or ""}
+        found = differences(self.kind, former.document, now, unlogged, self.listing.comparison.covered_by, sameness)
         yield from self._logged(thing, list(found), document, former.last_seen_at, was_upgraded)
 
     def _update(self, key: str, old: StoredEntity, document: Document, digest: int | None) -> Iterator[Change]:
         was_upgraded = self._was_upgraded(old.key)
-        unlogged = self._reselected(old.key) | {self.listing.lasting_id or ""}
+        unlogged = self._reselected(old.key) | {self.listing.comparison.stable_id_attribute or ""}
         sameness = self._sameness(was_upgraded=was_upgraded, has_rekeyed=self.entities.has_rekeyed)
-        found = list(differences(self.kind, old.document, document, unlogged, self.listing.sources, sameness))
+        found = list(
+            differences(self.kind, old.document, document, unlogged, self.listing.comparison.covered_by, sameness)
+        )
         differs = bool(found) or key != old.key or (document != old.document and sameness.may_be_renumbering)
         thing = self.entities.replace(self.feed.site, self.kind, key, old, document, digest, differs=differs)
         # A list that is read for the first time fills in values that were there all along.
@@ -153,8 +155,8 @@ class Comparison:
         self, thing: IdentityRow, found: list[Difference], document: Document, earliest_at: datetime, was_upgraded: bool
     ) -> Iterator[Change]:
         change = partial(Change, self.kind, thing, earliest_at, self.finished_at, "changed")
-        unlogged = self.listing.unlogged(document.fields) if found else ()
-        is_derived = self.listing.is_derived(document.fields)
+        unlogged = self.listing.comparison.unlogged_fields(document.fields) if found else ()
+        is_derived = self.listing.comparison.is_routine(document.fields)
         for field, old_value, new_value, tracking in found:
             if field in unlogged:
                 continue
@@ -165,11 +167,11 @@ class Comparison:
 
     def _would_change(self, absent: StoredEntity) -> bool:
         """Return whether believing that a thing is absent would alter what is stored of it."""
-        instead = self.listing.if_absent(absent.document.fields)
+        instead = self.listing.comparison.if_absent(absent.document.fields)
         return instead is None or absent.document.updated(instead, None) != absent.document
 
     def _miss(self, old: StoredEntity) -> Iterator[Change]:
-        instead = self.listing.if_absent(old.document.fields)
+        instead = self.listing.comparison.if_absent(old.document.fields)
         if instead is None:
             self.entities.remove(*self._place, old.key)
             thing = IdentityRow(old.entity_id, self.feed.controller, *self._place, old.key, old.name)
@@ -185,9 +187,9 @@ class Comparison:
         summary = self._placements.get(thing.key, {}) | summary
         old, new = (None, summary) if op == "added" else (summary, None)
         change = Change(self.kind, thing, earliest_at, self.finished_at, op, self.kind.membership, None, old, new)
-        if self._was_upgraded(thing.key) and self.listing.is_built_in(fields):
+        if self._was_upgraded(thing.key) and self.listing.comparison.is_built_in(fields):
             return change._replace(significance="upgrade")
-        return change._replace(significance="routine") if self.listing.is_derived(fields) else change
+        return change._replace(significance="routine") if self.listing.comparison.is_routine(fields) else change
 
     @cached_property
     def _placements(self) -> dict[str, dict[str, object]]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from store.ingest.batch import Order
+from store.ingest.listing import Order
 from store.ingest.versions import KnownEntity
 from store.tables import append
 

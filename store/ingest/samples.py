@@ -8,8 +8,8 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from store.catalogue import UPTIME, Kind
-from store.ingest.batch import PastSample
 from store.ingest.feed_state import FeedRecord
+from store.ingest.listing import PastSample
 from store.ingest.versions import KnownEntity
 from store.kinds.events import Event
 from store.tables import append

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from collector.base.settings import ControllerSettings
 from collector.poller import Poller
 from collector.roster import Roster
+from collector.settings import ControllerSettings
 from simulator.fmc.api import Api as FmcApi
 from simulator.fmc.office import office
 from simulator.unifi.console import Console

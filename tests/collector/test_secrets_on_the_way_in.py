@@ -8,8 +8,8 @@ import zlib
 import pytest
 
 from collector.base import scrubbing
-from collector.base.settings import ControllerSettings
 from collector.probe import survey
+from collector.settings import ControllerSettings
 from collector.transport import scrubbed_json
 from simulator.fmc.api import Api as FmcApi
 from simulator.fmc.office import office

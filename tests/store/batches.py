@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from store.ingest.batch import Batch, Listing, Reading
+from store.ingest.batch import Batch, Reading
+from store.ingest.listing import Listing
 from store.kinds.networks import PortForward
 
 INTERVAL = timedelta(minutes=5)

@@ -187,7 +187,7 @@ def test_what_could_not_be_read_leaves_the_verdict_open_for_that_time(store):
     assert "It depends on the overrides of v" in verdict(4)
     assert verdict(5).startswith("ALLOW")
     damaged = fmc()
-    damaged["firewall_rule"].unread.append("new rule")
+    damaged["firewall_rule"].problems.unread_keys.append("new rule")
     write_all(store, damaged)
     assert verdict(5).startswith("UNDECIDED: the last read of firewall_rule was incomplete")
     write_all(store, fmc())

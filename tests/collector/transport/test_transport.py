@@ -9,8 +9,8 @@ import pytest
 import requests
 
 from collector.base.clock import SystemClock
-from collector.base.errors import ControllerError, ReadError, StoppingError, TransientError
-from collector.base.settings import ControllerSettings, SettingError
+from collector.base.errors import ControllerError, ReadError, SettingError, StoppingError, TransientError
+from collector.settings import ControllerSettings
 from collector.transport.transport import Transport
 from simulator.server import Response, serve
 from tests.rig import URL

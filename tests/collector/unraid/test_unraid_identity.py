@@ -7,9 +7,10 @@ from datetime import datetime
 import pytest
 
 from collector.base.poll import Poll
-from collector.base.settings import ControllerSettings
+from collector.settings import ControllerSettings
 from collector.unraid.source import UnraidSource
-from store.ingest.batch import NO_SITE, Batch, Listing, PollState, Reading
+from store.ingest.batch import NO_SITE, Batch, PollState, Reading
+from store.ingest.listing import Listing
 from store.kinds.events import Event
 from store.kinds.servers import Ups
 from store.kinds.storage import ParityCheck

@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 
 from store.errors import StoreError
-from store.ingest.batch import UNIDENTIFIED, Failure, Listing
+from store.ingest.batch import Failure
+from store.ingest.listing import UNIDENTIFIED, ComparisonRules, Listing, Problems
 from store.kinds import KINDS
 from store.kinds.base import UNOBSERVED, Entity, config
 from store.kinds.events import Event
@@ -96,9 +97,15 @@ def test_a_release_that_maps_more_reports_nothing_but_still_sees_edits(store):
     write(store, Listing([forward("web", attributes={"pfwd": "wan2"})]))
     newer = {"wan": "wan2", "protocol": None, "attributes": {"led": "on"}}
     selection = frozenset({"pfwd", "led"})
-    write(store, Listing([forward("web", "81", **newer)], selection=selection))
+    write(store, Listing([forward("web", "81", **newer)], comparison=ComparisonRules(named_attributes=selection)))
     assert [change[2] for change in store.changes()] == ["outside_ports"]
-    write(store, Listing([forward("web", "81", **newer | {"protocol": "udp", "attributes": {}})], selection=selection))
+    write(
+        store,
+        Listing(
+            [forward("web", "81", **newer | {"protocol": "udp", "attributes": {}})],
+            comparison=ComparisonRules(named_attributes=selection),
+        ),
+    )
     assert [change[2] for change in store.changes()] == ["outside_ports", "attributes.led", "protocol"]
 
 
@@ -135,7 +142,7 @@ def test_a_controller_that_restarts_twice_removes_nothing(store):
 
 def test_a_partial_listing_updates_what_it_has_and_removes_nothing(store):
     last_whole = write(store, [forward("web"), forward("ssh"), forward("old")])
-    write(store, Listing([forward("web", "81")], unread=["ssh"], problems=["row ssh: odd"]))
+    write(store, Listing([forward("web", "81")], problems=Problems(unread_keys=["ssh"], messages=["row ssh: odd"])))
     assert names(store) == ["Old", "Ssh", "Web"]
     assert store.status_of("port_forward") == ("partial", "row ssh: odd")
     write(store, [forward("web", "81"), forward("ssh", "22")])
@@ -148,8 +155,8 @@ def test_a_partial_listing_updates_what_it_has_and_removes_nothing(store):
 
 @pytest.mark.parametrize("unread", ["ssh", UNIDENTIFIED])
 def test_a_row_that_the_baseline_could_not_read_is_not_new_later(store, unread):
-    write(store, Listing([forward("web")], unread=[unread]))
-    write(store, Listing([forward("web"), forward("new")], unread=[unread]))
+    write(store, Listing([forward("web")], problems=Problems(unread_keys=[unread])))
+    write(store, Listing([forward("web"), forward("new")], problems=Problems(unread_keys=[unread])))
     write(store, [forward("web"), forward("new"), forward("ssh")])
     assert [change[1:3] for change in store.changes()] == [("New", "added")]
 

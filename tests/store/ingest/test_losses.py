@@ -3,7 +3,7 @@
 import pytest
 
 from collector.base.mapping import map_rows
-from store.ingest.batch import UNIDENTIFIED, Listing
+from store.ingest.listing import UNIDENTIFIED, ComparisonRules, Listing, Problems
 from store.kinds.clients import Client
 from store.kinds.networks import Network
 from store.kinds.wireless import Wlan
@@ -78,8 +78,14 @@ def test_a_thing_that_returns_is_compared_with_what_it_was(store):
 
 def test_what_a_returning_thing_does_not_show_is_no_edit(store):
     write(store, [*forwards(3), forward("web", protocol="tcp", attributes={"old": 1})])
-    write(store, Listing(forwards(3), selection=frozenset({"old", "new"})))
-    write(store, Listing([*forwards(3), forward("web", attributes={"new": 1})], selection=frozenset({"old", "new"})))
+    write(store, Listing(forwards(3), comparison=ComparisonRules(named_attributes=frozenset({"old", "new"}))))
+    write(
+        store,
+        Listing(
+            [*forwards(3), forward("web", attributes={"new": 1})],
+            comparison=ComparisonRules(named_attributes=frozenset({"old", "new"})),
+        ),
+    )
     assert [change[2] for change in store.changes("significance = 'notable'")] == ["removed", "added"]
 
 
@@ -145,7 +151,12 @@ def test_a_row_that_is_always_unreadable_does_not_block_other_removals(store):
 
 def test_a_cut_keeps_only_what_it_could_hide(store):
     def cut(entities):
-        return Listing(entities, unread=[UNIDENTIFIED], is_unseen=lambda fields: fields["outside_ports"] == "22")
+        return Listing(
+            entities,
+            problems=Problems(
+                unread_keys=[UNIDENTIFIED], is_in_unread_part=lambda fields: fields["outside_ports"] == "22"
+            ),
+        )
 
     write(store, [*forwards(6), forward("ssh", "22")])
     write(store, cut(forwards(5)))

@@ -1,6 +1,6 @@
 import pytest
 
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.clients import Client
 from store.kinds.devices import Device
 from tests.store.batches import write
