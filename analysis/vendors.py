@@ -1,9 +1,24 @@
 """What questions must know of each type of controller. Nothing else in `analysis` tests a vendor's name."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from analysis.dependencies import fmc as fmc_dependencies
+from analysis.dependencies import unifi as unifi_dependencies
+from analysis.dependencies.relation import Relation
+from analysis.firewall.engine.model import NOT_MODELLED, FirewallModel
+from analysis.firewall.fmc import conditions as fmc_conditions
+from analysis.firewall.fmc.model import FmcModel
+from analysis.firewall.unifi import conditions as unifi_conditions
+from analysis.firewall.unifi.model import UnifiModel
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.rule_conditions import RuleVersion, non_empty_attributes
+
+DependentFinder = Callable[[NetworkState, EntityVersion], Iterable[Relation]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Vendor:
     """How one type of controller differs from the others. The defaults claim as little as possible."""
 
@@ -24,6 +39,12 @@ class Vendor:
     # Regular expressions for the types of its log entries that tell of an upgrade, and of a reboot.
     upgrade_events: str = ""
     reboot_events: str = ""
+    # How its firewalls treat traffic. Without a model, no flow through them gets a verdict.
+    firewall: FirewallModel = NOT_MODELLED
+    # Returns, by path, those attributes of a rule that may narrow what it matches.
+    narrowing_attributes: Callable[[RuleVersion], dict[str, Any]] = non_empty_attributes
+    # By the kind of an entity, a function that finds those of its dependents that only this vendor's attributes show.
+    dependent_finders: Mapping[str, DependentFinder] = field(default_factory=dict)
 
 
 VENDORS = [
@@ -32,6 +53,9 @@ VENDORS = [
         "UniFi",
         upgrade_events=r"(device|network|console)_updated(_v?\d+)?|evt_[a-z]+_upgraded",
         reboot_events=r"device_restarted(_v?\d+)?|evt_[a-z]+_restarted(unknown)?",
+        firewall=UnifiModel(),
+        narrowing_attributes=unifi_conditions.narrowing_attributes,
+        dependent_finders=unifi_dependencies.FINDERS,
     ),
     Vendor("unraid", "Unraid", sites_are_networks=False, is_one_server=True),
     Vendor(
@@ -41,10 +65,16 @@ VENDORS = [
         sites_inherit=True,
         deploys_policies=True,
         uncollected_users="platform settings, remote access VPN, ACLs, dynamic routing",
+        firewall=FmcModel(),
+        narrowing_attributes=fmc_conditions.narrowing_attributes,
+        dependent_finders=fmc_dependencies.FINDERS,
     ),
 ]
 
 
 def find_vendor(name: str) -> Vendor:
     """Return the vendor of a controller type. One that a later release wrote into the store gets the defaults."""
-    return next((vendor for vendor in VENDORS if vendor.name == name), Vendor(name, name))
+    for vendor in VENDORS:
+        if vendor.name == name:
+            return vendor
+    return Vendor(name, title=name)

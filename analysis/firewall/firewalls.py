@@ -1,12 +1,42 @@
-"""Every firewall that the store knows."""
+"""Finds every firewall that the store knows, whatever its vendor."""
 
-from analysis.firewall.engine.flow import Firewall
-from analysis.firewall.fmc import firewall as fmc
-from analysis.firewall.unifi.firewall import unifi_firewalls
+from collections import defaultdict
+from collections.abc import Iterable
+
+from analysis.answers.question import Context
+from analysis.firewall.engine.model import Firewall, FirewallModel
 from analysis.query.network_state import NetworkState
+from analysis.text.phrases import listed
+
+_MAX_NAMED_CONTROLLERS = 10
 
 
-def firewalls(state: NetworkState) -> list[Firewall]:
-    state.preload(["network", "wan", *fmc.KINDS])
-    has_fmc = "fmc" in state.context.snapshot.controller_types.values()
-    return [*unifi_firewalls(state), *(fmc.fmc_firewalls(state) if has_fmc else ())]
+def find_firewalls(state: NetworkState) -> list[Firewall]:
+    """Return the firewalls of all controllers."""
+    models = controllers_by_model(state.context)
+    state.preload(kind for model in models for kind in model.preloaded_kinds)
+    firewalls: list[Firewall] = []
+    for model, controllers in models.items():
+        firewalls += model.find_firewalls(state, controllers)
+    return firewalls
+
+
+def controllers_by_model(context: Context) -> dict[FirewallModel, list[str]]:
+    """Return the controllers' names by their firewall model. Sites' gateways come before managed appliances."""
+    names = sorted(context.confined_to or context.snapshot.controller_types)
+    names = [name for name in names if name in context.snapshot.controller_types]
+    names.sort(key=lambda name: context.vendor(name).deploys_policies)
+    controllers = defaultdict(list)
+    for name in names:
+        controllers[context.vendor(name).firewall].append(name)
+    return controllers
+
+
+def note_unmodelled(state: NetworkState, controllers: Iterable[str]) -> None:
+    """Record that the firewall rules of those controllers were not judged whose vendor has no model."""
+    unmodelled = sorted(name for name in set(controllers) if not state.context.vendor(name).firewall.is_modelled)
+    if not unmodelled:
+        return
+    note = f"what the firewall rules of {listed(unmodelled, _MAX_NAMED_CONTROLLERS)} do: that firewall is not modelled."
+    if note not in state.unjudged:
+        state.unjudged.append(note)

@@ -4,82 +4,114 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from analysis.answers.question import ALL_ROWS
 from analysis.firewall.engine.evaluation import Judgement
-from analysis.firewall.engine.flow import Firewall, Flow
+from analysis.firewall.engine.flow import Flow
+from analysis.firewall.engine.model import Firewall
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.engine.spans import Spans
 from analysis.firewall.engine.traffic import THE_INTERNET, all_addresses
-from analysis.firewall.firewalls import firewalls
-from analysis.firewall.unifi.outside_zones import RULE_SETS_FROM_OUTSIDE, outside_zones
-from analysis.query.entities import load_entities
+from analysis.firewall.firewalls import controllers_by_model, find_firewalls, note_unmodelled
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, has_fields
-
-_INWARD_RULES = Sql("kind = 'firewall_rule'").and_(has_fields(generated=False, action="allow", enabled=True))
+from analysis.query.sql import Sql, fetch, has_fields
 
 
 class Way(NamedTuple):
+    """An opening that faces the internet, with the firewall whose rules decide who may use it."""
+
     opening: Opening
     # None if no firewall is known to apply it.
     firewall: Firewall | None
 
 
 def ways_in(state: NetworkState, where: Sql, openings: list[Opening]) -> list[Way]:
-    """Those of the openings that face the internet, then the ways that need no translation."""
-    by_controller = defaultdict(list)
-    for firewall in firewalls(NetworkState(state.context, state.at)):
-        by_controller[firewall.controller].append(firewall)
+    """Return those of the openings that face the internet, then the ways in that need no address translation.
+
+    The latter are sought in the sites that `where` selects. If the firewall of one is not modelled, `state.unjudged`
+    says so.
+    """
+    firewalls_by_controller = defaultdict(list)
+    for firewall in find_firewalls(NetworkState(state.context, state.at)):
+        firewalls_by_controller[firewall.controller].append(firewall)
+
     ways = []
     for opening in openings:
-        own = [Way(seen, one) for one in by_controller[opening.controller] if (seen := one.as_way_in(opening))]
-        is_ruled_out = state.context.vendor(opening.controller).deploys_policies and state.was_read_whole(
-            opening.controller, "policy_assignment"
-        )
-        ways += own or ([] if is_ruled_out else [Way(opening, None)])
-    places = set(
-        state.context.snapshot.rows(
-            f"SELECT controller, site FROM (SELECT *, '' AS key FROM internal.feed) WHERE {where.text}",
-            where.parameters,
-        )
-    )
-    for firewall in (one for own in by_controller.values() for one in own if (one.controller, one.site) in places):
+        ways += _ways_through(state, opening, firewalls_by_controller[opening.controller])
+
+    sites = _selected_sites(state, where)
+    every_firewall = [*firewalls for firewalls in firewalls_by_controller.values()]
+    selected_firewalls = [firewall for firewall in every_firewall if (firewall.controller, firewall.site) in sites]
+    note_unmodelled(state, (firewall.controller for firewall in selected_firewalls))
+    for firewall in selected_firewalls:
         ways += [Way(opening, firewall) for opening in dict.fromkeys(firewall.routed_ways())]
-    return ways + [Way(opening, None) for opening in _unifi_ways(state, where)]
+
+    ways += [Way(opening, None) for opening in _vpn_servers(state, where)]
+    for model, controllers in controllers_by_model(state.context).items():
+        inward_rules = model.find_inward_rules(state, where.and_in("controller", controllers))
+        ways += [Way(opening, None) for opening in inward_rules]
+    return ways
 
 
-def judge_ways(asked: list[tuple[Way, Spans]]) -> list[Judgement | None]:
-    """Each for a service from the internet. A firewall reads its rules once for all of its own."""
-    flows: dict[Firewall, dict[int, Flow]] = defaultdict(dict)
-    for number, ((opening, firewall), service) in enumerate(asked):
-        if firewall and (inside := all_addresses((opening.inside_ip or "").split(","))):
-            sources = all_addresses((opening.allowed_from or "").split(","))
-            flows[firewall][number] = Flow(sources or THE_INTERNET, inside, service)
-    judged: dict[int, Judgement] = {}
-    for firewall, own in flows.items():
-        judged |= dict(zip(own, firewall.judge(list(own.values())), strict=True))
-    return [judged.get(number) for number in range(len(asked))]
+def judge_ways(ways_and_services: list[tuple[Way, Spans]]) -> list[Judgement | None]:
+    """Return, for each way and service, what the way's firewall does with that service from the internet.
+
+    It is None where the firewall or the inside address is not known.
+    """
+    # A firewall is given all its flows at once, so that it reads its rules only once.
+    flows_by_firewall: dict[Firewall, dict[int, Flow]] = defaultdict(dict)
+    for index, (way, service) in enumerate(ways_and_services):
+        inside = _addresses_in_list(way.opening.inside_ip)
+        if way.firewall and inside:
+            sources = _addresses_in_list(way.opening.allowed_from) or THE_INTERNET
+            flows_by_firewall[way.firewall][index] = Flow(sources, inside, service)
+
+    judgements: list[Judgement | None] = [None] * len(ways_and_services)
+    for firewall, flows in flows_by_firewall.items():
+        for index, judgement in zip(flows, firewall.judge(list(flows.values())), strict=True):
+            judgements[index] = judgement
+    return judgements
 
 
-def _unifi_ways(state: NetworkState, where: Sql) -> Iterator[Opening]:
-    """VPN servers, and the rules that let the internet in."""
+def _ways_through(state: NetworkState, opening: Opening, firewalls: list[Firewall]) -> list[Way]:
+    """Return a way for each of a controller's firewalls that applies the opening towards the internet.
+
+    If none is known to, there is still one way, without a firewall, unless it is certain that none does.
+    """
+    ways = []
+    for firewall in firewalls:
+        if applied := firewall.as_way_in(opening):
+            ways.append(Way(applied, firewall))
+    if ways:
+        return ways
+    vendor = state.context.vendor(opening.controller)
+    follows_assignments = vendor.deploys_policies and vendor.firewall.is_modelled
+    if follows_assignments and state.was_read_whole(opening.controller, "policy_assignment"):
+        return []
+    return [Way(opening, None)]
+
+
+def _selected_sites(state: NetworkState, where: Sql) -> set[tuple[str, str]]:
+    """Return the controller and site of each feed that a condition on entities selects."""
+    # The condition may name the column `key`, which feeds lack.
+    query = t"SELECT controller, site FROM (SELECT *, '' AS key FROM internal.feed) WHERE {where}"
+    return set(fetch(state.context.snapshot, query))
+
+
+def _vpn_servers(state: NetworkState, where: Sql) -> Iterator[Opening]:
+    """Yield an opening for each VPN server that is enabled."""
     for network in state.select(["network"], where.and_(has_fields(purpose="vpn_server"))):
         if network["enabled"] is not False:
-            port = network.attributes.get("local_port")
-            identity = network.controller, network.site, network.kind, network.key, network.name
-            yield Opening(*identity, True, network["vpn_type"], None, port and str(port), None, network["subnet"], None)
-    inward = where.and_(_INWARD_RULES).and_(
-        "list_has_any((fields->'source_zones')::VARCHAR[], ?) OR (attributes->>'ruleset') IN ?",
-        sorted(outside_zones(state)),
-        list(RULE_SETS_FROM_OUTSIDE),
-    )
-    for rule in load_entities(state.context, inward, state.at, Sql("entity_id"), ALL_ROWS)[0]:
-        settings, conditions = rule["attributes"], rule["other_conditions"]
-        if settings.get("state_new") or "NEW" in str(settings.get("connection_states")) or "state" not in conditions:
-            sources, destinations, ports = (
-                "not " * (f"not_{column}" in conditions) + ",".join(rule[column]) if rule[column] else None
-                for column in ("sources", "destinations", "destination_ports")
+            yield Opening(
+                network.controller,
+                network.site,
+                network.kind,
+                network.key,
+                network.name,
+                protocol=network["vpn_type"],
+                public_ports=state.context.vendor(network.controller).firewall.vpn_port(network),
+                inside_ip=network["subnet"],
             )
-            identity = rule["controller"], rule["site"], rule["kind"], rule["key"], rule["name"]
-            inside = destinations or ",".join(rule["destination_zones"] or ["any"])
-            yield Opening(*identity, True, rule["protocol"], None, None, sources, inside, ports)
+
+
+def _addresses_in_list(text: str | None) -> Spans:
+    """Return the addresses in a text that has commas between them. Names in it are passed over."""
+    return all_addresses((text or "").split(","))

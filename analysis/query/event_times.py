@@ -1,15 +1,19 @@
 """The times `last upgrade`, `last reboot` and `last deployment`, which only the store can tell."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from analysis.answers.question import Context
 from analysis.query.selection import Selection, select
-from analysis.query.sql import Sql
+from analysis.query.sql import Sql, fetch, in_, or_
 from analysis.text.phrases import listed
 from analysis.text.times import event_named_by, format_time
 from store.errors import NothingKnownError
+
+if TYPE_CHECKING:
+    from analysis.vendors import Vendor
 
 TIME_ARGUMENTS = ("since", "until", "at")
 # The changes by which polls see an upgrade.
@@ -17,9 +21,7 @@ IS_UPGRADE = (
     "category = 'state' AND significance = 'notable' AND kind IN ('system', 'device') "
     "AND field IN ('version', 'os_version', 'firmware')"
 )
-_IS_LOGGED_UPGRADE = r"regexp_full_match(type, '(device|network|console)_updated(_v?\d+)?|evt_[a-z]+_upgraded')"
-_IS_REBOOT = r"regexp_full_match(type, 'reboot|device_restarted(_v?\d+)?|evt_[a-z]+_restarted(unknown)?')"
-# A window leaves out the moment at which it starts.
+# A window leaves out the moment at which it starts, so it must start this much before an event to hold it.
 _INSTANT = timedelta(microseconds=1)
 
 
@@ -28,6 +30,7 @@ class _Occurrence(NamedTuple):
 
     just_before: datetime
     controller: str
+    # The key of the device that it happened to. None for the controller itself.
     subject_key: str | None
     description: str
 
@@ -39,8 +42,9 @@ def resolve_event_times(context: Context, arguments: dict[str, Any]) -> list[str
     notes = []
     for name in TIME_ARGUMENTS:
         if name in arguments:
-            arguments[name], found = resolve_event_time(context, arguments[name], controller, site)
-            notes += found
+            time, new_notes = resolve_event_time(context, arguments[name], controller, site)
+            arguments[name] = time
+            notes += new_notes
     return list(dict.fromkeys(notes))
 
 
@@ -65,17 +69,23 @@ def resolve_event_time(context: Context, text: str, controller: str = "", site: 
 
 
 def _newest_upgrade(context: Context, selection: Selection) -> _Occurrence | None:
-    """The log has the time of an upgrade. Without it, the last time known to be earlier is the poll before."""
-    logged = _newest_logged(context, selection.feed_where.and_(_IS_LOGGED_UPGRADE))
+    """Return the newest upgrade that was logged, or that a poll saw.
+
+    The log has an upgrade's exact time. Without an entry, the last time known to be earlier is the poll before.
+    """
+    is_upgrade = _has_vendors_type(context, lambda vendor: vendor.upgrade_events)
+    logged = _newest_logged(context, selection.feed_where.and_(is_upgrade))
+
     where = selection.feed_where.and_(IS_UPGRADE).and_("old_value IS NOT NULL AND new_value IS NOT NULL")
-    polled = context.snapshot.rows(
-        "SELECT least(latest_at, observed_at), earliest_at, controller, if(kind = 'device', key, NULL), "
-        "concat(name, ' went from ', old_value, ' to ', new_value, '.') "
-        f"FROM internal.change WHERE {where.text} ORDER BY observed_at DESC, earliest_at, name LIMIT 1",
-        where.parameters,
-    )
+    query = t"""
+        SELECT least(latest_at, observed_at), earliest_at, controller, if(kind = 'device', key, NULL),
+            concat(name, ' went from ', old_value, ' to ', new_value, '.')
+        FROM internal.change WHERE {where}
+        ORDER BY observed_at DESC, earliest_at, name LIMIT 1"""
+    polled = fetch(context.snapshot, query)
     if not polled:
         return logged
+
     [(latest_at, earliest_at, controller, subject_key, description)] = polled
     before_it_was_seen = latest_at - _INSTANT
     if not logged or logged.just_before < earliest_at:
@@ -87,32 +97,43 @@ def _newest_upgrade(context: Context, selection: Selection) -> _Occurrence | Non
 
 
 def _newest_reboot(context: Context, selection: Selection) -> _Occurrence | None:
-    return _newest_logged(context, selection.feed_where.and_(_IS_REBOOT))
+    """Return the newest reboot that a controller logged, or that the store inferred from an uptime."""
+    is_reboot = or_([Sql("type = 'reboot'"), _has_vendors_type(context, lambda vendor: vendor.reboot_events)])
+    return _newest_logged(context, selection.feed_where.and_(is_reboot))
 
 
 def _newest_deployment(context: Context, selection: Selection) -> _Occurrence | None:
-    """A job is filed in one domain, but counts in every domain that has one of its firewalls."""
-    firewalls = selection.where.and_("kind = 'device'")
-    reaches_a_firewall = (
-        "list_has_any(attributes->>'$.devices[*]', "
-        f"(SELECT list(name) FROM internal.identity i WHERE {firewalls.text} AND i.controller = e.controller))"
-    )
-    where = Sql("type = 'deployment'").and_(
-        f"({selection.feed_where.text}) OR {reaches_a_firewall}",
-        *selection.feed_where.parameters,
-        *firewalls.parameters,
-    )
+    """Return the newest deployment. It is filed in one domain, but counts in each that has one of its firewalls."""
+    firewall_names = t"""
+        SELECT list(name) FROM internal.identity AS device
+        WHERE ({selection.where}) AND kind = 'device' AND device.controller = event.controller"""
+    reaches_a_firewall = t"list_has_any(attributes->>'$.devices[*]', ({firewall_names}))"
+    where = Sql("type = 'deployment'").and_(t"({selection.feed_where}) OR {reaches_a_firewall}")
     return _newest_logged(context, where)
 
 
-def _newest_logged(context: Context, where: Sql) -> _Occurrence | None:
-    where = where.and_("occurred_at <= ?", context.now)
-    found = context.snapshot.rows(
-        "SELECT occurred_at, controller, subject_key, message, (SELECT min(name) FROM internal.identity i "
-        "WHERE (i.controller, i.site, i.key) = (n.controller, n.site, n.subject_key)) "
-        f"FROM (FROM internal.event e WHERE {where.text} ORDER BY occurred_at DESC, key LIMIT 1) n",
-        where.parameters,
+def _has_vendors_type(context: Context, pattern_of: Callable[[Vendor], str]) -> Sql:
+    """Return a condition that an event's type matches the regular expression of its controller's vendor."""
+    controllers_by_pattern = defaultdict(list)
+    for controller in context.snapshot.controller_types:
+        if pattern := pattern_of(context.vendor(controller)):
+            controllers_by_pattern[pattern].append(controller)
+    return or_(
+        in_("controller", controllers).and_(t"regexp_full_match(type, {pattern})")
+        for pattern, controllers in controllers_by_pattern.items()
     )
+
+
+def _newest_logged(context: Context, where: Sql) -> _Occurrence | None:
+    """Return the newest event that meets a condition, in which the table is called `event`."""
+    where = where.and_(t"occurred_at <= {context.now}")
+    query = t"""
+        SELECT occurred_at, controller, subject_key, message, (
+            SELECT min(name) FROM internal.identity AS subject
+            WHERE (subject.controller, subject.site, subject.key) = (newest.controller, newest.site, newest.subject_key)
+        )
+        FROM (FROM internal.event AS event WHERE {where} ORDER BY occurred_at DESC, key LIMIT 1) AS newest"""
+    found = fetch(context.snapshot, query)
     if not found:
         return None
     [(occurred_at, controller, subject_key, message, subject)] = found

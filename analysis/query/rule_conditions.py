@@ -88,7 +88,7 @@ def add_more_conditions(context: Context, things: list[Row], at: datetime | None
     """Give each rule among these rows its `more_conditions`: a text, or None if its columns say everything."""
     rows = [thing for thing in things if thing["kind"] in RULE_KINDS]
     rules = [RuleVersion(row["controller"], row["kind"], row, row["attributes"], at) for row in rows]
-    conditions = [more_conditions(rule) for rule in rules]
+    conditions = [find_more_conditions(context, rule) for rule in rules]
     keys = {key for own in conditions for key in _keys_in(own)}
     names = _Names(context, rules, keys)
     for row, rule, own in zip(rows, rules, conditions, strict=True):
@@ -98,7 +98,7 @@ def add_more_conditions(context: Context, things: list[Row], at: datetime | None
 def describe_rules(context: Context, rules: Sequence[RuleVersion]) -> list[str]:
     """Return a line for each rule with its action and every condition. What a line does not mention is any."""
     kinds = context.snapshot.kinds
-    conditions = [more_conditions(rule) for rule in rules]
+    conditions = [find_more_conditions(context, rule) for rule in rules]
     keys = {key for own in conditions for key in _keys_in(own)}
     for rule in rules:
         keys.update(key for column in kinds[rule.kind].references for key in texts_of(rule.fields.get(column.name)))
@@ -111,6 +111,35 @@ def describe_rules(context: Context, rules: Sequence[RuleVersion]) -> list[str]:
             ", ".join(f"{name}={_text(value)}" for name, value in values.items() if value not in (None, [], ""))
         )
     return lines
+
+
+def find_more_conditions(context: Context, rule: RuleVersion) -> dict[str, Any]:
+    """Return the conditions that no column holds, by path. One that has only a name, such as not_sources, is True."""
+    attributes = context.vendor(rule.controller).narrowing_attributes(rule)
+    explained = {path.partition(".")[0] for path in attributes}
+    unexplained = [name for name in rule.fields.get("other_conditions") or () if name not in explained]
+    return dict.fromkeys(unexplained, True) | attributes
+
+
+def non_empty_attributes(rule: RuleVersion) -> dict[str, Any]:
+    """Return every attribute of a rule that has a value, by path. Where the vendor is unknown, any may narrow it."""
+    return {path: value for path, value in flatten_settings(rule.attributes) if value not in (None, "", [])}
+
+
+def flatten_settings(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each value of nested settings with its path, such as `schedule.mode`."""
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from flatten_settings(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def stands_for_any(value: Any) -> bool:
+    """Return whether a setting with this value narrows nothing, since it is empty, off, or a word such as "any"."""
+    if isinstance(value, str):
+        return value.lower() in _NARROWS_NOTHING
+    return value is None or value is False or value == []
 
 
 def more_conditions(rule: RuleVersion) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from analysis.firewall.engine.traffic import (
     protocols_of,
     services_of,
 )
-from analysis.firewall.firewalls import firewalls
+from analysis.firewall.firewalls import find_firewalls
 from analysis.query.entities import as_of, parse_at
 from analysis.query.freshness import notes_for_time, require_collected
 from analysis.query.network_state import NetworkState
@@ -70,7 +70,7 @@ def check_flow(
 
     places = {feed[:2] for feed in selection.feeds}
     candidates = firewalls_meant(
-        [one for one in firewalls(state) if (one.controller, one.site) in places], firewall, ends, context
+        [one for one in find_firewalls(state) if (one.controller, one.site) in places], firewall, ends, context
     )
     if len(candidates) != 1:
         rows = [

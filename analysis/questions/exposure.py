@@ -56,6 +56,7 @@ def exposure(
     page = ways[offset : offset + context.rows_for(limit)]
     _add_conditions(state, page)
     notes = _judge(page, _MAX_FIREWALLS if context.is_for_reading else len(page))
+    notes += [f"Not judged: {what}" for what in state.unjudged]
     if unsure:
         names = listed(dict.fromkeys(unsure), _MAX_NAMED)
         notes.append(f"May have {text[:80]!r} too, in a part that cannot be compared: {names}. Omit text to see them.")

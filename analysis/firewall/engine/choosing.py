@@ -2,7 +2,7 @@
 
 from analysis.answers.question import Context
 from analysis.firewall.engine.endpoints import Endpoint
-from analysis.firewall.engine.flow import Firewall
+from analysis.firewall.engine.model import Firewall
 from analysis.firewall.engine.spans import subtract
 from analysis.firewall.engine.traffic import IPV6
 from analysis.text.phrases import unknown
@@ -47,13 +47,15 @@ def _for_an_ipv6_object(tied: list[Firewall], ends: list[Endpoint]) -> list[Fire
 
 def _is_same_network(context: Context, firewall: Firewall, end: Endpoint) -> bool:
     """Whether an end that was given by name has that address as this firewall sees it."""
-    groups, products = context.snapshot.address_groups, context.snapshot.controller_types
+    groups = context.snapshot.address_groups
     items = [item for item in end.items if groups[item.controller] == groups[firewall.controller]]
     if end.items and not items:
         return False
-    sites = {(item.controller, item.site) for item in items if products[item.controller] == "unifi"}
+    sites = {(item.controller, item.site) for item in items if context.vendor(item.controller).sites_are_networks}
     is_elsewhere = (
-        sites and products[firewall.controller] == "unifi" and (firewall.controller, firewall.site) not in sites
+        sites
+        and context.vendor(firewall.controller).sites_are_networks
+        and (firewall.controller, firewall.site) not in sites
     )
     # Another site's machine may be reached over a VPN, but not if this site uses the same address.
     return not (is_elsewhere and firewall.is_near(end.addresses))

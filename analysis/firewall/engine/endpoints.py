@@ -80,4 +80,4 @@ def _addresses(state: NetworkState, item: EntityVersion) -> Spans:
         )
         servers = state.select(["device"], Sql("controller = ?", [item.controller]))
         return all_addresses([ip for (ip,) in own] or [server["ip"] for server in servers])
-    return all_addresses([item["ip"] or item["fixed_ip"]])
+    return all_addresses([item["ip"] or item.get("fixed_ip")])

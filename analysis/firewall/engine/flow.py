@@ -1,9 +1,8 @@
 """What is asked about, and what a firewall must be able to say of it."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from analysis.firewall.engine.evaluation import Judgement
 from analysis.firewall.engine.spans import Spans, intersect, subtract
 from analysis.firewall.engine.traffic import (
     ANY_SERVICE,
@@ -18,9 +17,6 @@ from analysis.firewall.engine.traffic import (
     is_the_internet,
     whole,
 )
-
-if TYPE_CHECKING:
-    from analysis.firewall.engine.openings import Opening
 
 
 class Flow(NamedTuple):
@@ -52,27 +48,3 @@ class Flow(NamedTuple):
                 )
                 if all(part):
                     yield part
-
-
-class Firewall(Protocol):
-    controller: str
-    site: str
-    name: str
-
-    def is_called(self, name: str) -> bool: ...
-
-    def is_near(self, addresses: Spans) -> bool:
-        """Whether it has a network or a route, other than the default one, for any of them."""
-        ...
-
-    def as_way_in(self, opening: Opening) -> Opening | None:
-        """With its addresses as this firewall has them. None unless this one applies it towards the internet."""
-        ...
-
-    def routed_ways(self) -> Iterable[Opening]:
-        """Rules that let the internet reach public addresses behind it."""
-        ...
-
-    def judge(self, flows: list[Flow]) -> list[Judgement]:
-        """Several at once share one reading of the rules."""
-        ...

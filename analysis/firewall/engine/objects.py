@@ -67,6 +67,7 @@ class Objects:
         site: str = "",
         near: Spans = ANYWHERE,
     ) -> None:
+        self.model = state.context.vendor(controller).firewall
         self._state, self._targets, self._near = state, targets, near
         # A client has one key in every site that it visits, while an FMC's domains share their objects.
         self._own = Sql("controller = ? AND ? IN ('', site)", [controller, site])
@@ -89,12 +90,12 @@ class Objects:
             holders = [*found, *(override for key in wanted for override in self._overrides.get(key, ()))]
             wanted = {key for holder in holders for key in texts_of(holder.get("members"))}
 
-    def addresses(self, members: Sequence[str], *, has_places: bool = False) -> Bounds:
-        """With `has_places`, a name that is no object's is that of a country."""
+    def addresses(self, members: Sequence[str], *, has_countries: bool = False) -> Bounds:
+        """With `has_countries`, a name that is no object's is that of a country."""
         self.load(members)
         return _either(
             [
-                self._place(member) if has_places and self._is_place(member) else self._address(member)
+                self._place(member) if has_countries and self._is_place(member) else self._address(member)
                 for member in members
             ]
         )
@@ -113,14 +114,14 @@ class Objects:
             return Bounds(NOTHING, ANYWHERE, (f"what {member} resolves to",))
         if item.kind == "network":
             subnets = all_addresses([item["subnet"], item["ipv6_subnet"]])
-            is_delegated = item.attributes.get("ipv6_interface_type") == "pd"
+            is_delegated = self.model.has_delegated_prefix(item)
             possible = union([subnets, IPV6 if is_delegated else NOTHING]) if subnets else ANYWHERE
             return Bounds(subnets, possible, (f"the addresses of {item.name}",) * (possible != subnets))
         if item.kind == "client" and self._targets is not None:
             held = all_addresses([item["ip"] if item["online"] else item["fixed_ip"]])
             possible = union([all_addresses([item["ip"], item["fixed_ip"]]), IPV6])
             return Bounds(held, possible, (f"whether this is {item.name}",))
-        if item["type"] == "dynamic" and item["mappings"] is not None and self._targets is not None:
+        if item.get("type") == "dynamic" and item.get("mappings") is not None and self._targets is not None:
             return _either([self._address(mapping) for mapping in item["mappings"]])
         if item.kind != "address_object" or item["type"] == "dynamic" or item["members"] is None:
             return Bounds(NOTHING, ANYWHERE, (f"what {item.name} stands for",))
@@ -145,7 +146,7 @@ class Objects:
             return Bounds(NOTHING, everything, (f"what {item.name} holds, since it contains itself",))
         overrides = {override["target"]: override["members"] or [] for override in self._overrides.get(item.key, ())}
         self._entered.add(item.key)
-        if not self._knows_overrides and item.attributes.get("overridable"):
+        if not self._knows_overrides and self.model.can_be_overridden(item):
             bounds = Bounds(NOTHING, everything, (f"the overrides of {item.name}, which could not be read",))
         elif overrides and self._targets is None:
             values = [*members, *(member for value in overrides.values() for member in value)]

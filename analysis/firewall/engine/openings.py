@@ -15,13 +15,13 @@ class Opening(NamedTuple):
     kind: str
     key: str
     name: str
-    enabled: bool
-    protocol: str | None
-    public_ip: str | None
-    public_ports: str | None
-    allowed_from: str | None
-    inside_ip: str | None
-    inside_ports: str | None
+    enabled: bool = True
+    protocol: str | None = None
+    public_ip: str | None = None
+    public_ports: str | None = None
+    allowed_from: str | None = None
+    inside_ip: str | None = None
+    inside_ports: str | None = None
     interface_key: str | None = None
     public_key: str | None = None
     inside_key: str | None = None

@@ -6,7 +6,6 @@ from itertools import product
 
 from analysis.firewall.engine.evaluation import Judgement, Rule, built_in, evaluate
 from analysis.firewall.engine.flow import Flow
-from analysis.firewall.engine.narrowing import rules_near
 from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.openings import Opening, openings
 from analysis.firewall.engine.rules import EFFECTS, TUNNELS, compile_policy, policies
@@ -19,31 +18,18 @@ from analysis.firewall.engine.traffic import (
     describe_addresses,
     protocol_and_ports,
 )
+from analysis.firewall.fmc.narrowing import rules_near
 from analysis.firewall.fmc.nat import Published, published, translated
 from analysis.firewall.fmc.topology import Topology
 from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.sql import Sql, has_fields, in_
+from analysis.query.sql import Sql, in_
 from analysis.text.letter_case import fold
 from analysis.text.phrases import choose, listed
 
-KINDS = ("device_group", "policy_assignment", "firewall_policy", "interface", "route", "zone", "override", "undeployed")
 _NOT_EVALUATED = (
     "Not evaluated: Security Intelligence, decryption, identity, intrusion and file inspection, which can still drop "
     "allowed traffic; routes learnt by OSPF or BGP."
 )
-
-
-def fmc_firewalls(state: NetworkState) -> list[FmcFirewall]:
-    """A pair or a cluster is one."""
-    groups = state.all("device_group")
-    joined = [group for group in groups if group["type"] != "group"]
-    members = {(group.controller, key) for group in joined for key in group["members"] or ()}
-    single = [
-        device
-        for device in state.select(["device"], Sql(has_fields(type="firewall")))
-        if (device.controller, device.key) not in members
-    ]
-    return [FmcFirewall(state, item) for item in (*joined, *single)]
 
 
 class FmcFirewall:
@@ -162,7 +148,7 @@ class FmcFirewall:
         if not zone_name:
             return self._topology.split(addresses)
         zones = {zone.name: zone.key for zone in self._all("zone")}
-        return [(addresses, self._topology.zones.one(zones[choose("zone", zone_name, zones)]))]
+        return [(addresses, self._topology.zones.only(zones[choose("zone", zone_name, zones)]))]
 
     @cached_property
     def _topology(self) -> Topology:

@@ -80,7 +80,7 @@ class Topology:
         # A bridge group has the address, but its members have the zones.
         is_bridge = interface and interface["type"] == "bridgegroup"
         ports = self._with_ids(interface.texts("selectedInterfaces")) if interface and is_bridge else [interface]
-        return union(self.zones.one(port.key) for port in ports if port) or ANY_ZONE
+        return union(self.zones.only(port.key) for port in ports if port) or ANY_ZONE
 
     def _with_ids(self, ids: list[str]) -> list[EntityVersion]:
         return [interface for interface in self.interfaces if interface.key.partition("/")[2] in ids]

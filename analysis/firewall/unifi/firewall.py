@@ -19,20 +19,12 @@ from analysis.firewall.engine.traffic import (
 )
 from analysis.firewall.unifi.implied_rules import Implied, Segment
 from analysis.firewall.unifi.site import UnifiSite
-from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.text.letter_case import fold
 
 _NOT_EVALUATED = (
     "Not evaluated: intrusion prevention, content and region filters, isolated switch ports, UPnP, "
     "and hosts' own firewalls."
 )
-
-
-def unifi_firewalls(state: NetworkState) -> list[UnifiFirewall]:
-    networks: dict[tuple[str, str], list[EntityVersion]] = {}
-    for network in state.all("network"):
-        networks.setdefault((network.controller, network.site), []).append(network)
-    return [UnifiFirewall(state, *place, own) for place, own in networks.items()]
 
 
 class UnifiFirewall(UnifiSite):

@@ -16,7 +16,6 @@ from analysis.firewall.engine.traffic import (
     is_the_internet,
 )
 from analysis.firewall.unifi.implied_rules import Segment
-from analysis.firewall.unifi.outside_zones import built_in_name
 from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.sql import Sql, has_fields
 from analysis.text.phrases import choose
@@ -33,6 +32,16 @@ _KINDS = (
     "nat_rule",
 )
 _ROLES = {"lan": "LAN", "guest": "GUEST"}
+
+
+def built_in_name(zone: EntityVersion) -> str:
+    """Return what UniFi itself calls a zone, such as external or gateway. Not every version gives its key."""
+    return str(zone.attributes.get("zone_key", zone.name.lower()))
+
+
+def has_delegated_prefix(network: EntityVersion) -> bool:
+    """Return whether a network gets its IPv6 prefix from the provider."""
+    return network.attributes.get("ipv6_interface_type") == "pd"
 
 
 class UnifiSite:
@@ -71,7 +80,7 @@ class UnifiSite:
 
     def _split(self, addresses: Spans, zone_name: str) -> Iterator[Segment]:
         zones = {zone.name: zone.key for zone in self._items["zone"]}
-        named = self._zones.one(zones[choose("zone", zone_name, zones)]) if zone_name else None
+        named = self._zones.only(zones[choose("zone", zone_name, zones)]) if zone_name else None
         gateway, *others = self._segments
         # A whole network means its machines, and the internet means other people's.
         segments = others
@@ -107,7 +116,7 @@ class UnifiSite:
                 role = "BLACKHOLE" if route["type"] == "blackhole" else through.role
                 routed.append(Segment(reach, through.zone, role))
         # A delegated prefix is not in the configuration, so any IPv6 address might be a local one.
-        is_delegated = any(network.attributes.get("ipv6_interface_type") == "pd" for network in networks)
+        is_delegated = any(has_delegated_prefix(network) for network in networks)
         return [
             Segment(all_addresses(own), self._built_in_zone("gateway"), "GATEWAY"),
             *sorted(

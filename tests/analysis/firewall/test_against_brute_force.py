@@ -9,7 +9,7 @@ import pytest
 
 from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.traffic import all_addresses, services_of
-from analysis.firewall.firewalls import firewalls
+from analysis.firewall.firewalls import find_firewalls
 from analysis.query.network_state import NetworkState
 from simulator.clock import SimulatedClock
 from store.ingest.batch import Listing, Order
@@ -179,7 +179,7 @@ def case(request, new_folder):
 def test_verdicts_and_candidates_are_those_of_trying_every_packet(case):
     world, store = case
     rng, verdicts = Random(0), set()
-    for firewall in firewalls(NetworkState(store.context(), None)):
+    for firewall in find_firewalls(NetworkState(store.context(), None)):
         ends = [[random_literal(rng) for _ in range(2)] for _ in range(20)]
         services = [rng.choice([random_service(rng), ("tcp/9", {("tcp", 9)}), ("all", set(SERVICES))]) for _ in ends]
         flows = [

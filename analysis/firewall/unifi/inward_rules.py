@@ -1,0 +1,70 @@
+"""Which of UniFi's firewall rules are for traffic from the internet."""
+
+from collections.abc import Iterator
+
+from analysis.answers.question import ALL_ROWS, Row
+from analysis.firewall.engine.openings import Opening
+from analysis.firewall.unifi.site import built_in_name
+from analysis.query.entities import load_entities
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import Sql, has_fields
+
+# The legacy firewall's rule sets for what arrives on a WAN.
+_INWARD_RULE_SETS = ["WAN_IN", "WAN_LOCAL", "WANv6_IN", "WANv6_LOCAL"]
+_IS_USERS_ALLOW_RULE = Sql("kind = 'firewall_rule'").and_(has_fields(generated=False, action="allow", enabled=True))
+
+
+def faces_internet(state: NetworkState, rule: EntityVersion) -> bool:
+    """Return whether a rule's source is the external zone, or its rule set is one for a WAN."""
+    if state.cached(_external_zone_keys).intersection(rule["source_zones"] or ()):
+        return True
+    return rule.attribute("ruleset") in _INWARD_RULE_SETS
+
+
+def find_inward_rules(state: NetworkState, where: Sql) -> Iterator[Opening]:
+    """Yield an opening for each rule, made by a user, that lets the internet start connections."""
+    zone_keys = sorted(state.cached(_external_zone_keys))
+    where = where.and_(_IS_USERS_ALLOW_RULE).and_(
+        t"list_has_any((fields->'source_zones')::VARCHAR[], {zone_keys}) "
+        t"OR (attributes->>'ruleset') IN {_INWARD_RULE_SETS}"
+    )
+    rules, _ = load_entities(state.context, where, state.at, Sql("entity_id"), ALL_ROWS)
+    for rule in rules:
+        if _allows_new_connections(rule):
+            yield Opening(
+                rule["controller"],
+                rule["site"],
+                rule["kind"],
+                rule["key"],
+                rule["name"],
+                protocol=rule["protocol"],
+                allowed_from=_describe_members(rule, "sources"),
+                inside_ip=_describe_members(rule, "destinations") or ",".join(rule["destination_zones"] or ["any"]),
+                inside_ports=_describe_members(rule, "destination_ports"),
+            )
+
+
+def _external_zone_keys(state: NetworkState) -> set[str]:
+    """Return the keys of the zones that are called external.
+
+    Those of other vendors are among them and do no harm, because no UniFi rule refers to one.
+    """
+    return {zone.key for zone in state.all("zone") if built_in_name(zone) == "external"}
+
+
+def _allows_new_connections(rule: Row) -> bool:
+    """Return whether a rule matches a connection's first packet, and not only replies."""
+    if "state" not in rule["other_conditions"]:
+        return True
+    attributes = rule["attributes"]
+    return bool(attributes.get("state_new")) or "NEW" in str(attributes.get("connection_states"))
+
+
+def _describe_members(rule: Row, column: str) -> str | None:
+    """Return a list of addresses or ports as one text, which starts with "not" if the rule inverts it."""
+    if not rule[column]:
+        return None
+    members = ",".join(rule[column])
+    if f"not_{column}" in rule["other_conditions"]:
+        return f"not {members}"
+    return members
