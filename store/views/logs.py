@@ -1,6 +1,6 @@
-"""The views of changes, events and collection itself, which follow from no kind."""
+"""Declares the views of changes, events and collection itself, which follow from no kind."""
 
-from store.views.declaration import CONTROLLER, PLACE, Output, View
+from store.views.declaration import CONTROLLER, SITE, Output, View
 
 _KIND = Output("kind", "The kind of thing, which is also the name of its view.")
 _STATUS = "ok, partial, unsupported, unavailable (a service that is off), forbidden or failed."
@@ -13,7 +13,8 @@ LOG_VIEWS = (
             Output("observed_at", "Start of the poll that saw it; equals the new version's valid_from."),
             Output("earliest_at", "It happened at or after this: the previous good poll, or its time in the log."),
             Output("latest_at", "It happened by this: the end of the read that saw it, or its time in the log."),
-            *PLACE,
+            CONTROLLER,
+            SITE,
             _KIND,
             Output("key", "The thing's key."),
             Output("name", "The thing's name after the change."),
@@ -39,7 +40,8 @@ LOG_VIEWS = (
         "The controllers' logs, notifications and admin activity; reboots and parity checks.",
         (
             Output("occurred_at", "When it happened."),
-            *PLACE,
+            CONTROLLER,
+            SITE,
             Output("key", "Identifies the event within its controller and site."),
             Output("type", "What sort of event it is."),
             Output("severity", "info, warning, error or critical."),
@@ -54,6 +56,7 @@ LOG_VIEWS = (
             Output("is_edit", "Whether it records an edit of the configuration."),
             Output("attributes", "Further detail, in the vendor's words."),
         ),
+        # The subject's name is looked up by any key that it has had. Grouped, so that no event is repeated.
         "internal.event t LEFT JOIN (SELECT controller, site, key, arg_min(name, entity_id) AS name "
         "FROM internal.any_key GROUP BY ALL) n "
         "ON n.controller = t.controller AND n.site = t.site AND n.key = t.subject_key",
@@ -64,7 +67,8 @@ LOG_VIEWS = (
         (
             Output("started_at", "When the controller's poll began; all kinds in a poll share it."),
             Output("finished_at", "When this kind had been read."),
-            *PLACE,
+            CONTROLLER,
+            SITE,
             _KIND,
             Output("status", _STATUS),
             Output(
@@ -79,7 +83,8 @@ LOG_VIEWS = (
         (
             Output("started_at", "The last good poll before it."),
             Output("ended_at", "The first good poll after it."),
-            *PLACE,
+            CONTROLLER,
+            SITE,
             _KIND,
             Output("reason", "The last error in that time, or 'not polled'."),
         ),
@@ -89,7 +94,8 @@ LOG_VIEWS = (
         "feed",
         "How fresh each kind is in each site.",
         (
-            *PLACE,
+            CONTROLLER,
+            SITE,
             _KIND,
             Output("status", f"Of the latest attempt: {_STATUS}"),
             Output("error", "Why the status is not ok."),
