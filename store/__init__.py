@@ -1,1 +1,1 @@
-"""The versioned DuckDB store: what it holds, how it is written, and the questions it answers."""
+"""The versioned DuckDB store: what it holds, and how it is written and read."""

@@ -6,14 +6,21 @@ import socket
 from functools import lru_cache
 from typing import NamedTuple
 
+# The family of a span of ports. That of addresses is their IP version.
 PORT_FAMILY = 0
 
 _ALL_BITS = 2**32 - 1
+_MAX_PORT = 65535
+# 00:1a:2b:3c:4d:5e
 _CANONICAL_MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}")
+# 192.168.1.10
 _PLAIN_IPV4 = re.compile(r"[0-9.]+")
+# 0:1a:2b:3c:4d:5e, or the same with hyphens or spaces.
 _MAC_PAIRS = re.compile(r"[0-9a-f]{1,2}([:\- ][0-9a-f]{1,2}){5}")
+# 001a.2b3c.4d5e, 001a2b3c4d5e or 001a2b-3c4d5e
 _MAC_RUNS = re.compile(r"[0-9a-f]{4}([.\-]?)[0-9a-f]{4}\1[0-9a-f]{4}|[0-9a-f]{6}-[0-9a-f]{6}")
-_PORT_RANGE = re.compile(r"\s*(?:tcp/|udp/)?([0-9]{1,5})\s*(?:-\s*([0-9]{1,5})\s*)?")
+# 443, tcp/443 or 8000-8010
+_PORT_RANGE = re.compile(r"\s*(?:tcp/|udp/)?(?P<low>[0-9]{1,5})\s*(?:-\s*(?P<high>[0-9]{1,5})\s*)?")
 
 
 class Span(NamedTuple):
@@ -27,20 +34,31 @@ class Span(NamedTuple):
 
     @property
     def size(self) -> int:
-        return (1 << 32 - self.mask.bit_count()) - 1 if self.mask else self.high - self.low
+        """How many addresses or ports it has beyond the first: 0 for a single one."""
+        if self.mask:
+            free_bit_count = 32 - self.mask.bit_count()
+            return (1 << free_bit_count) - 1
+        return self.high - self.low
 
     @property
     def fixed_bits(self) -> int:
-        """Those that all its IPv4 addresses share."""
-        return self.mask or _ALL_BITS >> (width := (self.low ^ self.high).bit_length()) << width
+        """A mask of the bits that all its IPv4 addresses share."""
+        if self.mask:
+            return self.mask
+        varying_bit_count = (self.low ^ self.high).bit_length()
+        return (_ALL_BITS >> varying_bit_count) << varying_bit_count
 
     def overlaps(self, other: Span) -> bool:
-        is_near = self.family == other.family and self.low <= other.high and self.high >= other.low
-        return is_near and not (self.low ^ other.low) & self.mask & other.fixed_bits
+        """Return whether the two spans have an address or a port in common."""
+        if self.family != other.family or self.low > other.high or self.high < other.low:
+            return False
+        # The other span may lie in a hole that this one's wildcard mask leaves.
+        conflicting_bits = (self.low ^ other.low) & self.mask & other.fixed_bits
+        return conflicting_bits == 0
 
 
 def parse_mac(text: str) -> str | None:
-    """Lower case with colons, from any usual spelling."""
+    """Return a MAC address in lower case with colons, from any usual spelling, or None if the text is not one."""
     if _CANONICAL_MAC.fullmatch(text):
         return text
     text = text.strip().lower()
@@ -53,6 +71,7 @@ def parse_mac(text: str) -> str | None:
 
 @lru_cache(maxsize=65536)
 def parse_ip(text: str) -> str | None:
+    """Return an IP address in its standard spelling, or None if the text is not one."""
     # Python accepts any text after a "%" as an IPv6 zone, which would let a secret pass as an address.
     if "%" in text:
         return None
@@ -63,7 +82,7 @@ def parse_ip(text: str) -> str | None:
 
 
 def address_span(text: str) -> Span | None:
-    """The span of an address, a network, a range such as 10.0.0.5-10.0.0.9, or 10.0.0.5/255.0.0.255."""
+    """Return the span of an address, a network, 10.0.0.5-10.0.0.9 or 10.0.0.5/255.0.0.255; None for other text."""
     if "%" in text:
         return None
     try:
@@ -72,19 +91,33 @@ def address_span(text: str) -> Span | None:
             number = int.from_bytes(socket.inet_pton(socket.AF_INET, text))
             return Span(4, number, number)
         if "-" in text:
-            first, last = (ipaddress.ip_address(end.strip()) for end in text.split("-"))
-            is_range = first.version == last.version and int(first) <= int(last)
-            return Span(first.version, int(first), int(last)) if is_range else None
-        base, _, dotted = text.strip().partition("/")
-        if "." in dotted:
-            mask = int(ipaddress.IPv4Address(dotted))
-            low, free = int(ipaddress.IPv4Address(base)) & mask, mask ^ _ALL_BITS
-            return Span(4, low, low | free, mask if free & (free + 1) else 0)
+            return _range_span(text)
+        address, _, mask = text.strip().partition("/")
+        if "." in mask:
+            return _masked_span(address, mask)
         network = ipaddress.ip_network(text.strip(), strict=False)
     except ValueError, OSError:
         return None
     low = int(network.network_address)
     return Span(network.version, low, low + network.num_addresses - 1)
+
+
+def _range_span(text: str) -> Span | None:
+    """Return the span of "first-last", or None if it runs backwards or mixes IPv4 with IPv6."""
+    first, last = (ipaddress.ip_address(end.strip()) for end in text.split("-"))
+    if first.version != last.version or int(first) > int(last):
+        return None
+    return Span(first.version, int(first), int(last))
+
+
+def _masked_span(address: str, dotted_mask: str) -> Span:
+    """Return the span of an IPv4 address with a mask such as 255.255.255.0 or 255.0.0.255."""
+    mask = int(ipaddress.IPv4Address(dotted_mask))
+    low = int(ipaddress.IPv4Address(address)) & mask
+    free_bits = mask ^ _ALL_BITS
+    # In an ordinary netmask the free bits are all at the end, so adding one to them clears them all.
+    has_holes = (free_bits & (free_bits + 1)) != 0
+    return Span(4, low, low | free_bits, mask if has_holes else 0)
 
 
 def format_address(span: Span) -> str:
@@ -98,7 +131,14 @@ def format_address(span: Span) -> str:
 
 
 def port_spans(text: str) -> list[Span]:
-    """The spans of a list such as 80,8000-8010."""
-    ranges = filter(None, map(_PORT_RANGE.fullmatch, text.split(",")))
-    spans = (Span(PORT_FAMILY, int(found[1]), int(found[2] or found[1])) for found in ranges)
-    return [span for span in spans if span.low <= span.high <= 65535]
+    """Return the spans of a list of ports such as 80,8000-8010. Parts that are not ports are left out."""
+    spans = []
+    for part in text.split(","):
+        port_range = _PORT_RANGE.fullmatch(part)
+        if not port_range:
+            continue
+        low = int(port_range["low"])
+        high = int(port_range["high"] or low)
+        if low <= high <= _MAX_PORT:
+            spans.append(Span(PORT_FAMILY, low, high))
+    return spans

@@ -18,6 +18,6 @@ class NothingKnownError(QuestionError):
 
 
 def is_damage(error: BaseException) -> bool:
-    """DuckDB raises no class of its own for it."""
+    """Return whether an error of DuckDB means that a file is damaged. It has no class of its own for that."""
     signs = ("Corrupt database file", "not a valid DuckDB", "Failed to deserialize", "not read enough bytes")
     return any(sign in str(error) for sign in signs)

@@ -1,4 +1,4 @@
-"""Writing files and folders safely."""
+"""Writes files and folders safely: never over others, never half, and so that they survive a power cut."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from store.errors import StoreError
 
 @contextlib.contextmanager
 def new_folder(path: Path) -> Iterator[None]:
-    """For a command to fill. Nothing is written over, and nothing half-written is left."""
+    """Create a folder for a command to fill, and empty it again if that fails. Raises if it holds anything already."""
     try:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise StoreError(f"{path} exists and is not an empty folder. Name a new one.")
@@ -19,14 +19,22 @@ def new_folder(path: Path) -> Iterator[None]:
         try:
             yield
         except BaseException:
-            for child in path.iterdir():
-                shutil.rmtree(child) if child.is_dir() and not child.is_symlink() else child.unlink()
+            _delete_contents(path)
             raise
     except OSError as error:
         raise StoreError(f"Cannot write to {path}: {error.strerror}.") from None
 
 
+def _delete_contents(folder: Path) -> None:
+    for child in folder.iterdir():
+        if child.is_dir() and not child.is_symlink():
+            shutil.rmtree(child)
+        else:
+            child.unlink()
+
+
 def write_through(path: Path, content: bytes) -> None:
+    """Write a file, and wait until it is on the disk."""
     with path.open("wb") as file:
         file.write(content)
         file.flush()
@@ -43,5 +51,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def close_new_files_to_others() -> None:
-    """What is made from the store is as private as the store."""
-    os.umask(os.umask(0o777) | 0o027)
+    """Keep other users from reading the files that this process makes. They are as private as the store."""
+    # The only way to read the mask is to set it.
+    current_mask = os.umask(0o777)
+    os.umask(current_mask | 0o027)

@@ -3,35 +3,47 @@
 import re
 from datetime import timedelta
 
-_UNITS = {
-    "seconds": "s|secs?|seconds?",
-    "minutes": "m|mins?|minutes?",
-    "hours": "h|hrs?|hours?",
-    "days": "d|days?",
-    "weeks": "w|wks?|weeks?",
-    "years": "y",
-}
-_LENGTHS = {unit: timedelta(days=365) if unit == "years" else timedelta(**{unit: 1}) for unit in _UNITS}
+_UNIT_LENGTHS = frozendict(
+    seconds=timedelta(seconds=1),
+    minutes=timedelta(minutes=1),
+    hours=timedelta(hours=1),
+    days=timedelta(days=1),
+    weeks=timedelta(weeks=1),
+    years=timedelta(days=365),
+)
+# A number and its unit, such as "30m" or "1.5 hours". The group that matches the unit has the unit's name.
 _PART = re.compile(
-    r"([0-9]{1,9}(?:\.[0-9]+)?) ?(?:{})(?![a-z]) ?".replace(
-        "{}", "|".join(f"(?P<{unit}>{spellings})" for unit, spellings in _UNITS.items())
-    )
+    r"(?P<number>[0-9]{1,9}(?:\.[0-9]+)?) ?(?:"
+    r"(?P<seconds>s|secs?|seconds?)"
+    r"|(?P<minutes>m|mins?|minutes?)"
+    r"|(?P<hours>h|hrs?|hours?)"
+    r"|(?P<days>d|days?)"
+    r"|(?P<weeks>w|wks?|weeks?)"
+    r"|(?P<years>y)"
+    r")(?![a-z]) ?"
 )
 
 
 def parse_period(text: str) -> timedelta | None:
+    """Return the length of time that a text such as "1h30m" stands for, or None if it is not one."""
     text = text.strip().lower()
-    if not text or _PART.sub("", text):
+    leftover = _PART.sub("", text)
+    if not text or leftover:
         return None
+    period = timedelta()
     try:
-        return sum((float(part[1]) * _LENGTHS[str(part.lastgroup)] for part in _PART.finditer(text)), timedelta())
+        for part in _PART.finditer(text):
+            unit = str(part.lastgroup)
+            period += float(part["number"]) * _UNIT_LENGTHS[unit]
     except OverflowError:
         return None
+    return period
 
 
 def format_period(period: timedelta) -> str:
+    """Return a length of time in the largest unit of which it has at least two, such as "90 min" or "2.5 d"."""
     seconds = max(period.total_seconds(), 0)
-    for unit, size, digits in (("d", 86400, 1), ("h", 3600, 1), ("min", 60, 0)):
-        if seconds >= 2 * size:
-            return f"{round(seconds / size, digits):g} {unit}"
+    for unit, unit_seconds, decimals in (("d", 86400, 1), ("h", 3600, 1), ("min", 60, 0)):
+        if seconds >= 2 * unit_seconds:
+            return f"{round(seconds / unit_seconds, decimals):g} {unit}"
     return f"{seconds:.0f} s"

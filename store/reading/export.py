@@ -1,6 +1,7 @@
 """Writes every view to a file of its own, for other engines and for spreadsheets."""
 
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -8,32 +9,40 @@ from store.errors import StoreError
 from store.folders import new_folder
 from store.layout import OFFLINE, Layout
 
-_OPTIONS = {"parquet": "FORMAT parquet, COMPRESSION zstd", "csv": "FORMAT csv"}
-# A spreadsheet runs text that starts like a formula, unless an apostrophe leads it.
-_INERT = r"""regexp_replace("{0}", '^(\s*[=+@-]|[\t\r])', '''\1') AS "{0}" """
+_COPY_OPTIONS = frozendict(parquet="FORMAT parquet, COMPRESSION zstd", csv="FORMAT csv")
 
 
 def export_views(folder: Path, destination: Path, file_format: str, controller: str = "") -> int:
-    """Returns the number of files. A history stands beside each kind, so any past time can be read from them."""
+    """Write each view to a file in a new folder, and return the number of files.
+
+    With `controller`, only its rows are written. Each kind's history is among the views, so any past time can be read
+    from the files.
+    """
+    snapshot = Layout(folder).link
+    settings: dict[str, Any] = {**OFFLINE, "temp_directory": ""}
     try:
-        with (
-            new_folder(destination),
-            duckdb.connect(
-                Layout(folder).link.resolve(), read_only=True, config={**OFFLINE, "temp_directory": ""}
-            ) as connection,
-        ):
+        with new_folder(destination), duckdb.connect(snapshot.resolve(), read_only=True, config=settings) as connection:
             connection.execute("SET TimeZone = 'UTC'")
             views = connection.execute(
                 "SELECT table_name, list(column_name) FILTER (data_type = 'VARCHAR') FROM duckdb_columns() "
                 "WHERE schema_name = 'main' AND NOT internal GROUP BY 1 ORDER BY 1"
             ).fetchall()
-            for view, texts in views:
-                inert = f" REPLACE ({', '.join(map(_INERT.format, texts))})" if file_format == "csv" else ""
-                connection.execute(
-                    f"""COPY (SELECT *{inert} FROM "{view}" WHERE $1 IN ('', controller)) TO $2 """
-                    f"""({_OPTIONS[file_format]})""",
-                    [controller, str(destination / f"{view}.{file_format}")],
-                )
+            for view, text_columns in views:
+                columns = _columns_without_formulas(text_columns) if file_format == "csv" else "*"
+                query = f"""SELECT {columns} FROM "{view}" WHERE $1 IN ('', controller)"""
+                path = destination / f"{view}.{file_format}"
+                connection.execute(f"COPY ({query}) TO $2 ({_COPY_OPTIONS[file_format]})", [controller, str(path)])
     except duckdb.Error as error:
         raise StoreError(f"Cannot export to {destination}: {error}") from None
     return len(views)
+
+
+def _columns_without_formulas(text_columns: list[str]) -> str:
+    """Return the SQL for all columns, with an apostrophe before any text that starts like a formula, such as =1+1.
+
+    A spreadsheet would otherwise run that text.
+    """
+    replacements = [
+        rf"""regexp_replace("{column}", '^(\s*[=+@-]|[\t\r])', '''\1') AS "{column}" """ for column in text_columns
+    ]
+    return f"* REPLACE ({', '.join(replacements)})"

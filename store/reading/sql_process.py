@@ -15,47 +15,56 @@ import duckdb
 from store.errors import BadArgumentError, QuestionError, StoreError
 from store.reading.reader import Reader
 from store.reading.snapshot import Snapshot
-from store.reading.sql_guard import check
-from store.reading.sql_worker import MEMORY_BYTES, Request, Result
+from store.reading.sql_guard import check_query
+from store.reading.sql_worker import MAX_MEMORY_BYTES, Request, Result
 
-_LONGEST_ERROR = 600
+_MAX_ERROR_LENGTH = 600
 
 
-def answer(snapshot: Snapshot, request: Request) -> Result:
-    past_views = check(snapshot, request.query)
+def _run_query(snapshot: Snapshot, request: Request) -> Result:
+    """Check a user's query and run it. Stop reading rows at either of the request's limits."""
+    past_views = check_query(snapshot, request.query)
     with snapshot.cursor() as cursor:
         cursor.execute(request.query)
-        described = cursor.description
-        holds_json = [str(column[1]) == "JSON" for column in described]
+        column_names = [name for name, *_ in cursor.description]
+        holds_json = [str(sql_type) == "JSON" for _, sql_type, *_ in cursor.description]
         rows: list[list[Any]] = []
-        room = request.most_characters
-        while (row := cursor.fetchone()) and len(rows) < request.most_rows and room > 0:
-            rows.append([])
-            for value, is_json in zip(row, holds_json, strict=True):
+        characters_left = request.max_characters
+        next_row = cursor.fetchone()
+        while next_row and len(rows) < request.max_rows and characters_left > 0:
+            row = []
+            for value, is_json in zip(next_row, holds_json, strict=True):
                 text = str(value)
-                if len(text) > request.most_characters:
-                    value = text[: request.most_characters] + "…"
+                characters_left -= len(text)
+                if len(text) > request.max_characters:
+                    row.append(text[: request.max_characters] + "…")
                 elif is_json and value is not None:
-                    value = json.loads(value)
-                rows[-1].append(value)
-                room -= len(text)
-    return Result([column[0] for column in described], rows, row is not None, past_views)
+                    row.append(json.loads(value))
+                else:
+                    row.append(value)
+            rows.append(row)
+            next_row = cursor.fetchone()
+    return Result(column_names, rows, is_cut=next_row is not None, past_views=past_views)
 
 
-def _outcome(reader: Reader, request: Request) -> Result | Exception:
+def _result_or_error(reader: Reader, request: Request) -> Result | Exception:
+    """Return a query's result, or the error for the parent to raise."""
     try:
-        return answer(reader.snapshot(), request)
+        return _run_query(reader.snapshot(), request)
     except (QuestionError, StoreError) as error:
-        return type(error)(str(error)[:_LONGEST_ERROR])
+        return type(error)(str(error)[:_MAX_ERROR_LENGTH])
     except MemoryError, duckdb.OutOfMemoryException, duckdb.FatalException, duckdb.InternalException:
         # Ending gives the memory back, and the parent starts a sound process for the next query.
         sys.exit(1)
     except (duckdb.Error, RecursionError, ValueError, ArithmeticError, TypeError) as error:
-        return BadArgumentError(str(error).split("\n\nLINE")[0][:_LONGEST_ERROR])
+        # DuckDB ends a message by quoting the query.
+        message, _, _ = str(error).partition("\n\nLINE")
+        return BadArgumentError(message[:_MAX_ERROR_LENGTH])
 
 
 def main(folder: str, descriptor: str) -> None:
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
+    """Cap this process's memory, then answer each request that comes through the pipe with this file descriptor."""
+    resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     channel = Connection(int(descriptor))
     with Reader(Path(folder), threads=2, in_local_time=True) as reader, contextlib.suppress(EOFError, ConnectionError):
@@ -63,7 +72,7 @@ def main(folder: str, descriptor: str) -> None:
         while request := channel.recv():
             # The parent enforces the deadline. This ends a runaway query whose parent was killed.
             signal.alarm(math.ceil(request.deadline_seconds) + 2)
-            channel.send(_outcome(reader, request))
+            channel.send(_result_or_error(reader, request))
             signal.alarm(0)
 
 

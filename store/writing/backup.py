@@ -12,12 +12,17 @@ from store.layout import Layout
 from store.reading.reader import Reader
 from store.writing.publisher import Publisher
 
-_ATTEMPTS = 5
+_MAX_ATTEMPTS = 5
 
 
 def back_up(folder: Path, destination: Path) -> None:
-    """A snapshot is an exact copy of the master, so with the key beside it a collector can carry on from it."""
-    source, target = Layout(folder), Layout(destination)
+    """Make a new store at `destination` from the published snapshot and the fingerprint key.
+
+    A snapshot is an exact copy of the master, so a collector can carry on from the backup.
+    """
+    source = Layout(folder)
+    target = Layout(destination)
+    # This raises, with advice, if there is no store or it cannot be opened.
     with Reader(folder) as reader:
         reader.snapshot()
     try:
@@ -37,7 +42,8 @@ def back_up(folder: Path, destination: Path) -> None:
 
 
 def _copy_snapshot(source: Layout, copy: Path) -> None:
-    for _ in range(_ATTEMPTS):
+    """Copy the published snapshot, trying again if the collector replaces it just then."""
+    for _ in range(_MAX_ATTEMPTS):
         path = source.link.resolve()
         with contextlib.suppress(FileNotFoundError, BlockingIOError), path.open("rb") as snapshot:
             # The collector does not recycle a file with this lock. It renames one before it does.

@@ -6,30 +6,61 @@ from duckdb import DuckDBPyConnection
 
 from store.ingest.feed_state import FeedRecord
 
-# A smaller error is outlived soon enough, and may as well be the clock's now.
-_FAR = timedelta(days=1)
+# A smaller error is soon outlived, and it may as well be the present clock that is wrong.
+_MIN_ERROR = timedelta(days=1)
 
 
 def redate_future_polls(connection: DuckDBPyConnection, now: datetime) -> None:
-    """Stored time never runs backwards, so they would otherwise pin every later poll to their date."""
-    [(last,)] = connection.execute("SELECT max(last_attempt_at) FROM internal.feed").fetchall()
-    if not last or last - now <= _FAR:
+    """Move back every time that was stored while the clock was far ahead, if there are any.
+
+    Stored time never runs backwards, so those polls would otherwise pin every later one to their date.
+    """
+    error = _past_clock_error(connection, now)
+    if error is None:
         return
-    [(before, first)] = connection.execute(
+    threshold = now + _MIN_ERROR / 2
+    _move_back_columns(connection, threshold, error)
+    _move_back_feed_memories(connection, threshold, error)
+
+
+def _past_clock_error(connection: DuckDBPyConnection, now: datetime) -> timedelta | None:
+    """Return how far ahead the clock was for the polls that are dated in the future, or None if none are to move.
+
+    They move only if they leapt over the present, and fit into the time that has really passed. Otherwise it is the
+    present clock that is wrong.
+    """
+    latest_poll: datetime | None
+    [(latest_poll,)] = connection.execute("SELECT max(last_attempt_at) FROM internal.feed").fetchall()
+    if not latest_poll or latest_poll - now <= _MIN_ERROR:
+        return None
+    [(last_past_poll, first_future_poll)] = connection.execute(
         "SELECT max(started_at) FILTER (started_at <= $1), min(started_at) FILTER (started_at > $1) FROM internal.poll",
         [now],
     ).fetchall()
-    # Unless they leapt over the present, and fit into the time that has really passed, it is the clock that is wrong.
-    if not before or first - now <= _FAR or (slack := (now - before) - (last - first)) <= timedelta():
-        return
-    error, future = last - now + slack / 2, now + _FAR / 2
-    for table, column in connection.execute(
+    if not last_past_poll or first_future_poll - now <= _MIN_ERROR:
+        return None
+    spare_time: timedelta = (now - last_past_poll) - (latest_poll - first_future_poll)
+    if spare_time <= timedelta():
+        return None
+    # This puts them midway between the last poll that was rightly dated and now.
+    return latest_poll - now + spare_time / 2
+
+
+def _move_back_columns(connection: DuckDBPyConnection, threshold: datetime, error: timedelta) -> None:
+    """Subtract the error from each time after the threshold, in every table."""
+    time_columns = connection.execute(
         "SELECT table_name, column_name FROM duckdb_columns() JOIN duckdb_tables() USING (schema_name, table_name) "
         "WHERE schema_name = 'internal' AND data_type = 'TIMESTAMP WITH TIME ZONE'"
-    ).fetchall():
-        connection.execute(f"UPDATE internal.{table} SET {column} = {column} - ? WHERE {column} > ?", [error, future])
+    ).fetchall()
+    for table, column in time_columns:
+        statement = f"UPDATE internal.{table} SET {column} = {column} - ? WHERE {column} > ?"
+        connection.execute(statement, [error, threshold])
+
+
+def _move_back_feed_memories(connection: DuckDBPyConnection, threshold: datetime, error: timedelta) -> None:
+    """Subtract the error from each time after the threshold that a feed keeps in its JSON document `memory`."""
     for (controller,) in connection.execute("SELECT controller FROM internal.controller").fetchall():
         feeds = list(FeedRecord.load(connection, controller).values())
         for feed in feeds:
-            feed.memory.move_back(future, error)
+            feed.memory.move_back(threshold, error)
         FeedRecord.save(connection, controller, feeds)

@@ -18,37 +18,43 @@ _MOUNTS = Path("/proc/self/mounts")
 
 
 class Publisher:
+    """Copies the master to a new snapshot file, and points the store's link at it."""
+
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._recycles = _has_reliable_locks(layout.snapshots)
-        self._pinned: BinaryIO | None = None
+        self._can_recycle = _has_reliable_locks(layout.snapshots)
+        self._locked_snapshot: BinaryIO | None = None
 
     def publish(self) -> None:
-        """The master must be closed. Whenever this is cut short, the link still names a whole snapshot."""
+        """Publish the master, which must be closed. If this is cut short, the link still names a whole snapshot."""
         layout = self._layout
         files = layout.snapshot_files()
-        number = int(files[0].stem.split("_")[1]) + 1 if files else 1
-        # Names are never reused: DuckDB caches databases by path, and would replay a stray WAL.
-        snapshot = layout.snapshots / f"yesternet_{number:010d}_{secrets.token_hex(4)}.duckdb"
+        snapshot = layout.snapshots / _next_snapshot_name(files)
         work = layout.snapshots / "next.tmp"
-        self._set_aside(files, work)
-        with self._claim(work) as target, layout.master.open("rb") as master:
+        self._recycle_old_snapshots(files, work)
+        with self._open_work_file(work) as target, layout.master.open("rb") as master:
             _copy_differences(master, target)
         work.chmod(0o444)
         work.replace(snapshot)
-        self._pin(snapshot)
+        self._lock_against_writing(snapshot)
         sync_folder(layout.snapshots)
-        link = layout.folder / "link.tmp"
-        link.unlink(missing_ok=True)
-        link.symlink_to(snapshot.relative_to(layout.folder))
-        link.replace(layout.link)
-        sync_folder(layout.folder)
+        self._point_link_at(snapshot)
 
     def close(self) -> None:
-        if self._pinned:
-            self._pinned.close()
+        """Release the lock on the published snapshot."""
+        if self._locked_snapshot:
+            self._locked_snapshot.close()
 
-    def _set_aside(self, files: list[Path], work: Path) -> None:
+    def _point_link_at(self, snapshot: Path) -> None:
+        """Replace the link that readers follow, in one step."""
+        layout = self._layout
+        new_link = layout.folder / "link.tmp"
+        new_link.unlink(missing_ok=True)
+        new_link.symlink_to(snapshot.relative_to(layout.folder))
+        new_link.replace(layout.link)
+        sync_folder(layout.folder)
+
+    def _recycle_old_snapshots(self, files: list[Path], work: Path) -> None:
         """Keep the published snapshot, make the newest other one the work file, and delete the rest."""
         published = self._layout.link.resolve().name
         spares = [file for file in files if file.name != published]
@@ -57,9 +63,9 @@ class Publisher:
         for leftover in [*spares[1:], *self._layout.snapshots.glob("*.wal")]:
             leftover.unlink()
 
-    def _claim(self, work: Path) -> BinaryIO:
-        """The work file if nobody else is using it; else an empty one, while they keep the old inode."""
-        if self._recycles and work.exists() and work.stat().st_nlink == 1:
+    def _open_work_file(self, work: Path) -> BinaryIO:
+        """Return the work file, open for writing. If someone else is using it, they keep it and this is a new one."""
+        if self._can_recycle and work.exists() and work.stat().st_nlink == 1:
             with contextlib.ExitStack() as cleanup, contextlib.suppress(BlockingIOError, PermissionError):
                 work.chmod(0o644)
                 file = cleanup.enter_context(work.open("r+b"))
@@ -70,15 +76,26 @@ class Publisher:
         work.unlink(missing_ok=True)
         return work.open("x+b")
 
-    def _pin(self, snapshot: Path) -> None:
+    def _lock_against_writing(self, snapshot: Path) -> None:
         """Hold a shared lock, so that not even root's shell can open the snapshot for writing."""
         self.close()
-        self._pinned = snapshot.open("rb")
+        self._locked_snapshot = snapshot.open("rb")
         with contextlib.suppress(OSError):
-            fcntl.lockf(self._pinned, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            fcntl.lockf(self._locked_snapshot, fcntl.LOCK_SH | fcntl.LOCK_NB)
+
+
+def _next_snapshot_name(files: list[Path]) -> str:
+    """Return a file name such as yesternet_0000000042_9f3c01ab.duckdb, given the existing files, newest first."""
+    number = 1
+    if files:
+        newest_number, _, _ = files[0].stem.removeprefix("yesternet_").partition("_")
+        number = int(newest_number) + 1
+    # Names are never reused: DuckDB caches databases by path, and would replay a stray WAL.
+    return f"yesternet_{number:010d}_{secrets.token_hex(4)}.duckdb"
 
 
 def _copy_differences(master: BinaryIO, target: BinaryIO) -> None:
+    """Make the target an exact copy of the master, writing only the blocks that differ."""
     position = 0
     while block := master.read(BLOCK_BYTES if position else _HEADER_BYTES):
         if os.pread(target.fileno(), len(block), position) != block:
@@ -91,10 +108,19 @@ def _copy_differences(master: BinaryIO, target: BinaryIO) -> None:
 
 
 def _has_reliable_locks(folder: Path) -> bool:
-    """On NFS, FUSE or a VM's shared folder, a lock may not show that a reader has a file open."""
+    """Return whether a folder is on a local filesystem.
+
+    On NFS, FUSE or a VM's shared folder, a lock may not show that a reader has a file open.
+    """
     if not _MOUNTS.exists():
         return False
-    mounts = (line.split() for line in _MOUNTS.read_text(errors="replace").splitlines())
-    types = {Path(point.replace("\\040", " ")): filesystem for _, point, filesystem, *_ in mounts}
+    filesystems = {}
+    for line in _MOUNTS.read_text(errors="replace").splitlines():
+        _, mount_point, filesystem, *_ = line.split()
+        # The kernel writes a space in a path as an octal escape.
+        filesystems[Path(mount_point.replace("\\040", " "))] = filesystem
     folder = folder.resolve()
-    return next((types[path] for path in (folder, *folder.parents) if path in types), "") in _LOCAL_FILESYSTEMS
+    for path in (folder, *folder.parents):
+        if path in filesystems:
+            return filesystems[path] in _LOCAL_FILESYSTEMS
+    return False

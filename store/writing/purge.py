@@ -17,18 +17,25 @@ def attached_as_old(connection: DuckDBPyConnection, source: Path) -> Iterator[No
 
 
 def copy_all_but(connection: DuckDBPyConnection, source: Path, controller: str) -> None:
-    """Into an empty store of the same format."""
+    """Copy all that is not about one controller from `source` into an empty store of the same format."""
     with attached_as_old(connection, source):
         _copy_rows(connection, controller)
     connection.execute("UPDATE internal.controller SET same_as = NULL WHERE same_as = ?", [controller])
 
 
 def _copy_rows(connection: DuckDBPyConnection, controller: str) -> None:
-    for table, has_controller, has_entity in connection.execute(
+    """Copy the other controllers' rows from each table of `old`, except those tables that a new store fills itself."""
+    tables = connection.execute(
         "SELECT table_name, bool_or(column_name = 'controller'), bool_or(column_name = 'entity_id') "
         "FROM duckdb_columns() JOIN duckdb_tables() USING (database_name, schema_name, table_name) "
         "WHERE database_name = 'old' AND table_name NOT IN ('migration', 'generated', 'catalogue') GROUP BY 1"
-    ).fetchall():
-        of_others = "entity_id IN (SELECT entity_id FROM old.internal.identity WHERE controller <> $1)"
-        kept = "controller <> $1" if has_controller else of_others if has_entity else "$1 IS NOT NULL"
-        connection.execute(f"INSERT INTO internal.{table} BY NAME FROM old.internal.{table} WHERE {kept}", [controller])
+    ).fetchall()
+    for table, has_controller, has_entity_id in tables:
+        copy = f"INSERT INTO internal.{table} BY NAME FROM old.internal.{table}"
+        if has_controller:
+            connection.execute(f"{copy} WHERE controller <> ?", [controller])
+        elif has_entity_id:
+            kept_ids = "SELECT entity_id FROM old.internal.identity WHERE controller <> ?"
+            connection.execute(f"{copy} WHERE entity_id IN ({kept_ids})", [controller])
+        else:
+            connection.execute(copy)

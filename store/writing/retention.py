@@ -11,108 +11,160 @@ from store.catalogue import Kind
 
 _DAY = timedelta(days=1)
 _NEVER = datetime(1970, 1, 1, tzinfo=UTC)
-_SLOTS = range(1, 7)
+# The sample table has the columns counter_1 to counter_6, and gauge_1 to gauge_6.
+_SLOT_NUMBERS = range(1, 7)
 # A mean of these would be a value that they never had.
 _ONLY_LATEST = ("uptime_seconds", "total_hits", "last_hit_epoch")
-# Each table with the time after which a row is no longer needed.
-_HISTORY = {
-    "change": "observed_at",
-    "event": "occurred_at",
-    "gap": "ended_at",
-    "poll": "started_at",
-    "sample": "sampled_at",
-    "rule_order": "valid_to",
-}
+# The tables that a limit on history applies to, each with the column that says how old a row is.
+_AGE_COLUMNS = frozendict(
+    change="observed_at",
+    event="occurred_at",
+    gap="ended_at",
+    poll="started_at",
+    sample="sampled_at",
+    rule_order="valid_to",
+)
 
 
 class Retention(NamedTuple):
+    """How long data is kept."""
+
+    # After this, samples are merged into one an hour.
     raw_samples: timedelta = timedelta(days=30)
-    # None is for ever.
+    # After this, history is deleted. None is for ever.
     history: timedelta | None = None
 
 
 def tidy(connection: DuckDBPyConnection, kinds: Iterable[Kind], retention: Retention) -> bool:
-    """Does one step, inside the caller's transaction. False if there was nothing to do."""
-    # Only days with a poll count towards age, so that a clock that leaps ahead erases nothing.
-    days = [
-        day
-        for (day,) in connection.execute(
-            "SELECT DISTINCT date_trunc('day', started_at) FROM internal.poll ORDER BY 1 DESC"
-        ).fetchall()
-    ]
+    """Do one step inside the caller's transaction, and return whether there was one to do.
 
-    def days_back(period: timedelta | None) -> datetime:
-        return days[count] if period and (count := math.ceil(period / _DAY)) < len(days) else _NEVER
+    A step either deletes the history that is too old, or rolls up one day of samples and polls.
+    """
+    polled_days = _polled_days(connection)
+    done_to = dict(connection.execute("SELECT job, done_to FROM internal.upkeep").fetchall())
 
-    done = dict(connection.execute("FROM internal.upkeep").fetchall())
-    if (cutoff := days_back(retention.history)) > done.get("history", _NEVER):
-        _forget_before(connection, cutoff)
-        return _note(connection, "history", cutoff)
-    cutoff, start = days_back(retention.raw_samples), done.get("rollup", _NEVER)
-    if start >= cutoff:
+    history_cutoff = _cutoff(polled_days, retention.history)
+    if history_cutoff > done_to.get("history", _NEVER):
+        _delete_history_before(connection, history_cutoff)
+        _record_progress(connection, "history", history_cutoff)
+        return True
+
+    rollup_cutoff = _cutoff(polled_days, retention.raw_samples)
+    start = done_to.get("rollup", _NEVER)
+    if start >= rollup_cutoff:
         return False
+    end = _end_of_next_day_with_data(connection, start, rollup_cutoff)
+    _roll_up_samples(connection, kinds, start, end)
+    _thin_polls(connection, start, end)
+    _record_progress(connection, "rollup", end)
+    return True
+
+
+def _polled_days(connection: DuckDBPyConnection) -> list[datetime]:
+    """Return the start of each day on which there was a poll, newest first."""
+    query = "SELECT DISTINCT date_trunc('day', started_at) FROM internal.poll ORDER BY 1 DESC"
+    return [day for (day,) in connection.execute(query).fetchall()]
+
+
+def _cutoff(polled_days: list[datetime], period: timedelta | None) -> datetime:
+    """Return the time before which data is older than the period, or _NEVER if none is.
+
+    Only days with a poll count towards age, so that a clock that leaps ahead erases nothing.
+    """
+    if not period:
+        return _NEVER
+    days_to_keep = math.ceil(period / _DAY)
+    return polled_days[days_to_keep] if days_to_keep < len(polled_days) else _NEVER
+
+
+def _end_of_next_day_with_data(connection: DuckDBPyConnection, start: datetime, cutoff: datetime) -> datetime:
+    """Return the midnight (UTC) after the first sample or poll that follows `start`, or the cutoff if it is earlier."""
+    first: datetime
     [(first,)] = connection.execute(
         "SELECT least((SELECT min(sampled_at) FROM internal.sample WHERE sampled_at > $1), "
         "(SELECT min(started_at) FROM internal.poll WHERE started_at > $1), $2)",
         [start, cutoff],
     ).fetchall()
-    end = min(_midnight(first) + _DAY, cutoff)
-    _roll_up(connection, kinds, start, end)
-    _thin_polls(connection, start, end)
-    return _note(connection, "rollup", end)
+    midnight = first.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    return min(midnight + _DAY, cutoff)
 
 
-def _roll_up(connection: DuckDBPyConnection, kinds: Iterable[Kind], start: datetime, end: datetime) -> None:
-    """Counters are summed, so totals stay exact."""
-    latest = [(kind.name, metric.slot) for kind in kinds for metric in kind.metrics if metric.name in _ONLY_LATEST]
-    counters = [f"sum(counter_{slot}) AS counter_{slot}" for slot in _SLOTS]
-    gauges = []
-    for slot in (f"gauge_{number}" for number in _SLOTS):
-        owners = [kind for kind, own in latest if own == slot]
-        # Two decimals compress far better than all of a mean's.
-        mean = f"round(avg({slot}), 2)"
-        gauges.append(f"if(list_contains({owners}::VARCHAR[], kind), arg_max({slot}, sampled_at), {mean}) AS {slot}")
-    within = "sampled_at > $1 AND sampled_at <= $2 AND merged IS NULL"
+def _roll_up_samples(connection: DuckDBPyConnection, kinds: Iterable[Kind], start: datetime, end: datetime) -> None:
+    """Replace each entity's samples between two times with one an hour."""
+    is_due = "sampled_at > $1 AND sampled_at <= $2 AND merged IS NULL"
     connection.execute(
-        "INSERT INTO internal.sample BY NAME SELECT max(sampled_at) AS sampled_at, entity_id, sum(seconds) AS seconds, "
-        f"count(*) AS merged, {', '.join(counters + gauges)} "
-        f"FROM internal.sample JOIN internal.identity USING (entity_id) WHERE {within} "
-        "GROUP BY entity_id, kind, ceil(epoch(sampled_at) / 3600) ORDER BY kind, entity_id, 1",
+        f"""
+        INSERT INTO internal.sample BY NAME
+        SELECT max(sampled_at) AS sampled_at, entity_id, sum(seconds) AS seconds, count(*) AS merged,
+            {", ".join(_hourly_values(list(kinds)))}
+        FROM internal.sample JOIN internal.identity USING (entity_id)
+        WHERE {is_due}
+        GROUP BY entity_id, kind, ceil(epoch(sampled_at) / 3600)
+        ORDER BY kind, entity_id, 1
+        """,
         [start, end],
     )
-    connection.execute(f"DELETE FROM internal.sample WHERE {within}", [start, end])
+    connection.execute(f"DELETE FROM internal.sample WHERE {is_due}", [start, end])
+
+
+def _hourly_values(kinds: list[Kind]) -> list[str]:
+    """Return the SQL that merges an hour's samples, for each slot of the sample table.
+
+    Counters are summed, so totals stay exact. A gauge keeps its mean or, where that makes no sense, its last value.
+    """
+    values = [f"sum(counter_{number}) AS counter_{number}" for number in _SLOT_NUMBERS]
+    for number in _SLOT_NUMBERS:
+        slot = f"gauge_{number}"
+        kinds_keeping_latest = [kind.name for kind in kinds if _keeps_latest(kind, slot)]
+        latest = f"arg_max({slot}, sampled_at)"
+        # Two decimals compress far better than all of a mean's.
+        mean = f"round(avg({slot}), 2)"
+        values.append(f"if(list_contains({kinds_keeping_latest}::VARCHAR[], kind), {latest}, {mean}) AS {slot}")
+    return values
+
+
+def _keeps_latest(kind: Kind, slot: str) -> bool:
+    """Return whether the kind has a metric in this slot whose mean would be a value that it never had."""
+    return any(metric.slot == slot and metric.name in _ONLY_LATEST for metric in kind.metrics)
 
 
 def _thin_polls(connection: DuckDBPyConnection, start: datetime, end: datetime) -> None:
-    """To one an hour. Every failure stays, and so does the poll that followed it."""
+    """Keep only one poll an hour of each feed. Every failure stays, and so does the poll that followed it."""
     connection.execute(
-        "DELETE FROM internal.poll WHERE rowid IN (SELECT rowid FROM internal.poll "
-        "WHERE started_at > ? AND started_at <= ? "
-        "WINDOW feed AS (PARTITION BY controller, site, kind ORDER BY started_at) "
-        "QUALIFY status IN ('ok', 'unsupported', 'unavailable') AND status = lag(status) OVER feed "
-        "AND floor(epoch(started_at) / 3600) = lag(floor(epoch(started_at) / 3600)) OVER feed)",
+        """
+        DELETE FROM internal.poll WHERE rowid IN (
+            SELECT rowid FROM internal.poll
+            WHERE started_at > ? AND started_at <= ?
+            WINDOW feed AS (PARTITION BY controller, site, kind ORDER BY started_at)
+            QUALIFY status IN ('ok', 'unsupported', 'unavailable')
+                AND status = lag(status) OVER feed
+                AND floor(epoch(started_at) / 3600) = lag(floor(epoch(started_at) / 3600)) OVER feed
+        )
+        """,
         [start, end],
     )
 
 
-def _forget_before(connection: DuckDBPyConnection, cutoff: datetime) -> None:
-    for table, column in _HISTORY.items():
+def _delete_history_before(connection: DuckDBPyConnection, cutoff: datetime) -> None:
+    """Delete all that is older than the cutoff, except each entity's first version and a removed entity's last."""
+    for table, column in _AGE_COLUMNS.items():
         connection.execute(f"DELETE FROM internal.{table} WHERE {column} < ?", [cutoff])
     connection.execute(
-        "DELETE FROM internal.closed_version WHERE rowid IN (SELECT rowid FROM internal.closed_version "
-        "WINDOW thing AS (PARTITION BY entity_id) "
-        "QUALIFY valid_to < ? AND valid_from > min(valid_from) OVER thing "
-        # The last version of a removed thing says how and when it ended.
-        "AND (valid_from < max(valid_from) OVER thing OR entity_id IN (SELECT entity_id FROM internal.entity)))",
+        """
+        DELETE FROM internal.closed_version WHERE rowid IN (
+            SELECT rowid FROM internal.closed_version
+            WINDOW versions AS (PARTITION BY entity_id)
+            QUALIFY valid_to < ?
+                AND valid_from > min(valid_from) OVER versions
+                -- The last version of a removed entity says how and when it ended.
+                AND (valid_from < max(valid_from) OVER versions OR entity_id IN (SELECT entity_id FROM internal.entity))
+        )
+        """,
         [cutoff],
     )
 
 
-def _note(connection: DuckDBPyConnection, job: str, done_to: datetime) -> bool:
+def _record_progress(connection: DuckDBPyConnection, job: str, done_to: datetime) -> None:
+    """Store the time up to which a job, "history" or "rollup", has been done."""
     connection.execute("DELETE FROM internal.upkeep WHERE job = ?", [job])
     connection.execute("INSERT INTO internal.upkeep VALUES (?, ?)", [job, done_to])
-    return True
-
-
-def _midnight(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)

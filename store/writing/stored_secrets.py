@@ -1,4 +1,4 @@
-"""The step in Python on the way to format 3: a copy of the store without the secrets that older formats held.
+"""Copies a store without the secrets that formats 1 and 2 held. It is a step of the upgrade to format 3.
 
 Only the texts that hold a secret are altered. The step can be done again at any point, with the same result.
 """
@@ -26,8 +26,17 @@ _FIRST_SCRUBBED_FORMAT = 3
 _TEXTS_AT_ONCE = 2000
 _ROWS_AT_ONCE = 50_000
 # Nothing in these comes from a controller.
-_OWN_TABLES = ("catalogue", "controller", "generated", "migration", "upkeep")
-_OWN_COLUMNS = ("controller", "kind", "op", "category", "significance", "severity", "status", "actor_certainty")
+_TABLES_WITHOUT_SECRETS = ("catalogue", "controller", "generated", "migration", "upkeep")
+_COLUMNS_WITHOUT_SECRETS = (
+    "controller",
+    "kind",
+    "op",
+    "category",
+    "significance",
+    "severity",
+    "status",
+    "actor_certainty",
+)
 _CHANGE_VALUES = ("old_value", "new_value", "old_reference", "new_reference")
 
 
@@ -43,7 +52,9 @@ class _Rewrite(NamedTuple):
 
 def may_hold_secrets(connection: DuckDBPyConnection) -> bool:
     """Return whether the store is about to leave the formats that were written with a weaker scrubber."""
-    return 0 < format_of(connection) < _FIRST_SCRUBBED_FORMAT <= migrations.newest_version()
+    current_format = format_of(connection)
+    is_new_store = current_format == 0
+    return not is_new_store and current_format < _FIRST_SCRUBBED_FORMAT <= migrations.newest_version()
 
 
 def copy_without_secrets(connection: DuckDBPyConnection, layout: Layout, fingerprint: Fingerprinter) -> None:
@@ -58,24 +69,28 @@ def copy_without_secrets(connection: DuckDBPyConnection, layout: Layout, fingerp
         connection.execute(f'COPY FROM DATABASE old TO "{target}" (SCHEMA)')
         declarations = connection.execute("SELECT declaration FROM old.internal.catalogue").fetchall()
         texts = StoredTexts(fingerprint, [declaration for (declaration,) in declarations])
-        for table, columns in _tables(connection).items():
-            rewrites = [] if table in _OWN_TABLES else _rewrites(table, columns, texts)
+        for table, columns in _column_types(connection).items():
+            rewrites = [] if table in _TABLES_WITHOUT_SECRETS else _rewrites(table, columns, texts)
             _copy_table(connection, table, columns, rewrites)
         _scrub_notification_state(connection, layout, texts)
     log.info("secrets hidden; backups and exports that were made before still hold them")
 
 
 def _require_room(layout: Layout) -> None:
-    """The new master is written beside the old one, and a snapshot that is being read cannot be reused."""
+    """Raise unless the disk has room for two more copies of the master.
+
+    The new master is written beside the old one, and a snapshot that is being read cannot be reused.
+    """
     needed = 2 * layout.master.stat().st_size
-    if (free := shutil.disk_usage(layout.private).free) < needed:
+    free = shutil.disk_usage(layout.private).free
+    if free < needed:
         raise StoreError(
             f"Cannot upgrade the store at {layout.folder}: it must be rewritten once, which needs "
             f"{needed / 10**6:.0f} MB of free disk space, and there are {free / 10**6:.0f} MB. Nothing was altered."
         )
 
 
-def _tables(connection: DuckDBPyConnection) -> dict[str, dict[str, str]]:
+def _column_types(connection: DuckDBPyConnection) -> dict[str, dict[str, str]]:
     """Return the types of the columns, by table and column."""
     tables: dict[str, dict[str, str]] = {}
     for table, column, sql_type in connection.execute(
@@ -88,6 +103,7 @@ def _tables(connection: DuckDBPyConnection) -> dict[str, dict[str, str]]:
 
 
 def _rewrites(table: str, columns: dict[str, str], texts: StoredTexts) -> list[_Rewrite]:
+    """Return how to scrub each column of a table that can hold a controller's text."""
     rewrites = []
     for column, sql_type in columns.items():
         if column == "search":
@@ -98,7 +114,7 @@ def _rewrites(table: str, columns: dict[str, str], texts: StoredTexts) -> list[_
             rewrites.append(_Rewrite(column, texts.memory, (column,)))
         elif sql_type == "JSON":
             rewrites.append(_Rewrite(column, texts.document, (column,)))
-        elif sql_type == "VARCHAR" and column not in _OWN_COLUMNS:
+        elif sql_type == "VARCHAR" and column not in _COLUMNS_WITHOUT_SECRETS:
             rewrites.append(_Rewrite(column, texts.text, (column,)))
     return rewrites
 
@@ -106,37 +122,31 @@ def _rewrites(table: str, columns: dict[str, str], texts: StoredTexts) -> list[_
 def _copy_table(connection: DuckDBPyConnection, table: str, columns: dict[str, str], rewrites: list[_Rewrite]) -> None:
     """Copy a table's rows in their order, with the scrubbed values in place of the others."""
     needed = [rewrite for rewrite in rewrites if _stage_replacements(connection, table, columns, rewrite)]
-    [(rows,)] = connection.execute(f"SELECT coalesce(max(rowid) + 1, 0) FROM old.internal.{table}").fetchall()
+    [(row_id_limit,)] = connection.execute(f"SELECT coalesce(max(rowid) + 1, 0) FROM old.internal.{table}").fetchall()
     if needed:
-        statement = _scrubbing_copy(table, columns, needed)
+        statement = _copy_statement(table, columns, needed)
         # In portions, so that putting them back in order after the joins takes little memory.
-        for start in range(0, rows, _ROWS_AT_ONCE):
+        for start in range(0, row_id_limit, _ROWS_AT_ONCE):
             connection.execute(statement, [start, start + _ROWS_AT_ONCE])
     else:
         connection.execute(f"INSERT INTO internal.{table} FROM old.internal.{table}")
-    if rows:
+    if row_id_limit:
         log.info("table rewritten", table=table, columns_with_secrets=[rewrite.column for rewrite in needed])
 
 
 def _stage_replacements(connection: DuckDBPyConnection, table: str, columns: dict[str, str], rewrite: _Rewrite) -> bool:
     """Put the values that hold a secret in a temporary table with their replacements, and say if there are any."""
-    # The names of a document's fields, such as "passphrase", would make a candidate of every row.
-    texts = ", ".join(
-        f"""regexp_replace("{name}", '"[a-z_0-9]{{1,30}}":', '', 'g')""" if columns[name] == "JSON" else f'"{name}"'
-        for name in rewrite.inputs
-    )
-    inputs = ", ".join(f'"{name}"::VARCHAR' for name in rewrite.inputs)
-    staged = ", ".join(f'"{name}" VARCHAR' for name in rewrite.inputs)
-    connection.execute(f"CREATE OR REPLACE TEMP TABLE new_{rewrite.column} (replacement VARCHAR, {staged})")
+    staged_columns = ", ".join(f'"{name}" VARCHAR' for name in rewrite.inputs)
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE new_{rewrite.column} (replacement VARCHAR, {staged_columns})")
     has_any = False
     with connection.cursor() as candidates:
-        candidates.execute(
-            f'SELECT DISTINCT {inputs} FROM old.internal.{table} WHERE "{rewrite.column}" IS NOT NULL '
-            f"AND regexp_matches(lower(concat_ws(' ', {texts})), ?)",
-            [CLUE],
-        )
-        while portion := candidates.fetchmany(_TEXTS_AT_ONCE):
-            replacements = [(new, *row) for row in portion if (new := rewrite.scrub(*row)) != row[0]]
+        candidates.execute(_candidates_query(table, columns, rewrite), [CLUE])
+        while rows := candidates.fetchmany(_TEXTS_AT_ONCE):
+            replacements = []
+            for value, *other_inputs in rows:
+                scrubbed = rewrite.scrub(value, *other_inputs)
+                if scrubbed != value:
+                    replacements.append((scrubbed, value, *other_inputs))
             if replacements:
                 appender = connection.appender(f"temp.main.new_{rewrite.column}")
                 appender.append_rows(replacements)
@@ -145,7 +155,23 @@ def _stage_replacements(connection: DuckDBPyConnection, table: str, columns: dic
     return has_any
 
 
-def _scrubbing_copy(table: str, columns: dict[str, str], rewrites: list[_Rewrite]) -> str:
+def _candidates_query(table: str, columns: dict[str, str], rewrite: _Rewrite) -> str:
+    """Return the query for a rewrite's inputs in the rows that may hold a secret. Its parameter is CLUE."""
+    searched = []
+    for name in rewrite.inputs:
+        if columns[name] == "JSON":
+            # Drop the names of a document's fields: one such as "passphrase" would make a candidate of every row.
+            searched.append(f"""regexp_replace("{name}", '"[a-z_0-9]{{1,30}}":', '', 'g')""")
+        else:
+            searched.append(f'"{name}"')
+    inputs = ", ".join(f'"{name}"::VARCHAR' for name in rewrite.inputs)
+    return (
+        f'SELECT DISTINCT {inputs} FROM old.internal.{table} WHERE "{rewrite.column}" IS NOT NULL '
+        f"AND regexp_matches(lower(concat_ws(' ', {', '.join(searched)})), ?)"
+    )
+
+
+def _copy_statement(table: str, columns: dict[str, str], rewrites: list[_Rewrite]) -> str:
     """Return the statement that copies the rows between two row ids, taking the staged replacements."""
     values = {column: f'source."{column}"' for column in columns}
     joins = []
@@ -165,7 +191,8 @@ def _scrubbing_copy(table: str, columns: dict[str, str], rewrites: list[_Rewrite
 
 
 def _scrub_notification_state(connection: DuckDBPyConnection, layout: Layout, texts: StoredTexts) -> None:
-    folder = layout.told("any").parent
+    """Scrub the files that record what each destination of notifications has been told."""
+    folder = layout.notifications
     for leftover in folder.glob("*.tmp"):
         leftover.unlink()
     for path in sorted(folder.glob("*.json")):

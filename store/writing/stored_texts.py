@@ -14,39 +14,43 @@ from store.tables import as_json
 _MAX_CACHED_TEXTS = 50_000
 # Older formats took these for the value in "**Password:**" or "password: |", and left the value itself readable.
 _MARKS = (">", "=", "-", "*", "**", "_", "__", "`", "```", "|", "|-", ">-", "[", "{", "</b>", "</strong>", "<br>")
+# The "name=" with which the summary of an addition or a removal begins.
 _SUMMARY_START = re.compile(r"[^\s=]+=")
+# The name of any field in a summary, such as "inside_ip".
 _ANY_FIELD = r"[A-Za-z_][\w.-]*"
-# What a notification leaves out of a finding's evidence when it remembers the finding.
+# What a notification leaves out of a finding's evidence when it remembers the finding: "12", "3.5 GB".
 _FIGURES = re.compile(r"[0-9.]+( (s|min|h|d|.?B)\b)?")
 
 
 class StoredTexts:
-    """Each method returns its first argument without secrets, and exactly as it was if it has none."""
+    """Scrubs stored values. Each method returns its first argument without secrets, and unaltered if it has none."""
 
     def __init__(self, fingerprint: Fingerprinter, declarations: list[str]) -> None:
-        """`declarations` are the kinds as the store itself describes them."""
-        self._kinds = {kind["name"]: kind for kind in map(json.loads, declarations)}
+        """Take the kinds from `declarations`, the JSON documents in which the store itself describes them."""
+        kinds = [json.loads(declaration) for declaration in declarations]
+        self._kinds = {kind["name"]: kind for kind in kinds}
         self._fingerprint = fingerprint
         self._hidden_marks = {fingerprint(mark): mark for mark in _MARKS}
         self.text: Callable[[str], str] = lru_cache(_MAX_CACHED_TEXTS)(self._text)
 
     def document(self, document: str) -> str:
         """Scrub each text in a JSON document by itself."""
-        return _rewritten(document, self.text, as_json)
+        return _scrub_document(document, self.text, as_json)
 
     def memory(self, memory: str) -> str:
         """Scrub a feed's memory, in which a cursor can be a JSON document of its own."""
 
         def text_or_cursor(text: str) -> str:
-            return _rewritten(text, self.text, json.dumps) if _is_json(text) else self.text(text)
+            return _scrub_document(text, self.text, json.dumps) if _is_json(text) else self.text(text)
 
-        return _rewritten(memory, text_or_cursor, as_json)
+        return _scrub_document(memory, text_or_cursor, as_json)
 
     def search(self, search: str, key: str, fields: str) -> str:
         """Scrub a version's search text. It has lost its case, so the fields that it was made of say what to hide."""
         originals = sorted({key, *_texts_in(json.loads(fields))}, key=len, reverse=True)
         for original in originals:
-            if (scrubbed := self.text(original)) != original:
+            scrubbed = self.text(original)
+            if scrubbed != original:
                 whole_lines = rf"(?<![^\n]){re.escape(original.casefold())}(?![^\n])"
                 search = re.sub(whole_lines, scrubbed.casefold().replace("\\", "\\\\"), search)
         return search
@@ -68,54 +72,62 @@ class StoredTexts:
         return ", ".join(parts)
 
     def notification_state(self, state: str, names: list[str]) -> str:
-        """Scrub what a destination has been told. `names` are those of the store's things, as they were."""
+        """Scrub what a destination has been told. `names` are those of the store's entities, as they were."""
         told = json.loads(state)
-        renamed = [name for name in sorted(names, key=len, reverse=True) if self.text(name) != name]
+        names_with_secrets = [name for name in sorted(names, key=len, reverse=True) if self.text(name) != name]
         scrubbed = dict(told)
         scrubbed["findings"] = {
-            question: [self._finding(finding, renamed) for finding in findings]
+            question: [self._finding(finding, names_with_secrets) for finding in findings]
             for question, findings in told.get("findings", {}).items()
         }
         scrubbed["nameless"] = [
             [*arrival, self.summary(details, "client")] for *arrival, details in told.get("nameless", [])
         ]
-        return state if scrubbed == {"findings": {}, "nameless": []} | told else as_json(scrubbed)
+        unaltered = {"findings": {}, "nameless": []} | told
+        return state if scrubbed == unaltered else as_json(scrubbed)
 
     def _text(self, text: str) -> str:
+        """Scrub one text. A mark that was hidden in place of a value is put back first, so that the value is found."""
         with_marks = FINGERPRINT.sub(lambda found: self._hidden_marks.get(found[0], found[0]), text)
         scrubbed = hide_secrets(with_marks, self._fingerprint)
         return text if scrubbed == with_marks else scrubbed
 
-    def _finding(self, finding: str, renamed: list[str]) -> str:
+    def _finding(self, finding: str, names_with_secrets: list[str]) -> str:
         """Spell a finding as the next round will, so that it is not told again."""
         *place, key, evidence = ast.literal_eval(finding)
-        for name in renamed:
+        for name in names_with_secrets:
             evidence = evidence.replace(_FIGURES.sub("", name), _FIGURES.sub("", self.text(name)))
         if "hidden:" not in evidence:
             evidence = self.text(evidence)
-        return repr([*place, key and self.text(key), evidence])
+        if key:
+            key = self.text(key)
+        return repr([*place, key, evidence])
 
     def _field_value(self, value: str, kind: str, field: str) -> str:
+        """Scrub the value of one field, which is JSON if it looks so and its column is not declared as text."""
         column = self._kinds.get(kind, {}).get("columns", {}).get(field)
         is_text = column is not None and column["sql_type"] == "VARCHAR"
         return self.document(value) if not is_text and _is_json(value) else self.text(value)
 
 
 def _is_json(text: str) -> bool:
+    """Return whether a text is a JSON list or object."""
     try:
         return text.startswith(("[", "{")) and json.loads(text) is not None
     except ValueError, RecursionError:
         return False
 
 
-def _rewritten(document: str, scrub: Callable[[str], str], encode: Callable[[Any], str]) -> str:
+def _scrub_document(document: str, scrub: Callable[[str], str], encode: Callable[[Any], str]) -> str:
+    """Return a JSON document with each text scrubbed. If none is altered, the document keeps its exact spelling."""
     value = json.loads(document)
     if all(scrub(text) == text for text in _texts_in(value)):
         return document
-    return encode(_with_texts(value, scrub))
+    return encode(_scrub_value(value, scrub))
 
 
 def _texts_in(value: Any) -> Iterator[str]:
+    """Yield every text in a JSON value, with the names of its fields."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):
@@ -126,9 +138,10 @@ def _texts_in(value: Any) -> Iterator[str]:
         yield from _texts_in(list(value.values()))
 
 
-def _with_texts(value: Any, scrub: Callable[[str], str]) -> Any:
+def _scrub_value(value: Any, scrub: Callable[[str], str]) -> Any:
+    """Return a copy of a JSON value with every text scrubbed, also the names of its fields."""
     if isinstance(value, list):
-        return [_with_texts(item, scrub) for item in value]
+        return [_scrub_value(item, scrub) for item in value]
     if isinstance(value, dict):
-        return {scrub(name): _with_texts(item, scrub) for name, item in value.items()}
+        return {scrub(name): _scrub_value(item, scrub) for name, item in value.items()}
     return scrub(value) if isinstance(value, str) else value

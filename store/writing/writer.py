@@ -1,71 +1,59 @@
-"""The one writer of a store."""
+"""The writer: the one object through which polls are stored, old data is tidied and snapshots are published."""
 
 import contextlib
-import fcntl
 import json
-import os
-import secrets
-import shutil
-import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Self
 
-import duckdb
+from duckdb import DuckDBPyConnection
 
 from store.catalogue import SITE
-from store.errors import StoreError, is_damage
-from store.folders import sync_folder, write_through
-from store.ingest import controller_identity as recognition
+from store.errors import StoreError
+from store.ingest import controller_identity
 from store.ingest.batch import Batch, Fields, PollState
 from store.ingest.batch_writer import Ingest, Outcome
 from store.kinds import KINDS
 from store.kinds.base import Entity
-from store.layout import BLOCK_BYTES, OFFLINE, Layout
+from store.layout import Layout
 from store.secrets.fingerprints import Fingerprinter
 from store.views.generate import refresh_views
 from store.writing.clock_repair import redate_future_polls
-from store.writing.integrity import is_as_published, read_everything
+from store.writing.integrity import is_as_published, verify_checksums
+from store.writing.master import Master
 from store.writing.migrate import migrate
+from store.writing.private_files import (
+    collector_lock,
+    read_or_create_key,
+    recover_missing_master,
+    refuse_another_users_store,
+)
 from store.writing.publisher import Publisher
 from store.writing.purge import copy_all_but
 from store.writing.retention import Retention, tidy
 from store.writing.stored_secrets import copy_without_secrets, may_hold_secrets
 
-# Shells from DuckDB 1.4 on can open this storage version.
-_SETTINGS: dict[str, str | int] = {
-    "storage_compatibility_version": "v1.4.0",
-    "default_block_size": BLOCK_BYTES,
-    "memory_limit": "512MB",
-    "threads": 1,
-}
-
 
 class Writer:
-    """Safe to share between threads. What is written reaches readers at the next `publish`."""
+    """Writes to one store. It is safe to share between threads. Readers see what it wrote at the next `publish`."""
 
     def __init__(self, folder: Path, kinds: Sequence[type[Entity]] = KINDS) -> None:
+        """Open the store, creating it or upgrading its format if need be, and lock other collectors out."""
         self._layout = Layout(folder)
         self._kinds = {kind.kind_name(): kind.declaration() for kind in kinds}
-        self._turn = threading.Lock()
-        self._master: duckdb.DuckDBPyConnection | None = None
-        self._is_damaged = False
-        with self._in_turn(), contextlib.ExitStack() as resources:
-            self._refuse_another_users_store()
+        self._master = Master(self._layout)
+        with self._master.locked(), contextlib.ExitStack() as resources:
+            refuse_another_users_store(self._layout)
             self._layout.create()
-            self._lock_out_other_collectors(resources)
-            self.fingerprint = Fingerprinter(self._fingerprint_key())
-            self._recover_master()
+            resources.enter_context(collector_lock(self._layout))
+            self.fingerprint = Fingerprinter(read_or_create_key(self._layout))
+            recover_missing_master(self._layout)
             if not is_as_published(self._layout):
-                read_everything(self._connection())
+                verify_checksums(self._connection())
             self._publisher = resources.enter_context(contextlib.closing(Publisher(self._layout)))
-            # Before the format is raised, so that a step that was cut short is done again.
-            if may_hold_secrets(self._connection()):
-                self._rebuild(lambda copy: copy_without_secrets(copy, self._layout, self.fingerprint))
-            migrate(self._connection(), self._layout)
-            refresh_views(self._connection(), list(self._kinds.values()))
+            self._upgrade()
             # This also mends the link, and shows what was committed just before a crash.
             self._publish()
             self._resources = resources.pop_all()
@@ -77,7 +65,7 @@ class Writer:
         self.close()
 
     def recall(self, controller: str) -> PollState:
-        with self._in_turn():
+        with self._master.locked():
             connection = self._connection()
             sites = connection.execute(
                 "SELECT key FROM internal.entity WHERE controller = ? AND kind = ? ORDER BY key",
@@ -97,52 +85,46 @@ class Writer:
 
     def _stored_fields(self, controller: str, kind: str) -> dict[str, Fields]:
         query = "SELECT key, fields FROM internal.entity WHERE controller = ? AND kind = ? ORDER BY entity_id"
-        with self._in_turn():
+        with self._master.locked():
             rows = self._connection().execute(query, [controller, kind]).fetchall()
         return {key: json.loads(fields) for key, fields in rows}
 
-    def histories(self, product: str) -> dict[str, recognition.History]:
+    def histories(self, product: str) -> dict[str, controller_identity.History]:
         """Return the stored controllers of one type, by name."""
-        with self._in_turn():
-            return recognition.histories(self._connection(), product)
+        with self._master.locked():
+            return controller_identity.histories(self._connection(), product)
 
     def recognise(self, batch: Batch) -> str | None:
         """Hand this controller the history that it had under a former name, and return that name.
 
         The batch is not stored. Raises if it is of another controller, or of one that is collected already.
         """
-        with self._in_turn():
-            connection = self._connection()
-            connection.begin()
-            found = recognition.recognise(batch, recognition.histories(connection, batch.type))
-            recognition.apply(connection, batch, found)
-            connection.commit()
-            return found.former_name
+        with self._transaction() as connection:
+            recognition = controller_identity.recognise(batch, controller_identity.histories(connection, batch.type))
+            controller_identity.apply(connection, batch, recognition)
+            return recognition.former_name
 
     def set_aside(self, controller: str, first_name: str, now: datetime) -> None:
         """Mark a controller's history, if it has one, as a second history of another."""
-        with self._in_turn():
-            recognition.set_aside(self._connection(), controller, first_name, now)
+        with self._master.locked():
+            controller_identity.set_aside(self._connection(), controller, first_name, now)
 
     def write(self, batch: Batch) -> Outcome:
-        with self._in_turn():
-            connection = self._connection()
-            connection.begin()
-            found = recognition.recognise(batch, recognition.histories(connection, batch.type))
-            if found.former_name:
+        """Store one poll of one controller, whole or not at all, and return what came of it."""
+        with self._transaction() as connection:
+            recognition = controller_identity.recognise(batch, controller_identity.histories(connection, batch.type))
+            if recognition.former_name:
                 # It was polled as if for the first time, so it repeats the logs and traffic that are stored.
                 raise StoreError(
-                    f"{batch.controller} was called {found.former_name}; the next poll carries on from it."
+                    f"{batch.controller} was called {recognition.former_name}; the next poll carries on from it."
                 )
-            recognition.apply(connection, batch, found)
+            controller_identity.apply(connection, batch, recognition)
             redate_future_polls(connection, batch.started_at)
-            outcome = Ingest(connection, self._kinds, self.fingerprint, batch).run()
-            connection.commit()
-            return outcome
+            return Ingest(connection, self._kinds, self.fingerprint, batch).run()
 
     def retire_all_but(self, controllers: Collection[str], now: datetime) -> None:
-        """Marks what is no longer collected. Its history stays."""
-        with self._in_turn():
+        """Mark these controllers as collected, and all others as retired. Their history stays."""
+        with self._master.locked():
             self._connection().execute(
                 "UPDATE internal.controller SET retired_at = if(list_contains($1, controller), NULL, $2) "
                 "WHERE list_contains($1, controller) <> (retired_at IS NULL)",
@@ -150,142 +132,67 @@ class Writer:
             )
 
     def tidy(self, retention: Retention) -> bool:
-        """One step, so that polls can be stored in between. False once there is nothing left to do."""
-        with self._in_turn():
-            connection = self._connection()
-            connection.begin()
-            did_something = tidy(connection, self._kinds.values(), retention)
-            connection.commit()
-            return did_something
+        """Do one step of rolling up or deleting old data, and return whether there was one to do.
+
+        The steps are small, so that polls can be stored between them.
+        """
+        with self._transaction() as connection:
+            return tidy(connection, self._kinds.values(), retention)
 
     def forget(self, controller: str) -> None:
         """Remove all that is stored about a controller."""
 
-        def copy_the_others(connection: duckdb.DuckDBPyConnection) -> None:
+        def copy_the_others(connection: DuckDBPyConnection) -> None:
             migrate(connection, self._layout)
             copy_all_but(connection, self._layout.master, controller)
             refresh_views(connection, list(self._kinds.values()))
 
-        with self._in_turn():
+        with self._master.locked():
             self._rebuild(copy_the_others)
 
     def publish(self) -> None:
-        with self._in_turn():
+        """Show readers all that has been written, as a new snapshot."""
+        with self._master.locked():
             self._publish()
 
     def close(self) -> None:
-        with self._in_turn():
-            self._disconnect()
+        """Close the master and release the store's locks, without publishing."""
+        with self._master.locked():
+            self._master.disconnect()
             self._resources.close()
 
-    def _damaged(self) -> StoreError:
-        return StoreError(
-            f"Cannot write the store: {self._layout.master} is damaged. Stop the collector, move that file away and "
-            "start it again; it carries on from the last published snapshot."
-        )
+    def _upgrade(self) -> None:
+        """Bring the store's format and views up to those of this release."""
+        # This comes before the format is raised, so that it is done again if it was cut short.
+        if may_hold_secrets(self._connection()):
+            self._rebuild(lambda connection: copy_without_secrets(connection, self._layout, self.fingerprint))
+        migrate(self._connection(), self._layout)
+        refresh_views(self._connection(), list(self._kinds.values()))
 
-    def _rebuild(self, fill: Callable[[duckdb.DuckDBPyConnection], None]) -> None:
+    def _rebuild(self, fill: Callable[[DuckDBPyConnection], None]) -> None:
         """Replace the master and both snapshots with a new database, which `fill` writes.
 
         Rows that were only deleted or updated would stay readable in the old file's free blocks.
         """
-        self._connection().execute("CHECKPOINT")
-        self._disconnect()
-        rebuilt = self._layout.private / "rebuilt.tmp"
-        self._delete_work_files()
-        try:
-            with _connect(rebuilt) as connection:
-                fill(connection)
-                connection.execute("CHECKPOINT")
-            rebuilt.replace(self._layout.master)
-        finally:
-            self._delete_work_files()
-        sync_folder(self._layout.private)
+        self._master.replace(fill)
         # Twice, because the snapshot before the current one is kept.
         self._publish()
         self._publish()
 
-    def _delete_work_files(self) -> None:
-        """Delete unfinished copies of the master, and what DuckDB spilled to disk while it worked on one."""
-        for leftover in list(self._layout.private.glob("*.tmp*")):
-            if leftover.is_dir():
-                shutil.rmtree(leftover)
-            else:
-                leftover.unlink()
-
     def _publish(self) -> None:
-        if self._is_damaged:
-            raise self._damaged()
-        # Closing checkpoints too, but would not say if that failed.
-        self._connection().execute("CHECKPOINT")
-        self._disconnect()
+        """Publish a snapshot, for a caller that already holds the lock."""
+        self._master.refuse_if_damaged()
+        self._master.checkpoint_and_disconnect()
         self._publisher.publish()
 
     @contextlib.contextmanager
-    def _in_turn(self) -> Iterator[None]:
-        with self._turn:
-            try:
-                yield
-            except BaseException as error:
-                # This rolls back, and is the only way on after one of DuckDB's fatal errors.
-                self._disconnect()
-                if isinstance(error, duckdb.Error) and is_damage(error):
-                    self._is_damaged = True
-                    raise self._damaged() from error
-                if isinstance(error, OSError | duckdb.Error):
-                    raise StoreError(f"Cannot write the store at {self._layout.folder}: {error}") from error
-                raise
+    def _transaction(self) -> Iterator[DuckDBPyConnection]:
+        """Hold the lock and yield the connection. All that is written is committed together, or rolled back."""
+        with self._master.locked():
+            connection = self._connection()
+            connection.begin()
+            yield connection
+            connection.commit()
 
-    def _connection(self) -> duckdb.DuckDBPyConnection:
-        if self._master is None:
-            self._master = _connect(self._layout.master)
-        return self._master
-
-    def _disconnect(self) -> None:
-        master, self._master = self._master, None
-        if master is not None:
-            master.close()
-
-    def _refuse_another_users_store(self) -> None:
-        """Files that root left in it would stop its own collector."""
-        is_open = os.access(self._layout.folder, os.X_OK)
-        owned = self._layout.private if is_open else self._layout.folder
-        if os.path.exists(owned) and (owner := owned.stat().st_uid) != os.geteuid():  # noqa: PTH110
-            raise StoreError(
-                f"The store at {self._layout.folder} belongs to another user. Run this as that user "
-                f"(sudo -u '#{owner}' ...), or give the folder to this one with chown -R."
-            )
-
-    def _lock_out_other_collectors(self, resources: contextlib.ExitStack) -> None:
-        lock = resources.enter_context(self._layout.lock.open("a+"))
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            lock.seek(0)
-            raise StoreError(
-                f"Another collector (process {lock.read().strip() or 'unknown'}) is already running on the "
-                f"store at {self._layout.folder}. Stop it first, or give this one its own store.path."
-            ) from None
-        lock.truncate(0)
-        print(os.getpid(), file=lock, flush=True)
-
-    def _fingerprint_key(self) -> bytes:
-        path = self._layout.key
-        if not path.exists() or not path.stat().st_size:
-            path.touch(0o600)
-            write_through(path, secrets.token_bytes(32))
-        return path.read_bytes()
-
-    def _recover_master(self) -> None:
-        """Without a master, carry on from the newest snapshot: starting afresh would publish over it."""
-        layout = self._layout
-        copies = [file for file in (layout.link, *layout.snapshot_files()) if file.exists()]
-        if copies and not layout.master.exists():
-            layout.master.with_suffix(".duckdb.wal").unlink(missing_ok=True)
-            Path(shutil.copyfile(copies[0], layout.private / "recovering.tmp")).replace(layout.master)
-
-
-def _connect(path: Path) -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(path, config={**OFFLINE, **_SETTINGS})
-    connection.execute("SET TimeZone = 'UTC'")
-    return connection
+    def _connection(self) -> DuckDBPyConnection:
+        return self._master.connection()
