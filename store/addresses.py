@@ -49,7 +49,7 @@ class Span(NamedTuple):
         return (_ALL_BITS >> varying_bit_count) << varying_bit_count
 
     def overlaps(self, other: Span) -> bool:
-        """Return whether the two spans have an address or a port in common."""
+        """Return whether the two spans have an address or a port in common. Only this one's holes are minded."""
         if self.family != other.family or self.low > other.high or self.high < other.low:
             return False
         # The other span may lie in a hole that this one's wildcard mask leaves.

@@ -193,6 +193,6 @@ class Snapshot:
 
     def _latest_time(self, query: str) -> datetime | None:
         """Return the one value of a `SELECT max(<time>)` query."""
-        latest: datetime | None
-        [(latest,)] = self.rows(query)
+        rows: list[tuple[datetime | None]] = self.rows(query)
+        [(latest,)] = rows
         return latest

@@ -4,22 +4,25 @@ import hmac
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
-from itertools import takewhile
 
 from store.secrets.format_2 import former_spellings
 
 _PREFIX = "hidden:"
+# The first four digits of a fingerprint tell which key made it.
 _KEY_MARK_END = len(_PREFIX) + 4
+# A fingerprint: "hidden:0123456789abcdef".
 FINGERPRINT = re.compile(_PREFIX + "[0-9a-f]{16}")
 _MAX_REMEMBERED = 100_000
 # How many places are tried as the end of one hidden value. It keeps the work linear in the length of a text.
 _MAX_ENDS = 200
+# The text up to the next white space: "abc" in "abc def".
 _VISIBLE_WORD = re.compile(r"\S*")
+# A whole number written with decimals: "60.0".
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 
 
 def canonical(value: object) -> str:
-    """One text for a scalar, whether the controller sent 60, 60.0 or "60"; true or "true"."""
+    """Return one text for a scalar, whether the controller sent 60, 60.0 or "60"; true or "true"."""
     if isinstance(value, bool):
         return "true" if value else "false"
     text = str(value)
@@ -28,6 +31,7 @@ def canonical(value: object) -> str:
 
 
 def is_fingerprint(value: object) -> bool:
+    """Return whether a value is one fingerprint and nothing else."""
     return isinstance(value, str) and FINGERPRINT.fullmatch(value) is not None
 
 
@@ -61,16 +65,25 @@ class Fingerprinter:
         """Return a text of this poll as the controller sent it. It is for comparing, and must never be stored."""
         if _PREFIX not in text:
             return text
-        return FINGERPRINT.sub(lambda found: self._recent.get(found[0]) or self._earlier.get(found[0], found[0]), text)
+        return FINGERPRINT.sub(lambda found: self._remembered_secret(found[0]), text)
 
     def pair_up(self, old: Iterable[str], new: Collection[str]) -> dict[str, str]:
         """Return, by new text, the old text that differs from it only in what is hidden. Each is used once."""
-        old = set(old)
-        pairs = {text: sent for text in new if (sent := self.as_sent(text)) != text and sent in old}
+        old_texts = set(old)
+        pairs = {}
+        # First the old texts that were stored with nothing hidden.
+        for text in new:
+            sent = self.as_sent(text)
+            if sent != text and sent in old_texts:
+                pairs[text] = sent
+        unpaired = [text for text in old_texts if _PREFIX in text]
+        if not unpaired:
+            return pairs
         # One that is all fingerprint may fit any text, so it chooses last.
-        unpaired = sorted((text for text in old if _PREFIX in text), key=lambda text: (is_fingerprint(text), text))
-        for text in sorted(set(new) - pairs.keys()) if unpaired else ():
-            if partner := next((other for other in unpaired if self.same(other, text)), None):
+        unpaired.sort(key=lambda text: (is_fingerprint(text), text))
+        for text in sorted(set(new) - pairs.keys()):
+            partner = next((old_text for old_text in unpaired if self.same(old_text, text)), None)
+            if partner:
                 pairs[text] = partner
                 unpaired.remove(partner)
         return pairs
@@ -79,9 +92,13 @@ class Fingerprinter:
         """Return whether two sorted lists of texts differ only in what is hidden, which may have reordered them."""
         if not all(isinstance(item, str) for item in old + new):
             return False
-        gone = set(map(str, old)) - set(new)
-        come = set(map(str, new)) - set(old)
-        return 0 < len(gone) == len(come) == len(self.pair_up(gone, come))
+        old_texts = {str(text) for text in old}
+        new_texts = {str(text) for text in new}
+        removed = old_texts - new_texts
+        added = new_texts - old_texts
+        if not removed or len(removed) != len(added):
+            return False
+        return len(self.pair_up(removed, added)) == len(added)
 
     def same(self, old: object, new: object) -> bool:
         """Return whether a stored scalar and one from this poll stand for one value, whatever is hidden in each."""
@@ -94,40 +111,69 @@ class Fingerprinter:
         if is_fingerprint(old) and self._is_of_a_lost_key(old_text):
             # Nothing can be compared, so nothing is claimed.
             return True
-        if self._spells(old_text, new_text) or self._spells(new_text, old_text, is_of_this_poll=False):
+        if self._is_scrubbed_form(old_text, new_text) or self._is_scrubbed_form(
+            new_text, old_text, is_of_this_poll=False
+        ):
             return True
-        spellings = former_spellings(self.as_sent(new_text), self._digest) if _PREFIX in old_text else ()
-        return any(self._spells(old_text, spelling, is_of_this_poll=False) for spelling in spellings)
+        if _PREFIX not in old_text:
+            return False
+        # The stored text may have been scrubbed in the way of an older format.
+        spellings = former_spellings(self.as_sent(new_text), self._digest)
+        return any(self._is_scrubbed_form(old_text, spelling, is_of_this_poll=False) for spelling in spellings)
+
+    def _remembered_secret(self, fingerprint: str) -> str:
+        """Return the secret that `hide` lately replaced with a fingerprint, or else the fingerprint itself."""
+        return self._recent.get(fingerprint) or self._earlier.get(fingerprint, fingerprint)
 
     def _digest(self, value: object) -> str:
+        """Return the fingerprint of a value exactly as it is given."""
         return self._key_mark + hmac.digest(self._key, canonical(value).encode(), "sha256")[:6].hex()
 
     def _is_of_a_lost_key(self, fingerprint: str) -> bool:
+        """Return whether a fingerprint was made with another key than this one."""
         return fingerprint[:_KEY_MARK_END] != self._key_mark
 
-    def _spells(self, scrubbed: str, other: str, *, is_of_this_poll: bool = True) -> bool:
+    def _is_scrubbed_form(self, scrubbed: str, other: str, *, is_of_this_poll: bool = True) -> bool:
         """Return whether hiding some parts of `other` gives `scrubbed`.
 
         With `is_of_this_poll`, `other` is taken as it was sent.
         """
         text = self.as_sent(other) if is_of_this_poll else other
         hidden_spans = self._hidden_spans(other) if is_of_this_poll else []
-        first, *visible_parts = FINGERPRINT.split(scrubbed)
-        positions = {len(first)} if text.startswith(first) else set()
-        for number, (fingerprint, visible) in enumerate(zip(FINGERPRINT.findall(scrubbed), visible_parts, strict=True)):
-            is_last = number == len(visible_parts) - 1
-            ends: set[int] = set()
+        fingerprints = FINGERPRINT.findall(scrubbed)
+        opening, *visible_parts = FINGERPRINT.split(scrubbed)
+        if not text.startswith(opening):
+            return False
+        # Step through `scrubbed`, one fingerprint and the visible part after it at a time, and keep each position
+        # in `text` that this could have reached. There can be several only after a fingerprint of a lost key.
+        positions = {len(opening)}
+        for number, (fingerprint, visible) in enumerate(zip(fingerprints, visible_parts, strict=True), start=1):
+            next_positions = set()
             for start in positions:
-                candidates = _possible_ends(text, start, visible, is_last=is_last)
-                if self._is_of_a_lost_key(fingerprint):
-                    limit = _end_of_unknown_value(text, start, hidden_spans)
-                    ends.update(takewhile(limit.__ge__, candidates))
-                elif end := next((end for end in candidates if self._stands_for(fingerprint, text[start:end])), None):
-                    ends.add(end)
-            positions = {end + len(visible) for end in ends}
+                candidates = _possible_ends(text, start, visible, is_last=number == len(fingerprints))
+                for end in self._fitting_ends(fingerprint, text, start, candidates, hidden_spans):
+                    next_positions.add(end + len(visible))
+            positions = next_positions
         return len(text) in positions
 
+    def _fitting_ends(
+        self, fingerprint: str, text: str, start: int, candidates: Iterable[int], hidden_spans: list[tuple[int, int]]
+    ) -> Iterator[int]:
+        """Yield those of the candidates, in rising order, for which the fingerprint can stand for `text[start:end]`."""
+        if self._is_of_a_lost_key(fingerprint):
+            max_end = _end_of_unknown_value(text, start, hidden_spans)
+            for end in candidates:
+                if end > max_end:
+                    return
+                yield end
+        else:
+            for end in candidates:
+                if self._stands_for(fingerprint, text[start:end]):
+                    yield end
+                    return
+
     def _stands_for(self, fingerprint: str, text: str) -> bool:
+        """Return whether a text is this very fingerprint, or the secret that it was made from."""
         return fingerprint in (text, self._digest(text))
 
     def _hidden_spans(self, scrubbed: str) -> list[tuple[int, int]]:
@@ -157,8 +203,11 @@ def _possible_ends(text: str, start: int, following: str, *, is_last: bool) -> I
 
 def _end_of_unknown_value(text: str, start: int, hidden_spans: list[tuple[int, int]]) -> int:
     """Return how far a fingerprint of a lost key may reach: over what this poll hides there, or else over one word."""
+    # The last span that starts at `start` or before it.
     index = bisect_right(hidden_spans, (start, len(text))) - 1
-    if index >= 0 and start < hidden_spans[index][1]:
-        return hidden_spans[index][1]
+    if index >= 0:
+        _, span_end = hidden_spans[index]
+        if start < span_end:
+            return span_end
     word = _VISIBLE_WORD.match(text, start)
     return word.end() if word else start

@@ -7,14 +7,19 @@ the result alone.
 import re
 from collections.abc import Callable, Iterator
 
+# A part of a name that marks its value as secret: "passw" in "db_password", "api_key", "pin".
 _SECRET_NAME = re.compile(
     r"passw|pass_?(phrase|code)|secret|token|psk|pre_?shared|credential|community"
     r"|(private|auth|api|shared|encryption)_?key|(^|_)(keys?|pin|puk|pass|pwd|otp|seed)($|_)|^code$|^authorization$",
     re.IGNORECASE,
 )
+# A name, its sign and the value that follows: "password=x", "Authorization: Bearer x".
 _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)([\"']?[ \t]*[=:][ \t]*(?:Bearer |Basic )?)(?=(\"[^\"]*\"|'[^']*'|\S+))")
+# A link with a login or a parameter: "https://sam:x@nas", "https://nas/?key=x".
 _LINK_WITH_CREDENTIALS = re.compile(r"(?<!\S)(?=\S*://)(?=\S*[?@]\S)\S+")
+# Any link, or a login without a scheme: "https://nas", "sam:x@nas".
 _ANY_LINK = re.compile(r"(?<!\S)(?=\S*(://|:[^\s:]*@))\S+")
+# A fingerprint: "hidden:0123456789abcdef".
 _FINGERPRINT = re.compile("hidden:[0-9a-f]{16}")
 _MAX_LENGTH = 2000
 
@@ -29,6 +34,7 @@ def former_spellings(text: str, fingerprint: Callable[[str], str]) -> Iterator[s
 
 
 def _scrubbed(text: str, fingerprint: Callable[[str], str], links: re.Pattern[str]) -> str:
+    """Return a text with fingerprints in place of these links, of secret values and of all beyond _MAX_LENGTH."""
     text = links.sub(lambda link: fingerprint(link[0]), text)
     rest = text[_MAX_LENGTH:]
     text = text[:_MAX_LENGTH]

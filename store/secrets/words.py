@@ -7,13 +7,18 @@ import re
 
 
 def _entries(text: str) -> frozenset[str]:
-    return frozenset(entry.strip() for entry in re.split("[,\n]", text) if entry.strip())
+    """Return the entries of a list in which commas and line breaks separate them."""
+    entries = text.replace("\n", ",").split(",")
+    return frozenset(entry.strip() for entry in entries if entry.strip())
 
 
 def any_of(entries: frozenset[str]) -> str:
     """Return a pattern for the entries, longest first, that both Python and DuckDB can run."""
-    ordered = sorted(entries, key=lambda entry: (-len(entry), entry))
-    return "|".join("[ _-]?".join(map(re.escape, entry.split())) for entry in ordered)
+    patterns = []
+    for entry in sorted(entries, key=lambda entry: (-len(entry), entry)):
+        # "api key" also matches "api_key", "api-key" and "apikey".
+        patterns.append("[ _-]?".join(re.escape(word) for word in entry.split()))
+    return "|".join(patterns)
 
 
 # These mean a password and little else, even at the end of a longer word: "Adminpasswort", "PGPASSWORD".

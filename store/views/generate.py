@@ -17,7 +17,7 @@ def refresh_views(connection: DuckDBPyConnection, kinds: list[Kind]) -> None:
     statements = [
         *[*kind_statements(kind) for kind in kinds],
         *[*view_statements(view) for view in LOG_VIEWS],
-        *[*join_statements(view) for view in JOIN_VIEWS],
+        *[*join_statements(view, kinds) for view in JOIN_VIEWS],
     ]
     declarations = [(kind.name, kind.to_json()) for kind in kinds]
     digest = hashlib.sha256(repr((statements, declarations)).encode()).hexdigest()

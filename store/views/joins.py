@@ -4,11 +4,12 @@ A query reads entities from `{entities}`, so that it serves both the view and it
 and the other names in braces.
 """
 
+from collections.abc import Iterable
 from importlib import resources
 from typing import NamedTuple
 
-from store.catalogue import OBJECT_KINDS
-from store.views.declaration import CONTROLLER, SITE, Output, View, macro_statements, view_statements
+from store.catalogue import Kind
+from store.views.declaration import CONTROLLER, SITE, Output, View, macro_statements, sql_string, view_statements
 from store.views.time_frames import NOW, PAST_MOMENT
 
 
@@ -114,22 +115,37 @@ JOIN_VIEWS = (
 )
 
 
-def join_statements(view: JoinView) -> list[str]:
+def join_statements(view: JoinView, kinds: list[Kind]) -> list[str]:
     """Return the statements that create a view and its `_at` macro."""
     # The present is later than any time at which a controller was retired.
-    query_now = _query(view.name, NOW.entities, "'infinity'")
-    query_then = _query(view.name, PAST_MOMENT.entities, PAST_MOMENT.moment)
+    query_now = _query(view.name, kinds, NOW.entities, "'infinity'")
+    query_then = _query(view.name, kinds, PAST_MOMENT.entities, PAST_MOMENT.moment)
     current = View(view.name, view.description, view.outputs, f"({query_now}) t")
     at_past_moment = View(view.name, f"The view {view.name} at a past time.", view.outputs, f"({query_then}) t")
     return view_statements(current) + macro_statements(at_past_moment)
 
 
-def _query(view_name: str, entities: str, moment: str) -> str:
+def _query(view_name: str, kinds: list[Kind], entities: str, moment: str) -> str:
     """Return a view's query with its placeholders filled in, given the SQL for the entities and for their time."""
-    placeholders = {"entities": entities, "moment": moment, "object_kinds": str(OBJECT_KINDS)}
+    objects = [kind for kind in kinds if kind.is_object]
+    placeholders = {
+        "entities": entities,
+        "moment": moment,
+        "machine_kinds": _sql_list(kind for kind in kinds if kind.is_machine),
+        "object_kinds": _sql_list(objects),
+        "address_and_port_object_kinds": _sql_list(
+            kind for kind in objects if kind.in_rules_as in ("addresses", "ports")
+        ),
+    }
     # A macro cannot read the views, which show only the present, so a query that builds on these has their text.
     subqueries = {name: _read_sql(name).format(**placeholders) for name in ("opening", "address_holder")}
     return _read_sql(view_name).format(**placeholders, **subqueries)
+
+
+def _sql_list(kinds: Iterable[Kind]) -> str:
+    """Return the names of some kinds in brackets, to follow IN. SQL has no empty list, but nothing equals NULL."""
+    names = ", ".join(sql_string(kind.name) for kind in kinds)
+    return f"({names or 'NULL'})"
 
 
 def _read_sql(view_name: str) -> str:

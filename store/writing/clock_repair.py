@@ -29,7 +29,6 @@ def _past_clock_error(connection: DuckDBPyConnection, now: datetime) -> timedelt
     They move only if they leapt over the present, and fit into the time that has really passed. Otherwise it is the
     present clock that is wrong.
     """
-    latest_poll: datetime | None
     [(latest_poll,)] = connection.execute("SELECT max(last_attempt_at) FROM internal.feed").fetchall()
     if not latest_poll or latest_poll - now <= _MIN_ERROR:
         return None
@@ -39,11 +38,12 @@ def _past_clock_error(connection: DuckDBPyConnection, now: datetime) -> timedelt
     ).fetchall()
     if not last_past_poll or first_future_poll - now <= _MIN_ERROR:
         return None
-    spare_time: timedelta = (now - last_past_poll) - (latest_poll - first_future_poll)
+    spare_time = (now - last_past_poll) - (latest_poll - first_future_poll)
     if spare_time <= timedelta():
         return None
     # This puts them midway between the last poll that was rightly dated and now.
-    return latest_poll - now + spare_time / 2
+    error: timedelta = latest_poll - now + spare_time / 2
+    return error
 
 
 def _move_back_columns(connection: DuckDBPyConnection, threshold: datetime, error: timedelta) -> None:

@@ -7,14 +7,10 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from store.catalogue import Kind
+from store.catalogue import COUNTER_SLOTS, GAUGE_SLOTS, Kind
 
 _DAY = timedelta(days=1)
 _NEVER = datetime(1970, 1, 1, tzinfo=UTC)
-# The sample table has the columns counter_1 to counter_6, and gauge_1 to gauge_6.
-_SLOT_NUMBERS = range(1, 7)
-# A mean of these would be a value that they never had.
-_ONLY_LATEST = ("uptime_seconds", "total_hits", "last_hit_epoch")
 # The tables that a limit on history applies to, each with the column that says how old a row is.
 _AGE_COLUMNS = frozendict(
     change="observed_at",
@@ -79,13 +75,12 @@ def _cutoff(polled_days: list[datetime], period: timedelta | None) -> datetime:
 
 def _end_of_next_day_with_data(connection: DuckDBPyConnection, start: datetime, cutoff: datetime) -> datetime:
     """Return the midnight (UTC) after the first sample or poll that follows `start`, or the cutoff if it is earlier."""
-    first: datetime
     [(first,)] = connection.execute(
         "SELECT least((SELECT min(sampled_at) FROM internal.sample WHERE sampled_at > $1), "
         "(SELECT min(started_at) FROM internal.poll WHERE started_at > $1), $2)",
         [start, cutoff],
     ).fetchall()
-    midnight = first.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    midnight: datetime = first.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     return min(midnight + _DAY, cutoff)
 
 
@@ -112,9 +107,8 @@ def _hourly_values(kinds: list[Kind]) -> list[str]:
 
     Counters are summed, so totals stay exact. A gauge keeps its mean or, where that makes no sense, its last value.
     """
-    values = [f"sum(counter_{number}) AS counter_{number}" for number in _SLOT_NUMBERS]
-    for number in _SLOT_NUMBERS:
-        slot = f"gauge_{number}"
+    values = [f"sum({slot}) AS {slot}" for slot in COUNTER_SLOTS]
+    for slot in GAUGE_SLOTS:
         kinds_keeping_latest = [kind.name for kind in kinds if _keeps_latest(kind, slot)]
         latest = f"arg_max({slot}, sampled_at)"
         # Two decimals compress far better than all of a mean's.
@@ -125,7 +119,7 @@ def _hourly_values(kinds: list[Kind]) -> list[str]:
 
 def _keeps_latest(kind: Kind, slot: str) -> bool:
     """Return whether the kind has a metric in this slot whose mean would be a value that it never had."""
-    return any(metric.slot == slot and metric.name in _ONLY_LATEST for metric in kind.metrics)
+    return any(metric.slot == slot and metric.keeps_latest for metric in kind.metrics)
 
 
 def _thin_polls(connection: DuckDBPyConnection, start: datetime, end: datetime) -> None:

@@ -1,20 +1,18 @@
 """The writer: the one object through which polls are stored, old data is tidied and snapshots are published."""
 
 import contextlib
-import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Self
 
 from duckdb import DuckDBPyConnection
 
-from store.catalogue import SITE
 from store.errors import StoreError
 from store.ingest import controller_identity
-from store.ingest.batch import Batch, Fields, PollState
+from store.ingest.batch import Batch, PollState
 from store.ingest.batch_writer import Ingest, Outcome
+from store.ingest.listing import Fields
 from store.kinds import KINDS
 from store.kinds.base import Entity
 from store.layout import Layout
@@ -24,6 +22,7 @@ from store.writing.clock_repair import redate_future_polls
 from store.writing.integrity import is_as_published, verify_checksums
 from store.writing.master import Master
 from store.writing.migrate import migrate
+from store.writing.poll_state import read_current_fields, read_poll_state
 from store.writing.private_files import (
     collector_lock,
     read_or_create_key,
@@ -65,29 +64,14 @@ class Writer:
         self.close()
 
     def recall(self, controller: str) -> PollState:
-        with self._master.locked():
-            connection = self._connection()
-            sites = connection.execute(
-                "SELECT key FROM internal.entity WHERE controller = ? AND kind = ? ORDER BY key",
-                [controller, SITE],
-            ).fetchall()
-            feeds = connection.execute(
-                "SELECT site, kind, first_good_at, last_good_at, last_attempt_at, memory->>'cursor', "
-                "memory->>'learned', (memory->'sizes')::MAP(VARCHAR, BIGINT), "
-                "(memory->'awaits_confirmation')::BOOLEAN FROM internal.feed WHERE controller = ?",
-                [controller],
-            ).fetchall()
-        names = ("first_good_at", "last_good_at", "last_attempt_at", "cursors", "learned", "sizes", "unconfirmed")
-        by_feed = {
-            name: {feed[:2]: feed[column] for feed in feeds if feed[column]} for column, name in enumerate(names, 2)
-        }
-        return PollState([key for (key,) in sites], **by_feed, stored=partial(self._stored_fields, controller))
+        """Return what earlier polls of a controller left behind."""
 
-    def _stored_fields(self, controller: str, kind: str) -> dict[str, Fields]:
-        query = "SELECT key, fields FROM internal.entity WHERE controller = ? AND kind = ? ORDER BY entity_id"
+        def read_fields(kind: str) -> dict[str, Fields]:
+            with self._master.locked():
+                return read_current_fields(self._connection(), controller, kind)
+
         with self._master.locked():
-            rows = self._connection().execute(query, [controller, kind]).fetchall()
-        return {key: json.loads(fields) for key, fields in rows}
+            return read_poll_state(self._connection(), controller, read_fields)
 
     def histories(self, product: str) -> dict[str, controller_identity.History]:
         """Return the stored controllers of one type, by name."""

@@ -9,11 +9,11 @@ SELECT
             AND client.kind = 'client'
     ) AS seen_in
 FROM (
-    -- The addresses of clients and devices.
+    -- The addresses of machines, such as clients and devices. Containers follow below.
     -- With IS TRUE, DuckDB tests the kind before it unpacks the other columns. It tests a bare IN afterwards.
     SELECT controller, site, kind, key, name, ip, mac, false AS is_reservation, online IS TRUE AS online
     FROM {entities}
-    WHERE (kind IN ('client', 'device')) IS TRUE AND ip IS NOT NULL
+    WHERE (kind IN {machine_kinds} AND kind <> 'container') IS TRUE AND ip IS NOT NULL
 
     UNION ALL
 

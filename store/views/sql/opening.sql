@@ -72,7 +72,7 @@ object AS (
             fields->>'value', nullif(array_to_string((fields->'ports')::VARCHAR[], ','), ''), name
         )) AS value
     FROM {entities}
-    WHERE kind IN ('address_object', 'port_object')
+    WHERE kind IN {address_and_port_object_kinds}
         AND key IN (SELECT unnest([public, public_ports, allowed, inside, inside_ports]) FROM inward)
     GROUP BY ALL
 ),
