@@ -1,1 +1,1 @@
-"""The front door: the command line and the config file."""
+"""The `yesternet` program: its commands, its config file, the HTML report and notifications."""

@@ -1,59 +1,56 @@
-"""Where the config, the store and our programs are."""
+"""What every subcommand is given: the config and the store that the user chose."""
 
 import contextlib
 import os
-import shutil
-import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from yesternet.config_path import ConfigError, find_config
-
-if TYPE_CHECKING:
-    from collector.base.settings import ControllerSettings
-    from yesternet.config import Config
+from yesternet.config_path import find_config
+from yesternet.errors import ConfigError
+lazy from collector.base.errors import SettingError
+lazy from collector.settings import ControllerSettings
+lazy from yesternet.config import Config, load_config
 
 
 @dataclass
 class CliContext:
+    """The options --config and --store, and what they lead to. The config is not read until it is needed."""
+
     given_config: Path | None
     given_store: Path | None
 
     @cached_property
     def config_file(self) -> Path:
+        """The path of the config file."""
         return find_config(self.given_config)
 
     @cached_property
     def config(self) -> Config:
-        from yesternet.config import load_config
-
+        """The checked contents of the config file."""
         return load_config(self.config_file)
 
     @property
     def controllers(self) -> dict[str, ControllerSettings]:
+        """The settings of each controller, by its name. It is an error if the config has none."""
         if not self.config.controllers:
             raise ConfigError(f"{self.config_file} names no controller. Run `yesternet init`, or try `yesternet demo`.")
         return self.config.controllers
 
     @property
     def store(self) -> Path:
-        """With --store, this needs no config, so reading commands see none of its secrets."""
-        folder = Path(os.path.expanduser(self.given_store or self.config.store.path)).absolute()
-        return folder.parent if folder.name == "yesternet.duckdb" else folder
+        """The store's folder. With --store this needs no config, so commands that only read see none of its secrets."""
+        path = Path(os.path.expanduser(self.given_store or self.config.store.path)).absolute()
+        if path.name == "yesternet.duckdb":
+            # The user has named the database, and means the folder that holds it.
+            return path.parent
+        return path
 
     @contextlib.contextmanager
-    def blaming(self, section: str) -> Iterator[None]:
-        from collector.base.settings import SettingError
-
+    def in_section(self, section: str) -> Iterator[None]:
+        """Turn an error about a setting into one that also names the config file and this section of it."""
         try:
             yield
         except SettingError as error:
             raise ConfigError(f"{self.config_file}: {section}.{error}.") from None
-
-
-def installed(program: str) -> str | None:
-    """By its full path, because an assistant does not start in this environment."""
-    return shutil.which(program, path=sysconfig.get_path("scripts")) or shutil.which(program)

@@ -12,64 +12,77 @@ from pydantic_core import ErrorDetails
 
 from analysis.questions import QUESTIONS
 from analysis.text.phrases import choose
-from collector.base.settings import ConfigPath, ControllerSettings
+from collector.base.settings import ConfigPath
+from collector.settings import ControllerSettings
 from store.errors import BadArgumentError
 from store.periods import parse_period
-from yesternet.config_path import ConfigError
+from yesternet.errors import ConfigError
 from yesternet.notifications.settings import NotificationSettings
 
-_FOR_EVER = timedelta(days=36500)
+_FOREVER = timedelta(days=36500)
 
 
-def _section_name(name: str) -> str:
+def _check_section_name(name: str) -> str:
+    """Return the name of a controller or of a notification's destination, if it is a valid one."""
     if not re.fullmatch(r"\w[\w .-]{0,62}", name):
         raise ValueError("name it with up to 63 letters, digits, spaces, dots, hyphens or underscores")
     return name
 
 
-def _how_long(text: object) -> timedelta:
-    if str(text).strip().lower() == "forever":
-        return _FOR_EVER
-    period = parse_period(text) if isinstance(text, str) else None
-    # "6m" is six minutes, and whoever writes it here means months.
-    if not period or not timedelta(days=1) <= period <= _FOR_EVER:
+def _parse_retention(value: object) -> timedelta:
+    """Return how long data is to be kept, from a text such as "30d" or "forever"."""
+    if str(value).strip().lower() == "forever":
+        return _FOREVER
+    period = parse_period(value) if isinstance(value, str) else None
+    # Less than a day is refused because "6m" is six minutes, and whoever writes it here means months.
+    if not period or not timedelta(days=1) <= period <= _FOREVER:
         raise ValueError('give a day or more, with its unit and in quotes: "30d", "26w", "2y" or "forever"')
     return period
 
 
-class StoreSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
-
-    path: ConfigPath = Field(default=Path("data"), validate_default=True)
-    keep_samples: Annotated[timedelta, BeforeValidator(_how_long)] = timedelta(days=30)
-    keep_history: Annotated[timedelta | None, BeforeValidator(_how_long)] = None
-    prometheus_file: ConfigPath | None = None
-
-
-def _tool_name(name: str) -> str:
+def _parse_tool_name(name: str) -> str:
+    """Return the exact name of the tool that was meant."""
     try:
         return choose("tool", name, QUESTIONS)
     except BadArgumentError as error:
         raise ValueError(str(error).removesuffix(".")) from None
 
 
-class McpSettings(BaseModel):
+class StoreSettings(BaseModel):
+    """The section [store]: where the data is kept, and for how long."""
+
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
-    disabled_tools: list[Annotated[str, AfterValidator(_tool_name)]] = []
+    path: ConfigPath = Field(default=Path("data"), validate_default=True)
+    keep_samples: Annotated[timedelta, BeforeValidator(_parse_retention)] = timedelta(days=30)
+    keep_history: Annotated[timedelta | None, BeforeValidator(_parse_retention)] = None
+    prometheus_file: ConfigPath | None = None
+
+
+class McpSettings(BaseModel):
+    """The section [mcp]: which tools the MCP server leaves out, and by which names it may be called over HTTP."""
+
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    disabled_tools: list[Annotated[str, AfterValidator(_parse_tool_name)]] = []
     allowed_hosts: list[str] = []
 
 
+_SectionName = Annotated[str, AfterValidator(_check_section_name)]
+
+
 class Config(BaseModel):
+    """The whole config file."""
+
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     store: StoreSettings = Field(default={}, validate_default=True)
     mcp: McpSettings = McpSettings()
-    controllers: dict[Annotated[str, AfterValidator(_section_name)], ControllerSettings] = {}
-    notifications: dict[Annotated[str, AfterValidator(_section_name)], NotificationSettings] = {}
+    controllers: dict[_SectionName, ControllerSettings] = {}
+    notifications: dict[_SectionName, NotificationSettings] = {}
 
 
-_SECTIONS: dict[str, type[BaseModel]] = {
+_SECTION_MODELS: dict[str, type[BaseModel]] = {
     "store": StoreSettings,
     "mcp": McpSettings,
     "controllers": ControllerSettings,
@@ -78,10 +91,12 @@ _SECTIONS: dict[str, type[BaseModel]] = {
 
 
 def load_config(path: Path) -> Config:
+    """Return the checked contents of a config file."""
     return parse_config(read_config(path), path)
 
 
 def read_config(path: Path) -> str:
+    """Return the text of a config file."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -91,39 +106,53 @@ def read_config(path: Path) -> str:
 
 
 def parse_config(text: str, path: Path) -> Config:
+    """Return the config that a TOML text holds, as if it were the text of the file at `path`."""
     try:
-        return check_document(tomllib.loads(text), path)
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(
             f"{path} is not valid TOML: {error}. "
             "Look for curly quotes or no-break spaces from pasting, and for a backslash in double quotes."
         ) from None
+    return check_document(document, path)
 
 
 def check_document(document: dict[str, Any], path: Path) -> Config:
+    """Return the config that parsed TOML holds. Relative paths in it start from the folder of the file at `path`."""
     try:
         return Config.model_validate(document, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        problems = (_explain(problem) for problem in error.errors(include_input=False))
-        raise ConfigError("\n".join(f"{path}: {problem}" for problem in problems)) from None
+        lines = [f"{path}: {_explain(problem)}" for problem in error.errors(include_input=False)]
+        raise ConfigError("\n".join(lines)) from None
 
 
 def _explain(problem: ErrorDetails) -> str:
+    """Return one of pydantic's problems as the key that it concerns, and what to do about it."""
     location = [str(part) for part in problem["loc"] if part != "[key]"]
     key = ".".join(location)
-    if problem["type"] == "extra_forbidden":
-        valid = list((_SECTIONS[location[0]] if location[1:] else Config).model_fields)
-        guesses = difflib.get_close_matches(location[-1].lower(), valid, n=1)
-        hint = "".join(f" Did you mean {guess}?" for guess in guesses)
-        # What looks like no key at all may be a secret that was pasted on the wrong side.
-        key = key if guesses or re.fullmatch("[a-z_]{1,20}", location[-1]) else ".".join(location[:-1]) or "top level"
-        return f"{key}: unknown key.{hint} Valid keys: {', '.join(valid)}."
-    if problem["type"] == "missing":
-        return f"{key}: this key is required."
-    if problem["type"] in ("model_type", "dict_type"):
-        return f"{key}: expected a section, such as [store], [controllers.home] or [notifications.phone]."
-    if problem["type"] == "list_type":
-        return f'{key}: expected a list, such as ["one", "two"].'
-    if problem["type"] in ("string_type", "path_type"):
-        return f"{key}: expected text in quotes."
+    match problem["type"]:
+        case "extra_forbidden":
+            return _explain_unknown_key(location)
+        case "missing":
+            return f"{key}: this key is required."
+        case "model_type" | "dict_type":
+            return f"{key}: expected a section, such as [store], [controllers.home] or [notifications.phone]."
+        case "list_type":
+            return f'{key}: expected a list, such as ["one", "two"].'
+        case "string_type" | "path_type":
+            return f"{key}: expected text in quotes."
     return f"{key}: {problem['msg'].removeprefix('Value error, ')}."
+
+
+def _explain_unknown_key(location: list[str]) -> str:
+    """Return the message for an unknown key. Its location is such as ["controllers", "home", "passwd"]."""
+    *section, key = location
+    model = _SECTION_MODELS[section[0]] if section else Config
+    valid_keys = list(model.model_fields)
+    guesses = difflib.get_close_matches(key.lower(), valid_keys, n=1)
+    looks_like_a_key = bool(guesses or re.fullmatch("[a-z_]{1,20}", key))
+    # What looks like no key at all may be a secret that was pasted on the wrong side, so it is not quoted.
+    quoted_location = location if looks_like_a_key else section
+    where = ".".join(quoted_location) or "top level"
+    hint = f" Did you mean {guesses[0]}?" if guesses else ""
+    return f"{where}: unknown key.{hint} Valid keys: {', '.join(valid_keys)}."

@@ -5,21 +5,22 @@ from pathlib import Path
 
 import click
 
-
-class ConfigError(click.ClickException):
-    exit_code = 2
+from yesternet.errors import ConfigError
 
 
 def find_config(given: Path | None) -> Path:
-    if named := given or os.environ.get("YESTERNET_CONFIG"):
+    """Return the config file that --config or $YESTERNET_CONFIG names, or else the first in the usual folders."""
+    named = given or os.environ.get("YESTERNET_CONFIG")
+    if named:
         return Path(os.path.expanduser(named))
     folders = (Path(), Path(click.get_app_dir("yesternet")), Path("/etc/yesternet"))
-    places = [folder / "config.toml" for folder in folders]
-    # os.path.exists, unlike pathlib's, passes over a folder that this user may not enter.
-    if found := next(filter(os.path.exists, places), None):
-        return found
+    candidates = [folder / "config.toml" for folder in folders]
+    for candidate in candidates:
+        # os.path.exists, unlike pathlib's, passes over a folder that this user may not enter.
+        if os.path.exists(candidate):  # noqa: PTH110
+            return candidate
+    tried = ", ".join(str(candidate) for candidate in candidates)
     raise ConfigError(
-        f"No config file at {', '.join(map(str, places))}. Make one with `yesternet init`, name one with --config "
-        f"or $YESTERNET_CONFIG, "
+        f"No config file at {tried}. Make one with `yesternet init`, name one with --config or $YESTERNET_CONFIG, "
         "read an existing store with --store FOLDER, or try `yesternet demo`."
     )

@@ -2,9 +2,12 @@
 
 import gc
 
-_ALLOCATIONS = 50_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 def collect_garbage_rarely() -> None:
-    """At its usual pace of 700, it scans the rows of a large poll or audit over and over."""
-    gc.set_threshold(_ALLOCATIONS)
+    """Make the cycle collector run less often.
+
+    At its usual pace, it scans the rows of a large poll or audit over and over.
+    """
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)

@@ -1,4 +1,4 @@
-"""Prints an answer for a person or for a script."""
+"""Prints an answer as a table for a person, or as JSON or CSV for a script."""
 
 import csv
 import json
@@ -8,48 +8,88 @@ from datetime import datetime
 from typing import Any
 
 from analysis.answers.cells import cell, plain, printable, table
-from analysis.answers.question import Answer
+from analysis.answers.question import Answer, Row
+
+# It is slow to import, and a pipe does not need it.
+lazy from yesternet.terminal import print_in_colour
 
 FORMATS = ("table", "json", "csv")
-_WIDEST_PADDING = 48
+
+# A longer cell is printed whole, but does not widen its column for the other rows.
+_MAX_COLUMN_WIDTH = 48
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def print_answer(answer: Answer, now: datetime, output_format: str) -> None:
+    """Print an answer in one of the `FORMATS`. With json and csv, its headline and notes go to standard error."""
     paging = [] if answer.is_record else answer.paging_note(len(answer.rows))
     notes = [printable(note) for note in paging + answer.notes]
     if output_format == "table":
-        headline, grid = table(answer, now, rounds=True)
-        if sys.stdout.isatty():
-            # Slow to import, and a pipe does not need it.
-            from yesternet.terminal import print_in_colour
-
-            print_in_colour(headline, grid, notes)
-        else:
-            print("\n\n".join(filter(None, (headline, _aligned(grid), "\n".join(notes)))))
+        _print_table(answer, notes, now)
         return
     rows = [plain(row) for row in answer.rows]
     if output_format == "json":
-        print("[" + ",\n ".join(map(json.dumps, rows)) + "]")
+        _print_json(rows)
     else:
-        columns = list(dict.fromkeys(name for row in rows for name in row))
-        lines = [columns, *([row.get(name) for name in columns] for row in rows)] if rows else []
-        csv.writer(sys.stdout, lineterminator="\n").writerows([_inert(value, now) for value in line] for line in lines)
+        _print_csv(rows, now)
     print(printable(answer.headline), *notes, sep="\n", file=sys.stderr)
 
 
+def _print_table(answer: Answer, notes: list[str], now: datetime) -> None:
+    """Print the headline, the table and the notes: in colour to a terminal, and as plain text to a pipe."""
+    headline, grid = table(answer, now, rounds=True)
+    if sys.stdout.isatty():
+        print_in_colour(headline, grid, notes)
+        return
+    paragraphs = [headline, _aligned(grid), "\n".join(notes)]
+    print("\n\n".join(paragraph for paragraph in paragraphs if paragraph))
+
+
+def _print_json(rows: list[Row]) -> None:
+    """Print the rows as one JSON array, with a line for each row."""
+    print("[" + ",\n ".join(json.dumps(row) for row in rows) + "]")
+
+
+def _print_csv(rows: list[Row], now: datetime) -> None:
+    """Print the rows under a header that has every column of any of them. Without rows, print nothing."""
+    if not rows:
+        return
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow([_csv_cell(name, now) for name in columns])
+    for row in rows:
+        writer.writerow([_csv_cell(row.get(name), now) for name in columns])
+
+
+def _csv_cell(value: Any, now: datetime) -> str:
+    """Return a value as text that no spreadsheet runs as a formula. A leading apostrophe prevents that."""
+    text = cell(value, now)
+    if isinstance(value, str) and text.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{text}"
+    return text
+
+
 def _aligned(grid: list[list[str]]) -> str:
-    widths = [min(max(map(_width, column)), _WIDEST_PADDING) for column in zip(*grid, strict=True)]
-    padded = ([text + " " * (width - _width(text)) for text, width in zip(row, widths, strict=True)] for row in grid)
-    return "\n".join(("  " + "  ".join(row)).rstrip() for row in padded)
+    """Return rows of cells as indented lines, with the cells padded so that they form columns."""
+    widths = []
+    for column in zip(*grid, strict=True):
+        widest = max(_display_width(text) for text in column)
+        widths.append(min(widest, _MAX_COLUMN_WIDTH))
+    lines = []
+    for row in grid:
+        padded = [text + " " * (width - _display_width(text)) for text, width in zip(row, widths, strict=True)]
+        lines.append(("  " + "  ".join(padded)).rstrip())
+    return "\n".join(lines)
 
 
-def _width(text: str) -> int:
+def _display_width(text: str) -> int:
+    """Return how many places a text takes on a screen, where an accent takes none and a Chinese character two."""
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
-
-
-def _inert(value: Any, now: datetime) -> str:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe leads it."""
-    text = cell(value, now)
-    return f"'{text}" if isinstance(value, str) and text.lstrip().startswith(("=", "+", "-", "@")) else text
+    width = 0
+    for character in text:
+        if unicodedata.combining(character):
+            continue
+        is_wide = unicodedata.east_asian_width(character) in ("W", "F")
+        width += 2 if is_wide else 1
+    return width

@@ -1,6 +1,7 @@
-"""An answer on a terminal: tables that fit its width, status marks, and changes as a coloured diff."""
+"""Prints an answer on a terminal: tables that fit its width, status marks, and changes as a coloured diff."""
 
 from itertools import groupby
+from typing import NamedTuple
 
 from rich import box
 from rich.console import Console
@@ -8,87 +9,141 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-_GOOD, _IDLE, _DOUBTFUL, _BAD = ("✓", "green"), ("○", "dim"), ("!", "yellow"), ("✗", "red")
-_MARKS = {
+
+class _Mark(NamedTuple):
+    """A symbol that goes before a text, and the colour or style of both."""
+
+    symbol: str
+    style: str
+
+
+_GOOD = _Mark("✓", "green")
+_IDLE = _Mark("○", "dim")
+_DOUBTFUL = _Mark("!", "yellow")
+_BAD = _Mark("✗", "red")
+
+_STATUS_COLUMNS = ("status", "state", "health", "severity", "online", "up", "enabled", "action")
+_STATUS_MARKS = {
     **dict.fromkeys(("true", "ok", "running", "started", "healthy", "green", "completed", "online", "allow"), _GOOD),
     **dict.fromkeys(("false", "exited", "shutoff", "created", "unsupported", "unavailable", "unknown"), _IDLE),
     **dict.fromkeys(("warning", "medium", "partial", "overdue", "paused", "restarting", "yellow"), _DOUBTFUL),
     **dict.fromkeys(("error", "critical", "high", "failed", "forbidden", "crashed", "unhealthy", "red"), _BAD),
     **dict.fromkeys(("missing", "disabled", "invalid", "wrong", "stopped", "block"), _BAD),
 }
-_MARKED = ("status", "state", "health", "severity", "online", "up", "enabled", "action")
-_SIDES = {"before": "red", "after": "green"}
-_OPS = {"added": ("+", "green"), "removed": ("-", "red")}
-_HEADINGS = {"config": "Configuration", "state": "State"}
-_ONE_LINE = 40
+_COLUMN_STYLES = {"before": "red", "after": "green"}
+
+# A table that has these columns is a list of changes.
+_CHANGE_COLUMNS = {"between", "category", "kind", "change"}
+_CATEGORY_HEADINGS = {"config": "Configuration", "state": "State"}
+_ADDED_OR_REMOVED_MARKS = {"added": _Mark("+", "green"), "removed": _Mark("-", "red")}
+_EDITED_MARK = _Mark("~", "yellow")
+
+# The value before an edit and the value after it share a line if neither is longer than this.
+_MAX_INLINE_VALUE_LENGTH = 40
+# A longer word, such as a key or a fingerprint, may be broken.
+_MAX_UNBROKEN_WORD_LENGTH = 24
+_COLUMN_GAP = 2
 
 
 def print_in_colour(headline: str, grid: list[list[str]], notes: list[str]) -> None:
+    """Print a headline, a grid of cells whose first row is its header, and notes."""
     # Everything is passed as Text, so that nothing in a name is read as markup.
     console = Console(highlight=False)
     console.print(Text(headline, "bold"))
     if grid:
         header, *rows = grid
-        if {"between", "category", "kind", "change"} <= set(header):
+        if _CHANGE_COLUMNS.issubset(header):
             _print_diff(console, [dict(zip(header, row, strict=True)) for row in rows])
+        elif _narrowest_table_width(grid) > console.width:
+            _print_paragraphs(console, header, rows)
         else:
             _print_table(console, header, rows)
     for note in notes:
         console.print(Text(note, "dim"))
 
 
+def _narrowest_table_width(grid: list[list[str]]) -> int:
+    """Return the width below which a table of these cells would have to break words."""
+    width = 0
+    for column in zip(*grid, strict=True):
+        longest_word = max((len(word) for text in column for word in text.split()), default=0)
+        width += min(longest_word, _MAX_UNBROKEN_WORD_LENGTH) + _COLUMN_GAP
+    return width
+
+
 def _print_table(console: Console, header: list[str], rows: list[list[str]]) -> None:
-    cells = [[_cell(name, text) for name, text in zip(header, row, strict=True)] for row in rows]
-    longest_words = (
-        max(len(word) for text in column for word in [*text.split(), ""]) for column in zip(header, *rows, strict=True)
-    )
-    if sum(min(width, 24) + 2 for width in longest_words) > console.width:
-        # Columns would be broken in mid-word, so each row becomes a paragraph.
-        for row in cells:
-            pairs = (Text.assemble((f"{name} ", "dim"), text) for name, text in zip(header, row, strict=True) if text)
-            console.print(Padding(Text("  ").join(pairs), (1, 0, 0, 1), expand=False))
-        console.print()
-        return
+    """Print rows as a table whose cells wrap to fit the terminal."""
     table = Table(box=box.SIMPLE_HEAD, padding=(0, 1), collapse_padding=True, pad_edge=False)
-    for name in header:
-        table.add_column(Text(name), overflow="fold")
-    for row in cells:
-        table.add_row(*row)
+    for column in header:
+        table.add_column(Text(column), overflow="fold")
+    for row in rows:
+        cells = [_styled_cell(column, text) for column, text in zip(header, row, strict=True)]
+        table.add_row(*cells)
     console.print(table)
 
 
-def _cell(column: str, text: str) -> Text:
-    if column in _MARKED and text in _MARKS:
-        mark, style = _MARKS[text]
-        return Text(f"{mark}\N{NO-BREAK SPACE}{text}", style)
-    return Text(text, _SIDES.get(column, ""))
+def _print_paragraphs(console: Console, header: list[str], rows: list[list[str]]) -> None:
+    """Print each row as a paragraph, in which each value follows the name of its column."""
+    for row in rows:
+        labelled_cells = []
+        for column, text in zip(header, row, strict=True):
+            if text:
+                labelled_cells.append(Text.assemble((f"{column} ", "dim"), _styled_cell(column, text)))
+        console.print(Padding(Text("  ").join(labelled_cells), (1, 0, 0, 1), expand=False))
+    console.print()
+
+
+def _styled_cell(column: str, text: str) -> Text:
+    """Return a cell in the colour that suits it, with a mark before a status."""
+    if column in _STATUS_COLUMNS and text in _STATUS_MARKS:
+        mark = _STATUS_MARKS[text]
+        return Text(f"{mark.symbol}\N{NO-BREAK SPACE}{text}", mark.style)
+    return Text(text, _COLUMN_STYLES.get(column, ""))
 
 
 def _print_diff(console: Console, changes: list[dict[str, str]]) -> None:
-    for category, own in groupby(changes, lambda change: change["category"]):
-        console.print(Text(f"\n{_HEADINGS[category]}", "bold underline"))
-        for _, fields in groupby(own, lambda change: _title(change).plain):
-            first, *others = fields
-            console.print(_title(first))
-            for line in (line for change in (first, *others) for line in _lines(change)):
+    """Print changes under a heading for each category. Neighbours that would have the same title share it."""
+    for category, changes_in_category in groupby(changes, lambda change: change["category"]):
+        console.print(Text(f"\n{_CATEGORY_HEADINGS[category]}", "bold underline"))
+        previous_title = None
+        for change in changes_in_category:
+            title = _diff_title(change)
+            if title.plain != previous_title:
+                console.print(title)
+                previous_title = title.plain
+            for line in _diff_lines(change):
                 console.print(Padding(line, (0, 0, 0, 4), expand=False))
     console.print()
 
 
-def _title(change: dict[str, str]) -> Text:
-    mark, style = _OPS.get(change["change"], ("~", "yellow"))
-    place = " / ".join(filter(None, map(change.get, ("controller", "site", "policy"))))
-    title = Text.assemble((f"{mark} ", style), f"{change['kind']} ", (change["name"], f"bold {style}"))
-    title.append(f"  {place}" * bool(place) + f"  {change['between']}", "dim")
-    return title.append(f"  by {change['actor']}", "cyan") if change.get("actor") else title
+def _diff_title(change: dict[str, str]) -> Text:
+    """Return the line that says which entity changed, where, when and by whom."""
+    mark = _ADDED_OR_REMOVED_MARKS.get(change["change"], _EDITED_MARK)
+    title = Text()
+    title.append(f"{mark.symbol} ", mark.style)
+    title.append(f"{change['kind']} ")
+    title.append(change["name"], f"bold {mark.style}")
+    place = " / ".join(change[column] for column in ("controller", "site", "policy") if change.get(column))
+    if place:
+        title.append(f"  {place}", "dim")
+    title.append(f"  {change['between']}", "dim")
+    if change.get("actor"):
+        title.append(f"  by {change['actor']}", "cyan")
+    return title
 
 
-def _lines(change: dict[str, str]) -> list[Text]:
-    field, before, after = change["change"], change.get("before", ""), change.get("after", "")
-    if field in _OPS:
-        return [Text(before + after, _OPS[field][1])] if before + after else []
-    if not before + after:
-        return [Text(field)]
-    if max(len(before), len(after)) <= _ONE_LINE:
-        return [Text.assemble(f"{field}: ", (before or "unset", "red"), " → ", (after or "unset", "green"))]
-    return [Text(f"{field}:"), Text(f"- {before}", "red"), Text(f"+ {after}", "green")]
+def _diff_lines(change: dict[str, str]) -> list[Text]:
+    """Return the lines that show the values before and after a change."""
+    # This is the name of the column that was edited, or "added" or "removed".
+    what = change["change"]
+    before = change.get("before", "")
+    after = change.get("after", "")
+    if what in _ADDED_OR_REMOVED_MARKS:
+        # One of the two describes the entity, and the other is empty.
+        description = before + after
+        return [Text(description, _ADDED_OR_REMOVED_MARKS[what].style)] if description else []
+    if not before and not after:
+        return [Text(what)]
+    if max(len(before), len(after)) <= _MAX_INLINE_VALUE_LENGTH:
+        return [Text.assemble(f"{what}: ", (before or "unset", "red"), " → ", (after or "unset", "green"))]
+    return [Text(f"{what}:"), Text(f"- {before}", "red"), Text(f"+ {after}", "green")]

@@ -5,7 +5,7 @@ from mcp import Client
 from mcp.shared.exceptions import MCPError
 
 from mcp_server.server import build_server
-from yesternet.commands.questions import reading
+from yesternet.store_access import reading
 
 pytestmark = pytest.mark.anyio
 

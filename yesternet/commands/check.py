@@ -1,136 +1,185 @@
-"""`check`: tries each controller, and says what is readable and why not."""
+"""`yesternet check`: tries each controller, and says what is readable and why the rest is not."""
 
 import contextlib
 import sys
-from collections import defaultdict
-from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import click
 
-from analysis.answers.cells import printable
 from analysis.query.freshness import is_overdue
 from analysis.text.phrases import choose
-from collector.base.clock import SystemClock
-from collector.base.settings import SettingError
-from collector.probe import advice, survey
 from store.errors import BadArgumentError, StoreError
-from store.ingest.batch import Batch, Reading
-from store.ingest.controller_identity import AnotherControllerError, SecondEntryError, histories, recognise
-from store.ingest.controller_ids import marks_in
 from store.layout import Layout
 from store.reading.reader import Reader
 from store.reading.snapshot import FeedStatus
 from yesternet.cli_context import CliContext
+from yesternet.errors import ConfigError
+from yesternet.help_layout import format_examples
+lazy from collector.base.clock import SystemClock
+lazy from collector.base.errors import SettingError
+lazy from collector.base.logs import configure_logging
+lazy from collector.probe import survey
+lazy from collector.settings import ControllerSettings
+lazy from store.ingest.batch import Batch, Reading
+lazy from store.ingest.controller_identity import AnotherControllerError, SecondEntryError, histories, recognise
+lazy from store.ingest.controller_ids import marks_in
+lazy from yesternet.notifications.delivery import deliver
+lazy from yesternet.notifications.jobs import notification_jobs
+lazy from yesternet.notifications.message import Message
+lazy from yesternet.poll_outcomes import Outcome, all_went_well, outcomes_of, print_outcomes
 
-_MARKS = {
-    "ok": ("readable", "green"),
-    "unsupported": ("unsupported", None),
-    "unavailable": ("switched off", None),
-    "partial": ("partly readable", "yellow"),
-    "forbidden": ("forbidden", "yellow"),
-    "failed": ("failed", "red"),
-}
+_ERASE_REST_OF_LINE = "\x1b[K"
 
 
-def check(places: CliContext, names: tuple[str, ...], *, evict: bool) -> bool:
-    """Whether nothing failed."""
-    controllers = places.controllers
+@click.command(
+    short_help="Try each controller, and say what can be read.",
+    epilog=format_examples("check", "check home", "check --notifications"),
+)
+@click.argument(
+    "controllers",
+    nargs=-1,
+    help="Try only the controllers that have these names in the config. Without any, all are tried.",
+)
+@click.option(
+    "--evict",
+    is_flag=True,
+    help="Log in even where that ends a running collector's session, as it does on an FMC.",
+)
+@click.option(
+    "--notifications",
+    is_flag=True,
+    help="Send a test message to each destination in the config, and try no controller.",
+)
+@click.pass_obj
+def check(cli: CliContext, controllers: tuple[str, ...], evict: bool, notifications: bool) -> None:
+    """Try each controller, and say what is readable and what to do about the rest. Nothing is stored."""
+    configure_logging("error")
+    went_well = _check_notifications(cli) if notifications else _check_controllers(cli, controllers, evict=evict)
+    sys.exit(0 if went_well else 1)
+
+
+def _check_notifications(cli: CliContext) -> bool:
+    """Send a test message to each destination, and return whether all of them took it."""
+    jobs = notification_jobs(cli, "error")
+    if not jobs:
+        raise ConfigError(f"{cli.config_file} has no section such as [notifications.phone].")
+    all_took_it = True
+    for job in jobs:
+        body = f"You will be told of: {', '.join(job.topics)}. On: {', '.join(job.controllers)}."
+        if deliver(job.url, Message("a test", body)):
+            click.echo(f"{job.name}: sent")
+        else:
+            click.echo(f"{job.name}: not taken; the service is down, or refused it")
+            all_took_it = False
+    return all_took_it
+
+
+def _check_controllers(cli: CliContext, names: tuple[str, ...], *, evict: bool) -> bool:
+    """Print what is readable of the controllers named, or of all if none is. Return whether nothing failed."""
     try:
-        chosen = [choose("controller", name, controllers) for name in names] or list(controllers)
+        chosen_names = [choose("controller", name, cli.controllers) for name in names]
     except BadArgumentError as error:
         raise click.UsageError(str(error)) from None
     verdicts = []
-    contacted: dict[str, Batch] = {}
-    for name in chosen:
-        settings = controllers[name]
+    polls: dict[str, Batch] = {}
+    for name in chosen_names or list(cli.controllers):
+        settings = cli.controllers[name]
         click.secho(f"{name} ({settings.type}, {settings.url})", bold=True)
-        feeds = _stored_feeds(places, name)
-        if settings.type == "fmc" and settings.username and not evict and _is_being_collected(places, feeds):
-            click.echo("  Not contacted: a login would end a running collector's session (--evict does so anyway).")
-            if not feeds:
-                click.echo(
-                    "  No poll of it can be read from the store, so nothing is known. Run this as the store's user."
-                )
-                verdicts.append(False)
-                continue
-            click.echo("  This is what the collector last saw:")
-            verdicts.append(print_outcomes(settings.type, ((feed.kind, feed.status, feed.error) for feed in feeds)))
+        feeds = _stored_feeds(cli, name)
+        login_ends_other_session = settings.vendor.has_one_session_per_user and bool(settings.username)
+        if login_ends_other_session and not evict and _is_being_collected(cli, feeds):
+            verdicts.append(_print_last_stored_poll(settings, feeds))
         else:
-            verdicts.append(_contact(places, name, contacted))
+            verdicts.append(_try_controller(cli, name, polls))
     return all(verdicts)
 
 
-def _contact(places: CliContext, name: str, contacted: dict[str, Batch]) -> bool:
-    """Poll a controller, print how that went and add the poll to `contacted`. Return whether nothing failed."""
-    settings = places.controllers[name]
+def _print_last_stored_poll(settings: ControllerSettings, feeds: list[FeedStatus]) -> bool:
+    """Print what the running collector last saw of a controller, and return whether nothing failed."""
+    click.echo("  Not contacted: a login would end a running collector's session (--evict does so anyway).")
+    if not feeds:
+        click.echo("  No poll of it can be read from the store, so nothing is known. Run this as the store's user.")
+        return False
+    click.echo("  This is what the collector last saw:")
+    outcomes = [Outcome(feed.kind, feed.status, feed.error) for feed in feeds]
+    print_outcomes(settings.type, outcomes)
+    return all_went_well(outcomes)
 
-    def show_progress(reading: Reading) -> bool:
-        if sys.stderr.isatty():
-            click.echo(f"  read {reading.kind}\x1b[K\r", nl=False, err=True)
-        return True
 
+def _try_controller(cli: CliContext, name: str, earlier_polls: dict[str, Batch]) -> bool:
+    """Poll a controller, print how that went and add the poll to `earlier_polls`. Return whether nothing failed."""
+    settings = cli.controllers[name]
     try:
-        batch = survey(settings, settings.credentials(), SystemClock(), show_progress)
+        batch = _poll_showing_progress(settings)
     except SettingError as error:
         click.secho(f"  failed: {error}.", fg="red")
         return False
-    finally:
-        if sys.stderr.isatty():
-            click.echo("\x1b[K", nl=False, err=True)
-    outcomes = ((reading.kind, reading.result.status, reading.result.error) for reading in batch.readings)
-    went_well = print_outcomes(settings.type, outcomes)
+    outcomes = outcomes_of(batch)
+    print_outcomes(settings.type, outcomes)
+
     batch.controller = name
     batch.replacement = settings.replacement
     try:
-        _check_identity(places, batch, contacted)
+        _check_identity(cli, batch, earlier_polls)
     except (AnotherControllerError, SecondEntryError) as error:
         click.secho(f"  failed: {str(error).removesuffix('.')}.", fg="red")
         return False
-    contacted[name] = batch
-    return went_well
+    earlier_polls[name] = batch
+    return all_went_well(outcomes)
 
 
-def _check_identity(places: CliContext, batch: Batch, contacted: dict[str, Batch]) -> None:
-    """Raise what the collector would, if it would not store this poll."""
-    stored = {}
-    with contextlib.suppress(StoreError), Reader(places.store) as reader, reader.snapshot().cursor() as cursor:
-        stored = {
-            name: history._replace(is_in_config=name in places.controllers)
-            for name, history in histories(cursor, batch.type).items()
-        }
-    if former_name := recognise(batch, stored).former_name:
-        click.echo(f"  It is stored as {former_name}. That history carries on when the collector next starts.")
-    if batch.controller not in stored:
-        for name, earlier in contacted.items():
-            if earlier.type == batch.type and marks_in(batch).duplicates(marks_in(earlier)):
-                raise SecondEntryError(batch.controller, name)
+def _poll_showing_progress(settings: ControllerSettings) -> Batch:
+    """Return one poll of a controller. Meanwhile, one line of the terminal names the kind that was read last."""
+    is_terminal = sys.stderr.isatty()
 
+    def show_progress(reading: Reading) -> bool:
+        if is_terminal:
+            click.echo(f"  read {reading.kind}{_ERASE_REST_OF_LINE}\r", nl=False, err=True)
+        # The poll goes on to the next kind, however this one went.
+        return True
 
-def print_outcomes(product: str, outcomes: Iterable[tuple[str, str, str | None]]) -> bool:
-    """Prints each kind under its status and error. Whether nothing failed."""
-    groups: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for kind, status, error in outcomes:
-        groups[status, error or ""].add(kind)
-    is_blind = all(status not in ("ok", "partial") for status, _ in groups)
-    for (status, error), kinds in sorted(groups.items(), key=lambda group: list(_MARKS).index(group[0][0])):
-        label, colour = _MARKS[status]
-        what = "everything" if is_blind and len(groups) == 1 else ", ".join(sorted(kinds))
-        click.echo(f"  {click.style(label, fg=colour)}: {what}")
-        for line in filter(None, (error, advice(product, status, error, is_all=is_blind))):
-            click.echo(f"    {printable(line)}")
-    return not (groups and is_blind) and all(status != "failed" for status, _ in groups)
-
-
-def _stored_feeds(places: CliContext, controller: str) -> list[FeedStatus]:
-    with contextlib.suppress(StoreError), Reader(places.store) as reader:
-        return [feed for feed in reader.snapshot().feeds if feed.controller == controller and not feed.retired_at]
-    return []
-
-
-def _is_being_collected(places: CliContext, feeds: list[FeedStatus]) -> bool:
     try:
-        return Layout(places.store).has_collector()
+        return survey(settings, settings.credentials(), SystemClock(), show_progress)
+    finally:
+        if is_terminal:
+            click.echo(_ERASE_REST_OF_LINE, nl=False, err=True)
+
+
+def _check_identity(cli: CliContext, batch: Batch, earlier_polls: dict[str, Batch]) -> None:
+    """Raise the error with which the collector would refuse to store this poll, if it would.
+
+    It refuses when another controller answers under a stored name, and when the config has one controller twice.
+    """
+    stored_histories = {}
+    with contextlib.suppress(StoreError), Reader(cli.store) as reader, reader.snapshot().cursor() as cursor:
+        for name, history in histories(cursor, batch.type).items():
+            stored_histories[name] = history._replace(is_in_config=name in cli.controllers)
+    former_name = recognise(batch, stored_histories).former_name
+    if former_name:
+        click.echo(f"  It is stored as {former_name}. That history carries on when the collector next starts.")
+    if batch.controller in stored_histories:
+        return
+    for name, earlier_poll in earlier_polls.items():
+        if earlier_poll.type == batch.type and marks_in(batch).duplicates(marks_in(earlier_poll)):
+            raise SecondEntryError(batch.controller, name)
+
+
+def _stored_feeds(cli: CliContext, controller: str) -> list[FeedStatus]:
+    """Return the feeds of a controller that are still collected, or none if the store cannot be read."""
+    try:
+        with Reader(cli.store) as reader:
+            feeds = reader.snapshot().feeds
+    except StoreError:
+        return []
+    return [feed for feed in feeds if feed.controller == controller and not feed.retired_at]
+
+
+def _is_being_collected(cli: CliContext, feeds: list[FeedStatus]) -> bool:
+    """Return whether a collector is running on the store, or may be."""
+    try:
+        return Layout(cli.store).has_collector()
     except PermissionError:
-        # The lock is closed to other users. So may the whole store be, and then it is safer to assume one.
-        return not feeds or not all(is_overdue(feed, datetime.now(UTC)) for feed in feeds)
+        # The collector's lock is closed to other users, so this goes by how fresh the feeds are. If they cannot be
+        # read either, it is safer to assume a collector.
+        now = datetime.now(UTC)
+        return not feeds or any(not is_overdue(feed, now) for feed in feeds)

@@ -1,6 +1,5 @@
-"""Runs the real collector against the simulator's scripted week, on a simulated clock."""
+"""`yesternet demo`: builds a store of a simulated week, and shows what can be done with it."""
 
-import contextlib
 import json
 import shlex
 import shutil
@@ -10,98 +9,57 @@ from pathlib import Path
 
 import click
 
-from collector.base.settings import ControllerSettings
-from collector.poller import Poller
-from simulator.clock import SimulatedClock
-from simulator.fmc.api import Api as FmcApi
-from simulator.fmc.week import Week as FmcWeek
-from simulator.server import serve
-from simulator.unifi.console import Console
-from simulator.unifi.week import Week as UnifiWeek
-from simulator.unraid.api import Api as UnraidApi
-from simulator.unraid.week import Week as UnraidWeek
+from analysis.questions import QUESTIONS
 from store.errors import StoreError
 from store.layout import Layout
-from store.writing.writer import Writer
-from yesternet.cli_context import installed
+from yesternet.cli_context import CliContext
+from yesternet.commands.questions import ask_and_print
+from yesternet.commands.report import write_report
+from yesternet.help_layout import format_examples
+from yesternet.programs import find_program
+lazy from collector.base.logs import configure_logging
+lazy from store.writing.writer import Writer
+lazy from yesternet.demo_week import collect_week
 
-REPORT = "report.html"
-
-_INTERVAL = timedelta(hours=1)
-# An FMC takes many more requests, and the demo should be quick.
-_INTERVALS = {"home": _INTERVAL, "tower": _INTERVAL, "office": 4 * _INTERVAL}
-
-
-def collect_week(store: Path, end: datetime) -> None:
-    """The last polls start at `end`."""
-    network, server, firewalls = weeks = UnifiWeek(end), UnraidWeek(end), FmcWeek(end)
-    moments = [network.start + step * _INTERVAL for step in range((network.end - network.start) // _INTERVAL + 1)]
-    # A clock each, because real polls run side by side and none waits for another's pace.
-    clocks = {name: SimulatedClock(network.start) for name in ("home", "tower", "office")}
-    console = Console([network.site], clocks["home"].now)
-    unraid, fmc = UnraidApi(server.machine, clocks["tower"].now), FmcApi(firewalls.estate, clocks["office"].now)
-    stand_ins: dict[str, tuple[Console | UnraidApi | FmcApi, dict[str, str]]] = {
-        "home": (console, {"type": "unifi", "api_key": console.api_key}),
-        "tower": (unraid, {"type": "unraid", "api_key": unraid.api_key}),
-        "office": (fmc, {"type": "fmc", "username": fmc.username, "password": fmc.password}),
-    }
-    with contextlib.ExitStack() as stack:
-        writer = stack.enter_context(Writer(store))
-        pollers = []
-        for name, (stand_in, account) in stand_ins.items():
-            endpoint = stack.enter_context(serve(stand_in))
-            settings = ControllerSettings.model_validate(
-                {"url": endpoint.url, "fingerprint": endpoint.fingerprint, "interval": _INTERVALS[name]} | account
-            )
-            poller = Poller(name, settings, settings.credentials(), writer, clocks[name])
-            pollers.append(stack.enter_context(contextlib.closing(poller)))
-        for moment in moments:
-            for week in weeks:
-                week.advance(moment)
-            for poller in pollers:
-                clocks[poller.name].advance_to(moment)
-                if not (moment - network.start) % poller.interval and poller.poll().any_failed:
-                    raise StoreError("A poll of a simulated controller failed; the log above says why.")
-        writer.publish()
+_DEFAULT_FOLDER = "yesternet-demo"
+_REPORT_FILE = "report.html"
 
 
-def build_demo(store: Path) -> None:
+@click.command(
+    short_help="Try Yesternet on a simulated network.",
+    epilog=format_examples("demo", "--store /tmp/demo demo"),
+)
+@click.pass_obj
+def demo(cli: CliContext) -> None:
+    """Collect a simulated week and show what changed since yesterday.
+
+    The store goes in ./yesternet-demo, or in the folder given with --store. No config is read, and only
+    its own servers on loopback are contacted.
+    """
+    configure_logging("warning")
+    store = cli.store if cli.given_store else Path(_DEFAULT_FOLDER).absolute()
+    _build_store(store)
+    click.echo("$ yesternet what-changed --since yesterday")
+    ask_and_print(store, QUESTIONS["what_changed"], {"since": "yesterday"})
+    write_report(store, store / _REPORT_FILE, since="7d")
+    click.echo(_next_steps(store))
+
+
+def _build_store(store: Path) -> None:
+    """Fill the folder with a store of a simulated week that has just ended."""
     try:
-        _clear(store)
+        _prepare_folder(store)
         click.echo("Collecting a simulated week from stand-ins for UniFi, Unraid and FMC on loopback...", err=True)
-        collect_week(store, datetime.now(UTC).replace(microsecond=0) - timedelta(seconds=5))
+        collect_week(store, end=datetime.now(UTC).replace(microsecond=0) - timedelta(seconds=5))
     except (StoreError, OSError) as error:
         raise click.ClickException(str(error)) from None
     click.echo(f"The store is in {store}\n", err=True)
 
 
-def next_steps(store: Path) -> str:
-    program = installed("yesternet") or sys.argv[0]
-    arguments = ["--store", str(store), "serve"]
-    hosts = json.dumps({"mcpServers": {"yesternet": {"command": program, "args": arguments}}})
-    shell = installed("duckdb")
-    return f"""
-See the week's report in a browser:
-  {(store / REPORT).as_uri()}
-
-Attach Claude Code, then ask it "what changed since yesterday?":
-  claude mcp add yesternet -- {shlex.join([program, *arguments])}
-
-Attach any other MCP host, in its JSON config:
-  {hosts}
-
-Open a SQL shell{"" if shell else " (install one with `pip install duckdb-cli`)"}:
-  {shlex.join([shell or "duckdb", "-readonly", str(Layout(store).link)])}
-
-Ask from here:
-  {shlex.join([program, "--store", str(store), "history", "Garage AP"])}"""
-
-
-def _clear(store: Path) -> None:
-    """Only a folder that an earlier demo made is ever emptied."""
-    marker = Layout(store).demo_marker
-    if marker.exists():
-        layout = Layout(store)
+def _prepare_folder(store: Path) -> None:
+    """Make an empty folder that is marked as the demo's. Only a folder that an earlier demo made is ever emptied."""
+    layout = Layout(store)
+    if layout.demo_marker.exists():
         # Opening it refuses a folder that a collector is using.
         with Writer(store):
             layout.link.unlink()
@@ -110,4 +68,28 @@ def _clear(store: Path) -> None:
     elif store.exists() and any(store.iterdir()):
         raise StoreError(f"{store} is not empty and is not an earlier demo. Give the demo a folder of its own.")
     store.mkdir(0o750, parents=True, exist_ok=True)
-    marker.write_text("A simulated network. `yesternet demo` replaces this store each time that it runs.\n")
+    layout.demo_marker.write_text("A simulated network. `yesternet demo` replaces this store each time that it runs.\n")
+
+
+def _next_steps(store: Path) -> str:
+    """Return the text that says what to try next, with commands that can be pasted."""
+    program = find_program("yesternet") or sys.argv[0]
+    serve_arguments = ["--store", str(store), "serve"]
+    host_config = json.dumps({"mcpServers": {"yesternet": {"command": program, "args": serve_arguments}}})
+    duckdb = find_program("duckdb")
+    install_hint = "" if duckdb else " (install one with `pip install duckdb-cli`)"
+    return f"""
+See the week's report in a browser:
+  {(store / _REPORT_FILE).as_uri()}
+
+Attach Claude Code, then ask it "what changed since yesterday?":
+  claude mcp add yesternet -- {shlex.join([program, *serve_arguments])}
+
+Attach any other MCP host, in its JSON config:
+  {host_config}
+
+Open a SQL shell{install_hint}:
+  {shlex.join([duckdb or "duckdb", "-readonly", str(Layout(store).link)])}
+
+Ask from here:
+  {shlex.join([program, "--store", str(store), "history", "Garage AP"])}"""

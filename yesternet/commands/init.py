@@ -1,8 +1,6 @@
-"""`init`: adds a controller to the config, once its certificate is accepted and its login works."""
+"""`yesternet init`: adds a controller to the config, once its certificate is accepted and its login works."""
 
-import json
 import os
-import re
 import shlex
 import sys
 from dataclasses import dataclass
@@ -11,28 +9,30 @@ from typing import Any, BinaryIO
 
 import click
 
-from collector.base.clock import SystemClock
-from collector.base.settings import TYPES, ControllerSettings, SettingError
-from collector.probe import survey
-from collector.transport.certificates import fingerprint_of, is_trusted
+from collector.vendors import VENDORS
 from yesternet.cli_context import CliContext
-from yesternet.commands.check import print_outcomes
-from yesternet.config import Config, check_document, parse_config, read_config
-from yesternet.config_path import ConfigError, find_config
+from yesternet.config_path import find_config
+from yesternet.errors import ConfigError
+from yesternet.help_layout import format_examples
+lazy from collector.base.clock import SystemClock
+lazy from collector.base.errors import SettingError
+lazy from collector.base.logs import configure_logging
+lazy from collector.probe import survey
+lazy from collector.settings import ControllerSettings
+lazy from collector.transport.certificates import fingerprint_of, is_trusted
+lazy from yesternet.config import check_document
+lazy from yesternet.config_editing import Section, add_controller, controllers_in
+lazy from yesternet.poll_outcomes import outcomes_of, print_outcomes
 
-_NEW_FILE = '# docs/configuration.md describes every key.\n\n[store]\npath = "data"\n'
-_USER_NAME = {
-    "unifi": "User name of a local, view-only account (leave empty to use an API key)",
-    "fmc": "User name of an account that nothing else uses (leave empty for a cloud FMC's token)",
-}
-_SECRET_NAMES = {"api_key": "API key", "password": "Password", "token": "Token"}
+# By the secret's key in the config.
+_SECRET_PROMPTS = {"api_key": "API key", "password": "Password", "token": "Token"}
 
 
 @dataclass
-class Answers:
-    """From flags. What is None is asked for."""
+class _Options:
+    """What the command line gives. The user is asked for what is needed and is None here."""
 
-    product: str | None
+    controller_type: str | None
     url: str | None
     name: str | None
     username: str | None
@@ -43,126 +43,193 @@ class Answers:
     insecure: bool
     group: str | None
 
+    @property
+    def is_scripted(self) -> bool:
+        """Whether the secret is given. Then this is a script, and the optional things that it omits are not wanted."""
+        return bool(self.secret_file or self.secret_env)
 
-def init(places: CliContext, answers: Answers) -> None:
-    path = _config_path(places)
-    before = read_config(path) if path.exists() else _NEW_FILE
-    known = parse_config(before, path).controllers
-    product = answers.product or _ask(
-        "--type", "Type of controller", type=click.Choice(list(TYPES), case_sensitive=False)
-    )
-    url = answers.url or _ask("--url", "Its address, as in your browser")
-    # With the secret given, this is a script, and what it leaves out is not wanted.
-    is_scripted = bool(answers.secret_file or answers.secret_env)
-    name = answers.name or (product if is_scripted else _ask("--name", "A short name for it", default=product))
-    if name in known:
-        raise ConfigError(f"{path} already has a controller called {name}. Choose another name, or edit that one.")
-    username = answers.username
-    if username is None and product in _USER_NAME and not is_scripted:
-        username = _ask("--username", _USER_NAME[product], default="", show_default=False)
-    secret_key = "password" if username else "token" if product == "fmc" else "api_key"
-    section: dict[str, Any] = {"type": product, "url": url, "username": username, "group": answers.group}
-    section |= {"fingerprint": answers.fingerprint, "insecure": answers.insecure}
-    section = {key: value for key, value in section.items() if value}
 
-    draft = _checked(name, section | {secret_key: "-"}, path)
+@click.command(
+    short_help="Add a controller to the config.",
+    epilog=format_examples(
+        "init",
+        "init --type unifi --url https://unifi.example.net --secret-env UNIFI_API_KEY --accept-certificate",
+    ),
+)
+@click.option(
+    "--type",
+    "controller_type",
+    type=click.Choice(list(VENDORS), case_sensitive=False),
+    help="Add a controller of this type.",
+)
+@click.option("--url", help="Reach the controller at this address. You can paste it from your browser.")
+@click.option("--name", help="Call it this in the config and in the store. The default is its type.")
+@click.option("--username", help="Log in as this user. Omit it to use an API key, or a cloud FMC's token.")
+@click.option(
+    "--secret-file",
+    type=click.File("rb"),
+    help="Read the API key, password or token from this file. Give - for standard input.",
+)
+@click.option(
+    "--secret-env", metavar="NAME", help="Read the API key, password or token from this environment variable."
+)
+@click.option("--fingerprint", help="Trust only the certificate that has this SHA-256 fingerprint.")
+@click.option(
+    "--accept-certificate", is_flag=True, help="Trust the certificate that the controller shows now, without asking."
+)
+@click.option("--insecure", is_flag=True, help="Trust any certificate, or use plain http.")
+@click.option(
+    "--group",
+    help="Put it in this group. Controllers in one group share an address space, such as one customer's network.",
+)
+@click.pass_obj
+def init(cli: CliContext, /, **given: Any) -> None:
+    """Add a controller to the config, asking for whatever is not given. Its secret goes in a file of its own."""
+    configure_logging("error")
+    options = _Options(**given)
+    path = _config_path(cli)
+    known_controllers = controllers_in(path)
+
+    name, section = _ask_about_controller(options, path, known_controllers)
+    secret_key = "password" if "username" in section else VENDORS[section["type"]].secret_without_username
+
+    # The rest is checked with a stand-in for the secret, which is asked for only once the certificate is trusted.
+    draft = _parse_section(name, section | {secret_key: "-"}, path)
     section["url"] = draft.url
-    if twins := [other for other, own in known.items() if (own.url, own.username) == (draft.url, draft.username)]:
-        raise ConfigError(f"{path} already has this controller and account, as {twins[0]}.")
-    if not (draft.fingerprint or draft.insecure or draft.url.startswith("http:") or is_trusted(draft.url)):
-        section["fingerprint"] = _accepted_fingerprint(draft, answers.accept_certificate)
-    settings = _checked(name, section | {secret_key: _secret(answers, secret_key)}, path)
+    _refuse_duplicate(draft, path, known_controllers)
+    if _needs_fingerprint(draft):
+        section["fingerprint"] = _accepted_fingerprint(draft.url, is_accepted=options.accept_certificate)
+
+    settings = _parse_section(name, section | {secret_key: _read_secret(options, secret_key)}, path)
     secret = _test_login(settings, secret_key)
-
-    secret_path = Path("secrets", re.sub(r"[^\w.-]", "_", f"{name}.{secret_key}"))
-    section[f"{secret_key}_file"] = str(secret_path)
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in section.items())
-    header = name if re.fullmatch("[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
-    addition = "\n".join(["", f"[controllers.{header}]", *lines, ""])
-    config = parse_config(before + addition, path)
-    _save(path, addition if path.exists() else before + addition, path.parent / secret_path, secret)
-    click.echo(_next_steps(path, secret_path, config))
+    written = add_controller(path, name, section, secret_key, secret)
+    click.echo(_next_steps(path, written.secret_file, written.config.store.path))
 
 
-def _config_path(places: CliContext) -> Path:
+def _config_path(cli: CliContext) -> Path:
+    """Return the config file that is in use, or else the one to create."""
     try:
-        return find_config(places.given_config)
+        return find_config(cli.given_config)
     except ConfigError:
         return Path("config.toml")
 
 
-def _ask(flag: str, question: str, **options: Any) -> str:
+def _ask_about_controller(
+    options: _Options, path: Path, known_controllers: dict[str, ControllerSettings]
+) -> tuple[str, Section]:
+    """Return the new controller's name, and its section of the config without the secret."""
+    types = click.Choice(list(VENDORS), case_sensitive=False)
+    controller_type = options.controller_type or _ask("--type", "Type of controller", type=types)
+    url = options.url or _ask("--url", "Its address, as in your browser")
+
+    if options.name:
+        name = options.name
+    elif options.is_scripted:
+        name = controller_type
+    else:
+        name = _ask("--name", "A short name for it", default=controller_type)
+    if name in known_controllers:
+        raise ConfigError(f"{path} already has a controller called {name}. Choose another name, or edit that one.")
+
+    username = options.username
+    username_prompt = VENDORS[controller_type].username_prompt
+    if username is None and username_prompt and not options.is_scripted:
+        username = _ask("--username", username_prompt, default="", show_default=False)
+
+    section = {
+        "type": controller_type,
+        "url": url,
+        "username": username,
+        "group": options.group,
+        "fingerprint": options.fingerprint,
+        "insecure": options.insecure,
+    }
+    return name, {key: value for key, value in section.items() if value}
+
+
+def _ask(flag: str, prompt: str, **prompt_options: Any) -> str:
+    """Return what the user types at a prompt. If there is no user, the error names the flag to give instead."""
     try:
-        answer: str = click.prompt(question, **options)
+        typed: str = click.prompt(prompt, **prompt_options)
     except click.Abort:
         if sys.stdin.isatty():
             raise
         raise click.UsageError(f"There is nobody to ask, so give {flag}.") from None
-    return answer if options.get("hide_input") else answer.strip()
+    if prompt_options.get("hide_input"):
+        # A password may start or end with a space.
+        return typed
+    return typed.strip()
 
 
-def _checked(name: str, section: dict[str, Any], path: Path) -> ControllerSettings:
+def _parse_section(name: str, section: Section, path: Path) -> ControllerSettings:
+    """Return a controller's settings, checked as if its section were in the config file."""
     return check_document({"controllers": {name: section}}, path).controllers[name]
 
 
-def _accepted_fingerprint(settings: ControllerSettings, is_accepted: bool) -> str | None:
-    """None if the controller does not answer, which the login then explains."""
-    if fingerprint := fingerprint_of(settings.url):
-        click.echo(f"No public authority vouches for the certificate of {settings.url}. Its SHA-256 fingerprint is")
-        click.echo(f"  {fingerprint}\nCompare it with the one that your browser shows for that address.")
-        flag = "--fingerprint or --accept-certificate"
-        if (
-            not is_accepted
-            and _ask(flag, "Trust this certificate? [y/N]", default="n", show_default=False).lower()[:1] != "y"
-        ):
+def _refuse_duplicate(new: ControllerSettings, path: Path, known_controllers: dict[str, ControllerSettings]) -> None:
+    """Raise an error if the config already has a controller with the same address and user name."""
+    for name, known in known_controllers.items():
+        if known.url == new.url and known.username == new.username:
+            raise ConfigError(f"{path} already has this controller and account, as {name}.")
+
+
+def _needs_fingerprint(settings: ControllerSettings) -> bool:
+    """Return whether the controller's certificate would be refused, unless the config gave its fingerprint."""
+    if settings.fingerprint or settings.insecure or settings.url.startswith("http:"):
+        return False
+    return not is_trusted(settings.url)
+
+
+def _accepted_fingerprint(url: str, *, is_accepted: bool) -> str | None:
+    """Show the fingerprint of the certificate at an address, and return it once the user has accepted it.
+
+    Return None if nothing answers there, which the test of the login then explains.
+    """
+    fingerprint = fingerprint_of(url)
+    if not fingerprint:
+        return None
+    click.echo(f"No public authority vouches for the certificate of {url}. Its SHA-256 fingerprint is")
+    click.echo(f"  {fingerprint}\nCompare it with the one that your browser shows for that address.")
+    if not is_accepted:
+        flags = "--fingerprint or --accept-certificate"
+        reply = _ask(flags, "Trust this certificate? [y/N]", default="n", show_default=False)
+        if not reply.lower().startswith("y"):
             raise click.ClickException("The certificate was not accepted. Nothing was sent or written.")
     return fingerprint
 
 
-def _secret(answers: Answers, key: str) -> str:
-    if answers.secret_file:
-        return answers.secret_file.read().decode("utf-8-sig", errors="replace")
-    if answers.secret_env:
-        if answers.secret_env not in os.environ:
+def _read_secret(options: _Options, secret_key: str) -> str:
+    """Return the API key, password or token: from a file, from the environment, or as the user types it."""
+    if options.secret_file:
+        return options.secret_file.read().decode("utf-8-sig", errors="replace")
+    if options.secret_env:
+        if options.secret_env not in os.environ:
             raise click.UsageError("The environment variable that --secret-env names is not set.")
-        return os.environ[answers.secret_env]
-    return _ask("--secret-file or --secret-env", _SECRET_NAMES[key], hide_input=True)
+        return os.environ[options.secret_env]
+    return _ask("--secret-file or --secret-env", _SECRET_PROMPTS[secret_key], hide_input=True)
 
 
 def _test_login(settings: ControllerSettings, secret_key: str) -> str:
-    """Returns the secret as it worked."""
+    """Log in and read one kind, or else stop the command. Return the secret in the tidied form that worked."""
     try:
         credentials = settings.credentials()
     except SettingError as error:
         raise ConfigError(f"{error}.") from None
     click.echo("Testing the login...")
+    # An account may lack the right to some kinds, so the poll goes on for as long as they are forbidden.
     batch = survey(settings, credentials, SystemClock(), lambda reading: reading.result.status == "forbidden")
-    readings = batch.readings
-    if readings[-1].result.status not in ("ok", "partial"):
-        print_outcomes(settings.type, ((one.kind, one.result.status, one.result.error) for one in readings))
+    outcomes = outcomes_of(batch)
+    if outcomes[-1].status not in ("ok", "partial"):
+        print_outcomes(settings.type, outcomes)
         raise click.ClickException("Nothing was written.")
     return str(getattr(credentials, secret_key))
 
 
-def _save(path: Path, text: str, secret_path: Path, secret: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        secret_path.parent.mkdir(0o700, exist_ok=True)
-        # The config is opened first, so that no secret is left behind if it cannot be written.
-        with path.open("a", encoding="utf-8") as config:
-            with open(
-                secret_path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
-            ) as file:
-                print(secret, file=file)
-            config.write(text)
-    except OSError as error:
-        raise click.ClickException(f"Cannot write {error.filename}: {error.strerror}.") from None
-
-
-def _next_steps(path: Path, secret_path: Path, config: Config) -> str:
-    command = shlex.join(["yesternet", "--config", str(path)])
-    return f"""It works. Wrote {path}, with the secret in {path.parent / secret_path}.
+def _next_steps(config_file: Path, secret_file: Path, store: Path) -> str:
+    """Return the text that says what was written, and what to run next."""
+    command = shlex.join(["yesternet", "--config", str(config_file)])
+    return f"""It works. Wrote {config_file}, with the secret in {secret_file}.
 
   {command} check            # what is readable
-  {command} collect --once   # the first poll, into {config.store.path}
+  {command} collect --once   # the first poll, into {store}
   {command} init             # add another controller"""

@@ -1,28 +1,62 @@
-"""Puts the MCP server together from the options and the config."""
+"""`yesternet serve`: runs the MCP server, as the options and the config say."""
 
-import logging
 import os
-import socket
 from pathlib import Path
+lazy import logging
+lazy import socket
 
 import click
 
 from analysis.questions import QUESTIONS
 from analysis.text.phrases import choose
-from mcp_server.server import build_server
 from store.errors import BadArgumentError
 from yesternet.cli_context import CliContext
-from yesternet.commands.questions import reading
-from yesternet.config_path import ConfigError
-from yesternet.systemd import say_alive
+from yesternet.errors import ConfigError
+from yesternet.help_layout import format_examples
+from yesternet.store_access import reading
+lazy from mcp_server.http import serve_http
+lazy from mcp_server.server import build_server
+lazy from yesternet.systemd import say_alive
 
-_TOKEN = "YESTERNET_HTTP_TOKEN"
-_HOST, _PORT = "127.0.0.1", 8765
+_TOKEN_VARIABLE = "YESTERNET_HTTP_TOKEN"
+_TOKEN_FILE_VARIABLE = "YESTERNET_HTTP_TOKEN_FILE"
+_DEFAULT_HOST = "127.0.0.1"
+_DEFAULT_PORT = 8765
 
 
+@click.command(
+    short_help="Answer an assistant's questions over MCP.",
+    epilog=format_examples(
+        "--store data serve",
+        "serve --http --host 0.0.0.0 --allow-host nas.example.net --disable sql",
+    ),
+)
+@click.option(
+    "--http",
+    is_flag=True,
+    help=f"Serve over HTTP at /mcp, to whoever has the token in ${_TOKEN_VARIABLE}.",
+)
+@click.option("--host", help=f"With --http, listen on this address. The default is {_DEFAULT_HOST}.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    help=f"With --http, listen on this port. The default is {_DEFAULT_PORT}.",
+)
+@click.option(
+    "--allow-host",
+    multiple=True,
+    metavar="NAME",
+    help="With --http, also answer clients that call this machine by this name or address. Repeat it for several.",
+)
+@click.option("--disable", multiple=True, metavar="TOOL", help="Switch this tool off. Repeat it for several.")
+@click.option(
+    "--log-level",
+    type=click.Choice(["info", "warning"]),
+    help="With info, each call of a tool is logged. The default is info with --http, and warning without it.",
+)
+@click.pass_obj
 def serve(
-    places: CliContext,
-    *,
+    cli: CliContext,
     http: bool,
     host: str | None,
     port: int | None,
@@ -30,45 +64,61 @@ def serve(
     disable: tuple[str, ...],
     log_level: str | None,
 ) -> None:
+    """Answer an assistant over MCP, on standard input and output or over HTTP."""
     if not http and (host or port is not None or allow_host):
         raise click.UsageError("--host, --port and --allow-host need --http.")
-    token = _token() if http else ""
+    token = _read_token() if http else ""
+    disabled_tools = _tools_named(disable)
+    allowed_hosts = [host, *allow_host] if host else list(allow_host)
+    # With --store alone there is no config to read.
+    if cli.given_config or not cli.given_store:
+        disabled_tools.update(cli.config.mcp.disabled_tools)
+        allowed_hosts += cli.config.mcp.allowed_hosts
+
+    default_log_level = "info" if http else "warning"
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    logging.getLogger("mcp_server").setLevel((log_level or default_log_level).upper())
+
+    with reading(cli.store) as new_context:
+        server = build_server(new_context, disabled_tools)
+        if http:
+            with _listen(host or _DEFAULT_HOST, _DEFAULT_PORT if port is None else port) as listener:
+                serve_http(server, listener, token, allowed_hosts, say_alive)
+        else:
+            server.run()
+
+
+def _tools_named(names: tuple[str, ...]) -> set[str]:
+    """Return the exact names of the tools that the user means."""
     try:
-        disabled, names = {choose("tool", name, QUESTIONS) for name in disable}, list(allow_host)
+        return {choose("tool", name, QUESTIONS) for name in names}
     except BadArgumentError as error:
         raise click.UsageError(str(error)) from None
-    if places.given_config or not places.given_store:
-        disabled.update(places.config.mcp.disabled_tools)
-        names += places.config.mcp.allowed_hosts
-    logging.basicConfig(level=logging.WARNING, format="%(message)s")
-    logging.getLogger("mcp_server").setLevel((log_level or ("info" if http else "warning")).upper())
-    with reading(places.store) as new_context:
-        server = build_server(new_context, disabled)
-        if not http:
-            server.run()
-            return
-        from mcp_server.http import serve_http
-
-        with _listen(host or _HOST, _PORT if port is None else port) as listener:
-            serve_http(server, listener, token, [*filter(None, [host]), *names], say_alive)
 
 
-def _token() -> str:
-    token = os.environ.get(_TOKEN, "")
-    if not token and (file := os.environ.get(f"{_TOKEN}_FILE")):
+def _read_token() -> str:
+    """Return the token that HTTP clients must send. It is in the environment, or in a file that is named there."""
+    token = os.environ.get(_TOKEN_VARIABLE, "")
+    file = os.environ.get(_TOKEN_FILE_VARIABLE)
+    if not token and file:
         try:
             token = Path(file).read_text(encoding="utf-8-sig", errors="replace")
         except OSError as error:
-            raise ConfigError(f"Cannot read ${_TOKEN}_FILE, {file}: {error.strerror}.") from None
-    if not (token := token.strip()):
-        raise ConfigError(f"--http needs a token. Set one with: export {_TOKEN}=$(openssl rand -hex 32)")
+            raise ConfigError(f"Cannot read ${_TOKEN_FILE_VARIABLE}, {file}: {error.strerror}.") from None
+    token = token.strip()
+    if not token:
+        raise ConfigError(f"--http needs a token. Set one with: export {_TOKEN_VARIABLE}=$(openssl rand -hex 32)")
     if not (token.isascii() and token.isprintable()):
-        raise ConfigError(f"${_TOKEN} has a character that an HTTP header cannot carry. Use plain ASCII on one line.")
+        raise ConfigError(
+            f"${_TOKEN_VARIABLE} has a character that an HTTP header cannot carry. Use plain ASCII on one line."
+        )
     return token
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    """Return a socket that listens on this address, which may be an IPv6 address in brackets."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host.strip("[]"), port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        return socket.create_server((host.strip("[]"), port), family=family)
     except OSError as error:
         raise click.ClickException(f"Cannot listen on {host} port {port}: {error.strerror}.") from None

@@ -1,1 +1,5 @@
-"""Tells people what the collector has found, through apprise."""
+"""Tells people what the collector has found, through apprise.
+
+After each publish, `notifier` starts a process for each of the `jobs`, one for each destination in the config. That
+process is `sending`. It prepares a message for each of the `topics`, hands it to `delivery`, and saves its `state`.
+"""

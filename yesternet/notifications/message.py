@@ -7,28 +7,35 @@ from analysis.answers.cells import printable
 
 _MAX_LINES = 15
 _MAX_LINE_LENGTH = 300
-# A line about a rule gives all its conditions.
-_MAX_CHANGE_LENGTH = 1000
+# Lines about changes may be longer, because one about a rule gives all the rule's conditions.
+_MAX_CHANGE_LINE_LENGTH = 1000
 
 
 class Message(NamedTuple):
+    """One notification, as plain text."""
+
     title: str
     body: str
+    # Whether the service should show it as a warning.
     is_trouble: bool = False
 
 
-def at_most(most: int, lines: Sequence[str], command: str) -> list[str]:
-    """Return the first lines, and one more that names the command which shows the rest."""
-    if len(lines) <= most:
-        return list(lines)
-    return [*lines[:most], f"And {len(lines) - most} more. Run `yesternet {command}`."]
-
-
-def compose(
+def build_message(
     title: str, lines: Sequence[str], command: str, *, notes: Sequence[str] = (), is_trouble: bool = False
 ) -> Message:
     """Return a message of the first lines, then all the notes. `command` is the one that shows every line."""
-    length = _MAX_CHANGE_LENGTH if command == "what-changed" else _MAX_LINE_LENGTH
-    shown = map(printable, [*at_most(_MAX_LINES, lines, command), *notes])
-    body = "\n".join(line if len(line) <= length else f"{line[:length]}…" for line in shown)
-    return Message(printable(title), body, is_trouble)
+    max_length = _MAX_CHANGE_LINE_LENGTH if command == "what-changed" else _MAX_LINE_LENGTH
+    body_lines = [_shorten(printable(line), max_length) for line in [*first_lines(lines, _MAX_LINES, command), *notes]]
+    return Message(printable(title), "\n".join(body_lines), is_trouble)
+
+
+def first_lines(lines: Sequence[str], max_lines: int, command: str) -> list[str]:
+    """Return the first lines and, if any are left out, one more that names the command which shows them."""
+    if len(lines) <= max_lines:
+        return list(lines)
+    return [*lines[:max_lines], f"And {len(lines) - max_lines} more. Run `yesternet {command}`."]
+
+
+def _shorten(line: str, max_length: int) -> str:
+    """Return a line, cut off with an ellipsis if it is too long."""
+    return line if len(line) <= max_length else f"{line[:max_length]}…"

@@ -8,45 +8,65 @@ from typing import NamedTuple, Self
 from pydantic import BaseModel, ValidationError
 
 from store.folders import write_through
+from store.reading.snapshot import FeedKey
 
 
 class Arrival(NamedTuple):
+    """A client that a poll has seen for the first time."""
+
     controller: str
     site: str
     key: str
-    at: datetime
+    noticed_at: datetime
+    # What a message says of it, such as its address and its network.
     details: str
 
 
-class Told(BaseModel):
-    # By topic and controller: the latest poll whose changes have been looked at.
+class FailingKind(NamedTuple):
+    """A kind that a controller keeps failing to give, in one site or more."""
+
+    controller: str
+    kind: str
+
+
+class NotificationState(BaseModel):
+    """What each topic remembers from one run to the next.
+
+    It is saved as JSON, in which these fields are the keys and each named tuple is an array. So renaming a field or
+    reordering a tuple would lose what existing files hold.
+    """
+
+    # Topics "change" and "new_device": by topic and controller, the latest poll whose changes have been looked at.
     polls: dict[str, dict[str, datetime]] = {}
-    # By the question that gave them: the serious findings that stand, the feeds that it rested on, and when.
+    # Topic "finding": by the question that gave them, the serious findings that stand and the feeds that it rested on.
     findings: dict[str, set[str]] = {}
-    feeds: dict[str, set[tuple[str, str, str]]] = {}
+    feeds: dict[str, set[FeedKey]] = {}
     audited_at: datetime | None = None
-    # Controllers and kinds.
-    failing: set[tuple[str, str]] = set()
-    # Made-up MACs that have yet to say their host name.
+    # Topic "failing": what has been reported as failing, and has not recovered.
+    failing: set[FailingKind] = set()
+    # Topic "new_device": clients with a randomised MAC whose host name is not known yet.
     nameless: list[Arrival] = []
+    # Topic "digest": the time up to which the last digest went.
     digest_at: datetime | None = None
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """With nothing to go on, the present becomes the baseline."""
+        """Return the state in a file. If that is missing or damaged it is empty, and the present is the baseline."""
         try:
             return cls.model_validate_json(path.read_bytes())
         except FileNotFoundError, ValidationError:
             return cls()
 
-    def only_of(self, topics: Collection[str]) -> Self:
-        """A topic that is switched on again starts from a new baseline."""
-        polls = {topic: seen for topic, seen in self.polls.items() if topic in topics}
+    def limited_to(self, topics: Collection[str]) -> Self:
+        """Return a copy without the baselines of other topics, so that one that is switched on again starts afresh."""
+        polls = {topic: latest_polls for topic, latest_polls in self.polls.items() if topic in topics}
         feeds = self.feeds if "finding" in topics else {}
         digest_at = self.digest_at if "digest" in topics else None
         return self.model_copy(update={"polls": polls, "feeds": feeds, "digest_at": digest_at})
 
     def save(self, path: Path) -> None:
+        """Replace the file in one step, so that a crash leaves either the old state or the new."""
         path.parent.mkdir(exist_ok=True)
-        write_through(work := path.with_suffix(".tmp"), self.model_dump_json().encode())
-        work.replace(path)
+        temporary_path = path.with_suffix(".tmp")
+        write_through(temporary_path, self.model_dump_json().encode())
+        temporary_path.replace(path)

@@ -128,7 +128,7 @@ def test_the_demo_prints_lines_that_work_and_can_be_run_again(demo_run, demo_sto
     assert not any(b"FAKE-SECRET" in file.read_bytes() for file in store.rglob("*") if file.is_file())
 
     store = shutil.copytree(store, tmp_path / "again", symlinks=True)
-    monkeypatch.setattr("yesternet.commands.demo._INTERVAL", timedelta(days=1))
+    monkeypatch.setattr("yesternet.demo_week._STEP", timedelta(days=1))
     assert run(store, "demo").exit_code == 0
     assert run(store, "sql", "SELECT count(DISTINCT started_at) AS n FROM poll", "--format", "csv").stdout == "n\n8\n"
 

@@ -20,8 +20,8 @@ from yesternet.config import load_config
 
 @pytest.fixture(autouse=True)
 def _simulated_pace(monkeypatch, clock):
-    for module in ("checking", "setting_up"):
-        monkeypatch.setattr(f"yesternet.{module}.SystemClock", lambda: clock)
+    for command in ("check", "init"):
+        monkeypatch.setattr(f"yesternet.commands.{command}.SystemClock", lambda: clock)
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from simulator.unifi.configuration import add_client
 from tests.rig import wait_for
 from tests.yesternet.test_end_to_end import collect_once, configure, new_console
 from yesternet.notifications.delivery import deliver
+from yesternet.notifications.jobs import NotificationJob
 from yesternet.notifications.message import Message
-from yesternet.notifications.notifier import NotificationJob
-from yesternet.notifications.sending import tell
+from yesternet.notifications.sending import send_notifications
 from yesternet.notifications.settings import TOPICS
 
 TOKEN = "FAKE-SECRET-hook"
@@ -38,7 +38,7 @@ def poll(rig):
             log_level="",
         )
         sent = []
-        tell(rig.context(), job, lambda message: sent.append(message) or is_taken)
+        send_notifications(rig.context(), job, lambda message: sent.append(message) or is_taken)
         return sent
 
     assert poll(topics=TOPICS) == []
@@ -106,7 +106,7 @@ def test_findings_in_a_kind_that_is_read_late_are_no_flood(rig):
     for overrides in ({"rest/portforward": Response(500)}, {}, {}):
         rig.console.overrides = overrides
         rig.poll(61)
-        tell(rig.context(), job, sent.append)
+        send_notifications(rig.context(), job, sent.append)
     assert (sent, "Publishes VNC" in rig.ask("overview")) == ([], True)
 
 

@@ -1,0 +1,77 @@
+"""The part of the store that one destination is told about, and the ways in which the topics read it."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, time, timedelta
+from functools import cached_property
+
+from analysis.answers.question import Answer, Context, Row
+from analysis.query.selection import Selection, select
+from analysis.questions import QUESTIONS
+from analysis.questions.what_changed import changes_to_tell
+from store.reading.snapshot import FeedStatus
+
+_INSTANT = timedelta(microseconds=1)
+
+
+@dataclass
+class Scope:
+    """One destination's controllers, at the time of one run."""
+
+    # It is confined to the destination's controllers.
+    context: Context
+    # The time of day at which the destination's digest is due.
+    digest_at: time
+
+    @property
+    def controllers(self) -> str:
+        """The names of the controllers, with commas, as questions take them."""
+        return ",".join(self.context.confined_to)
+
+    @cached_property
+    def selection(self) -> Selection:
+        """All that is stored of the controllers."""
+        return select(self.context, self.controllers)
+
+    @cached_property
+    def feeds(self) -> list[FeedStatus]:
+        """The feeds of those of the controllers that are still collected."""
+        retired_controllers = self.context.snapshot.retired
+        return [feed for feed in self.selection.feeds if feed.controller not in retired_controllers]
+
+    def ask(self, question: str) -> Answer:
+        """Return a question's answer for these controllers, now."""
+        return QUESTIONS[question].ask_or_explain(self.context, {"controller": self.controllers})
+
+    def changes_since(self, since: datetime) -> Answer:
+        """Return what changed after a time."""
+        return changes_to_tell.ask_or_explain(
+            self.context, {"controller": self.controllers, "since": since.isoformat()}
+        )
+
+    def take_unseen_changes(self, seen_polls: dict[str, datetime], field: str) -> list[Row]:
+        """Return the changes found after each controller's poll in `seen_polls`, and move that on to its latest poll.
+
+        `field` narrows them as it does in what_changed. A controller that is not in `seen_polls` yet has none.
+        """
+        changes = []
+        for controller, polled_at in self._latest_polls().items():
+            seen_at = seen_polls.get(controller, polled_at)
+            seen_polls[controller] = polled_at
+            if seen_at == polled_at:
+                continue
+            # `seen_at` is the later one only where polls that a wrong clock put in the future have been redated.
+            since = min(seen_at, polled_at - _INSTANT)
+            # The poll's stored time is ahead of the clock if the clock has been set back.
+            context = replace(self.context, now=max(polled_at, self.context.now))
+            arguments = {"controller": controller, "since": since.isoformat(), "field": field}
+            changes += changes_to_tell.ask_or_explain(context, arguments).rows
+        return changes
+
+    def _latest_polls(self) -> dict[str, datetime]:
+        """Return the stored time of each controller's latest poll.
+
+        One time for all would not do. Polls of different controllers end in any order, but each controller's own stored
+        time never runs backwards.
+        """
+        oldest_first = sorted(self.feeds, key=lambda feed: feed.last_attempt_at)
+        return {feed.controller: feed.last_attempt_at for feed in oldest_first}

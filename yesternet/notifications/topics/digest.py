@@ -1,0 +1,53 @@
+"""The topic "digest": one message a day, of all that changed since the last one and of what needs attention."""
+
+from datetime import UTC, datetime, time, timedelta
+
+from analysis.query.freshness import window_notes
+from yesternet.notifications.lines import change_line, finding_line
+from yesternet.notifications.message import Message, build_message, first_lines
+from yesternet.notifications.scope import Scope
+from yesternet.notifications.state import NotificationState
+from yesternet.notifications.topics.findings import SERIOUS_SEVERITIES
+
+_MAX_FINDINGS = 8
+_DAY = timedelta(days=1)
+
+
+def digest_message(scope: Scope, state: NotificationState) -> Message | None:
+    """Return the digest, if its time of day has come since the last one was sent."""
+    now = scope.context.now
+    last_digest_at = state.digest_at
+    if not last_digest_at or last_digest_at > now + _DAY:
+        # This is the first poll, or the clock has been set back a long way. The next digest starts from here.
+        state.digest_at = now
+        return None
+    if last_digest_at >= _latest_due_time(now, scope.digest_at):
+        return None
+    state.digest_at = now
+    return _digest_since(scope, last_digest_at)
+
+
+def _latest_due_time(now: datetime, time_of_day: time) -> datetime:
+    """Return the latest moment, up to now, at which this machine's wall clock showed the time of day."""
+    wall_clock = now.astimezone().replace(tzinfo=None)
+    due = datetime.combine(wall_clock.date(), time_of_day)
+    if due > wall_clock:
+        due -= _DAY
+    return due.astimezone(UTC)
+
+
+def _digest_since(scope: Scope, since: datetime) -> Message:
+    """Return a message of the changes after a time, then the present health, then the blind spots."""
+    context = scope.context
+    changes = scope.changes_since(since)
+    change_lines = [change_line(context, change) for change in changes.rows]
+
+    overview = scope.ask("overview")
+    serious_findings = [finding for finding in overview.rows if finding["severity"] in SERIOUS_SEVERITIES]
+    finding_lines = [finding_line(context, finding) for finding in serious_findings]
+    notes = [
+        overview.headline,
+        *first_lines(finding_lines, _MAX_FINDINGS, "overview"),
+        *window_notes(context, scope.selection, since, None),
+    ]
+    return build_message("daily digest", [changes.headline, *change_lines], "what-changed", notes=notes)

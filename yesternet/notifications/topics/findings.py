@@ -1,0 +1,81 @@
+"""The topic "finding": each critical or high finding of overview and audit, told when it first appears."""
+
+import re
+from datetime import timedelta
+
+from analysis.answers.question import Row
+from analysis.text.phrases import counted
+from store.reading.snapshot import FeedKey
+from yesternet.notifications.lines import finding_line
+from yesternet.notifications.message import Message, build_message
+from yesternet.notifications.scope import Scope
+from yesternet.notifications.state import NotificationState
+
+SERIOUS_SEVERITIES = ("critical", "high")
+
+# An audit takes seconds on a large estate. What overview checks is told at once.
+_AUDIT_INTERVAL = timedelta(hours=1)
+# Sizes, counts and ages, which change while a finding stays the same.
+_FIGURES = re.compile(r"[0-9.]+( (s|min|h|d|.?B)\b)?")
+
+
+def findings_message(scope: Scope, state: NotificationState) -> Message | None:
+    """Return a message of the serious findings that have appeared since the last run, if there are any."""
+    now = scope.context.now
+    questions = ["overview"]
+    # The difference is negative if the clock has been set back.
+    if not state.audited_at or abs(now - state.audited_at) >= _AUDIT_INTERVAL:
+        questions.append("audit")
+        state.audited_at = now
+
+    known_identities = {*identities for identities in state.findings.values()}
+    new_findings = {}
+    for question in questions:
+        standing = _serious_findings(scope, question)
+        watched_feeds = state.feeds.get(question, set())
+        for identity, finding in standing.items():
+            # What is found at the first sight of a kind in a site was there all along, and is no news.
+            if identity not in known_identities and _feed_of(finding) in watched_feeds:
+                new_findings[identity] = finding
+        _remember_standing(state, question, set(standing))
+        state.feeds[question] = {feed.key for feed in scope.feeds if feed.first_good_at}
+
+    if not new_findings:
+        return None
+    lines = [f"{finding_line(scope.context, finding)} {finding['fix']}" for finding in new_findings.values()]
+    return build_message(counted(len(lines), "serious finding"), lines, "audit", is_trouble=True)
+
+
+def _serious_findings(scope: Scope, question: str) -> dict[str, Row]:
+    """Return a question's serious findings, by their identities. Trouble with collection is the topic "failing"."""
+    return {
+        _identity(finding): finding
+        for finding in scope.ask(question).rows
+        if finding["severity"] in SERIOUS_SEVERITIES and finding["kind"] != "collector"
+    }
+
+
+def _remember_standing(state: NotificationState, question: str, standing: set[str]) -> None:
+    """Record which findings of a question stand now, and forget those that have ended.
+
+    They are forgotten for the other question too. What overview has seen end must not be kept alive by an audit that
+    is an hour old.
+    """
+    ended = state.findings.get(question, set()) - standing
+    state.findings = {name: identities - ended for name, identities in state.findings.items()}
+    state.findings[question] = standing
+
+
+def _feed_of(finding: Row) -> FeedKey:
+    """Return the feed that lists the entity which a finding is about."""
+    return FeedKey(finding["controller"], finding["site"] or "", finding["kind"])
+
+
+def _identity(finding: Row) -> str:
+    """Return a text that stays the same for as long as a finding stands. The state file holds these."""
+    if finding["kind"] == "event":
+        # An alert is a new one whenever it recurs, so it goes by the time at which it last did.
+        _, _, gist = finding["evidence"].partition("last at")
+    else:
+        gist = _FIGURES.sub("", finding["evidence"])
+    return repr([finding["controller"], finding["site"], finding["kind"], finding["key"] or finding["name"], gist])
