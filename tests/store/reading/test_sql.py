@@ -1,3 +1,5 @@
+"""Users' SQL can only read the store, within limits of time, memory and size."""
+
 import os
 import signal
 

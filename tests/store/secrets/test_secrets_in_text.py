@@ -205,6 +205,7 @@ fingerprint = Fingerprinter(b"key")
 
 
 def sent(marked):
+    """Return an example as a controller would send it, without the marks around its secret."""
     return marked.replace("«", "").replace("»", "")
 
 
@@ -248,27 +249,10 @@ def test_shortening_lets_no_part_of_a_secret_through(padding):
         assert len(output) < 2030
 
 
-pieces = st.sampled_from(
-    [
-        *(
-            "password",
-            "pw",
-            "key",
-            "PIN",
-            "admin",
-            "login",
-            "for",
-            "is",
-            "reset",
-            "none",
-            "密码",
-            "Sunflower42",
-            "rose",
-        ),
-        *(" ", " ", " ", "\n", ":", ": ", "=", "/", "@", '"', "'", ",", "(", ")", "**", "|", " - ", "."),
-        *("http://nas.test/?a", "sam:x@nas", f"ghp_{RANDOM}"),
-    ]
-)
+WORDS = ["password", "pw", "key", "PIN", "admin", "login", "for", "is", "reset", "none", "密码", "Sunflower42", "rose"]
+SIGNS = [" ", " ", " ", "\n", ":", ": ", "=", "/", "@", '"', "'", ",", "(", ")", "**", "|", " - ", "."]
+SHAPED_SECRETS = ["http://nas.test/?a", "sam:x@nas", f"ghp_{RANDOM}"]
+pieces = st.sampled_from(WORDS + SIGNS + SHAPED_SECRETS)
 texts = st.lists(pieces, min_size=1, max_size=14).map("".join)
 
 

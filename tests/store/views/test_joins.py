@@ -10,7 +10,8 @@ from store.kinds.workloads import Container, DockerNetwork, Vm
 from store.reading.reader import Reader
 from tests.store.batches import forward, write_all
 
-SERVER, OTHER = "02:00:00:00:00:01", "02:00:00:00:00:02"
+SERVER = "02:00:00:00:00:01"
+OTHER = "02:00:00:00:00:02"
 
 
 def client(name, mac, ip="10.0.0.5", **fields):
@@ -18,6 +19,7 @@ def client(name, mac, ip="10.0.0.5", **fields):
 
 
 def site(store, controller, *clients, group=None, name="default", inside="10.0.0.5"):
+    """Store a poll of a UniFi site that has these clients, one LAN, and a forward of port 443 to `inside`."""
     lan = Network(key="lan", name="LAN", purpose="lan", subnet="10.0.0.0/24", dhcp_pool="10.0.0.100-10.0.0.200")
     rule = forward(f"{controller} {name}", "443", protocol="tcp", inside_ip=inside, inside_ports="8080", enabled=True)
     listings = {"network": [lan], "client": list(clients), "port_forward": [rule]}
@@ -25,6 +27,7 @@ def site(store, controller, *clients, group=None, name="default", inside="10.0.0
 
 
 def server(store, group=None):
+    """Store a poll of an Unraid server at 10.0.0.5, with three containers and a VM."""
     listings = {
         "device": [Device(key="server", name="Tower", type="server", mac=SERVER, ip="10.0.0.5", online=True)],
         "docker_network": [DockerNetwork(key="br0", driver="ipvlan"), DockerNetwork(key="bridge", driver="bridge")],
@@ -41,6 +44,7 @@ def server(store, group=None):
 
 
 def path(store, **arguments):
+    """Return the host, the workload and the link of the one row that `exposure` answers with."""
     [row] = store.answer("exposure", **{"controller": "a"} | arguments).rows
     return row["host"], row["workload"], row["link"]
 

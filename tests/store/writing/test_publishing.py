@@ -1,3 +1,5 @@
+"""Readers always find a whole snapshot, whatever happens to the writer or its files."""
+
 import contextlib
 import os
 import shutil
@@ -76,8 +78,8 @@ def test_several_readers_never_fail_or_see_half_a_poll(store):
         assert [reader.wait(60) for reader in readers] == [0, 0, 0]
 
 
-def mark_then_publish_twice(store):
-    """Whether the file that is published now is the one that is published two polls later."""
+def is_snapshot_recycled(store):
+    """Return whether the file that is published now is published again two polls later."""
     with published_file(store).open("rb") as held:
         write(store, [forward("web", "1")])
         write(store, [forward("web", "2")])
@@ -87,7 +89,7 @@ def mark_then_publish_twice(store):
 def test_an_unused_snapshot_is_recycled_into_an_exact_copy(store, monkeypatch):
     monkeypatch.setattr(publisher, "_has_reliable_locks", lambda folder: True)
     store.restart()
-    assert mark_then_publish_twice(store)
+    assert is_snapshot_recycled(store)
     assert published_file(store).read_bytes() == Layout(store.folder).master.read_bytes()
 
 
@@ -96,12 +98,12 @@ def test_nothing_is_recycled_where_locks_cannot_be_trusted(store, tmp_path, monk
     mounts.write_text(f"/dev/sda / ext4 rw 0 0\nshfs {store.folder.resolve()} fuse.shfs rw 0 0\n")
     monkeypatch.setattr(publisher, "_MOUNTS", mounts)
     store.restart()
-    assert not mark_then_publish_twice(store)
+    assert not is_snapshot_recycled(store)
 
 
 def test_a_hard_linked_snapshot_is_not_recycled(store, tmp_path):
     (tmp_path / "backup").hardlink_to(published_file(store))
-    assert not mark_then_publish_twice(store)
+    assert not is_snapshot_recycled(store)
 
 
 def test_an_idle_reader_lets_go_of_a_superseded_snapshot(store):

@@ -1,3 +1,5 @@
+"""Old samples are rolled up and old history is deleted, without losing what answers need."""
+
 from datetime import timedelta
 from random import Random
 
@@ -13,6 +15,7 @@ TWO_DAYS = timedelta(days=2)
 
 
 def tidy(store, retention):
+    """Tidy until nothing is left to do, publish, and return the number of steps."""
     steps = 0
     while store.writer.tidy(retention):
         steps += 1
@@ -21,27 +24,26 @@ def tidy(store, retention):
 
 
 def test_old_samples_become_hourly_with_the_same_totals_and_every_failure_stays(store):
-    rng, total = Random(1), 0
+    rng = Random(1)
+    total = 0
     for number in range(90):
         total += rng.randrange(10**15)
         sample = {"rx_bytes": total, "signal_dbm": -rng.randint(40, 80), "uptime_seconds": 10**6 + number}
         result = Failure("failed", "down") if number in (7, 8) else Listing([Client(key="c")], samples={"c": sample})
         write(store, result, "client", minutes=5 if number < 80 else 720, publish=False)
     store.writer.publish()
-    figures = (
-        "SELECT sum(rx_bytes), sum(seconds), sum(samples), count(*), max(uptime_seconds) FILTER (sampled_at "
-        "< '2026-03-03') FROM client_sample"
+    totals_query = (
+        "SELECT sum(rx_bytes), sum(seconds), sum(samples), max(uptime_seconds) FILTER (sampled_at < '2026-03-03') "
+        "FROM client_sample"
     )
-    before, [mean] = (
-        store.one(figures),
-        [row["mean"] for row in store.answer("metrics", metric="signal", since="30d").rows],
-    )
+    totals = store.one(totals_query)
+    assert store.one("SELECT count(*) FROM client_sample") == 88
+    [mean] = [row["mean"] for row in store.answer("metrics", metric="signal", since="30d").rows]
     gaps = store.sql("FROM gap")
 
     assert tidy(store, Retention(TWO_DAYS)) > 1
-    after = store.one(figures)
-    assert (after[:3], after[4]) == (before[:3], before[4])
-    assert (before[3], after[3]) == (88, 17)
+    assert store.one(totals_query) == totals
+    assert store.one("SELECT count(*) FROM client_sample") == 17
     assert store.answer("metrics", metric="signal", since="30d").rows[0]["mean"] == pytest.approx(mean, abs=0.01)
     assert store.sql("SELECT status, count(*) FROM poll GROUP BY 1 ORDER BY 1") == [("failed", 2), ("ok", 18)]
     assert store.sql("FROM gap") == gaps

@@ -56,7 +56,8 @@ def write_format_2(folder, secret):
     with duckdb.connect(layout.master) as master:
         master.execute("SET force_compression = 'uncompressed'")
         for statement in PLANTINGS:
-            [(count,)] = master.execute(statement, [name, secret][: 1 + ("$2" in statement)]).fetchall()
+            parameters = [name, secret] if "$2" in statement else [name]
+            [(count,)] = master.execute(statement, parameters).fetchall()
             assert count, statement
         master.execute("CREATE TABLE deleted AS SELECT ? || i AS text FROM range(20000) r(i)", [name])
         master.execute("CHECKPOINT; CREATE TABLE later AS SELECT 1; CHECKPOINT; DROP TABLE deleted; DROP TABLE later")
@@ -69,6 +70,7 @@ def write_format_2(folder, secret):
 
 
 def told(secret, in_evidence):
+    """Return a destination's notification state, with a secret in a finding and in a new client's details."""
     without_figures = "".join(character for character in in_evidence if not character.isdigit())
     finding = repr(["home", "", "client", f"share/Lab pw: {secret}", f"Lab pw: {without_figures} is open."])
     arrival = ["home", "site", "02:00:00:00:00:01", "2026-03-02T12:00:00Z", f"hostname=pw: {secret}, ip=10.1.2.3"]
