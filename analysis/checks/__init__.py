@@ -1,1 +1,1 @@
-"""The checks whose findings `audit` and `overview` report."""
+"""The checks whose findings `audit` and `overview` report. `registry.py` lists them all."""

@@ -1,120 +1,131 @@
-"""Addresses that are contested or running out, and clients that have gone."""
+"""Checks for addresses that two machines claim, and for DHCP pools that are running out."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import timedelta
+from typing import Literal, NamedTuple
 
-from analysis.checks.findings import Finding, found
-from analysis.firewall.engine.spans import Spans, intersect
+from analysis.checks.declaration import check
+from analysis.checks.findings import Finding, Severity, finding_about
+from analysis.checks.watched_networks import WatchedNetwork, networks_containing, watched_networks
+from analysis.firewall.engine.spans import intersect
 from analysis.firewall.engine.traffic import all_addresses
-from analysis.query.address_spaces import may_join
 from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.sql import Sql, has_fields, in_
-from store.periods import format_period
+from analysis.query.sql import Sql, compose, has_fields, in_
 
 _NEARLY_FULL_PERCENT = 90
-# Always on: connected for this share of its last week, of which this much was observed; and now gone this long.
-_ALWAYS, _SHORTEST_RECORD, _GONE_AFTER = 0.95, timedelta(days=2), timedelta(days=1)
+_HAS_RESERVATION = Sql("""contains(fields, '"fixed_ip":"')""")
+_CLAIM_PHRASES = {"container": "is the address of container", "reservation": "is reserved for", "use": "is held by"}
 
 
+class _Claim(NamedTuple):
+    """One machine's claim to an address in a network."""
+
+    network: EntityVersion
+    ip: str
+    machine: EntityVersion
+    basis: Literal["container", "reservation", "use"]
+
+
+@check("Addresses that two machines claim, and containers inside a DHCP pool.")
 def address_conflicts(state: NetworkState) -> Iterator[Finding]:
-    snapshot = state.context.snapshot
+    """Find addresses that are claimed by two of a container, a reservation and a connected machine.
+
+    The claims of every controller count, but a conflict is reported only if its network or its container is among
+    those asked about.
+    """
     networks = watched_networks(state)
-    asked = {item.entity_id for kind in ("network", "container") for item in state.all(kind)}
-    claims: dict[tuple[EntityVersion, str], list[tuple[EntityVersion, str]]] = defaultdict(list)
-    on_lan = set(state.view("address_holder", "controller, key", Sql("kind = 'container'")))
+    asked_ids = {entity.entity_id for entity in (*state.all("network"), *state.all("container"))}
     everywhere = NetworkState(state.context, state.at)
-    for container in everywhere.all("container") if on_lan else ():
-        if container.controller in snapshot.same_as and container.entity_id not in asked:
-            continue
-        address = all_addresses([container["ip"]])
-        homes = [
-            network
-            for network, subnet in networks
-            if may_join(snapshot, container.controller, network.controller) and intersect(address, subnet)
-        ]
-        if (container.controller, container.key) in on_lan and len(homes) == 1:
-            claims[homes[0], container["ip"]].append((container, "is the address of container"))
-            if intersect(address, all_addresses([homes[0]["dhcp_pool"]])):
-                claims[homes[0], container["ip"]].append((homes[0], "pool"))
-    reserving = everywhere.select(["client"], Sql("""contains(fields, '"fixed_ip":"')"""))
-    ips = sorted({*(ip for _, ip in claims), *(client["fixed_ip"] for client in reserving)})
-    holding = everywhere.select(["client", "device"], in_("ip", ips).and_("online"))
-    by_site = defaultdict(list)
-    for network, subnet in networks:
-        by_site[network.controller, network.site].append((network, subnet))
-    for items, column, verb in ((reserving, "fixed_ip", "is reserved for"), (holding, "ip", "is held by")):
-        for item in items:
-            for network, subnet in by_site[item.controller, item.site]:
-                if intersect(all_addresses([item[column]]), subnet):
-                    claims[network, item[column]].append((item, verb))
-    servers = (
-        {server["mac"] for server in everywhere.select(["device"], Sql(has_fields(type="server")))} if on_lan else set()
-    )
-    for (network, ip), claimants in claims.items():
-        first = claimants[0][0]
-        # An ipvlan container is seen under its server's MAC.
-        machines = {
-            item["mac"] or item.key: f"{verb} {item.name}"
-            for item, verb in reversed(claimants)
-            if verb != "pool" and not (first.kind == "container" and item.kind == "client" and item["mac"] in servers)
-        }
-        is_reserved = any(verb == "is reserved for" for _, verb in claimants)
-        if asked.isdisjoint((first.entity_id, network.entity_id)):
-            continue
-        if len(machines) > 1:
-            yield found(
-                "high", first, f"{ip} {' and '.join(reversed(machines.values()))}.", "Give one of them another address."
-            )
-        elif (network, "pool") in claimants and not is_reserved:
-            evidence = f"Its address {ip} is inside the DHCP pool of {network.name} ({network['dhcp_pool']})."
-            yield found("medium", first, evidence, "Move it out of the pool, or reserve the address.")
+
+    container_claims = list(_container_claims(everywhere, networks, asked_ids))
+    claims_by_address = defaultdict(list)
+    for claim in (*container_claims, *_client_claims(everywhere, networks, container_claims)):
+        claims_by_address[claim.network, claim.ip].append(claim)
+
+    server_macs = set()
+    if container_claims:
+        server_macs = {server["mac"] for server in everywhere.select(["device"], Sql(has_fields(type="server")))}
+    for (network, _), claims in claims_by_address.items():
+        if network.entity_id in asked_ids or claims[0].machine.entity_id in asked_ids:
+            yield from _conflict_among(claims, server_macs)
 
 
+def _container_claims(
+    everywhere: NetworkState, networks: list[WatchedNetwork], asked_ids: set[int]
+) -> Iterator[_Claim]:
+    """Yield the claim of each container that has an address of its own in exactly one of the networks."""
+    on_lan = set(everywhere.view("address_holder", "controller, key", Sql("kind = 'container'")))
+    if not on_lan:
+        return
+    for container in everywhere.all("container"):
+        if (container.controller, container.key) not in on_lan:
+            continue
+        # A second history of a server repeats its containers, so it counts only when it is asked about.
+        if container.controller in everywhere.context.snapshot.same_as and container.entity_id not in asked_ids:
+            continue
+        homes = networks_containing(everywhere, networks, container.controller, all_addresses([container["ip"]]))
+        if len(homes) == 1:
+            yield _Claim(homes[0], container["ip"], container, "container")
+
+
+def _client_claims(
+    everywhere: NetworkState, networks: list[WatchedNetwork], container_claims: list[_Claim]
+) -> Iterator[_Claim]:
+    """Yield every reservation, and then each online machine that uses a reserved address or a container's."""
+    networks_by_site = defaultdict(list)
+    for watched in networks:
+        networks_by_site[watched.network.controller, watched.network.site].append(watched)
+
+    def networks_of(machine: EntityVersion, ip: str) -> list[EntityVersion]:
+        address = all_addresses([ip])
+        in_its_site = networks_by_site[machine.controller, machine.site]
+        return [network for network, subnet in in_its_site if intersect(address, subnet)]
+
+    claimed_ips = {claim.ip for claim in container_claims}
+    for client in everywhere.select(["client"], _HAS_RESERVATION):
+        claimed_ips.add(client["fixed_ip"])
+        for network in networks_of(client, client["fixed_ip"]):
+            yield _Claim(network, client["fixed_ip"], client, "reservation")
+    for machine in everywhere.select(["client", "device"], in_("ip", sorted(claimed_ips)).and_("online")):
+        for network in networks_of(machine, machine["ip"]):
+            yield _Claim(network, machine["ip"], machine, "use")
+
+
+def _conflict_among(claims: list[_Claim], server_macs: set[str]) -> Iterator[Finding]:
+    """Yield the finding, if there is one, about all the claims to one address. A container's claim comes first."""
+    first = claims[0]
+    is_of_container = first.basis == "container"
+    # One phrase for each machine: that of its first claim, in the place of its last.
+    phrases: dict[str, str] = {}
+    for claim in claims:
+        machine = claim.machine
+        # An ipvlan container is seen as a client under its server's MAC.
+        if is_of_container and machine.kind == "client" and machine["mac"] in server_macs:
+            continue
+        identity = machine["mac"] or machine.key
+        phrases[identity] = phrases.pop(identity, f"{_CLAIM_PHRASES[claim.basis]} {machine.name}")
+    if len(phrases) > 1:
+        evidence = f"{first.ip} {' and '.join(phrases.values())}."
+        yield finding_about(first.machine, "high", evidence, "Give one of them another address.")
+        return
+
+    pool = first.network["dhcp_pool"]
+    is_reserved = any(claim.basis == "reservation" for claim in claims)
+    if is_of_container and not is_reserved and intersect(all_addresses([first.ip]), all_addresses([pool])):
+        evidence = f"Its address {first.ip} is inside the DHCP pool of {first.network.name} ({pool})."
+        yield finding_about(first.machine, "medium", evidence, "Move it out of the pool, or reserve the address.")
+
+
+@check("DHCP pools that are at least 90% full.", in_overview=("high",), overview_rank=2, preload=("network",))
 def full_pools(state: NetworkState) -> Iterator[Finding]:
+    """Find networks whose DHCP pool has few addresses left, or none."""
     state.kinds_read.update(("network", "client"))
-    where = Sql("used_percent >= ?", [_NEARLY_FULL_PERCENT])
-    full = {row[:3]: row[3:] for row in state.view("dhcp_pool", "controller, site, network, used, size", where)}
+    nearly_full = compose(t"used_percent >= {_NEARLY_FULL_PERCENT}")
+    rows = state.view("dhcp_pool", "controller, site, network, used, size", nearly_full)
+    pools = {(controller, site, name): (used, size) for controller, site, name, used, size in rows}
     for network in state.all("network"):
-        if use := full.get((network.controller, network.site, network.name)):
-            evidence = f"{use[0]} of the {use[1]} addresses in its DHCP pool are in use or reserved."
-            yield found(
-                "high" if use[0] == use[1] else "medium", network, evidence, "Widen the pool, or shorten the leases."
-            )
-
-
-def vanished_devices(state: NetworkState) -> Iterator[Finding]:
-    offline = state.select(["client"], Sql(f"NOT online AND NOT {has_fields(randomized=True)}"))
-    by_id = {client.entity_id: client for client in offline}
-    where = in_("entity_id", list(by_id)).and_("valid_to <= ?", state.time)
-    spells = f"""SELECT entity_id, valid_from, valid_to, online,
-        max(valid_to) FILTER (online) OVER (PARTITION BY entity_id) AS left_at FROM internal.closed_version WHERE
-            {where.text}"""
-    for entity_id, left_at, observed, online in state.context.snapshot.rows(
-        "SELECT entity_id, left_at, sum(seconds), sum(seconds) FILTER (online) FROM ("
-        f"SELECT *, epoch(valid_to - greatest(valid_from, left_at - INTERVAL 7 DAY)) AS seconds FROM ({spells}) "
-        "WHERE valid_to <= left_at AND valid_to > left_at - INTERVAL 7 DAY) GROUP BY ALL ORDER BY 2 DESC",
-        where.parameters,
-    ):
-        gone = state.time - left_at
-        if (
-            gone >= (state.threshold or _GONE_AFTER)
-            and observed >= _SHORTEST_RECORD.total_seconds()
-            and online >= _ALWAYS * observed
-        ):
-            evidence = (
-                f"Online for {online / observed:.0%} of the {format_period(timedelta(seconds=observed))} "
-                f"before it left, {format_period(gone)} ago."
-            )
-            yield found("medium", by_id[entity_id], evidence, "Check its power and signal.")
-
-
-def watched_networks(state: NetworkState) -> list[tuple[EntityVersion, Spans]]:
-    """Networks whose clients are collected."""
-    sites = {feed[:2] for feed in state.context.snapshot.feeds if feed.kind == "client" and feed.first_good_at}
-    networks = NetworkState(state.context, state.at).all("network")
-    return [
-        (one, all_addresses([one["subnet"]]))
-        for one in networks
-        if (one.controller, one.site) in sites and one["purpose"] in ("lan", "guest")
-    ]
+        if pool := pools.get((network.controller, network.site, network.name)):
+            used, size = pool
+            severity: Severity = "high" if used == size else "medium"
+            evidence = f"{used} of the {size} addresses in its DHCP pool are in use or reserved."
+            yield finding_about(network, severity, evidence, "Widen the pool, or shorten the leases.")

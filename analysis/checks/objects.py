@@ -1,79 +1,97 @@
-"""Objects that nothing uses, or that say the same as another."""
+"""Checks for objects that nothing uses, or that have the same content as another."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from analysis.checks.findings import Finding, found
+from analysis.checks import fmc
+from analysis.checks.declaration import check
+from analysis.checks.findings import Finding, finding_about
 from analysis.dependencies.where_used import POSSIBLE_KEY
 from analysis.firewall.engine.traffic import addresses_of
 from analysis.query.entities import versions_at
 from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.rule_conditions import RULE_KINDS
-from analysis.query.sql import Sql
+from analysis.query.sql import compose, fetch
 from analysis.text.phrases import listed
 from store.catalogue import OBJECT_KINDS
 
 # Unless all of these were read, nothing can be called unused.
 _USERS = (*RULE_KINDS, "route", "interface", "vpn", "override", *OBJECT_KINDS)
-_MAX_CONTENT = 80
+_MAX_CONTENT_LENGTH = 80
 
 
+@check("Objects that nothing collected uses.")
 def unused_objects(state: NetworkState) -> Iterator[Finding]:
-    objects = _own_objects(state)
+    """Find objects whose key nothing mentions, on controllers where everything that could use one was read."""
+    objects = _custom_objects(state)
     state.kinds_read.update(_USERS)
-    controllers = sorted({item.controller for item in objects})
-    # An object's own override does not use it.
-    source = versions_at(
-        Sql("list_contains(?::VARCHAR[], controller) AND kind NOT IN ('client', 'hit_count')", [controllers]), state.at
-    )
-    used = set(
-        state.context.snapshot.rows(
-            "SELECT DISTINCT controller, unnest(regexp_extract_all(if(kind = 'override', fields->>'members', "
-            f"fields) || attributes, ?, 1)) FROM {source.text}",
-            [POSSIBLE_KEY, *source.parameters],
-        )
-    )
-    unread = {name: [kind for kind in _USERS if not state.was_read_whole(name, kind)] for name in controllers}
-    state.unjudged += [
-        f"whether the objects of {name} are used, since not all of these were read: {', '.join(kinds)}."
-        for name, kinds in unread.items()
-        if kinds
-    ]
-    for item in objects:
-        if not unread[item.controller] and (item.controller, item.key) not in used:
-            evidence = f"No collected rule, group, route or VPN uses it ({_content(item)})."
-            yield found("low", item, evidence, "Delete it, if the controller finds no other use.")
+    controllers = sorted({entity.controller for entity in objects})
+    mentioned = _mentioned_keys(state, controllers)
+
+    fully_read = set()
+    for controller in controllers:
+        unread = [kind for kind in _USERS if not state.was_read_whole(controller, kind)]
+        if unread:
+            state.unjudged.append(
+                f"whether the objects of {controller} are used, since not all of these were read: {', '.join(unread)}."
+            )
+        else:
+            fully_read.add(controller)
+
+    for entity in objects:
+        if entity.controller in fully_read and (entity.controller, entity.key) not in mentioned:
+            evidence = f"No collected rule, group, route or VPN uses it ({_describe_content(entity)})."
+            yield finding_about(entity, "low", evidence, "Delete it, if the controller finds no other use.")
 
 
+@check("Objects of one site that have the same content.")
 def duplicate_objects(state: NetworkState) -> Iterator[Finding]:
-    alike = defaultdict(list)
-    for item in _own_objects(state):
-        members = item["members"] or ()
-        if members or item.get("protocol") or item.get("ports"):
-            content = frozenset(addresses_of(member) or member for member in members)
-            alike[
-                item.controller,
-                item.site,
-                item.kind,
-                content,
-                item.get("protocol"),
-                item.get("icmp"),
-                *(item.get("ports") or ()),
-            ].append(item)
-    for group in (group for group in alike.values() if len(group) > 1):
+    """Find objects of one site and kind that stand for the same addresses, ports or URLs."""
+    by_content = defaultdict(list)
+    for entity in _custom_objects(state):
+        if entity["members"] or entity.get("protocol") or entity.get("ports"):
+            by_content[entity.controller, entity.site, entity.kind, _comparable_content(entity)].append(entity)
+    for group in by_content.values():
+        if len(group) == 1:
+            continue
         # One that can be overridden may differ on a firewall.
-        if len(fixed := [item for item in group if not item.attributes.get("overridable")]) > 1:
-            first, *others = fixed
-            evidence = f"{listed((other.name for other in others), 5)} has the same content ({_content(first)})."
-            yield found("low", first, evidence, "Keep one, and point the rules at it.")
+        duplicates = [entity for entity in group if not fmc.is_overridable(entity)]
+        if len(duplicates) > 1:
+            first, *others = duplicates
+            names = listed((other.name for other in others), 5)
+            evidence = f"{names} has the same content ({_describe_content(first)})."
+            yield finding_about(first, "low", evidence, "Keep one, and point the rules at it.")
 
 
-def _own_objects(state: NetworkState) -> list[EntityVersion]:
+def _custom_objects(state: NetworkState) -> list[EntityVersion]:
+    """Return the objects that an admin made, as opposed to those that came with the controller."""
     state.preload(OBJECT_KINDS)
-    return [item for kind in OBJECT_KINDS for item in state.all(kind) if not item.get("built_in")]
+    objects = [*state.all(kind) for kind in OBJECT_KINDS]
+    return [entity for entity in objects if not entity.get("built_in")]
 
 
-def _content(item: EntityVersion) -> str:
-    ports = "/".join(filter(None, [item.get("protocol"), ",".join(item.get("ports") or ()), item.get("icmp")]))
-    content = str(item.get("value") or ports or item["type"] or "group")
-    return content if len(content) <= _MAX_CONTENT else f"{content[:_MAX_CONTENT]}…"
+def _mentioned_keys(state: NetworkState, controllers: list[str]) -> set[tuple[str, str]]:
+    """Return every text in these controllers' configuration that may be a key, each with its controller."""
+    where = compose(t"list_contains({controllers}::VARCHAR[], controller) AND kind NOT IN ('client', 'hit_count')")
+    # An override names the object that it overrides, but does not use it. It uses only its members.
+    document = t"if(kind = 'override', fields->>'members', fields) || attributes"
+    query = t"""
+        SELECT DISTINCT controller, unnest(regexp_extract_all({document}, {POSSIBLE_KEY}, 1))
+        FROM {versions_at(where, state.at)}"""
+    return set(fetch(state.context.snapshot, query))
+
+
+def _comparable_content(entity: EntityVersion) -> Hashable:
+    """Return a value that is equal for objects with the same content, however their addresses are written."""
+    members = frozenset(addresses_of(member) or member for member in entity["members"] or ())
+    return members, entity.get("protocol"), entity.get("icmp"), tuple(entity.get("ports") or ())
+
+
+def _describe_content(entity: EntityVersion) -> str:
+    """Return a short text for what an object stands for, such as 10.0.0.0/8 or tcp/443."""
+    service_parts = [entity.get("protocol"), ",".join(entity.get("ports") or ()), entity.get("icmp")]
+    service = "/".join(part for part in service_parts if part)
+    content = str(entity.get("value") or service or entity.get("type") or "group")
+    if len(content) > _MAX_CONTENT_LENGTH:
+        return f"{content[:_MAX_CONTENT_LENGTH]}…"
+    return content

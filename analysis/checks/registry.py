@@ -1,15 +1,55 @@
-"""The checks that audit runs, by name."""
+"""The one list of checks. Each check declares where it is defined whether `audit` and `overview` run it."""
 
-from analysis.checks import addressing, objects, rules, security, storage
-from analysis.checks import stale_targets as pointers
-from analysis.checks import updates as upkeep
-from analysis.checks.findings import Check
-
-_ALL: tuple[Check, ...] = (
-    *(rules.shadowed_rules, rules.redundant_rules, rules.broad_rules, rules.unlogged_rules, rules.unused_rules),
-    *(rules.disabled_rules, objects.unused_objects, objects.duplicate_objects),
-    *(pointers.stale_addresses, pointers.reassigned_addresses, addressing.address_conflicts, addressing.full_pools),
-    *(security.weak_wifi, security.ips_off, security.upnp_on, security.risky_ports),
-    *(upkeep.firmware_behind, addressing.vanished_devices, storage.disk_errors, storage.parity_overdue),
+from analysis.checks import (
+    addressing,
+    clients,
+    equipment,
+    events,
+    exposed_services,
+    free_space,
+    links,
+    objects,
+    rule_hits,
+    rules,
+    servers,
+    stale_targets,
+    storage,
+    unifi,
+    updates,
 )
-CHECKS = {check.__name__: check for check in _ALL}
+
+# Equally severe findings are listed in this order.
+ALL_CHECKS = [
+    rules.shadowed_rules,
+    rules.redundant_rules,
+    rules.broad_rules,
+    rules.unlogged_rules,
+    rule_hits.unused_rules,
+    rules.disabled_rules,
+    objects.unused_objects,
+    objects.duplicate_objects,
+    stale_targets.stale_addresses,
+    stale_targets.reassigned_addresses,
+    addressing.address_conflicts,
+    addressing.full_pools,
+    exposed_services.risky_forwards,
+    unifi.weak_wifi,
+    unifi.ips_off,
+    unifi.upnp_on,
+    exposed_services.risky_ports,
+    updates.firmware_behind,
+    clients.vanished_devices,
+    equipment.devices_down,
+    links.links_down,
+    servers.workloads_down,
+    servers.power_and_licence,
+    storage.disk_errors,
+    storage.parity_overdue,
+    free_space.nearly_full,
+    equipment.awaiting_action,
+    events.recent_errors,
+]
+
+# Those that `audit` runs, by name.
+CHECKS = {check.name: check for check in ALL_CHECKS if check.in_audit}
+OVERVIEW_CHECKS = sorted((check for check in ALL_CHECKS if check.in_overview), key=lambda check: check.overview_rank)

@@ -1,21 +1,18 @@
-"""Disks, the array and its parity."""
+"""Checks for failing disks, for arrays that are not serving, and for parity that has not been checked."""
 
-import math
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from analysis.checks.findings import Finding, Severity, found
-from analysis.checks.servers import was_just_read
+from analysis.checks.declaration import check
+from analysis.checks.durations import was_just_read
+from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
 from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.sql import in_
 from analysis.text.phrases import counted
-from analysis.text.times import Window
-from analysis.text.units import rounded
 from store.periods import format_period
 
-_NEARLY_FULL = 0.9
 # Monthly is usual, and quarterly is the longest schedule in common use.
 _PARITY_CHECK_DUE = timedelta(days=100)
+# The evidence for each `mount_state` in which a started array serves no files.
 _NOT_SERVING = {
     "maintenance": "It is in maintenance mode, with nothing mounted.",
     "starting": "It is still starting.",
@@ -25,177 +22,148 @@ _NOT_SERVING = {
 }
 
 
+@check(
+    "Drives that are failing or gone, and arrays that are not serving.",
+    in_overview=SEVERITIES,
+    preload=("disk", "disk_array", "physical_disk", "parity_check"),
+)
 def disk_errors(state: NetworkState) -> Iterator[Finding]:
     """Find drives that are failing or gone, filesystems that are not mounted, and arrays that are not serving."""
     for disk in state.all("disk"):
-        yield from _slot_faults(disk)
+        yield from _disk_faults(disk)
     for array in state.all("disk_array"):
-        slots = state.in_site("disk", array.controller, array.site)
+        disks = state.in_site("disk", array.controller, array.site)
         yield from _array_faults(state, array)
-        yield from _unnamed_faults(state, array, slots)
-    yield from _headless_pools(state)
+        yield from _faults_of_unlisted_disks(array, disks)
+        yield from _lost_parity(state, array, disks)
+    yield from _pools_without_first_drive(state)
     yield from _smart_failures(state)
 
 
-def _slot_faults(disk: EntityVersion) -> Iterator[Finding]:
+def _disk_faults(disk: EntityVersion) -> Iterator[Finding]:
+    """Yield what is wrong with one slot of an array or pool: its status, its errors and its filesystem."""
     status = disk["status"]
     if status in ("invalid", "new"):
+        severity: Severity = "critical" if status == "invalid" else "high"
         fix = "Let its rebuild or clearing finish, or start it."
-        yield found("critical" if status == "invalid" else "high", disk, f"Its status is {status}.", fix)
+        yield finding_about(disk, severity, f"Its status is {status}.", fix)
     elif status not in ("ok", None):
-        yield found("critical", disk, f"Its status is {status}.", "Check its cable; replace and rebuild it.")
+        yield finding_about(disk, "critical", f"Its status is {status}.", "Check its cable; replace and rebuild it.")
     elif disk["errors"]:
         evidence = f"{counted(disk['errors'], 'read or write error')} on {disk['drive']}."
-        yield found("high", disk, evidence, "Read its SMART report and check its cable.")
+        yield finding_about(disk, "high", evidence, "Read its SMART report and check its cable.")
     if disk["mounted"] is False and status != "missing":
         evidence = "It is unmountable, so any files on it are out of reach."
-        yield found("critical", disk, evidence, "Check and repair its filesystem. Format it only if it is new.")
+        fix = "Check and repair its filesystem. Format it only if it is new."
+        yield finding_about(disk, "critical", evidence, fix)
 
 
 def _array_faults(state: NetworkState, array: EntityVersion) -> Iterator[Finding]:
+    """Yield what is wrong with an array as a whole: its state, its configuration and its parity errors."""
     if array["state"] == "stopped" and _has_running_containers(state, array):
         evidence = "The API calls it stopped, yet containers are running: the API has missed its start."
-        yield found("medium", array, evidence, "Run `unraid-api restart` on the server.")
+        yield finding_about(array, "medium", evidence, "Run `unraid-api restart` on the server.")
     elif array["state"] not in ("started", None):
-        yield found("high", array, f"It is {array['state']}.", "Start it.")
+        yield finding_about(array, "high", f"It is {array['state']}.", "Start it.")
     elif array["mount_state"] in _NOT_SERVING:
-        yield found("high", array, _NOT_SERVING[array["mount_state"]], "Start it in the normal way.")
+        yield finding_about(array, "high", _NOT_SERVING[array["mount_state"]], "Start it in the normal way.")
     if array["config_valid"] is False:
         evidence = "The server rates its configuration invalid, and will refuse to start it."
-        yield found("high", array, evidence, "Check the licence, and that it covers this release and these drives.")
+        fix = "Check the licence, and that it covers this release and these drives."
+        yield finding_about(array, "high", evidence, fix)
     if array["sync_errors"]:
         evidence = f"The latest {array['operation'] or 'parity check'} found {counted(array['sync_errors'], 'error')}."
-        yield found("high", array, evidence, "Find the cause, then run a correcting check.")
+        yield finding_about(array, "high", evidence, "Find the cause, then run a correcting check.")
 
 
 def _has_running_containers(state: NetworkState, array: EntityVersion) -> bool:
-    """Return whether the latest poll found containers running on that server. Docker stops with the array."""
+    """Return whether the latest poll found containers running on an array's server. Docker stops with the array."""
     containers = state.in_site("container", array.controller, array.site)
-    return any(one["state"] == "running" and was_just_read(state, one) for one in containers)
+    return any(container["state"] == "running" and was_just_read(state, container) for container in containers)
 
 
-def _unnamed_faults(state: NetworkState, array: EntityVersion, slots: list[EntityVersion]) -> Iterator[Finding]:
-    """Find what the array's counts show and no slot does, as when a drive died before the first poll."""
-    missing = [slot for slot in slots if slot["status"] == "missing"]
+def _faults_of_unlisted_disks(array: EntityVersion, disks: list[EntityVersion]) -> Iterator[Finding]:
+    """Yield what the array's counts show and none of its disks does, as when a drive died before the first poll."""
     # A started array does not count a dead parity drive as absent.
     counted_roles = ("data",) if array["state"] == "started" else ("data", "parity")
-    absent = (array["disks_absent"] or 0) - sum(slot["role"] in counted_roles for slot in missing)
+    known_missing = [disk for disk in disks if disk["status"] == "missing" and disk["role"] in counted_roles]
+    absent = (array["disks_absent"] or 0) - len(known_missing)
     if absent > 0:
-        evidence = (
-            f"It lacks {counted(absent, 'drive')}: the server counts a disabled or missing slot that is not listed."
-        )
-        yield found("critical", array, evidence, "Find the slot on the Main page; replace and rebuild its drive.")
-    unmountable = (array["unmountable"] or 0) - sum(slot["mounted"] is False for slot in slots)
+        drives = counted(absent, "drive")
+        evidence = f"It lacks {drives}: the server counts a disabled or missing slot that is not listed."
+        fix = "Find the slot on the Main page; replace and rebuild its drive."
+        yield finding_about(array, "critical", evidence, fix)
+
+    known_unmountable = [disk for disk in disks if disk["mounted"] is False]
+    unmountable = (array["unmountable"] or 0) - len(known_unmountable)
     if unmountable > 0 and array["mount_state"] == "mounted":
         evidence = f"{counted(unmountable, 'filesystem')} could not be mounted."
-        yield found("critical", array, evidence, "Find it on the Main page, and check and repair it.")
-    roles = {slot["role"] for slot in slots}
+        yield finding_about(array, "critical", evidence, "Find it on the Main page, and check and repair it.")
+
+
+def _lost_parity(state: NetworkState, array: EntityVersion, disks: list[EntityVersion]) -> Iterator[Finding]:
+    """Yield a finding if an array has no parity drive, although its log of checks shows that it once had one."""
+    roles = {disk["role"] for disk in disks}
     if "data" in roles and "parity" not in roles and state.in_site("parity_check", array.controller, array.site):
         evidence = "It has no parity drive, though the server has logged checks: one has died or been given up."
-        yield found("medium", array, evidence, "Assign a parity drive.")
+        yield finding_about(array, "medium", evidence, "Assign a parity drive.")
 
 
-def _headless_pools(state: NetworkState) -> Iterator[Finding]:
-    """Find pools whose first member was gone before the first poll. The others are named after it."""
-    members = [disk for disk in state.all("disk") if disk["role"] == "cache"]
-    known = {(disk.controller, disk.name) for disk in members}
-    for disk in members:
-        first = disk.name.rstrip("0123456789")
-        if (disk.controller, first) not in known:
-            known.add((disk.controller, first))
-            yield found("high", disk, f"Its pool's first drive, {first}, is not listed.", "See the pool's status.")
+def _pools_without_first_drive(state: NetworkState) -> Iterator[Finding]:
+    """Yield a finding for each pool whose first drive was gone before the first poll.
+
+    A pool's other drives are named after its first: cache2 and cache3 imply one called cache.
+    """
+    pool_disks = [disk for disk in state.all("disk") if disk["role"] == "cache"]
+    accounted_for = {(disk.controller, disk.name) for disk in pool_disks}
+    for disk in pool_disks:
+        first_name = disk.name.rstrip("0123456789")
+        if (disk.controller, first_name) not in accounted_for:
+            accounted_for.add((disk.controller, first_name))
+            evidence = f"Its pool's first drive, {first_name}, is not listed."
+            yield finding_about(disk, "high", evidence, "See the pool's status.")
 
 
 def _smart_failures(state: NetworkState) -> Iterator[Finding]:
-    sticks = {(disk.controller, disk.key) for disk in state.all("disk") if disk["role"] == "flash"}
+    """Yield a finding for each drive that does not pass its SMART check, except for the stick that a server boots."""
+    boot_sticks = {(disk.controller, disk.key) for disk in state.all("disk") if disk["role"] == "flash"}
     for drive in state.all("physical_disk"):
         # The API gives one answer for a failed check and for none. Sticks have none, nor have many USB enclosures.
-        if drive["smart_ok"] is False and (drive.controller, drive["slot"]) not in sticks:
+        if drive["smart_ok"] is False and (drive.controller, drive["slot"]) not in boot_sticks:
+            severity: Severity = "low" if drive["interface"] == "USB" else "high"
             evidence = f"{drive['serial']} ({drive['slot'] or 'unassigned'}) fails its SMART check, or has none."
-            yield found("low" if drive["interface"] == "USB" else "high", drive, evidence, "Read its SMART report.")
+            yield finding_about(drive, severity, evidence, "Read its SMART report.")
 
 
+@check(
+    "Arrays with no completed parity check in 100 days.",
+    in_overview=SEVERITIES,
+    preload=("disk", "disk_array", "parity_check"),
+)
 def parity_overdue(state: NetworkState) -> Iterator[Finding]:
-    protected = {disk.controller for disk in state.all("disk") if disk["role"] == "parity"}
-    read = {
-        feed.controller for feed in state.context.snapshot.feeds if feed.kind == "parity_check" and feed.last_good_at
-    }
+    """Find arrays that have a parity drive, and whose parity has not been checked in full for a long time."""
+    servers_with_parity = {disk.controller for disk in state.all("disk") if disk["role"] == "parity"}
+    feeds = state.context.snapshot.feeds
+    servers_with_log = {feed.controller for feed in feeds if feed.kind == "parity_check" and feed.last_good_at}
     for array in state.all("disk_array"):
-        if array.controller not in protected & read or array["parity_check"] in ("running", "paused"):
+        if array.controller not in servers_with_parity or array.controller not in servers_with_log:
             continue
-        finished = [
-            datetime.fromisoformat(check["finished_at"])
-            for check in state.all("parity_check")
-            if check.controller == array.controller
-            and check["status"] == "completed"
-            and check["finished_at"]
-            and check["operation"] in ("parity check", None)
-        ]
-        if not finished:
-            yield found("medium", array, "No completed parity check is on record.", "Run one, and schedule them.")
-        elif (age := state.time - max(finished)) > _PARITY_CHECK_DUE:
-            yield found("medium", array, f"The last full parity check was {format_period(age)} ago.", "Run one.")
-
-
-def nearly_full(state: NetworkState) -> Iterator[Finding]:
-    """Find arrays, disks and pools that are fuller than their owner's threshold, or than 90% where none is set."""
-    for item, (used, free) in state.cached(fills).items():
-        share = used / (used + free)
-        if share < _warning_share(state, item):
+        if array["parity_check"] in ("running", "paused"):
             continue
-        severity: Severity = "high"
-        if item["role"] == "data":
-            # Unraid fills one data disk after another, so a full one is no trouble while the array has room.
-            severity = "low"
-        elif share < (_threshold(item, "critical") or _NEARLY_FULL):
-            severity = "medium"
-        evidence = f"{share:.0%} full, with {rounded('bytes', free)} free."
-        yield found(severity, item, evidence, "Free or add space; metrics used_bytes forecasts it.")
+        checked_at = _last_full_check(state, array)
+        if checked_at is None:
+            evidence = "No completed parity check is on record."
+            yield finding_about(array, "medium", evidence, "Run one, and schedule them.")
+        elif state.time - checked_at > _PARITY_CHECK_DUE:
+            evidence = f"The last full parity check was {format_period(state.time - checked_at)} ago."
+            yield finding_about(array, "medium", evidence, "Run one.")
 
 
-def _warning_share(state: NetworkState, item: EntityVersion) -> float:
-    """Return how full a disk may be, or an array: as full as its disks may be, taken together."""
-    if item.kind == "disk_array":
-        slots = state.in_site("disk", item.controller, item.site)
-        sizes = {
-            disk: disk["filesystem_bytes"] for disk in slots if disk["role"] == "data" and disk["filesystem_bytes"]
-        }
-        if not sizes:
-            return _NEARLY_FULL
-        allowed: float = sum(size * min(_warning_share(state, disk), 1) for disk, size in sizes.items())
-        total: int = sum(sizes.values())
-        return allowed / total
-    warning, critical = _threshold(item, "warning"), _threshold(item, "critical")
-    # A threshold of zero turns that warning off.
-    if warning == 0 and critical == 0:
-        return math.inf
-    return warning or critical or _NEARLY_FULL
-
-
-def _threshold(disk: EntityVersion, name: str) -> float | None:
-    """Return the share of a disk at which its owner asked for that level of warning, if they did."""
-    percent = str(disk.attribute(name))
-    return int(percent) / 100 if percent.isdecimal() else None
-
-
-def fills(state: NetworkState) -> dict[EntityVersion, tuple[float, float]]:
-    """Bytes used and free of each array and disk, when they were last measured. A stopped array is not."""
-    snapshot = state.context.snapshot
-    slots = snapshot.kinds["disk"].slots
-    used, free = slots["used_bytes"], slots["free_bytes"]
-    wanted = {item.entity_id: item for kind in ("disk_array", "disk") for item in state.all(kind)}
-    measured: dict[EntityVersion, tuple[float, float]] = {}
-    for reach in (timedelta(seconds=1), timedelta(days=1)):
-        if wanted:
-            polled = min(snapshot.last_good_at[item.controller, item.site, item.kind] for item in wanted.values())
-            window = Window(min(polled, state.time) - reach, state.at)
-            where = in_("entity_id", wanted).and_within("sampled_at", window)
-            rows = snapshot.rows(
-                f"SELECT entity_id, arg_max(({used}, {free}), sampled_at) FROM internal.sample "
-                f"WHERE {where.text} AND {used} + {free} > 0 GROUP BY 1 ORDER BY 1",
-                where.parameters,
-            )
-            measured |= {wanted[entity_id]: fill for entity_id, fill in rows}
-            running = {item.controller for item in measured if item.kind == "disk_array"}
-            wanted = {entity_id: item for entity_id, item in wanted.items() if item.controller not in running}
-    return measured
+def _last_full_check(state: NetworkState, array: EntityVersion) -> datetime | None:
+    """Return when an array's latest completed parity check ended. A rebuild or a clearing does not count."""
+    finish_times = []
+    for run in state.all("parity_check"):
+        is_full_check = run["status"] == "completed" and run["operation"] in ("parity check", None)
+        if run.controller == array.controller and is_full_check and run["finished_at"]:
+            finish_times.append(datetime.fromisoformat(run["finished_at"]))
+    return max(finish_times, default=None)

@@ -1,29 +1,51 @@
+"""The question `audit`: what the checks find wrong with rules, objects, addresses, Wi-Fi, exposure and upkeep."""
+
 from collections import Counter
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from analysis.answers.question import Answer, At, Context, Controller, Limit, Offset, Row, Site
-from analysis.checks.findings import SEVERITIES, by_severity, finding_row, worst_first
+from analysis.checks.declaration import Check
+from analysis.checks.findings import SEVERITIES, Finding, by_severity, finding_row
 from analysis.checks.registry import CHECKS
+from analysis.checks.running import AuditResult, conditions_by_finding, run_audit
 from analysis.query.entities import as_of, parse_at
-from analysis.query.freshness import notes_for_time, require_collected
-from analysis.query.network_state import NetworkState, conditions_of
-from analysis.query.rule_conditions import RULE_KINDS
-from analysis.query.selection import select_collected
+from analysis.query.freshness import notes_for_time
 from analysis.questions.declaration import question
 from analysis.text.phrases import choose, commas, counted
 
-# When every check is run for a reader, a long one must not bury the others.
-_MOST_OF_EACH = 5
 # How a note starts that tells what a check had to pass over.
 NOT_JUDGED = "Not judged: "
+# When every check is run for a reader, a long one must not bury the others.
+_MAX_FINDINGS_PER_CHECK = 5
+# A century. Much more would reach back before the year 1.
+_MAX_DAYS = 36500
+
+_CHECK_HELP = (
+    "The checks to run, with commas between them. A word of their names, such as rules, means all that have it. "
+    "Leave it out to run them all:\n\n"
+) + "\n".join(f"{check.name}: {check.description}" for check in CHECKS.values())
+_DAYS_HELP = (
+    "How many days must pass before a rule counts as unused (normally 90), an address as stale (30), "
+    "or a client as vanished (1)."
+)
 
 
-@question(examples=["audit", "audit shadowed_rules", "audit unused_rules --days 30 --format csv"])
+class _Entry(NamedTuple):
+    """A finding, with the name of the check that made it."""
+
+    check: str
+    finding: Finding
+
+
+@question(
+    summary="Check the configuration for risks and clutter.",
+    examples=["audit", "audit shadowed_rules", "audit unused_rules --days 30 --format csv"],
+)
 def audit(
     context: Context,
-    check: Annotated[str, f"With commas; omit for all: {', '.join(CHECKS)}."] = "",
-    days: Annotated[int, "How long is unused (90), stale (30) or vanished (1)."] = 0,
+    check: Annotated[str, f"With commas; omit for all: {', '.join(CHECKS)}.", _CHECK_HELP] = "",
+    days: Annotated[int, "How long is unused (90), stale (30) or vanished (1).", _DAYS_HELP] = 0,
     at: At = "",
     controller: Controller = "",
     site: Site = "",
@@ -31,73 +53,95 @@ def audit(
     offset: Offset = 0,
 ) -> Answer:
     """Check rules, objects, addresses, Wi-Fi, exposure and upkeep. Each finding has its evidence and a fix."""
-    names = list(dict.fromkeys(name for word in commas(check) for name in _called(word))) or list(CHECKS)
-    when = parse_at(context, at)
-    selection = select_collected(context, controller, site, when)
-    state = NetworkState(context, when, selection.where)
-    state.threshold = timedelta(days=min(days, 36500)) if days else None
-    require_collected(context, selection, state.at)
-    by_check = {name: sorted(CHECKS[name](state), key=worst_first) for name in names}
-    severities = Counter(finding.severity for findings in by_check.values() for finding in findings)
-    most = _MOST_OF_EACH if context.is_for_reading and not (check or limit) else None
-    found = [(finding, name) for name, findings in by_check.items() for finding in findings[:most]]
-    found.sort(key=lambda pair: SEVERITIES.index(pair[0].severity))
-    rows = [
-        {"check": name} | finding_row(finding) for finding, name in found[offset : offset + context.rows_for(limit)]
-    ]
-    _add_conditions(state, rows)
+    checks = _parse_checks(check)
+    time = parse_at(context, at)
+    threshold = timedelta(days=min(days, _MAX_DAYS)) if days else None
 
-    notes = []
-    if cut := [f"{name} {len(findings)}" for name, findings in by_check.items() if most and len(findings) > most]:
-        notes.append(f"Only the worst {most} are listed of: {', '.join(cut)}. Give check for all of them.")
-    if clean := [name for name, findings in by_check.items() if not findings]:
-        notes.append(f"Nothing found by: {', '.join(clean)}.")
-    notes += [NOT_JUDGED + what for what in state.unjudged] + _blind_notes(names)
-    read = selection.about(state.kinds_read)
-    notes += notes_for_time(context, read if any(feed.first_good_at for feed in read.feeds) else selection, state.at)
+    result = run_audit(context, controller=controller, site=site, at=time, checks=checks, threshold=threshold)
+
+    is_abridged = context.is_for_reading and not check and not limit
+    entries = _entries(result, is_abridged)
+    rows = _rows(result, entries[offset : offset + context.rows_for(limit)])
+    notes = _check_notes(result, checks, is_abridged) + _freshness_notes(context, result)
 
     def brief(row: Row) -> Row:
-        shown = {name: row[name] for name in ("kind", "name", "evidence", "fix", "conditions")}
-        return {"severity": row["severity"], "check": row["check"]} | context.place(row) | shown
+        details = {column: row[column] for column in ("kind", "name", "evidence", "fix", "conditions")}
+        return {"severity": row["severity"], "check": row["check"]} | context.place(row) | details
 
-    parts = by_severity(severities)
-    headline = f"{counted(severities.total(), 'finding')}{as_of(context, state.at)}{f': {parts}' if parts else ''}."
-    return Answer(headline, rows, notes, brief, len(found), offset)
+    return Answer(_headline(context, result), rows, notes, brief, len(entries), offset)
 
 
-def _add_conditions(state: NetworkState, rows: list[Row]) -> None:
-    """Give each finding about a rule that rule's conditions."""
-
-    def identity(row: Row) -> tuple[str, str, str, str]:
-        return row["controller"], row["site"] or "", row["kind"], row["key"]
-
-    wanted = {identity(row) for row in rows if row["kind"] in RULE_KINDS}
-    rules = {
-        (rule.controller, rule.site, kind, rule.key): rule
-        for kind in {row["kind"] for row in rows}.intersection(RULE_KINDS)
-        for rule in state.all(kind)
-        if (rule.controller, rule.site, kind, rule.key) in wanted
-    }
-    conditions = conditions_of(state.context, rules.values(), state.at)
-    for row in rows:
-        rule = rules.get(identity(row))
-        row["conditions"] = conditions[rule.entity_id] if rule else None
+def _parse_checks(text: str) -> list[Check]:
+    """Return the checks that the argument names, each once, or all of them if it names none."""
+    names = [*_check_names_for(word) for word in commas(text)]
+    return [CHECKS[name] for name in dict.fromkeys(names or CHECKS)]
 
 
-def _called(word: str) -> list[str]:
-    """A word of their names, such as rules or unused, means all that have it."""
+def _check_names_for(word: str) -> list[str]:
+    """Return the names of the checks that a word means. One such as rules or unused means all that have it."""
     plain = word.lower().replace("-", "_").replace(" ", "_")
     if plain == "all":
         return list(CHECKS)
-    return [name for name in CHECKS if f"_{plain}_" in f"_{name}_"] or [choose("check", word, CHECKS)]
+    names = [name for name in CHECKS if f"_{plain}_" in f"_{name}_"]
+    return names or [choose("check", word, CHECKS)]
 
 
-def _blind_notes(names: list[str]) -> list[str]:
+def _entries(result: AuditResult, is_abridged: bool) -> list[_Entry]:
+    """Return the findings to list, worst first. An abridged answer has only the worst few of each check."""
+    entries = []
+    for name, findings in result.by_check.items():
+        shown = findings[:_MAX_FINDINGS_PER_CHECK] if is_abridged else findings
+        entries += [_Entry(name, finding) for finding in shown]
+    return sorted(entries, key=lambda entry: SEVERITIES.index(entry.finding.severity))
+
+
+def _rows(result: AuditResult, entries: list[_Entry]) -> list[Row]:
+    """Return a row for each entry. One about a rule also has that rule's conditions."""
+    conditions = conditions_by_finding(result.state, [entry.finding for entry in entries])
+    return [
+        {"check": entry.check} | finding_row(entry.finding) | {"conditions": conditions.get(entry.finding)}
+        for entry in entries
+    ]
+
+
+def _headline(context: Context, result: AuditResult) -> str:
+    """Return a sentence that counts all the findings, listed or not, by severity."""
+    severities = Counter(finding.severity for finding in result.findings)
+    total = counted(severities.total(), "finding") + as_of(context, result.state.at)
+    if not severities:
+        return f"{total}."
+    return f"{total}: {by_severity(severities)}."
+
+
+def _check_notes(result: AuditResult, checks: list[Check], is_abridged: bool) -> list[str]:
+    """Return notes on which checks were cut short or found nothing, and on what they could not judge."""
+    cut_short = []
+    clean = []
+    for name, findings in result.by_check.items():
+        if not findings:
+            clean.append(name)
+        elif is_abridged and len(findings) > _MAX_FINDINGS_PER_CHECK:
+            cut_short.append(f"{name} {len(findings)}")
+
     notes = []
-    if "unused_rules" in names:
+    if cut_short:
         notes.append(
-            "Only UniFi zone policies and FMC access rules have hit counts; a restart or clearing resets them."
+            f"Only the worst {_MAX_FINDINGS_PER_CHECK} are listed of: {', '.join(cut_short)}. "
+            "Give check for all of them."
         )
-    if {"stale_addresses", "reassigned_addresses"}.intersection(names):
-        notes.append("An address is judged only if it lies in exactly one network whose clients are collected.")
+    if clean:
+        notes.append(f"Nothing found by: {', '.join(clean)}.")
+    notes += [NOT_JUDGED + subject for subject in result.unjudged]
+    for check in CHECKS.values():
+        # Several checks may share a caveat.
+        if check in checks and check.caveat and check.caveat not in notes:
+            notes.append(check.caveat)
     return notes
+
+
+def _freshness_notes(context: Context, result: AuditResult) -> list[str]:
+    """Return notes on the age of the kinds that the checks read, or of all kinds if none of those is collected."""
+    selection = result.selection.about(result.state.kinds_read)
+    if not any(feed.first_good_at for feed in selection.feeds):
+        selection = result.selection
+    return notes_for_time(context, selection, result.state.at)

@@ -1,0 +1,163 @@
+"""Checks for risky services, such as RDP or a database, that anyone on the internet can reach."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from analysis.checks.declaration import check
+from analysis.checks.findings import Finding, Severity
+from analysis.firewall.engine.evaluation import Judgement
+from analysis.firewall.engine.openings import Opening, openings
+from analysis.firewall.engine.spans import Spans, intersect, subtract
+from analysis.firewall.engine.traffic import protocols_of, services_of
+from analysis.firewall.ways_in import Way, judge_ways, ways_in
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.text.phrases import listed
+
+
+class _RiskyService(NamedTuple):
+    """A service that should not face the internet."""
+
+    name: str
+    ports: Spans
+    severity: Severity
+
+
+def _risky(name: str, ports: str, severity: Severity) -> _RiskyService:
+    """Return a risky service. Ports that are written without a protocol are those of both TCP and UDP."""
+    return _RiskyService(name, services_of(ports) or (), severity)
+
+
+# Worst first.
+_RISKY_SERVICES = [
+    _risky("RDP", "tcp/3389", "high"),
+    _risky("VNC", "tcp/5900", "high"),
+    _risky("Telnet", "tcp/23", "high"),
+    _risky("FTP", "tcp/21", "high"),
+    _risky("SMB", "tcp/139,445", "high"),
+    _risky("NFS", "2049", "high"),
+    _risky("SNMP", "udp/161", "high"),
+    _risky("IPMI", "udp/623", "high"),
+    _risky("Docker", "tcp/2375", "high"),
+    _risky("WinRM", "tcp/5985-5986", "high"),
+    _risky("SQL Server", "tcp/1433", "high"),
+    _risky("MySQL", "tcp/3306", "high"),
+    _risky("PostgreSQL", "tcp/5432", "high"),
+    _risky("Redis", "tcp/6379", "high"),
+    _risky("MongoDB", "tcp/27017", "high"),
+    _risky("Elasticsearch", "tcp/9200", "high"),
+    _risky("memcached", "11211", "high"),
+    _risky("raw printing", "tcp/9100", "high"),
+    _risky("SSH", "tcp/22", "medium"),
+    _risky("DNS", "53", "medium"),
+    _risky("RTSP", "tcp/554", "medium"),
+]
+
+
+class _Exposure(NamedTuple):
+    """One risky service, and a way in from the internet that leads to it."""
+
+    way: Way
+    service: _RiskyService
+
+
+@check("RDP, SMB, databases, SSH and the like, published to anyone.")
+def risky_ports(state: NetworkState) -> Iterator[Finding]:
+    """Find forwards, NAT rules and firewall rules that let anyone on the internet reach a risky service."""
+    state.kinds_read.update(("port_forward", "nat_rule"))
+    exposures = []
+    for way in ways_in(state, state.where, openings(state, state.where.and_("enabled"))):
+        exposures += [_Exposure(way, service) for service in _risky_services_behind(way.opening)]
+    blocked = _blocked_by_firewall(exposures)
+    reachable = [exposure for exposure in exposures if exposure not in blocked]
+    for opening, group in groupby(reachable, key=lambda exposure: exposure.way.opening):
+        yield _finding(opening, [exposure.service for exposure in group])
+
+
+@check(
+    "Port forwards that publish a risky service to anyone.",
+    in_audit=False,
+    in_overview=("high",),
+    overview_rank=1,
+    preload=("port_forward",),
+)
+def risky_forwards(state: NetworkState) -> Iterator[Finding]:
+    """Find the port forwards that `risky_ports` would. This is quicker, because it reads no firewall's rules."""
+    for forward in state.all("port_forward"):
+        if forward["enabled"] is False:
+            continue
+        opening = _as_opening(forward)
+        if services := _risky_services_behind(opening):
+            yield _finding(opening, services)
+
+
+def _as_opening(forward: EntityVersion) -> Opening:
+    """Return the opening that an enabled port forward makes."""
+    return Opening(
+        controller=forward.controller,
+        site=forward.site,
+        kind=forward.kind,
+        key=forward.key,
+        name=forward.name,
+        enabled=True,
+        protocol=forward["protocol"],
+        public_ip=None,
+        public_ports=forward["outside_ports"],
+        allowed_from=forward["allowed_from"],
+        inside_ip=forward["inside_ip"],
+        inside_ports=forward["inside_ports"],
+    )
+
+
+def _risky_services_behind(opening: Opening) -> list[_RiskyService]:
+    """Return the risky services that an opening offers to anyone, each with only the ports that it opens."""
+    is_vpn_server = opening.kind == "network"
+    is_for_anyone = not opening.allowed_from or opening.allowed_from.startswith("not ")
+    if is_vpn_server or not is_for_anyone:
+        return []
+    # Ports or a protocol that are not understood would be taken for all of them.
+    ports = opening.inside_ports or opening.public_ports
+    if (ports and not services_of(ports)) or not protocols_of(opening.protocol):
+        return []
+    inside_ports = opening.inside_service
+    services = []
+    for service in _RISKY_SERVICES:
+        if open_ports := intersect(service.ports, inside_ports):
+            services.append(service._replace(ports=open_ports))
+    return services
+
+
+def _blocked_by_firewall(exposures: list[_Exposure]) -> list[_Exposure]:
+    """Return the exposures that are not open after all: a NAT rule opens only what the firewall's rules allow."""
+    by_nat = [exposure for exposure in exposures if exposure.way.opening.kind == "nat_rule"]
+    judgements = judge_ways([(exposure.way, exposure.service.ports) for exposure in by_nat])
+    blocked = []
+    for exposure, judgement in zip(by_nat, judgements, strict=True):
+        if judgement and not _lets_anyone_in(judgement):
+            blocked.append(exposure)
+    return blocked
+
+
+def _lets_anyone_in(judgement: Judgement) -> bool:
+    """Return whether some rule may allow the flow from every one of its sources."""
+    for match in judgement.matches:
+        rule = match.rule
+        if rule.effect == "allow" and rule.possible and not subtract(match.flow.source, rule.possible.source):
+            return True
+    return False
+
+
+def _finding(opening: Opening, services: list[_RiskyService]) -> Finding:
+    """Return the finding for an opening. It is as severe as the first of the services, which is the worst."""
+    names = listed((service.name for service in services), 4)
+    port = opening.public_ports or opening.inside_ports or "any"
+    return Finding(
+        severity=services[0].severity,
+        controller=opening.controller,
+        site=opening.site,
+        kind=opening.kind,
+        key=opening.key,
+        name=opening.name,
+        evidence=f"Publishes {names} on {opening.inside_ip} to anyone, at port {port}.",
+        fix="Use a VPN, or limit its sources.",
+    )

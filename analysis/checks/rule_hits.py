@@ -1,0 +1,109 @@
+"""The check for firewall rules that no traffic hits."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from analysis.checks.declaration import check
+from analysis.checks.findings import Finding, finding_about
+from analysis.checks.rules import custom_rules
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import Sql, fetch, in_
+from analysis.text.times import Window, format_time
+from store.periods import format_period
+
+_UNUSED_AFTER = timedelta(days=90)
+# A rule that was hit this recently is in use, whatever the threshold.
+_SURELY_IN_USE = timedelta(hours=12)
+_FIX = "Disable it, and delete it if nobody notices."
+
+
+class _Hits(NamedTuple):
+    """How often a rule has matched since its counters were cleared."""
+
+    total: float
+    last_hit_at: datetime | None
+    counted_at: datetime
+
+
+# By the rule's controller and key.
+type _HitsByRule = dict[tuple[str, str], _Hits]
+
+
+@check(
+    "Rules that have had no hit for 90 days.",
+    caveat="Only UniFi zone policies and FMC access rules have hit counts; a restart or clearing resets them.",
+)
+def unused_rules(state: NetworkState) -> Iterator[Finding]:
+    """Find enabled rules that have never been hit, or not for a long time. Rules newer than that are left out."""
+    threshold = state.threshold or _UNUSED_AFTER
+    rules = [rule for rule in custom_rules(state) if rule["enabled"]]
+    new_rule_ids = _rules_added_within(state, threshold)
+    hits_by_rule = _hits_from_samples(state, rules) | _hits_from_hit_counts(state)
+    for rule in rules:
+        hits = hits_by_rule.get((rule.controller, rule.key))
+        if hits is None or rule.entity_id in new_rule_ids:
+            continue
+        age = f"The counts are {format_period(state.time - hits.counted_at)} old."
+        if not hits.total:
+            yield finding_about(rule, "low", f"No hits since its counters were last cleared. {age}", _FIX)
+        elif hits.last_hit_at and hits.counted_at - hits.last_hit_at >= threshold:
+            last_hit = format_time(hits.last_hit_at, state.context.now)
+            idle = format_period(hits.counted_at - hits.last_hit_at)
+            yield finding_about(rule, "low", f"Last hit {last_hit}, {idle} before the count. {age}", _FIX)
+
+
+def _rules_added_within(state: NetworkState, period: timedelta) -> set[int]:
+    """Return the entity ids of the firewall rules that were added in the period before the time asked about."""
+    window = Window(state.time - period, state.at)
+    where = Sql("kind = 'firewall_rule' AND op = 'added'").and_within("observed_at", window)
+    rows = fetch(state.context.snapshot, t"SELECT entity_id FROM internal.change WHERE {where}")
+    return {entity_id for (entity_id,) in rows}
+
+
+def _hits_from_hit_counts(state: NetworkState) -> _HitsByRule:
+    """Return the hits of rules that have a `hit_count` entity for each firewall, added up over those firewalls."""
+    counts_by_rule = defaultdict(list)
+    for count in state.all("hit_count"):
+        counts_by_rule[count.controller, count["rule"]].append(count)
+    hits_by_rule = {}
+    for rule, counts in counts_by_rule.items():
+        fetch_times = _times(counts, "fetched_at")
+        # A rule is unused only if it is unused on every firewall that has it.
+        if fetch_times and all(count["hits"] is not None for count in counts):
+            hits_by_rule[rule] = _Hits(
+                total=sum(count["hits"] for count in counts),
+                last_hit_at=max(_times(counts, "last_hit_at"), default=None),
+                counted_at=min(fetch_times),
+            )
+    return hits_by_rule
+
+
+def _times(counts: list[EntityVersion], column: str) -> list[datetime]:
+    """Return the known values of a column of times."""
+    return [datetime.fromisoformat(count[column]) for count in counts if count[column]]
+
+
+def _hits_from_samples(state: NetworkState, rules: list[EntityVersion]) -> _HitsByRule:
+    """Return the hits of zone-based rules, whose counters are sampled, except for those that are surely in use."""
+    snapshot = state.context.snapshot
+    slots = snapshot.kinds["firewall_rule"].slots
+    rules_by_id = {rule.entity_id: rule for rule in rules if rule["model"] == "zone"}
+
+    # A rule in use has a sample at every poll. Leaving those out first spares reading nearly all of the history.
+    recent = in_("entity_id", rules_by_id).and_within("sampled_at", Window(state.time - _SURELY_IN_USE, state.at))
+    query = t"SELECT DISTINCT entity_id FROM internal.sample WHERE {recent} AND {slots['hits']:sql} > 0"
+    ids_in_use = {entity_id for (entity_id,) in fetch(snapshot, query)}
+
+    where = in_("entity_id", rules_by_id.keys() - ids_in_use).and_within("sampled_at", Window(None, state.at))
+    query = t"""
+        SELECT entity_id, max({slots["total_hits"]:sql}), max({slots["last_hit_epoch"]:sql})
+        FROM internal.sample WHERE {where} GROUP BY entity_id"""
+    hits_by_rule = {}
+    for entity_id, total, last_hit_epoch in fetch(snapshot, query):
+        rule = rules_by_id[entity_id]
+        last_hit_at = datetime.fromtimestamp(last_hit_epoch, UTC) if last_hit_epoch else None
+        polled_at = snapshot.last_good_at[rule.controller, rule.site, rule.kind]
+        hits_by_rule[rule.controller, rule.key] = _Hits(total, last_hit_at, min(polled_at, state.time))
+    return hits_by_rule

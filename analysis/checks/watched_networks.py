@@ -1,0 +1,37 @@
+"""The networks whose clients are collected. Only in these can a check know who holds an address."""
+
+from typing import NamedTuple
+
+from analysis.firewall.engine.spans import Spans, intersect
+from analysis.firewall.engine.traffic import all_addresses
+from analysis.query.address_spaces import may_join
+from analysis.query.network_state import EntityVersion, NetworkState
+
+
+class WatchedNetwork(NamedTuple):
+    """A network whose clients are collected, with the addresses of its subnet."""
+
+    network: EntityVersion
+    subnet: Spans
+
+
+def watched_networks(state: NetworkState) -> list[WatchedNetwork]:
+    """Return the inside networks whose clients are collected, of every controller and not only those asked about."""
+    feeds = state.context.snapshot.feeds
+    sites = {(feed.controller, feed.site) for feed in feeds if feed.kind == "client" and feed.first_good_at}
+    watched = []
+    for network in NetworkState(state.context, state.at).all("network"):
+        if (network.controller, network.site) in sites and network["purpose"] in ("lan", "guest"):
+            watched.append(WatchedNetwork(network, all_addresses([network["subnet"]])))
+    return watched
+
+
+def networks_containing(
+    state: NetworkState, watched: list[WatchedNetwork], controller: str, address: Spans
+) -> list[EntityVersion]:
+    """Return those of the networks in which an address that this controller names could lie."""
+    return [
+        network
+        for network, subnet in watched
+        if may_join(state.context.snapshot, controller, network.controller) and intersect(address, subnet)
+    ]
