@@ -1,33 +1,35 @@
-"""Values as text. What a controller supplied stays inside its cell, whatever it contains."""
+"""Answers and their values as text or JSON. What a controller supplied stays inside its cell, whatever it contains."""
 
 import json
 import math
+from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
-from analysis.answers.question import Answer, Row
+from analysis.answers.answer import Answer, Row
 from analysis.text.times import format_time
 from analysis.text.units import rounded_if_measured
 
-_PLACE = ("controller", "site")
+_PLACE_COLUMNS = ("controller", "site")
 
 
 def printable(text: str) -> str:
-    """Line breaks, tabs, escape codes and invisible characters are spelt out."""
+    """Return the text with line breaks, tabs, escape codes and invisible characters spelt out."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def cell(value: Any, now: datetime) -> str:
+    """Return a value as the text of one cell of a table."""
     if isinstance(value, str):
         return printable(value)
     if value is None:
         return ""
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, datetime) and value.tzinfo and 1 < value.year < 9999:
+    if _can_change_zone(value):
         return format_time(value, now)
     if isinstance(value, list | dict):
         return printable(json.dumps(value, ensure_ascii=False, default=str))
@@ -35,47 +37,82 @@ def cell(value: Any, now: datetime) -> str:
 
 
 def plain(value: Any) -> Any:
-    """The value in JSON's types."""
+    """Return a value in the types that JSON has. Times are in UTC."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, dict):
-        return {str(name): plain(item) for name, item in value.items()}
+        return {str(name): plain(member) for name, member in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(plain, value))
+        return [plain(member) for member in value]
     if isinstance(value, float | Decimal):
         return float(value) if math.isfinite(value) else None
-    if isinstance(value, datetime) and value.tzinfo and 1 < value.year < 9999:
+    if _can_change_zone(value):
         return value.astimezone(UTC).isoformat()
-    return value.isoformat() if isinstance(value, date) else str(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(value)
 
 
 def table(answer: Answer, now: datetime, *, rounds: bool = False) -> tuple[str, list[list[str]]]:
-    """The headline, and a header followed by the rows. Nothing at all if there are no rows."""
-    rows = list(map(answer.brief, answer.rows)) if answer.brief else answer.rows
-    if rounds and answer.brief:
-        rows = [{name: rounded_if_measured(name, value) for name, value in row.items()} for row in rows]
+    """Return an answer's headline, and its cells as a header followed by the rows. Without rows there is no header.
+
+    With `rounds`, measured values are rounded and given their units.
+    """
+    rows = answer.rows
+    if answer.brief:
+        rows = [answer.brief(row) for row in rows]
+        if rounds:
+            rows = [{name: rounded_if_measured(name, value) for name, value in row.items()} for row in rows]
     headline = answer.headline
     if not rows:
         return printable(headline), []
     if answer.is_record:
-        lines = [[printable(path), cell(value, now)] for path, value in _by_path(rows[0]) if value is not None]
-        return printable(headline), [["field", "value"], *lines]
+        return printable(headline), _record_cells(rows[0], now)
+
     columns = list(rows[0])
     if answer.brief:
         # A place that every row shares is said once, and a column with nothing in it not at all.
-        # Within one controller, what has no site belongs to every site.
-        nowhere = {None} if len({row.get("controller") for row in rows}) == 1 else set()
-        places = {name: {row[name] for row in rows} - nowhere for name in _PLACE if name in columns}
-        shared = {name: values.pop() for name, values in places.items() if len(values) == 1 and None not in values}
+        shared = _shared_place(rows)
         columns = [name for name in columns if name not in shared and any(row.get(name) is not None for row in rows)]
         if shared:
-            headline += f" Shown: {', '.join(f'{name} {value}' for name, value in shared.items())}."
+            place = ", ".join(f"{name} {value}" for name, value in shared.items())
+            headline += f" Shown: {place}."
+    header = [printable(name) for name in columns]
     cells = [[cell(row[name], now) for name in columns] for row in rows]
-    return printable(headline), [list(map(printable, columns)), *cells]
+    return printable(headline), [header, *cells]
 
 
-def _by_path(row: Row, prefix: str = "") -> list[tuple[str, Any]]:
-    pairs = []
-    for name, value in row.items():
-        pairs += _by_path(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
-    return pairs
+def _can_change_zone(value: Any) -> bool:
+    """Return whether a value is a time with a zone. The first and last years are left out: they could overflow."""
+    return isinstance(value, datetime) and value.tzinfo is not None and 1 < value.year < 9999
+
+
+def _shared_place(rows: list[Row]) -> Row:
+    """Return the controller and the site, each only if it is the same in every row."""
+    has_one_controller = len({row.get("controller") for row in rows}) == 1
+    shared = {}
+    for name in _PLACE_COLUMNS:
+        if name not in rows[0]:
+            continue
+        values = {row[name] for row in rows}
+        if has_one_controller:
+            # Within one controller, what has no site belongs to every site.
+            values.discard(None)
+        if len(values) == 1 and None not in values:
+            shared[name] = values.pop()
+    return shared
+
+
+def _record_cells(record: Row, now: datetime) -> list[list[str]]:
+    """Return a header, then a line for each field of the record that has a value."""
+    lines = [[printable(path), cell(value, now)] for path, value in _flattened(record) if value is not None]
+    return [["field", "value"], *lines]
+
+
+def _flattened(record: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield every value inside nested dictionaries, after its dotted path."""
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

@@ -1,13 +1,13 @@
-"""Whose addresses mean the same."""
+"""Which controllers share an address space, so that their entities may be matched up by address."""
 
 from store.reading.snapshot import Snapshot
 
 
 def may_join(snapshot: Snapshot, controller: str, other: str) -> bool:
-    """Whether an address of one controller may be that of another's thing.
+    """Return whether an address of one controller may be that of an entity of the other.
 
-    They must be of one group. A second history repeats another's things, so nothing is joined to it, and it is not
-    joined to the controller that it repeats.
+    They must be in one address group. A second history (one controller stored under a second name) repeats the
+    first one's entities, so nothing is joined to it, and it is not joined to the controller that it repeats.
     """
     if other == controller:
         return True

@@ -1,9 +1,9 @@
-"""The columns of a kind's view, as filters, sorts and groups name them."""
+"""The columns and attribute paths that `inventory` can filter, sort and group by, with the SQL for each."""
 
 import re
 from typing import Literal, NamedTuple
 
-from analysis.text.phrases import choose
+from analysis.text.choices import choose
 from store.catalogue import SITE, Column, Kind
 from store.errors import BadArgumentError
 
@@ -14,14 +14,6 @@ _SITE_NAME = (
     f"coalesce((SELECT any_value(name) FROM internal.identity i WHERE i.kind = '{SITE}' "
     "AND i.controller = t.controller AND i.key = t.site), t.site)"
 )
-# These have no role, because `find` already matches another column that says the same.
-_CONTENT_WITHOUT_ROLE: dict[tuple[str, str], Content] = {
-    ("address_object", "value"): "addresses",
-    ("network", "dhcp_start"): "addresses",
-    ("network", "dhcp_end"): "addresses",
-    ("docker_network", "gateways"): "addresses",
-    ("container", "ports"): "ports",
-}
 _CONTENT_BY_ROLE: dict[str | None, Content] = {"address": "addresses", "ports": "ports", "text": "free text"}
 _ATTRIBUTE_PATH = re.compile(r"attributes(\.[\w-]+)+")
 
@@ -31,23 +23,28 @@ class Field(NamedTuple):
 
     name: str
     sql_type: str
+    # SQL for its value in the view.
     expression: str
     content: Content = "other"
-    # For a site or a reference, which `expression` gives by name.
+    # SQL for the key of a site or a reference, which `expression` gives by name.
     key_expression: str | None = None
+    # The kinds that a reference may point to.
     refers_to: tuple[str, ...] = ()
 
     @property
     def is_list(self) -> bool:
+        """Whether it holds a list of values."""
         return self.sql_type.endswith("[]")
 
     @property
     def is_text(self) -> bool:
+        """Whether it holds a text or a list of texts."""
         return self.sql_type.startswith("VARCHAR")
 
     @property
     def stored_values(self) -> str:
         """SQL for each of its values in a stored version, which is much quicker to read than the view."""
+        # These are columns of the stored table too. Everything else is inside its `fields` document.
         if self.name in ("name", "ip") or self.name.startswith("attributes"):
             return f"{self.expression.replace('t.', '', 1)}::VARCHAR"
         if self.is_list:
@@ -56,14 +53,17 @@ class Field(NamedTuple):
 
     @property
     def sort_key(self) -> str:
+        """SQL to sort by, which puts addresses, ports and names with numbers in the order that people expect."""
         if not self.is_text:
             return self.expression
         if self.is_list:
-            return f"list_sort(list_transform({self.expression}, lambda member: {self._order_of('member')}))"
-        return self._order_of(self.expression)
+            return f"list_sort(list_transform({self.expression}, lambda member: {self._text_order('member')}))"
+        return self._text_order(self.expression)
 
-    def _order_of(self, text: str) -> str:
+    def _text_order(self, text: str) -> str:
+        """Return the sort key of one of its texts, given the SQL for that text."""
         if self.content == "ports":
+            # Drop the protocol from tcp/443, and the address from a container's 0.0.0.0:8080->80/tcp.
             return natural_order(f"regexp_replace({text}, '^[a-z_]+/|^.*:(\\d+-)', '\\1')")
         if self.content == "addresses":
             is_ipv6 = f"regexp_full_match({text}, '[0-9a-fA-F]*(:[0-9a-fA-F]*){{2,7}}(/\\d+)?')"
@@ -74,39 +74,53 @@ class Field(NamedTuple):
 def field_called(kind: Kind, name: str) -> Field:
     """Return the field of that name, or raise an error that lists the kind's fields."""
     if _ATTRIBUTE_PATH.fullmatch(name):
-        steps = name.split(".")[1:]
-        path = ".".join(f'"{step}"' for step in steps)
-        is_port = re.search(r"(^|_)ports?$|[a-z]Ports?$", steps[-1])
-        return Field(name, "VARCHAR", f"(t.attributes->>'$.{path}')", "ports" if is_port else "anything")
-    fields = [
-        Field("controller", "VARCHAR", "t.controller"),
-        Field("site", "VARCHAR", _SITE_NAME, key_expression="t.site"),
-        Field("key", "VARCHAR", "t.key"),
-        *(_field_of(kind, column) for column in kind.columns.values()),
-        Field("attributes", "JSON", "t.attributes", "free text"),
-    ]
-    if kind.is_ordered:
-        fields += [Field("policy", "VARCHAR", "t.policy"), Field("position", "BIGINT", "t.position")]
-    by_name = {field.name: field for field in fields}
-    if name not in by_name and (measured := [metric.name for metric in kind.metrics if metric.name.startswith(name)]):
-        raise BadArgumentError(f"{measured[0]} is measured at each poll: ask metrics.")
-    return by_name[choose("field", name, by_name)]
+        return _attribute_field(name)
+    fields = {field.name: field for field in _view_fields(kind)}
+    if name not in fields:
+        for metric in kind.metrics:
+            if metric.name.startswith(name):
+                raise BadArgumentError(f"{metric.name} is measured at each poll: ask metrics.")
+    return fields[choose("field", name, fields)]
 
 
 def natural_order(expression: str) -> str:
     """Return SQL by which 9 sorts before 10 inside text, as addresses, versions and port names need."""
+    # Put eleven zeros before every number, then take away those that make it longer than twelve digits.
     padded = rf"regexp_replace(lower({expression}), '(\d+)', '{'0' * 11}\1', 'g')"
     return rf"regexp_replace({padded}, '0*(\d{{12,}})', '\1', 'g')"
 
 
-def _field_of(kind: Kind, column: Column) -> Field:
-    content = _CONTENT_BY_ROLE.get(column.role) or _CONTENT_WITHOUT_ROLE.get((kind.name, column.name), "other")
+def _view_fields(kind: Kind) -> list[Field]:
+    """Return a field for each column of the kind's view."""
+    fields = [
+        Field("controller", "VARCHAR", "t.controller"),
+        Field("site", "VARCHAR", _SITE_NAME, key_expression="t.site"),
+        Field("key", "VARCHAR", "t.key"),
+        *(_column_field(column) for column in kind.columns.values()),
+        Field("attributes", "JSON", "t.attributes", "free text"),
+    ]
+    if kind.is_ordered:
+        fields += [Field("policy", "VARCHAR", "t.policy"), Field("position", "BIGINT", "t.position")]
+    return fields
+
+
+def _attribute_field(name: str) -> Field:
+    """Return the field for a path such as attributes.source.port. Its last word tells whether it holds ports."""
+    steps = name.removeprefix("attributes.").split(".")
+    json_path = ".".join(f'"{step}"' for step in steps)
+    holds_ports = re.search(r"(^|_)ports?$|[a-z]Ports?$", steps[-1])
+    return Field(name, "VARCHAR", f"(t.attributes->>'$.{json_path}')", "ports" if holds_ports else "anything")
+
+
+def _column_field(column: Column) -> Field:
+    """Return the field for a declared column."""
+    content = _CONTENT_BY_ROLE.get(column.role) or column.holds or "other"
     key_expression = f't."{column.key_name}"' if column.refers_to else None
     return Field(column.name, column.sql_type, f't."{column.name}"', content, key_expression, column.refers_to)
 
 
 def _ipv6_order(text: str) -> str:
-    """All 32 digits, after a colon so that they follow every IPv4 address."""
+    """Return SQL for an IPv6 address's sort key: all 32 digits, after a colon so that it follows every IPv4 address."""
     address = f"lower(split_part({text}, '/', 1))"
     colons = f"(len(string_split({address}, ':')) - 1)"
     groups = f"string_split(replace({address}, '::', ':' || repeat('0:', 8 - {colons})), ':')"

@@ -1,15 +1,16 @@
-"""Conditions as people write them, such as `online=false, vlan>10, name~cam`, as SQL over a kind's view."""
+"""The conditions of a `where` argument, such as `online=false, vlan>10, name~cam`, as SQL over a kind's view."""
 
-import math
+import contextlib
 import operator
 import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.query.event_times import resolve_event_time
 from analysis.query.fields import Field, field_called, natural_order
+from analysis.query.filter_syntax import WrittenCondition, parse_condition, split_conditions
 from analysis.query.search_terms import (
     PROTOCOL_SPELLINGS,
     Sought,
@@ -17,52 +18,47 @@ from analysis.query.search_terms import (
     parse_sought_address,
     parse_sought_port,
 )
-from analysis.query.sql import Source, Sql, in_, or_
+from analysis.query.sql import Source, Sql, compose, fetch, in_, not_, or_
 from analysis.query.text_search import containing_text, has_any
+from analysis.text.choices import choose
 from analysis.text.letter_case import fold, folded_sql
-from analysis.text.phrases import choose
 from analysis.text.times import format_time, parse_extent
 from store.addresses import parse_ip, parse_mac
 from store.catalogue import Kind
 from store.errors import BadArgumentError
 
-_OPERATORS = r"(?:!=|<>|!~|>=|<=|==|=|~|>|<)"
-_NAME = r"[A-Za-z_][\w.]*+"
-_CONDITION = re.compile(rf"(?P<field>{_NAME})\s*+(?P<operator>{_OPERATORS})(?P<value>.*)", re.DOTALL)
-# Only where another condition follows, so that a value may have a comma or an "and". Each of these patterns enters
-# a run of spaces only at its start, and never gives any back, so that its time is linear.
-_SEPARATOR = re.compile(rf"(?<![\s,;&])[\s,;&]++(?:and\s++)?(?={_NAME}\s*+{_OPERATORS})", re.IGNORECASE)
-_IS_NULL = re.compile(r"(?<!\s)\s++is\s++(not\s++)?null\b", re.IGNORECASE)
-_ALTERNATIVE = re.compile(rf"( or |\|)\s*+{_NAME}\s*+{_OPERATORS}", re.IGNORECASE)
-_OR = re.compile(r"\|+|,| or ", re.IGNORECASE)
-_NUMBER = re.compile(r"(-?[0-9.]+(?:e[0-9]{1,2})?) ?(?:([kmgtp])(i?)b)?", re.IGNORECASE)
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_SYNONYMS = {"==": "=", "<>": "!="}
-_COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
-_FORMS = "Write conditions with commas between, such as online=false, vlan>10, name~cam, state=exited|paused, ip!=null."
-_MAX_CONDITIONS = 20
-_MAX_VALUES = 200
+# Such as 10, -67, 1e9, 4 TB or 512MiB.
+_NUMBER = re.compile(r"(?P<digits>-?[0-9.]+(?:e[0-9]{1,2})?) ?(?:(?P<prefix>[kmgtp])(?P<binary>i?)b)?", re.IGNORECASE)
+_POWER_OF_PREFIX = {"k": 1, "m": 2, "g": 3, "t": 4, "p": 5}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_INEQUALITIES = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_MAX_SHOWN_LENGTH = 80
 
 
 class Condition(NamedTuple):
-    """One condition, understood."""
+    """One condition of a `where` argument, with its SQL."""
 
     field: Field
     # What a row must meet, or with `is_negated` must not. It is never NULL.
     test: Sql
     is_negated: bool
-    # With any time as it was understood.
+    # The condition as an answer repeats it, with any time as it was understood.
     shown: str
     # The addresses and ports that it asks for.
     sought: list[Sought]
 
     @property
     def sql(self) -> Sql:
-        return Sql(f"NOT {self.test.text}", self.test.parameters) if self.is_negated else self.test
+        """The whole condition, with any negation."""
+        return not_(self.test) if self.is_negated else self.test
 
 
 class Filter:
-    """Reads conditions on the things of one kind. `versions` is a FROM and WHERE clause for all of them."""
+    """Turns conditions on the entities of one kind into SQL.
+
+    `versions` has all the entities that will be filtered. `controller` and `site` are the question's arguments, which
+    say whose upgrade a time such as `last upgrade` means.
+    """
 
     def __init__(self, context: Context, kind: Kind, versions: Source, controller: str = "", site: str = "") -> None:
         self._context = context
@@ -74,179 +70,194 @@ class Filter:
 
     def parse(self, text: str) -> list[Condition]:
         """Return the conditions of a `where` argument, all of which must hold."""
-        text = _IS_NULL.sub(lambda found: "!=null" if found[1] else "=null", text)
-        if _ALTERNATIVE.search(text):
-            raise BadArgumentError(f"All conditions must hold; for `or` across fields, use sql. {_FORMS}")
-        parts = _SEPARATOR.split(text) if text else []
-        if len(parts) > _MAX_CONDITIONS or len(_OR.findall(text)) >= _MAX_VALUES:
-            raise BadArgumentError(
-                f"where takes at most {_MAX_CONDITIONS} conditions and {_MAX_VALUES} values. For more, use sql."
-            )
-        return [self._condition(part) for part in parts]
+        return [self._translate(parse_condition(part)) for part in split_conditions(text)]
 
-    def _condition(self, text: str) -> Condition:
-        found = _CONDITION.fullmatch(text.strip().rstrip(", "))
-        if not found:
-            raise BadArgumentError(f"Cannot read the condition {text.strip()[:80]!r}. {_FORMS}")
-        field = field_called(self._kind, found["field"])
-        written = _SYNONYMS.get(found["operator"], found["operator"])
-        comparison = written.lstrip("!")
-        whole = _unquoted(found["value"])
-        values = [whole]
-        if field.sql_type == "TIMESTAMPTZ" and not (comparison == "=" and _means_null(whole)):
-            moment = self._time(field, comparison, whole)
-            tests = [Sql(f"{field.expression} {comparison} ?", [moment])]
+    def _translate(self, written: WrittenCondition) -> Condition:
+        """Return one condition with its SQL, which depends on the field's type and on the operator."""
+        field = field_called(self._kind, written.field_name)
+        comparison = written.comparison
+        asks_for_null = comparison == "=" and _means_null(written.whole_value)
+        sought = []
+        if field.sql_type == "TIMESTAMPTZ" and not asks_for_null:
+            moment = self._parse_time(field, comparison, written.whole_value)
             values = [format_time(moment, self._context.now)]
-        elif comparison in _COMPARISONS:
-            tests = [self._compared(field, comparison, whole)]
+            tests = [compose(t"{field.expression:sql} {comparison:sql} {moment}")]
+        elif comparison in _INEQUALITIES:
+            values = [written.whole_value]
+            tests = [self._inequality_test(field, comparison, written.whole_value)]
         else:
-            values = [_unquoted(value) for value in _OR.split(found["value"])]
+            values = written.alternatives
             # In a rule, an empty list is any.
-            if self._kind.is_ordered and "any" in map(str.lower, values):
+            if self._kind.is_ordered and any(value.lower() == "any" for value in values):
                 values.append("null")
-            tests = self._alternatives(field, comparison, values, whole)
-        either = or_(tests)
-        sought = [one for value in values if comparison in "=~" and (one := _sought(field, comparison, value))]
+            tests = self._matching_tests(field, comparison, values, written.whole_value)
+            for value in values:
+                if address_or_port := _sought_in(field, comparison, value):
+                    sought.append(address_or_port)
         return Condition(
             field,
-            Sql(f"coalesce({either.text}, false)", either.parameters),
-            is_negated=written.startswith("!"),
-            shown=f"{field.name}{written}{_shortened('|'.join(values))}",
+            test=compose(t"coalesce({or_(tests)}, false)"),
+            is_negated=written.is_negated,
+            shown=f"{field.name}{written.operator}{_shortened('|'.join(values))}",
             sought=sought,
         )
 
-    def _time(self, field: Field, comparison: str, text: str) -> datetime:
-        if comparison not in _COMPARISONS:
+    def _parse_time(self, field: Field, comparison: str, text: str) -> datetime:
+        """Return the moment to compare a time with. `<=` takes in all of a day or a longer period."""
+        if comparison not in _INEQUALITIES:
             raise BadArgumentError(f"Compare a time with > or <: {field.name}>7d means within the last 7 days.")
-        text, _ = resolve_event_time(self._context, text, self._controller, self._site)
+        text, _notes = resolve_event_time(self._context, text, self._controller, self._site)
         period = parse_extent(field.name, text, self._context.now)
         return period.end if comparison == "<=" else period.start
 
-    def _compared(self, field: Field, comparison: str, text: str) -> Sql:
-        """Of a list, a range or a network, any part may meet the comparison."""
+    def _inequality_test(self, field: Field, comparison: str, text: str) -> Sql:
+        """Return the test for >, >=, < or <=. Of a list, a range or a network, any part may meet it."""
         if field.sql_type == "JSON":
             raise BadArgumentError(f"{field.name} has no order. Compare one of them, such as attributes.vlan>10.")
         if not field.is_text:
-            return Sql(f"{field.expression} {comparison} ?", [_typed(field, text)])
-        sought = _sought(field, comparison, text)
+            return compose(t"{field.expression:sql} {comparison:sql} {_parse_value(field, text)}")
+        sought = _sought_in(field, comparison, text)
         if not sought:
-            return _on_members(
-                field, lambda value: Sql(f"{natural_order(value)} {comparison} {natural_order('?')}", [text])
-            )
-        compare = _COMPARISONS[comparison]
+            sort_key = Sql(natural_order("?"), [text])
+            return _any_member(field, lambda value: compose(t"{natural_order(value):sql} {comparison:sql} {sort_key}"))
+
+        compare = _INEQUALITIES[comparison]
         bound = sought.span.high if comparison in (">", "<=") else sought.span.low
 
         def meets_it(value: str) -> bool:
             return any(compare(span.low, bound) or compare(span.high, bound) for span in sought.spans_in(value))
 
-        return self._with_protocol(self._having(field, meets_it), sought)
+        return self._with_protocol(self._has_value_that(field, meets_it), sought)
 
-    def _alternatives(self, field: Field, comparison: str, values: list[str], whole: str) -> list[Sql]:
-        """The tests of = or ~, of which one must hold."""
+    def _matching_tests(self, field: Field, comparison: str, values: list[str], whole_value: str) -> list[Sql]:
+        """Return the tests for = or ~ with a list of values. One of the tests must hold."""
         tests = []
-        if comparison == "=" and any(map(_means_null, values)):
-            is_empty = f" OR len({field.expression}) = 0" if field.is_list else ""
-            tests.append(Sql(f"{field.expression} IS NULL{is_empty}"))
+        if comparison == "=" and any(_means_null(value) for value in values):
+            tests.append(_is_null(field))
             values = [value for value in values if not _means_null(value)]
         if comparison == "=" and not field.is_text and field.sql_type != "JSON":
-            return tests + [Sql(f"{field.expression} = ?", [_typed(field, value)]) for value in values]
+            return tests + [compose(t"{field.expression:sql} = {_parse_value(field, value)}") for value in values]
         # A name may itself have a comma or an "or".
         if field.is_text and len(values) > 1:
-            values = [*values, whole]
-        tests += self._address_tests(field, comparison, values)
+            values = [*values, whole_value]
+        tests += self._address_and_port_tests(field, comparison, values)
         if comparison == "~":
-            return tests + [_containing(field, value) for value in values if not _sought(field, comparison, value)]
-        return tests + _equal_to(field, values)
+            return tests + [_contains(field, value) for value in values if not _sought_in(field, comparison, value)]
+        return tests + _equality_tests(field, values)
 
-    def _address_tests(self, field: Field, comparison: str, values: list[str]) -> list[Sql]:
+    def _address_and_port_tests(self, field: Field, comparison: str, values: list[str]) -> list[Sql]:
+        """Return, for each value that is an address or a port, a test that the field overlaps it."""
+        holds_single_addresses = field.name == "ip" or field.name.endswith("_ip")
         tests = []
         for value in values:
-            sought = _sought(field, comparison, value)
+            sought = _sought_in(field, comparison, value)
+            if not sought:
+                continue
             # An `ip` is one address in one spelling, so equality says it all.
-            if not sought or (field.name == "ip" and comparison == "=" and parse_ip(value)):
+            if field.name == "ip" and comparison == "=" and parse_ip(value):
                 continue
             # Everything overlaps 0.0.0.0/0, so among networks it means itself, as in a default route.
-            if value.endswith("/0") and field.name.rpartition("_")[2] != "ip":
-                test = self._having(field, sought.is_exactly_in)
+            if value.endswith("/0") and not holds_single_addresses:
+                test = self._has_value_that(field, sought.is_exactly_in)
             else:
-                test = self._having(field, sought.is_in)
+                test = self._has_value_that(field, sought.is_in)
             tests.append(self._with_protocol(test, sought))
         return tests
 
-    def _having(self, field: Field, is_wanted: Callable[[str], bool]) -> Sql:
-        """DuckDB cannot read addresses, so Python picks among the values that the field has."""
+    def _has_value_that(self, field: Field, is_wanted: Callable[[str], bool]) -> Sql:
+        """Return a test that the field has a value that a Python function accepts.
+
+        DuckDB cannot read addresses, so Python picks among all the values that the field has.
+        """
         if field.name not in self._distinct_values:
-            query = f"SELECT DISTINCT {field.stored_values} FROM {self._versions.text}"
-            found = self._context.snapshot.rows(query, self._versions.parameters)
-            self._distinct_values[field.name] = [value for (value,) in found if value]
-        wanted = list(filter(is_wanted, self._distinct_values[field.name]))
-        # By key, because an object's name may tell of an address that it no longer has.
-        stored = field.key_expression or field.expression
-        return has_any(stored, wanted) if field.is_list else in_(f"{stored}::VARCHAR", wanted)
+            rows = fetch(self._context.snapshot, t"SELECT DISTINCT {field.stored_values:sql} FROM {self._versions}")
+            self._distinct_values[field.name] = [value for (value,) in rows if value]
+        wanted = [value for value in self._distinct_values[field.name] if is_wanted(value)]
+        # A reference is tested by key, because an object's name may tell of an address that it no longer has.
+        expression = field.key_expression or field.expression
+        if field.is_list:
+            return has_any(expression, wanted)
+        return in_(f"{expression}::VARCHAR", wanted)
 
     def _with_protocol(self, test: Sql, sought: Sought) -> Sql:
+        """Return a test of ports, narrowed to the protocol that was asked for if the kind has a column for it."""
         if not sought.protocol or "protocol" not in self._kind.columns:
             return test
-        return test.and_("t.protocol IS NULL OR lower(t.protocol) IN ?", list(PROTOCOL_SPELLINGS[sought.protocol]))
+        spellings = list(PROTOCOL_SPELLINGS[sought.protocol])
+        return test.and_(t"t.protocol IS NULL OR lower(t.protocol) IN {spellings}")
 
 
-def _sought(field: Field, comparison: str, text: str) -> Sought | None:
-    """The address or port that a value means in this field. Free text can mention an address, but is not one."""
+def _sought_in(field: Field, comparison: str, text: str) -> Sought | None:
+    """Return the address or port that a value means in this field, if it means one."""
     if field.content == "ports":
         return parse_sought_port(text)
+    # Free text can mention an address, but is not equal to one.
     if field.content in ("addresses", "anything") or (field.content == "free text" and comparison == "~"):
         return parse_sought_address(text)
     return None
 
 
-def _equal_to(field: Field, values: list[str]) -> list[Sql]:
-    """A reference is also equal to its key, which for a device or a client is its MAC."""
+def _is_null(field: Field) -> Sql:
+    """Return a test that the field is NULL or an empty list."""
+    if field.is_list:
+        return Sql(f"{field.expression} IS NULL OR len({field.expression}) = 0")
+    return Sql(f"{field.expression} IS NULL")
+
+
+def _equality_tests(field: Field, values: list[str]) -> list[Sql]:
+    """Return tests that a text is one of the values, in any letter case or spelling. One of the tests must hold."""
     if not values:
         return []
-    spellings = {spelling for value in values for spelling in (fold(value), parse_mac(value), parse_ip(value))}
-    wanted = sorted(filter(None, spellings))
+    spellings = {*(fold(value), parse_mac(value), parse_ip(value)) for value in values}
+    wanted = sorted(spelling for spelling in spellings if spelling)
 
     def is_wanted(value: str) -> Sql:
-        return Sql(f"list_contains(?, {folded_sql(value, ' '.join(wanted))})", [wanted])
+        return compose(t"list_contains({wanted}, {folded_sql(value, ' '.join(wanted)):sql})")
 
-    tests = [_on_members(field, is_wanted)]
+    tests = [_any_member(field, is_wanted)]
+    # A reference is also equal to its key, which for a device or a client is its MAC.
     if field.key_expression:
         keys = sorted({*values, *wanted})
         tests.append(has_any(field.key_expression, keys) if field.is_list else in_(field.key_expression, keys))
     return tests
 
 
-def _containing(field: Field, text: str) -> Sql:
-    if field.content in ("addresses", "free text", "anything") and (pattern := fragment_pattern(text)):
-        return _on_members(field, lambda value: Sql(f"regexp_matches({value}, ?)", [pattern]))
-    return _on_members(field, lambda value: containing_text(value, text))
+def _contains(field: Field, text: str) -> Sql:
+    """Return a test that the field contains a text. Part of an address is matched by whole numbers."""
+    pattern = fragment_pattern(text)
+    if pattern and field.content in ("addresses", "free text", "anything"):
+        return _any_member(field, lambda value: compose(t"regexp_matches({value:sql}, {pattern})"))
+    return _any_member(field, lambda value: containing_text(value, text))
 
 
-def _on_members(field: Field, test_of: Callable[[str], Sql]) -> Sql:
-    """Apply a test of text to a field, or to each member of a list."""
+def _any_member(field: Field, test_of: Callable[[str], Sql]) -> Sql:
+    """Return a test of the field's text or, if it is a list, of any member. `test_of` is given the SQL for a text."""
     if not field.is_list:
         return test_of(f"{field.expression}::VARCHAR")
-    test = test_of("member")
-    return Sql(f"len(list_filter({field.expression}, lambda member: {test.text})) > 0", test.parameters)
+    return compose(t"len(list_filter({field.expression:sql}, lambda member: {test_of('member')})) > 0")
 
 
-def _typed(field: Field, text: str) -> bool | float:
+def _parse_value(field: Field, text: str) -> bool | float:
+    """Return the boolean or the number that was typed for a field that is not text. A size may have a unit."""
     if field.sql_type == "BOOLEAN":
-        return _TRUTHS[choose(f"value for {field.name}", text.lower(), _TRUTHS)]
-    try:
-        number, prefix, binary = _NUMBER.fullmatch(text).groups()  # type: ignore[union-attr]
-        return float(number) * math.pow(1024 if binary else 1000, " kmgtp".index((prefix or " ").lower()))
-    except AttributeError, ValueError:
-        raise BadArgumentError(f"{field.name} is a number, and {text[:80]!r} is not.") from None
+        return _BOOLEANS[choose(f"value for {field.name}", text.lower(), _BOOLEANS)]
+    if found := _NUMBER.fullmatch(text):
+        # The pattern lets through such as 1.2.3.
+        with contextlib.suppress(ValueError):
+            number = float(found["digits"])
+            if found["prefix"]:
+                base = 1024 if found["binary"] else 1000
+                number *= base ** _POWER_OF_PREFIX[found["prefix"].lower()]
+            return number
+    raise BadArgumentError(f"{field.name} is a number, and {text[:80]!r} is not.")
 
 
 def _means_null(text: str) -> bool:
     return text.lower() in ("null", "")
 
 
-def _unquoted(text: str) -> str:
-    return text.strip().strip("'\"")
-
-
 def _shortened(text: str) -> str:
-    return text if len(text) <= 80 else f"{text[:79]}…"
+    """Return the text, cut with an ellipsis if it is too long for a headline."""
+    if len(text) <= _MAX_SHOWN_LENGTH:
+        return text
+    return text[: _MAX_SHOWN_LENGTH - 1] + "…"

@@ -9,13 +9,14 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from analysis.answers.question import Context
-from analysis.query.entities import versions_at
+from analysis.answers.context import Context
 from analysis.query.nested_groups import Link, walk_groups
+from analysis.query.point_in_time import versions_at
 from analysis.query.search_terms import Sought
-from analysis.query.span_sql import SPAN_SIZE, containing, overlapping
-from analysis.query.sql import Sql, compose, fetch, has_fields, in_, or_
+from analysis.query.span_sql import SPAN_SIZE, containing, has_overlap
+from analysis.query.sql import Sql, fetch, has_fields, in_, or_
 from store.addresses import Span
+from store.catalogue import Holds, kinds_with
 
 ADDRESS_HOLDERS = ("address_object", "network", "client", "zone")
 PORT_HOLDERS = ("port_object",)
@@ -48,16 +49,21 @@ class Closeness(NamedTuple):
     depth: int
 
 
+def holder_kinds(context: Context, holds: Holds) -> tuple[str, ...]:
+    """Return the kinds that a rule can name in place of addresses, or in place of ports."""
+    return kinds_with(context.snapshot.kinds, lambda kind: kind.in_rules_as == holds)
+
+
 def stand_ins(
     context: Context, controllers: Collection[str], at: datetime | None, sought: Sought
 ) -> dict[ObjectKey, StandIn]:
     """Return the objects that hold any of the addresses or ports, and all the groups around those objects."""
-    holds_it = Sql(f"len({overlapping(sought.span)}) > 0")
+    holds_it = has_overlap(sought.span)
     if sought.is_port:
-        where = in_("controller", controllers).and_in("kind", PORT_HOLDERS)
+        where = in_("controller", controllers).and_in("kind", holder_kinds(context, "ports"))
         holds_it = or_([holds_it, _HAS_EVERY_PORT])
     else:
-        where = in_("controller", controllers).and_in("kind", ADDRESS_HOLDERS)
+        where = in_("controller", controllers).and_in("kind", holder_kinds(context, "addresses"))
     source = versions_at(where.and_(holds_it), at)
     rows = fetch(context.snapshot, t"SELECT entity_id, controller, key, name, fields->>'protocol' FROM {source}")
     found = {
@@ -95,7 +101,7 @@ def enclosing_groups(context: Context, where: Sql, at: datetime | None, span: Sp
         groups = address_objects.and_(has_fields(type="group"))
         searched_keys = sorted({key.casefold() for _, key in keys})
         if len(searched_keys) <= _MAX_SEARCHED_KEYS:
-            groups = groups.and_(or_(compose(t"contains(search, {key})") for key in searched_keys))
+            groups = groups.and_(or_(t"contains(search, {key})" for key in searched_keys))
         return _links_to_groups(context, groups, at)
 
     closest: dict[int, Closeness] = {}

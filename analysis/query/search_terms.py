@@ -11,50 +11,58 @@ PROTOCOL_SPELLINGS = {
     "udp": ("udp", "17", "tcp_udp", "all", "any", "ip"),
 }
 
-_QUAD = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}"
-_GROUPS = r"[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}(?:(?:\.[0-9]{1,3}){3})?"
+_IPV4 = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}"
+_IPV6 = r"[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}(?:(?:\.[0-9]{1,3}){3})?"
+# An IPv6 or IPv4 address that is no part of a longer word or number, with any mask or end of a range.
 _ADDRESS_IN_TEXT = re.compile(
-    rf"(?<![0-9a-z]){_GROUPS}(?:/[0-9]{{1,3}}|-{_GROUPS})?(?![0-9a-z])"
-    rf"|(?<![0-9])(?<![0-9]\.){_QUAD}(?:(?:/| ?- ?){_QUAD}|/[0-9]{{1,2}})?(?!\.?[0-9])"
+    rf"(?<![0-9a-z]){_IPV6}(?:/[0-9]{{1,3}}|-{_IPV6})?(?![0-9a-z])"
+    rf"|(?<![0-9])(?<![0-9]\.){_IPV4}(?:(?:/| ?- ?){_IPV4}|/[0-9]{{1,2}})?(?!\.?[0-9])"
 )
 _MAC_IN_TEXT = re.compile(r"[0-9a-f]{2}(?:[:-][0-9a-f]{2}){5}")
 _NUMBERS_IN_TEXT = re.compile(r"(?:(?P<protocol>tcp|udp)/)?(?P<numbers>[0-9]+(?:-[0-9]+)*)")
 _PORTS = r"(?P<ports>[1-9][0-9]{0,4}(?: ?[-:] ?[0-9]{1,5})?|0)"
+# Such as 443, port 443, tcp/443 or 443/tcp.
 _TYPED_PORT = re.compile(rf"(?:(?P<before>tcp|udp)[ /:]?)?(?:ports? ?|:)?{_PORTS}(?:[ /](?P<after>tcp|udp))?")
-# Such as 443, !53, tcp/8000-8010, or a container's 0.0.0.0:8080->80/tcp.
+# Such as 443, !53 or tcp/8000-8010.
 _STORED_PORT = re.compile(rf"!?(?:(?P<before>tcp|udp|tcp_udp)/)?{_PORTS}(?:/(?P<after>tcp|udp))?")
+# A container's, such as 0.0.0.0:8080->80/tcp.
 _PUBLISHED_PORT = re.compile(r"(?:.*:)?(?P<outside>[0-9-]+)->(?P<inside>[0-9-]+)/(?P<protocol>\w+)")
-_ADDRESS_WITH_PORT = re.compile(rf"(?P<address>{_QUAD}|\[[0-9a-f:.]+\]):(?P<port>[0-9].*)")
+_ADDRESS_WITH_PORT = re.compile(rf"(?P<address>{_IPV4}|\[[0-9a-f:.]+\]):(?P<port>[0-9].*)")
+# Such as 192.168, 192.168.1. or 192.168.*.*
 _ADDRESS_FRAGMENT = re.compile(r"(?P<numbers>[0-9]{1,3}(?:\.[0-9]{1,3}){1,2})(?P<open_end>\.[*x]?(?:\.[*x])?)?")
+# Such as aa-bb-cc, aabb.cc or aabbcc.
 _MAC_FRAGMENT = re.compile(r"[0-9a-f]{2}(-[0-9a-f]{2})+|[0-9a-f]{4}(\.?([0-9a-f]{2}){1,2}){1,2}")
 
 
 class Sought(NamedTuple):
-    """A run of addresses or of ports. Ports may be those of one protocol."""
+    """A run of addresses or of ports that someone looks for. Ports may be those of one protocol."""
 
     span: Span
     protocol: str | None = None
 
     @property
     def is_port(self) -> bool:
+        """Whether these are ports, and not addresses."""
         return self.span.family == PORT_FAMILY
 
     def fits_protocol(self, protocol: str | None) -> bool:
         """Return whether something for that protocol can carry these ports. None is any protocol."""
-        return not (self.protocol and protocol) or protocol.lower() in PROTOCOL_SPELLINGS[self.protocol]
+        if not self.protocol or not protocol:
+            return True
+        return protocol.lower() in PROTOCOL_SPELLINGS[self.protocol]
 
     def spans_in(self, value: str) -> list[Span]:
-        """Return what is of this family and protocol in a field that holds addresses or ports."""
+        """Return the addresses or ports in a stored value that are of the same family and protocol as these."""
         if self.is_port:
             return [port.span for port in ports_in(value) if self.fits_protocol(port.protocol)]
         return [span for span in addresses_in(value) if span.family == self.span.family]
 
     def is_in(self, value: str) -> bool:
-        """Return whether a field that holds addresses or ports has any of these."""
+        """Return whether a stored value has any of these addresses or ports."""
         return any(span.overlaps(self.span) for span in self.spans_in(value))
 
     def is_exactly_in(self, value: str) -> bool:
-        """Return whether such a field has just this run, and not only a wider or a narrower one."""
+        """Return whether a stored value has just this run, and not only a wider or a narrower one."""
         return self.span in self.spans_in(value)
 
     def is_mentioned_in(self, text: str) -> bool:
@@ -70,11 +78,15 @@ def parse_sought(text: str) -> Sought | None:
 
 
 def parse_sought_address(text: str) -> Sought | None:
-    """Besides the usual spellings, this reads [fe80::1], fe80::1%eth0, 010.001.001.001 and 10.0.0.0 255.0.0.0."""
+    """Return the address, network or range that someone typed, if the text is one.
+
+    Besides the usual spellings, this reads [fe80::1], fe80::1%eth0, 010.001.001.001 and 10.0.0.0 255.0.0.0.
+    """
     text = text.strip()
     if ":" in text:
-        text = text.removeprefix("[").removesuffix("]").partition("%")[0]
+        text, _, _interface = text.removeprefix("[").removesuffix("]").partition("%")
     else:
+        # Drop leading zeros, then put a slash before a mask.
         text = re.sub(r"(?<![0-9])0{1,2}(?=[0-9])", "", text)
         text = re.sub(r"(?<=[0-9]) (?=255\.)", "/", text)
     span = address_span(text)
@@ -82,17 +94,24 @@ def parse_sought_address(text: str) -> Sought | None:
 
 
 def parse_sought_port(text: str) -> Sought | None:
-    """Read such as 443, port 443, tcp/443, 443/tcp or 3000-4000."""
+    """Return the ports meant by a text such as 443, port 443, tcp/443, 443/tcp or 3000-4000, if it is one."""
     found = _TYPED_PORT.fullmatch(text.strip().lower())
-    if found and (spans := port_spans(found["ports"].replace(":", "-"))):
-        return Sought(spans[0], found["before"] or found["after"])
-    return None
+    if not found:
+        return None
+    spans = port_spans(found["ports"].replace(":", "-"))
+    if not spans:
+        return None
+    return Sought(spans[0], protocol=found["before"] or found["after"])
 
 
 def parse_address_with_port(text: str) -> tuple[Sought, Sought] | None:
-    """Read such as 10.0.0.5:443 or [2001:db8::5]:443."""
+    """Return the address and the port of a text such as 10.0.0.5:443 or [2001:db8::5]:443, if it is one."""
     found = _ADDRESS_WITH_PORT.fullmatch(text.strip().lower())
-    if found and (address := parse_sought_address(found["address"])) and (port := parse_sought_port(found["port"])):
+    if not found:
+        return None
+    address = parse_sought_address(found["address"])
+    port = parse_sought_port(found["port"])
+    if address and port:
         return address, port
     return None
 
@@ -105,7 +124,8 @@ def addresses_in(text: str) -> list[Span]:
     for written in _ADDRESS_IN_TEXT.findall(text.lower()):
         # What follows may be no mask or end of a range after all, but the rest of a URL or a sentence.
         first_address = re.split("[-/ ]", written)[0].removesuffix(":")
-        if span := address_span(written) or address_span(first_address):
+        span = address_span(written) or address_span(first_address)
+        if span:
             spans.append(span)
     return spans
 
@@ -119,6 +139,7 @@ def ports_in(value: str) -> list[Sought]:
             spans = port_spans(published["outside"]) + port_spans(published["inside"])
             ports += [Sought(span, published["protocol"]) for span in spans]
         elif found := _STORED_PORT.fullmatch(part.strip()):
+            # In tcp/80,443 the protocol holds for both ports.
             protocol = found["before"] or protocol
             ports += [Sought(span, found["after"] or protocol) for span in port_spans(found["ports"].replace(":", "-"))]
     return ports
@@ -126,7 +147,8 @@ def ports_in(value: str) -> list[Sought]:
 
 def numbers_in(text: str) -> list[Sought]:
     """Return the numbers and ranges of a sentence that could be ports."""
-    text = _ADDRESS_IN_TEXT.sub(_blank_if_address, _MAC_IN_TEXT.sub(" ", text.lower()))
+    text = _MAC_IN_TEXT.sub(" ", text.lower())
+    text = _ADDRESS_IN_TEXT.sub(_blank_if_address, text)
     ports = []
     for found in _NUMBERS_IN_TEXT.finditer(text):
         # A date, for one, is no range.
@@ -147,6 +169,11 @@ def fragment_pattern(text: str) -> str | None:
     return f"(^|[^0-9]){re.escape(found['numbers'])}{ending}"
 
 
+def fragment_digits(text: str) -> str:
+    """Return part of an IPv4 address without its open end: 192.168.1 for 192.168.1.* or 192.168.1.x."""
+    return text.rstrip(".*x")
+
+
 def mac_spellings(text: str) -> list[str]:
     """Return the spellings to look for if the text could be a MAC or part of one. The one with colons is first."""
     text = text.lower()
@@ -159,4 +186,5 @@ def mac_spellings(text: str) -> list[str]:
 
 
 def _blank_if_address(found: re.Match[str]) -> str:
+    """Return a space in place of a match that really is an address, and any other match as it is."""
     return " " if addresses_in(found[0]) else found[0]

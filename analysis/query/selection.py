@@ -1,30 +1,32 @@
-"""The part of the store that a question is about, as SQL and as feeds."""
+"""The part of the store that the `controller`, `site` and `kind` arguments select, as SQL and as feeds."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
 
-from analysis.answers.question import Context
-from analysis.query.sql import EVERYTHING, Source, Sql
+from analysis.answers.context import Context
+from analysis.query.sql import EVERYTHING, Sql, or_
+from analysis.text.choices import choose, commas, unknown
 from analysis.text.letter_case import fold
-from analysis.text.phrases import choose, commas, unknown
 from store.catalogue import SITE
 from store.errors import NothingKnownError
-from store.reading.snapshot import FeedStatus, Snapshot
+from store.reading.snapshot import FeedStatus, SiteKey, Snapshot
 
 
 @dataclass(frozen=True)
 class Selection:
-    # For tables of things and changes.
+    """The controllers, sites and kinds that a question is about."""
+
+    # A condition for the tables of entities and changes.
     where: Sql
-    # For tables of polls and gaps.
+    # A condition for the tables of polls and gaps.
     feed_where: Sql
     feeds: list[FeedStatus]
+    # The kinds that were asked for by name. Empty is all.
     kinds: tuple[str, ...] = ()
 
     def about(self, kinds: Collection[str]) -> Selection:
-        """With only the feeds that an answer rests on, so that its notes are about no others."""
+        """Return this selection with the feeds of only these kinds, so that an answer's notes are about no others."""
         return replace(
             self,
             feed_where=self.feed_where.and_in("kind", kinds),
@@ -33,85 +35,110 @@ class Selection:
 
 
 def select(context: Context, controller: str = "", site: str = "", kind: str = "") -> Selection:
-    """`controller` and `kind` may be several, with commas."""
+    """Return what these arguments select. A blank one is all, and `controller` and `kind` may be lists with commas.
+
+    Raises an error for a name that the store does not have, or if none of it has been collected.
+    """
     snapshot = context.snapshot
-    where, feeds = EVERYTHING, snapshot.feeds
     kinds = tuple(dict.fromkeys(choose("kind", name, snapshot.kinds) for name in commas(kind)))
-    if kinds:
-        where = where.and_in("kind", kinds)
-    if not feeds:
+    if not snapshot.feeds:
         raise NothingKnownError("Not collected: no poll has been stored yet. Run `yesternet collect --once`.")
-    names = []
-    if controller:
-        known = {feed.controller for feed in feeds}
-        names = [choose("controller", name, known) for name in commas(controller) or [controller]]
-        where = where.and_in("controller", names)
-        feeds = [feed for feed in feeds if feed.controller in names]
-    elif snapshot.same_as:
-        # A second history of a controller would count everything twice, so it has to be asked for by name.
-        where = where.and_("controller NOT IN ?", list(snapshot.same_as))
-        feeds = [feed for feed in feeds if feed.controller not in snapshot.same_as]
+    controllers = _controllers_called(snapshot, controller)
+
+    selection = _select_controllers(snapshot, controllers)
     if kinds:
-        others, feeds = feeds, [feed for feed in feeds if feed.kind in kinds]
-        if not feeds:
-            offered = sorted({feed.kind for feed in others if feed.things and feed.kind in snapshot.kinds})
-            raise NothingKnownError(
-                f"Not collected: {', '.join(names) or 'this store'} has no kind {' or '.join(kinds)}. "
-                f"It has: {', '.join(offered) or 'none yet'}."
-            )
-    if not site:
-        return Selection(where, where, feeds, kinds)
-    places = _sites_called(snapshot, site, names or list(snapshot.controller_types.keys() - snapshot.same_as.keys()))
-    parameters = [part for place in places for part in place]
-    inside = " OR ".join(["controller = ? AND site = ?"] * len(places))
-    # A site's own row belongs to its controller, and has the site as its key.
-    itself = " OR ".join([f"controller = ? AND kind = '{SITE}' AND key = ?"] * len(places))
-    owners = {owner for owner, _ in places}
-    feeds = [
-        feed
-        for feed in feeds
-        if feed[:2] in places or (feed.kind == SITE and SITE in kinds and feed.controller in owners)
-    ]
-    things = where.and_(f"{inside} OR {itself}", *parameters, *parameters)
-    return Selection(things, where.and_(inside, *parameters), feeds, kinds)
+        selection = _narrow_to_kinds(snapshot, selection, kinds, controllers)
+    if site:
+        selection = _narrow_to_sites(selection, _sites_called(snapshot, site, controllers))
+    return selection
 
 
 def select_collected(context: Context, controller: str, site: str, at: datetime | None) -> Selection:
-    """For advice, which is no use on a controller that had left the config by then, unless it is asked for by name."""
+    """Return what `select` does, without the controllers that had left the config by that time.
+
+    Advice about those is of no use. They stay if controllers are asked for by name, or if there are no others.
+    """
     selection = select(context, controller, site)
-    gone = [name for name, since in context.snapshot.retired.items() if since < (at or context.now)]
-    feeds = [feed for feed in selection.feeds if feed.controller not in gone]
-    if controller or not (gone and feeds):
+    retired = [name for name, since in context.snapshot.retired.items() if since < (at or context.now)]
+    feeds = [feed for feed in selection.feeds if feed.controller not in retired]
+    if controller or not retired or not feeds:
         return selection
-    return Selection(
-        selection.where.and_("controller NOT IN ?", gone), selection.feed_where.and_("controller NOT IN ?", gone), feeds
+    is_collected = t"controller NOT IN {retired}"
+    return Selection(selection.where.and_(is_collected), selection.feed_where.and_(is_collected), feeds)
+
+
+def _controllers_called(snapshot: Snapshot, argument: str) -> list[str]:
+    """Return the stored names of the controllers that the argument lists."""
+    if not argument:
+        return []
+    known = {feed.controller for feed in snapshot.feeds}
+    # An argument of nothing but commas is reported as an unknown name.
+    names = commas(argument) or [argument]
+    return [choose("controller", name, known) for name in names]
+
+
+def _select_controllers(snapshot: Snapshot, controllers: list[str]) -> Selection:
+    """Return all that these controllers have or, if none is named, all that every controller has."""
+    where = EVERYTHING
+    feeds = snapshot.feeds
+    if controllers:
+        where = where.and_in("controller", controllers)
+        feeds = [feed for feed in feeds if feed.controller in controllers]
+    elif snapshot.same_as:
+        # A second history of a controller would count everything twice, so it has to be asked for by name.
+        where = where.and_(t"controller NOT IN {list(snapshot.same_as)}")
+        feeds = [feed for feed in feeds if feed.controller not in snapshot.same_as]
+    return Selection(where, where, feeds)
+
+
+def _narrow_to_kinds(
+    snapshot: Snapshot, selection: Selection, kinds: tuple[str, ...], controllers: list[str]
+) -> Selection:
+    """Return the part of a selection that is of these kinds. If it has none, raise an error that says what it has."""
+    feeds = [feed for feed in selection.feeds if feed.kind in kinds]
+    if not feeds:
+        offered = sorted({feed.kind for feed in selection.feeds if feed.things and feed.kind in snapshot.kinds})
+        raise NothingKnownError(
+            f"Not collected: {', '.join(controllers) or 'this store'} has no kind {' or '.join(kinds)}. "
+            f"It has: {', '.join(offered) or 'none yet'}."
+        )
+    where = selection.where.and_in("kind", kinds)
+    return Selection(where, where, feeds, kinds)
+
+
+def _narrow_to_sites(selection: Selection, sites: set[SiteKey]) -> Selection:
+    """Return the part of a selection that is in these sites, or is one of them."""
+    is_inside = or_(t"controller = {controller} AND site = {site}" for controller, site in sites)
+    # A site is itself an entity, which belongs to its controller and has the site as its key.
+    is_the_site = or_(t"controller = {controller} AND kind = {SITE} AND key = {site}" for controller, site in sites)
+    controllers = {site.controller for site in sites}
+
+    def is_selected(feed: FeedStatus) -> bool:
+        if feed.site_key in sites:
+            return True
+        return feed.kind == SITE and SITE in selection.kinds and feed.controller in controllers
+
+    return replace(
+        selection,
+        where=selection.where.and_(or_([is_inside, is_the_site])),
+        feed_where=selection.feed_where.and_(is_inside),
+        feeds=[feed for feed in selection.feeds if is_selected(feed)],
     )
 
 
-def _sites_called(snapshot: Snapshot, site: str, controllers: list[str]) -> set[tuple[str, str]]:
-    every = {(feed.controller, feed.site): feed.site for feed in snapshot.feeds if feed.site} | snapshot.site_names
-    names = {place: name for place, name in every.items() if not controllers or place[0] in controllers}
+def _sites_called(snapshot: Snapshot, argument: str, controllers: list[str]) -> set[SiteKey]:
+    """Return the sites with this key or name, in these controllers or else in any that is not a second history."""
+    searched = set(controllers) or snapshot.controller_types.keys() - snapshot.same_as.keys()
+    names = {feed.site_key: feed.site for feed in snapshot.feeds if feed.site}
+    for (controller, site), name in snapshot.site_names.items():
+        names[SiteKey(controller, site)] = name
+    if searched:
+        names = {site_key: name for site_key, name in names.items() if site_key.controller in searched}
+
     # The key comes first, so that it can tell apart sites whose names are alike.
-    places = {place for place in names if place[1] == site} or {
-        place for place, name in names.items() if fold(site) in (fold(name), fold(place[1]))
-    }
-    if not places:
-        raise unknown("site", site, names.values())
-    return places
-
-
-def page(
-    snapshot: Snapshot, columns: str, source: Source, order: Sql, limit: int, offset: int, *, is_costly: bool = False
-) -> tuple[list[tuple[Any, ...]], int]:
-    """Some rows of a FROM and WHERE clause, and how many there are in all. A costly one is counted in the same pass."""
-    rows = snapshot.rows(
-        f"SELECT {columns}{', count(*) OVER ()' * is_costly} FROM {source.text} "
-        f"ORDER BY {order.text} LIMIT {limit:d} OFFSET {offset:d}",
-        [*source.parameters, *order.parameters],
-    )
-    if is_costly and rows:
-        return [row[:-1] for row in rows], rows[0][-1]
-    if len(rows) < limit and (rows or not offset):
-        return rows, offset + len(rows)
-    [(total,)] = snapshot.rows(f"SELECT count(*) FROM {source.text}", source.parameters)
-    return rows, total
+    sites = {site_key for site_key in names if site_key.site == argument}
+    if not sites:
+        sites = {site_key for site_key, name in names.items() if fold(argument) in (fold(name), fold(site_key.site))}
+    if not sites:
+        raise unknown("site", argument, names.values())
+    return sites

@@ -1,26 +1,45 @@
-"""SQL over the stored `spans` of a thing, each of which is called `s`."""
+"""SQL over an entity's `spans` column, which lists the runs of addresses and ports that it has. Each is called `s`."""
 
+from analysis.query.sql import Sql
 from store.addresses import Span
 
 # How many addresses or ports `s` has, less one. A span with a wildcard mask has gaps, so its free bits are counted.
 SPAN_SIZE = "if(s.mask = 0, s.high - s.low, ((1::BIGINT << (32 - bit_count(s.mask::BIGINT))) - 1)::UHUGEINT)"
 
 
-def huge(number: int) -> str:
+def unsigned_128(number: int) -> str:
+    """Return SQL for a number in the type that the ends of spans have, which is wide enough for an IPv6 address."""
     return f"'{number:d}'::UHUGEINT"
 
 
-def contains(span: Span) -> str:
-    return f"s.low <= {huge(span.low)} AND s.high >= {huge(span.high)}"
+def covers(span: Span) -> str:
+    """Return a condition that `s` reaches from the start of this span to its end."""
+    return f"s.low <= {unsigned_128(span.low)} AND s.high >= {unsigned_128(span.high)}"
 
 
 def overlapping(span: Span) -> str:
-    near = f"s.family = {span.family:d} AND s.low <= {huge(span.high)} AND s.high >= {huge(span.low)}"
+    """Return SQL for the list of an entity's spans that share an address or a port with this one."""
+    overlaps = (
+        f"s.family = {span.family:d} AND s.low <= {unsigned_128(span.high)} AND s.high >= {unsigned_128(span.low)}"
+    )
     if span.family == 4:
-        differing = f"xor(TRY_CAST(s.low AS UINTEGER), {span.low:d}::UINTEGER)"
-        near += f" AND (s.mask = 0 OR ({differing} & s.mask & {span.fixed_bits:d}) = 0)"
-    return f"list_filter(spans, lambda s: {near})"
+        # A span with a wildcard mask has gaps, so the two must also agree on every bit that both of them fix.
+        differing_bits = f"xor(TRY_CAST(s.low AS UINTEGER), {span.low:d}::UINTEGER)"
+        overlaps += f" AND (s.mask = 0 OR ({differing_bits} & s.mask & {span.fixed_bits:d}) = 0)"
+    return f"list_filter(spans, lambda s: {overlaps})"
 
 
 def containing(span: Span) -> str:
-    return f"list_filter({overlapping(span)}, lambda s: {contains(span)})"
+    """Return SQL for the list of an entity's spans that contain all of this one."""
+    return f"list_filter({overlapping(span)}, lambda s: {covers(span)})"
+
+
+def has_overlap(span: Span) -> Sql:
+    """Return a condition that an entity has any of these addresses or ports."""
+    return Sql(f"len({overlapping(span)}) > 0")
+
+
+def has_exactly(span: Span) -> Sql:
+    """Return a condition that an entity has just this span, and not only a wider or a narrower one."""
+    has_same_ends = f"s.low = {unsigned_128(span.low)} AND s.high = {unsigned_128(span.high)}"
+    return Sql(f"len(list_filter({containing(span)}, lambda s: {has_same_ends})) > 0")

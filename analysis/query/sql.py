@@ -11,6 +11,7 @@ from store.reading.snapshot import Snapshot
 
 # From this length, a list is quicker to load as JSON and join.
 _LONG_LIST = 200
+_NOT_IN_AN_F_STRING = "An f-string would drop the parameters. Use a t-string with compose or fetch."
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,9 @@ class Sql:
         """Return this condition, narrowed to rows whose time is after the window's start and up to its end."""
         where = self
         if window.start:
-            where = where.and_(f"{column} > ?", window.start)
+            where = where.and_(t"{column:sql} > {window.start}")
         if window.end:
-            where = where.and_(f"{column} <= ?", window.end)
+            where = where.and_(t"{column:sql} <= {window.end}")
         return where
 
     def over(self, table: Sql | str) -> Source:
@@ -48,7 +49,7 @@ class Sql:
         return Source(Sql(table) if isinstance(table, str) else table, self)
 
     def __format__(self, specification: str) -> str:
-        raise TypeError("An f-string would drop the parameters. Use a t-string with compose or fetch.")
+        raise TypeError(_NOT_IN_AN_F_STRING)
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,9 @@ class Source:
     def parameters(self) -> Sequence[Any]:
         """The values of the `?` marks in `text`."""
         return [*self.table.parameters, *self.where.parameters]
+
+    def __format__(self, specification: str) -> str:
+        raise TypeError(_NOT_IN_AN_F_STRING)
 
 
 EVERYTHING = Sql("true")
@@ -106,33 +110,38 @@ def fetch(snapshot: Snapshot, query: Template) -> list[tuple[Any, ...]]:
     return snapshot.rows(composed.text, composed.parameters)
 
 
-def join(separator: str, pieces: Iterable[Sql]) -> Sql:
+def join(separator: str, pieces: Iterable[Sql | Template]) -> Sql:
     """Return the pieces with a separator, such as a comma or UNION, between them."""
-    pieces = list(pieces)
-    parameters = [parameter for piece in pieces for parameter in piece.parameters]
-    return Sql(separator.join(piece.text for piece in pieces), parameters)
+    composed = [compose(t"{piece}") for piece in pieces]
+    return Sql(separator.join(piece.text for piece in composed), [*piece.parameters for piece in composed])
 
 
-def or_(conditions: Iterable[Sql]) -> Sql:
+def or_(conditions: Iterable[Sql | Template]) -> Sql:
     """Return a condition that holds where any of these does."""
-    bracketed = [Sql(f"({condition.text})", condition.parameters) for condition in conditions]
+    bracketed = [t"({condition})" for condition in conditions]
     if not bracketed:
         return NOTHING
     return compose(t"({join(' OR ', bracketed)})")
+
+
+def not_(condition: Sql) -> Sql:
+    """Return a condition that holds where this one is false. As always in SQL, neither holds where it is NULL."""
+    return compose(t"NOT ({condition})")
 
 
 def in_(column: str, values: Collection[str] | Collection[int]) -> Sql:
     """Return a condition that a column has one of the values, in the form that is quickest for their number."""
     if not values:
         return NOTHING
-    if len(values) == 1:
-        return Sql(f"{column} = ?", list(values))
-    if len(values) < _LONG_LIST:
+    wanted = list(values)
+    if len(wanted) == 1:
+        return compose(t"{column:sql} = {wanted[0]}")
+    if len(wanted) < _LONG_LIST:
         # DuckDB uses a bare IN to skip whole blocks, but tests rows only after unpacking all their columns. The
         # second form is tested first, which is up to ten times quicker.
-        return Sql(f"({column} IN ? AND ({column} IN ?) IS TRUE)", [list(values), list(values)])
-    sql_type = "INTEGER" if isinstance(next(iter(values)), int) else "VARCHAR"
-    return Sql(f"{column} IN (SELECT unnest(?::JSON::{sql_type}[]))", [json.dumps(list(values))])
+        return compose(t"({column:sql} IN {wanted} AND ({column:sql} IN {wanted}) IS TRUE)")
+    sql_type = "INTEGER" if isinstance(wanted[0], int) else "VARCHAR"
+    return compose(t"{column:sql} IN (SELECT unnest({json.dumps(wanted)}::JSON::{sql_type:sql}[]))")
 
 
 def has_fields(**fields: object) -> str:
@@ -140,5 +149,5 @@ def has_fields(**fields: object) -> str:
 
     Finding their stored text is much quicker than parsing each document.
     """
-    texts = (json.dumps({name: value}, separators=(",", ":"))[1:-1] for name, value in fields.items())
-    return " AND ".join(f"contains(fields, '{text}')" for text in texts)
+    stored_texts = [f'"{name}":{json.dumps(value, separators=(",", ":"))}' for name, value in fields.items()]
+    return " AND ".join(f"contains(fields, '{text}')" for text in stored_texts)

@@ -3,10 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from analysis.answers.question import Context
-from analysis.query.search_terms import fragment_pattern, mac_spellings, parse_address_with_port, parse_sought
-from analysis.query.sql import Source, Sql, in_, or_
-from analysis.text.letter_case import fold, folded_sql, search_sql
+from analysis.answers.context import Context
+from analysis.query.search_terms import (
+    Sought,
+    fragment_digits,
+    fragment_pattern,
+    mac_spellings,
+    parse_address_with_port,
+    parse_sought,
+)
+from analysis.query.sql import NOTHING, Source, Sql, compose, fetch, in_, or_
+from analysis.text.letter_case import fold, folded_sql, is_beyond_ascii_sql
 
 # From this many texts, joining them to a list's members is quicker than comparing the two lists in every row.
 _MANY_TEXTS = 50
@@ -15,51 +22,76 @@ _MANY_TEXTS = 50
 def has_any(list_expression: str, texts: list[str]) -> Sql:
     """Return a condition that a list has one of the texts."""
     if not texts:
-        return Sql("false")
+        return NOTHING
     if len(texts) < _MANY_TEXTS:
-        return Sql(f"list_has_any({list_expression}, ?)", [texts])
-    is_wanted = in_("member", texts)
-    return Sql(f"EXISTS (FROM unnest({list_expression}) members(member) WHERE {is_wanted.text})", is_wanted.parameters)
+        return compose(t"list_has_any({list_expression:sql}, {texts})")
+    return compose(t"EXISTS (FROM unnest({list_expression:sql}) members(member) WHERE {in_('member', texts)})")
 
 
 def containing_text(expression: str, *texts: str) -> Sql:
     """Return a condition that an expression contains one of the texts in any letter case, or a MAC in any spelling."""
-    spellings = list(dict.fromkeys(spelling for text in texts for spelling in (fold(text), *mac_spellings(text))))
+    spellings = []
+    for text in texts:
+        spellings += [fold(text), *mac_spellings(text)]
+    spellings = list(dict.fromkeys(spellings))
     folded = folded_sql(expression, " ".join(spellings))
     if len(spellings) == 1:
-        return Sql(f"contains({folded}, ?)", spellings)
-    return Sql(f"regexp_matches({folded}, ?)", ["|".join(map(re.escape, spellings))])
+        return compose(t"contains({folded:sql}, {spellings[0]})")
+    pattern = "|".join(re.escape(spelling) for spelling in spellings)
+    return compose(t"regexp_matches({folded:sql}, {pattern})")
 
 
 def mentioning(context: Context, columns: Sequence[str], source: Source, word: str, *synonyms: str) -> Sql:
     """Return a condition that one of some columns of free text, such as a message, mentions a word.
 
-    `source` is the FROM and WHERE clause of the rows that it will be applied to. An address is mentioned by any
-    spelling of it and by a network or range around it. A number is not mentioned by a longer one, or by an address.
+    `source` gives the rows that it will be applied to. An address is mentioned by any spelling of it and by a network
+    or range around it. A number is not mentioned by a longer one, or by an address.
     """
     if pattern := fragment_pattern(word):
-        return or_([Sql(f"regexp_matches({column}, ?)", [pattern]) for column in columns])
-    sought = parse_sought(word)
-    wanted = [sought] if sought else parse_address_with_port(word)
-    if not wanted:
-        return or_([containing_text(column, word, *synonyms) for column in columns])
-    text = f"concat_ws(' ', {', '.join(columns)})"
-    # Logs repeat themselves, so each text is taken apart only once.
-    texts = f"(SELECT DISTINCT {text} AS text FROM {source.text})"
-    found = context.snapshot.rows(f"SELECT DISTINCT unnest({_candidates_in('text')}) FROM {texts}", source.parameters)
-    mentions = [candidate for (candidate,) in found if all(part.is_mentioned_in(candidate) for part in wanted)]
-    return has_any(_candidates_in(text), mentions)
+        return or_(t"regexp_matches({column:sql}, {pattern})" for column in columns)
+    if sought := parse_sought(word):
+        return _mentioning_all(context, columns, source, [sought])
+    if address_and_port := parse_address_with_port(word):
+        return _mentioning_all(context, columns, source, address_and_port)
+    return or_(containing_text(column, word, *synonyms) for column in columns)
 
 
 def in_search_column(text: str) -> Sql:
-    """Return a condition that a thing's name or searchable details contain the text."""
+    """Return a condition that an entity's name or searchable details contain the text."""
     if pattern := fragment_pattern(text):
-        return Sql("contains(search, ?) AND regexp_matches(search, ?)", [text.rstrip(".*x"), pattern])
-    # MACs are stored with colons, which is the first of their spellings.
-    spellings = [fold(text), *mac_spellings(text)[:1]]
-    return or_([Sql(*search_sql(spelling)) for spelling in dict.fromkeys(spellings)])
+        return compose(t"contains(search, {fragment_digits(text)}) AND regexp_matches(search, {pattern})")
+    spellings = [fold(text)]
+    if as_mac := mac_spellings(text):
+        # MACs are stored with colons, which is the first of their spellings.
+        spellings.append(as_mac[0])
+    return or_(_search_column_contains(spelling) for spelling in dict.fromkeys(spellings))
 
 
-def _candidates_in(text: str) -> str:
-    """SQL for each run of a text that could hold an address or a number, for Python to judge."""
-    return f"regexp_extract_all(lower({text}), '[0-9a-z:./-]*[0-9:][0-9a-z:./-]*')"
+def _search_column_contains(folded_text: str) -> Sql:
+    """Return a condition that an entity's `search` column contains a text that has been through `fold`.
+
+    The column is stored after `str.casefold`, which is all the folding that most rows and most texts need.
+    """
+    as_stored = compose(t"contains(search, {folded_text})")
+    if folded_text.isascii() and "i" not in folded_text:
+        return as_stored
+    refolded = t"{is_beyond_ascii_sql('search'):sql} AND contains({folded_sql('search', ''):sql}, {folded_text})"
+    return or_([as_stored, refolded])
+
+
+def _mentioning_all(context: Context, columns: Sequence[str], source: Source, wanted: Sequence[Sought]) -> Sql:
+    """Return a condition that one word of the columns mentions all of these, such as an address and its port.
+
+    DuckDB cannot read addresses, so it lists the words that might be one, and Python picks among them.
+    """
+    text = f"concat_ws(' ', {', '.join(columns)})"
+    # Logs repeat themselves, so each text is taken apart only once.
+    distinct_texts = t"SELECT DISTINCT {text:sql} AS text FROM {source}"
+    words = fetch(context.snapshot, t"SELECT DISTINCT unnest({_numeric_words('text'):sql}) FROM ({distinct_texts})")
+    mentions = [word for (word,) in words if all(sought.is_mentioned_in(word) for sought in wanted)]
+    return has_any(_numeric_words(text), mentions)
+
+
+def _numeric_words(expression: str) -> str:
+    """Return SQL for the list of a text's words that could hold an address or a number."""
+    return f"regexp_extract_all(lower({expression}), '[0-9a-z:./-]*[0-9:][0-9a-z:./-]*')"

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from analysis.answers.question import Answer, Question
+from analysis.answers.answer import Answer
+from analysis.answers.question import Question
 from analysis.query.event_times import resolve_event_times
 
 
 def question(summary: str = "", examples: Sequence[str] = ()) -> Callable[[Callable[..., Answer]], Question]:
-    """Return a decorator for a function that takes a `Context`, then arguments annotated with their descriptions.
+    """Return a decorator for a function that takes a `Context`, then arguments as in answers/arguments.py.
 
     The function's docstring is the question's description, and the summary is its line in the list of commands. Each
-    example is a command line, without the program's name, that
-    works on the demo's store. A time such as `last upgrade` is resolved before the function sees it.
+    example is a command line, without the program's name, that works on the demo's store. A time such as
+    `last upgrade` is resolved before the function sees it.
     """
 
     def declare(function: Callable[..., Answer]) -> Question:

@@ -1,33 +1,37 @@
-from datetime import datetime
-from functools import reduce
+"""The question `inventory`: list, filter, sort or count the entities of one kind."""
+
 from typing import Annotated, Any
 
+from analysis.answers.answer import Answer, Row
+from analysis.answers.arguments import At, Controller, Limit, Offset, Site
 from analysis.answers.cells import cell
-from analysis.answers.question import ALL_ROWS, Answer, At, Context, Controller, Limit, Offset, Row, Site
-from analysis.query.entities import BY_NAME, as_of, brief_columns, by_position, load_entities, parse_at, versions_at
+from analysis.answers.context import Context
+from analysis.query.entities import brief_columns
+from analysis.query.entity_version import value_at
 from analysis.query.fields import Field, field_called
 from analysis.query.filters import Condition, Filter
 from analysis.query.freshness import notes_for_time
-from analysis.query.object_search import ADDRESS_HOLDERS, PORT_HOLDERS, stand_ins
-from analysis.query.rule_conditions import MORE_CONDITIONS, RULE_KINDS, shown_columns
-from analysis.query.selection import Selection, page, select
-from analysis.query.sql import Source, Sql, or_
-from analysis.query.text_search import has_any
+from analysis.query.inventory_query import COUNT, InventoryQuery, Sort
+from analysis.query.point_in_time import as_of, parse_at, versions_at
+from analysis.query.rule_conditions import MORE_CONDITIONS, shown_columns
+from analysis.query.selection import select
 from analysis.questions.declaration import question
-from analysis.text.phrases import choose, commas, counted, listed
+from analysis.text.choices import choose, commas
+from analysis.text.phrases import counted, listed
 from store.catalogue import Kind
 
-_IDENTITY = "t.controller, t.site, t.key"
-_MAX_NAMED = 12
+_MAX_NAMES_IN_A_NOTE = 12
+_MAX_VALUE_LENGTH = 40
 
 
 @question(
+    summary="List, filter or count the things of one kind.",
     examples=[
         "inventory device --where 'firmware_available!=null'",
         "inventory client --where online=true --group-by connected_to",
         "inventory firewall_rule --at 5d --controller home --where generated=false",
         "inventory disk --sort -size_bytes --fields drive,size_bytes --format csv",
-    ]
+    ],
 )
 def inventory(
     context: Context,
@@ -35,14 +39,32 @@ def inventory(
         str,
         "Such as device, client, network, wlan, port, port_forward, firewall_rule (UniFi policies too), nat_rule, "
         "address_object, undeployed, container, vm, disk, parity_check. schema has all.",
+        "List the things of this kind, such as device, client, network, firewall_rule (which includes UniFi's "
+        "policies), container or disk. The schema command lists the kinds.",
     ],
     at: At = "",
     where: Annotated[
-        str, "Such as: online=false, vlan>10, name~cam, state=a|b, firmware_available!=null, first_seen>7d (newer)."
+        str,
+        "Such as: online=false, vlan>10, name~cam, state=a|b, firmware_available!=null, first_seen>7d (newer).",
+        "Keep only the things that meet all of these conditions, such as 'online=false, vlan>10'. name~cam means "
+        "that the name contains cam, state=a|b allows either value, ip!=null requires a value, and first_seen>7d "
+        "means within the last 7 days.",
     ] = "",
-    fields: Annotated[str, "Columns to show, with commas."] = "",
-    sort: Annotated[str, "Columns; -name descends."] = "",
-    group_by: Annotated[str, "Count by these columns."] = "",
+    fields: Annotated[
+        str,
+        "Columns to show, with commas.",
+        "Show these columns in place of the usual ones. Put commas between them. 'schema KIND' lists a kind's columns.",
+    ] = "",
+    sort: Annotated[
+        str,
+        "Columns; -name descends.",
+        "Sort by these columns, with commas between them. A minus sign, as in -size_bytes, puts the largest first.",
+    ] = "",
+    group_by: Annotated[
+        str,
+        "Count by these columns.",
+        "Count the things that share each value of these columns, in place of listing them.",
+    ] = "",
     controller: Controller = "",
     site: Site = "",
     limit: Limit = 0,
@@ -50,188 +72,153 @@ def inventory(
 ) -> Answer:
     """List, filter or count the things of one kind, now or at a past time. Rules come in the order of evaluation."""
     when = parse_at(context, at)
-    declared = context.snapshot.kinds[choose("kind", kind, context.snapshot.kinds)]
-    selection = select(context, controller, site, declared.name)
-    conditions = Filter(context, declared, versions_at(selection.where, when), controller, site).parse(where)
-    picked = [_column_called(declared, name) for name in commas(fields)]
-    groups = list(dict.fromkeys(field_called(declared, name) for name in commas(group_by)))
-    sorts = _sorts(declared, sort, ["count"] if groups else [])
-    notes = notes_for_time(context, selection, when)
-    mentioned = [*(condition.field for condition in conditions), *groups, *(field for field, _ in sorts)]
-    everything = _view(declared, selection, when, mentioned)
-    source = reduce(Source.and_, (condition.sql for condition in conditions), everything)
-    subject = f"{declared.name}{as_of(context, when)}"
-    subject += f" where {', '.join(condition.shown for condition in conditions)}" if conditions else ""
-    notes = _caveats(declared, mentioned) + _objects_note(context, selection, when, everything, conditions) + notes
-    if groups:
-        notes = _values_notes(context, everything, conditions) + notes
-        return _grouped(context, subject, source, groups, sorts, notes, limit, offset)
+    declaration = context.snapshot.kinds[choose("kind", kind, context.snapshot.kinds)]
+    selection = select(context, controller, site, declaration.name)
+    conditions = Filter(context, declaration, versions_at(selection.where, when), controller, site).parse(where)
+    chosen_columns = [_column_called(declaration, name) for name in commas(fields)]
+    group_fields = list(dict.fromkeys(field_called(declaration, name) for name in commas(group_by)))
+    sorts = _parse_sorts(declaration, sort, group_fields)
+    query = InventoryQuery(context, declaration, selection, when, conditions, group_fields, sorts)
 
-    if mentioned:
-        things, total = _load_in_order(context, declared, selection, when, source, sorts, limit, offset)
-    else:
-        order = by_position(when) if declared.is_ordered else Sql(BY_NAME)
-        things, total = load_entities(context, selection.where, when, order, context.rows_for(limit), offset)
-    notes = _values_notes(context, everything, [one for one in conditions if not total or one.is_negated]) + notes
-    # What was filtered or sorted by is shown too, so that the reader can see why a row is there.
-    shown = dict.fromkeys(["name", *(picked or [*brief_columns(declared), *(field.name for field in mentioned)])])
-    if picked:
-        notes = _left_out_note(declared, things, picked) + notes
-        things = [{name: _value(thing, name) for name in ("controller", "site", *shown)} for thing in things]
-
-    def brief(thing: Row) -> Row:
-        values = ((name, _value(thing, name)) for name in shown if name not in ("controller", "site"))
-        return context.place(thing) | {name: None if value == [] else value for name, value in values}
-
-    return Answer(f"{subject}: {total} in all.", things, notes, brief, total, offset, whole_columns=(MORE_CONDITIONS,))
+    time_notes = notes_for_time(context, selection, when)
+    notes = _rule_caveats(query) + _object_notes(query) + time_notes
+    if group_fields:
+        return _answer_with_counts(query, notes, context.rows_for(limit), offset)
+    return _answer_with_entities(query, chosen_columns, notes, context.rows_for(limit), offset)
 
 
 def _column_called(kind: Kind, name: str) -> str:
-    if name == MORE_CONDITIONS and kind.name in RULE_KINDS:
+    """Return the exact name of a column that was asked for in `fields`."""
+    if name == MORE_CONDITIONS and kind.is_rule:
         return name
     return field_called(kind, name).name
 
 
-def _sorts(kind: Kind, text: str, extra: list[str]) -> list[tuple[Field, str]]:
-    """Return each field to sort by, once, with its direction."""
-    sorts: dict[Field, str] = {}
+def _parse_sorts(kind: Kind, text: str, group_fields: list[Field]) -> list[Sort]:
+    """Return each field of a `sort` argument once. A descending one is written -name, name desc or name:desc."""
+    directions: dict[Field, str] = {}
     for part in commas(text):
-        name, *words = part.lstrip("+-").replace(":", " ").split() or [part]
-        direction = "desc" if part.startswith("-") else "asc"
-        if words:
-            direction = choose("direction", " ".join(words), ("asc", "desc"))
-        sorts.setdefault(Field(name, "BIGINT", "count(*)") if name in extra else field_called(kind, name), direction)
-    return list(sorts.items())
+        name, *direction_words = part.lstrip("+-").replace(":", " ").split() or [part]
+        if direction_words:
+            direction = choose("direction", " ".join(direction_words), ("asc", "desc"))
+        else:
+            direction = "desc" if part.startswith("-") else "asc"
+        field = COUNT if group_fields and name == COUNT.name else field_called(kind, name)
+        directions.setdefault(field, direction)
+    if group_fields:
+        # Groups have no other columns, so `choose` raises an error for any other.
+        sortable_names = [field.name for field in (*group_fields, COUNT)]
+        for field in directions:
+            choose("sort for these groups", field.name, sortable_names)
+    return [Sort(field, direction) for field, direction in directions.items()]
 
 
-def _view(kind: Kind, selection: Selection, at: datetime | None, mentioned: list[Field]) -> Source:
-    """A FROM and WHERE clause. A rule stands in each policy that inherits it only where policies are asked about."""
-    rows = f"SELECT * REPLACE (coalesce(site, '') AS site), '{kind.name}' AS kind FROM "
-    rows += f'"{kind.name}_at"(?)' if at else f'"{kind.name}"'
-    if kind.is_ordered and not any(field.name == "policy" for field in mentioned):
-        rows += " QUALIFY row_number() OVER (PARTITION BY controller, site, key ORDER BY position, policy) = 1"
-    return selection.where.over(Sql(f"({rows}) t", [at] if at else []))
-
-
-def _load_in_order(
-    context: Context,
-    kind: Kind,
-    selection: Selection,
-    at: datetime | None,
-    source: Source,
-    sorts: list[tuple[Field, str]],
-    limit: int,
-    offset: int,
-) -> tuple[list[Row], int]:
-    placement = ("policy", "position") if kind.is_ordered else ()
-    # On an FMC, a policy lists rules that it inherits from other domains.
-    site = "if(t.controller IN (SELECT controller FROM internal.controller WHERE type = 'fmc'), '', t.site)"
-    usual = [f"t.controller, {site}, t.policy, t.position" if placement else "lower(t.name)", _IDENTITY]
-    order = Sql(", ".join([*(f"{field.sort_key} {way} NULLS LAST" for field, way in sorts), *usual]))
-    columns = ", ".join([_IDENTITY, *placement])
-    found, total = page(context.snapshot, columns, source, order, context.rows_for(limit), offset, is_costly=True)
-    which = selection.where.and_in("key", [row[2] for row in found])
-    things, _ = load_entities(context, which, at, Sql("entity_id"), ALL_ROWS)
-    by_identity = {(thing["controller"], thing["site"] or "", thing["key"]): thing for thing in things}
-    return [by_identity[row[:3]] | dict(zip(placement, row[3:], strict=True)) for row in found], total
-
-
-def _grouped(
-    context: Context,
-    subject: str,
-    source: Source,
-    groups: list[Field],
-    sorts: list[tuple[Field, str]],
-    notes: list[str],
-    limit: int,
-    offset: int,
-) -> Answer:
-    names = [field.name for field in groups]
-    tallies = context.snapshot.rows(
-        f"SELECT {', '.join(field.expression for field in groups)}, count(*) FROM {source.text} GROUP BY ALL ORDER BY "
-        + ", ".join([*(f"{_group_key(field, names)} {way}" for field, way in sorts), "count(*) DESC"])
-        + "".join(f", any_value({field.sort_key}), {number}" for number, field in enumerate(groups, 1)),
-        source.parameters,
+def _answer_with_counts(query: InventoryQuery, notes: list[str], limit: int, offset: int) -> Answer:
+    """Return the answer that has a row for each group."""
+    groups = query.count_groups()
+    entity_count = sum(group["count"] for group in groups)
+    return Answer(
+        f"{_subject(query)}: {entity_count} in all, in {counted(len(groups), 'group')}.",
+        groups[offset : offset + limit],
+        _unmatched_value_notes(query, query.conditions) + notes,
+        total=len(groups),
+        offset=offset,
     )
-    rows = [dict(zip([*names, "count"], row, strict=True)) for row in tallies]
-    headline = f"{subject}: {sum(row['count'] for row in rows)} in all, in {counted(len(rows), 'group')}."
-    return Answer(headline, rows[offset : offset + context.rows_for(limit)], notes, None, len(rows), offset)
 
 
-def _group_key(field: Field, names: list[str]) -> str:
-    choose("sort for these groups", field.name, [*names, "count"])
-    return field.expression if field.name == "count" else f"any_value({field.sort_key})"
+def _answer_with_entities(
+    query: InventoryQuery, chosen_columns: list[str], notes: list[str], limit: int, offset: int
+) -> Answer:
+    """Return the answer that has a row for each entity. Without chosen columns, scripts get all of them."""
+    rows, total = query.load(limit, offset)
+    # If there are rows, only a negated condition can have a value that nothing has.
+    doubtful_conditions = [condition for condition in query.conditions if not total or condition.is_negated]
+    notes = _unmatched_value_notes(query, doubtful_conditions) + notes
+    if chosen_columns:
+        columns = ["name", *chosen_columns]
+        notes = _hidden_condition_notes(query.kind, rows, chosen_columns) + notes
+        rows = [{name: _value_of(row, name) for name in ("controller", "site", *columns)} for row in rows]
+    else:
+        # What was filtered or sorted by is shown too, so that the reader can see why a row is there.
+        columns = ["name", *brief_columns(query.kind), *(field.name for field in query.used_fields)]
+    return Answer(
+        f"{_subject(query)}: {total} in all.",
+        rows,
+        notes,
+        brief=lambda row: _brief(query.context, row, columns),
+        total=total,
+        offset=offset,
+        whole_columns=(MORE_CONDITIONS,),
+    )
 
 
-def _values_notes(context: Context, everything: Source, conditions: list[Condition]) -> list[str]:
-    """A value that nothing has may be a wrong word, such as stopped for exited."""
+def _subject(query: InventoryQuery) -> str:
+    """Return the start of the headline, such as "client where online=true"."""
+    subject = query.kind.name + as_of(query.context, query.at)
+    if query.conditions:
+        subject += f" where {', '.join(condition.shown for condition in query.conditions)}"
+    return subject
+
+
+def _brief(context: Context, row: Row, columns: list[str]) -> Row:
+    """Return what a person reads of an entity: its place and these columns. An empty list is shown as nothing."""
+    brief = context.place(row)
+    for name in columns:
+        if name not in brief:
+            value = _value_of(row, name)
+            brief[name] = None if value == [] else value
+    return brief
+
+
+def _value_of(row: Row, name: str) -> Any:
+    """Return the value of a column, or of a path such as attributes.vlan."""
+    if name in row:
+        return row[name]
+    return value_at(row, name.split("."))
+
+
+def _unmatched_value_notes(query: InventoryQuery, conditions: list[Condition]) -> list[str]:
+    """Return a note with a field's real values for each condition whose value nothing has.
+
+    Such a value may be a wrong word, such as stopped for exited.
+    """
     notes = []
     for condition in conditions:
         field = condition.field
-        if not field.is_text or "=null" in condition.shown:
+        if not field.is_text or "=null" in condition.shown or query.has_any_row(condition.test):
             continue
-        having = everything.and_(condition.test)
-        if context.snapshot.rows(f"SELECT 1 FROM {having.text} LIMIT 1", having.parameters):
-            continue
-        value = f"unnest({field.expression})" if field.is_list else field.expression
-        values = context.snapshot.rows(
-            f"SELECT value FROM (SELECT {value} AS value FROM {everything.text}) GROUP BY 1 ORDER BY count(*) DESC, 1",
-            everything.parameters,
-        )
-        names = (cell(value, context.now)[:40] or "null" for (value,) in values)
-        rest = f" group_by={field.name} lists them all." if len(values) > _MAX_NAMED else ""
-        notes.append(f"Values of {field.name}: {listed(names, _MAX_NAMED) or 'none'}.{rest}")
+        values = [cell(value, query.context.now)[:_MAX_VALUE_LENGTH] or "null" for value in query.values_of(field)]
+        note = f"Values of {field.name}: {listed(values, _MAX_NAMES_IN_A_NOTE) or 'none'}."
+        if len(values) > _MAX_NAMES_IN_A_NOTE:
+            note += f" group_by={field.name} lists them all."
+        notes.append(note)
     return notes
 
 
-def _objects_note(
-    context: Context, selection: Selection, at: datetime | None, everything: Source, conditions: list[Condition]
-) -> list[str]:
-    """Name the things that would meet the conditions too, if the objects that they name were spelt out."""
-    controllers = {feed.controller for feed in selection.feeds}
-    widened = everything
-    is_widened = False
-    for condition in conditions:
-        field = condition.field
-        tests = [condition.sql]
-        if not condition.is_negated and set(field.refers_to) & {*ADDRESS_HOLDERS, *PORT_HOLDERS}:
-            keys = {key for sought in condition.sought for _, key in stand_ins(context, controllers, at, sought)}
-            tests.append(has_any(f"{field.key_expression}" if field.is_list else f"[{field.key_expression}]", [*keys]))
-            is_widened = is_widened or bool(keys)
-        widened = widened.and_(or_(tests))
-    if not is_widened:
-        return []
-    literal = reduce(Sql.and_, (condition.sql for condition in conditions), Sql("true"))
-    others = widened.and_(f"NOT ({literal.text})", *literal.parameters)
-    names = [name for (name,) in context.snapshot.rows(f"SELECT name FROM {others.text} ORDER BY 1", others.parameters)]
+def _object_notes(query: InventoryQuery) -> list[str]:
+    """Return a note on the entities that have an address or port sought only inside the objects that they name."""
+    names = query.names_matching_through_objects()
     if not names:
         return []
-    return [f"{len(names)} more match through the objects that they name: {listed(names, _MAX_NAMED)}. See references."]
+    shown_names = listed(names, _MAX_NAMES_IN_A_NOTE)
+    return [f"{len(names)} more match through the objects that they name: {shown_names}. See references."]
 
 
-def _left_out_note(kind: Kind, things: list[Row], picked: list[str]) -> list[str]:
-    """A rule that is shown without one of its conditions reads as if that were any."""
-    if kind.name not in RULE_KINDS:
+def _hidden_condition_notes(kind: Kind, rows: list[Row], chosen_columns: list[str]) -> list[str]:
+    """Return a note on the conditions that the chosen columns leave out. A rule without one reads as if it were any."""
+    if not kind.is_rule:
         return []
-    left_out = [name for name in shown_columns(kind) if name not in picked and any(thing[name] for thing in things)]
-    if not left_out:
+    hidden = [name for name in shown_columns(kind) if name not in chosen_columns and any(row[name] for row in rows)]
+    if not hidden:
         return []
-    return [f"These rules also have: {', '.join(left_out)}. Omit fields to see every condition."]
+    return [f"These rules also have: {', '.join(hidden)}. Omit fields to see every condition."]
 
 
-def _caveats(kind: Kind, mentioned: list[Field]) -> list[str]:
+def _rule_caveats(query: InventoryQuery) -> list[str]:
+    """Return notes on how a filter or a count of rules could be misread."""
     notes = []
-    if kind.is_ordered and any(field.name == "policy" for field in mentioned):
+    if query.repeats_inherited_rules:
         notes.append("An inherited rule counts once in each policy that lists it.")
-    if kind.name == "firewall_rule" and any(field.is_list for field in mentioned):
+    if query.kind.name == "firewall_rule" and any(field.is_list for field in query.used_fields):
         notes.append("This matches what rules say, where empty is any; references and check_flow look inside objects.")
     return notes
-
-
-def _value(thing: Row, path: str) -> Any:
-    if path in thing:
-        return thing[path]
-    value: Any = thing
-    for part in path.split("."):
-        value = value.get(part) if isinstance(value, dict) else None
-    return value

@@ -1,9 +1,13 @@
+"""The question `schema`: the views that `sql` can read, and their columns."""
+
 from typing import Annotated
 
-from analysis.answers.question import Answer, Context
+from analysis.answers.answer import Answer
+from analysis.answers.context import Context
 from analysis.query.freshness import age_note
+from analysis.query.sql import fetch
 from analysis.questions.declaration import question
-from analysis.text.phrases import choose
+from analysis.text.choices import choose
 
 _GUIDE = (
     "The SQL is DuckDB's. Each kind also has a view <kind>_history (with valid_from and valid_to) and a macro "
@@ -24,37 +28,52 @@ EXAMPLES = (
 )
 
 
-@question(examples=["schema", "schema client"])
-def schema(context: Context, table: Annotated[str, "A view or kind; omit to list them."] = "") -> Answer:
+@question(summary="List the kinds and SQL views, or the columns of one.", examples=["schema", "schema client"])
+def schema(
+    context: Context,
+    table: Annotated[
+        str,
+        "A view or kind; omit to list them.",
+        "Show the columns of this view or kind. Without it, all the views are listed.",
+    ] = "",
+) -> Answer:
     """The kinds and SQL views, with example queries; or the columns of one."""
-    snapshot = context.snapshot
-    views: dict[str, str] = dict(
-        snapshot.rows("SELECT view_name, comment FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal")
-    )
-    age = age_note(context, snapshot.feeds)
+    query = t"SELECT view_name, comment FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal"
+    descriptions: dict[str, str] = dict(fetch(context.snapshot, query))
     if not table:
-        others = sorted(name for name in views if name.removesuffix("_history") not in snapshot.kinds)
-        rows = [
-            {"view": name, "meaning": views[name].split(". ")[0].removesuffix(".")}
-            for name in (*snapshot.kinds, *others)
-        ]
-        notes = [_GUIDE, *(f"Example: {query}" for query in EXAMPLES), age]
-        return Answer(f"{len(rows)} views.", rows, notes, total=len(rows), how_to_get_more="Run SHOW TABLES.")
+        return _list_views(context, descriptions)
+    # Listing the macros is slow, so it is not done for the exact name of a view.
+    choices = list(descriptions) if table in descriptions else [*descriptions, *context.snapshot.macros]
+    view = choose("table", table, choices).removesuffix("_at")
+    return _list_columns(context, view, descriptions)
 
-    view = choose("table", table, views if table in views else [*views, *snapshot.macros]).removesuffix("_at")
-    columns = snapshot.rows(
-        "SELECT column_name, data_type, comment FROM duckdb_columns() "
-        "WHERE schema_name = 'main' AND table_name = ? ORDER BY column_index",
-        [view],
+
+def _list_views(context: Context, descriptions: dict[str, str]) -> Answer:
+    """Return the answer that lists the kinds and then the other views, each with its description's first sentence."""
+    kinds = context.snapshot.kinds
+    other_views = sorted(name for name in descriptions if name.removesuffix("_history") not in kinds)
+    rows = []
+    for name in (*kinds, *other_views):
+        first_sentence, _, _ = descriptions[name].partition(". ")
+        rows.append({"view": name, "meaning": first_sentence.removesuffix(".")})
+    examples = [f"Example: {query}" for query in EXAMPLES]
+    notes = [_GUIDE, *examples, age_note(context, context.snapshot.feeds)]
+    return Answer(f"{len(rows)} views.", rows, notes, total=len(rows), how_to_get_more="Run SHOW TABLES.")
+
+
+def _list_columns(context: Context, view: str, descriptions: dict[str, str]) -> Answer:
+    """Return the answer that lists one view's columns."""
+    columns = fetch(
+        context.snapshot,
+        t"SELECT column_name, data_type, comment FROM duckdb_columns() "
+        t"WHERE schema_name = 'main' AND table_name = {view} ORDER BY column_index",
     )
     rows = [
-        {
-            "column": name,
-            "type": sql_type.replace("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ"),
-            "meaning": comment,
-        }
+        {"column": name, "type": sql_type.replace("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ"), "meaning": comment}
         for name, sql_type, comment in columns
     ]
-    related = [name for name in (f"{view}_history", f"{view}_sample") if name in views]
-    notes = [f"See also: {', '.join(related)}, {view}_at(time)."] if related else []
-    return Answer(f"{view}: {views[view]}", rows, [*notes, age], total=len(rows), how_to_get_more="Use DESCRIBE.")
+    notes = []
+    if related_views := [name for name in (f"{view}_history", f"{view}_sample") if name in descriptions]:
+        notes.append(f"See also: {', '.join(related_views)}, {view}_at(time).")
+    notes.append(age_note(context, context.snapshot.feeds))
+    return Answer(f"{view}: {descriptions[view]}", rows, notes, total=len(rows), how_to_get_more="Use DESCRIBE.")

@@ -1,48 +1,58 @@
+"""The question `sql`: the user's own SELECT, run in the sandbox of store/reading."""
+
 from datetime import datetime
 from typing import Annotated
 
-from analysis.answers.question import Answer, Context, Limit
+from analysis.answers.answer import Answer
+from analysis.answers.arguments import Limit
+from analysis.answers.context import Context
 from analysis.query.freshness import freshness_notes, shown_baseline
 from analysis.query.selection import Selection
 from analysis.query.sql import EVERYTHING
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
-from store.catalogue import OBJECT_KINDS
+from store.catalogue import kinds_with
 
-# For each view that joins kinds, those that its rows come from.
+# For each view that joins certain kinds, those that its rows come from.
 _KINDS_OF_JOINS = {
     "dhcp_pool": ("network",),
-    "group_member": OBJECT_KINDS,
     "address_holder": ("client", "device", "container"),
     "opening": ("port_forward", "nat_rule"),
     "exposure": ("port_forward", "nat_rule"),
 }
 
 
-@question(examples=["sql 'SELECT name, ip FROM client WHERE online' --format csv"])
-def sql(context: Context, query: Annotated[str, "One SELECT statement."], limit: Limit = 0) -> Answer:
+@question(
+    summary="Run your own read-only SQL query.",
+    examples=["sql 'SELECT name, ip FROM client WHERE online' --format csv"],
+)
+def sql(
+    context: Context,
+    query: Annotated[
+        str,
+        "One SELECT statement.",
+        "Run this SELECT statement, in DuckDB's SQL. The schema command lists the views that it can read.",
+    ],
+    limit: Limit = 0,
+) -> Answer:
     """One read-only DuckDB SELECT, for what the other tools do not answer. Read schema first. Stopped after 10 s."""
-    feeds = context.snapshot.feeds
+    whole_store = Selection(EVERYTHING, EVERYTHING, context.snapshot.feeds)
     result = context.sql_worker.run(query, context.rows_for(limit), context.most_characters)
-    names = _distinct(result.columns)
+    names = _distinct_names(result.columns)
     rows = [dict(zip(names, row, strict=True)) for row in result.rows]
     notes = [_baseline_note(context, view) for view in sorted(result.past_views)]
     return Answer(
         "More rows than fit." if result.is_cut else f"{counted(len(rows), 'row')}.",
         rows,
-        notes + freshness_notes(context, Selection(EVERYTHING, EVERYTHING, feeds)),
+        notes + freshness_notes(context, whole_store),
         total=None if result.is_cut else len(rows),
         how_to_get_more="Aggregate, raise limit, or add ORDER BY with OFFSET {next}.",
     )
 
 
 def _baseline_note(context: Context, view: str) -> str:
-    """Say from when a view's `_at` macro has rows, and which controllers joined later."""
-    kinds = _KINDS_OF_JOINS.get(view, (view,))
-    baselines: dict[str, datetime] = {}
-    for feed in context.snapshot.feeds:
-        if feed.kind in kinds and feed.first_good_at:
-            baselines[feed.controller] = min(feed.first_good_at, baselines.get(feed.controller, feed.first_good_at))
+    """Return a note on from when a view's `_at` macro has rows, and on which controllers joined later."""
+    baselines = _baselines_by_controller(context, _kinds_behind(context, view))
     began = ""
     if baselines:
         first = min(baselines.values())
@@ -53,13 +63,31 @@ def _baseline_note(context: Context, view: str) -> str:
     return f"{view} was not collected{began}; {view}_at gives no rows for such times."
 
 
-def _distinct(columns: list[str]) -> list[str]:
-    """A join can give two columns one name, and a row must lose neither."""
+def _kinds_behind(context: Context, view: str) -> tuple[str, ...]:
+    """Return the kinds that a view's rows come from. Most views are named for their one kind."""
+    if view == "group_member":
+        return kinds_with(context.snapshot.kinds, lambda kind: kind.is_object)
+    return _KINDS_OF_JOINS.get(view, (view,))
+
+
+def _baselines_by_controller(context: Context, kinds: tuple[str, ...]) -> dict[str, datetime]:
+    """Return the time of each controller's first good poll of any of these kinds."""
+    baselines: dict[str, datetime] = {}
+    for feed in context.snapshot.feeds:
+        if feed.kind in kinds and feed.first_good_at:
+            baselines[feed.controller] = min(feed.first_good_at, baselines.get(feed.controller, feed.first_good_at))
+    return baselines
+
+
+def _distinct_names(columns: list[str]) -> list[str]:
+    """Return the columns' names with repeats numbered, as in name_2, since a row must keep every column."""
+    # A dictionary keeps their order, and is quick to search.
     names: dict[str, None] = {}
     for column in columns:
-        name, copy = column, 1
+        name = column
+        number = 1
         while name in names:
-            copy += 1
-            name = f"{column}_{copy}"
+            number += 1
+            name = f"{column}_{number}"
         names[name] = None
     return list(names)

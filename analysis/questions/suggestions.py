@@ -1,30 +1,43 @@
 """What an argument could be completed to, in a shell or an MCP host."""
 
-from analysis.answers.question import Context
+from analysis.answers.arguments import valid_unicode
+from analysis.answers.context import Context
 from analysis.checks.registry import CHECKS
 from analysis.metrics.measures import measures_of
 from analysis.query.event_times import TIME_ARGUMENTS
+from analysis.query.sql import fetch, in_
 from analysis.text.letter_case import fold, folded_sql
+from store.catalogue import kinds_with
 from store.errors import StoreError
 
 _TIMES = (
-    *("1h", "24h", "yesterday", "7d", "30d", "last week", "last month", "last quarter"),
-    *("last upgrade", "last reboot", "last deployment"),
+    "1h",
+    "24h",
+    "yesterday",
+    "7d",
+    "30d",
+    "last week",
+    "last month",
+    "last quarter",
+    "last upgrade",
+    "last reboot",
+    "last deployment",
 )
 
 
 def suggestions(context: Context, argument: str, typed: str) -> list[str]:
     """Return every value of the argument that starts with what was typed, in any letter case."""
-    start = fold(typed.encode(errors="replace").decode())
+    start = fold(valid_unicode(typed))
     try:
         choices = _choices(context, argument, start)
     except StoreError:
         return []
     # A name with an escape code in it must not reach a terminal.
-    return sorted({one for one in choices if fold(one).startswith(start) and one.isprintable()})
+    return sorted({choice for choice in choices if fold(choice).startswith(start) and choice.isprintable()})
 
 
 def _choices(context: Context, argument: str, start: str) -> list[str]:
+    """Return the values that an argument can have. Entities are many, so only those with this start are read."""
     if argument in TIME_ARGUMENTS:
         return list(_TIMES)
     snapshot = context.snapshot
@@ -40,10 +53,12 @@ def _choices(context: Context, argument: str, start: str) -> list[str]:
         case "check":
             return list(CHECKS)
         case "ref" | "name" | "text" | "source" | "destination":
-            # A client's use of an application is named after the client, and would bury it.
-            query = (
-                "SELECT DISTINCT name FROM internal.entity "
-                f"WHERE kind <> 'client_application' AND starts_with({folded_sql('name', start)}, ?)"
-            )
-            return [name for (name,) in snapshot.rows(query, [start])]
+            return _entity_names(context, start)
     return []
+
+
+def _entity_names(context: Context, start: str) -> list[str]:
+    """Return the names of the present entities that start with a folded text."""
+    is_suggested = in_("kind", kinds_with(context.snapshot.kinds, lambda kind: kind.is_suggested))
+    where = is_suggested.and_(t"starts_with({folded_sql('name', start):sql}, {start})")
+    return [name for (name,) in fetch(context.snapshot, t"SELECT DISTINCT name FROM internal.entity WHERE {where}")]

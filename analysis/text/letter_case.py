@@ -31,26 +31,21 @@ def folded_sql(expression: str, wanted: str) -> str:
     for ligature, letters in _ligatures().items():
         if letters in wanted:
             folded = f"replace({folded}, '{ligature}', '{letters}')"
-    return f"CASE WHEN {_is_beyond_ascii(expression)} THEN nfc_normalize({folded}) ELSE lower({expression}) END"
+    return f"CASE WHEN {is_beyond_ascii_sql(expression)} THEN nfc_normalize({folded}) ELSE lower({expression}) END"
 
 
-def search_sql(wanted: str) -> tuple[str, list[str]]:
-    """Return a condition, with its parameters, that a thing's `search` column contains the folded text.
-
-    The column is stored after `str.casefold`, which is all the folding that most rows and most texts need.
-    """
-    if wanted.isascii() and "i" not in wanted:
-        return "contains(search, ?)", [wanted]
-    refolded = f"{_is_beyond_ascii('search')} AND contains({folded_sql('search', '')}, ?)"
-    return f"(contains(search, ?) OR {refolded})", [wanted, wanted]
-
-
-def _is_beyond_ascii(expression: str) -> str:
+def is_beyond_ascii_sql(expression: str) -> str:
+    """Return a condition that a text has a character outside ASCII, and so has more bytes than characters."""
     return f"strlen({expression}) > length({expression})"
 
 
 @cache
 def _ligatures() -> dict[str, str]:
-    letters = (chr(code) for block in _LIGATURE_BLOCKS for code in block)
-    lower_case = (letter for letter in letters if letter.islower() and unicodedata.is_normalized("NFC", letter))
-    return {letter: fold(letter) for letter in lower_case if len(fold(letter)) > 1}
+    """Return each lower-case letter that folds to several letters, with those letters."""
+    ligatures = {}
+    for block in _LIGATURE_BLOCKS:
+        for code in block:
+            letter = chr(code)
+            if letter.islower() and unicodedata.is_normalized("NFC", letter) and len(fold(letter)) > 1:
+                ligatures[letter] = fold(letter)
+    return ligatures

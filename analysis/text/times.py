@@ -5,16 +5,20 @@ import re
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
+# It is slow to import, and most times do not need it.
+lazy import dateparser
+
 from analysis.text.calendar_periods import Period, calendar_period
 from store.errors import BadArgumentError
 from store.periods import parse_period
 
-_FORMS = (
+_ACCEPTED_FORMS = (
     "Use ISO 8601 (2027-01-31T14:00), a length back from now (90m, 24h, 2w), words (yesterday, last tuesday 3pm), "
     "a calendar period (january, 2026-12, last week, Q4 2026), or last upgrade, last reboot or last deployment."
 )
+# Such as 3/4/2027, which is refused: it is in March for some people and in April for others.
 _NUMERIC_DATE = re.compile(r"(?<![\d./-])\d{1,2}[./-]\d{1,2}([./-]\d{2,4})?(?![\d:])")
-# The library makes some date of almost anything, so it is given only forms that have one reading.
+# dateparser makes some date of almost anything, so it is given only forms that have one reading.
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _ORDINAL = r"\d{1,2}(st|nd|rd|th)?"
 _DAY = (
@@ -22,14 +26,15 @@ _DAY = (
     rf"|({_ORDINAL} {_MONTH}|{_MONTH} {_ORDINAL})(,? \d{{4}})?|\d{{4}}[/-](0?[1-9]|1[0-2])[/-]\d{{1,2}}"
 )
 _TIME = r"(\d{1,2}(:\d\d){1,2}( ?[ap]m)?|\d{1,2} ?[ap]m|noon|midnight)( (utc|gmt|[a-z]{1,3}t|[+-]\d\d:?\d\d))?"
+# A day alone, a day and then a time, or a time and perhaps a day.
 _SPOKEN = re.compile(
     rf"((last|past|on) )?(?P<phrase>(?P<day>{_DAY})|({_DAY}),? (at )?{_TIME}|(?P<time_first>{_TIME})( ({_DAY}))?)"
 )
 _MONTHS_AGO = re.compile(r"\d{1,3} (month|year)s?")
 _EVENT = re.compile(r"(before )?(the )?(last|latest) (?P<event>upgrade|reboot|deployment)")
-_YEARS = range(1971, 9000)
+_VALID_YEARS = range(1971, 9000)
 _DAY_LENGTH = timedelta(days=1)
-_LONGEST = 100
+_MAX_TEXT_LENGTH = 100
 
 
 def parse_time(name: str, text: str, now: datetime) -> datetime:
@@ -40,37 +45,39 @@ def parse_time(name: str, text: str, now: datetime) -> datetime:
 def parse_extent(name: str, text: str, now: datetime) -> Period:
     """Return all the time that an argument means, in UTC: one moment, or a day or a longer period."""
     try:
-        period = _parse(text, now) if len(text) <= _LONGEST else None
-        if period and period.start.year in _YEARS:
+        period = _parse_any_form(text, now) if len(text) <= _MAX_TEXT_LENGTH else None
+        if period and period.start.year in _VALID_YEARS:
             return Period(_in_utc(period.start), _in_utc(period.end))
     except ValueError, OverflowError:
         pass
-    raise BadArgumentError(f"Cannot read {name}={text[:_LONGEST]!r} as a time. {_FORMS}")
+    raise BadArgumentError(f"Cannot read {name}={text[:_MAX_TEXT_LENGTH]!r} as a time. {_ACCEPTED_FORMS}")
 
 
 def event_named_by(text: str) -> str | None:
     """Return "upgrade", "reboot" or "deployment" if the text means the time of the newest one."""
-    found = _EVENT.fullmatch(_words(text))
+    found = _EVENT.fullmatch(_normalized(text))
     return found["event"] if found else None
 
 
 class Window(NamedTuple):
-    """After the start, and up to and including the end. None is open."""
+    """The time after `start`, up to and including `end`. None leaves that side open."""
 
     start: datetime | None
     end: datetime | None
 
     def describe(self, now: datetime) -> str:
+        """Return the window in words, such as "from 2027-01-31 14:00:00 to now"."""
         start = format_time(self.start, now) if self.start else "the start"
-        return f"from {start} to {format_time(self.end, now) if self.end else 'now'}"
+        end = format_time(self.end, now) if self.end else "now"
+        return f"from {start} to {end}"
 
 
-def parse_window(since: str, until: str, now: datetime, usual: timedelta | None = None) -> Window:
-    """Return the window from the start of `since` to the end of `until`. Without `since`, it has the usual length."""
+def parse_window(since: str, until: str, now: datetime, default_length: timedelta | None = None) -> Window:
+    """Return the window from the start of `since` to the end of `until`. Without `since`, it has the default length."""
     start = parse_time("since", since, now) if since else None
     end = _parse_end(until, start, now)
-    if usual and not start:
-        start = (end or now) - usual
+    if default_length and not start:
+        start = (end or now) - default_length
     window = Window(start, end)
     if start and (start > now or (end and start >= end)):
         raise BadArgumentError(f"The window {window.describe(now)} ends before it starts. {zone_note(now)}")
@@ -78,7 +85,7 @@ def parse_window(since: str, until: str, now: datetime, usual: timedelta | None 
 
 
 def _parse_end(until: str, start: datetime | None, now: datetime) -> datetime | None:
-    """None is now, which is also as far as a period reaches while it lasts."""
+    """Return the end of a window, or None for now. A period that is not over yet reaches only to now."""
     if not until or until.lower() == "now":
         return None
     period = parse_extent("until", until, now)
@@ -86,86 +93,102 @@ def _parse_end(until: str, start: datetime | None, now: datetime) -> datetime | 
         return None
     # A weekday is otherwise one that is over, but on a Friday "monday to friday" ends today.
     weekday = now.astimezone().strftime("%A").lower()
-    if start and period.end <= start and weekday.startswith(_words(until)):
+    if start and period.end <= start and weekday.startswith(_normalized(until)):
         return None
     return period.end
 
 
-def _parse(text: str, now: datetime) -> Period | None:
-    """A time without a zone is on the wall clock, so that it gets the offset of its own day and not today's."""
-    words = _words(text)
+def _parse_any_form(text: str, now: datetime) -> Period | None:
+    """Return the period or moment that the text means, or None if it is not understood.
+
+    A time that names no zone is returned without one, so that it gets the offset of its own day and not today's.
+    """
+    words = _normalized(text)
     wall_clock = now.astimezone().replace(tzinfo=None)
     midnight = datetime.combine(wall_clock, time())
-    named = {
+    named_periods = {
         "now": Period(now, now),
-        "today": _day(midnight),
-        "yesterday": _day(midnight - _DAY_LENGTH),
+        "today": _whole_day(midnight),
+        "yesterday": _whole_day(midnight - _DAY_LENGTH),
         "last night": Period(midnight - timedelta(hours=6), midnight + timedelta(hours=6)),
         "this morning": Period(midnight, midnight + timedelta(hours=12)),
     }
-    if period := named.get(words) or calendar_period(words, midnight):
+    if words in named_periods:
+        return named_periods[words]
+    if period := calendar_period(words, midnight):
         return period
     # Python reads a date from the first eight of ten digits, such as a Unix time's.
     if words.isdecimal() and len(words) != len("YYYYMMDD"):
         return None
     with contextlib.suppress(ValueError):
-        return _day(datetime.combine(date.fromisoformat(words.upper()), time()))
+        return _whole_day(datetime.combine(date.fromisoformat(words.upper()), time()))
     spoken = _SPOKEN.fullmatch(words)
     if spoken and spoken["day"]:
-        first_moment = _spoken(spoken["day"], midnight)
-        return _day(first_moment) if first_moment else None
-    moment = _moment(text, now, wall_clock)
+        first_moment = _parse_english(spoken["day"], midnight)
+        return _whole_day(first_moment) if first_moment else None
+    moment = _parse_moment(text, now, wall_clock)
     return Period(moment, moment) if moment else None
 
 
-def _moment(text: str, now: datetime, wall_clock: datetime) -> datetime | None:
-    words = _words(text)
-    length = re.sub(r"^(now ?- ?|-|(the )?(last|past) |an? )| ago$", "", words)
-    length = f"1 {length}" if length in ("hour", "day", "week", "month", "year") else length
-    if period := parse_period(length):
-        return now - period
+def _parse_moment(text: str, now: datetime, wall_clock: datetime) -> datetime | None:
+    """Return the moment meant by a length back from now, an ISO 8601 time, or words such as "tuesday 3pm"."""
+    words = _normalized(text)
+    length_text = _bare_length(words)
+    if length := parse_period(length_text):
+        return now - length
     with contextlib.suppress(ValueError):
         return datetime.fromisoformat(text.upper())
     if _NUMERIC_DATE.search(words):
-        raise BadArgumentError(f"{text!r} could have the day or the month first. {_FORMS}")
-    if _MONTHS_AGO.fullmatch(length):
-        return _spoken(f"{length} ago", wall_clock)
+        raise BadArgumentError(f"{text!r} could have the day or the month first. {_ACCEPTED_FORMS}")
+    if _MONTHS_AGO.fullmatch(length_text):
+        return _parse_english(f"{length_text} ago", wall_clock)
     spoken = _SPOKEN.fullmatch(words)
     if not spoken:
         return None
-    moment = _spoken(spoken["phrase"], wall_clock)
-    # With a zone of its own, the library picks the day by our clock. A bare time means its latest occurrence.
-    if moment and moment.tzinfo and spoken["time_first"] == spoken["phrase"]:
-        return moment + (now - moment) // _DAY_LENGTH * _DAY_LENGTH
+    moment = _parse_english(spoken["phrase"], wall_clock)
+    # A bare time means its latest occurrence. If it names a zone, dateparser still picks the day by our clock.
+    is_bare_time = spoken["time_first"] == spoken["phrase"]
+    if moment and moment.tzinfo and is_bare_time:
+        whole_days_ago = (now - moment) // _DAY_LENGTH
+        return moment + whole_days_ago * _DAY_LENGTH
     return moment
 
 
-def _words(text: str) -> str:
+def _bare_length(words: str) -> str:
+    """Return a length of time without the words around it: "2h" for "now-2h", and "1 hour" for "an hour ago"."""
+    length = re.sub(r"^(now ?- ?|-|(the )?(last|past) |an? )| ago$", "", words)
+    if length in ("hour", "day", "week", "month", "year"):
+        return f"1 {length}"
+    return length
+
+
+def _normalized(text: str) -> str:
+    """Return the text in lower case, with single spaces between its words."""
     return " ".join(text.lower().split())
 
 
-def _day(midnight: datetime) -> Period:
+def _whole_day(midnight: datetime) -> Period:
+    """Return the day that starts at this midnight."""
     return Period(midnight, midnight + _DAY_LENGTH)
 
 
 def _in_utc(moment: datetime) -> datetime:
+    """Return the moment in UTC. One without a zone is taken to be on this machine's clock."""
     if moment.tzinfo:
         return moment.astimezone(UTC)
     # Where clocks skip midnight, `astimezone` would put the start of the day in the day before.
     return datetime.fromtimestamp(moment.timestamp(), UTC)
 
 
-def _spoken(phrase: str, base: datetime) -> datetime | None:
-    # Slow to import, and most times do not need it.
-    import dateparser
-
+def _parse_english(phrase: str, base: datetime) -> datetime | None:
+    """Return the moment that dateparser reads in a phrase, looking back from `base`."""
     options = {"RELATIVE_BASE": base, "PREFER_DATES_FROM": "past"}
     moment: datetime | None = dateparser.parse(phrase, languages=["en"], settings=options)
     return moment
 
 
 def format_time(moment: datetime, now: datetime) -> str:
-    """To the second. The offset is shown where it is not the one that `zone_note` gives."""
+    """Return a moment in local time, to the second. Its offset is shown if it is not the one in `zone_note`."""
     local = moment.astimezone()
     if local.utcoffset() != now.astimezone().utcoffset():
         return local.isoformat(" ", "seconds")
@@ -173,14 +196,18 @@ def format_time(moment: datetime, now: datetime) -> str:
 
 
 def format_window(start: datetime, end: datetime, now: datetime) -> str:
-    """Rounded outwards, so that it holds all of the true window."""
-    first, last = format_time(start, now), format_time(next_whole_second(end), now)
-    return f"{first}..{last.removeprefix(first[:11])}"
+    """Return a window as "start..end", without repeating the date. It is rounded outwards, to hold the true window."""
+    start_text = format_time(start, now)
+    end_text = format_time(next_whole_second(end), now)
+    start_date, _, _ = start_text.partition(" ")
+    return f"{start_text}..{end_text.removeprefix(f'{start_date} ')}"
 
 
 def next_whole_second(moment: datetime) -> datetime:
+    """Return the moment rounded up to a whole second."""
     return (moment + timedelta(microseconds=999_999)).replace(microsecond=0)
 
 
 def zone_note(now: datetime) -> str:
+    """Return the sentence that tells the reader the present time, and the zone of all times in an answer."""
     return f"Now is {now.astimezone().isoformat(' ', 'seconds')}; times are in that zone."

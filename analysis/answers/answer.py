@@ -1,0 +1,48 @@
+"""What a question gives back: a headline, rows and notes, which each front end renders in its own way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Answer:
+    """One page of the reply to a question."""
+
+    headline: str
+    rows: list[Row] = field(default_factory=list)
+    # Whole sentences that follow the rows: caveats, and the age of the data.
+    notes: list[str] = field(default_factory=list)
+    # Picks what a person reads of a row; scripts get all of it. Without one, rows are shown as they are.
+    brief: Callable[[Row], Row] | None = None
+    # How many rows all pages have. None means that there are more rows, but not how many.
+    total: int | None = 0
+    # How many rows came before this page.
+    offset: int = 0
+    # What to say when rows are left out. {next} stands for the offset of the next page.
+    how_to_get_more: str = "Next page: offset={next}."
+    # The only row is one entity in full, to be shown a field to a line.
+    is_record: bool = False
+    # The headline starts with a verdict, which must be the reply's first word.
+    is_verdict: bool = False
+    # The rows are candidates, which a script must not take for the answer.
+    is_unresolved: bool = False
+    # A chart, if one was asked for.
+    png: bytes | None = None
+    # Columns that hold several conditions of a rule, which a front end must not cut to save room.
+    whole_columns: tuple[str, ...] = ()
+
+    def paging_note(self, rows_shown: int) -> list[str]:
+        """Return a note on which rows are shown and how to get the rest. There is none if all are shown."""
+        end = self.offset + rows_shown
+        how_to_get_more = self.how_to_get_more.format(next=end)
+        if self.total is None:
+            return [f"Cut after {end} rows. {how_to_get_more}"]
+        extent = f"Rows {self.offset + 1}-{end} of {self.total}."
+        if end < self.total:
+            return [f"{extent} {how_to_get_more}"]
+        if self.offset and rows_shown:
+            return [extent]
+        return []

@@ -1,0 +1,62 @@
+"""Entities by identity alone: which one it is and what it is called, without its columns."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from analysis.answers.context import Context
+from analysis.query.point_in_time import versions_at
+from analysis.query.selection import Selection
+from analysis.query.sql import Sql, fetch, in_
+
+_IDENTITY_COLUMNS = Sql("entity_id, controller, site, kind, key, name")
+
+
+class EntityRef(NamedTuple):
+    """An entity that the store knows or once knew."""
+
+    entity_id: int
+    controller: str
+    site: str
+    kind: str
+    key: str
+    name: str
+    # False if it had been removed by the time asked about, or was yet to come.
+    is_present: bool
+    is_online: bool | None
+
+
+def entities_by_id(context: Context, ids: list[int], at: datetime | None) -> list[EntityRef]:
+    """Return these entities: first those that were there at the time, then the rest under their last names."""
+    has_id = in_("entity_id", ids)
+    query = t"SELECT {_IDENTITY_COLUMNS}, true, online FROM {versions_at(has_id, at)} ORDER BY entity_id"
+    present = [EntityRef(*row) for row in fetch(context.snapshot, query)]
+    if len(present) >= len(ids):
+        return present
+    present_ids = {entity.entity_id for entity in present}
+    query = t"SELECT {_IDENTITY_COLUMNS}, false, NULL FROM internal.identity WHERE {has_id}"
+    ever_known = [EntityRef(*row) for row in fetch(context.snapshot, query)]
+    return present + [entity for entity in ever_known if entity.entity_id not in present_ids]
+
+
+def ids_of(entities: list[EntityRef]) -> Sql:
+    """Return a condition that a row is about one of these entities."""
+    return in_("entity_id", [entity.entity_id for entity in entities])
+
+
+def own_keys(context: Context, *entities: EntityRef) -> list[str]:
+    """Return the entities' keys, and any that they had before their controller renumbered them."""
+    rows = fetch(context.snapshot, t"SELECT key FROM internal.former_key WHERE {ids_of(list(entities))}")
+    return [entity.key for entity in entities] + [former_key for (former_key,) in rows]
+
+
+def narrowed_to(context: Context, entities: list[EntityRef]) -> Selection:
+    """Return the selection of the feeds that these entities come from."""
+    kinds = sorted({entity.kind for entity in entities})
+    where = (
+        in_("controller", sorted({entity.controller for entity in entities}))
+        .and_in("site", sorted({entity.site for entity in entities}))
+        .and_in("kind", kinds)
+    )
+    feed_keys = {(entity.controller, entity.site, entity.kind) for entity in entities}
+    feeds = [feed for feed in context.snapshot.feeds if feed.key in feed_keys]
+    return Selection(where, where, feeds, tuple(kinds))

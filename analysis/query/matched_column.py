@@ -1,0 +1,54 @@
+"""Which column an entity was found by, so that `find` can show why it is in the answer."""
+
+from typing import NamedTuple
+
+from analysis.answers.answer import Row
+from analysis.query.search_terms import Sought, fragment_digits, fragment_pattern, mac_spellings
+from analysis.text.letter_case import fold
+from store.catalogue import Column, Kind, texts_of
+
+
+class _Match(NamedTuple):
+    """A column that has some of the addresses or ports sought. The lesser of two is the better."""
+
+    is_free_text: bool
+    has_only_a_part: bool
+    size: int
+    position: int
+    column_name: str
+
+
+def matched_column(kind: Kind, row: Row, text: str, sought: Sought | None) -> str:
+    """Return the name of the column by which an entity was found. `sought` is the text as an address or port."""
+    values = [(column, value) for column in kind.searchable for value in texts_of(row[column.name])]
+    if sought:
+        return _column_with_span(kind, values, sought)
+    spellings = [fragment_digits(text)] if fragment_pattern(text) else [fold(text), *mac_spellings(text)]
+    for column, value in values:
+        if any(spelling in fold(value) for spelling in spellings):
+            return column.name
+    if fold(text) in fold(row["name"]) and row["name"] != row["key"]:
+        return "name"
+    return "key"
+
+
+def _column_with_span(kind: Kind, values: list[tuple[Column, str]], sought: Sought) -> str:
+    """Return the name of the column that fits an address or port best."""
+    wanted = sought.span
+    matches = []
+    for position, (column, value) in enumerate(values):
+        holds_ports = column.role == "ports"
+        if holds_ports != sought.is_port:
+            continue
+        for span in sought.spans_in(value):
+            if span.overlaps(wanted):
+                has_only_a_part = span.low > wanted.low or span.high < wanted.high
+                matches.append(_Match(column.role == "text", has_only_a_part, span.size, position, column.name))
+    if matches:
+        return min(matches).column_name
+
+    # No column has it, so it is written in the name, or this is a group that has it through another object.
+    names = [value for column, value in values if column.name == "name"]
+    has_port_in_name = sought.is_port and any(str(wanted.low) in name for name in names)
+    can_be_a_group = kind.is_object and kind.in_rules_as in ("addresses", "ports")
+    return "members" if can_be_a_group and not has_port_in_name else "name"
