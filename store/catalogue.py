@@ -191,7 +191,8 @@ class Kind:
             stored["well_when"] = _load(WellWhen, stored["well_when"])
         if stored.get("presence"):
             stored["presence"] = _load(Presence, stored["presence"])
-        return _load(cls, stored)
+        kind: Self = _load(cls, stored)
+        return kind
 
 
 def kinds_with(kinds: Mapping[str, Kind], has_trait: Callable[[Kind], object]) -> tuple[str, ...]:
@@ -214,19 +215,14 @@ def texts_of(value: str | list[str] | None) -> list[str]:
     return value or []
 
 
-def _load[T](record_class: type[T], stored: dict[str, Any]) -> T:
+def _load(record_class: Any, stored: dict[str, Any]) -> Any:
     """Return a dataclass from its JSON form. A trait that is missing has its default, and an unknown one is skipped."""
-    known = _field_names(record_class)
-    values = {name: value for name, value in stored.items() if name in known}
-    for name, value in values.items():
-        if isinstance(value, list):
-            values[name] = tuple(value)
+    values = {}
+    for field in fields(record_class):
+        if field.name in stored:
+            value = stored[field.name]
+            values[field.name] = tuple(value) if isinstance(value, list) else value
     return record_class(**values)
-
-
-@cache
-def _field_names(record_class: Any) -> frozenset[str]:
-    return frozenset(field.name for field in fields(record_class))
 
 
 def _add_early_traits(stored: dict[str, Any]) -> None:

@@ -1,1 +1,1 @@
-"""Reads the change log: edits, net differences and absences."""
+"""Reads the log of changes and the log of events: edits, net differences, outages and absences."""

@@ -1,4 +1,8 @@
-"""The stretches in which a thing was absent or unknown, as the polls saw them and as the log times them."""
+"""Reconciles two accounts of when an entity was absent: what the polls saw, and what the controller's log says.
+
+Polls see every long absence, but only roughly when it began and ended. The log has exact times and short outages,
+but may miss an entry or repeat one.
+"""
 
 from bisect import bisect_left, bisect_right
 from datetime import datetime, timedelta
@@ -11,22 +15,29 @@ _SLACK = timedelta(minutes=3)
 
 
 class Edge(NamedTuple):
-    """A change happened somewhere between these times."""
+    """The beginning or end of a spell, which happened somewhere between two times."""
 
     earliest: datetime
     latest: datetime
 
+    @classmethod
+    def exactly(cls, moment: datetime) -> Edge:
+        """Return an edge whose time is known."""
+        return cls(moment, moment)
+
     @property
     def middle(self) -> datetime:
+        """The best guess at its time."""
         return self.earliest + (self.latest - self.earliest) / 2
 
     @property
     def is_exact(self) -> bool:
+        """Whether its time is known."""
         return self.earliest == self.latest
 
 
 class Spell(NamedTuple):
-    """A stretch in one state. An edge is None where the thing was so when first seen, or still is."""
+    """A stretch of time in one state. An edge is None where the entity was so when first seen, or still is."""
 
     state: State
     began: Edge | None
@@ -36,7 +47,7 @@ class Spell(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """A log entry about an outage. One about its end may say how long it lasted."""
+    """A log entry about the beginning or the end of an outage. One about its end may say how long it lasted."""
 
     at: datetime
     is_beginning: bool
@@ -50,80 +61,103 @@ class Outage(NamedTuple):
     ended: datetime
 
 
-def paired(marks: list[Mark], spells: list[Spell], polls: list[datetime]) -> tuple[list[Outage], list[Mark]]:
+def pair_marks(marks: list[Mark], spells: list[Spell], polls: list[datetime]) -> tuple[list[Outage], list[Mark]]:
     """Return the outages that the marks give both ends of, and the marks that are left over. All are in time order."""
     outages: list[Outage] = []
-    loose: list[Mark] = []
-    beginnings: list[Mark] = []
+    unpaired: list[Mark] = []
+    open_beginnings: list[Mark] = []
     for mark in marks:
         if mark.is_beginning:
-            beginnings.append(mark)
+            open_beginnings.append(mark)
             continue
-        # A beginning may be repeated while an outage lasts. It may also be that of another, whose end was not logged.
-        first = next((one for one in beginnings if not _was_seen_well(one.at, mark.at, spells, polls)), None)
-        began = first.at if first else None
-        if began is None and mark.seconds:
-            began = mark.at - timedelta(seconds=mark.seconds)
-        loose += [one for one in beginnings if began is None or one.at < began]
-        beginnings = []
+        began = _beginning_of(mark, open_beginnings, spells, polls)
+        unpaired += [beginning for beginning in open_beginnings if began is None or beginning.at < began]
+        open_beginnings = []
+        # An end may be logged twice, in two wordings.
+        is_repeat = bool(outages) and mark.at <= outages[-1].ended + _SLACK
         if began is None:
-            # An end may be logged twice, in two wordings.
-            if not outages or mark.at > outages[-1].ended + _SLACK:
-                loose.append(mark)
+            if not is_repeat:
+                unpaired.append(mark)
         elif not outages or began >= outages[-1].ended:
             outages.append(Outage(began, mark.at))
-        elif mark.at > outages[-1].ended + _SLACK:
+        elif not is_repeat:
+            # It overlaps the outage before it, and no time may be counted twice.
             outages.append(Outage(outages[-1].ended, mark.at))
-    return outages, loose + beginnings
+    return outages, unpaired + open_beginnings
 
 
-def merged(
-    spells: list[Spell], outages: list[Outage], loose: list[Mark], first_poll: datetime, last_poll: datetime
-) -> tuple[list[Spell], list[Mark]]:
-    """Return every absence once, with the log's times where it has them, and the marks that fit none."""
-    absences = [Spell("absent", Edge(began, began), Edge(ended, ended)) for began, ended in outages]
-    beginnings, ends = [outage.began for outage in outages], [outage.ended for outage in outages]
-    unexplained = loose
+def merge_absences(
+    spells: list[Spell], outages: list[Outage], unpaired: list[Mark], first_poll: datetime, last_poll: datetime
+) -> list[Spell]:
+    """Return every absence once, whether the polls or the log saw it, with the log's times where it has them."""
+    absences = [Spell("absent", Edge.exactly(outage.began), Edge.exactly(outage.ended)) for outage in outages]
+    beginnings = [outage.began for outage in outages]
+    ends = [outage.ended for outage in outages]
     for spell in spells:
-        if spell.state != "well":
-            unexplained = [mark for mark in unexplained if not _may_lie_in(mark.at, spell)]
         if spell.state != "absent":
             continue
         first_seen = spell.began.latest if spell.began else first_poll
         last_seen = spell.ended.earliest if spell.ended else last_poll
-        began, ended = _timed(spell.began, loose, is_beginning=True), _timed(spell.ended, loose, is_beginning=False)
-        # The log's outages that a poll of this spell may have fallen into.
-        low, high = bisect_left(ends, first_seen - _SLACK), bisect_right(beginnings, last_seen + _SLACK)
-        if low >= high:
+        began = _time_by_log(spell.began, unpaired, is_beginning=True)
+        ended = _time_by_log(spell.ended, unpaired, is_beginning=False)
+        # The positions of the first and last of the log's outages that a poll of this spell may have fallen into.
+        first = bisect_left(ends, first_seen - _SLACK)
+        last = bisect_right(beginnings, last_seen + _SLACK) - 1
+        if first > last:
             absences.append(Spell("absent", began, ended))
-        else:
-            # Where the polls saw more of it than the log has, they are believed.
-            if beginnings[low] > first_seen + _SLACK:
-                absences[low] = absences[low]._replace(began=began)
-            if ends[high - 1] < last_seen - _SLACK:
-                absences[high - 1] = absences[high - 1]._replace(ended=ended)
-    return absences, unexplained
+            continue
+        # Where the polls saw more of it than the log has, they are believed.
+        if beginnings[first] > first_seen + _SLACK:
+            absences[first] = absences[first]._replace(began=began)
+        if ends[last] < last_seen - _SLACK:
+            absences[last] = absences[last]._replace(ended=ended)
+    return absences
+
+
+def unexplained_marks(spells: list[Spell], unpaired: list[Mark]) -> list[Mark]:
+    """Return the marks that lie in no spell in which the polls found the entity absent or unknown."""
+    unwell = [spell for spell in spells if spell.state != "well"]
+    return [mark for mark in unpaired if not any(_may_lie_in(mark.at, spell) for spell in unwell)]
+
+
+def _beginning_of(end: Mark, beginnings: list[Mark], spells: list[Spell], polls: list[datetime]) -> datetime | None:
+    """Return when the outage that ends with this mark began; None if the log does not tell."""
+    # A beginning may be repeated while an outage lasts. It may also be that of another, whose end was not logged.
+    for beginning in beginnings:
+        if not _was_seen_well(beginning.at, end.at, spells, polls):
+            return beginning.at
+    if end.seconds:
+        return end.at - timedelta(seconds=end.seconds)
+    return None
 
 
 def _was_seen_well(began: datetime, ended: datetime, spells: list[Spell], polls: list[datetime]) -> bool:
-    """Return whether a poll well inside this stretch found the thing working."""
+    """Return whether a poll well inside this stretch found the entity working."""
     for spell in spells:
-        if spell.state == "well" and spell.is_conclusive:
-            start = max(began + _SLACK, spell.began.latest) if spell.began else began + _SLACK
-            end = min(ended - _SLACK, spell.ended.earliest) if spell.ended else ended - _SLACK
-            if start <= end and bisect_left(polls, start) < bisect_right(polls, end):
-                return True
+        if spell.state != "well" or not spell.is_conclusive:
+            continue
+        start = max(began + _SLACK, spell.began.latest) if spell.began else began + _SLACK
+        end = min(ended - _SLACK, spell.ended.earliest) if spell.ended else ended - _SLACK
+        polls_between = bisect_right(polls, end) - bisect_left(polls, start)
+        if polls_between > 0:
+            return True
     return False
 
 
-def _timed(edge: Edge | None, marks: list[Mark], *, is_beginning: bool) -> Edge | None:
+def _time_by_log(edge: Edge | None, marks: list[Mark], *, is_beginning: bool) -> Edge | None:
     """Return the edge at the time of the mark that fits it, or as it is if none does."""
-    for mark in reversed(marks) if is_beginning else marks:
-        if edge and mark.is_beginning == is_beginning and edge.earliest - _SLACK <= mark.at <= edge.latest + _SLACK:
-            return Edge(mark.at, mark.at)
+    if edge is None:
+        return None
+    # Of several that fit, the last beginning and the first end are taken.
+    candidates = reversed(marks) if is_beginning else marks
+    for mark in candidates:
+        if mark.is_beginning == is_beginning and edge.earliest - _SLACK <= mark.at <= edge.latest + _SLACK:
+            return Edge.exactly(mark.at)
     return edge
 
 
 def _may_lie_in(moment: datetime, spell: Spell) -> bool:
+    """Return whether a time from the log may fall into a spell that the polls saw."""
     is_after_start = not spell.began or moment >= spell.began.earliest - _SLACK
-    return is_after_start and (not spell.ended or moment <= spell.ended.latest + _SLACK)
+    is_before_end = not spell.ended or moment <= spell.ended.latest + _SLACK
+    return is_after_start and is_before_end

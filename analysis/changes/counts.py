@@ -1,95 +1,104 @@
-"""Changes that are counted instead of listed."""
+"""Counts changes by sort, and picks the sorts that are too common to list."""
 
 from collections import Counter
 from typing import NamedTuple
 
 from analysis.answers.question import Context
-from analysis.query.sql import Source
-from analysis.text.phrases import counted, listed
-from store.event_marks import OUTAGE_STEPS
+from analysis.query.sql import Source, Sql, compose, fetch
+from store.catalogue import outage_steps
 
-# Where there is more than a screen, a sort of state change that is this common is counted instead.
-_SCREEN, _BULK = 30, 5
+# Sorts of state change are counted instead of listed until no more rows than this are left.
+_ROWS_ON_A_SCREEN = 30
+# A sort with no more changes than this is always listed.
+_BULK_THRESHOLD = 5
 # Any further sorts are listed row by row.
 _MAX_BULKS = 8
-# By kind and field: the changes that tell of an outage, which are listed however many there are.
+_MAX_VALUE_LENGTH = 40
 
 
 class Tally(NamedTuple):
+    """How many changes there are of one sort, such as 12 of a device's firmware."""
+
     significance: str
     category: str
     kind: str
     # The field, or else the op.
     what: str
     changes: int
-
-    @property
-    def is_of_outages(self) -> bool:
-        return (self.kind, self.what) in OUTAGE_STEPS
+    # Whether they begin and end outages. Those are listed however many there are.
+    is_of_outages: bool
 
 
-def tally_of(context: Context, source: Source) -> list[Tally]:
-    """Count the changes of a FROM and WHERE clause by sort, commonest first."""
-    groups = context.snapshot.rows(
-        f"SELECT significance, category, kind, field, op, count(*) FROM {source.text} "
-        "GROUP BY ALL ORDER BY 6 DESC, 3, 4, 5",
-        source.parameters,
+class Bulk(NamedTuple):
+    """A sort of state change that is too common to list, with its changes counted in three ways."""
+
+    tally: Tally
+    by_entity_name: Counter[str]
+    by_place: Counter[str]
+    by_new_value: Counter[str]
+
+
+def tally_changes(context: Context, source: Source) -> list[Tally]:
+    """Return how many changes a source has of each sort, commonest first."""
+    rows = fetch(
+        context.snapshot,
+        t"SELECT significance, category, kind, field, op, count(*) AS changes FROM {source} "
+        t"GROUP BY ALL ORDER BY changes DESC, kind, field, op",
     )
-    return [Tally(*group, field or op, count) for *group, field, op, count in groups]  # type: ignore[call-arg]
+    steps = outage_steps(context.snapshot.kinds)
+    tallies = []
+    for significance, category, kind, field, op, changes in rows:
+        is_of_outages = (kind, field) in steps
+        tallies.append(Tally(significance, category, kind, field or op, changes, is_of_outages))
+    return tallies
 
 
-def by_category(tally: list[Tally], shown: list[str]) -> Counter[str]:
-    """Count the changes of the shown significances by category."""
+def count_by_category(tallies: list[Tally], significances: list[str]) -> Counter[str]:
+    """Return how many changes of these significances there are of configuration, and how many of state."""
     totals: Counter[str] = Counter()
-    for group in tally:
-        if group.significance in shown:
-            totals[group.category] += group.changes
+    for tally in tallies:
+        if tally.significance in significances:
+            totals[tally.category] += tally.changes
     return totals
 
 
-def bulks_of(tally: list[Tally], shown: list[str]) -> list[Tally]:
-    """Return the commonest sorts of state change, until the rest fits on a screen."""
-    left = by_category(tally, shown).total()
-    bulks = []
-    for group in tally:
-        may_be_counted = group.category == "state" and group.significance in shown and not group.is_of_outages
-        if may_be_counted and left > _SCREEN and group.changes > _BULK:
-            bulks.append(group)
-            left -= group.changes
-    return bulks[:_MAX_BULKS]
+def find_bulks(context: Context, source: Source, tallies: list[Tally], significances: list[str]) -> list[Bulk]:
+    """Return the commonest sorts of state change in a source: as many as it takes for the rest to fit on a screen."""
+    rows_left = count_by_category(tallies, significances).total()
+    bulks: list[Bulk] = []
+    for tally in tallies:
+        if rows_left <= _ROWS_ON_A_SCREEN or len(bulks) == _MAX_BULKS:
+            break
+        may_be_counted = tally.category == "state" and tally.significance in significances and not tally.is_of_outages
+        if may_be_counted and tally.changes > _BULK_THRESHOLD:
+            bulks.append(_count_bulk(context, source, tally))
+            rows_left -= tally.changes
+    return bulks
 
 
-def bulk_note(context: Context, source: Source, bulk: Tally) -> str:
-    """Say how many changes of one sort were left out, of what, where and to which values."""
-    own = source.and_("category = 'state' AND kind = ? AND coalesce(field, op) = ?", bulk.kind, bulk.what)
-    names, places, values = Counter[str](), Counter[str](), Counter[str]()
-    for controller, site, name, value, count in context.snapshot.rows(
-        "SELECT controller, site, name, if(op = 'changed', coalesce(new_value, 'none'), NULL), count(*) "
-        f"FROM {own.text} GROUP BY ALL ORDER BY ALL",
-        own.parameters,
-    ):
-        names[name] += count
-        places[context.place_name({"controller": controller, "site": site})] += count
-        if value:
-            values[value[:40]] += count
-    note = f"Too many to list (kind={bulk.kind} field={bulk.what} does): {bulk.changes} {bulk.kind} {bulk.what}"
-    if values:
-        note += f"; to {_commonest(values)}"
-    return f"{note}; in {_commonest(places)}; of {listed((name for name, _ in names.most_common()), 6)}."
+def without_bulks(source: Source, bulks: list[Bulk]) -> Source:
+    """Return the source without the changes that the bulks count."""
+    for bulk in bulks:
+        source = source.and_(t"NOT ({_of_state_changes(bulk.tally)})")
+    return source
 
 
-def _commonest(counts: Counter[str]) -> str:
-    return listed((f"{name} ({count})" for name, count in counts.most_common()), 3)
+def _of_state_changes(tally: Tally) -> Sql:
+    """Return the condition for the state changes of a tally's sort."""
+    return compose(t"category = 'state' AND kind = {tally.kind} AND coalesce(field, op) = {tally.what}")
 
 
-def counted_notes(tally: list[Tally], shown: list[str]) -> list[str]:
-    """Say how many routine changes, and changes that came with an upgrade, are not listed."""
-    notes, unlisted = [], [group for group in tally if group.significance not in shown]
-    if routine := [group for group in unlisted if group.significance == "routine"]:
-        parts = listed((f"{group.changes} {group.kind} {group.what}" for group in routine), 6)
-        notes.append(f"Routine changes, counted but not listed (include=routine): {parts}.")
-    if upgraded := sum(group.changes for group in unlisted if group.significance == "upgrade"):
-        notes.append(
-            f"{counted(upgraded, 'setting')} came or went with a controller upgrade (include=upgrade lists them)."
-        )
-    return notes
+def _count_bulk(context: Context, source: Source, tally: Tally) -> Bulk:
+    """Return a sort of state change, counted by entity, by place and by new value."""
+    rows = fetch(
+        context.snapshot,
+        t"SELECT controller, site, name, if(op = 'changed', coalesce(new_value, 'none'), NULL), count(*) "
+        t"FROM {source.and_(_of_state_changes(tally))} GROUP BY ALL ORDER BY ALL",
+    )
+    bulk = Bulk(tally, Counter(), Counter(), Counter())
+    for controller, site, name, new_value, count in rows:
+        bulk.by_entity_name[name] += count
+        bulk.by_place[context.place_name({"controller": controller, "site": site})] += count
+        if new_value:
+            bulk.by_new_value[new_value[:_MAX_VALUE_LENGTH]] += count
+    return bulk

@@ -1,83 +1,106 @@
 """The net difference between two times, worked out from the steps between them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from importlib.resources import files
 
-from analysis.answers.question import ALL_ROWS, Context, Row
-from analysis.query.entities import load_entities, summary
-from analysis.query.sql import Sql, in_
+from analysis.answers.question import ALL_ROWS, Context
+from analysis.changes.change import Change
+from analysis.query.entities import load_entities, summary, valid_at
+from analysis.query.sql import EVERYTHING, Sql, compose, fetch, in_
 from analysis.text.times import Window
 
-# What came and went leaves nothing, and what only came or only went is that one row. What went and came back keeps
-# both rows, beside whatever is different about it.
-_NET = """(
-    SELECT max(observed_at) AS observed_at, min(earliest_at) AS earliest_at, max(latest_at) AS latest_at, entity_id,
-        controller, site, kind, arg_max(key, observed_at) AS key, arg_max(name, observed_at) AS name, op, category,
-        min(significance) AS significance, field,
-        arg_min_null(old_value, observed_at) AS old_value, arg_max_null(new_value, observed_at) AS new_value,
-        string_agg(DISTINCT actor, ', ' ORDER BY actor) AS actor, max(actor_certainty) AS actor_certainty
-    FROM (
-        SELECT *, count(*) FILTER (op = 'added') OVER thing - count(*) FILTER (op = 'removed') OVER thing AS growth,
-            arg_min(op, observed_at) FILTER (field IS NULL) OVER thing AS first_op
-        FROM internal.change WHERE {steps} WINDOW thing AS (PARTITION BY entity_id)
-    ) step
-    WHERE CASE sign(growth) WHEN 1 THEN op = 'added' WHEN -1 THEN op = 'removed'
-        ELSE first_op IS DISTINCT FROM 'added' END AND NOT (op = 'moved' AND {moved_back})
-    GROUP BY entity_id, controller, site, kind, op, category, field
-    HAVING op <> 'changed' OR arg_min_null(coalesce(step.old_reference, step.old_value), step.observed_at)
-        IS DISTINCT FROM arg_max_null(coalesce(step.new_reference, step.new_value), step.observed_at)
-)"""
+_NET = files("analysis.changes").joinpath("net.sql").read_text(encoding="utf-8")
+_END_OF_TIME = datetime(9000, 1, 1, tzinfo=UTC)
+_INSTANT = timedelta(microseconds=1)
+
+# A policy's controller, site and key.
+type _PolicyKey = tuple[str, str, str]
 
 
 def net_changes(context: Context, steps: Sql, window: Window) -> Sql:
-    """A relation with the columns of the change log."""
-    moved_back = in_("entity_id", _moved_back(context, steps, window))
-    return Sql(_NET.format(steps=steps.text, moved_back=moved_back.text), [*steps.parameters, *moved_back.parameters])
+    """Return a subquery like the change log, with the net effect of the changes that meet the condition `steps`."""
+    moved_back = in_("entity_id", _rules_moved_back(context, steps, window))
+    step = t"SELECT *, {moved_back} AS is_moved_back FROM internal.change WHERE {steps}"
+    return compose(t"(WITH step AS ({step})\n{_NET:sql})")
 
 
-def restate_summaries(context: Context, rows: list[Row], window: Window) -> None:
-    """What was added is shown as it ended up, and what was removed as it started."""
-    for op, side, at in (("added", "new_value", window.end), ("removed", "old_value", window.start)):
-        own = [row for row in rows if row["op"] == op and context.snapshot.kinds[row["kind"]].brief]
-        if not own:
+def window_until_seen(context: Context, steps: Sql, window: Window) -> Window:
+    """Return the window with its end moved to the poll that saw the last step, whose versions begin only then."""
+    if not window.end:
+        return window
+    [(last_seen,)] = fetch(context.snapshot, t"SELECT max(observed_at) FROM internal.change WHERE {steps}")
+    return Window(window.start, max(window.end, last_seen or window.end))
+
+
+def restate_summaries(context: Context, changes: list[Change], window: Window) -> None:
+    """Describe what was added as it was at the window's end, and what was removed as it was at the start."""
+    _restate(context, [change for change in changes if change.op == "added"], window.end)
+    _restate(context, [change for change in changes if change.op == "removed"], window.start)
+
+
+def _restate(context: Context, changes: list[Change], at: datetime | None) -> None:
+    """Replace the name and the summary in these additions or removals by those of their entities at a time."""
+    kinds = context.snapshot.kinds
+    changes = [change for change in changes if kinds[change.kind].brief]
+    if not changes:
+        return
+    keys = [change.key for change in changes]
+    entities, _ = load_entities(context, in_("key", keys), at, Sql("entity_id"), ALL_ROWS)
+    by_identity = {(row["controller"], row["site"], row["kind"], row["key"]): row for row in entities}
+    for change in changes:
+        entity = by_identity.get((change.controller, change.site, change.kind, change.key))
+        if not entity:
             continue
-        which = in_("key", [row["key"] for row in own])
-        things, _ = load_entities(context, which, at, Sql("entity_id"), ALL_ROWS)
-        by_identity = {_identity(thing): thing for thing in things}
-        for row in own:
-            if thing := by_identity.get(_identity(row)):
-                row |= {"name": thing["name"], side: summary(context, context.snapshot.kinds[row["kind"]], thing)}
+        change.name = entity["name"]
+        if change.op == "added":
+            change.new_value = summary(context, kinds[change.kind], entity)
+        else:
+            change.old_value = summary(context, kinds[change.kind], entity)
 
 
-def _identity(row: Row) -> tuple[str, ...]:
-    return row["controller"], row["site"], row["kind"], row["key"]
+def _rules_moved_back(context: Context, steps: Sql, window: Window) -> list[int]:
+    """Return the ids of the rules that were moved, but end up behind the same rules as at first.
 
-
-def _moved_back(context: Context, steps: Sql, window: Window) -> list[int]:
-    """Rules that end up behind the same rules as at first. Positions do not tell, since insertions shift them."""
+    Positions would not tell, since an insertion shifts them.
+    """
     moves = steps.and_("op = 'moved'")
-    moved = context.snapshot.rows(
-        f"SELECT entity_id, min(observed_at) FROM internal.change WHERE {moves.text} GROUP BY 1", moves.parameters
+    first_moves = dict(
+        fetch(context.snapshot, t"SELECT entity_id, min(observed_at) FROM internal.change WHERE {moves} GROUP BY 1")
     )
-    if not moved:
+    if not first_moves:
         return []
-    first = min(observed_at for _, observed_at in moved)
-    before = _lists(context, "valid_from < $1 AND coalesce(valid_to >= $1, true)", first)
-    after = _lists(
-        context,
-        "valid_from <= $1 AND coalesce(valid_to > $1, true)",
-        window.end or datetime.max.replace(year=9000, tzinfo=UTC),
-    )
-    unmoved, elsewhere = set[int](), set[int]()
+    before = _rule_orders(context, min(first_moves.values()) - _INSTANT)
+    after = _rule_orders(context, window.end or _END_OF_TIME)
+    in_place: set[int] = set()
+    displaced: set[int] = set()
     for policy in before.keys() & after.keys():
         common = set(before[policy]) & set(after[policy])
-        old_places = {member: place for place, member in enumerate(m for m in before[policy] if m in common)}
-        furthest = -1
-        for place, member in enumerate(m for m in after[policy] if m in common):
-            (unmoved if furthest < old_places[member] == place else elsewhere).add(member)
-            furthest = max(furthest, old_places[member])
-    return [entity_id for entity_id, _ in moved if entity_id in unmoved and entity_id not in elsewhere]
+        old_order = [rule for rule in before[policy] if rule in common]
+        new_order = [rule for rule in after[policy] if rule in common]
+        unmoved = _behind_the_same_rules(old_order, new_order)
+        in_place |= unmoved
+        displaced |= common - unmoved
+    # A rule can stand in several policies, and must be back in all of them.
+    return [rule for rule in first_moves if rule in in_place and rule not in displaced]
 
 
-def _lists(context: Context, held: str, at: datetime) -> dict[tuple[str, ...], list[int]]:
-    query = f"SELECT controller, site, policy_key, members FROM internal.rule_order WHERE {held}"
-    return {row[:3]: row[3] for row in context.snapshot.rows(query, [at])}
+def _behind_the_same_rules(old_order: list[int], new_order: list[int]) -> set[int]:
+    """Return the rules that have the same rules before them in two orders of the same list."""
+    old_positions = {rule: position for position, rule in enumerate(old_order)}
+    unmoved = set()
+    # The highest old position among the rules that have been passed.
+    furthest = -1
+    for position, rule in enumerate(new_order):
+        if old_positions[rule] == position and furthest < position:
+            unmoved.add(rule)
+        furthest = max(furthest, old_positions[rule])
+    return unmoved
+
+
+def _rule_orders(context: Context, at: datetime) -> dict[_PolicyKey, list[int]]:
+    """Return the ids of each policy's rules at a time, in order."""
+    in_force = valid_at(EVERYTHING, at, "rule_order")
+    rows = fetch(
+        context.snapshot, t"SELECT controller, site, policy_key, members FROM internal.rule_order WHERE {in_force}"
+    )
+    return {(controller, site, policy_key): members for controller, site, policy_key, members in rows}

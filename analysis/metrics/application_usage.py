@@ -1,21 +1,26 @@
-"""The series that tie clients to applications."""
+"""Finds the entities of the kind client_application, whose samples are one client's traffic with one application."""
 
 from analysis.answers.question import Context
 from analysis.query.lookup import EntityRef, entities_by_id
-
-# A series has the key client/application. Those that have been idle for long are only among the identities.
-_OWNS = {"client": "starts_with(key, ? || '/')", "application": "ends_with(key, '/' || ?)"}
+from analysis.query.sql import fetch
 
 
-def usage_of(context: Context, things: list[EntityRef]) -> list[EntityRef]:
-    """Return each client_application, present or past, of the clients and applications among these things."""
+def application_usage_of(context: Context, entities: list[EntityRef]) -> list[EntityRef]:
+    """Return each client_application, present or past, of the clients and applications among these entities."""
     ids: set[int] = set()
-    for thing in things:
-        if thing.kind in _OWNS:
-            rows = context.snapshot.rows(
-                "SELECT entity_id FROM internal.identity "
-                f"WHERE kind = 'client_application' AND controller = ? AND site = ? AND {_OWNS[thing.kind]}",
-                [thing.controller, thing.site, thing.key],
-            )
-            ids.update(entity_id for (entity_id,) in rows)
+    for entity in entities:
+        # Its key is client/application.
+        if entity.kind == "client":
+            has_its_key = t"starts_with(key, {entity.key} || '/')"
+        elif entity.kind == "application":
+            has_its_key = t"ends_with(key, '/' || {entity.key})"
+        else:
+            continue
+        # Those that have been idle for long are only among the identities.
+        rows = fetch(
+            context.snapshot,
+            t"SELECT entity_id FROM internal.identity WHERE kind = 'client_application' "
+            t"AND controller = {entity.controller} AND site = {entity.site} AND {has_its_key}",
+        )
+        ids.update(entity_id for (entity_id,) in rows)
     return entities_by_id(context, sorted(ids), None) if ids else []

@@ -1,66 +1,72 @@
-"""A line chart as a PNG."""
+"""Turns measurements into the lines of a chart."""
 
-import io
-import math
-from collections.abc import Callable
-from datetime import datetime
+from typing import NamedTuple
 
-from PIL import Image, ImageDraw, ImageFont
+from analysis.metrics.measurements import Measurements, Steps
+from analysis.metrics.measures import Measure
+from analysis.metrics.series import Series
+from analysis.text.units import rounded
+from store.errors import BadArgumentError
 
-from analysis.answers.cells import printable
+# Pillow is slow to import.
+lazy from analysis.metrics.drawing import COLOURS, Line, line_chart
 
-# None breaks the line: nothing was measured there.
-Line = list[tuple[datetime, float | None]]
-
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-# Drawn at twice the size and reduced, since Pillow does not smooth lines.
-_WIDTH, _HEIGHT = 1760, 800
-_LEFT, _RIGHT, _TOP, _BOTTOM = 170, 1690, 130, 730
-_TIME_LABELS = 5
+_STEPS_IN_A_CHART = 240
 
 
-def line_chart(title: str, lines: dict[str, Line], label: Callable[[float], str], *, from_zero: bool) -> bytes:
-    image = Image.new("RGB", (_WIDTH, _HEIGHT), "white")
-    draw, font = ImageDraw.Draw(image), ImageFont.load_default(24)
-    times = [at.timestamp() for line in lines.values() for at, _ in line]
-    values = [value for line in lines.values() for _, value in line if value is not None]
-    ticks = _ticks(0 if from_zero else min(values), max(values))
-    first, span = min(times), max(times) - min(times) or 1
+class _Rate(NamedTuple):
+    """The unit of time in which a counter is drawn."""
 
-    def place(at: float, value: float) -> tuple[float, float]:
-        height = (value - ticks[0]) / (ticks[-1] - ticks[0])
-        return _LEFT + (at - first) / span * (_RIGHT - _LEFT), _BOTTOM - height * (_BOTTOM - _TOP)
-
-    draw.text((_LEFT, 20), printable(title), "black", ImageFont.load_default(30))
-    for tick in ticks:
-        _, y = place(first, tick)
-        draw.line([(_LEFT, y), (_RIGHT, y)], "#dddddd", 2)
-        draw.text((_LEFT - 14, y), label(tick), "#444444", font, anchor="rm")
-    for number in range(_TIME_LABELS):
-        at = first + span * number / (_TIME_LABELS - 1)
-        text = datetime.fromtimestamp(at).astimezone().strftime("%d %b %H:%M")
-        draw.text((place(at, ticks[0])[0] - 10, _BOTTOM + 20), text, "#444444", font, anchor="mt")
-    legend_x: float = _LEFT
-    for (name, line), colour in zip(lines.items(), COLOURS, strict=False):
-        text = printable(name)[: 110 // len(lines)]
-        draw.text((legend_x, 72), text, colour, font)
-        legend_x += draw.textlength(text, font) + 40
-        previous = None
-        for moment, value in line:
-            point = None if value is None else place(moment.timestamp(), value)
-            if point:
-                draw.line([previous or point, point], colour, 4)
-                draw.circle(point, 3, colour)
-            previous = point
-    png = io.BytesIO()
-    image.reduce(2).quantize(64).save(png, "PNG")
-    return png.getvalue()
+    seconds: int
+    suffix: str
 
 
-def _ticks(low: float, high: float) -> list[float]:
-    """Round values that span both, and differ in their first three figures."""
-    rough = max((high - low) / 4, abs(high) / 100) or 1
-    power = 10 ** math.floor(math.log10(rough))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-    first = math.floor(low / step)
-    return [step * number for number in range(first, max(math.ceil(high / step), first + 1) + 1)]
+def draw_chart(
+    measurements: Measurements, title: str, step_seconds: float | None, offset: int
+) -> tuple[bytes, list[str]]:
+    """Return a PNG of the series from `offset` on, and a note if it cannot hold them all."""
+    total = len(measurements.all_series)
+    if offset >= total:
+        offset = 0
+    remaining = measurements.all_series[offset:]
+    metrics = dict.fromkeys(series.measure.name for series in remaining)
+    if len(metrics) > 1:
+        raise BadArgumentError(f"A chart is of one metric. Choose from: {', '.join(metrics)}.")
+    page = remaining[: len(COLOURS)]
+    measure = page[0].measure
+    rate = _rate_of(measure)
+    steps = measurements.cut_into_steps(page, _STEPS_IN_A_CHART, step_seconds)
+    entities = measurements.entities_of(page)
+
+    lines: dict[str, Line] = {}
+    for series in page:
+        entity = entities[series.entity_id]
+        name = f"{entity.name} ({entity.key})" if entity.name in lines else entity.name
+        lines[name] = _line(series, steps, rate)
+
+    def format_value(value: float) -> str:
+        return rounded(measure.name, value) + rate.suffix
+
+    png = line_chart(title, lines, format_value, from_zero=measure.is_counter)
+    end = offset + len(page)
+    if end == total:
+        return png, []
+    return png, [f"The chart has series {offset + 1}-{end} of {total}; offset={end} has the next."]
+
+
+def _rate_of(measure: Measure) -> _Rate:
+    """Return how to draw a measure: bytes by the second, other counters by the hour, and a gauge as it is."""
+    if not measure.is_counter:
+        return _Rate(1, "")
+    if measure.name.endswith("bytes"):
+        return _Rate(1, "/s")
+    return _Rate(3600, "/h")
+
+
+def _line(series: Series, steps: Steps, rate: _Rate) -> Line:
+    """Return the series' level at each step, or None where it has no sample."""
+    line: Line = []
+    for number in steps.numbers:
+        point = series.points.get(number)
+        line.append((steps.starts[number], point.level * rate.seconds if point else None))
+    return line

@@ -1,40 +1,37 @@
-"""Samples, summed up for each thing and cut into even steps of time."""
+"""A series: one entity's samples of one measure, summed up as a whole and in even steps of time."""
 
-import json
-from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from analysis.answers.question import Context
 from analysis.metrics.measures import Measure
-from analysis.query.sql import Sql, in_
-from analysis.text.times import Window
 
-_DAY = 86400
-# An hourly rollup stands for several samples.
-_MEAN = "sum(value * weight) / sum(weight)"
-_BARS = "▁▂▃▄▅▆▇█"
+DAY_SECONDS = 86400
 # A forecast needs this much history, and a line that explains this share of its variation.
-_SHORTEST_BASIS = timedelta(hours=12)
-_LEAST_FIT = 0.5
-_FURTHEST = timedelta(days=3650)
+_MIN_BASIS = timedelta(hours=12)
+_MIN_FIT = 0.5
+_MAX_FORECAST_DAYS = 3650
 
 
 class Point(NamedTuple):
+    """A series' samples within one step of time."""
+
     start: datetime
     # A counter's sum; otherwise the mean.
     value: float
-    least: float
-    most: float
-    # Whether a mean is among its samples, so that the true extremes lie at or beyond `least` and `most`.
+    lowest: float
+    highest: float
+    # Whether a mean is among its samples, so that the true extremes lie at or beyond `lowest` and `highest`.
     has_means: bool
-    # What is drawn: for a counter its rate, so that a step that is partly unobserved does not look like a dip.
+    # What is drawn. For a counter it is the rate per second, so that a step that is partly unobserved does not look
+    # like a dip; otherwise it is the mean.
     level: float
 
 
 @dataclass
 class Series:
+    """The figures for one entity's samples of one measure in a window."""
+
     measure: Measure
     entity_id: int
     samples: int
@@ -43,115 +40,53 @@ class Series:
     ended: float
     # The end of its last sample that stands for a longer time; None if all are as they were taken.
     summed_until: float | None
+    # Only a counter has a total, and only a gauge has the figures after it. Those that it lacks are None.
     total: float
     mean: float
-    least: float
-    most: float
+    lowest: float
+    highest: float
     last: float
+    # The slope of a straight line through the samples, and the share of their variation that the line explains.
     trend_per_day: float | None
     fit: float | None
+    # For storage: the bytes that were left at the last sample.
     free: float | None
+    # By the number of their step. It is empty until `samples.load_points` is called.
     points: dict[int, Point] = field(default_factory=dict)
 
     @property
     def value(self) -> float:
+        """The figure that it is ranked by: a counter's total, or a gauge's mean."""
         return self.total if self.measure.is_counter else self.mean
 
     @property
-    def full_by(self) -> datetime | None:
-        """When the space runs out, if it is filling steadily."""
-        filling = (self.trend_per_day or 0) * (-1 if self.measure.name == "free_bytes" else 1)
-        is_steady = (self.fit or 0) >= _LEAST_FIT and self.samples > 2 and self.has_basis
-        if self.free is None or filling <= 0 or not is_steady or self.free / filling > _FURTHEST.days:
-            return None
-        return datetime.fromtimestamp(self.ended, UTC) + timedelta(days=self.free / filling)
+    def is_long_enough_for_trend(self) -> bool:
+        """Whether it covers enough time for its trend to mean anything."""
+        return self.ended - self.began >= _MIN_BASIS.total_seconds()
 
     @property
-    def has_basis(self) -> bool:
-        return self.ended - self.began >= _SHORTEST_BASIS.total_seconds()
-
-    def sparkline(self, steps: range) -> str:
-        """A dot is a step without samples. A counter's bars start from zero."""
-        # Against the range of the samples themselves, so that noise in the means does not look like a swing.
-        peak = max(point.level for point in self.points.values())
-        low, high = (0, peak) if self.measure.is_counter else (self.least, self.most)
-        scale = (len(_BARS) - 1) / (high - low) if high - low > abs(high) * 1e-9 else 0
-        return "".join(
-            _BARS[round((self.points[step].level - low) * scale)] if step in self.points else "·" for step in steps
-        )
+    def full_by(self) -> datetime | None:
+        """When the space runs out, if it is filling steadily; otherwise None."""
+        is_steady = (self.fit or 0) >= _MIN_FIT and self.samples > 2 and self.is_long_enough_for_trend
+        if self.free is None or not self.trend_per_day or not is_steady:
+            return None
+        filled_per_day = -self.trend_per_day if self.measure.space == "free" else self.trend_per_day
+        if filled_per_day < 0:
+            return None
+        days_left = self.free / filled_per_day
+        if days_left > _MAX_FORECAST_DAYS:
+            return None
+        return datetime.fromtimestamp(self.ended, UTC) + timedelta(days=days_left)
 
 
 def step_starts(first: datetime, last: datetime, seconds: float) -> list[datetime]:
-    """From local midnight. Whole days follow the calendar, so that they stay days when the clocks change."""
+    """Return the starts of even steps that cover `first` to `last`, counted from local midnight."""
     midnight = last.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
-    origin, step = midnight if seconds % _DAY else midnight.replace(tzinfo=None), timedelta(seconds=seconds)
+    step = timedelta(seconds=seconds)
+    origin = midnight
+    if seconds % DAY_SECONDS == 0:
+        # Without a zone, whole days follow the calendar, and so stay days when the clocks change.
+        origin = midnight.replace(tzinfo=None)
+    # Two spare steps at the start allow for a change of the clocks, and for a sample at the very start of a step.
     numbers = range((first - midnight) // step - 2, (last - midnight) // step + 1)
     return [(origin + number * step).astimezone(UTC) for number in numbers]
-
-
-def summarize(context: Context, measure: Measure, things: Sql, window: Window) -> list[Series]:
-    """Return a series without points for each of the things that has a sample in the window."""
-    source = _samples(context, measure, things, window)
-    if measure.is_counter:
-        began = "min(epoch_us(sampled_at) - coalesce(seconds, 0) * 1000000::BIGINT) / 1e6"
-        statistics = "sum(value), NULL, NULL, NULL, NULL, NULL, NULL, NULL"
-    else:
-        began = "epoch(min(sampled_at))"
-        statistics = (
-            f"NULL, {_MEAN}, min(value), max(value), arg_max(value, sampled_at), "
-            f"regr_slope(value, epoch(sampled_at)) * {_DAY}, regr_r2(value, epoch(sampled_at)), "
-            "arg_max(free, sampled_at)"
-        )
-    rows = context.snapshot.rows(
-        f"SELECT entity_id, count(*), {began}, epoch(max(sampled_at)), epoch(max(sampled_at) FILTER (is_summed)), "
-        f"{statistics} FROM {source.text} GROUP BY 1",
-        source.parameters,
-    )
-    series = [Series(measure, *row) for row in rows]
-    for one in series:
-        if one.samples < 2:
-            one.trend_per_day = None
-    return series
-
-
-def add_points(context: Context, series: list[Series], window: Window, starts: list[datetime]) -> None:
-    by_measure: dict[Measure, dict[int, Series]] = defaultdict(dict)
-    for one in series:
-        by_measure[one.measure][one.entity_id] = one
-    for measure, own in by_measure.items():
-        source = _samples(context, measure, in_("s.entity_id", list(own)), window)
-        value, level = ("sum(value)", "sum(value) / greatest(sum(seconds), 1)") if measure.is_counter else (_MEAN,) * 2
-        # A sample counts towards the step in which the time that it covers ends.
-        for entity_id, number, *figures in context.snapshot.rows(
-            f"SELECT entity_id, number - 1, {value}, min(value), max(value), bool_or(is_summed), {level} "
-            f"FROM (FROM {source.text}) "
-            "ASOF JOIN unnest(?::JSON::DOUBLE[]) WITH ORDINALITY steps(start, number) ON epoch(sampled_at) > start "
-            "GROUP BY 1, 2 ORDER BY 2",
-            [*source.parameters, json.dumps([start.timestamp() for start in starts])],
-        ):
-            own[entity_id].points[number] = Point(starts[number], *figures)
-
-
-def _samples(context: Context, measure: Measure, things: Sql, window: Window) -> Sql:
-    where = things.and_within("s.sampled_at", window)
-    held = "v.entity_id = s.entity_id AND v.valid_from <= s.sampled_at AND coalesce(v.valid_to > s.sampled_at, true)"
-    join = f"JOIN (FROM internal.version WHERE kind = '{measure.kind}') v ON {held}" if measure.is_column else ""
-    is_summed = "coalesce(merged, 1) > 1"
-    if not measure.is_counter and _may_have_reports(context, measure.kind, window):
-        join += (
-            " JOIN (SELECT entity_id, first_good_at FROM internal.identity JOIN internal.feed "
-            f"USING (controller, site, kind) WHERE kind = '{measure.kind}') f ON f.entity_id = s.entity_id"
-        )
-        is_summed += " OR sampled_at < first_good_at"
-    return Sql(
-        f"(SELECT s.entity_id, sampled_at, seconds, coalesce(merged, 1) AS weight, {measure.expression} AS value, "
-        f"{measure.free or 'NULL'} AS free, {is_summed} AS is_summed "
-        f"FROM internal.sample s {join} WHERE {where.text}) WHERE value IS NOT NULL",
-        where.parameters,
-    )
-
-
-def _may_have_reports(context: Context, kind: str, window: Window) -> bool:
-    """Whether the window starts before a baseline. Samples from then are means, from the controller's reports."""
-    baselines = (feed.first_good_at for feed in context.snapshot.feeds if feed.kind == kind)
-    return any(baseline and (not window.start or window.start < baseline) for baseline in baselines)

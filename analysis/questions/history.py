@@ -1,49 +1,44 @@
+"""The question `history`: one entity's timeline, and when it was absent."""
+
 from datetime import timedelta
 from typing import Annotated
 
 from analysis.answers.question import Answer, Context, Controller, Limit, Offset, OneKind, Ref, Row, Site, Until
-from analysis.changes.presence import presence_notes
-from analysis.changes.rows import (
-    MADE_AT,
-    brief_edit,
-    change_rows,
-    field_condition,
-    hidden_value_note,
-    made_within,
-    when,
-)
+from analysis.changes.change import Change
+from analysis.changes.filters import made_within
+from analysis.changes.presence_notes import presence_notes
+from analysis.changes.timeline import Timeline, find_timeline
+from analysis.changes.wording import format_between, hidden_value_notes, shown_edit
 from analysis.dependencies.affected_rules import OF_MEANING, consequences
-from analysis.dependencies.where_used import RULE_KINDS
+from analysis.dependencies.where_used import Use
 from analysis.query.freshness import require_collected, window_notes
-from analysis.query.lookup import EntityRef, firewall_notes, ids_of, own_keys, resolve, with_parts
+from analysis.query.lookup import EntityRef, firewall_notes, resolve
 from analysis.query.selection import select
-from analysis.query.sql import EVERYTHING, Source, Sql
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted
-from analysis.text.times import parse_window
-from store.catalogue import OBJECT_KINDS
+from analysis.text.times import Window, parse_window
 from store.periods import format_period
 
-# A part's routine would bury its owner's own story.
-_TIMELINE = """(
-    SELECT *, round(epoch(lead({made_at}) OVER same_field - {made_at}))::BIGINT AS lasted_seconds
-    FROM internal.change WHERE {things} AND (entity_id = ? OR significance <> 'routine' OR field = 'up' OR ?)
-    WINDOW same_field AS (PARTITION BY entity_id, field ORDER BY observed_at)
-    UNION ALL BY NAME
-    SELECT occurred_at AS observed_at, occurred_at AS earliest_at, occurred_at AS latest_at, controller, site,
-        ? AS kind, subject_key AS key, ? AS name, 'event' AS op, 'event' AS category, 'notable' AS significance,
-        type AS field, message AS new_value, actor
-    FROM internal.event WHERE controller = ? AND site = ? AND subject_key IN ?
-)"""
 
-
-@question(examples=["history 'Driveway camera' --since 24h", "history 'Maple Guest' --field passphrase"])
+@question(
+    summary="Show one thing's timeline, and when it was offline.",
+    examples=["history 'Driveway camera' --since 24h", "history 'Maple Guest' --field passphrase"],
+)
 def history(
     context: Context,
     ref: Ref,
-    since: Annotated[str, "Omit for all of it."] = "",
+    since: Annotated[
+        str,
+        "Omit for all of it.",
+        "Start at this time, such as 2026-03-01, 2w, yesterday or last upgrade. Without it, all history is shown.",
+    ] = "",
     until: Until = "",
-    field: Annotated[str, "Only this field, such as online, ip, connected_to or passphrase; or event."] = "",
+    field: Annotated[
+        str,
+        "Only this field, such as online, ip, connected_to or passphrase; or event.",
+        "Show only changes of this field, such as online, ip, connected_to or passphrase. "
+        "Give event for only the entries of the controller's log.",
+    ] = "",
     controller: Controller = "",
     site: Site = "",
     kind: OneKind = "",
@@ -59,55 +54,63 @@ def history(
     resolved = resolve(context, selection, ref, None)
     if isinstance(resolved, Answer):
         return resolved
-    thing = resolved.thing
-    parts = [thing] if field in context.snapshot.kinds[thing.kind].columns else with_parts(context, [thing])
-    own = own_keys(context, thing)
-    # The log's entries about a gateway's WANs belong to its story too.
-    keys = own + [part.key for part in parts if part.kind == "wan"]
-    which = ids_of(parts)
-    timeline = Sql(
-        _TIMELINE.format(things=which.text, made_at=MADE_AT),
-        [*which.parameters, thing.entity_id, bool(field), thing.kind, thing.name, thing.controller, thing.site, keys],
-    )
-    source = made_within(EVERYTHING, window).over(timeline)
-    if field:
-        types = context.snapshot.rows("SELECT DISTINCT type FROM internal.event WHERE subject_key IN ?", [keys])
-        kinds = {part.kind for part in parts}
-        source = source.and_(field_condition(context, field, kinds, ["event", *(name for (name,) in types)]))
-    rows = change_rows(context, source, f"{MADE_AT} DESC, field, name", limit, offset, "lasted_seconds")
-    total = offset + len(rows)
-    if len(rows) == context.rows_for(limit) or (offset and not rows):
-        [(total,)] = context.snapshot.rows(f"SELECT count(*) FROM {source.text}", source.parameters)
+    entity = resolved.thing
+
+    timeline = find_timeline(context, entity, window, field, limit, offset)
+
+    notes = list(resolved.notes)
+    for pace in timeline.paces:
+        interval = format_period(pace.mean_interval)
+        notes.append(f"{pace.field} changed {pace.changes} times, on average {interval} apart.")
+    if not field:
+        notes += _affected_rule_notes(context, entity, timeline, window)
+    notes += firewall_notes(context, [entity])
+    notes += presence_notes(context, entity, timeline.keys, window)
+    notes += hidden_value_notes(timeline.changes)
+    notes += window_notes(context, resolved.selection, window.start, window.end)
 
     def brief(row: Row) -> Row:
-        part = None if row["kind"] == thing.kind else f"{row['kind']} {row['name']}"
-        lasted = format_period(timedelta(seconds=row["lasted_seconds"])) if row["lasted_seconds"] else None
-        moment = {"between": when(context, row), "category": row["category"], "of": part}
-        return context.place(row) | moment | brief_edit(row) | {"lasted": lasted}
+        return _brief_row(context, entity, Change(**row))
 
-    headline = (
-        f"{thing.kind} {thing.name} (key {thing.key}{'' if thing.is_present else ', removed'}): "
-        f"{counted(total, 'entry', 'entries')}{f' for {field}' if field else ''} {window.describe(context.now)}."
-    )
-    notes = resolved.notes + (_pace_note(context, thing, source) if field else [])
-    if not field and any(part.kind in (*RULE_KINDS, *OBJECT_KINDS) for part in parts):
-        edits = made_within(Sql("controller = ?", [thing.controller]).and_(OF_MEANING), window)
-        ids = {part.entity_id for part in parts}
-        notes += consequences(
-            context, edits.over("internal.change"), lambda use: use.user.entity_id in ids or use.origin == thing.key
-        )[1]
-    notes += firewall_notes(context, [thing]) + presence_notes(context, thing, own, window) + hidden_value_note(rows)
-    return Answer(headline, rows, notes + window_notes(context, resolved.selection, *window), brief, total, offset)
+    headline = _headline(context, entity, timeline, window, field)
+    rows = [change.as_row("lasted_seconds", "policy", "conditions") for change in timeline.changes]
+    return Answer(headline, rows, notes, brief, timeline.total, offset)
 
 
-def _pace_note(context: Context, thing: EntityRef, source: Source) -> list[str]:
-    own = source.and_("entity_id = ? AND op = 'changed'", thing.entity_id)
-    paces = context.snapshot.rows(
-        f"SELECT field, count(*), max(observed_at) - min(observed_at) FROM {own.text} "
-        "GROUP BY field HAVING count(*) > 1 ORDER BY 2 DESC, 1 LIMIT 3",
-        own.parameters,
-    )
-    return [
-        f"{field} changed {count} times, on average {format_period(span / (count - 1))} apart."
-        for field, count, span in paces
-    ]
+def _headline(context: Context, entity: EntityRef, timeline: Timeline, window: Window, field: str) -> str:
+    """Return which entity this is, and how many entries its timeline has."""
+    key = entity.key if entity.is_present else f"{entity.key}, removed"
+    entries = counted(timeline.total, "entry", "entries")
+    if field:
+        entries += f" for {field}"
+    return f"{entity.kind} {entity.name} (key {key}): {entries} {window.describe(context.now)}."
+
+
+def _brief_row(context: Context, entity: EntityRef, change: Change) -> Row:
+    """Return what a person reads of one entry. The column `of` names the part, if it is about one."""
+    return {
+        **context.place(change.place),
+        "between": format_between(change.earliest_at, change.latest_at, context.now),
+        "category": change.category,
+        "of": None if change.kind == entity.kind else f"{change.kind} {change.name}",
+        **shown_edit(change)._asdict(),
+        "lasted": format_period(timedelta(seconds=change.lasted_seconds)) if change.lasted_seconds else None,
+    }
+
+
+def _affected_rule_notes(context: Context, entity: EntityRef, timeline: Timeline, window: Window) -> list[str]:
+    """Return notes on the edits of objects that changed this rule's meaning, or on the rules that this object changed.
+
+    Such an edit is not among the rule's own changes, although the rule matches other traffic afterwards.
+    """
+    kinds = [context.snapshot.kinds[part.kind] for part in timeline.parts]
+    if not any(kind.is_rule or kind.is_object for kind in kinds):
+        return []
+    part_ids = {part.entity_id for part in timeline.parts}
+
+    def is_wanted(use: Use) -> bool:
+        return use.user.entity_id in part_ids or use.origin == entity.key
+
+    edits = made_within(OF_MEANING.and_(t"controller = {entity.controller}"), window)
+    _, notes = consequences(context, edits.over("internal.change"), is_wanted)
+    return notes

@@ -1,33 +1,37 @@
-from datetime import datetime, timedelta
+"""The question `metrics`: a ranking, one entity's series, or the list of what is measured."""
+
+from datetime import timedelta
 from typing import Annotated
 
 from analysis.answers.question import Answer, Context, Controller, Limit, Offset, OneKind, Site, Until
-from analysis.metrics.application_usage import usage_of
-from analysis.metrics.measurements import Measurements
-from analysis.metrics.measures import Measure, measures_called, measures_of
-from analysis.metrics.series import Series, summarize
-from analysis.metrics.summed_time import whole_samples
-from analysis.query.freshness import age_note, require_collected, window_notes
-from analysis.query.lookup import each_called, with_parts
+from analysis.metrics.charts import draw_chart
+from analysis.metrics.measurements import Measurements, measure_targets
+from analysis.metrics.measures import Measure, measures_called, measures_of_all
+from analysis.metrics.tables import measurement_notes, ranking_answer, series_answer
+from analysis.metrics.targets import Targets, measured_kinds, targets_of_entities, targets_of_ranking
+from analysis.query.freshness import age_note, window_notes
+from analysis.query.lookup import each_called
 from analysis.query.selection import Selection, select
-from analysis.query.sql import Sql, in_
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
 from analysis.text.times import parse_window
 from store.errors import BadArgumentError, NothingKnownError
 from store.periods import parse_period
 
-_HITS = "An FMC's hits are the kind hit_count."
-# These say little beside the others, so they are shown only when asked for by name.
-_MINOR = ("uptime_seconds", "last_hit_epoch", "total_hits", "free_bytes", "spinning", "uplink_port")
+_USUAL_WINDOW = timedelta(days=1)
+# A forecast needs more.
+_USUAL_WINDOW_FOR_SPACE = timedelta(days=30)
+_MIN_STEP = timedelta(minutes=1)
+_MAX_STEP = timedelta(days=3650)
 
 
 @question(
+    summary="Rank or chart traffic, errors, space and the like.",
     examples=[
         "metrics traffic --since 7d --limit 5",
         "metrics used_bytes",
         "metrics temperature --ref disk3 --since 7d --chart disk3.png",
-    ]
+    ],
 )
 def metrics(
     context: Context,
@@ -35,13 +39,24 @@ def metrics(
         str,
         "Such as bytes (traffic), errors, used_bytes, temperature, airtime, cpu, signal, latency. Omit for all of "
         "ref's, or for the list.",
+        "What to measure, such as traffic, errors, used_bytes, temperature, airtime, cpu, signal or latency. "
+        "Leave it out to see all the metrics of --ref or, without that, the list of metrics.",
     ] = "",
-    ref: Annotated[str, "These things, with commas; a device includes its ports and radios. Omit to rank all."] = "",
-    since: Annotated[str, "Default 24h; for space, 30d."] = "",
+    ref: Annotated[
+        str,
+        "These things, with commas; a device includes its ports and radios. Omit to rank all.",
+        "Measure only these things, separated by commas. A device includes its ports and radios. "
+        "Without it, everything that has the metric is ranked.",
+    ] = "",
+    since: Annotated[
+        str,
+        "Default 24h; for space, 30d.",
+        "Start at this time, such as 2026-03-01, 2w or yesterday. The default is 24h, or 30d for storage space.",
+    ] = "",
     until: Until = "",
-    step: Annotated[str, "Of a series, such as 1d."] = "",
-    lowest: Annotated[bool, "Rank lowest first."] = False,
-    chart: Annotated[bool, "Add a PNG."] = False,
+    step: Annotated[str, "Of a series, such as 1d.", "Cut a series into steps of this length, such as 15m or 1d."] = "",
+    lowest: Annotated[bool, "Rank lowest first.", "Rank the lowest first, as for the weakest signal."] = False,
+    chart: Annotated[bool, "Add a PNG.", "Also draw a line chart, as a PNG."] = False,
     controller: Controller = "",
     site: Site = "",
     kind: OneKind = "",
@@ -53,119 +68,105 @@ def metrics(
     """
     if "." in metric and not kind:
         kind, _, metric = metric.partition(".")
-    # With a ref, the kind may be that of the thing or of its parts.
     selection = select(context, controller, site, kind)
-    kinds = [
-        one for one in context.snapshot.kinds.values() if one.metrics and one.name in (selection.kinds or [one.name])
-    ]
-    if not kinds:
-        measured = listed((one.name for one in context.snapshot.kinds.values() if one.metrics), 30)
-        raise BadArgumentError(f"Nothing is measured of {kind}. Choose from: {measured}.")
     if chart and not metric:
         raise BadArgumentError("A chart needs a metric.")
-    if not (metric or ref):
-        every = [measure for one in kinds for measure in measures_of(one).values()]
-        return _catalogue(context, selection, every, limit, offset)
-    measures = measures_called(metric, kinds) if metric else [m for one in kinds for m in measures_of(one).values()]
+    measures = _parse_measures(context, selection, metric, kind)
+    if not metric and not ref:
+        return _list_of_metrics(context, selection, measures, limit, offset)
+    # The kind may be that of the entities that `ref` names or of their parts, so it does not narrow the search.
+    of_any_kind = select(context, controller, site)
     if ref:
-        wanted, notes = _of_things(context, select(context, controller, site), ref, measures, is_named=bool(metric))
+        entities = each_called(context, of_any_kind, ref)
+        targets = targets_of_entities(context, entities, measures, is_metric_named=bool(metric))
     else:
-        wanted, notes = _of_all(selection, measures)
-    is_space = bool(metric) and all(measure.free for measure in wanted)
-    asked = parse_window(since, until, context.now, timedelta(days=30 if is_space else 1))
-    selection = select(context, controller, site).about({measure.kind for measure in wanted})
-    require_collected(context, selection, None)
-    window = whole_samples(context, selection, asked)
-    if window != asked:
-        notes.append("The window is widened to whole samples, since only hourly or daily ones are kept for that time.")
+        targets = targets_of_ranking(context, selection, measures)
+    usual_window = _USUAL_WINDOW_FOR_SPACE if metric and targets.is_space else _USUAL_WINDOW
+    window = parse_window(since, until, context.now, usual_window)
+    step_seconds = _parse_step(step)
 
-    series = [one for measure, things in wanted.items() for one in summarize(context, measure, things, window)]
-    subject = f"{measures[0].name if metric else 'Metrics'}{f' of {ref[:80]}' if ref else ''}"
-    subject += f" {window.describe(context.now)}"
-    if not series:
-        raise NothingKnownError(
-            " ".join(
-                [f"No samples: {subject}.", *[_HITS] * (metric == "hits"), *window_notes(context, selection, *window)]
-            )
-        )
+    measurements = measure_targets(context, of_any_kind, targets, window)
     if metric:
-        series.sort(key=lambda one: _rank(one, context.now, is_space=is_space, lowest=lowest))
-    report = Measurements(context, selection, window, series, _parse_step(step))
-    answer = (
-        report.series(limit, offset)
-        if (ref or step) and len(series) == 1
-        else report.ranking(subject, limit, offset, is_ranked=bool(metric))
-    )
-    answer.notes += notes + report.notes()
+        measurements.rank(lowest_first=lowest)
+
+    subject = _subject(measurements, measures[0].name if metric else "Metrics", ref)
+    if not measurements.all_series:
+        raise _no_samples(measurements, subject, metric)
+    if (ref or step) and len(measurements.all_series) == 1:
+        answer = series_answer(measurements, step_seconds, limit, offset)
+    else:
+        answer = ranking_answer(measurements, subject, step_seconds, limit, offset, is_ranked=bool(metric))
+    answer.notes += _left_out_notes(targets, is_ranking=not ref)
+    if measurements.window != window:
+        answer.notes.append(
+            "The window is widened to whole samples, since only hourly or daily ones are kept for that time."
+        )
+    answer.notes += measurement_notes(measurements)
     if chart:
-        answer.png, chart_notes = report.chart(subject, offset)
+        answer.png, chart_notes = draw_chart(measurements, subject, step_seconds, offset)
         answer.notes += chart_notes
     return answer
 
 
-def _catalogue(context: Context, selection: Selection, measures: list[Measure], limit: int, offset: int) -> Answer:
-    present = {feed.kind for feed in selection.feeds if feed.things}
-    rows = [{"kind": m.kind, "metric": m.name, "meaning": m.description} for m in measures if m.kind in present]
-    page = rows[offset : offset + context.rows_for(limit)]
-    return Answer(
-        f"{counted(len(rows), 'metric')}.", page, [age_note(context, selection.feeds)], None, len(rows), offset
-    )
-
-
-def _of_things(
-    context: Context, selection: Selection, ref: str, measures: list[Measure], *, is_named: bool
-) -> tuple[dict[Measure, Sql], list[str]]:
-    """Return the things to measure for each measure, and notes. A named metric is of the parts if not of the whole."""
-    things = each_called(context, selection, ref)
-    things = [thing for thing in things if thing.is_present] or things
-    kinds = {measure.kind for measure in measures}
-    if not any(thing.kind in kinds for thing in things):
-        things = with_parts(context, things) + usage_of(context, things)
-    elif not is_named:
-        things = with_parts(context, things)
-    wanted = {
-        measure: in_("s.entity_id", ids)
-        for measure in measures
-        if (ids := [thing.entity_id for thing in things if thing.kind == measure.kind])
-    }
-    minor = [] if is_named else [measure for measure in wanted if measure.name in _MINOR]
-    wanted = {measure: things for measure, things in wanted.items() if measure not in minor}
-    if not wanted:
-        own = {name for thing in things for name in measures_of(context.snapshot.kinds[thing.kind])}
-        choices = f"Choose from: {', '.join(sorted(own))}." if own else "Nothing is measured of it; ask history."
-        raise BadArgumentError(f"{things[0].kind} {things[0].name} has no such metric. {choices}")
-    names = ", ".join(dict.fromkeys(measure.name for measure in minor))
-    return wanted, [f"Shown only when named as metric: {names}."] if minor else []
-
-
-def _of_all(selection: Selection, measures: list[Measure]) -> tuple[dict[Measure, Sql], list[str]]:
-    """The same traffic passes a client, a port and a WAN, so a ranking is of one kind. Space is compared across all."""
-    present = [
-        measure for measure in measures if any(feed.kind == measure.kind and feed.things for feed in selection.feeds)
-    ]
-    present = sorted(present or measures, key=lambda measure: (measure.is_column, measure.kind != "client"))
-    chosen = [measure for measure in present if measure.free and measure.kind != "share"] or present[:1]
-    others = [measure.kind for measure in present if measure not in chosen]
-    where = selection.where
-    wanted = {
-        measure: Sql(
-            f"s.entity_id IN (SELECT entity_id FROM internal.identity WHERE kind = ? AND {where.text})",
-            [measure.kind, *where.parameters],
-        )
-        for measure in chosen
-    }
-    return wanted, [f"Also measured of: {', '.join(others)} (give kind)."] if others else []
-
-
-def _rank(series: Series, now: datetime, *, is_space: bool, lowest: bool) -> tuple[float, float, int]:
-    left = (series.full_by - now).total_seconds() if is_space and series.full_by and not lowest else float("inf")
-    return left, series.value if lowest else -series.value, series.entity_id
+def _parse_measures(context: Context, selection: Selection, metric: str, kind: str) -> list[Measure]:
+    """Return the selected kinds' measures that `metric` names; all of them if it is empty."""
+    all_kinds = measured_kinds(context)
+    kinds = measured_kinds(context, selection.kinds)
+    if not kinds:
+        choices = listed((measured.name for measured in all_kinds), 30)
+        raise BadArgumentError(f"Nothing is measured of {kind}. Choose from: {choices}.")
+    return measures_called(metric, kinds, all_kinds) if metric else measures_of_all(kinds)
 
 
 def _parse_step(text: str) -> float | None:
-    period = parse_period(text if text[:1].isdigit() else f"1{text}") if text else None
-    if text and not (period and timedelta(minutes=1) <= period <= timedelta(days=3650)):
+    """Return the seconds in a step such as "15m" or "day"; None if none is given."""
+    if not text:
+        return None
+    period = parse_period(text if text[0].isdigit() else f"1{text}")
+    if not period or not _MIN_STEP <= period <= _MAX_STEP:
         raise BadArgumentError(
             f"Cannot read step={text[:80]!r}. Use a period of a minute or more, such as 15m, 1h or 1d."
         )
-    return period.total_seconds() if period else None
+    return period.total_seconds()
+
+
+def _list_of_metrics(
+    context: Context, selection: Selection, measures: list[Measure], limit: int, offset: int
+) -> Answer:
+    """Return the answer that lists what is measured of the kinds that the selection has."""
+    collected_kinds = {feed.kind for feed in selection.feeds if feed.things}
+    rows = []
+    for measure in measures:
+        if measure.kind in collected_kinds:
+            rows.append({"kind": measure.kind, "metric": measure.name, "meaning": measure.description})
+    page = rows[offset : offset + context.rows_for(limit)]
+    notes = [age_note(context, selection.feeds)]
+    return Answer(f"{counted(len(rows), 'metric')}.", page, notes, total=len(rows), offset=offset)
+
+
+def _subject(measurements: Measurements, what: str, ref: str) -> str:
+    """Return what is measured, of what and when, as headlines and charts say it."""
+    if ref:
+        what += f" of {ref[:80]}"
+    return f"{what} {measurements.window.describe(measurements.context.now)}"
+
+
+def _no_samples(measurements: Measurements, subject: str, metric: str) -> NothingKnownError:
+    """Return the error for a window without samples, with what may explain it."""
+    sentences = [f"No samples: {subject}."]
+    if metric == "hits":
+        sentences.append("An FMC's hits are the kind hit_count.")
+    window = measurements.window
+    sentences += window_notes(measurements.context, measurements.selection, window.start, window.end)
+    return NothingKnownError(" ".join(sentences))
+
+
+def _left_out_notes(targets: Targets, *, is_ranking: bool) -> list[str]:
+    """Return a note on how to see what was left out: other kinds in a ranking, or an entity's minor metrics."""
+    if not targets.left_out:
+        return []
+    if is_ranking:
+        kinds = [measure.kind for measure in targets.left_out]
+        return [f"Also measured of: {', '.join(kinds)} (give kind)."]
+    names = dict.fromkeys(measure.name for measure in targets.left_out)
+    return [f"Shown only when named as metric: {', '.join(names)}."]

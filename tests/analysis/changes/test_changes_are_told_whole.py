@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import duckdb
 
-from analysis.questions.what_changed import changes_to_tell
+from analysis.questions.what_changed import unseen_changes
+from analysis.text.times import Window
 from store.ingest.batch import Listing
 from store.kinds.devices import Device
 from store.kinds.firewall import AddressObject, FirewallRule
@@ -102,5 +103,14 @@ def test_a_change_with_a_logged_time_is_shown_selected_and_ordered_by_it(store):
     assert "\n2026-03-02 12:15:00\t" in store.ask("what_changed")
     assert "Made before the window, but first seen in it: 1 change" in store.ask("what_changed", since="30m")
     assert names(since="30m") == []
-    assert [row["name"] for row in changes_to_tell.ask(store.context(), {"since": "30m"}).rows] == ["Logged"]
+    last_half_hour = Window(store.clock.now() - timedelta(minutes=30), None)
+    assert [change.name for change in unseen_changes(store.context(), last_half_hour).changes] == ["Logged"]
     assert "at 2026-03-02 12:15:00" in render_report(store.context(), since="30m")
+
+
+def test_unseen_changes_say_why_there_are_none_where_nothing_was_collected(store):
+    first_poll = write(store, [forward("web")])
+    before_it = Window(first_poll - timedelta(days=2), first_poll - timedelta(days=1))
+    unseen = unseen_changes(store.context(), before_it)
+    assert unseen.changes == []
+    assert "was not collected" in unseen.headline

@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from analysis.metrics.search import points_of, rank_entities
+from analysis.text.times import Window
 from analysis.text.units import rounded
 from simulator.server import Response
 from store.errors import BadArgumentError, NothingKnownError
@@ -144,3 +146,15 @@ def test_days_stay_days_when_the_clocks_change(store, zone):
     fill(store, range(10))
     days = [row["from"].astimezone() for row in store.answer("metrics", metric="used_bytes", step="1d").rows]
     assert [(day.day, day.hour) for day in days] == [(number, 0) for number in range(3, 13)]
+
+
+def test_a_ranking_and_its_points_are_those_of_the_question(store):
+    last = fill(store, [100, 200, 300, 400])
+    window = Window(last - timedelta(days=30), None)
+    [ranked] = rank_entities(store.context(), "used_bytes", window)
+    [row] = store.answer("metrics", metric="used_bytes").rows
+    assert (ranked.entity.name, ranked.series.last, ranked.series.full_by) == ("disk1", row["last"], row["full_by"])
+    points = points_of(store.context(), ranked.entity, "used_bytes", window)
+    rows = store.answer("metrics", metric="used_bytes", ref="disk1").rows
+    assert [(point.start, point.value) for point in points] == [(row["from"], row["mean"]) for row in rows]
+    assert rank_entities(store.context(), "bytes", window, kind="wan") == []

@@ -1,0 +1,74 @@
+"""Conditions on the change log: by time, by field and by actor."""
+
+from collections.abc import Collection, Sequence
+
+from analysis.answers.question import Context
+from analysis.query.sql import Sql, compose, fetch, or_
+from analysis.text.letter_case import fold
+from analysis.text.phrases import choose, unknown
+from analysis.text.times import Window
+from store.catalogue import outage_steps
+
+# When a change was made at the latest, as SQL. It is the same as `Change.made_at`.
+MADE_AT = "least(latest_at, observed_at)"
+
+CATEGORIES = ("config", "state")
+_OPS = ("added", "removed", "moved", "changed")
+
+
+def made_within(where: Sql, window: Window) -> Sql:
+    """Return the condition, narrowed to the changes that were made in the window."""
+    # The tests of bare columns follow from that of MADE_AT, and let DuckDB skip whole blocks.
+    if window.start:
+        where = where.and_(t"observed_at > {window.start}")
+    if window.end:
+        where = where.and_(t"earliest_at <= {window.end}")
+    return where.and_within(MADE_AT, window)
+
+
+def made_or_seen_within(where: Sql, window: Window) -> Sql:
+    """Return the condition, narrowed to what was made in the window, or made earlier and first seen after its start."""
+    seen_since = where.and_within("observed_at", Window(window.start, None))
+    return made_within(seen_since, Window(None, window.end))
+
+
+def of_field(context: Context, field: str, kinds: Collection[str], event_types: Sequence[str] = ("reboot",)) -> Sql:
+    """Return the condition for a `field` argument: a column, a path under attributes, an op, a category or an event.
+
+    The columns are those of `kinds`, or of every kind if it is empty.
+    """
+    if not field.startswith("attributes."):
+        declared = [kind for kind in context.snapshot.kinds.values() if not kinds or kind.name in kinds]
+        choices = ["attributes", *_OPS, *CATEGORIES, *event_types]
+        for kind in declared:
+            choices += [column.name for column in kind.columns.values() if column.tracking != "quiet"]
+            if kind.is_ordered:
+                choices.append("position")
+        field = choose("field", field, choices)
+        # Containers have a column called state, which is the narrower reading.
+        if field in CATEGORIES and not all(field in kind.columns for kind in declared):
+            return compose(t"category = {field}")
+    path_prefix = f"{field}."
+    return compose(t"(field = {field} OR op = {field} OR starts_with(field, {path_prefix}))")
+
+
+def by_actor(context: Context, actor: str) -> Sql:
+    """Return the condition for the changes that an admin made, or may have made. Raise if no log has that name."""
+    rows = fetch(
+        context.snapshot,
+        t"SELECT actor FROM internal.change WHERE actor IS NOT NULL "
+        t"UNION SELECT actor FROM internal.event WHERE actor IS NOT NULL",
+    )
+    known = [name for (name,) in rows]
+    # Where the log leaves a doubt, the actor is "alex or sam".
+    meant = [name for name in known if fold(actor) in fold(name).split(" or ")]
+    if not meant:
+        raise unknown("actor", actor, [*name.split(" or ") for name in known])
+    # A net change lists the actors of all its steps, with commas.
+    return compose(t"list_has_any([actor] || string_split(actor, ', '), {meant})")
+
+
+def of_outage_steps(context: Context) -> Sql:
+    """Return the condition for the changes that begin or end an outage."""
+    steps = outage_steps(context.snapshot.kinds)
+    return or_(compose(t"kind = {kind} AND field = {column}") for kind, column in steps)

@@ -1,0 +1,125 @@
+"""The sentences around a list of changes: its headline, and notes on what is left out or needs explaining."""
+
+from collections import Counter
+
+from analysis.answers.question import Context
+from analysis.changes.change import Change
+from analysis.changes.counts import Bulk, Tally, count_by_category
+from analysis.changes.search import ChangeSearch, CriticalEvents, FoundChanges
+from analysis.changes.still_down import StillDown
+from analysis.text.phrases import counted, listed
+
+
+def changes_headline(context: Context, search: ChangeSearch, found: FoundChanges, *, is_filtered: bool) -> str:
+    """Return how many changes there are, and what stayed down. `is_filtered` is for a search by field or actor."""
+    noun = "net change" if search.is_net else "change"
+    during = search.window.describe(context.now)
+    totals = found.totals
+    if totals.total():
+        parts = f"{totals['config']} of configuration, {totals['state']} of state"
+        sentences = [f"{counted(totals.total(), noun)} {during}: {parts}."]
+        sentences += _still_down_sentences(context, found.still_down)
+        return " ".join(sentences)
+    if is_filtered:
+        return f"No matching {noun}s seen {during}."
+    if found.step_tallies and not search.is_net:
+        return f"No notable changes seen {during}."
+    return f"No {noun}s seen {during}."
+
+
+def _still_down_sentences(context: Context, still_down: list[StillDown]) -> list[str]:
+    """Return a sentence for each kind, on how many stayed down in each site, worst site first."""
+    sentences = []
+    for kind in context.snapshot.kinds.values():
+        places = Counter(context.place_name(entity._asdict()) for entity in still_down if entity.kind == kind.name)
+        if places and kind.presence:
+            how_many = counted(places.total(), kind.presence.noun or kind.name)
+            state = kind.presence.absent.lower()
+            where = listed((f"{count} in {place}" for place, count in places.most_common()), 4)
+            sentences.append(f"{how_many} went {state} and did not come back in this time: {where}.")
+    return sentences
+
+
+def bulk_note(bulk: Bulk) -> str:
+    """Return how many changes of one sort were left out: to which values, where and of what."""
+    tally = bulk.tally
+    parts = [f"{tally.changes} {tally.kind} {tally.what}"]
+    if bulk.by_new_value:
+        parts.append(f"to {_commonest(bulk.by_new_value)}")
+    parts.append(f"in {_commonest(bulk.by_place)}")
+    parts.append(f"of {listed((name for name, _ in bulk.by_entity_name.most_common()), 6)}")
+    return f"Too many to list (kind={tally.kind} field={tally.what} does): {'; '.join(parts)}."
+
+
+def _commonest(counts: Counter[str]) -> str:
+    """Return the three commonest names, each with its count."""
+    return listed((f"{name} ({count})" for name, count in counts.most_common()), 3)
+
+
+def folded_step_notes(search: ChangeSearch, found: FoundChanges) -> list[str]:
+    """Return a note on how many steps the net changes hide, if they hide any."""
+    hidden = count_by_category(found.step_tallies, search.significances).total() - found.totals.total()
+    if not hidden:
+        return []
+    return [f"Steps that cancel out or are folded into these: {hidden}. Omit net to see them."]
+
+
+def unlisted_notes(tallies: list[Tally], listed_significances: list[str]) -> list[str]:
+    """Return notes on how many routine changes, and changes that came with an upgrade, are not listed."""
+    unlisted = [tally for tally in tallies if tally.significance not in listed_significances]
+    notes = []
+    routine = [tally for tally in unlisted if tally.significance == "routine"]
+    if routine:
+        parts = listed((f"{tally.changes} {tally.kind} {tally.what}" for tally in routine), 6)
+        notes.append(f"Routine changes, counted but not listed (include=routine): {parts}.")
+    upgraded = sum(tally.changes for tally in unlisted if tally.significance == "upgrade")
+    if upgraded:
+        notes.append(
+            f"{counted(upgraded, 'setting')} came or went with a controller upgrade (include=upgrade lists them)."
+        )
+    return notes
+
+
+def edited_rule_notes(changes: list[Change], max_notes: int) -> list[str]:
+    """Return a note with the conditions of each rule that was edited or moved; none if many, or alike in name."""
+    edits = {(change.observed_at, change.controller, change.key): change for change in changes if change.conditions}
+    names = {change.name for change in edits.values()}
+    if len(edits) > max_notes or len(names) < len(edits):
+        return []
+    return [f"{change.name} after its edit: {change.conditions}." for change in edits.values()]
+
+
+def returned_entity_notes(changes: list[Change]) -> list[str]:
+    """Return a note that names the entities which one poll found both added and changed, if there are any."""
+    added = {_sighting(change) for change in changes if change.op == "added"}
+    returned = [change for change in changes if change.op == "changed" and _sighting(change) in added]
+    if not returned:
+        return []
+    names = dict.fromkeys(f"{change.kind} {change.name}" for change in returned)
+    return [f"Back after being removed, and compared with what it was before: {listed(names, 6)}."]
+
+
+def _sighting(change: Change) -> tuple[object, ...]:
+    """Return what the changes that one poll saw of one entity have in common."""
+    return change.observed_at, change.controller, change.site, change.kind, change.key
+
+
+def borderline_notes(seen_after: list[str], made_before: list[str]) -> list[str]:
+    """Return notes on changes that touch the window but are not listed. Each list has an entity for each change."""
+    notes = []
+    if seen_after:
+        count = counted(len(seen_after), "change")
+        names = listed(sorted(set(seen_after)), 5)
+        notes.append(f"{count} first seen after the window may have been made in it: {names}. Give a later until.")
+    if made_before:
+        count = counted(len(made_before), "change")
+        names = listed(sorted(set(made_before)), 5)
+        notes.append(f"Made before the window, but first seen in it: {count}, of {names}. Give an earlier since.")
+    return notes
+
+
+def critical_event_notes(critical: CriticalEvents | None) -> list[str]:
+    """Return a note that points to the critical events, if there are any."""
+    if not critical:
+        return []
+    return [f"{counted(critical.total, 'critical event')} (see events); the latest, from {critical.latest[:200]!r}"]

@@ -1,0 +1,101 @@
+"""Finds one entity's timeline: its changes, those of its parts, and the events that name it."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from analysis.answers.question import Context
+from analysis.changes.change import Change
+from analysis.changes.filters import MADE_AT, made_within, of_field
+from analysis.changes.loading import load_changes
+from analysis.query.lookup import EntityRef, ids_of, own_keys, with_parts
+from analysis.query.sql import EVERYTHING, Source, Sql, compose, fetch
+from analysis.text.times import Window
+
+_MAX_PACES = 3
+
+
+class Pace(NamedTuple):
+    """How often one field of an entity changed."""
+
+    field: str
+    changes: int
+    mean_interval: timedelta
+
+
+class Timeline(NamedTuple):
+    """A page of an entity's timeline, newest first."""
+
+    changes: list[Change]
+    # Of all pages.
+    total: int
+    # The entities whose changes it has: the entity itself, and perhaps its parts.
+    parts: list[EntityRef]
+    # Every key that the entity itself has had.
+    keys: list[str]
+    # Only for a timeline of one field: the fields that changed most often.
+    paces: list[Pace]
+
+
+def find_timeline(context: Context, entity: EntityRef, window: Window, field: str, limit: int, offset: int) -> Timeline:
+    """Return a page of an entity's timeline in the window; if a field is given, only that field's part of it."""
+    is_own_column = field in context.snapshot.kinds[entity.kind].columns
+    parts = [entity] if is_own_column else with_parts(context, [entity])
+    keys = own_keys(context, entity)
+    # The log's entries about a gateway's WANs belong to its timeline too.
+    subject_keys = keys + [part.key for part in parts if part.kind == "wan"]
+
+    changes_query = _changes_query(entity, parts, has_routine_of_parts=bool(field))
+    entries = compose(t"({changes_query} UNION ALL BY NAME {_events_query(entity, subject_keys)})")
+    source = made_within(EVERYTHING, window).over(entries)
+    if field:
+        event_types = ["event", *_event_types(context, subject_keys)]
+        source = source.and_(of_field(context, field, {part.kind for part in parts}, event_types))
+
+    newest_first = Sql(f"{MADE_AT} DESC, field, name")
+    changes = load_changes(context, source, newest_first, limit, offset, more_columns=("lasted_seconds",))
+    total = offset + len(changes)
+    is_page_full = len(changes) == context.rows_for(limit)
+    is_past_the_end = offset > 0 and not changes
+    if is_page_full or is_past_the_end:
+        [(total,)] = fetch(context.snapshot, t"SELECT count(*) FROM {source}")
+    paces = _paces(context, entity, source) if field else []
+    return Timeline(changes, total, parts, keys, paces)
+
+
+def _changes_query(entity: EntityRef, parts: list[EntityRef], *, has_routine_of_parts: bool) -> Sql:
+    """Return a query for the changes of an entity and its parts, each with how long its new value lasted."""
+    where = ids_of(parts)
+    if not has_routine_of_parts:
+        # Routine changes of a device's ports and radios would hide the device's own. Only those of a link are kept.
+        where = where.and_(t"entity_id = {entity.entity_id} OR significance <> 'routine' OR field = 'up'")
+    return compose(t"""
+        SELECT *, round(epoch(lead({MADE_AT:sql}) OVER same_field - {MADE_AT:sql}))::BIGINT AS lasted_seconds
+        FROM internal.change WHERE {where}
+        WINDOW same_field AS (PARTITION BY entity_id, field ORDER BY observed_at)""")
+
+
+def _events_query(entity: EntityRef, subject_keys: list[str]) -> Sql:
+    """Return a query for the events about these keys, in the columns of the change log and in the entity's name."""
+    return compose(t"""
+        SELECT occurred_at AS observed_at, occurred_at AS earliest_at, occurred_at AS latest_at, controller, site,
+            {entity.kind} AS kind, subject_key AS key, {entity.name} AS name, 'event' AS op, 'event' AS category,
+            'notable' AS significance, type AS field, message AS new_value, actor
+        FROM internal.event
+        WHERE controller = {entity.controller} AND site = {entity.site} AND subject_key IN {subject_keys}""")
+
+
+def _event_types(context: Context, subject_keys: list[str]) -> list[str]:
+    """Return the types of the events that are about any of these keys."""
+    rows = fetch(context.snapshot, t"SELECT DISTINCT type FROM internal.event WHERE subject_key IN {subject_keys}")
+    return [name for (name,) in rows]
+
+
+def _paces(context: Context, entity: EntityRef, source: Source) -> list[Pace]:
+    """Return the entity's own fields that changed more than once in a source, most often first."""
+    edits = source.and_(t"entity_id = {entity.entity_id} AND op = 'changed'")
+    rows = fetch(
+        context.snapshot,
+        t"SELECT field, count(*) AS changes, max(observed_at) - min(observed_at) FROM {edits} "
+        t"GROUP BY field HAVING changes > 1 ORDER BY changes DESC, field LIMIT {_MAX_PACES:sql}",
+    )
+    return [Pace(field, changes, span / (changes - 1)) for field, changes, span in rows]
