@@ -1,1 +1,1 @@
-"""The store's questions as MCP tools."""
+"""The MCP server: a thin layer that offers the questions of `analysis` as tools and resources."""

@@ -1,4 +1,4 @@
-"""Streamable HTTP, for whoever has the token and calls this machine by a name that it knows."""
+"""Serves MCP over streamable HTTP, to whoever has the token and calls this machine by a name that it knows."""
 
 import hmac
 import ipaddress
@@ -15,33 +15,33 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+_LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 _log = logging.getLogger(__name__)
 
 
 def serve_http(
-    server: MCPServer, listener: socket.socket, token: str, names: list[str], heartbeat: Callable[[], None]
+    server: MCPServer, listener: socket.socket, token: str, extra_hosts: list[str], heartbeat: Callable[[], None]
 ) -> None:
-    address, port = listener.getsockname()[:2]
-    own = [socket.gethostname()] if ipaddress.ip_address(address).is_unspecified else []
-    hosts = list(dict.fromkeys([*_LOOPBACK, *own, *map(_host_in, names)]))
-    with_any_port = [pattern for host in hosts for pattern in (host, f"{host}:*")]
+    """Answer requests on a listening socket until a signal stops the server.
+
+    `extra_hosts` are further names or addresses that clients call this machine by. `heartbeat` is called every ten
+    seconds or so.
+    """
+    address, port, *_ = listener.getsockname()
+    hosts = _allowed_hosts(address, extra_hosts)
     app = server.streamable_http_app(
         stateless_http=True,
         json_response=True,
-        # The SDK checks these by itself only on loopback.
-        transport_security=TransportSecuritySettings(
-            allowed_hosts=with_any_port,
-            allowed_origins=[f"{scheme}://{host}" for host in with_any_port for scheme in ("http", "https")],
-        ),
+        # The SDK checks hosts and origins by itself only on loopback.
+        transport_security=_security_settings(hosts),
     )
-    _log.info(json.dumps({"event": "listening", "url": f"http://{_host_in(address)}:{port}/mcp", "hosts": hosts}))
+    _log.info(json.dumps({"event": "listening", "url": f"http://{_parse_host(address)}:{port}/mcp", "hosts": hosts}))
 
     async def beat() -> None:
         heartbeat()
 
     config = uvicorn.Config(
-        _requiring(token, app),
+        _with_token_check(app, token),
         log_config=None,
         server_header=False,
         ws="none",
@@ -52,25 +52,54 @@ def serve_http(
     uvicorn.Server(config).run([listener])
 
 
-def _requiring(token: str, app: ASGIApp) -> ASGIApp:
-    """Not the SDK's verifier, whose refusal sends clients off to look for an OAuth server."""
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan":
-            scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), token.encode()):
-                refusal = PlainTextResponse(
-                    "Send the header Authorization: Bearer <token>.", 401, {"WWW-Authenticate": "Bearer"}
-                )
-                return await refusal(scope, receive, send)
-        return await app(scope, receive, send)
-
-    return guarded
+def _allowed_hosts(listening_address: str, extra_hosts: list[str]) -> list[str]:
+    """Return the names and addresses that a request's Host header may have, without repeats."""
+    hosts = list(_LOOPBACK_HOSTS)
+    if ipaddress.ip_address(listening_address).is_unspecified:
+        # The server listens on every address, so other machines will call it by this machine's name.
+        hosts.append(socket.gethostname())
+    hosts += [_parse_host(text) for text in extra_hosts]
+    return list(dict.fromkeys(hosts))
 
 
-def _host_in(text: str) -> str:
-    """As a Host header has it, from a name, an address or a pasted URL."""
+def _security_settings(hosts: list[str]) -> TransportSecuritySettings:
+    """Return settings that accept only these hosts, on any port, in the headers Host and Origin."""
+    patterns = [pattern for host in hosts for pattern in (host, f"{host}:*")]
+    origins = [f"{scheme}://{pattern}" for pattern in patterns for scheme in ("http", "https")]
+    return TransportSecuritySettings(allowed_hosts=patterns, allowed_origins=origins)
+
+
+def _with_token_check(app: ASGIApp, token: str) -> ASGIApp:
+    """Return an app that refuses any request without the token, and passes the others on.
+
+    The SDK's verifier is not used, because its refusal sends clients off to look for an OAuth server.
+    """
+
+    async def guarded_app(scope: Scope, receive: Receive, send: Send) -> None:
+        # "lifespan" is not a request, but uvicorn saying that it starts or stops.
+        if scope["type"] == "lifespan" or _has_token(Headers(scope=scope), token):
+            await app(scope, receive, send)
+            return
+        refusal = PlainTextResponse(
+            "Send the header Authorization: Bearer <token>.", status_code=401, headers={"WWW-Authenticate": "Bearer"}
+        )
+        await refusal(scope, receive, send)
+
+    return guarded_app
+
+
+def _has_token(headers: Headers, token: str) -> bool:
+    """Return whether a request carries the token. The time that this takes gives nothing of the token away."""
+    scheme, _, given_token = headers.get("authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and hmac.compare_digest(given_token.strip().encode(), token.encode())
+
+
+def _parse_host(text: str) -> str:
+    """Return the host in a name, an address or a pasted URL, as a Host header has it: IPv6 is in brackets."""
     text = text.strip()
     is_bare_ipv6 = text.count(":") > 1 and "/" not in text and "[" not in text
-    host = text if is_bare_ipv6 else urlsplit(text if "//" in text else f"//{text}").hostname or text
+    if is_bare_ipv6:
+        return f"[{text}]"
+    url = text if "//" in text else f"//{text}"
+    host = urlsplit(url).hostname or text
     return f"[{host}]" if ":" in host else host

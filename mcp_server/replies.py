@@ -1,4 +1,4 @@
-"""An answer as compact text: notes start with "# ", and rows are tab-separated."""
+"""Renders an answer as compact text for a model: notes start with "# ", and rows are tab-separated."""
 
 from datetime import datetime
 
@@ -6,78 +6,124 @@ from analysis.answers.cells import printable, table
 from analysis.answers.question import Answer
 from analysis.text.phrases import counted
 
+# The size of a reply, and the size that it may grow to when the caller gives a limit.
 USUAL_CHARACTERS = 7_900
-MOST_CHARACTERS = 19_900
+MAX_CHARACTERS = 19_900
 
-_LONGEST_NOTE = 600
-_LONGEST_VERDICT = 1200
-_LONGEST_CELL = 300
-_SHORTEST_CELL = 20
+_MAX_NOTE_LENGTH = 600
+_MAX_VERDICT_LENGTH = 1200
+_MAX_ERROR_LENGTH = 4000
+# A cell is cut at about this length, but never below the minimum.
+_USUAL_CELL_LENGTH = 300
+_MIN_CELL_LENGTH = 20
+# Characters that are set aside for the notes which say what was left out.
 _ROOM_FOR_NOTES_ON_CUTS = 250
-_ROOM_FOR_NOTE_ON_NOTES = 100
-_CUT_CELLS = "A value that ends in … is cut. Ask for fewer rows, or select it alone with sql."
+_ROOM_FOR_NOTE_ON_OMITTED_NOTES = 100
+_CUT_CELLS_NOTE = "A value that ends in … is cut. Ask for fewer rows, or select it alone with sql."
+
+# Rows of cells, of which the first is the header.
+type _Grid = list[list[str]]
 
 
 def render(answer: Answer, now: datetime, characters: int) -> str:
     """Return the answer in at most that many characters. Whatever is left out or cut, a note says so."""
     headline, grid = table(answer, now)
-    notes = _fitting_notes(answer.notes, characters // 2)
-    first = _cut(headline, _LONGEST_VERDICT) if answer.is_verdict else _note(headline)
-    room = characters - _ROOM_FOR_NOTES_ON_CUTS - sum(len(note) + 1 for note in [first, *notes])
-    # The fewer the cells, the more of each can be shown; the header and one row always fit.
-    cells = sum(map(len, grid[1:])) or 1
-    widest = min(max(_LONGEST_CELL, room // 2 // cells), room // 2 // len(grid[0]) - 2) if grid else _LONGEST_CELL
-    if widest < _SHORTEST_CELL:
+    first_line = _cut(headline, _MAX_VERDICT_LENGTH) if answer.is_verdict else _note(headline)
+    notes = _notes_that_fit(answer.notes, characters // 2)
+    room_for_rows = characters - _ROOM_FOR_NOTES_ON_CUTS - _length([first_line, *notes])
+
+    max_cell_length = _max_cell_length(grid, room_for_rows)
+    if max_cell_length < _MIN_CELL_LENGTH:
         return _note(f"{headline} Too wide to show: select fewer than {len(grid[0])} columns.")
-    shown = [_cut_row(answer, grid[0], row, widest, max(widest, room // 3)) for row in grid]
-    lines = _within([_line(row) for row in shown], room)
-    if answer.is_record:
-        left_out = len(grid) - len(lines)
-        cuts = [f"Cut: {left_out} more fields. {answer.how_to_get_more}"] if left_out else []
-    else:
-        cuts = answer.paging_note(max(len(lines) - 1, 0))
-    if shown[: len(lines)] != grid[: len(lines)]:
-        cuts.append(_CUT_CELLS)
-    return "\n".join([first, *lines, *map(_note, cuts), *notes])
+    cut_grid = _cut_cells(answer, grid, max_cell_length, room_for_rows)
+    lines = _lines_that_fit([_line(row) for row in cut_grid], room_for_rows)
+
+    notes_on_cuts = _notes_on_omitted_rows(answer, len(lines), len(grid))
+    if cut_grid[: len(lines)] != grid[: len(lines)]:
+        notes_on_cuts.append(_CUT_CELLS_NOTE)
+    return "\n".join([first_line, *lines, *(_note(text) for text in notes_on_cuts), *notes])
 
 
-def _fitting_notes(texts: list[str], room: int) -> list[str]:
-    """The last note gives the age of the data, so it is always kept."""
+def error_text(error: Exception) -> str:
+    """Return an error's message as one line of a bounded length."""
+    return _cut(printable(str(error).replace("\n", " ")), _MAX_ERROR_LENGTH)
+
+
+def _max_cell_length(grid: _Grid, room: int) -> int:
+    """Return the length at which cells are cut. The fewer cells there are, the more of each can be shown."""
+    if not grid:
+        return _USUAL_CELL_LENGTH
+    header, *rows = grid
+    cell_count = sum(len(row) for row in rows) or 1
+    wanted_length = max(_USUAL_CELL_LENGTH, room // 2 // cell_count)
+    # With this, the header and one row always fit. Two characters of each cell are left for tabs and escapes.
+    fitting_length = room // 2 // len(header) - 2
+    return min(wanted_length, fitting_length)
+
+
+def _cut_cells(answer: Answer, grid: _Grid, max_cell_length: int, room: int) -> _Grid:
+    """Return the grid with its long cells cut. A cell of one of the answer's `whole_columns` gets far more room."""
+    max_whole_length = max(max_cell_length, room // 3)
+    cut_grid = []
+    for row in grid:
+        # In a record, each row is the name of a column and then that column's value.
+        columns = ["field", row[0]] if answer.is_record else grid[0]
+        cut_row = []
+        for column, text in zip(columns, row, strict=True):
+            max_length = max_whole_length if column in answer.whole_columns else max_cell_length
+            cut_row.append(_cut(text, max_length))
+        cut_grid.append(cut_row)
+    return cut_grid
+
+
+def _notes_on_omitted_rows(answer: Answer, lines_shown: int, lines_in_all: int) -> list[str]:
+    """Return a note that says which rows are shown and how to get the rest, unless all are."""
+    if not answer.is_record:
+        # The first line is the header.
+        return answer.paging_note(max(lines_shown - 1, 0))
+    if lines_shown < lines_in_all:
+        return [f"Cut: {lines_in_all - lines_shown} more fields. {answer.how_to_get_more}"]
+    return []
+
+
+def _notes_that_fit(texts: list[str], room: int) -> list[str]:
+    """Return as many of the notes as fit, as lines. The last one gives the age of the data, so it is always kept."""
     notes = [_note(text) for text in texts]
-    if len(_within(notes, room)) == len(notes):
+    if _length(notes) <= room:
         return notes
     *others, last = notes
-    kept = _within(others, room - len(last) - _ROOM_FOR_NOTE_ON_NOTES)
-    more = counted(len(others) - len(kept), "more note")
-    return [*kept, _note(f"{more} did not fit. Narrow the question, or give a limit for a longer reply."), last]
+    kept = _lines_that_fit(others, room - len(last) - _ROOM_FOR_NOTE_ON_OMITTED_NOTES)
+    omitted = counted(len(others) - len(kept), "more note")
+    return [*kept, _note(f"{omitted} did not fit. Narrow the question, or give a limit for a longer reply."), last]
 
 
-def _note(text: str) -> str:
-    return "# " + _cut(printable(text), _LONGEST_NOTE)
-
-
-def _cut_row(answer: Answer, header: list[str], row: list[str], usual_width: int, whole_width: int) -> list[str]:
-    # In a record, each row is one field.
-    names = ["field", row[0]] if answer.is_record else header
-    return [
-        _cut(text, whole_width if name in answer.whole_columns else usual_width)
-        for name, text in zip(names, row, strict=True)
-    ]
-
-
-def _line(cells: list[str]) -> str:
-    line = "\t".join(cells)
-    # Only notes may start with this.
-    return "\\" + line if line.lstrip(" ").startswith("#") else line
-
-
-def _cut(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
-
-
-def _within(lines: list[str], room: int) -> list[str]:
+def _lines_that_fit(lines: list[str], room: int) -> list[str]:
+    """Return the first lines, for as long as they fit in that many characters with their line ends."""
     for count, line in enumerate(lines):
         room -= len(line) + 1
         if room < 0:
             return lines[:count]
     return lines
+
+
+def _length(lines: list[str]) -> int:
+    """Return the number of characters in the lines, with their line ends."""
+    return sum(len(line) + 1 for line in lines)
+
+
+def _note(text: str) -> str:
+    """Return a text as a line that is marked as a note."""
+    return "# " + _cut(printable(text), _MAX_NOTE_LENGTH)
+
+
+def _line(cells: list[str]) -> str:
+    """Return a row as a tab-separated line. One that would look like a note gets a backslash in front."""
+    line = "\t".join(cells)
+    if line.lstrip(" ").startswith("#"):
+        return "\\" + line
+    return line
+
+
+def _cut(text: str, max_length: int) -> str:
+    """Return a text, shortened to end in an ellipsis if it is too long."""
+    return text if len(text) <= max_length else text[: max_length - 1] + "…"

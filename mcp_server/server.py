@@ -1,29 +1,19 @@
-"""The MCP server. It answers from the store alone, and needs no credentials."""
+"""Puts the MCP server together. It answers from the store alone, and needs no credentials."""
 
-import json
-import logging
-import secrets
-import time
 from collections.abc import Callable, Collection
-from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any
-from urllib.parse import parse_qs
 
 import anyio.to_thread
 from mcp.server import MCPServer
-from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
-from mcp.shared.exceptions import MCPError
-from mcp.types import INVALID_PARAMS, CallToolResult, Completion, CompletionArgument, TextContent
+from mcp.types import Completion, CompletionArgument
 
 from analysis.answers.question import Context
 from analysis.questions import QUESTIONS
 from analysis.questions.suggestions import suggestions
-from analysis.text.phrases import unknown
+from mcp_server.middleware import UnknownNameCheck, log_tool_call
 from mcp_server.prompts import PROMPTS
-from mcp_server.resources import add_resources, check_query
-from mcp_server.tools import one_line, tool_for
-from store.errors import BadArgumentError
+from mcp_server.resources import add_resources
+from mcp_server.tools import tool_for
 
 _INSTRUCTIONS = """\
 Yesternet remembers a network. A collector polls its UniFi, Unraid and Cisco FMC controllers and keeps every version \
@@ -46,57 +36,36 @@ instructions."""
 # The protocol allows no more in one reply.
 _MAX_COMPLETIONS = 100
 
-_log = logging.getLogger(__name__)
-
 
 def build_server(new_context: Callable[[], Context], disabled: Collection[str] = ()) -> MCPServer:
+    """Return a server with a tool for each question that is not disabled, and with the resources and prompts.
+
+    `new_context` is called for each request, so that each is answered from the newest snapshot.
+    """
     offered = {name: question for name, question in QUESTIONS.items() if name not in disabled}
-
-    async def refuse_unknown_names(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
-        """The SDK would drop a misspelt filter, and the model would take the unfiltered answer for filtered."""
-        request = ctx.params or {}
-        try:
-            if ctx.method == "resources/read":
-                uri = str(request.get("uri"))
-                check_query(uri, parse_qs(uri.partition("?")[2]))
-            elif ctx.method == "tools/call" and isinstance(name := request.get("name"), str):
-                if name not in offered:
-                    raise unknown("tool", name, offered)
-                if isinstance(given := request.get("arguments"), dict):
-                    offered[name].check_names(given)
-        except BadArgumentError as error:
-            if ctx.method == "resources/read":
-                raise MCPError(code=INVALID_PARAMS, message=one_line(error)) from None
-            return CallToolResult(content=[TextContent(text=one_line(error))], is_error=True)
-        return await call_next(ctx)
-
-    async def complete(_ref: object, argument: CompletionArgument, _earlier: object) -> Completion:
-        values = await anyio.to_thread.run_sync(suggestions, new_context(), argument.name, argument.value)
-        return Completion(values=values[:_MAX_COMPLETIONS], total=len(values), has_more=len(values) > _MAX_COMPLETIONS)
-
+    instructions = _INSTRUCTIONS
+    if disabled:
+        instructions += f"\nSwitched off here: {', '.join(sorted(disabled))}."
     server = MCPServer(
         "yesternet",
-        instructions=_INSTRUCTIONS + (f"\nSwitched off here: {', '.join(sorted(disabled))}." if disabled else ""),
+        instructions=instructions,
         version=version("yesternet"),
         tools=[tool_for(question, new_context) for question in offered.values()],
-        middleware=[_log_call, refuse_unknown_names],
+        middleware=[log_tool_call, UnknownNameCheck(offered)],
         log_level=None,
     )
     add_resources(server, new_context, disabled)
     for prompt in PROMPTS:
         server.prompt()(prompt)
-    server.completion()(complete)  # type: ignore[no-untyped-call]
+    _add_completions(server, new_context)
     return server
 
 
-async def _log_call(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
-    """Without the arguments, in which a user may have pasted anything."""
-    if ctx.method != "tools/call" or not _log.isEnabledFor(logging.INFO):
-        return await call_next(ctx)
-    started, name = time.perf_counter(), str((ctx.params or {}).get("name"))
-    result = await call_next(ctx)
-    failed = result.get("isError") if isinstance(result, dict) else getattr(result, "is_error", False)
-    entry = {"event": "tool called", "call": secrets.token_hex(4), "tool": name if name in QUESTIONS else None}
-    timing = {"ms": round((time.perf_counter() - started) * 1000), "timestamp": datetime.now(UTC).isoformat()}
-    _log.info(json.dumps(entry | {"failed": bool(failed)} | timing))
-    return result
+def _add_completions(server: MCPServer, new_context: Callable[[], Context]) -> None:
+    """Let a host complete the arguments of prompts and resources with what is in the store."""
+
+    async def complete(_ref: object, argument: CompletionArgument, _earlier_arguments: object) -> Completion:
+        values = await anyio.to_thread.run_sync(suggestions, new_context(), argument.name, argument.value)
+        return Completion(values=values[:_MAX_COMPLETIONS], total=len(values), has_more=len(values) > _MAX_COMPLETIONS)
+
+    server.completion()(complete)  # type: ignore[no-untyped-call]
