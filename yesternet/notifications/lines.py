@@ -1,19 +1,23 @@
 """The wording of one entity, change or finding, as a line of a message."""
 
 from analysis.answers.question import Context, Row
-from analysis.changes.rows import in_a_line
+from analysis.changes.change import Change
+from analysis.changes.wording import describe_change
+from analysis.checks.findings import Finding
 
 
-def entity_label(context: Context, row: Row) -> str:
-    """Return the place, kind and name of the entity that a row is about, such as "home / Default: wlan Maple"."""
-    return f"{context.place_name(row)}: {row['kind']} {row['name']}"
+def entity_label(context: Context, place: Row, kind: str, name: str) -> str:
+    """Return a label such as "home / Default: wlan Maple". The place has a controller and a site."""
+    return f"{context.place_name(place)}: {kind} {name}"
 
 
-def change_line(context: Context, change: Row) -> str:
+def change_line(context: Context, change: Change) -> str:
     """Return a line that names an entity and says how it changed."""
-    return f"{entity_label(context, change)}: {in_a_line(change)}"
+    return f"{entity_label(context, change.place, change.kind, change.name)}: {describe_change(change)}"
 
 
-def finding_line(context: Context, finding: Row) -> str:
+def finding_line(context: Context, finding: Finding) -> str:
     """Return a line that gives a finding's severity, entity and evidence."""
-    return f"[{finding['severity']}] {entity_label(context, finding)}. {finding['evidence']}"
+    place = {"controller": finding.controller, "site": finding.site}
+    label = entity_label(context, place, finding.kind, finding.name)
+    return f"[{finding.severity}] {label}. {finding.evidence}"

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from functools import cached_property
 
-from analysis.answers.question import Answer, Context, Row
+from analysis.answers.question import Context
+from analysis.changes.change import Change
 from analysis.query.selection import Selection, select
-from analysis.questions import QUESTIONS
-from analysis.questions.what_changed import changes_to_tell
+from analysis.questions.what_changed import unseen_changes
+from analysis.text.times import Window
 from store.reading.snapshot import FeedStatus
 
 _INSTANT = timedelta(microseconds=1)
@@ -38,17 +39,7 @@ class Scope:
         retired_controllers = self.context.snapshot.retired
         return [feed for feed in self.selection.feeds if feed.controller not in retired_controllers]
 
-    def ask(self, question: str) -> Answer:
-        """Return a question's answer for these controllers, now."""
-        return QUESTIONS[question].ask_or_explain(self.context, {"controller": self.controllers})
-
-    def changes_since(self, since: datetime) -> Answer:
-        """Return what changed after a time."""
-        return changes_to_tell.ask_or_explain(
-            self.context, {"controller": self.controllers, "since": since.isoformat()}
-        )
-
-    def take_unseen_changes(self, seen_polls: dict[str, datetime], field: str) -> list[Row]:
+    def take_unseen_changes(self, seen_polls: dict[str, datetime], field: str) -> list[Change]:
         """Return the changes found after each controller's poll in `seen_polls`, and move that on to its latest poll.
 
         `field` narrows them as it does in what_changed. A controller that is not in `seen_polls` yet has none.
@@ -63,8 +54,7 @@ class Scope:
             since = min(seen_at, polled_at - _INSTANT)
             # The poll's stored time is ahead of the clock if the clock has been set back.
             context = replace(self.context, now=max(polled_at, self.context.now))
-            arguments = {"controller": controller, "since": since.isoformat(), "field": field}
-            changes += changes_to_tell.ask_or_explain(context, arguments).rows
+            changes += unseen_changes(context, Window(since, None), controller, field=field).changes
         return changes
 
     def _latest_polls(self) -> dict[str, datetime]:

@@ -1,15 +1,17 @@
-"""Configuration changes, gathered into one entry for each thing in each poll."""
+"""The section Configuration changes, which has one entry for each entity in each poll that found it changed."""
 
 from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from analysis.answers.question import Row
-from analysis.changes.rows import brief_edit, made_at, when
-from yesternet.report.scope import Scope
+from analysis.answers.question import Context
+from analysis.changes.change import Change
+from analysis.changes.wording import ShownEdit, format_between, shown_edit
 
 
 class Edit(NamedTuple):
+    """All the configuration changes that one poll found in one entity."""
+
     kind: str
     name: str
     place: str
@@ -17,38 +19,44 @@ class Edit(NamedTuple):
     made_at: datetime
     # One time, or two with ".." between them.
     between: str
+    # Whom the log names, with commas. It may be empty.
     actor: str
-    # Each with change, before and after.
-    fields: list[Row]
+    # One for each column or attribute that changed.
+    changes: list[ShownEdit]
     # Of a rule that was edited or moved: all that it matches afterwards.
     conditions: str | None
     # The rules whose meaning it changed.
     affects: list[str]
 
 
-def edits_of(scope: Scope, rows: list[Row]) -> list[Edit]:
+def edits_of(context: Context, changes: list[Change]) -> list[Edit]:
     """Return the entries for these changes, newest first."""
-    by_thing = defaultdict(list)
-    for row in rows:
-        by_thing[row["controller"], row["site"] or "", row["kind"], row["key"], row["observed_at"]].append(row)
-    edits = [_edit(scope, by_thing[thing]) for thing in sorted(by_thing)]
+    by_entity_and_poll = defaultdict(list)
+    for change in changes:
+        entity_and_poll = (change.controller, change.site or "", change.kind, change.key, change.observed_at)
+        by_entity_and_poll[entity_and_poll].append(change)
+    # Sorting by entity first gives entries of the same time a fixed order.
+    edits = [_edit(context, by_entity_and_poll[entity_and_poll]) for entity_and_poll in sorted(by_entity_and_poll)]
     return sorted(edits, key=lambda edit: edit.made_at, reverse=True)
 
 
-def _edit(scope: Scope, rows: list[Row]) -> Edit:
-    first = rows[0]
-    fields = list(map(brief_edit, rows))
-    # A log can give each field a time of its own.
-    span = {"earliest_at": min(row["earliest_at"] for row in rows), "latest_at": max(row["latest_at"] for row in rows)}
+def _edit(context: Context, changes: list[Change]) -> Edit:
+    """Return the entry for the changes that one poll found in one entity."""
+    first = changes[0]
+    shown_changes = [shown_edit(change) for change in changes]
+    actors = dict.fromkeys(shown.actor for shown in shown_changes if shown.actor)
+    # A log can give each of the changes a time of its own.
+    earliest_at = min(change.earliest_at for change in changes)
+    latest_at = max(change.latest_at for change in changes)
     return Edit(
-        kind=first["kind"],
-        name=first["name"],
-        place=scope.context.place_name(first),
-        policy=first["policy"],
-        made_at=max(map(made_at, rows)),
-        between=when(scope.context, span),
-        actor=", ".join(dict.fromkeys(field["actor"] for field in fields if field["actor"])),
-        fields=fields,
-        conditions=first["conditions"],
-        affects=first["affects"] or [],
+        kind=first.kind,
+        name=first.name,
+        place=context.place_name(first.place),
+        policy=first.policy,
+        made_at=max(change.made_at for change in changes),
+        between=format_between(earliest_at, latest_at, context.now),
+        actor=", ".join(actors),
+        changes=shown_changes,
+        conditions=first.conditions,
+        affects=first.affects or [],
     )

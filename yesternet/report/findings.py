@@ -1,37 +1,76 @@
-"""What overview and audit find, each said once, and with no one sort burying the others."""
+"""The section Findings: what overview and audit find, each said once, and with no one problem burying the others."""
 
 from collections import Counter
 from typing import NamedTuple
 
-from analysis.answers.question import Row
-from analysis.checks.findings import SEVERITIES
-from analysis.questions.audit import NOT_JUDGED
+from analysis.checks.findings import SEVERITIES, Finding, Severity
+from analysis.checks.running import conditions_by_finding, run_audit, run_overview
+from store.errors import NothingKnownError
 from yesternet.report.scope import Scope
 
-_MOST_OF_A_SORT = 10
+# Of findings that have the same severity, kind and fix.
+_MAX_SIMILAR_FINDINGS = 10
 
 
 class Findings(NamedTuple):
-    totals: Counter[str]
-    # By severity, worst first.
-    shown: dict[str, list[Row]]
+    """What the section shows."""
+
+    # How many there are in all.
+    totals: Counter[Severity]
+    # Worst first. A severity without findings is left out.
+    shown: dict[Severity, list[Finding]]
+    # For each of the audit's findings about a rule, all that the rule matches.
+    conditions: dict[Finding, str]
     # What the audit had to pass over.
-    notes: list[str]
+    unjudged: list[str]
 
 
 def findings_of(scope: Scope) -> Findings:
-    audits = [one.at_end("audit") for one in scope.with_parents()]
-    audit = [row for answer in audits for row in answer.rows]
-    notes = dict.fromkeys(note for answer in audits for note in answer.notes if note.startswith(NOT_JUDGED))
-    # It knows only the present. Trouble with collection has a section of its own.
-    health = [] if scope.window.end else [row for row in scope.ask("overview").rows if row["kind"] != "collector"]
-    identity = ("controller", "site", "kind", "key", "name", "evidence")
-    rows = {tuple(row[name] for name in identity): row for row in (*health, *audit)}.values()
-    shown: dict[str, list[Row]] = {severity: [] for severity in SEVERITIES}
-    sorts = Counter[tuple[str, ...]]()
-    for row in rows:
-        sorts[sort := (row["severity"], row["kind"], row["fix"])] += 1
-        if sorts[sort] <= _MOST_OF_A_SORT:
-            shown[row["severity"]].append(row)
-    totals = Counter(row["severity"] for row in rows)
-    return Findings(totals, {level: own for level, own in shown.items() if own}, list(notes))
+    """Return the findings at the end of the report's window."""
+    findings = _health_findings(scope)
+    conditions: dict[Finding, str] = {}
+    unjudged = []
+    for audited in [scope, *scope.parent_scopes()]:
+        try:
+            audit = run_audit(scope.context, controller=audited.controller, site=audited.site, at=scope.window.end)
+        except NothingKnownError:
+            continue
+        findings += audit.findings
+        conditions |= conditions_by_finding(audit.state, audit.findings)
+        unjudged += audit.unjudged
+    findings = _without_repeats(findings)
+    totals = Counter(finding.severity for finding in findings)
+    return Findings(totals, _shown_by_severity(findings), conditions, list(dict.fromkeys(unjudged)))
+
+
+def _health_findings(scope: Scope) -> list[Finding]:
+    """Return what overview finds, but for trouble with collection, which has a section of its own."""
+    if scope.window.end:
+        # The report ends in the past, and overview knows only the present.
+        return []
+    try:
+        overview = run_overview(scope.context, controller=scope.controller, site=scope.site)
+    except NothingKnownError:
+        return []
+    return [finding for finding in overview.findings if finding.kind != "collector"]
+
+
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    """Return one finding for each entity and piece of evidence. Some are found by both overview and audit."""
+    by_identity = {}
+    for finding in findings:
+        identity = (finding.controller, finding.site, finding.kind, finding.key, finding.name, finding.evidence)
+        by_identity[identity] = finding
+    return list(by_identity.values())
+
+
+def _shown_by_severity(findings: list[Finding]) -> dict[Severity, list[Finding]]:
+    """Return the findings by severity, with only the first few of those that are similar."""
+    shown: dict[Severity, list[Finding]] = {severity: [] for severity in SEVERITIES}
+    counts: Counter[tuple[str, str, str]] = Counter()
+    for finding in findings:
+        problem = (finding.severity, finding.kind, finding.fix)
+        counts[problem] += 1
+        if counts[problem] <= _MAX_SIMILAR_FINDINGS:
+            shown[finding.severity].append(finding)
+    return {severity: shown[severity] for severity in SEVERITIES if shown[severity]}

@@ -1,99 +1,107 @@
-"""Puts the page together. Its templates escape every value."""
+"""Gathers the sections of the report, and returns the page."""
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from analysis.answers.cells import printable
 from analysis.answers.question import Context
-from analysis.changes.rows import hidden_value_note, shortened
+from analysis.changes.change import Change
+from analysis.changes.wording import hidden_value_notes
 from analysis.query.event_times import resolve_event_time
 from analysis.query.freshness import require_collected, window_notes
 from analysis.query.selection import select
-from analysis.text.phrases import counted, listed
-from analysis.text.times import format_time, parse_window
+from analysis.questions.what_changed import unseen_changes
+from analysis.text.phrases import listed
+from analysis.text.times import Window, format_time, parse_window
 from store.errors import BadArgumentError
-from yesternet.report.charts import TimeAxis, capacity, traffic
 from yesternet.report.edits import edits_of
 from yesternet.report.findings import findings_of
+from yesternet.report.measurements import capacity_of, traffic_of
 from yesternet.report.scope import Scope
-from yesternet.report.timeline import entries_of, lanes_of, most_telling
+from yesternet.report.templating import render_page
+from yesternet.report.time_axis import TimeAxis
+from yesternet.report.timeline import entries_of, lanes_of
 from yesternet.report.topology import topology_of
 
 # Every page has this, so that a later report can tell that it may replace the file.
 SIGNATURE = '<meta name="generator" content="Yesternet">'
-_MOST_BLIND_SPOTS = 50
+
+_USUAL_WINDOW = timedelta(days=1)
+_MAX_BLIND_SPOTS = 50
+_MAX_CONTROLLERS_IN_TITLE = 8
 
 
 def render_report(context: Context, since: str = "", until: str = "", controller: str = "", site: str = "") -> str:
+    """Return the report as HTML. The arguments are as the user typed them."""
     now = context.now
+    window, time_notes = _parse_times(context, since, until, controller, site)
+    scope = _scope_of(context, window, controller, site)
+    # The extra microsecond keeps the axis from having no length.
+    axis = TimeAxis(window.start or now, (window.end or now) + timedelta(microseconds=1))
+
+    changes = _changes_of(scope)
+    config_changes = [change for change in changes if change.category == "config"]
+    entries = entries_of(scope, changes)
+    *blind_spot_notes, age_note = window_notes(context, scope.selection, window.start, window.end, _MAX_BLIND_SPOTS)
+
+    return render_page(
+        signature=Markup(SIGNATURE),
+        subject=_subject(scope),
+        start=format_time(axis.start, now),
+        end=format_time(axis.end, now),
+        is_current=window.end is None,
+        is_of_one_site=bool(site),
+        age_note=age_note,
+        time_notes=time_notes,
+        axis=axis,
+        lanes=lanes_of(scope, entries, axis),
+        other_events=[entry for entry in entries if entry.category != "config"],
+        config_change_count=len(config_changes),
+        edits=edits_of(scope.context, config_changes),
+        edit_notes=hidden_value_notes(config_changes),
+        findings=findings_of(scope),
+        blind_spot_notes=blind_spot_notes,
+        topology=topology_of(scope, changes),
+        traffic=traffic_of(scope, axis),
+        capacity=capacity_of(scope, axis),
+        place_name=context.place_name,
+    )
+
+
+def _parse_times(context: Context, since: str, until: str, controller: str, site: str) -> tuple[Window, list[str]]:
+    """Return the report's window, and notes that say when such times as `last upgrade` were."""
     since, since_notes = resolve_event_time(context, since, controller, site)
     until, until_notes = resolve_event_time(context, until, controller, site)
-    window = parse_window(since, until, now, timedelta(days=1))
-    window = window._replace(end=None) if window.end and window.end >= now else window
+    window = parse_window(since, until, context.now, _USUAL_WINDOW)
+    if window.end and window.end >= context.now:
+        window = Window(window.start, None)
+    return window, since_notes + until_notes
+
+
+def _scope_of(context: Context, window: Window, controller: str, site: str) -> Scope:
+    """Return what the report covers. It may go to one customer, so nothing in it can reach another controller."""
     selection = select(context, controller, site)
     require_collected(context, selection, window.end)
     controllers = sorted({feed.controller for feed in selection.feeds})
     if site and not controller and len(controllers) > 1:
         raise BadArgumentError(f"{listed(controllers, 10)} each have a site {site[:80]!r}. Give the controller too.")
-    scope = Scope(replace(context, confined_to=tuple(controllers)), window, controller, site)
-    axis = TimeAxis(window.start or now, (window.end or now) + timedelta(microseconds=1))
-    own, *inherited = (one.changes() for one in scope.with_parents())
-    changes = own + [row for rows in inherited for row in rows if row["category"] == "config"]
-    config = [row for row in changes if row["category"] == "config"]
-    entries = entries_of(scope, changes, scope.over_window("events", severity="warning").rows)
-    *blind, age = window_notes(context, selection, *window, _MOST_BLIND_SPOTS)
-    return (
-        _templates()
-        .get_template("page.html")
-        .render(
-            signature=Markup(SIGNATURE),
-            subject=f"{listed(controllers, 8)}, site {site}" if site else listed(controllers, 8),
-            start=format_time(axis.start, now),
-            end=format_time(axis.end, now),
-            is_current=not window.end,
-            age=age,
-            time_notes=since_notes + until_notes,
-            axis=axis,
-            config_changes=len(config),
-            edits=edits_of(scope, config),
-            edit_notes=hidden_value_note(config),
-            happenings=[entry for entry in entries if entry.sort != "config"],
-            most_telling=most_telling,
-            lanes=lanes_of(scope, entries, axis),
-            findings=findings_of(scope),
-            blind=blind,
-            topology=topology_of(scope, changes),
-            traffic=traffic(scope, axis),
-            capacity=capacity(scope, axis),
-            place=context.place_name,
-            is_of_one_site=bool(site),
-        )
-    )
+    return Scope(replace(context, confined_to=tuple(controllers)), window, controller, site)
 
 
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("yesternet.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_spelt_out,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {"counted": counted, "listed": listed, "shortened": shortened, "tally": _tally}
-    return environment
+def _subject(scope: Scope) -> str:
+    """Return the controllers and the site, as the page's title names them."""
+    controllers = listed(scope.context.confined_to, _MAX_CONTROLLERS_IN_TITLE)
+    return f"{controllers}, site {scope.site}" if scope.site else controllers
 
 
-def _tally(names: Iterable[str]) -> str:
-    return listed((f"{name} {count}" for name, count in Counter(names).most_common()), 10)
+def _changes_of(scope: Scope) -> list[Change]:
+    """Return the scope's changes, and the configuration changes of the sites that it inherits from.
 
-
-def _spelt_out(value: Any) -> Any:
-    """Escaping leaves alone the characters that reverse or hide the text around them."""
-    return printable(value) if type(value) is str else "" if value is None else value
+    They are those that were made or first seen in the window, so that no change falls between two reports.
+    """
+    changes = list(unseen_changes(scope.context, scope.window, scope.controller, scope.site).changes)
+    for parent in scope.parent_scopes():
+        inherited = unseen_changes(parent.context, parent.window, parent.controller, parent.site).changes
+        changes += [change for change in inherited if change.category == "config"]
+    return changes

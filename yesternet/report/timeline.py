@@ -1,76 +1,125 @@
-"""When things happened: a lane for each controller, and the entries behind its marks."""
+"""The section Timeline: a lane for each controller, and the changes and alerts behind its marks."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from analysis.answers.question import Row
-from analysis.changes.rows import in_a_line, made_at, when
+from analysis.answers.question import Context
+from analysis.changes.change import Change
+from analysis.changes.events import LoggedEvent, find_events
+from analysis.changes.wording import describe_change, format_between
 from analysis.query.freshness import blind_spans
 from analysis.text.times import format_time
-from store.event_marks import OUTAGE_STEPS
-from yesternet.report.charts import TimeAxis
 from yesternet.report.scope import Scope
+from yesternet.report.time_axis import TimeAxis
 
-# However much happened, a lane has no more marks of a sort than this.
+# A lane is divided into this many slots. However much happened in one, it has at most one mark of each category.
 _SLOTS = 72
 
 
 class Entry(NamedTuple):
+    """One change or alert."""
+
     at: datetime
+    # Its time as the page shows it. For a change, that may be the two times between which it was made.
     when: str
     controller: str
     place: str
     # config, state or alert.
-    sort: str
+    category: str
     subject: str
     text: str
     # Whether a device or a WAN went down or came back.
-    is_of_an_outage: bool = False
+    is_outage_step: bool = False
+
+
+class Mark(NamedTuple):
+    """A mark in a lane, which stands for the entries of one category in one slot."""
+
+    category: str
+    position: float
+
+
+class BlindSpot(NamedTuple):
+    """A stretch of a lane in which something went unseen, from one position to another."""
+
+    left: float
+    right: float
 
 
 @dataclass
 class Lane:
-    # By sort and position: how many.
-    marks: Counter[tuple[str, float]] = field(default_factory=Counter)
-    # Each from and to a position.
-    blind: set[tuple[float, float]] = field(default_factory=set)
+    """One controller's line in the timeline."""
+
+    # How many entries each mark stands for.
+    marks: Counter[Mark] = field(default_factory=Counter)
+    blind_spots: set[BlindSpot] = field(default_factory=set)
 
 
-def entries_of(scope: Scope, changes: list[Row], events: list[Row]) -> list[Entry]:
-    """Newest first."""
-    entries = []
-    for row in changes:
-        subject = f"{row['kind'].replace('_', ' ')} {row['name']}"
-        entries.append(
-            Entry(
-                *(made_at(row), when(scope.context, row), row["controller"], scope.context.place_name(row)),
-                *(row["category"], subject, in_a_line(row)),
-                is_of_an_outage=(row["kind"], row["field"]) in OUTAGE_STEPS,
-            )
-        )
-    for row in events:
-        # Reboots are among the changes.
-        if row["type"] != "reboot":
-            at, place = row["occurred_at"], scope.context.place_name(row)
-            shown = format_time(at, scope.context.now)
-            entries.append(Entry(at, shown, row["controller"], place, "alert", row["severity"], row["message"]))
-    return sorted(entries, key=lambda entry: entry.at, reverse=True)
+def entries_of(scope: Scope, changes: list[Change]) -> list[Entry]:
+    """Return an entry for each of these changes, and for each warning or error in the logs, newest first."""
+    entries = [_change_entry(scope.context, change) for change in changes]
+    for event in find_events(scope.context, scope.selection, scope.window, severity="warning").events:
+        # Reboots are among the changes already.
+        if event.type != "reboot":
+            entries.append(_alert_entry(scope.context, event))
+    return _newest_first(entries)
 
 
-def most_telling(entries: list[Entry], count: int) -> list[Entry]:
-    """Return at most `count` entries, newest first. Outages are kept before anything else."""
-    kept = sorted(entries, key=lambda entry: not entry.is_of_an_outage)[:count]
-    return sorted(kept, key=lambda entry: entry.at, reverse=True)
+def most_important(entries: list[Entry], count: int) -> list[Entry]:
+    """Return at most `count` of the entries, newest first. Outages are kept before anything else."""
+    outages = [entry for entry in entries if entry.is_outage_step]
+    others = [entry for entry in entries if not entry.is_outage_step]
+    return _newest_first((outages + others)[:count])
 
 
 def lanes_of(scope: Scope, entries: list[Entry], axis: TimeAxis) -> dict[str, Lane]:
+    """Return each controller's lane, by the controller's name."""
     selection = scope.selection
-    lanes = {controller: Lane() for controller in sorted({feed.controller for feed in selection.feeds})}
+    controllers = sorted({feed.controller for feed in selection.feeds})
+    lanes = {controller: Lane() for controller in controllers}
     for entry in entries:
-        slot = min(int(axis.position(entry.at) / 100 * _SLOTS), _SLOTS - 1)
-        lanes[entry.controller].marks[entry.sort, round((slot + 0.5) / _SLOTS * 100, 1)] += 1
+        mark = Mark(entry.category, _middle_of_slot(axis.position(entry.at)))
+        lanes[entry.controller].marks[mark] += 1
     for controller, start, end in blind_spans(scope.context, selection, axis.start, axis.end):
-        lanes[controller].blind.add((round(axis.position(start), 1), round(axis.position(end), 1)))
+        blind_spot = BlindSpot(round(axis.position(start), 1), round(axis.position(end), 1))
+        lanes[controller].blind_spots.add(blind_spot)
     return lanes
+
+
+def _change_entry(context: Context, change: Change) -> Entry:
+    """Return the entry for a change."""
+    return Entry(
+        at=change.made_at,
+        when=format_between(change.earliest_at, change.latest_at, context.now),
+        controller=change.controller,
+        place=context.place_name(change.place),
+        category=change.category,
+        subject=f"{change.kind.replace('_', ' ')} {change.name}",
+        text=describe_change(change),
+        is_outage_step=change.is_outage_step,
+    )
+
+
+def _alert_entry(context: Context, event: LoggedEvent) -> Entry:
+    """Return the entry for a warning or an error in a controller's log."""
+    return Entry(
+        at=event.occurred_at,
+        when=format_time(event.occurred_at, context.now),
+        controller=event.controller,
+        place=context.place_name(event.place),
+        category="alert",
+        subject=event.severity,
+        text=event.message,
+    )
+
+
+def _newest_first(entries: list[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: entry.at, reverse=True)
+
+
+def _middle_of_slot(position: float) -> float:
+    """Return the position of the middle of the slot in which a position lies. Both are percentages."""
+    slot = min(int(position / 100 * _SLOTS), _SLOTS - 1)
+    return round((slot + 0.5) / _SLOTS * 100, 1)

@@ -58,6 +58,32 @@ def test_the_subject_can_be_bare_or_named(demo_store):
     assert json.loads(bare.stdout) == json.loads(named.stdout) != []
 
 
+def rows_of(folder, command_line):
+    result = run(folder, *shlex.split(command_line), "--format", "json")
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+@pytest.mark.parametrize(
+    ("bare", "named"),
+    [
+        ("check-flow IoT Default", "check-flow --source IoT --destination Default"),
+        ("check-flow IoT --destination Default", "check-flow --source IoT --destination Default"),
+        ("exposure web", "exposure --text web"),
+        ("exposure 3389", "exposure --text 3389"),
+        ("exposure 192.168.1.10", "exposure --text 192.168.1.10"),
+        ("exposure plex --at 6d", "exposure --text plex --at 6d"),
+        ("exposure 6d", "exposure --at 6d"),
+        ("exposure yesterday", "exposure --at yesterday"),
+        ("exposure 'last upgrade'", "exposure --at 'last upgrade'"),
+        ("exposure 6d --text plex", "exposure --at 6d --text plex"),
+        ("events reboot --since 7d", "events --text reboot --since 7d"),
+    ],
+)
+def test_bare_values_mean_what_their_options_do(demo_store, bare, named):
+    assert rows_of(demo_store, bare) == rows_of(demo_store, named) != []
+
+
 def test_a_script_gets_every_row_and_a_person_one_page(rig):
     rig.console.sites[:] = [generated_site("big", devices=3, clients=150, seed=1, now=rig.clock.now())]
     rig.poll()
@@ -92,6 +118,11 @@ def test_a_host_name_drives_no_terminal_and_no_spreadsheet(rig):
         (["inventory"], 2),
         (["inventory", "device", "--kind", "wlan"], 2),
         (["what-changed", "--since", "whenever"], 2),
+        (["what-changed", "whenever"], 2),
+        (["exposure", "whenever", "--text", "web"], 2),
+        (["exposure", "6d", "--at", "5d"], 2),
+        (["check-flow", "IoT"], 2),
+        (["check-flow", "IoT", "Default", "--destination", "internet"], 2),
         (["sql", "DROP VIEW device"], 2),
     ],
 )

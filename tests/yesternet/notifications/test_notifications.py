@@ -18,6 +18,7 @@ from yesternet.notifications.jobs import NotificationJob
 from yesternet.notifications.message import Message
 from yesternet.notifications.sending import send_notifications
 from yesternet.notifications.settings import TOPICS
+from yesternet.notifications.state import NotificationState
 
 TOKEN = "FAKE-SECRET-hook"
 
@@ -64,6 +65,23 @@ def test_what_a_service_did_not_take_goes_with_the_next_round(rig, poll):
     assert len(poll(is_taken=False)) == 1
     rig.row("wlans", "Maple")["hide_ssid"] = True
     assert [message.title for message in poll() + poll()] == ["2 configuration changes"]
+
+
+def test_the_state_file_keeps_its_format(tmp_path):
+    at = "2027-01-08T12:00:00Z"
+    stored = {
+        "polls": {"change": {"home": at}},
+        "findings": {"audit": ["['tower', None, 'disk', 'disk2', ' read or write errors']"]},
+        "feeds": {"audit": [["tower", "", "disk"]]},
+        "audited_at": at,
+        "failing": [["home", "wlan"]],
+        "nameless": [["home", "default", "02:00:00:00:00:01", at, "192.168.1.57"]],
+        "digest_at": at,
+    }
+    path = tmp_path / "phone.json"
+    path.write_text(json.dumps(stored))
+    NotificationState.load(path).save(path)
+    assert json.loads(path.read_text()) == stored
 
 
 def test_a_new_device_is_told_but_a_rotated_mac_is_not(rig, poll):

@@ -2,7 +2,11 @@
 
 from datetime import UTC, datetime, time, timedelta
 
+from analysis.checks.findings import Finding
 from analysis.query.freshness import window_notes
+from analysis.questions import QUESTIONS
+from analysis.questions.what_changed import unseen_changes
+from analysis.text.times import Window
 from yesternet.notifications.lines import change_line, finding_line
 from yesternet.notifications.message import Message, build_message, first_lines
 from yesternet.notifications.scope import Scope
@@ -39,15 +43,17 @@ def _latest_due_time(now: datetime, time_of_day: time) -> datetime:
 def _digest_since(scope: Scope, since: datetime) -> Message:
     """Return a message of the changes after a time, then the present health, then the blind spots."""
     context = scope.context
-    changes = scope.changes_since(since)
-    change_lines = [change_line(context, change) for change in changes.rows]
+    unseen = unseen_changes(context, Window(since, None), scope.controllers)
+    change_lines = [change_line(context, change) for change in unseen.changes]
 
-    overview = scope.ask("overview")
-    serious_findings = [finding for finding in overview.rows if finding["severity"] in SERIOUS_SEVERITIES]
+    # The question itself is asked, because the digest quotes its headline.
+    overview = QUESTIONS["overview"].ask_or_explain(context, {"controller": scope.controllers})
+    findings = [Finding(**row) for row in overview.rows]
+    serious_findings = [finding for finding in findings if finding.severity in SERIOUS_SEVERITIES]
     finding_lines = [finding_line(context, finding) for finding in serious_findings]
     notes = [
         overview.headline,
         *first_lines(finding_lines, _MAX_FINDINGS, "overview"),
         *window_notes(context, scope.selection, since, None),
     ]
-    return build_message("daily digest", [changes.headline, *change_lines], "what-changed", notes=notes)
+    return build_message("daily digest", [unseen.headline, *change_lines], "what-changed", notes=notes)

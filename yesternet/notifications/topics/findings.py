@@ -3,8 +3,10 @@
 import re
 from datetime import timedelta
 
-from analysis.answers.question import Row
+from analysis.checks.findings import Finding
+from analysis.checks.running import run_audit, run_overview
 from analysis.text.phrases import counted
+from store.errors import NothingKnownError
 from store.reading.snapshot import FeedKey
 from yesternet.notifications.lines import finding_line
 from yesternet.notifications.message import Message, build_message
@@ -42,16 +44,21 @@ def findings_message(scope: Scope, state: NotificationState) -> Message | None:
 
     if not new_findings:
         return None
-    lines = [f"{finding_line(scope.context, finding)} {finding['fix']}" for finding in new_findings.values()]
+    lines = [f"{finding_line(scope.context, finding)} {finding.fix}" for finding in new_findings.values()]
     return build_message(counted(len(lines), "serious finding"), lines, "audit", is_trouble=True)
 
 
-def _serious_findings(scope: Scope, question: str) -> dict[str, Row]:
+def _serious_findings(scope: Scope, question: str) -> dict[str, Finding]:
     """Return a question's serious findings, by their identities. Trouble with collection is the topic "failing"."""
+    run_checks = run_audit if question == "audit" else run_overview
+    try:
+        findings = run_checks(scope.context, controller=scope.controllers).findings
+    except NothingKnownError:
+        return {}
     return {
         _identity(finding): finding
-        for finding in scope.ask(question).rows
-        if finding["severity"] in SERIOUS_SEVERITIES and finding["kind"] != "collector"
+        for finding in findings
+        if finding.severity in SERIOUS_SEVERITIES and finding.kind != "collector"
     }
 
 
@@ -66,16 +73,16 @@ def _remember_standing(state: NotificationState, question: str, standing: set[st
     state.findings[question] = standing
 
 
-def _feed_of(finding: Row) -> FeedKey:
+def _feed_of(finding: Finding) -> FeedKey:
     """Return the feed that lists the entity which a finding is about."""
-    return FeedKey(finding["controller"], finding["site"] or "", finding["kind"])
+    return FeedKey(finding.controller, finding.site, finding.kind)
 
 
-def _identity(finding: Row) -> str:
+def _identity(finding: Finding) -> str:
     """Return a text that stays the same for as long as a finding stands. The state file holds these."""
-    if finding["kind"] == "event":
+    if finding.kind == "event":
         # An alert is a new one whenever it recurs, so it goes by the time at which it last did.
-        _, _, gist = finding["evidence"].partition("last at")
+        _, _, gist = finding.evidence.partition("last at")
     else:
-        gist = _FIGURES.sub("", finding["evidence"])
-    return repr([finding["controller"], finding["site"], finding["kind"], finding["key"] or finding["name"], gist])
+        gist = _FIGURES.sub("", finding.evidence)
+    return repr([finding.controller, finding.site or None, finding.kind, finding.key or finding.name, gist])

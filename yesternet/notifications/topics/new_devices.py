@@ -33,17 +33,17 @@ def new_devices_message(scope: Scope, state: NotificationState) -> Message | Non
     lines = []
     arrivals = list(state.nameless)
     for change in scope.take_unseen_changes(seen_polls, field="added"):
-        if change["kind"] == "client":
+        details = change.new_value or ""
+        if change.kind == "client":
             # Only a client can be a known machine with a new MAC, so clients get a closer look below.
-            arrival = Arrival(change["controller"], change["site"], change["key"], context.now, change["new_value"])
-            arrivals.append(arrival)
-        elif change["kind"] in announced_kinds:
-            lines.append(f"{entity_label(context, change)}: {change['new_value']}")
+            arrivals.append(Arrival(change.controller, change.site or "", change.key, context.now, details))
+        elif change.kind in announced_kinds:
+            lines.append(f"{entity_label(context, change.place, change.kind, change.name)}: {details}")
 
     new_clients, state.nameless = _sort_arrivals(context, arrivals)
     for client, details in new_clients:
-        row = {"controller": client.controller, "site": client.site, "kind": client.kind, "name": client.name}
-        lines.append(f"{entity_label(context, row)}: {details}")
+        place = {"controller": client.controller, "site": client.site}
+        lines.append(f"{entity_label(context, place, client.kind, client.name)}: {details}")
 
     if not lines:
         return None
