@@ -23,9 +23,7 @@ def find_firewalls(state: NetworkState) -> list[Firewall]:
 
 def controllers_by_model(context: Context) -> dict[FirewallModel, list[str]]:
     """Return the controllers' names by their firewall model. Sites' gateways come before managed appliances."""
-    names = sorted(context.confined_to or context.snapshot.controller_types)
-    names = [name for name in names if name in context.snapshot.controller_types]
-    names.sort(key=lambda name: context.vendor(name).deploys_policies)
+    names = sorted(context.snapshot.controller_types, key=lambda name: context.vendor(name).deploys_policies)
     controllers = defaultdict(list)
     for name in names:
         controllers[context.vendor(name).firewall].append(name)

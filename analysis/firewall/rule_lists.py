@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from analysis.firewall.engine.evaluation import Rule
 from analysis.firewall.engine.objects import Objects
-from analysis.firewall.engine.rules import Zones, compile_policy, policies
+from analysis.firewall.engine.policies import load_policies
+from analysis.firewall.engine.rules import compile_policy
+from analysis.firewall.engine.zones import Zones
 from analysis.firewall.firewalls import note_unmodelled
 from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.sql import compose
@@ -37,7 +39,7 @@ def compile_rule_lists(state: NetworkState, stored_rules: list[EntityVersion]) -
     whole_state = NetworkState(context, state.at)
     objects_by_scope: dict[tuple[str, str], Objects] = {}
     has_a_rule = compose(t"list_has_any(members, {json.dumps(list(rules_by_id))}::JSON::INTEGER[])")
-    for policy in policies(state, has_a_rule):
+    for policy in load_policies(state, has_a_rule):
         site = "" if context.vendor(policy.controller).sites_inherit else policy.site
         scope = (policy.controller, site)
         if scope not in objects_by_scope:

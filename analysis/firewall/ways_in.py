@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from analysis.firewall.engine.addresses import IPV4_INTERNET, all_addresses
 from analysis.firewall.engine.evaluation import Judgement
 from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.model import Firewall
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.engine.spans import Spans
-from analysis.firewall.engine.traffic import THE_INTERNET, all_addresses
 from analysis.firewall.firewalls import controllers_by_model, find_firewalls, note_unmodelled
-from analysis.query.network_state import NetworkState
+from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.sql import Sql, fetch, has_fields
 
 
@@ -61,7 +61,7 @@ def judge_ways(ways_and_services: list[tuple[Way, Spans]]) -> list[Judgement | N
     for index, (way, service) in enumerate(ways_and_services):
         inside = _addresses_in_list(way.opening.inside_ip)
         if way.firewall and inside:
-            sources = _addresses_in_list(way.opening.allowed_from) or THE_INTERNET
+            sources = _addresses_in_list(way.opening.allowed_from) or IPV4_INTERNET
             flows_by_firewall[way.firewall][index] = Flow(sources, inside, service)
 
     judgements: list[Judgement | None] = [None] * len(ways_and_services)
@@ -69,6 +69,14 @@ def judge_ways(ways_and_services: list[tuple[Way, Spans]]) -> list[Judgement | N
         for index, judgement in zip(flows, firewall.judge(list(flows.values())), strict=True):
             judgements[index] = judgement
     return judgements
+
+
+def find_upnp_settings(state: NetworkState, where: Sql) -> list[EntityVersion]:
+    """Return the settings that let programs inside open ways of their own, which are not collected."""
+    settings: list[EntityVersion] = []
+    for model, controllers in controllers_by_model(state.context).items():
+        settings += model.find_upnp_settings(state, where.and_in("controller", controllers))
+    return settings
 
 
 def _ways_through(state: NetworkState, opening: Opening, firewalls: list[Firewall]) -> list[Way]:

@@ -1,54 +1,78 @@
+"""The question `check_flow`: would a firewall let this traffic through, and by which rule?"""
+
 from typing import Annotated
 
 from analysis.answers.question import Answer, At, Context, Controller, Row, Site
-from analysis.firewall.engine.choosing import firewalls_meant
-from analysis.firewall.engine.endpoints import Endpoint, endpoint
+from analysis.firewall.engine.addresses import IPV4, IPV6
+from analysis.firewall.engine.endpoints import Endpoint, resolve_endpoint
 from analysis.firewall.engine.evaluation import Judgement
-from analysis.firewall.engine.explanation import reason, rule_rows
+from analysis.firewall.engine.explanation import explain_verdict, rule_rows
+from analysis.firewall.engine.firewall_choice import choose_firewalls
 from analysis.firewall.engine.flow import Flow
-from analysis.firewall.engine.spans import Spans, intersect, subtract, union
-from analysis.firewall.engine.traffic import (
+from analysis.firewall.engine.model import Firewall
+from analysis.firewall.engine.services import (
     ANY_SERVICE,
-    IPV4,
-    IPV6,
     PROTOCOLS,
-    WITH_PORTS,
+    TCP_AND_UDP,
     describe_services,
     protocols_of,
     services_of,
 )
+from analysis.firewall.engine.spans import NOTHING, Spans, intersect, is_within, union
 from analysis.firewall.firewalls import find_firewalls
 from analysis.query.entities import as_of, parse_at
 from analysis.query.freshness import notes_for_time, require_collected
 from analysis.query.network_state import NetworkState
-from analysis.query.selection import select, select_collected
+from analysis.query.selection import Selection, select, select_collected
 from analysis.questions.declaration import question
 from analysis.text.phrases import unknown
 from store.errors import BadArgumentError, NothingKnownError
 
-_End = Annotated[str, "IP, CIDR, internet, any, or the name of a client, container, network or object."]
-_FAMILIES = {"IPv4": IPV4, "IPv6": IPV6}
-_ECHO_REQUESTS = {"icmp": 8, "icmpv6": 128}
+_END = "IP, CIDR, internet, any, or the name of a client, container, network or object."
+_END_HELP = (
+    "Give an IP address, a subnet, `internet`, `any`, a VLAN such as `vlan 20`, or the name of a client, container, "
+    "device, network or address object."
+)
+_IP_VERSIONS = {"IPv4": IPV4, "IPv6": IPV6}
+_PROTOCOL_ALIASES = {"ping": "icmp", "1": "icmp", "58": "icmpv6"}
+_ECHO_REQUEST_TYPES = {"icmp": 8, "icmpv6": 128}
+_MAX_ICMP_TYPE = 255
+_MAX_PORT = 65535
 
 
 @question(
+    summary="Say whether a firewall lets a flow through, and why.",
     examples=[
         "check-flow 10.10.0.50 --destination wiki --port 443",
         "check-flow 10.10.0.50 --destination wiki --port 443 --at 6d",
         "check-flow IoT --destination Default",
-    ]
+    ],
 )
 def check_flow(
     context: Context,
-    source: _End,
-    destination: _End,
-    protocol: Annotated[str, "tcp, udp, icmp and so on. Default: tcp with a port, else all."] = "",
-    port: Annotated[int, "Omit for all."] = 0,
+    source: Annotated[str, _END, f"Where the traffic comes from. {_END_HELP}"],
+    destination: Annotated[str, _END, f"Where the traffic goes. {_END_HELP}"],
+    protocol: Annotated[
+        str,
+        "tcp, udp, icmp and so on. Default: tcp with a port, else all.",
+        "The IP protocol, such as tcp, udp, icmp or gre. The default is tcp if a port is given, and otherwise all.",
+    ] = "",
+    port: Annotated[int, "Omit for all.", "The destination port, or for ICMP the type. Omit it for all ports."] = 0,
     at: At = "",
-    firewall: Annotated[str, "Where several could be meant."] = "",
-    source_port: Annotated[int, "If asked for."] = 0,
-    source_zone: Annotated[str, "If asked for."] = "",
-    destination_zone: Annotated[str, "If asked for."] = "",
+    firewall: Annotated[
+        str,
+        "Where several could be meant.",
+        "The name of the firewall to judge by. Needed only if the answer says that several could be meant.",
+    ] = "",
+    source_port: Annotated[
+        int, "If asked for.", "The port that the traffic comes from. Needed only if the answer asks for it."
+    ] = 0,
+    source_zone: Annotated[
+        str, "If asked for.", "The zone that the traffic enters by. Needed only if the answer asks for it."
+    ] = "",
+    destination_zone: Annotated[
+        str, "If asked for.", "The zone that the traffic leaves by. Needed only if the answer asks for it."
+    ] = "",
     controller: Controller = "",
     site: Site = "",
 ) -> Answer:
@@ -61,98 +85,129 @@ def check_flow(
         require_collected(context, select(context, controller, site, "firewall_rule"), state.at)
     except NothingKnownError as error:
         return Answer(f"UNDECIDED: {error}", is_verdict=True)
-    # A name may be known to another controller than the firewall's, as a container's is.
-    ends = [_endpoint(state, controller, site, *end) for end in (("source", source), ("destination", destination))]
-    flows = _flows(ends, protocol.lower(), port, source_port, source_zone, destination_zone)
-    service = union(flow.service for flow in flows.values())
-    what = describe_services(service) if service != ANY_SERVICE else "any traffic"
-    subject = f"{what} from {ends[0].shown} to {ends[1].shown}{_versions(ends, flows)}{as_of(context, state.at)}"
+    source_end = _parse_endpoint(state, controller, site, "source", source)
+    destination_end = _parse_endpoint(state, controller, site, "destination", destination)
+    flows = {}
+    for version, flow in _split_by_ip_version(source_end, destination_end).items():
+        service, source_ports = _parse_services(protocol, port, source_port, version)
+        flows[version] = Flow(flow.source, flow.destination, service, source_ports, source_zone, destination_zone)
+    subject = _describe_flows(source_end, destination_end, flows) + as_of(context, state.at)
 
-    places = {feed[:2] for feed in selection.feeds}
-    candidates = firewalls_meant(
-        [one for one in find_firewalls(state) if (one.controller, one.site) in places], firewall, ends, context
-    )
+    candidates = choose_firewalls(context, _firewalls_in(state, selection), firewall, [source_end, destination_end])
     if len(candidates) != 1:
-        rows = [
-            context.place({"controller": one.controller, "site": one.site}) | {"firewall": one.name}
-            for one in candidates
-        ]
-        why = f"{len(rows)} firewalls could be meant; ask again with firewall" if rows else "no firewall is known"
-        notes = notes_for_time(context, selection.about(["firewall_rule"]), state.at)
-        return Answer(
-            f"UNDECIDED: {why}. The flow: {subject}.",
-            rows,
-            notes,
-            total=len(rows),
-            how_to_get_more="Give site.",
-            is_verdict=True,
-        )
-
+        return _answer_without_firewall(state, selection, candidates, subject)
     [chosen] = candidates
-    judgement = Judgement.of_all(chosen.judge(list(flows.values())))
-    rows = rule_rows(context, judgement, state.at)
-    headline = " ".join([f"{reason(judgement)} On {chosen.name}: {subject}.", *dict.fromkeys(judgement.warnings)])
-    own_site = chosen.site if context.vendor(chosen.controller).sites_are_networks else ""
-    notes = judgement.notes + notes_for_time(
-        context, select(context, chosen.controller, own_site).about(state.kinds_read), state.at
-    )
-
-    def brief(row: Row) -> Row:
-        return {name: value for name, value in row.items() if name not in ("verdict", "key")}
-
-    return Answer(headline, rows, notes, brief, len(rows), how_to_get_more="Narrow the flow.", is_verdict=True)
+    judgement = Judgement.combine(chosen.judge(list(flows.values())))
+    return _answer_with_verdict(state, chosen, judgement, subject)
 
 
-def _endpoint(state: NetworkState, controller: str, site: str, argument: str, text: str) -> Endpoint:
+def _parse_endpoint(state: NetworkState, controller: str, site: str, argument: str, text: str) -> Endpoint:
+    """Return the endpoint that an argument means, looking first within the controller and site, then everywhere."""
     try:
-        return endpoint(state, select(state.context, controller, site), argument, text)
+        return resolve_endpoint(state, select(state.context, controller, site), argument, text)
     except NothingKnownError as error:
         if controller or site:
-            return _endpoint(state, "", "", argument, text)
+            # A name may be known to another controller than the firewall's, as a container's is.
+            return _parse_endpoint(state, "", "", argument, text)
         raise BadArgumentError(f"{argument}: {error}") from None
 
 
-def _flows(
-    ends: list[Endpoint], protocol: str, port: int, source_port: int, source_zone: str, destination_zone: str
-) -> dict[str, Flow]:
-    """Return a flow for each IP version that both ends have."""
+def _split_by_ip_version(source: Endpoint, destination: Endpoint) -> dict[str, Flow]:
+    """Return, by its name, a flow of any service for each IP version that both ends have."""
     flows = {}
-    for version, family in _FAMILIES.items():
-        source, destination = (intersect(end.addresses, family) for end in ends)
-        if source and destination:
-            # A ping between IPv6 addresses is another protocol.
-            is_v6_ping = family == IPV6 and protocol in ("ping", "icmp")
-            service, source_ports = _services("icmpv6" if is_v6_ping else protocol, port, source_port)
-            flows[version] = Flow(source, destination, service, source_ports, source_zone, destination_zone)
+    for version, addresses in _IP_VERSIONS.items():
+        flow = Flow(intersect(source.addresses, addresses), intersect(destination.addresses, addresses))
+        if flow.source and flow.destination:
+            flows[version] = flow
     if not flows:
         raise BadArgumentError(
-            f"The source, {ends[0].shown}, and the destination, {ends[1].shown}, are of different IP versions."
+            f"The source, {source.label}, and the destination, {destination.label}, are of different IP versions."
         )
     return flows
 
 
-def _versions(ends: list[Endpoint], flows: dict[str, Flow]) -> str:
-    """Say which IP versions were judged, where the ends leave a doubt."""
-    if len(flows) > 1:
-        return ", over IPv4 and IPv6"
-    [version] = flows
-    if any(subtract(end.addresses, _FAMILIES[version]) for end in ends if not end.is_open):
-        return f", over {version} only, as one end has no other"
-    return ""
-
-
-def _services(protocol: str, port: int, source_port: int) -> tuple[Spans, Spans]:
-    protocol = protocol or ("tcp" if port or source_port else "all")
-    protocol = {"ping": "icmp", "1": "icmp", "58": "icmpv6"}.get(protocol, protocol)
-    if (protocols := protocols_of(protocol)) is None:
+def _parse_services(protocol: str, port: int, source_port: int, ip_version: str) -> tuple[Spans, Spans]:
+    """Return the services and the source ports that the arguments mean. A port of 0 is one that was not given."""
+    protocol = protocol.lower()
+    has_a_port = bool(port or source_port)
+    if not protocol:
+        protocol = "tcp" if has_a_port else "all"
+    if ip_version == "IPv6" and protocol in ("ping", "icmp"):
+        # A ping between IPv6 addresses is another protocol.
+        protocol = "icmpv6"
+    protocol = _PROTOCOL_ALIASES.get(protocol, protocol)
+    protocols = protocols_of(protocol)
+    if protocols is None:
         raise unknown("protocol", protocol, [*PROTOCOLS, "tcp_udp", "all"])
-    if protocol in _ECHO_REQUESTS:
-        if port > 255:
+
+    if protocol in _ECHO_REQUEST_TYPES:
+        if port > _MAX_ICMP_TYPE:
             raise BadArgumentError("For ICMP, port is the type, from 1 to 255; omit it for a ping.")
-        return services_of(f"{protocol}/{port or _ECHO_REQUESTS[protocol]}/0") or (), ANY_SERVICE
-    if max(port, source_port) > 65535:
+        icmp_type = port or _ECHO_REQUEST_TYPES[protocol]
+        return services_of(f"{protocol}/{icmp_type}/0") or NOTHING, ANY_SERVICE
+    if max(port, source_port) > _MAX_PORT:
         raise BadArgumentError("A port is from 1 to 65535.")
-    if (port or source_port) and not intersect(protocols, WITH_PORTS):
+    if has_a_port and not intersect(protocols, TCP_AND_UDP):
         raise BadArgumentError(f"{protocol} has no ports here. Omit port.")
-    service, source = (services_of(str(number) if number else "all") or () for number in (port, source_port))
-    return intersect(protocols, service), source
+    return intersect(protocols, _services_at(port)), _services_at(source_port)
+
+
+def _services_at(port: int) -> Spans:
+    """Return a port of TCP and UDP, or every service for 0."""
+    if not port:
+        return ANY_SERVICE
+    return services_of(str(port)) or NOTHING
+
+
+def _firewalls_in(state: NetworkState, selection: Selection) -> list[Firewall]:
+    """Return the firewalls of the selected sites."""
+    sites = {(feed.controller, feed.site) for feed in selection.feeds}
+    return [firewall for firewall in find_firewalls(state) if (firewall.controller, firewall.site) in sites]
+
+
+def _describe_flows(source: Endpoint, destination: Endpoint, flows: dict[str, Flow]) -> str:
+    """Return a phrase such as "tcp/443 from 10.0.0.5 to the internet", with the IP versions if they are in doubt."""
+    services = union(flow.service for flow in flows.values())
+    what = "any traffic" if services == ANY_SERVICE else describe_services(services)
+    phrase = f"{what} from {source.label} to {destination.label}"
+    if len(flows) > 1:
+        return f"{phrase}, over IPv4 and IPv6"
+    [version] = flows
+    for end in (source, destination):
+        if not end.is_open and not is_within(end.addresses, _IP_VERSIONS[version]):
+            return f"{phrase}, over {version} only, as one end has no other"
+    return phrase
+
+
+def _answer_without_firewall(
+    state: NetworkState, selection: Selection, candidates: list[Firewall], subject: str
+) -> Answer:
+    """Return the answer for a flow that no firewall, or more than one, could be meant for."""
+    context = state.context
+    rows = []
+    for firewall in candidates:
+        place = context.place({"controller": firewall.controller, "site": firewall.site})
+        rows.append(place | {"firewall": firewall.name})
+    reason = f"{len(rows)} firewalls could be meant; ask again with firewall" if rows else "no firewall is known"
+    notes = notes_for_time(context, selection.about(["firewall_rule"]), state.at)
+    headline = f"UNDECIDED: {reason}. The flow: {subject}."
+    return Answer(headline, rows, notes, total=len(rows), how_to_get_more="Give site.", is_verdict=True)
+
+
+def _answer_with_verdict(state: NetworkState, firewall: Firewall, judgement: Judgement, subject: str) -> Answer:
+    """Return the answer that gives a firewall's verdict, with a row for each rule that has a say."""
+    context = state.context
+    headline = " ".join([explain_verdict(judgement), f"On {firewall.name}: {subject}.", *judgement.warnings])
+    rows = rule_rows(context, judgement, state.at)
+    # Where sites are not networks of their own, a firewall also uses the rules and objects of other sites.
+    site = firewall.site if context.vendor(firewall.controller).sites_are_networks else ""
+    feeds_read = select(context, firewall.controller, site).about(state.kinds_read)
+    notes = judgement.notes + notes_for_time(context, feeds_read, state.at)
+    return Answer(
+        headline, rows, notes, _brief_row, total=len(rows), how_to_get_more="Narrow the flow.", is_verdict=True
+    )
+
+
+def _brief_row(row: Row) -> Row:
+    """Return what a person reads of a row. The verdict is in the headline already."""
+    return {column: value for column, value in row.items() if column not in ("verdict", "key")}

@@ -1,37 +1,78 @@
-from typing import Annotated
+"""The question `exposure`: which ways lead in from the internet, and to what?"""
 
-from analysis.answers.question import ALL_ROWS, Answer, At, Context, Limit, Offset, Row, Site
+from functools import partial
+from typing import Annotated, NamedTuple
+
+from analysis.answers.question import Answer, At, Context, Limit, Offset, Row, Site
 from analysis.dependencies.inward_paths import InwardPath, paths
 from analysis.dependencies.way_search import WaySearch
-from analysis.firewall.engine.evaluation import Judgement, distinct
+from analysis.firewall.engine.explanation import summarize_verdict
 from analysis.firewall.engine.openings import Opening
-from analysis.firewall.ways_in import Way, judge_ways, ways_in
-from analysis.query.entities import as_of, load_entities, parse_at
+from analysis.firewall.way_conditions import describe_other_conditions
+from analysis.firewall.ways_in import Way, find_upnp_settings, judge_ways, ways_in
+from analysis.query.entities import as_of, parse_at
 from analysis.query.freshness import notes_for_time, require_collected
-from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.rule_conditions import MORE_CONDITIONS
+from analysis.query.network_state import NetworkState
 from analysis.query.selection import select, select_collected
-from analysis.query.sql import Sql, in_
+from analysis.query.sql import Sql
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
-from store.catalogue import texts_of
 
-_COLUMNS = (
-    *("controller", "site", "kind", "key", "name", "protocol", "public_ip", "public_ports", "allowed_from"),
-    *("inside_ip", "inside_ports", "host", "host_online", "workload", "workload_state", "link", "firewall"),
-    "conditions",
+_OPENING_COLUMNS = (
+    "controller",
+    "site",
+    "kind",
+    "key",
+    "name",
+    "protocol",
+    "public_ip",
+    "public_ports",
+    "allowed_from",
+    "inside_ip",
+    "inside_ports",
 )
+_OTHER_COLUMNS = ("host", "host_online", "workload", "workload_state", "link", "firewall", "conditions")
+_KINDS_READ = ["port_forward", "nat_rule", "firewall_rule", "network", "client", "container"]
 # Judging an opening reads its firewall's rules, which takes too long for a page that someone is waiting for.
 _MAX_FIREWALLS = 5
 _MAX_NAMED = 10
 
 
-@question(examples=["exposure", "exposure 6d --text ssh"])
+class _TracedWay(NamedTuple):
+    """A way in, with the machines that it leads to."""
+
+    way: Way
+    # None for a way that translates no address.
+    path: InwardPath | None
+
+
+class _Exposure(NamedTuple):
+    """The ways in of some sites, and the forwards and NAT rules that are none."""
+
+    ways: list[_TracedWay]
+    # Enabled, but on no firewall or not towards the internet.
+    not_facing_internet: list[Opening]
+    disabled: list[Opening]
+
+
+@question(
+    summary="List every way in from the internet.",
+    examples=["exposure", "exposure 6d --text ssh"],
+)
 def exposure(
     context: Context,
     at: At = "",
-    text: Annotated[str, "Only paths with this name, address, subnet or port (3389, tcp/443)."] = "",
-    controller: Annotated[str, "Only this gateway's; the paths still cross to the others."] = "",
+    text: Annotated[
+        str,
+        "Only paths with this name, address, subnet or port (3389, tcp/443).",
+        "List only the ways in that have this name, address, subnet or port, such as 3389 or tcp/443.",
+    ] = "",
+    controller: Annotated[
+        str,
+        "Only this gateway's; the paths still cross to the others.",
+        "List only the ways in through this controller's firewalls. They are still followed to the machines of "
+        "other controllers.",
+    ] = "",
     site: Site = "",
     limit: Limit = 0,
     offset: Offset = 0,
@@ -40,137 +81,169 @@ def exposure(
     state = NetworkState(context, parse_at(context, at))
     selection = select_collected(context, controller, site, state.at)
     require_collected(context, selection, state.at)
-    every = sorted(paths(state, selection.where), key=lambda path: (*path.opening[:3], path.opening.name.casefold()))
-    by_rule = {(*path.opening[:4], path.opening.inside_ip): path for path in every}
-    found = ways_in(state, selection.where, [path.opening for path in every if path.opening.enabled])
-    search = WaySearch(state, text, [way.opening for way in found])
-    ways, unsure = [], []
-    for way in found:
-        path = by_rule.get((*way.opening[:4], way.opening.inside_ip))
-        row = _row(way.opening, path)
-        finding = search.finds(way.opening, row, [host.key for host in path.hosts] if path else []) if text else True
-        if finding:
-            ways.append((row, way))
-        elif finding is None:
-            unsure.append(way.opening.name)
-    page = ways[offset : offset + context.rows_for(limit)]
-    _add_conditions(state, page)
-    notes = _judge(page, _MAX_FIREWALLS if context.is_for_reading else len(page))
-    notes += [f"Not judged: {what}" for what in state.unjudged]
-    if unsure:
-        names = listed(dict.fromkeys(unsure), _MAX_NAMED)
-        notes.append(f"May have {text[:80]!r} too, in a part that cannot be compared: {names}. Omit text to see them.")
 
-    listed_rules = {way.opening[:4] for way in found}
-    if inner := [path.opening.name for path in every if path.opening.enabled and path.opening[:4] not in listed_rules]:
-        notes.append(f"On no firewall, or not towards the internet, and left out: {_named(inner)}")
-    if disabled := [path.opening.name for path in every if not path.opening.enabled]:
-        notes.append(f"Disabled, and left out: {_named(disabled)}")
-    if any(row["link"] == "ambiguous" for row, _ in page):
+    found = _find_exposure(state, selection.where)
+    ways, undecidable = _search(state, found.ways, text)
+    page = ways[offset : offset + context.rows_for(limit)]
+
+    rows = [_row(traced) for traced in page]
+    conditions = describe_other_conditions(state, [traced.way.opening for traced in page])
+    for row, traced in zip(rows, page, strict=True):
+        row["conditions"] = conditions.get(traced.way.opening)
+    max_firewalls = _MAX_FIREWALLS if context.is_for_reading else len(page)
+    notes = _add_verdicts(rows, [traced.way for traced in page], max_firewalls)
+    notes += [f"Not judged: {what}" for what in state.unjudged]
+    notes += _notes_on_left_out(found, undecidable, text)
+    if any(row["link"] == "ambiguous" for row in rows):
         notes.append(
             "ambiguous: several machines or sites have that address. Set `group` in the config to keep customers apart."
         )
-    upnp = state.select(["setting"], selection.where.and_("""contains(attributes, '"upnp_enabled":true')"""))
-    if upnp:
-        notes.append(f"UPnP is on at {listed(map(_place, upnp), 5)}: what programs open with it is not collected.")
-    kinds = ["port_forward", "nat_rule", "firewall_rule", "network", "client", "container"]
-    notes += notes_for_time(context, (selection if site else select(context)).about(kinds), state.at)
+    notes += _notes_on_upnp(state, selection.where)
+    # Paths cross to other controllers, so the age of their data matters too.
+    feeds_read = selection if site else select(context)
+    notes += notes_for_time(context, feeds_read.about(_KINDS_READ), state.at)
 
-    def brief(row: Row) -> Row:
-        def end(side: str) -> str | None:
-            address, ports = row[f"{side}_ip"], row[f"{side}_ports"]
-            if address and ports and ":" in address:
-                address = f"[{address}]"
-            return ":".join(filter(None, (address, ports))) or None
-
-        host = row["host"] and row["host"] + " (offline)" * (row["host_online"] is False)
-        shown = {name: row[name] for name in ("kind", "name", "protocol")} | {"public": end("public")}
-        shown |= {"allowed_from": row["allowed_from"], "inside": end("inside"), "host": host}
-        return (
-            context.place(row)
-            | shown
-            | {name: row[name] for name in ("workload", "workload_state", "link", "firewall", "conditions")}
-        )
-
-    headline = f"{counted(len(ways), 'way')} in{f' with {text[:80]!r}' if text else ''}{as_of(context, state.at)}."
-    return Answer(headline, [row for row, _ in page], notes, brief, len(ways), offset, whole_columns=("conditions",))
+    with_text = f" with {text[:80]!r}" if text else ""
+    headline = f"{counted(len(ways), 'way')} in{with_text}{as_of(context, state.at)}."
+    brief = partial(_brief_row, context)
+    return Answer(headline, rows, notes, brief, total=len(ways), offset=offset, whole_columns=("conditions",))
 
 
-def _named(names: list[str]) -> str:
-    rest = " The view opening has them all." if len(names) > _MAX_NAMED else ""
-    return f"{listed(names, _MAX_NAMED)}.{rest}"
+def _find_exposure(state: NetworkState, where: Sql) -> _Exposure:
+    """Return the ways in of the sites that a condition selects."""
+    all_paths = sorted(paths(state, where), key=lambda path: _sort_key(path.opening))
+    enabled = [path.opening for path in all_paths if path.opening.enabled]
+    disabled = [path.opening for path in all_paths if not path.opening.enabled]
+    ways = ways_in(state, where, enabled)
+
+    paths_by_target = {(path.opening.identity, path.opening.inside_ip): path for path in all_paths}
+    traced = [_TracedWay(way, paths_by_target.get((way.opening.identity, way.opening.inside_ip))) for way in ways]
+    facing_internet = {way.opening.identity for way in ways}
+    not_facing_internet = [opening for opening in enabled if opening.identity not in facing_internet]
+    return _Exposure(traced, not_facing_internet, disabled)
 
 
-def _add_conditions(state: NetworkState, page: list[tuple[Row, Way]]) -> None:
-    """Give each row whatever else narrows its rule, so that no rule reads as open to anyone when it is not."""
-    ruled = [(row, way.opening) for row, way in page if row["kind"] != "network"]
-    if not ruled:
-        return
-    where = in_("key", {row["key"] for row, _ in ruled}).and_in("kind", {row["kind"] for row, _ in ruled})
-    rules, _ = load_entities(state.context, where, state.at, Sql("entity_id"), ALL_ROWS)
-    by_identity = {(rule["controller"], rule["kind"], rule["key"]): rule for rule in rules}
-    for row, opening in ruled:
-        if rule := by_identity.get((opening.controller, opening.kind, opening.key)):
-            columns = _columns_not_shown(rule, opening)
-            parts = [f"{name}: {', '.join(texts_of(rule[name]))}" for name in columns if rule[name]]
-            row["conditions"] = "; ".join(filter(None, [*parts, rule[MORE_CONDITIONS]])) or None
+def _sort_key(opening: Opening) -> tuple[str, str, str, str]:
+    return opening.controller, opening.site, opening.kind, opening.name.casefold()
 
 
-def _columns_not_shown(rule: Row, opening: Opening) -> list[str]:
-    if opening.kind == "firewall_rule":
-        one_version = ["ip_version"] if rule["ip_version"] != "both" else []
-        return [*one_version, "source_zones", "source_ports", "destination_zones"]
-    if opening.kind == "port_forward":
-        # The public address tells which WAN it is.
-        return [] if opening.public_ip else ["wan"]
-    # A static rule is written from the inside out, so the stranger is its destination.
-    is_reversed = rule["source_key"] and rule["source_key"] == opening.inside_key
-    return ["destination_ports" if is_reversed else "source_ports"]
+def _search(state: NetworkState, ways: list[_TracedWay], text: str) -> tuple[list[_TracedWay], list[Opening]]:
+    """Return the ways that have a name, address or port, and the openings of which that cannot be told."""
+    if not text:
+        return ways, []
+    search = WaySearch(state, text, [traced.way.opening for traced in ways])
+    matching = []
+    undecidable = []
+    for traced in ways:
+        host_keys = [host.key for host in traced.path.hosts] if traced.path else []
+        has_text = search.finds(traced.way.opening, _row(traced), host_keys)
+        if has_text:
+            matching.append(traced)
+        elif has_text is None:
+            undecidable.append(traced.way.opening)
+    return matching, undecidable
 
 
-def _row(opening: Opening, path: InwardPath | None) -> Row:
-    row = {name: getattr(opening, name, None) for name in _COLUMNS}
+def _row(traced: _TracedWay) -> Row:
+    """Return the row of a way in, as yet without its verdict and its conditions."""
+    row: Row = {column: getattr(traced.way.opening, column) for column in _OPENING_COLUMNS}
+    row |= dict.fromkeys(_OTHER_COLUMNS)
+    path = traced.path
     if not path:
         return row
+
+    # A container is shown as the workload, and as the host too only if nothing else has the address.
     hosts = [host for host in path.hosts if host.kind != "container"] or path.hosts
-    names = dict.fromkeys(f"{host.name} on {host.controller}" if path.is_ambiguous else host.name for host in hosts)
-    return row | {
-        "host": (" or " if path.is_ambiguous else " = ").join(names) or None,
-        "host_online": any(host.online for host in hosts) if hosts else None,
-        "workload": ", ".join(f"{one.item.kind} {one.item.name} ({one.basis})" for one in path.workloads) or None,
-        "workload_state": ", ".join(one.item["state"] or "unknown" for one in path.workloads) or None,
-        "link": "ambiguous" if path.is_ambiguous else None if path.hosts else "no known holder",
+    if not hosts:
+        row["link"] = "no known holder"
+    elif path.is_ambiguous:
+        row["link"] = "ambiguous"
+        row["host"] = " or ".join(dict.fromkeys(f"{host.name} on {host.controller}" for host in hosts))
+    else:
+        # These are one machine, as different controllers call it.
+        row["host"] = " = ".join(dict.fromkeys(host.name for host in hosts))
+    if hosts:
+        row["host_online"] = any(host.online for host in hosts)
+    if path.workloads:
+        row["workload"] = ", ".join(f"{entity.kind} {entity.name} ({basis})" for entity, basis in path.workloads)
+        row["workload_state"] = ", ".join(entity["state"] or "unknown" for entity, _ in path.workloads)
+    return row
+
+
+def _add_verdicts(rows: list[Row], ways: list[Way], max_firewalls: int) -> list[str]:
+    """Put into each way's row whether its firewall lets the internet use it, and return notes on rows left out."""
+    # A way that is itself a firewall rule needs no verdict.
+    to_judge = {index: way for index, way in enumerate(ways) if way.firewall and way.opening.kind != "firewall_rule"}
+    firewalls = list(dict.fromkeys(way.firewall for way in to_judge.values()))
+    judged = {index: way for index, way in to_judge.items() if way.firewall in firewalls[:max_firewalls]}
+    judgements = judge_ways([(way, way.opening.inside_service) for way in judged.values()])
+    for index, judgement in zip(judged, judgements, strict=True):
+        if judgement:
+            rows[index]["firewall"] = summarize_verdict(judgement)
+
+    left_out = len(to_judge) - len(judged)
+    if not left_out:
+        return []
+    return [
+        f"{counted(left_out, 'row has', 'rows have')} no verdict, because only {max_firewalls} firewalls are judged "
+        "at a time. Narrow by site, or ask check_flow."
+    ]
+
+
+def _notes_on_left_out(found: _Exposure, undecidable: list[Opening], text: str) -> list[str]:
+    """Return notes that name the openings which have no row, and say why."""
+    notes = []
+    if undecidable:
+        names = listed(dict.fromkeys(opening.name for opening in undecidable), _MAX_NAMED)
+        notes.append(f"May have {text[:80]!r} too, in a part that cannot be compared: {names}. Omit text to see them.")
+    if found.not_facing_internet:
+        notes.append(f"On no firewall, or not towards the internet, and left out: {_names(found.not_facing_internet)}")
+    if found.disabled:
+        notes.append(f"Disabled, and left out: {_names(found.disabled)}")
+    return notes
+
+
+def _names(openings: list[Opening]) -> str:
+    """Return the end of a sentence that names some openings."""
+    names = listed((opening.name for opening in openings), _MAX_NAMED)
+    if len(openings) > _MAX_NAMED:
+        return f"{names}. The view opening has them all."
+    return f"{names}."
+
+
+def _notes_on_upnp(state: NetworkState, where: Sql) -> list[str]:
+    """Return a note that names the sites in which programs can open ports themselves, if there are any."""
+    sites = [f"{setting.controller}/{setting.site}" for setting in find_upnp_settings(state, where)]
+    if not sites:
+        return []
+    return [f"UPnP is on at {listed(sites, 5)}: what programs open with it is not collected."]
+
+
+def _brief_row(context: Context, row: Row) -> Row:
+    """Return what a person reads of a row: each address with its ports, and no keys."""
+    host = row["host"]
+    if host and row["host_online"] is False:
+        host += " (offline)"
+    return context.place(row) | {
+        "kind": row["kind"],
+        "name": row["name"],
+        "protocol": row["protocol"],
+        "public": _address_with_ports(row["public_ip"], row["public_ports"]),
+        "allowed_from": row["allowed_from"],
+        "inside": _address_with_ports(row["inside_ip"], row["inside_ports"]),
+        "host": host,
+        "workload": row["workload"],
+        "workload_state": row["workload_state"],
+        "link": row["link"],
+        "firewall": row["firewall"],
+        "conditions": row["conditions"],
     }
 
 
-def _judge(page: list[tuple[Row, Way]], max_firewalls: int) -> list[str]:
-    """Whether the firewall's rules let the internet use each opening."""
-    translating = [(row, way) for row, way in page if way.firewall and way.opening.kind != "firewall_rule"]
-    involved = list(dict.fromkeys(way.firewall for _, way in translating))
-    judged = [(row, way) for row, way in translating if way.firewall in involved[:max_firewalls]]
-    for (row, _), judgement in zip(
-        judged, judge_ways([(way, way.opening.inside_service) for _, way in judged]), strict=True
-    ):
-        row["firewall"] = judgement and _in_short(judgement)
-    if len(involved) > max_firewalls:
-        return [
-            f"{counted(len(translating) - len(judged), 'row has', 'rows have')} no verdict, because only "
-            f"{max_firewalls} firewalls are judged at a time. Narrow by site, or ask check_flow."
-        ]
-    return []
-
-
-def _in_short(judgement: Judgement) -> str:
-    if judgement.verdict != "UNDECIDED":
-        return f"{judgement.verdict} by {judgement.deciding[0].name}"
-    rules = distinct(judgement.matches)
-    allowing, others = (
-        [rule.name for rule in rules if rule.effect in effects] for effects in (["allow"], ["block", "unknown"])
-    )
-    if judgement.obstacles or not allowing:
-        return "UNDECIDED"
-    return f"UNDECIDED: allowed by {listed(allowing, 2)}, but for {listed(others, 2)}"
-
-
-def _place(item: EntityVersion) -> str:
-    return f"{item.controller}/{item.site}"
+def _address_with_ports(address: str | None, ports: str | None) -> str | None:
+    """Return a text such as 10.0.0.5:443 or [2001:db8::5]:443, or whichever part is known."""
+    if not (address and ports):
+        return address or ports or None
+    if ":" in address:
+        return f"[{address}]:{ports}"
+    return f"{address}:{ports}"

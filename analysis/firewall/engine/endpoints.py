@@ -1,83 +1,111 @@
-"""The addresses that a source or destination means."""
+"""Works out which addresses a user means by the source or the destination of a flow."""
 
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
+from analysis.firewall.engine.addresses import ANYWHERE, INTERNET, addresses_of, all_addresses, describe_addresses
 from analysis.firewall.engine.objects import Objects
-from analysis.firewall.engine.spans import Spans
-from analysis.firewall.engine.traffic import ANYWHERE, INTERNET, addresses_of, all_addresses, describe_addresses
+from analysis.firewall.engine.spans import NOTHING, Spans
 from analysis.query.lookup import all_called
 from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.selection import Selection
-from analysis.query.sql import Sql, in_
+from analysis.query.sql import compose, in_
 from analysis.text.phrases import listed
 from store.addresses import parse_ip
 from store.errors import BadArgumentError
 
-_KINDS = ["client", "container", "device", "network", "address_object"]
-_OUTSIDE = ("internet", "the internet", "outside", "wan")
-_ANYWHERE = ("any", "anywhere")
+_KINDS_WITH_ADDRESSES = ["client", "container", "device", "network", "address_object"]
+_WORDS_FOR_THE_INTERNET = ("internet", "the internet", "outside", "wan")
+_WORDS_FOR_ANYWHERE = ("any", "anywhere")
 _VLAN = re.compile(r"vlan ?([0-9]{1,4})", re.IGNORECASE)
+_MISTYPED_ADDRESS = re.compile(r"[0-9./-]+(:[0-9]+)?")
 
 
 class Endpoint(NamedTuple):
+    """The source or the destination of a flow."""
+
     addresses: Spans
-    shown: str
-    # What it was named by.
-    items: list[EntityVersion]
+    # How the answer refers to it.
+    label: str
+    # The entities that it was named by, which all have these addresses. Empty if it was not given by name.
+    entities: list[EntityVersion]
     # True for the internet and for any, which take their IP version from the other end.
     is_open: bool = False
 
 
-def endpoint(state: NetworkState, selection: Selection, argument: str, text: str) -> Endpoint:
+def resolve_endpoint(state: NetworkState, selection: Selection, argument: str, text: str) -> Endpoint:
+    """Return what a text means: an address, the internet, any, a VLAN, or the name of an entity in the selection.
+
+    `argument` is the name of the argument that held the text, for error messages.
+    """
     if addresses := addresses_of(text):
         return Endpoint(addresses, parse_ip(text) or text, [])
-    if text.lower() in _OUTSIDE:
+    if text.lower() in _WORDS_FOR_THE_INTERNET:
         return Endpoint(INTERNET, "the internet", [], is_open=True)
-    if text.lower() in _ANYWHERE:
+    if text.lower() in _WORDS_FOR_ANYWHERE:
         return Endpoint(ANYWHERE, "any address", [], is_open=True)
-    if re.fullmatch(r"[0-9./-]+(:[0-9]+)?", text):
+    given = f"{argument}={text[:80]!r}"
+    if _MISTYPED_ADDRESS.fullmatch(text):
         raise BadArgumentError(
-            f"{argument}={text[:80]!r} is no address. Give an IP, a network, a name, internet or any; "
-            "a port goes in port."
+            f"{given} is no address. Give an IP, a network, a name, internet or any; a port goes in port."
         )
-    if vlan := _VLAN.fullmatch(text):
-        items = state.select(["network"], selection.where.and_("(fields->>'vlan') = ?", vlan[1]))
-    else:
-        named = Selection(selection.where.and_in("kind", _KINDS), selection.feed_where, selection.feeds)
-        ids = [thing.entity_id for thing in all_called(state.context, named, text, state.at)]
-        items = state.select(_KINDS, in_("entity_id", ids))
-    meanings: dict[Spans, list[EntityVersion]] = {}
-    for item in items:
-        if addresses := _addresses(state, item):
-            meanings.setdefault(addresses, []).append(item)
+
+    meanings = _endpoints_called(state, selection, text)
     if not meanings:
-        raise BadArgumentError(
-            f"{argument}={text[:80]!r} had no one address that is known at that time. Give an address."
-        )
+        raise BadArgumentError(f"{given} had no one address that is known at that time. Give an address.")
     if len(meanings) > 1:
-        choices = (
-            f"{same[0].kind} {same[0].name} on {same[0].controller} ({describe_addresses(spans)})"
-            for spans, same in meanings.items()
-        )
-        raise BadArgumentError(f"{argument}={text[:80]!r} could mean: {listed(choices, 10)}. Give the address.")
-    [(addresses, items)] = meanings.items()
-    last = "last at " if all(item.get("online") is False for item in items) else ""
-    return Endpoint(addresses, f"{items[0].name} ({last}{describe_addresses(addresses)})", items)
+        choices = [_describe_choice(meaning) for meaning in meanings]
+        raise BadArgumentError(f"{given} could mean: {listed(choices, 10)}. Give the address.")
+    return meanings[0]
 
 
-def _addresses(state: NetworkState, item: EntityVersion) -> Spans:
-    if item.kind == "network":
-        return all_addresses([item["subnet"], item["ipv6_subnet"]])
-    if item.kind == "address_object":
-        bounds = Objects(state, item.controller, None).addresses([item.key])
-        return () if bounds.doubts else bounds.certain
-    if item.kind == "container":
-        own = state.view(
-            "address_holder",
-            "ip",
-            Sql("controller = ? AND kind = 'container' AND key = ?", [item.controller, item.key]),
-        )
-        servers = state.select(["device"], Sql("controller = ?", [item.controller]))
-        return all_addresses([ip for (ip,) in own] or [server["ip"] for server in servers])
-    return all_addresses([item["ip"] or item.get("fixed_ip")])
+def _endpoints_called(state: NetworkState, selection: Selection, name: str) -> list[Endpoint]:
+    """Return an endpoint for each different set of addresses that entities of this name have."""
+    entities_by_addresses = defaultdict(list)
+    for entity in _entities_called(state, selection, name):
+        if addresses := _entity_addresses(state, entity):
+            entities_by_addresses[addresses].append(entity)
+    endpoints = []
+    for addresses, entities in entities_by_addresses.items():
+        whereabouts = describe_addresses(addresses)
+        if all(entity.get("online") is False for entity in entities):
+            whereabouts = f"last at {whereabouts}"
+        endpoints.append(Endpoint(addresses, f"{entities[0].name} ({whereabouts})", entities))
+    return endpoints
+
+
+def _entities_called(state: NetworkState, selection: Selection, name: str) -> list[EntityVersion]:
+    """Return the entities with this name that can have addresses, or the networks of a VLAN such as "vlan 20"."""
+    if vlan := _VLAN.fullmatch(name):
+        return state.select(["network"], selection.where.and_(t"(fields->>'vlan') = {vlan[1]}"))
+    narrowed = Selection(selection.where.and_in("kind", _KINDS_WITH_ADDRESSES), selection.feed_where, selection.feeds)
+    entity_ids = [entity.entity_id for entity in all_called(state.context, narrowed, name, state.at)]
+    return state.select(_KINDS_WITH_ADDRESSES, in_("entity_id", entity_ids))
+
+
+def _entity_addresses(state: NetworkState, entity: EntityVersion) -> Spans:
+    """Return an entity's addresses, or nothing unless they are known for certain."""
+    if entity.kind == "network":
+        return all_addresses([entity["subnet"], entity["ipv6_subnet"]])
+    if entity.kind == "address_object":
+        bounds = Objects(state, entity.controller, targets=None).addresses([entity.key])
+        return NOTHING if bounds.doubts else bounds.certain
+    if entity.kind == "container":
+        return _container_addresses(state, entity)
+    return all_addresses([entity["ip"] or entity.get("fixed_ip")])
+
+
+def _container_addresses(state: NetworkState, container: EntityVersion) -> Spans:
+    """Return a container's own addresses on the LAN. One that has none is reached at its server's."""
+    same_controller = compose(t"controller = {container.controller}")
+    is_container = same_controller.and_(t"kind = 'container' AND key = {container.key}")
+    own_ips = [ip for (ip,) in state.view("address_holder", "ip", is_container)]
+    server_ips = [server["ip"] for server in state.select(["device"], same_controller)]
+    return all_addresses(own_ips or server_ips)
+
+
+def _describe_choice(endpoint: Endpoint) -> str:
+    """Return a text that tells one meaning of a name from the others."""
+    entity = endpoint.entities[0]
+    return f"{entity.kind} {entity.name} on {entity.controller} ({describe_addresses(endpoint.addresses)})"

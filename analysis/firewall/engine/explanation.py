@@ -1,21 +1,20 @@
-"""A judgement in words, and as a row for each rule that has a say."""
+"""Puts a judgement into words: a sentence for the verdict, and a row for each rule that has a say."""
 
+import math
+from collections import defaultdict
 from datetime import datetime
 
 from analysis.answers.question import Context, Row
-from analysis.firewall.engine.evaluation import Judgement, Match, Rule, distinct
+from analysis.firewall.engine.addresses import describe_addresses
+from analysis.firewall.engine.evaluation import Judgement, Match, Rule, distinct_rules
+from analysis.firewall.engine.services import TCP_AND_UDP, describe_services
 from analysis.firewall.engine.spans import Spans, intersect, union
-from analysis.firewall.engine.traffic import (
-    WITH_PORTS,
-    Traffic,
-    describe_addresses,
-    describe_services,
-)
+from analysis.firewall.engine.traffic import ALL_TRAFFIC, Traffic
 from analysis.query.network_state import conditions_of
 from analysis.text.phrases import listed
 
-# What would narrow a flow in each of its parts.
-_ARGUMENTS = {
+# For each field of a packet, what the user can give to narrow a flow in that field.
+_ARGUMENTS_BY_FIELD = {
     "source_zone": "source_zone",
     "destination_zone": "destination_zone",
     "source": "one source address",
@@ -23,82 +22,147 @@ _ARGUMENTS = {
     "source_port": "source_port",
     "service": "protocol and port",
 }
+# The fields of which a user means every value. A zone or a source port that is not given is merely not known.
+_ASKED_FIELDS = {"source", "destination", "service"}
 
 
-def reason(judgement: Judgement) -> str:
+def explain_verdict(judgement: Judgement) -> str:
+    """Return the verdict with its reason: the deciding rule, or the candidates and what would settle it."""
     if judgement.verdict != "UNDECIDED":
-        first, *others = judgement.deciding
-        alike = f"; {listed((rule.name for rule in others), 3)} may take some of it, to the same end" if others else ""
-        return f"{judgement.verdict} by {_named(first)}{alike}."
+        first, *others = judgement.deciding_rules
+        sentence = f"{judgement.verdict} by {_name_with_place(first)}"
+        if others:
+            sentence += f"; {listed((rule.name for rule in others), 3)} may take some of it, to the same end"
+        return f"{sentence}."
     if judgement.obstacles:
         return f"UNDECIDED: {'; '.join(judgement.obstacles)}."
-    matches = [match for match in judgement.matches if match.rule.effect not in ("monitor", "pass")]
-    candidates = listed((f"{rule.name} ({rule.effect})" for rule in distinct(matches)), 4)
-    doubts = dict.fromkeys(doubt for match in matches for doubt in match.rule.doubts)
-    parts = dict.fromkeys(_ARGUMENTS[name] for match in matches for name in _narrower(match))
-    is_split = len({match.rule.effect for match in matches if match.is_certain} & {"allow", "block"}) > 1
-    # A zone or source port that is not known is a doubt, not a part of what was asked.
-    is_split &= any(name in ("source", "destination", "service") for match in matches for name in _narrower(match))
-    settled = [f"It depends on {listed(doubts, 4)}."] * bool(doubts) + [
-        f"To narrow it, give {', '.join(parts)}."
-    ] * bool(parts)
-    return " ".join([f"UNDECIDED{', since part is allowed and part blocked' * is_split}: {candidates}.", *settled])
+    return _explain_candidates([match for match in judgement.matches if match.rule.is_final])
 
 
-def _named(rule: Rule) -> str:
-    place = f"rule {rule.position} of {rule.policy}" if rule.position else rule.policy
-    return f"{rule.name} ({place})" if place else rule.name
-
-
-def _narrower(match: Match) -> dict[str, Spans]:
-    """The parts of the flow of which the rule takes only some, with what it takes."""
-    taken = match.flow.intersect(match.rule.possible or Traffic()) or match.flow
-    return {name: getattr(taken, name) for name in _ARGUMENTS if getattr(taken, name) != getattr(match.flow, name)}
+def summarize_verdict(judgement: Judgement) -> str:
+    """Return the verdict with the names of its rules, short enough for a cell of a table."""
+    if judgement.verdict != "UNDECIDED":
+        return f"{judgement.verdict} by {judgement.deciding_rules[0].name}"
+    rules = distinct_rules(judgement.matches)
+    allowing = [rule.name for rule in rules if rule.effect == "allow"]
+    opposing = [rule.name for rule in rules if rule.effect in ("block", "unknown")]
+    if judgement.obstacles or not allowing:
+        return "UNDECIDED"
+    return f"UNDECIDED: allowed by {listed(allowing, 2)}, but for {listed(opposing, 2)}"
 
 
 def rule_rows(context: Context, judgement: Judgement, at: datetime | None) -> list[Row]:
     """Return a row for each rule that has a say, in the order of evaluation."""
-    by_rule: dict[tuple[str, str | None, int | None], list[Match]] = {}
-    for match in judgement.matches:
-        by_rule.setdefault(match.rule.identity, []).append(match)
-    services = union(match.flow.service for match in judgement.matches)
+    verdict = judgement.verdict
+    asked_services = union(match.flow.service for match in judgement.matches)
     conditions = conditions_of(context, [match.rule.item for match in judgement.matches if match.rule.item], at)
-    rows: list[Row] = []
-    for matches in sorted(by_rule.values(), key=lambda matches: _place_in(judgement, matches[0])):
+    rows = []
+    is_partly_taken = False
+    for matches in _group_by_rule(judgement.matches):
         rule = matches[0].rule
-        limits = {
-            name: union(_narrower(match).get(name, getattr(match.flow, name)) for match in matches)
-            for name in _ARGUMENTS
-        }
-        narrowed = {name for match in matches for name in _narrower(match)} | (
-            {"service"} if limits["service"] != services else set()
-        )
-        only = [_describe(name, limits[name]) for name in _ARGUMENTS if name in narrowed]
-        is_certain = any(match.is_certain for match in matches)
-        all_of_it = "the rest" if any(row["matches"] == "in part" for row in rows) else "yes"
+        stored = rule.item
+        limits = _describe_limits(matches, asked_services)
+        if not any(match.is_certain for match in matches):
+            extent = "maybe"
+        elif limits:
+            extent = "in part"
+            is_partly_taken = True
+        else:
+            extent = "the rest" if is_partly_taken else "yes"
+        doubts = rule.doubts if extent in ("maybe", "in part") else ()
         rows.append(
-            {"verdict": judgement.verdict, "policy": rule.policy, "position": rule.position, "rule": rule.name}
-            | {"key": rule.item and rule.item.key, "action": rule.item["action"] if rule.item else rule.effect}
-            | {
-                "matches": "maybe" if not is_certain else "in part" if only else all_of_it,
-                "only": "; ".join(only) or None,
+            {
+                "verdict": verdict,
+                "policy": rule.policy,
+                "position": rule.position,
+                "rule": rule.name,
+                "key": stored.key if stored else None,
+                "action": stored["action"] if stored else rule.effect,
+                "matches": extent,
+                "only": "; ".join(limits) or None,
+                "depends_on": ", ".join(doubts) or None,
+                "conditions": conditions.get(stored.entity_id) if stored else None,
             }
-            | {"depends_on": None if is_certain and not only else ", ".join(rule.doubts) or None}
-            | {"conditions": conditions.get(rule.item.entity_id) if rule.item else None}
         )
     return rows
 
 
-def _place_in(judgement: Judgement, match: Match) -> tuple[int, float]:
-    policies = [one.rule.policy for one in judgement.matches]
-    return policies.index(match.rule.policy), match.rule.position or float("inf")
+def _explain_candidates(matches: list[Match]) -> str:
+    """Return why rules that disagree leave a flow undecided, and what would settle it."""
+    candidates = listed((f"{rule.name} ({rule.effect})" for rule in distinct_rules(matches)), 4)
+    doubts = dict.fromkeys(*match.rule.doubts for match in matches)
+    narrowed_fields = dict.fromkeys(*_narrowed_fields(match) for match in matches)
+    certain_effects = {match.rule.effect for match in matches if match.is_certain}
+
+    if certain_effects >= {"allow", "block"} and _ASKED_FIELDS.intersection(narrowed_fields):
+        sentences = [f"UNDECIDED, since part is allowed and part blocked: {candidates}."]
+    else:
+        sentences = [f"UNDECIDED: {candidates}."]
+    if doubts:
+        sentences.append(f"It depends on {listed(doubts, 4)}.")
+    if narrowed_fields:
+        arguments = [_ARGUMENTS_BY_FIELD[name] for name in narrowed_fields]
+        sentences.append(f"To narrow it, give {', '.join(arguments)}.")
+    return " ".join(sentences)
 
 
-def _describe(part: str, spans: Spans) -> str:
-    if part.endswith("zone"):
-        return f"some {part.replace('_', ' ')}s"
-    if part in ("source", "destination"):
-        return f"{'from' if part == 'source' else 'to'} {describe_addresses(spans)}"
-    return "from port " * (part == "source_port") + describe_services(
-        intersect(spans, WITH_PORTS) if part == "source_port" else spans
-    )
+def _name_with_place(rule: Rule) -> str:
+    """Return a text such as "no mail (rule 2 of WAN_OUT)"."""
+    if rule.position:
+        return f"{rule.name} (rule {rule.position} of {rule.policy})"
+    if rule.policy:
+        return f"{rule.name} ({rule.policy})"
+    return rule.name
+
+
+def _group_by_rule(matches: list[Match]) -> list[list[Match]]:
+    """Return the matches of each rule: policies in the order in which they were met, and in each the rules by place."""
+    matches_by_rule = defaultdict(list)
+    for match in matches:
+        matches_by_rule[match.rule.identity].append(match)
+    policies = list(dict.fromkeys(match.rule.policy for match in matches))
+    # A default action has no position, and comes last.
+    in_order = sorted(matches_by_rule, key=lambda rule: (policies.index(rule.policy), rule.position or math.inf))
+    return [matches_by_rule[rule] for rule in in_order]
+
+
+def _matched_packets(match: Match) -> Traffic:
+    """Return the packets of the flow that the rule may match."""
+    return match.flow.intersect(match.rule.possible or ALL_TRAFFIC) or match.flow
+
+
+def _narrowed_fields(match: Match) -> list[str]:
+    """Return the names of the fields in which the rule matches only some of the flow's values."""
+    matched = _matched_packets(match)
+    return [name for name in _ARGUMENTS_BY_FIELD if getattr(matched, name) != getattr(match.flow, name)]
+
+
+def _describe_limits(matches: list[Match], asked_services: Spans) -> list[str]:
+    """Return a phrase, such as "to 10.0.0.5", for each field in which one rule matches only part of the flow."""
+    narrowed_fields = {*_narrowed_fields(match) for match in matches}
+    matched = [_matched_packets(match) for match in matches]
+    phrases = []
+    for name in _ARGUMENTS_BY_FIELD:
+        values = union(getattr(packets, name) for packets in matched)
+        # TCP, UDP and the rest are evaluated apart, so a rule may match all of one part and still miss services.
+        misses_a_protocol = name == "service" and values != asked_services
+        if name in narrowed_fields or misses_a_protocol:
+            phrases.append(_describe_field(name, values))
+    return phrases
+
+
+def _describe_field(name: str, values: Spans) -> str:
+    """Return a phrase for some values of one field of a packet."""
+    match name:
+        case "source_zone":
+            return "some source zones"
+        case "destination_zone":
+            return "some destination zones"
+        case "source":
+            return f"from {describe_addresses(values)}"
+        case "destination":
+            return f"to {describe_addresses(values)}"
+        case "source_port":
+            return f"from port {describe_services(intersect(values, TCP_AND_UDP))}"
+        case _:
+            return describe_services(values)

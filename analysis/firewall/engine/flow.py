@@ -1,50 +1,50 @@
-"""What is asked about, and what a firewall must be able to say of it."""
+"""The connections that someone asks a firewall about."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from analysis.firewall.engine.addresses import INTERNET, IPV4, IPV6, is_the_internet
+from analysis.firewall.engine.services import ANY_SERVICE, TCP, TCP_AND_UDP, UDP, whole
 from analysis.firewall.engine.spans import Spans, intersect, subtract
-from analysis.firewall.engine.traffic import (
-    ANY_SERVICE,
-    INTERNET,
-    IPV4,
-    IPV6,
-    NEW,
-    TCP,
-    UDP,
-    WITH_PORTS,
-    Traffic,
-    is_the_internet,
-    whole,
-)
+from analysis.firewall.engine.traffic import NEW, Traffic
+
+_PROTOCOL_GROUPS = (whole(TCP), whole(UDP), subtract(ANY_SERVICE, TCP_AND_UDP))
 
 
 class Flow(NamedTuple):
+    """New connections from some addresses to others, for some services.
+
+    Unlike `Traffic`, it belongs to no firewall yet. Each firewall works out for itself in which zones the ends lie.
+    """
+
     source: Spans
     destination: Spans
     service: Spans = ANY_SERVICE
     source_port: Spans = ANY_SERVICE
-    # By name, where the asker knows better than the routes.
+    # The names of zones, where the user knows better than the routes.
     source_zone: str = ""
     destination_zone: str = ""
 
     @property
     def may_be_inbound(self) -> bool:
-        """Whether a forward or a NAT rule could be meant."""
-        return not is_the_internet(self.destination) and all(
-            intersect(end, INTERNET) for end in (self.source, self.destination)
-        )
+        """Whether it goes from outside to a particular public address, which a forward or a NAT rule may translate."""
+        if is_the_internet(self.destination):
+            return False
+        return bool(intersect(self.source, INTERNET) and intersect(self.destination, INTERNET))
 
-    def parts(self) -> Iterator[Traffic]:
-        """Its first packets, in sets that mix no address families and no protocols with ports."""
-        for family in (IPV4, IPV6):
-            for protocols in (whole(TCP), whole(UDP), subtract(ANY_SERVICE, WITH_PORTS)):
-                part = Traffic(
-                    source=intersect(self.source, family),
-                    destination=intersect(self.destination, family),
+    def first_packets(self) -> Iterator[Traffic]:
+        """Yield the packets that open these connections, apart for each IP version and for TCP, UDP and the rest.
+
+        One set for them all would hold packets that cannot exist, such as one from IPv4 to IPv6.
+        """
+        for ip_version in (IPV4, IPV6):
+            for protocols in _PROTOCOL_GROUPS:
+                packets = Traffic(
+                    source=intersect(self.source, ip_version),
+                    destination=intersect(self.destination, ip_version),
                     source_port=intersect(self.source_port, protocols),
                     service=intersect(self.service, protocols),
                     state=NEW,
                 )
-                if all(part):
-                    yield part
+                if packets.source and packets.destination and packets.source_port and packets.service:
+                    yield packets

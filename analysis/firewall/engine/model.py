@@ -93,7 +93,7 @@ class FirewallModel:
 
     def treatment_of(self, rule: EntityVersion) -> Hashable:
         """Return a value that is equal for two firewall rules if they do the same to the traffic that they match."""
-        return rule["action"]
+        return str(rule["action"])
 
     def faces_internet(self, state: NetworkState, rule: EntityVersion) -> bool:
         """Return whether a firewall rule is known to be written for traffic that comes from the internet."""
@@ -104,6 +104,10 @@ class FirewallModel:
 
         Where only a firewall's routes can tell which rules do, `Firewall.routed_ways` returns them instead.
         """
+        return ()
+
+    def find_upnp_settings(self, state: NetworkState, where: Sql) -> Iterable[EntityVersion]:
+        """Return the settings that switch UPnP on, in the sites of `where`."""
         return ()
 
     def vpn_port(self, network: EntityVersion) -> str | None:

@@ -1,63 +1,30 @@
-"""What the objects in a rule stand for, however deeply they are nested."""
+"""Resolves the members of a rule to addresses and services, however deeply their objects are nested.
+
+A member is a literal, such as 10.0.0.0/8 or tcp/443, or the key of an object, a network or a client.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import NamedTuple
 
-from analysis.firewall.engine.spans import NOTHING, Spans, intersect, subtract, union
-from analysis.firewall.engine.traffic import (
-    ANY_SERVICE,
-    ANYWHERE,
-    INTERNET,
-    IPV6,
-    addresses_of,
-    all_addresses,
-    services_of,
-)
+from analysis.firewall.engine.addresses import ANYWHERE, INTERNET, IPV6, addresses_of, all_addresses
+from analysis.firewall.engine.bounds import Bounds, at_most, exactly, unite
+from analysis.firewall.engine.services import ANY_SERVICE, services_of
+from analysis.firewall.engine.spans import NOTHING, Spans, union
 from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.sql import Sql
+from analysis.query.sql import compose
 from store.addresses import parse_mac
 from store.catalogue import texts_of
 
-_KINDS = ["address_object", "port_object", "network", "client", "mention"]
+_MEMBER_KINDS = ["address_object", "port_object", "network", "client", "mention"]
+# An id as controllers make them. Some would pass for a range of ports.
 _ID = re.compile(r"[0-9a-f-]{24,36}", re.IGNORECASE)
-_DEEPEST = 100
-
-
-class Bounds(NamedTuple):
-    certain: Spans
-    possible: Spans
-    # What would settle the difference.
-    doubts: tuple[str, ...] = ()
-
-    def intersect(self, other: Bounds) -> Bounds:
-        return Bounds(
-            intersect(self.certain, other.certain), intersect(self.possible, other.possible), self.doubts + other.doubts
-        )
-
-    def inverted(self, within: Spans) -> Bounds:
-        return Bounds(subtract(within, self.possible), subtract(within, self.certain), self.doubts)
-
-
-def exactly(spans: Spans) -> Bounds:
-    return Bounds(spans, spans)
-
-
-def _either(parts: list[Bounds]) -> Bounds:
-    if len(parts) == 1:
-        return parts[0]
-    certain, doubts = union(part.certain for part in parts), tuple(doubt for part in parts for doubt in part.doubts)
-    return Bounds(certain, union(part.possible for part in parts) if doubts else certain, tuple(dict.fromkeys(doubts)))
+_LOOKS_LIKE_A_LITERAL = re.compile(r"[.:/]|^[\d,-]+$")
+_MAX_DEPTH = 100
 
 
 class Objects:
-    """One controller's, as one firewall sees them.
-
-    `targets` are that firewall and what it belongs to, nearest first. None is any firewall at any moment: then an
-    override, a dynamic object or a client's address is not relied on.
-    """
+    """One controller's address and port objects, as one firewall sees them."""
 
     def __init__(
         self,
@@ -67,107 +34,186 @@ class Objects:
         site: str = "",
         near: Spans = ANYWHERE,
     ) -> None:
+        """Prepare to read objects; none is loaded yet.
+
+        `targets` are the keys of the firewall and of what it belongs to, nearest first. An object's override for the
+        first of them counts. None stands for any firewall at any moment: then nothing that varies is relied on, be it
+        an override, a dynamic object or a client's address.
+
+        `site` is empty where all sites share their objects. Wildcard masks are worked out only within `near`.
+        """
         self.model = state.context.vendor(controller).firewall
-        self._state, self._targets, self._near = state, targets, near
-        # A client has one key in every site that it visits, while an FMC's domains share their objects.
-        self._own = Sql("controller = ? AND ? IN ('', site)", [controller, site])
-        self._items: dict[str, EntityVersion | None] = {}
+        self._state = state
+        self._controller = controller
+        self._site = site
+        self._targets = targets or ()
+        self._is_for_one_firewall = targets is not None
+        self._near = near
+        # By key. None records that there is no such entity.
+        self._entities: dict[str, EntityVersion | None] = {}
+        # By an object's key, and by whether addresses or services were wanted (ANYWHERE or ANY_SERVICE).
         self._resolved: dict[tuple[str, Spans], Bounds] = {}
-        self._entered: set[str] = set()
-        self._overrides: dict[str, list[EntityVersion]] = defaultdict(list)
+        self._keys_being_resolved: set[str] = set()
+        self._overrides_by_object: dict[str, list[EntityVersion]] = defaultdict(list)
         for override in state.all("override"):
             if override.controller == controller:
-                self._overrides[override["object"]].append(override)
-        self._knows_clients = partial(state.was_read_whole, controller, "client", site)
+                self._overrides_by_object[override["object"]].append(override)
         self._knows_overrides = state.was_read_whole(controller, "override")
 
-    def load(self, keys: Iterable[str]) -> None:
-        """Ahead of their use, a level of nesting to a query."""
-        wanted = set(keys)
-        while wanted := {key for key in wanted if key not in self._items and _may_be_key(key)}:
-            found = self._state.select(_KINDS, self._own.and_in("key", sorted(wanted)))
-            self._items |= dict.fromkeys(wanted) | {item.key: item for item in found}
-            holders = [*found, *(override for key in wanted for override in self._overrides.get(key, ()))]
-            wanted = {key for holder in holders for key in texts_of(holder.get("members"))}
+    def load(self, members: Iterable[str]) -> None:
+        """Read the entities that the members name and all that those contain, with one query a level of nesting.
+
+        Calling this with the members of many rules spares a query for each rule.
+        """
+        keys = self._unread_keys(members)
+        while keys:
+            # A client has one key in every site that it visits, so the site must be part of the condition.
+            where = compose(t"controller = {self._controller} AND {self._site} IN ('', site)")
+            entities = self._state.select(_MEMBER_KINDS, where.and_in("key", sorted(keys)))
+            self._entities |= dict.fromkeys(keys)
+            self._entities |= {entity.key: entity for entity in entities}
+            overrides = [*self._overrides_by_object.get(key, ()) for key in keys]
+            keys = self._unread_keys(key for group in entities + overrides for key in texts_of(group.get("members")))
 
     def addresses(self, members: Sequence[str], *, has_countries: bool = False) -> Bounds:
-        """With `has_countries`, a name that is no object's is that of a country."""
+        """Return the addresses of any of the members. With `has_countries`, a plain name stands for a country."""
         self.load(members)
-        return _either(
-            [
-                self._place(member) if has_countries and self._is_place(member) else self._address(member)
-                for member in members
-            ]
-        )
+        resolved = []
+        for member in members:
+            if has_countries and self._is_country(member):
+                resolved.append(self._country_addresses(member))
+            else:
+                resolved.append(self._member_addresses(member))
+        return unite(resolved)
 
     def services(self, members: Sequence[str]) -> Bounds:
+        """Return the services of any of the members."""
         self.load(members)
-        return _either([self._service(member) for member in members])
+        return unite([self._member_services(member) for member in members])
 
-    def _address(self, member: str) -> Bounds:
-        item = self._items.get(member)
-        if item is None:
-            if (spans := addresses_of(member, self._near)) is not None:
-                return exactly(spans)
-            if parse_mac(member) and self._targets is not None and self._knows_clients():
-                return exactly(NOTHING)
-            return Bounds(NOTHING, ANYWHERE, (f"what {member} resolves to",))
-        if item.kind == "network":
-            subnets = all_addresses([item["subnet"], item["ipv6_subnet"]])
-            is_delegated = self.model.has_delegated_prefix(item)
-            possible = union([subnets, IPV6 if is_delegated else NOTHING]) if subnets else ANYWHERE
-            return Bounds(subnets, possible, (f"the addresses of {item.name}",) * (possible != subnets))
-        if item.kind == "client" and self._targets is not None:
-            held = all_addresses([item["ip"] if item["online"] else item["fixed_ip"]])
-            possible = union([all_addresses([item["ip"], item["fixed_ip"]]), IPV6])
-            return Bounds(held, possible, (f"whether this is {item.name}",))
-        if item.get("type") == "dynamic" and item.get("mappings") is not None and self._targets is not None:
-            return _either([self._address(mapping) for mapping in item["mappings"]])
-        if item.kind != "address_object" or item["type"] == "dynamic" or item["members"] is None:
-            return Bounds(NOTHING, ANYWHERE, (f"what {item.name} stands for",))
-        return self._through(item, item["members"], self._address, ANYWHERE)
+    def _unread_keys(self, members: Iterable[str]) -> set[str]:
+        """Return those of the members that may be keys and have not been looked up."""
+        return {member for member in members if member not in self._entities and _may_be_key(member)}
 
-    def _service(self, member: str) -> Bounds:
-        item = self._items.get(member)
-        if item is None or item.kind != "port_object":
-            spans = None if _ID.fullmatch(member) else services_of(member)
-            return Bounds(NOTHING, ANY_SERVICE, (f"what {member} resolves to",)) if spans is None else exactly(spans)
-        details = [item["icmp"]] if item["icmp"] else item["ports"] or []
-        if protocol := item["protocol"]:
-            details = [f"{protocol}/{detail}" for detail in details] or [f"{protocol}/"]
-        return self._through(item, [*details, *texts_of(item["members"])], self._service, ANY_SERVICE)
+    def _member_addresses(self, member: str) -> Bounds:
+        """Return the addresses that one member stands for."""
+        entity = self._entities.get(member)
+        if entity is None:
+            return self._literal_addresses(member)
+        if entity.kind == "network":
+            return self._network_addresses(entity)
+        if entity.kind == "client" and self._is_for_one_firewall:
+            return _client_addresses(entity)
+        if entity.kind == "address_object":
+            if entity["type"] == "dynamic":
+                if entity["mappings"] is not None and self._is_for_one_firewall:
+                    return unite([self._member_addresses(mapping) for mapping in entity["mappings"]])
+            elif entity["members"] is not None:
+                return self._resolve_object(entity, entity["members"], self._member_addresses, ANYWHERE)
+        return at_most(ANYWHERE, f"what {entity.name} stands for")
 
-    def _through(
-        self, item: EntityVersion, members: list[str], resolve: Callable[[str], Bounds], everything: Spans
-    ) -> Bounds:
-        if (known := self._resolved.get((item.key, everything))) is not None:
-            return known
-        if item.key in self._entered or len(self._entered) > _DEEPEST:
-            return Bounds(NOTHING, everything, (f"what {item.name} holds, since it contains itself",))
-        overrides = {override["target"]: override["members"] or [] for override in self._overrides.get(item.key, ())}
-        self._entered.add(item.key)
-        if not self._knows_overrides and self.model.can_be_overridden(item):
-            bounds = Bounds(NOTHING, everything, (f"the overrides of {item.name}, which could not be read",))
-        elif overrides and self._targets is None:
-            values = [*members, *(member for value in overrides.values() for member in value)]
-            bounds = Bounds(NOTHING, _either(list(map(resolve, values))).possible, (f"the overrides of {item.name}",))
+    def _literal_addresses(self, member: str) -> Bounds:
+        """Return the addresses of a member that is no stored entity's key."""
+        addresses = addresses_of(member, self._near)
+        if addresses is not None:
+            return exactly(addresses)
+        is_client = self._is_for_one_firewall and parse_mac(member)
+        if is_client and self._state.was_read_whole(self._controller, "client", self._site):
+            # The controller knows no client with this MAC, so it has no address.
+            return exactly(NOTHING)
+        return at_most(ANYWHERE, f"what {member} resolves to")
+
+    def _network_addresses(self, network: EntityVersion) -> Bounds:
+        """Return a network's subnets. Without one it may be anywhere, and with a delegated prefix anywhere in IPv6."""
+        subnets = all_addresses([network["subnet"], network["ipv6_subnet"]])
+        if not subnets:
+            possible = ANYWHERE
+        elif self.model.has_delegated_prefix(network):
+            possible = union([subnets, IPV6])
         else:
-            members = next((overrides[target] for target in self._targets or () if target in overrides), members)
-            bounds = _either(list(map(resolve, members)))
-        self._entered.remove(item.key)
-        self._resolved[item.key, everything] = bounds
+            possible = subnets
+        if possible == subnets:
+            return exactly(subnets)
+        return Bounds(subnets, possible, (f"the addresses of {network.name}",))
+
+    def _is_country(self, member: str) -> bool:
+        """Return whether a member of a rule that matches by region is a country or a group of countries."""
+        if entity := self._entities.get(member):
+            return entity.kind == "mention"
+        return not (_ID.fullmatch(member) or "." in member or ":" in member)
+
+    def _country_addresses(self, member: str) -> Bounds:
+        """Return the bounds of a country, which may hold any public address."""
+        entity = self._entities.get(member)
+        name = entity.name if entity else member
+        return at_most(INTERNET, f"whether the address is in {name}")
+
+    def _member_services(self, member: str) -> Bounds:
+        """Return the services that one member stands for."""
+        entity = self._entities.get(member)
+        if entity and entity.kind == "port_object":
+            return self._resolve_object(entity, _port_object_members(entity), self._member_services, ANY_SERVICE)
+        services = None if _ID.fullmatch(member) else services_of(member)
+        if services is None:
+            return at_most(ANY_SERVICE, f"what {member} resolves to")
+        return exactly(services)
+
+    def _resolve_object(
+        self, entity: EntityVersion, members: list[str], resolve_member: Callable[[str], Bounds], everything: Spans
+    ) -> Bounds:
+        """Return what an object stands for, working it out only once. `everything` is every address or service."""
+        known = self._resolved.get((entity.key, everything))
+        if known is not None:
+            return known
+        if entity.key in self._keys_being_resolved or len(self._keys_being_resolved) > _MAX_DEPTH:
+            return at_most(everything, f"what {entity.name} holds, since it contains itself")
+        if not self._knows_overrides and self.model.can_be_overridden(entity):
+            return at_most(everything, f"the overrides of {entity.name}, which could not be read")
+
+        self._keys_being_resolved.add(entity.key)
+        bounds = self._resolve_with_overrides(entity, members, resolve_member)
+        self._keys_being_resolved.remove(entity.key)
+        self._resolved[entity.key, everything] = bounds
         return bounds
 
-    def _is_place(self, member: str) -> bool:
-        if item := self._items.get(member):
-            return item.kind == "mention"
-        return not _ID.fullmatch(member) and not any(mark in member for mark in ".:")
+    def _resolve_with_overrides(
+        self, entity: EntityVersion, members: list[str], resolve_member: Callable[[str], Bounds]
+    ) -> Bounds:
+        """Return what an object's members stand for, or those that replace them on this firewall."""
+        overrides = self._overrides_by_object.get(entity.key, ())
+        members_by_target = {override["target"]: override["members"] or [] for override in overrides}
+        if members_by_target and not self._is_for_one_firewall:
+            candidates = members + [*replacement for replacement in members_by_target.values()]
+            possible = unite([resolve_member(member) for member in candidates]).possible
+            return at_most(possible, f"the overrides of {entity.name}")
+        for target in self._targets:
+            if target in members_by_target:
+                members = members_by_target[target]
+                break
+        return unite([resolve_member(member) for member in members])
 
-    def _place(self, member: str) -> Bounds:
-        item = self._items.get(member)
-        return Bounds(NOTHING, INTERNET, (f"whether the address is in {item.name if item else member}",))
+
+def _client_addresses(client: EntityVersion) -> Bounds:
+    """Return a client's addresses. Its IPv6 addresses are not known, and one that it has left may be another's now."""
+    held = client["ip"] if client["online"] else client["fixed_ip"]
+    possible = union([all_addresses([client["ip"], client["fixed_ip"]]), IPV6])
+    return Bounds(all_addresses([held]), possible, (f"whether this is {client.name}",))
 
 
-def _may_be_key(text: str) -> bool:
-    """Literals are not looked up, which saves most rules a query."""
-    return bool(_ID.fullmatch(text) or parse_mac(text) or not re.search(r"[.:/]|^[\d,-]+$", text))
+def _port_object_members(port_object: EntityVersion) -> list[str]:
+    """Return a port object's own services as literals, such as tcp/443, followed by the keys of its members."""
+    details = [port_object["icmp"]] if port_object["icmp"] else port_object["ports"] or []
+    protocol = port_object["protocol"]
+    if not protocol:
+        literals = details
+    elif details:
+        literals = [f"{protocol}/{detail}" for detail in details]
+    else:
+        # The slash keeps a protocol's number from being read as a port.
+        literals = [f"{protocol}/"]
+    return [*literals, *texts_of(port_object["members"])]
+
+
+def _may_be_key(member: str) -> bool:
+    """Return whether a member is worth looking up. Leaving out literals saves most rules a query."""
+    return bool(_ID.fullmatch(member) or parse_mac(member) or not _LOOKS_LIKE_A_LITERAL.search(member))

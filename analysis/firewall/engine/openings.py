@@ -1,15 +1,23 @@
-"""Rows of the view `opening`: a public address and port that lead to an inside one."""
+"""Openings: the public addresses and ports that lead to inside ones."""
 
 from typing import NamedTuple
 
+from analysis.firewall.engine.addresses import all_addresses
 from analysis.firewall.engine.flow import Flow
+from analysis.firewall.engine.services import ANY_SERVICE, protocols_of, services_of, widen_to_protocols
 from analysis.firewall.engine.spans import Spans, intersect, is_point
-from analysis.firewall.engine.traffic import ANY_SERVICE, all_addresses, protocols_in, protocols_of, services_of
 from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql
 
 
 class Opening(NamedTuple):
+    """A port forward or an inward NAT rule, as a row of the view `opening`.
+
+    A VPN server, or a firewall rule that lets the internet in without translation, is put into the same form.
+    Addresses and ports are texts, which may be lists with commas. None is any, or is not known.
+    """
+
+    # The entity that makes the opening.
     controller: str
     site: str
     kind: str
@@ -17,38 +25,54 @@ class Opening(NamedTuple):
     name: str
     enabled: bool = True
     protocol: str | None = None
+    # Where a stranger connects to.
     public_ip: str | None = None
     public_ports: str | None = None
+    # The sources to which it is limited.
     allowed_from: str | None = None
+    # Where the connection is sent. Without inside ports, it keeps its port.
     inside_ip: str | None = None
     inside_ports: str | None = None
+    # The WAN or zone on which it listens.
     interface_key: str | None = None
+    # The objects that hold its addresses, if they are given by objects.
     public_key: str | None = None
     inside_key: str | None = None
 
     @property
+    def identity(self) -> tuple[str, str, str, str]:
+        """The controller, site, kind and key of the entity that makes it."""
+        return self.controller, self.site, self.kind, self.key
+
+    @property
     def public_service(self) -> Spans:
-        return self._service(self.public_ports)
+        """The services on which it listens."""
+        return self._services_at(self.public_ports)
 
     @property
     def inside_service(self) -> Spans:
-        return self._service(self.inside_ports or self.public_ports)
+        """The services that it reaches inside."""
+        return self._services_at(self.inside_ports or self.public_ports)
 
     def translate(self, flow: Flow) -> Flow | None:
-        """The flow as it goes on inside. None if that is not one address."""
-        inside = all_addresses([self.inside_ip])
-        if not (is_point(inside) and is_point(flow.destination)):
+        """Return a flow to the public address as it goes on inside. Return None unless both are single addresses."""
+        inside_address = all_addresses([self.inside_ip])
+        if not (is_point(inside_address) and is_point(flow.destination)):
             return None
-        outer, inner = self.public_service, self.inside_service
-        wanted = intersect(flow.service, outer)
-        # Lists and ranges are paired port by port, in an order that sets have lost.
-        service = wanted if outer == inner else intersect(inner, protocols_in(wanted))
-        return flow._replace(destination=inside, service=service)
+        service = intersect(flow.service, self.public_service)
+        if self.inside_service != self.public_service:
+            # Lists and ranges are paired port by port, in an order that sets have lost. So any inside port may be it.
+            service = intersect(self.inside_service, widen_to_protocols(service))
+        return flow._replace(destination=inside_address, service=service)
 
-    def _service(self, ports: str | None) -> Spans:
+    def _services_at(self, ports: str | None) -> Spans:
+        """Return the services of its protocol at these ports. What cannot be read is taken for any."""
         protocols = protocols_of(self.protocol) or ANY_SERVICE
-        return intersect(protocols, (services_of(ports) or ANY_SERVICE) if ports else ANY_SERVICE)
+        if not ports:
+            return protocols
+        return intersect(protocols, services_of(ports) or ANY_SERVICE)
 
 
 def openings(state: NetworkState, where: Sql) -> list[Opening]:
+    """Return the rows of the view `opening` that meet a condition."""
     return [Opening(*row) for row in state.view("opening", ", ".join(Opening._fields), where)]

@@ -1,29 +1,19 @@
 """Turns a stored firewall rule of any vendor into the packets that it matches."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+from analysis.firewall.engine.addresses import ANYWHERE, IPV4, IPV6
+from analysis.firewall.engine.bounds import Bounds, exactly
 from analysis.firewall.engine.evaluation import Effect, Rule
-from analysis.firewall.engine.model import RuleDetails
-from analysis.firewall.engine.objects import Bounds, Objects, exactly
-from analysis.firewall.engine.spans import NOTHING, Spans, intersect, point, subtract, union
-from analysis.firewall.engine.traffic import (
-    ANY_SERVICE,
-    ANY_STATE,
-    ANY_ZONE,
-    ANYWHERE,
-    IPV4,
-    IPV6,
-    WITH_PORTS,
-    Traffic,
-    protocols_in,
-    protocols_of,
-    services_of,
-)
-from analysis.query.entities import valid_at
-from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.sql import Sql, fetch
+from analysis.firewall.engine.objects import Objects
+from analysis.firewall.engine.policies import Policy, load_policies
+from analysis.firewall.engine.services import ANY_SERVICE, TCP_AND_UDP, protocols_of, services_of, widen_to_protocols
+from analysis.firewall.engine.spans import NOTHING, Spans, intersect, subtract, union
+from analysis.firewall.engine.traffic import ANY_STATE, Traffic
+from analysis.firewall.engine.zones import Zones as Zones
+from analysis.query.network_state import EntityVersion
 
+policies = load_policies
 # What each value of the column `action` does to a packet. The effect of any other is "unknown".
 EFFECTS: dict[str, Effect] = {
     "allow": "allow",
@@ -49,48 +39,6 @@ _UNDERSTOOD_CONDITIONS = {
     "not_source_ports",
     "not_destination_ports",
 }
-
-
-class Policy(NamedTuple):
-    """An ordered list of rules, such as a rule set, a pair of zones or an access policy."""
-
-    controller: str
-    site: str
-    key: str
-    name: str
-    # The entity ids of its rules, in the order of evaluation.
-    members: list[int]
-    # For each member, whether its place follows from something else, as that of an inherited rule does.
-    are_passive: list[bool]
-
-
-def policies(state: NetworkState, where: Sql, kind: str = "firewall_rule") -> list[Policy]:
-    """Return the policies that meet a condition and that order rules of one kind."""
-    where = valid_at(where.and_(t"kind = {kind}"), state.at, "rule_order")
-    query = t"""
-        SELECT controller, site, policy_key, policy, members, are_passive
-        FROM internal.rule_order WHERE {where}
-        ORDER BY controller, site, policy"""
-    return [Policy(*row) for row in fetch(state.context.snapshot, query)]
-
-
-class Zones:
-    """Gives each zone and interface a number, so that sets of them can be spans like those of addresses."""
-
-    def __init__(self, interfaces_by_zone: Mapping[str, list[str]] = {}) -> None:
-        self._numbers: dict[str, int] = {}
-        self._interfaces_by_zone = interfaces_by_zone
-
-    def only(self, key: str) -> Spans:
-        """Return the set that holds just this zone or interface."""
-        return point(self._numbers.setdefault(key, len(self._numbers)))
-
-    def any_of(self, keys: list[str] | None) -> Spans:
-        """Return the set of these zones and of the interfaces in them. No keys mean any zone, as in a rule."""
-        if not keys:
-            return ANY_ZONE
-        interfaces = [*self._interfaces_by_zone.get(key, ()) for key in keys]
-        return union(self.only(key) for key in keys + interfaces)
 
 
 def compile_policy(
@@ -123,7 +71,7 @@ class _RuleCompiler:
         self._objects = objects
         self._zones = zones
         self._conditions: list[str] = stored["other_conditions"] or []
-        self._details: RuleDetails = objects.model.read_details(stored)
+        self._details = objects.model.read_details(stored)
 
     def compile(self, policy_name: str, position: int) -> Rule:
         """Return the rule, with what it matches for certain and what it may match."""
@@ -135,33 +83,33 @@ class _RuleCompiler:
             source_zone = destination_zone = union([source_zone, destination_zone])
             source = destination = exactly(union([source.possible, destination.possible]))
         source_port = self._ports("source_ports")
-        service = self._ports("destination_ports").intersect(exactly(self._protocols()))
-        state = self._details.states or ANY_STATE
+        service = self._ports("destination_ports")
+        protocols = self._protocols()
 
-        possible = _real_packets(
-            source_zone,
-            destination_zone,
-            source.possible,
-            destination.possible,
-            source_port.possible,
-            service.possible,
-            state,
+        widest = Traffic(
+            source_zone=source_zone,
+            destination_zone=destination_zone,
+            source=source.possible,
+            destination=destination.possible,
+            source_port=source_port.possible,
+            service=intersect(service.possible, protocols),
+            state=self._details.states or ANY_STATE,
         )
+        possible = _real_packets(widest)
+
         # A doubt about a condition puts every match in doubt. One about an object spares the rule's other members.
         condition_doubts = self._condition_doubts()
         member_doubts = source.doubts + destination.doubts + source_port.doubts + service.doubts
         if condition_doubts:
             certain = None
         elif member_doubts:
-            certain = _real_packets(
-                source_zone,
-                destination_zone,
-                source.certain,
-                destination.certain,
-                source_port.certain,
-                service.certain,
-                state,
+            narrowest = widest._replace(
+                source=source.certain,
+                destination=destination.certain,
+                source_port=source_port.certain,
+                service=intersect(service.certain, protocols),
             )
+            certain = _real_packets(narrowest)
         else:
             certain = possible
 
@@ -171,19 +119,20 @@ class _RuleCompiler:
 
     def _condition_doubts(self) -> list[str]:
         """Return, in words, each condition of the rule that cannot be evaluated."""
-        doubts = []
-        for name in self._conditions:
-            is_known_icmp_type = name == "icmp_type" and self._details.icmp_types
-            if not (
-                name in _UNDERSTOOD_CONDITIONS or name in self._details.understood_conditions or is_known_icmp_type
-            ):
-                doubts.append(self._objects.model.describe_condition(name))
+        model = self._objects.model
+        doubts = [model.describe_condition(name) for name in self._conditions if not self._understands(name)]
         doubts += self._details.doubts
         if protocols_of(self._stored["protocol"]) is None:
             doubts.append(f"its protocol {self._stored['protocol']}")
         if "state" in self._conditions and not self._details.states:
             doubts.append("the connection's state")
         return doubts
+
+    def _understands(self, condition: str) -> bool:
+        """Return whether one of the rule's `other_conditions` is evaluated."""
+        if condition == "icmp_type":
+            return bool(self._details.icmp_types)
+        return condition in _UNDERSTOOD_CONDITIONS or condition in self._details.understood_conditions
 
     def _protocols(self) -> Spans:
         """Return the services that the rule's protocol admits, whatever its ports. An unknown protocol admits all."""
@@ -222,31 +171,24 @@ class _RuleCompiler:
             members = [f"{member}/" if member.isdecimal() else member for member in members]
         services = self._objects.services(members)
         if f"not_{column}" in self._conditions:
-            return services.inverted(within=WITH_PORTS)
+            return services.inverted(within=TCP_AND_UDP)
         return services
 
 
-def _real_packets(
-    source_zone: Spans,
-    destination_zone: Spans,
-    source: Spans,
-    destination: Spans,
-    source_port: Spans,
-    service: Spans,
-    state: Spans,
-) -> Traffic | None:
-    """Return the traffic with these fields, less combinations that no packet has. Return None if nothing is left.
+def _real_packets(traffic: Traffic) -> Traffic | None:
+    """Return the traffic without combinations of fields that no packet has, or None if nothing is left.
 
     No packet goes from IPv4 to IPv6, or has a TCP source port and a UDP service. No earlier rule would cover such
     combinations, so a rule that kept them would never be found unreachable.
     """
+    source_zone, destination_zone, source, destination, source_port, service, state = traffic
     for ip_version in (IPV4, IPV6):
         if not (intersect(source, ip_version) and intersect(destination, ip_version)):
             source = subtract(source, ip_version)
             destination = subtract(destination, ip_version)
     if source_port != ANY_SERVICE:
-        service = intersect(service, protocols_in(source_port))
-        source_port = intersect(source_port, protocols_in(service))
+        service = intersect(service, widen_to_protocols(source_port))
+        source_port = intersect(source_port, widen_to_protocols(service))
     if not (source and destination and service):
         return None
     return Traffic(source_zone, destination_zone, source, destination, source_port, service, state)

@@ -4,63 +4,104 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 
 from analysis.firewall.engine.evaluation import Rule
-from analysis.firewall.engine.spans import Spans
+from analysis.firewall.engine.spans import Spans, lowest
 from analysis.firewall.engine.traffic import Traffic
 
-_CHECKPOINT_EVERY = 32
-# A rule that takes more pieces than this to cover is passed over, and the caller is told.
-_MOST_STEPS = 500
-
-
-class _Index:
-    """Which sets hold a number, as the bits of one integer. Comparing each pair of 23,000 rules would take minutes."""
-
-    def __init__(self, sets: dict[int, Spans]) -> None:
-        edges = sorted(
-            (edge, number) for number, spans in sets.items() for low, high in spans for edge in (low, high + 1)
-        )
-        self._edges, self._owners = [edge for edge, _ in edges], [number for _, number in edges]
-        self._checkpoints, holders = [], 0
-        for count, number in enumerate([*self._owners, 0]):
-            if not count % _CHECKPOINT_EVERY:
-                self._checkpoints.append(holders)
-            holders ^= 1 << number
-
-    def holders(self, value: int) -> int:
-        passed = bisect_right(self._edges, value)
-        holders = self._checkpoints[passed // _CHECKPOINT_EVERY]
-        for number in self._owners[passed - passed % _CHECKPOINT_EVERY : passed]:
-            holders ^= 1 << number
-        return holders
+# A rule that takes more steps than this to cover is passed over, and the caller is told.
+_MAX_STEPS = 500
+_EDGES_PER_CHECKPOINT = 32
+# The service and the addresses rule out the most rules, so they are tested first.
+_FIELDS_IN_TEST_ORDER = ("service", "destination", "source", "source_port", "destination_zone", "source_zone", "state")
 
 
 def unreachable(
-    rules: list[Rule], pass_over: Callable[[Rule], None] = lambda rule: None
+    rules: list[Rule], on_too_complex: Callable[[Rule], None] = lambda rule: None
 ) -> Iterator[tuple[Rule, list[Rule]]]:
-    """Yield each unreachable rule with the earlier ones that cover it. Only what those match for certain counts."""
-    takers = {number: rule.certain for number, rule in enumerate(rules) if rule.certain and rule.effect != "monitor"}
-    indexes = [
-        _Index({number: taken[part] for number, taken in takers.items()}) for part in range(len(Traffic._fields))
-    ]
+    """Yield each unreachable rule of a list, with the earlier ones that cover it.
 
-    def first_taker(piece: Traffic, before: int) -> int | None:
-        """Of the piece's lowest packet."""
-        holders = (1 << before) - 1
-        # The service and the addresses rule out the most.
-        for part in (5, 3, 2, 4, 1, 0, 6):
-            if not (holders := holders & indexes[part].holders(piece[part][0][0])):
-                return None
-        return (holders & -holders).bit_length() - 1
+    Only what those match for certain counts. `on_too_complex` is called with each rule that could not be settled.
+    """
+    taken_by_index = {}
+    for index, rule in enumerate(rules):
+        if rule.certain and rule.effect != "monitor":
+            taken_by_index[index] = rule.certain
+    rule_index = _RuleIndex(taken_by_index)
 
-    for number, rule in enumerate(rules):
-        left, covering = [rule.possible] if rule.possible else [], set()
-        for _ in range(_MOST_STEPS):
-            if not left or (taker := first_taker(left[-1], number)) is None:
+    for index, rule in enumerate(rules):
+        if not rule.possible:
+            continue
+        # Take a piece of what the rule matches, and cut from it the first earlier rule that matches one of its
+        # packets. Repeat until nothing is left, or a packet is found that reaches the rule.
+        uncovered = [rule.possible]
+        covering = set()
+        for _ in range(_MAX_STEPS):
+            piece = uncovered.pop()
+            earlier = rule_index.first_to_match_lowest_packet(piece, before=index)
+            if earlier is None:
                 break
-            covering.add(taker)
-            left += left.pop().subtract(takers[taker])
+            covering.add(earlier)
+            uncovered += piece.subtract(taken_by_index[earlier])
+            if not uncovered:
+                yield rule, [rules[earlier] for earlier in sorted(covering)]
+                break
         else:
-            if left:
-                pass_over(rule)
-        if covering and not left:
-            yield rule, [rules[taker] for taker in sorted(covering)]
+            on_too_complex(rule)
+
+
+class _RuleIndex:
+    """Finds the first rule that matches a packet. Comparing each pair of 23,000 rules would take minutes.
+
+    A set of rules is one integer here, in which bit n stands for the rule at index n of the list.
+    """
+
+    def __init__(self, traffic_by_index: dict[int, Traffic]) -> None:
+        self._fields = {
+            name: _FieldIndex({index: getattr(traffic, name) for index, traffic in traffic_by_index.items()})
+            for name in _FIELDS_IN_TEST_ORDER
+        }
+
+    def first_to_match_lowest_packet(self, traffic: Traffic, before: int) -> int | None:
+        """Return the index of the first rule that matches the packet with the traffic's lowest value in each field.
+
+        Return None if no rule with an index below `before` does.
+        """
+        candidates = (1 << before) - 1
+        for name, field_index in self._fields.items():
+            candidates &= field_index.rules_matching(lowest(getattr(traffic, name)))
+            if not candidates:
+                return None
+        lowest_bit = candidates & -candidates
+        return lowest_bit.bit_length() - 1
+
+
+class _FieldIndex:
+    """Tells which rules match a value in one field of a packet.
+
+    Going up through the values, a rule's bit flips at each edge of its spans: on where one begins, and off after it
+    ends. The bits are saved at regular checkpoints, so that a look-up replays only a few flips.
+    """
+
+    def __init__(self, values_by_index: dict[int, Spans]) -> None:
+        flips = []
+        for index, spans in values_by_index.items():
+            for low, high in spans:
+                flips += [(low, index), (high + 1, index)]
+        flips.sort()
+        self._edges = [edge for edge, _ in flips]
+        self._flipped_rules = [index for _, index in flips]
+
+        self._checkpoints = [0]
+        rules = 0
+        for count, index in enumerate(self._flipped_rules, 1):
+            rules ^= 1 << index
+            if count % _EDGES_PER_CHECKPOINT == 0:
+                self._checkpoints.append(rules)
+
+    def rules_matching(self, value: int) -> int:
+        """Return the rules that match the value, as bits."""
+        edges_passed = bisect_right(self._edges, value)
+        checkpoint = edges_passed // _EDGES_PER_CHECKPOINT
+        rules = self._checkpoints[checkpoint]
+        for index in self._flipped_rules[checkpoint * _EDGES_PER_CHECKPOINT : edges_passed]:
+            rules ^= 1 << index
+        return rules

@@ -1,53 +1,99 @@
-"""Sets of whole numbers as sorted runs. Addresses, services, zones and states are all put on such lines."""
+"""Sets of whole numbers, kept as sorted ranges.
+
+Addresses, services, zones and connection states are all numbered, so that one algebra of sets serves for them all.
+The ports 22 and 80 to 90, for example, are `((22, 22), (80, 90))`.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterable
 from operator import itemgetter
 
-# Inclusive, in order, and neither overlapping nor touching.
-Spans = tuple[tuple[int, int], ...]
+# A range of numbers as (low, high). Both belong to it.
+Span = tuple[int, int]
+# A set of numbers. Its spans are in order and neither overlap nor touch, so equal sets are equal tuples.
+Spans = tuple[Span, ...]
 
 NOTHING: Spans = ()
 
+_high_end = itemgetter(1)
+
 
 def point(number: int) -> Spans:
+    """Return the set that holds only this number."""
     return ((number, number),)
 
 
-def merged(runs: Iterable[tuple[int, int]]) -> Spans:
-    result: list[tuple[int, int]] = []
-    for low, high in sorted(runs):
-        if result and low <= result[-1][1] + 1:
-            result[-1] = result[-1][0], max(high, result[-1][1])
-        else:
-            result.append((low, high))
-    return tuple(result)
+def merge(spans: Iterable[Span]) -> Spans:
+    """Return the set of the numbers in some spans, which may overlap and come in any order."""
+    merged: list[Span] = []
+    for low, high in sorted(spans):
+        if merged:
+            previous_low, previous_high = merged[-1]
+            if low <= previous_high + 1:
+                merged[-1] = (previous_low, max(high, previous_high))
+                continue
+        merged.append((low, high))
+    return tuple(merged)
 
 
 def union(sets: Iterable[Spans]) -> Spans:
-    return merged(run for spans in sets for run in spans)
+    """Return the numbers that are in any of the sets."""
+    return merge(span for spans in sets for span in spans)
 
 
 def intersect(first: Spans, second: Spans) -> Spans:
+    """Return the numbers that are in both sets."""
     if first is second:
         return first
-    few, many = (first, second) if len(first) <= len(second) else (second, first)
-    result = []
-    for low, high in few:
-        index = bisect_left(many, low, key=itemgetter(1))
-        while index < len(many) and many[index][0] <= high:
-            result.append((max(low, many[index][0]), min(high, many[index][1])))
+    # A group may have thousands of spans, so the longer set is searched and not walked.
+    shorter, longer = first, second
+    if len(shorter) > len(longer):
+        shorter, longer = longer, shorter
+    shared = []
+    for low, high in shorter:
+        index = bisect_left(longer, low, key=_high_end)
+        while index < len(longer):
+            other_low, other_high = longer[index]
+            if other_low > high:
+                break
+            shared.append((max(low, other_low), min(high, other_high)))
             index += 1
-    return tuple(result)
+    return tuple(shared)
 
 
-def subtract(spans: Spans, taken: Spans) -> Spans:
-    if not (spans and taken):
+def subtract(spans: Spans, removed: Spans) -> Spans:
+    """Return the numbers of the first set that are not in the second."""
+    if not (spans and removed):
         return spans
-    starts = (min(spans[0][0], taken[0][0]), *(high + 1 for _, high in taken))
-    ends = (*(low - 1 for low, _ in taken), max(spans[-1][1], taken[-1][1]))
-    return intersect(spans, tuple((low, high) for low, high in zip(starts, ends, strict=True) if low <= high))
+    gaps = []
+    gap_start = lowest(spans)
+    for low, high in removed:
+        if gap_start < low:
+            gaps.append((gap_start, low - 1))
+        gap_start = high + 1
+    end = highest(spans)
+    if gap_start <= end:
+        gaps.append((gap_start, end))
+    return intersect(spans, tuple(gaps))
+
+
+def is_within(inner: Spans, outer: Spans) -> bool:
+    """Return whether every number of the first set is in the second."""
+    return not subtract(inner, outer)
 
 
 def is_point(spans: Spans) -> bool:
-    return len(spans) == 1 and spans[0][0] == spans[0][1]
+    """Return whether a set holds exactly one number."""
+    return len(spans) == 1 and lowest(spans) == highest(spans)
+
+
+def lowest(spans: Spans) -> int:
+    """Return the lowest number of a set that is not empty."""
+    low, _ = spans[0]
+    return low
+
+
+def highest(spans: Spans) -> int:
+    """Return the highest number of a set that is not empty."""
+    _, high = spans[-1]
+    return high

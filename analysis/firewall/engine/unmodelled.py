@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
+from analysis.firewall.engine.addresses import all_addresses
 from analysis.firewall.engine.evaluation import Judgement
 from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.engine.spans import Spans, intersect, union
-from analysis.firewall.engine.traffic import all_addresses
 from analysis.query.network_state import NetworkState
 from analysis.text.letter_case import fold
 
@@ -16,6 +16,8 @@ _SIGNS_OF_A_FIREWALL = ("network", "firewall_rule", "nat_rule", "port_forward")
 
 def find_unmodelled_firewalls(state: NetworkState, controllers: Collection[str]) -> list[UnmodelledFirewall]:
     """Return a firewall for each site of these controllers that may have one."""
+    if confined_to := state.context.confined_to:
+        controllers = set(controllers).intersection(confined_to)
     sites = set()
     for feed in state.context.snapshot.feeds:
         is_retired = feed.retired_at is not None and feed.retired_at <= state.time

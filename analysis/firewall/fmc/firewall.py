@@ -1,28 +1,26 @@
-"""A firewall that an FMC manages: its prefilter and its access policy."""
+"""A firewall that an FMC manages. A flow meets its inward NAT, then its prefilter, then its access policy."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
-from analysis.firewall.engine.evaluation import Judgement, Rule, built_in, evaluate
+from analysis.firewall.engine.addresses import IPV4, IPV4_INTERNET, all_addresses, describe_addresses
+from analysis.firewall.engine.evaluation import Judgement, Match, Rule, built_in_rule, evaluate
 from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.objects import Objects
-from analysis.firewall.engine.openings import Opening, openings
-from analysis.firewall.engine.rules import EFFECTS, TUNNELS, compile_policy, policies
-from analysis.firewall.engine.spans import Spans, intersect, subtract, union
-from analysis.firewall.engine.traffic import (
-    IPV4,
-    THE_INTERNET,
-    Traffic,
-    all_addresses,
-    describe_addresses,
-    protocol_and_ports,
-)
-from analysis.firewall.fmc.narrowing import rules_near
-from analysis.firewall.fmc.nat import Published, published, translated
-from analysis.firewall.fmc.topology import Topology
+from analysis.firewall.engine.openings import Opening
+from analysis.firewall.engine.policies import Policy, load_policies
+from analysis.firewall.engine.rules import EFFECTS, TUNNELS, compile_policy
+from analysis.firewall.engine.services import protocol_and_ports
+from analysis.firewall.engine.spans import Spans, intersect, is_within, union
+from analysis.firewall.engine.traffic import Traffic
+from analysis.firewall.fmc.assignments import Assignments, controller_entities
+from analysis.firewall.fmc.narrowing import find_rules_near
+from analysis.firewall.fmc.nat import InwardNat
+from analysis.firewall.fmc.topology import Segment, Topology
 from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.sql import Sql, in_
+from analysis.query.sql import compose, in_
 from analysis.text.letter_case import fold
 from analysis.text.phrases import choose, listed
 
@@ -32,170 +30,207 @@ _NOT_EVALUATED = (
 )
 
 
+class _CompiledPolicies(NamedTuple):
+    """The rules of the prefilter, if there is one, and of the access policy; or else why they are not known."""
+
+    rule_lists: list[list[Rule]]
+    obstacle: str | None = None
+
+
 class FmcFirewall:
-    def __init__(self, state: NetworkState, item: EntityVersion) -> None:
+    """One appliance, high-availability pair or cluster. It follows the protocol `Firewall`."""
+
+    def __init__(self, state: NetworkState, entity: EntityVersion) -> None:
+        """`entity` is the device, or the device group of a pair or a cluster."""
+        self.controller = entity.controller
+        self.site = entity.site
+        self.name = entity.name
+        self._key = entity.key
         self._state = state
-        self.controller, self.site, self.name = item.controller, item.site, item.name
-        self._units: list[str] = item.get("members") or [item.key]
-        own = {item.key, *self._units}
-        groups = [group.key for group in self._all("device_group") if own.intersection(group["members"] or ())]
-        domains = {
-            name: key for (owner, key), name in state.context.snapshot.site_names.items() if owner == self.controller
-        }
-        path = state.context.snapshot.site_names.get((self.controller, self.site), "").split("/")
-        ancestors = [domains.get("/".join(path[:depth]), "") for depth in range(len(path), 0, -1)]
-        self._targets = [*dict.fromkeys([item.key, *self._units, *groups, self.site, *ancestors])]
+        self._assignments = Assignments(state, entity)
 
     def is_called(self, name: str) -> bool:
-        units = self._state.select(["device"], in_("key", self._units))
-        names = [self.name, self._targets[0], *(item.name for item in (*units, self._policy("access")) if item)]
-        return fold(name) in map(fold, names)
+        """Return whether the name is its own, its key, that of one of its appliances, or that of its access policy."""
+        names = [self.name, self._key]
+        names += [unit.name for unit in self._state.select(["device"], in_("key", self._assignments.units))]
+        if access_policy := self._assignments.assigned_policy("access"):
+            names.append(access_policy.name)
+        return any(fold(name) == fold(known) for known in names)
 
     def is_near(self, addresses: Spans) -> bool:
+        """Return whether it has an interface or a route, other than a default one, for any of the addresses."""
         return self._topology.is_near(addresses)
 
     def as_way_in(self, opening: Opening) -> Opening | None:
-        if opening.key in self._nat_rules and self._topology.may_face_the_internet(opening.interface_key):
-            return published(opening, self._topology, self._objects).opening
+        """Return a NAT rule's opening with this firewall's addresses, or None unless it offers it to the internet."""
+        if opening.key in self._nat.rule_keys and self._topology.may_face_the_internet(opening.interface_key):
+            return self._nat.resolve(opening).opening
         return None
 
     def routed_ways(self) -> Iterator[Opening]:
-        if not (inside := intersect(self._topology.public_inside, IPV4)):
+        """Yield an opening for each rule that lets the internet reach public addresses behind the firewall."""
+        public_inside = intersect(self._topology.public_inside, IPV4)
+        if not public_inside:
             return
-        [judgement] = self.judge([Flow(THE_INTERNET, inside)])
-        for rule, _, flow in judgement.matches:
-            if rule.effect == "allow" and rule.possible and (taken := flow.intersect(rule.possible)):
-                sources = None if taken.source == flow.source else describe_addresses(taken.source)
-                protocol, ports = protocol_and_ports(taken.service)
-                identity = self.controller, self.site, "firewall_rule", rule.item.key if rule.item else "", rule.name
-                yield Opening(
-                    *identity, True, protocol, None, None, sources, describe_addresses(taken.destination), ports
-                )
+        [judgement] = self.judge([Flow(IPV4_INTERNET, public_inside)])
+        for rule, _, asked in judgement.matches:
+            if rule.effect != "allow":
+                continue
+            allowed = asked.intersect(rule.possible) if rule.possible else None
+            if not allowed:
+                continue
+            protocol, ports = protocol_and_ports(allowed.service)
+            yield Opening(
+                self.controller,
+                self.site,
+                kind="firewall_rule",
+                key=rule.item.key if rule.item else "",
+                name=rule.name,
+                protocol=protocol,
+                allowed_from=None if allowed.source == asked.source else describe_addresses(allowed.source),
+                inside_ip=describe_addresses(allowed.destination),
+                inside_ports=ports,
+            )
 
     def judge(self, flows: list[Flow]) -> list[Judgement]:
-        judgements = [Judgement(notes=[_NOT_EVALUATED], obstacles=self._unread(flow)) for flow in flows]
-        flows = list(map(self._translated, flows, judgements, strict=False))
-        obstacles: list[str] = []
-        lists = self._lists(union(flow.source for flow in flows), union(flow.destination for flow in flows), obstacles)
-        for flow, judgement in zip(flows, judgements, strict=True):
-            judgement.obstacles += obstacles
-            for part in flow.parts() if lists else ():
-                ends = self._split(part.source, flow.source_zone), self._split(part.destination, flow.destination_zone)
-                for (source, zone), (destination, far_zone) in product(*ends):
-                    leg = part._replace(
-                        source=source, destination=destination, source_zone=zone, destination_zone=far_zone
-                    )
-                    judgement.matches += evaluate(leg, lists)
-            self._annotate(flow, judgement)
+        """Return a judgement for each flow, by the policies as they are saved on the FMC."""
+        judgements = []
+        inside_flows = []
+        for flow in flows:
+            judgement = Judgement(notes=[_NOT_EVALUATED], obstacles=self._incomplete_reads(flow))
+            entry_zones = union(segment.zone for segment in self._split(flow.source, flow.source_zone))
+            inside_flows.append(self._nat.translate(flow, entry_zones, judgement))
+            judgements.append(judgement)
+
+        policies = self._compile_policies(inside_flows)
+        for flow, judgement in zip(inside_flows, judgements, strict=True):
+            if policies.obstacle:
+                judgement.obstacles.append(policies.obstacle)
+            else:
+                judgement.matches += self._evaluate(flow, policies.rule_lists)
+            self._warn_if_on_one_interface(flow, judgement)
+            self._tell_whether_deployed(judgement)
         return judgements
 
-    def _translated(self, flow: Flow, judgement: Judgement) -> Flow:
-        arrives = union(place for _, place in self._split(flow.source, flow.source_zone))
-        return translated(flow, arrives, self._published, self._topology, judgement)
+    def _incomplete_reads(self, flow: Flow) -> list[str]:
+        """Return an obstacle for each kind that the flow depends on and of which something may be missing."""
+        kinds = ["firewall_rule", "firewall_policy", "policy_assignment"]
+        if flow.may_be_inbound:
+            kinds.append("nat_rule")
+        incomplete = [kind for kind in kinds if not self._state.was_read_whole(self.controller, kind)]
+        return [f"the last read of {kind} was incomplete" for kind in incomplete]
 
-    def _unread(self, flow: Flow) -> list[str]:
-        kinds = ["firewall_rule", "firewall_policy", "policy_assignment", *["nat_rule"] * flow.may_be_inbound]
-        return [
-            f"the last read of {kind} was incomplete"
-            for kind in kinds
-            if not self._state.was_read_whole(self.controller, kind)
-        ]
+    def _compile_policies(self, flows: list[Flow]) -> _CompiledPolicies:
+        """Return the rules that any of the flows may meet."""
+        access = self._assignments.assigned_policy("access")
+        if not access:
+            return _CompiledPolicies([], f"no access policy is known to be assigned to {self.name}")
+        prefilter = self._assignments.prefilter_of(access)
+        stored_policies = [prefilter, access] if prefilter else [access]
+        orders = self._rule_orders(stored_policies)
+        for policy in stored_policies:
+            if policy.key not in orders:
+                return _CompiledPolicies([], f"the rules of {policy.name} were not collected")
 
-    def _lists(self, sources: Spans, destinations: Spans, obstacles: list[str]) -> list[list[Rule]]:
-        if not (access := self._policy("access")):
-            obstacles.append(f"no access policy is known to be assigned to {self.name}")
-            return []
-        prefilter = self._policies.get(access["prefilter"])
-        keys = [policy.key for policy in (prefilter, access) if policy]
-        own = Sql("controller = ?", [self.controller])
-        orders = {order.key: order for order in policies(self._state, own.and_("policy_key IN ?", keys))}
-        if missing := [self._policies[key].name for key in keys if key not in orders]:
-            obstacles.append(f"the rules of {missing[0]} were not collected")
-            return []
-        ids = set(rules_near(self._state, self.controller, sources, destinations)) & set(orders[access.key].members)
-        ids.update(orders[prefilter.key].members if prefilter else ())
-        items = {item.entity_id: item for item in self._state.select(["firewall_rule"], in_("entity_id", sorted(ids)))}
-        objects = Objects(self._state, self.controller, self._targets, near=union([sources, destinations]))
-        lists = [compile_policy(orders[key], items, objects, self._topology.zones) for key in keys]
-        if prefilter and prefilter["default_action"] == "block_tunnels":
-            tunnels = Traffic(service=TUNNELS)
-            lists[0].append(built_in("the default action", "block", tunnels, "whether it is a tunnel", prefilter.name))
-        lists[-1].append(self._default_action(access))
-        return lists
+        # An access policy can have tens of thousands of rules, so only those near the flows are read.
+        sources = union(flow.source for flow in flows)
+        destinations = union(flow.destination for flow in flows)
+        rule_ids = find_rules_near(self._state, self.controller, sources, destinations)
+        rule_ids.intersection_update(orders[access.key].members)
+        if prefilter:
+            rule_ids.update(orders[prefilter.key].members)
+        stored_rules = self._state.select(["firewall_rule"], in_("entity_id", sorted(rule_ids)))
+        rules_by_id = {rule.entity_id: rule for rule in stored_rules}
 
-    def _default_action(self, policy: EntityVersion) -> Rule:
-        for _ in self._policies:
-            if policy["default_action"] == "inherit_from_parent" and policy["parent"] in self._policies:
-                policy = self._policies[policy["parent"]]
-        return built_in("the default action", EFFECTS.get(policy["default_action"], "unknown"), policy=policy.name)
+        objects = Objects(self._state, self.controller, self._assignments.targets, near=union([sources, destinations]))
+        rule_lists = []
+        for policy in stored_policies:
+            rules = compile_policy(orders[policy.key], rules_by_id, objects, self._topology.zones)
+            defaults = [self._default_action(access)] if policy is access else _prefilter_defaults(policy)
+            rule_lists.append(rules + defaults)
+        return _CompiledPolicies(rule_lists)
 
-    def _annotate(self, flow: Flow, judgement: Judgement) -> None:
+    def _rule_orders(self, policies: list[EntityVersion]) -> dict[str, Policy]:
+        """Return the order of the rules in each policy, by the policy's key."""
+        where = compose(t"controller = {self.controller}").and_in("policy_key", [policy.key for policy in policies])
+        return {order.key: order for order in load_policies(self._state, where)}
+
+    def _default_action(self, access_policy: EntityVersion) -> Rule:
+        """Return the rule for what an access policy does to traffic that none of its rules matches."""
+        owner = self._assignments.owner_of_default_action(access_policy)
+        effect = EFFECTS.get(owner["default_action"], "unknown")
+        return built_in_rule("the default action", effect, policy=owner.name)
+
+    def _evaluate(self, flow: Flow, rule_lists: list[list[Rule]]) -> list[Match]:
+        """Return the matches of a flow, which is evaluated apart for each pair of zones that its ends lie in."""
+        matches = []
+        for packets in flow.first_packets():
+            sources = self._split(packets.source, flow.source_zone)
+            destinations = self._split(packets.destination, flow.destination_zone)
+            for source, destination in product(sources, destinations):
+                between_zones = packets._replace(
+                    source=source.addresses,
+                    source_zone=source.zone,
+                    destination=destination.addresses,
+                    destination_zone=destination.zone,
+                )
+                matches += evaluate(between_zones, rule_lists)
+        return matches
+
+    def _split(self, addresses: Spans, zone_name: str) -> list[Segment]:
+        """Return the addresses in parts by where they lie, or as one part in the zone that the user named."""
+        if not zone_name:
+            return self._topology.split(addresses)
+        keys_by_name = {zone.name: zone.key for zone in self._entities("zone")}
+        zone_key = keys_by_name[choose("zone", zone_name, keys_by_name)]
+        return [Segment(addresses, self._topology.zones.only(zone_key))]
+
+    def _warn_if_on_one_interface(self, flow: Flow, judgement: Judgement) -> None:
+        """Warn where both ends are in the subnet of one interface, and so need not cross the firewall."""
+        both_ends = union([flow.source, flow.destination])
         for interface in self._topology.interfaces:
-            if not subtract(union([flow.source, flow.destination]), all_addresses(interface["addresses"] or ())):
+            if is_within(both_ends, all_addresses(interface["addresses"] or ())):
                 judgement.warnings.append(
                     f"Both ends are on its interface {interface['logical_name']}, so it may never see this."
                 )
-        waiting = [item for item in self._all("undeployed") if set(item["devices"] or ()) & set(self._units)]
-        if waiting:
+
+    def _tell_whether_deployed(self, judgement: Judgement) -> None:
+        """Say whether the firewall runs the saved policy. An edit takes effect only when it is deployed."""
+        units = set(self._assignments.units)
+        pending = [entity for entity in self._entities("undeployed") if units.intersection(entity["devices"] or ())]
+        if pending:
             judgement.warnings.append("This is the saved policy: the firewall had undeployed changes.")
-            judgement.notes.append(f"Undeployed: {listed(waiting[0]['changes'] or ['no detail'], 5)}.")
+            judgement.notes.append(f"Undeployed: {listed(pending[0]['changes'] or ['no detail'], 5)}.")
         elif self._state.was_read_whole(self.controller, "undeployed"):
             judgement.notes.append(f"{self.name} had no undeployed changes.")
         else:
             judgement.warnings.append("This is the saved policy; whether it was deployed is not known.")
 
-    def _split(self, addresses: Spans, zone_name: str) -> Iterable[tuple[Spans, Spans]]:
-        if not zone_name:
-            return self._topology.split(addresses)
-        zones = {zone.name: zone.key for zone in self._all("zone")}
-        return [(addresses, self._topology.zones.only(zones[choose("zone", zone_name, zones)]))]
-
     @cached_property
     def _topology(self) -> Topology:
-        # With some routes unread, those that are left could put an address in the wrong zone.
-        is_known = all(self._state.was_read_whole(self.controller, kind) for kind in ("interface", "route"))
-        interfaces, routes = (
-            [item for item in self._all(kind) if item["device"] in self._units and (is_known or kind == "interface")]
-            for kind in ("interface", "route")
-        )
-        return Topology(interfaces, routes, self._all("zone"), self._objects)
+        units = self._assignments.units
+        interfaces = [interface for interface in self._entities("interface") if interface["device"] in units]
+        routes = [route for route in self._entities("route") if route["device"] in units]
+        if not all(self._state.was_read_whole(self.controller, kind) for kind in ("interface", "route")):
+            # With some routes unread, those that are left could put an address in the wrong zone.
+            routes = []
+        return Topology(interfaces, routes, self._entities("zone"), self._objects)
+
+    @cached_property
+    def _nat(self) -> InwardNat:
+        return InwardNat(self._state, self._assignments.assigned_policy("nat"), self._topology, self._objects)
 
     @cached_property
     def _objects(self) -> Objects:
-        return Objects(self._state, self.controller, self._targets)
+        return Objects(self._state, self.controller, self._assignments.targets)
 
-    @cached_property
-    def _nat_rules(self) -> list[str]:
-        """Their keys, in order."""
-        policy = self._policy("nat")
-        where = Sql("controller = ? AND policy_key = ?", [self.controller, policy.key if policy else ""])
-        members = (
-            [member for order in policies(self._state, where, "nat_rule") for member in order.members] if policy else []
-        )
-        keys = {rule.entity_id: rule.key for rule in self._state.all("nat_rule")} if members else {}
-        return [keys[member] for member in members if member in keys]
+    def _entities(self, kind: str) -> list[EntityVersion]:
+        return controller_entities(self._state, self.controller, kind)
 
-    @cached_property
-    def _published(self) -> list[Published]:
-        if not self._nat_rules:
-            return []
-        own = [
-            one
-            for one in openings(self._state, Sql("controller = ? AND enabled", [self.controller]))
-            if one.key in self._nat_rules
-        ]
-        own.sort(key=lambda opening: self._nat_rules.index(opening.key))
-        self._objects.load(key for opening in own for key in (opening.public_key, opening.inside_key) if key)
-        return [published(opening, self._topology, self._objects) for opening in own]
 
-    @cached_property
-    def _policies(self) -> dict[str, EntityVersion]:
-        return {policy.key: policy for policy in self._all("firewall_policy")}
-
-    def _policy(self, sort: str) -> EntityVersion | None:
-        assignments = [assignment for assignment in self._all("policy_assignment") if assignment["type"] == sort]
-        keys = (one["policy"] for target in self._targets for one in assignments if target in (one["targets"] or ()))
-        return self._policies.get(next(keys, ""))
-
-    def _all(self, kind: str) -> list[EntityVersion]:
-        return [item for item in self._state.all(kind) if item.controller == self.controller]
+def _prefilter_defaults(prefilter: EntityVersion) -> list[Rule]:
+    """Return the rule for a prefilter's default action, if it has an effect. It applies only to tunnels."""
+    if prefilter["default_action"] != "block_tunnels":
+        return []
+    tunnels = Traffic(service=TUNNELS)
+    return [built_in_rule("the default action", "block", tunnels, "whether it is a tunnel", prefilter.name)]

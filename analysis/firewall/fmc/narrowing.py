@@ -1,69 +1,76 @@
 """Rules out, in SQL, the rules whose addresses lie apart from a flow's. Python then judges the few that are left."""
 
-from analysis.firewall.engine.spans import Spans, intersect
-from analysis.firewall.engine.traffic import IPV4, IPV6, V6_START
+import re
+from collections.abc import Mapping
+from importlib import resources
+
+from analysis.firewall.engine.addresses import IPV4, IPV6, IPV6_START
+from analysis.firewall.engine.spans import Spans, highest, intersect, lowest
 from analysis.query.entities import versions_at
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql
+from analysis.query.sql import Source, Sql, compose, fetch, in_, or_
 
-_MOST_RUNS = 20
-_LITERAL = r"regexp_full_match(member, '[0-9.]+([/-][0-9.]+)?|[0-9a-f]*:[0-9a-f:.]*([/-][0-9a-f:.]+)?')"
-
-# An object is `near` an end (0 the source, 1 the destination) unless it is known to lie apart from it. So a name, a
-# dynamic object, an override or a member that is missing keeps its groups and rules in. The tests of `fields` as text
-# spare parsing every host.
-_QUERY = """
-WITH RECURSIVE object AS MATERIALIZED (
-    SELECT key, if(contains(fields, '"type":"group"'), fields, NULL) AS group_fields,
-        group_fields IS NULL AND (len(spans) = 0 OR contains(fields, '"type":"dynamic"')) OR {is_overridden} AS is_open,
-        is_open OR {near_source} AS near_source, is_open OR {near_destination} AS near_destination
-    FROM {objects}
-), member AS MATERIALIZED (
-    SELECT key, unnest((group_fields->'members')::VARCHAR[]) AS member FROM object WHERE group_fields IS NOT NULL
-), near(key, side) AS (
-    SELECT key, 0 FROM object WHERE near_source UNION SELECT key, 1 FROM object WHERE near_destination
-    UNION SELECT key, unnest([0, 1]) FROM member WHERE member NOT IN (SELECT key FROM object) AND NOT {literal}
-    UNION SELECT member.key, side FROM near JOIN member ON member.member = near.key
-), rule AS MATERIALIZED (
-    SELECT entity_id, spans, from_json(fields, '{{"sources": ["VARCHAR"], "destinations": ["VARCHAR"]}}') AS ends
-    FROM {rules}
-), used AS (
-    SELECT entity_id, 0 AS side, unnest(ends.sources) AS member FROM rule
-    UNION ALL SELECT entity_id, 1, unnest(ends.destinations) FROM rule
-), kept AS (
-    SELECT entity_id, side FROM used
-    WHERE (member, side) IN (SELECT (key, side) FROM near) OR member NOT IN (SELECT key FROM object) AND NOT {literal}
-    UNION ALL SELECT entity_id, 0 FROM rule WHERE coalesce(len(ends.sources), 0) = 0 OR {own_source}
-    UNION ALL SELECT entity_id, 1 FROM rule WHERE coalesce(len(ends.destinations), 0) = 0 OR {own_destination}
-)
-SELECT entity_id FROM kept GROUP BY 1 HAVING min(side) < max(side)"""
+_QUERY = resources.files(__package__).joinpath("narrowing.sql").read_text(encoding="utf-8")
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+# An address, a subnet or a range, as opposed to the key of an object.
+_MEMBER_IS_LITERAL = Sql(r"regexp_full_match(member, '[0-9.]+([/-][0-9.]+)?|[0-9a-f]*:[0-9a-f:.]*([/-][0-9a-f:.]+)?')")
+# More spans than this are tested as one, from the lowest address to the highest. That can only keep more rules in.
+_MAX_SPANS = 20
 
 
-def rules_near(state: NetworkState, controller: str, source: Spans, destination: Spans) -> list[int]:
-    """For rules that neither invert nor mirror their addresses."""
-    objects = versions_at(Sql("controller = ? AND kind = 'address_object'", [controller]), state.at)
-    rules = versions_at(Sql("controller = ? AND kind = 'firewall_rule'", [controller]), state.at)
-    overridden = [override["object"] for override in state.all("override")]
-    is_overridden = "key IN ?" if overridden else "false"
-    if not state.was_read_whole(controller, "override"):
-        is_overridden += """ OR contains(attributes, '"overridable":true')"""
-    query = _QUERY.format(
-        objects=objects.text,
-        rules=rules.text,
-        is_overridden=is_overridden,
-        literal=_LITERAL,
-        near_source=_touches(source),
-        near_destination=_touches(destination),
-        own_source=_touches(source, "s.field = 'sources' AND "),
-        own_destination=_touches(destination, "s.field = 'destinations' AND "),
+def find_rules_near(state: NetworkState, controller: str, source: Spans, destination: Spans) -> set[int]:
+    """Return the entity ids of a controller's firewall rules that may match traffic between these addresses.
+
+    It holds only for rules that neither invert their addresses nor apply in both directions, as access rules do not.
+    """
+    own = compose(t"controller = {controller}")
+    query = _fill_in(
+        {
+            "objects": versions_at(own.and_("kind = 'address_object'"), state.at),
+            "rules": versions_at(own.and_("kind = 'firewall_rule'"), state.at),
+            "is_overridden": _is_overridden(state, controller),
+            "member_is_literal": _MEMBER_IS_LITERAL,
+            "object_touches_source": _touches(source),
+            "object_touches_destination": _touches(destination),
+            "literal_touches_source": _touches(source, column="sources"),
+            "literal_touches_destination": _touches(destination, column="destinations"),
+        }
     )
-    parameters = [*([overridden] if overridden else []), *objects.parameters, *rules.parameters]
-    return [entity_id for (entity_id,) in state.context.snapshot.rows(query, parameters)]
+    return {entity_id for (entity_id,) in fetch(state.context.snapshot, t"{query}")}
 
 
-def _touches(addresses: Spans, condition: str = "") -> str:
-    tests = []
-    for family, spans, start in ((4, intersect(addresses, IPV4), 0), (6, intersect(addresses, IPV6), V6_START)):
-        for low, high in spans if len(spans) <= _MOST_RUNS else [(spans[0][0], spans[-1][1])]:
-            tests.append(f"s.family = {family} AND s.low <= '{high - start:d}' AND s.high >= '{low - start:d}'")
-    return f"len(list_filter(spans, lambda s: {condition}({' OR '.join(tests) or 'false'}))) > 0"
+def _fill_in(pieces: Mapping[str, Sql | Source]) -> Sql:
+    """Return the query with each name in braces replaced by the piece of that name."""
+    query = Sql("")
+    position = 0
+    for placeholder in _PLACEHOLDER.finditer(_QUERY):
+        text_before = _QUERY[position : placeholder.start()]
+        query = compose(t"{query}{text_before:sql}{pieces[placeholder[1]]}")
+        position = placeholder.end()
+    return compose(t"{query}{_QUERY[position:]:sql}")
+
+
+def _is_overridden(state: NetworkState, controller: str) -> Sql:
+    """Return a condition that an object may have other addresses on some firewall."""
+    conditions = [in_("key", {override["object"] for override in state.all("override")})]
+    if not state.was_read_whole(controller, "override"):
+        conditions.append(Sql("""contains(attributes, '"overridable":true')"""))
+    return or_(conditions)
+
+
+def _touches(addresses: Spans, column: str | None = None) -> Sql:
+    """Return a condition that one of a row's stored `spans`, or of those from one column, overlaps the addresses."""
+    overlaps = []
+    for version, whole_range, start in ((4, IPV4, 0), (6, IPV6, IPV6_START)):
+        spans = intersect(addresses, whole_range)
+        if len(spans) > _MAX_SPANS:
+            spans = ((lowest(spans), highest(spans)),)
+        for low, high in spans:
+            # The numbers are quoted because an IPv6 address is too large for a bare one.
+            overlaps.append(
+                Sql(f"s.family = {version} AND s.low <= '{high - start:d}' AND s.high >= '{low - start:d}'")
+            )
+    is_wanted = or_(overlaps)
+    if column:
+        is_wanted = Sql(f"s.field = '{column}'").and_(is_wanted)
+    return compose(t"len(list_filter(spans, lambda s: {is_wanted})) > 0")

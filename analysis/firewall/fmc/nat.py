@@ -1,64 +1,136 @@
-"""A firewall's inward NAT. Its access rules see a published server's real address."""
+"""A firewall's inward NAT. It comes first, because access rules see a published server's real address."""
 
+from functools import cached_property
 from typing import NamedTuple
 
+from analysis.firewall.engine.addresses import INTERNET, describe_addresses, is_the_internet
+from analysis.firewall.engine.bounds import Bounds, exactly
 from analysis.firewall.engine.evaluation import Judgement
 from analysis.firewall.engine.flow import Flow
-from analysis.firewall.engine.objects import Bounds, Objects, exactly
-from analysis.firewall.engine.openings import Opening
-from analysis.firewall.engine.spans import NOTHING, Spans, intersect, subtract, union
-from analysis.firewall.engine.traffic import INTERNET, describe_addresses, describe_services, is_the_internet
+from analysis.firewall.engine.objects import Objects
+from analysis.firewall.engine.openings import Opening, openings
+from analysis.firewall.engine.policies import load_policies
+from analysis.firewall.engine.services import describe_services
+from analysis.firewall.engine.spans import Spans, intersect, is_within, subtract, union
 from analysis.firewall.fmc.topology import Topology, own_addresses
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import compose
 
 
-class Published(NamedTuple):
-    # With its addresses as this firewall has them.
+class ResolvedOpening(NamedTuple):
+    """A NAT rule's opening on one firewall. Firewalls that share a NAT policy each have their own addresses for it."""
+
+    # With those of its addresses filled in that are known for certain.
     opening: Opening
-    public: Bounds
+    public_addresses: Bounds
 
 
-def published(opening: Opening, topology: Topology, objects: Objects) -> Published:
-    if opening.public_key:
-        public = objects.addresses([opening.public_key])
-    else:
-        interfaces = topology.in_zone(opening.interface_key)
-        public = exactly(own_addresses(interfaces))
-        if not interfaces or not all(interface["addresses"] for interface in interfaces):
-            public = Bounds(
-                public.certain, union([public.certain, subtract(INTERNET, topology.public_inside)]), ("its address",)
-            )
-    inside = objects.addresses([opening.inside_key]) if opening.inside_key else exactly(NOTHING)
-    shown = {"public_ip": public, "inside_ip": inside}
-    known = {name: describe_addresses(one.certain) for name, one in shown.items() if one.certain and not one.doubts}
-    return Published(opening._replace(**known), public)  # type: ignore[arg-type]
+class InwardNat:
+    """Those rules of one firewall's NAT policy that publish an inside address."""
 
+    def __init__(self, state: NetworkState, policy: EntityVersion | None, topology: Topology, objects: Objects) -> None:
+        self._state = state
+        self._policy = policy
+        self._topology = topology
+        self._objects = objects
 
-def translated(flow: Flow, arrives: Spans, rules: list[Published], topology: Topology, judgement: Judgement) -> Flow:
-    # The whole internet only happens to hold the firewall's public addresses.
-    if is_the_internet(flow.destination):
-        return flow
-    for opening, public in rules:
-        mapped = topology.zones.any_of([opening.interface_key] if opening.interface_key else [])
-        if not (intersect(flow.destination, public.possible) and intersect(flow.service, opening.public_service)):
-            continue
-        # The internet also reaches a second uplink, which the routes do not show.
-        may_arrive = (
-            flow.may_be_inbound and not flow.source_zone and topology.may_face_the_internet(opening.interface_key)
-        )
-        if not (intersect(arrives, mapped) or may_arrive):
-            continue
-        inside = opening.translate(flow)
-        leftovers = subtract(flow.destination, public.certain), subtract(flow.service, opening.public_service)
-        if not inside or any(leftovers) or subtract(arrives, mapped) or opening.allowed_from:
-            judgement.obstacles.append(
-                f"the NAT rule {opening.name} may rewrite the destination; ask about {opening.inside_ip}"
-            )
+    @cached_property
+    def rule_keys(self) -> list[str]:
+        """The keys of all the policy's rules, in the order of evaluation."""
+        if not self._policy:
+            return []
+        where = compose(t"controller = {self._policy.controller} AND policy_key = {self._policy.key}")
+        rule_ids = [*order.members for order in load_policies(self._state, where, "nat_rule")]
+        if not rule_ids:
+            return []
+        keys_by_id = {rule.entity_id: rule.key for rule in self._state.all("nat_rule")}
+        return [keys_by_id[rule_id] for rule_id in rule_ids if rule_id in keys_by_id]
+
+    def resolve(self, opening: Opening) -> ResolvedOpening:
+        """Return an opening with the addresses that its objects and interfaces have on this firewall."""
+        public = self._public_addresses(opening)
+        if public.certain and not public.doubts:
+            opening = opening._replace(public_ip=describe_addresses(public.certain))
+        if opening.inside_key:
+            inside = self._objects.addresses([opening.inside_key])
+            if inside.certain and not inside.doubts:
+                opening = opening._replace(inside_ip=describe_addresses(inside.certain))
+        return ResolvedOpening(opening, public)
+
+    def translate(self, flow: Flow, entry_zones: Spans, judgement: Judgement) -> Flow:
+        """Return a flow as the access rules see it, and add to the judgement what NAT did or may do to it.
+
+        `entry_zones` are the zones or interfaces by which the flow enters the firewall.
+        """
+        # The whole internet only happens to hold the firewall's public addresses.
+        if is_the_internet(flow.destination):
             return flow
-        target = f"{describe_addresses(inside.destination)} {describe_services(inside.service)}"
-        judgement.warnings.append(f"The NAT rule {opening.name} sends it to {target}.")
-        return inside
-    if not subtract(flow.destination, own_addresses(topology.interfaces)):
-        judgement.obstacles.append(
-            "that is the firewall's own address, which platform settings guard and not access rules"
+        for resolved in self._resolved_openings:
+            if not self._may_apply(resolved, flow, entry_zones):
+                continue
+            opening = resolved.opening
+            inside_flow = opening.translate(flow)
+            if not inside_flow or not self._applies_to_all(resolved, flow, entry_zones):
+                judgement.obstacles.append(
+                    f"the NAT rule {opening.name} may rewrite the destination; ask about {opening.inside_ip}"
+                )
+                return flow
+            target = f"{describe_addresses(inside_flow.destination)} {describe_services(inside_flow.service)}"
+            judgement.warnings.append(f"The NAT rule {opening.name} sends it to {target}.")
+            return inside_flow
+        if is_within(flow.destination, own_addresses(self._topology.interfaces)):
+            judgement.obstacles.append(
+                "that is the firewall's own address, which platform settings guard and not access rules"
+            )
+        return flow
+
+    @cached_property
+    def _resolved_openings(self) -> list[ResolvedOpening]:
+        """The openings of the enabled rules, in the order of evaluation."""
+        if not (self._policy and self.rule_keys):
+            return []
+        enabled = openings(self._state, compose(t"controller = {self._policy.controller} AND enabled"))
+        in_policy = [opening for opening in enabled if opening.key in self.rule_keys]
+        in_policy.sort(key=lambda opening: self.rule_keys.index(opening.key))
+        object_keys = [*(opening.public_key, opening.inside_key) for opening in in_policy]
+        self._objects.load(key for key in object_keys if key)
+        return [self.resolve(opening) for opening in in_policy]
+
+    def _public_addresses(self, opening: Opening) -> Bounds:
+        """Return the addresses on which an opening listens: those of its object, or else those of its interfaces."""
+        if opening.public_key:
+            return self._objects.addresses([opening.public_key])
+        interfaces = self._topology.interfaces_in(opening.interface_key)
+        known = own_addresses(interfaces)
+        if interfaces and all(interface["addresses"] for interface in interfaces):
+            return exactly(known)
+        # An interface without a fixed address may have been given any public one.
+        possible = union([known, subtract(INTERNET, self._topology.public_inside)])
+        return Bounds(known, possible, ("its address",))
+
+    def _may_apply(self, resolved: ResolvedOpening, flow: Flow, entry_zones: Spans) -> bool:
+        """Return whether a rule may translate some of a flow."""
+        opening = resolved.opening
+        if not intersect(flow.destination, resolved.public_addresses.possible):
+            return False
+        if not intersect(flow.service, opening.public_service):
+            return False
+        if intersect(entry_zones, self._listening_zones(opening)):
+            return True
+        # The internet also reaches a second uplink, which the routes do not show.
+        is_from_any_uplink = flow.may_be_inbound and not flow.source_zone
+        return is_from_any_uplink and self._topology.may_face_the_internet(opening.interface_key)
+
+    def _applies_to_all(self, resolved: ResolvedOpening, flow: Flow, entry_zones: Spans) -> bool:
+        """Return whether a rule translates the whole of a flow for certain."""
+        opening = resolved.opening
+        return (
+            is_within(flow.destination, resolved.public_addresses.certain)
+            and is_within(flow.service, opening.public_service)
+            and is_within(entry_zones, self._listening_zones(opening))
+            and not opening.allowed_from
         )
-    return flow
+
+    def _listening_zones(self, opening: Opening) -> Spans:
+        """Return the zone and interfaces on which an opening listens."""
+        return self._topology.zones.any_of([opening.interface_key] if opening.interface_key else None)

@@ -4,107 +4,181 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
-from analysis.firewall.engine.objects import Objects
-from analysis.firewall.engine.rules import Zones
-from analysis.firewall.engine.spans import Spans, intersect, subtract, union
-from analysis.firewall.engine.traffic import (
-    ANY_ZONE,
+from analysis.firewall.engine.addresses import (
     INTERNET,
     IPV4,
+    IPV4_INTERNET,
     IPV6,
     PRIVATE,
-    THE_INTERNET,
     all_addresses,
     is_the_internet,
+    without_prefix,
 )
+from analysis.firewall.engine.objects import Objects
+from analysis.firewall.engine.spans import Spans, highest, intersect, lowest, subtract, union
+from analysis.firewall.engine.traffic import ANY_ZONE
+from analysis.firewall.engine.zones import Zones
 from analysis.query.network_state import EntityVersion
 
-_DEFAULT_ROUTES = (IPV4, IPV6)
+_DEFAULT_DESTINATIONS = (IPV4, IPV6)
+
+
+class Segment(NamedTuple):
+    """Addresses that lie in the same place, as a firewall sees it."""
+
+    addresses: Spans
+    # The interfaces behind which they may lie, or their zone. ANY_ZONE if that is not known.
+    zone: Spans
+
+
+class _Route(NamedTuple):
+    """An entry of the routing table: a connected subnet, or a static route."""
+
+    # One range of addresses.
+    destination: Spans
+    # None if it is not known for certain.
+    interface: EntityVersion | None
+
+    @property
+    def is_default(self) -> bool:
+        return self.destination in _DEFAULT_DESTINATIONS
 
 
 class Topology:
+    """The interfaces, zones and routing table of one firewall."""
+
     def __init__(
-        self, interfaces: list[EntityVersion], routes: list[EntityVersion], zones: list[EntityVersion], objects: Objects
+        self,
+        interfaces: list[EntityVersion],
+        static_routes: list[EntityVersion],
+        zones: list[EntityVersion],
+        objects: Objects,
     ) -> None:
+        # Those that carry traffic through the firewall.
         self.interfaces = [
-            one for one in interfaces if one["enabled"] is not False and not one.attributes.get("managementOnly")
+            interface
+            for interface in interfaces
+            if interface["enabled"] is not False and not interface.attributes.get("managementOnly")
         ]
-        self._statics, self._objects = routes, objects
-        self._members: dict[str, list[EntityVersion]] = defaultdict(list)
+        self._static_routes = static_routes
+        self._objects = objects
+
+        self._interfaces_by_zone: dict[str, list[EntityVersion]] = defaultdict(list)
         for interface in self.interfaces:
-            self._members[interface["zone"]].append(interface)
-        for group in zones:
-            self._members[group.key] += self._with_ids(group.texts("interfaces"))
-        self.zones = Zones({key: [one.key for one in members] for key, members in self._members.items()})
+            self._interfaces_by_zone[interface["zone"]].append(interface)
+        # An interface names only its security zone. An interface group, which is stored as a zone, lists its members.
+        for zone in zones:
+            self._interfaces_by_zone[zone.key] += self._interfaces_with_ids(zone.texts("interfaces"))
+        self.zones = Zones(
+            {key: [interface.key for interface in members] for key, members in self._interfaces_by_zone.items()}
+        )
 
     def is_near(self, addresses: Spans) -> bool:
-        return any(intersect(addresses, reach) for reach, _ in self._routes if reach not in _DEFAULT_ROUTES)
+        """Return whether a route other than a default one leads to any of the addresses."""
+        return any(intersect(addresses, route.destination) for route in self._routes if not route.is_default)
 
-    def split(self, addresses: Spans) -> Iterator[tuple[Spans, Spans]]:
-        """Into parts, each with where it lies by the longest match."""
+    def split(self, addresses: Spans) -> list[Segment]:
+        """Return the addresses in parts, each with where it lies by the most specific route."""
         if is_the_internet(addresses):
             addresses = subtract(addresses, self.public_inside)
-        for reach, routes in groupby(self._routes, lambda route: route[0]):
-            # A private address with no route of its own may have a learnt one, or come through a VPN.
-            if inside := intersect(addresses, subtract(reach, PRIVATE) if reach in _DEFAULT_ROUTES else reach):
-                yield inside, union(self._place_of(interface) for _, interface in routes)
-                addresses = subtract(addresses, inside)
+        segments = []
+        for destination, routes in groupby(self._routes, key=lambda route: route.destination):
+            routed = intersect(addresses, destination)
+            if destination in _DEFAULT_DESTINATIONS:
+                # A private address with no route of its own may have a learnt one, or come through a VPN.
+                routed = subtract(routed, PRIVATE)
+            if routed:
+                segments.append(Segment(routed, union(self._zone_behind(route.interface) for route in routes)))
+                addresses = subtract(addresses, routed)
         if addresses:
-            yield addresses, ANY_ZONE
+            segments.append(Segment(addresses, ANY_ZONE))
+        return segments
 
-    def in_zone(self, key: str | None) -> list[EntityVersion]:
-        """None is any."""
-        return self._members.get(key, []) if key else self.interfaces
+    def interfaces_in(self, zone_key: str | None) -> list[EntityVersion]:
+        """Return the interfaces in a zone. None stands for any zone."""
+        if not zone_key:
+            return self.interfaces
+        return self._interfaces_by_zone.get(zone_key, [])
 
-    def may_face_the_internet(self, zone: str | None) -> bool:
-        interfaces = self.in_zone(zone)
-        has_public_address = intersect(own_addresses(interfaces), THE_INTERNET)
-        return bool(has_public_address or not self._uplinks or set(interfaces) & set(self._uplinks))
+    def may_face_the_internet(self, zone_key: str | None) -> bool:
+        """Return whether a zone has an uplink or a public address. Where no uplink is known, any zone may."""
+        interfaces = self.interfaces_in(zone_key)
+        if intersect(own_addresses(interfaces), IPV4_INTERNET) or not self._uplinks:
+            return True
+        return any(interface in self._uplinks for interface in interfaces)
 
     @cached_property
     def public_inside(self) -> Spans:
-        """Public addresses that lie behind the firewall, and need no NAT."""
-        behind = (reach for reach, one in self._routes if self._uplinks and one and one not in self._uplinks)
-        return intersect(union(behind), INTERNET)
+        """The public addresses that lie behind the firewall, and so need no NAT."""
+        if not self._uplinks:
+            return ()
+        inward_routes = [route for route in self._routes if route.interface and route.interface not in self._uplinks]
+        return intersect(union(route.destination for route in inward_routes), INTERNET)
 
     @cached_property
     def _uplinks(self) -> list[EntityVersion]:
-        """With a default route, or with no fixed address and so perhaps a learnt one."""
-        routed = [interface for reach, interface in self._routes if reach in _DEFAULT_ROUTES and interface]
-        return routed and routed + [
-            one for one in self.interfaces if one["zone"] and not one["addresses"] and one.attributes.get("ipv4")
+        """The interfaces that lead to the internet. Without a static default route, none is known to."""
+        with_default_route = [route.interface for route in self._routes if route.is_default and route.interface]
+        if not with_default_route:
+            return []
+        # One that is given its address, by DHCP or PPPoE, may be given a default route too.
+        without_fixed_address = [
+            interface
+            for interface in self.interfaces
+            if interface["zone"] and not interface["addresses"] and interface.attributes.get("ipv4")
         ]
+        return with_default_route + without_fixed_address
 
-    def _place_of(self, interface: EntityVersion | None) -> Spans:
+    def _zone_behind(self, interface: EntityVersion | None) -> Spans:
+        """Return what rules must name to match traffic on an interface, or any zone if that is not known."""
+        if interface is None:
+            return ANY_ZONE
+        if interface["type"] != "bridgegroup":
+            return self.zones.only(interface.key)
         # A bridge group has the address, but its members have the zones.
-        is_bridge = interface and interface["type"] == "bridgegroup"
-        ports = self._with_ids(interface.texts("selectedInterfaces")) if interface and is_bridge else [interface]
-        return union(self.zones.only(port.key) for port in ports if port) or ANY_ZONE
+        members = self._interfaces_with_ids(interface.texts("selectedInterfaces"))
+        return union(self.zones.only(member.key) for member in members) or ANY_ZONE
 
-    def _with_ids(self, ids: list[str]) -> list[EntityVersion]:
-        return [interface for interface in self.interfaces if interface.key.partition("/")[2] in ids]
+    def _interfaces_with_ids(self, ids: list[str]) -> list[EntityVersion]:
+        """Return the interfaces that have these ids on the FMC. Their keys have the form `device/id`."""
+        found = []
+        for interface in self.interfaces:
+            _, _, interface_id = interface.key.partition("/")
+            if interface_id in ids:
+                found.append(interface)
+        return found
 
     @cached_property
-    def _routes(self) -> list[tuple[Spans, EntityVersion | None]]:
-        """Each network with its interface where that is known, smallest first."""
-        routes: list[tuple[Spans, EntityVersion | None]] = [
-            (reach, one)
-            for one in self.interfaces
-            for text in one["addresses"] or ()
-            if (reach := all_addresses([text]))
-        ]
-        connected = {reach for reach, _ in routes}
-        by_name = {interface["logical_name"]: interface for interface in self.interfaces}
-        self._objects.load(key for route in self._statics for key in route["networks"] or ())
-        for route in self._statics:
-            for key in route["networks"] or ():
-                bounds = self._objects.addresses([key])
-                interface = None if bounds.doubts else by_name.get(route["interface"])
-                reaches = (intersect((run,), family) for run in bounds.possible for family in (IPV4, IPV6))
-                routes += [(reach, interface) for reach in reaches if reach and reach not in connected]
-        return sorted(routes, key=lambda route: (route[0][0][1] - route[0][0][0], route[0]))
+    def _routes(self) -> list[_Route]:
+        """The routing table, with the most specific route first."""
+        routes = list(self._connected_routes())
+        connected = {route.destination for route in routes}
+        routes += [route for route in self._resolved_static_routes() if route.destination not in connected]
+        routes.sort(key=lambda route: (highest(route.destination) - lowest(route.destination), route.destination))
+        return routes
+
+    def _connected_routes(self) -> Iterator[_Route]:
+        """Yield a route for each subnet in which an interface has an address."""
+        for interface in self.interfaces:
+            for address in interface["addresses"] or ():
+                if subnet := all_addresses([address]):
+                    yield _Route(subnet, interface)
+
+    def _resolved_static_routes(self) -> Iterator[_Route]:
+        """Yield a route for each range of addresses that a static route may lead to."""
+        interfaces_by_name = {interface["logical_name"]: interface for interface in self.interfaces}
+        self._objects.load(*(route["networks"] or ()) for route in self._static_routes)
+        for route in self._static_routes:
+            for network in route["networks"] or ():
+                bounds = self._objects.addresses([network])
+                interface = None if bounds.doubts else interfaces_by_name.get(route["interface"])
+                for span in intersect(bounds.possible, IPV4) + intersect(bounds.possible, IPV6):
+                    yield _Route((span,), interface)
 
 
 def own_addresses(interfaces: list[EntityVersion]) -> Spans:
-    return all_addresses(address.partition("/")[0] for one in interfaces for address in one["addresses"] or ())
+    """Return the addresses of the interfaces themselves, without the rest of their subnets."""
+    with_prefixes = [*(interface["addresses"] or ()) for interface in interfaces]
+    return all_addresses(without_prefix(address) for address in with_prefixes)

@@ -1,24 +1,21 @@
-"""A UniFi site's gateway: the zone policies or legacy rule sets that a flow meets."""
+"""A UniFi site's gateway. A flow meets its port forwards, then either its zone policies or its legacy rule sets."""
 
-from dataclasses import replace
 from functools import cached_property
 from itertools import product
 
-from analysis.firewall.engine.evaluation import Effect, Judgement, Rule, built_in, evaluate
+from analysis.firewall.engine.addresses import IPV6, describe_addresses, is_the_internet
+from analysis.firewall.engine.evaluation import Judgement, Rule, built_in_rule, evaluate
 from analysis.firewall.engine.flow import Flow
-from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.openings import Opening
-from analysis.firewall.engine.rules import compile_policy, policies
-from analysis.firewall.engine.spans import intersect, subtract
-from analysis.firewall.engine.traffic import (
-    IPV6,
-    Traffic,
-    describe_addresses,
-    describe_services,
-    is_the_internet,
-)
-from analysis.firewall.unifi.implied_rules import Implied, Segment
+from analysis.firewall.engine.policies import load_policies
+from analysis.firewall.engine.rules import compile_policy
+from analysis.firewall.engine.services import describe_services
+from analysis.firewall.engine.spans import Spans, intersect, is_within
+from analysis.firewall.unifi import implied_rules
+from analysis.firewall.unifi.legacy_rule_sets import legacy_rule_lists
 from analysis.firewall.unifi.site import UnifiSite
+from analysis.firewall.unifi.topology import Segment, Topology
+from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.text.letter_case import fold
 
 _NOT_EVALUATED = (
@@ -27,135 +24,140 @@ _NOT_EVALUATED = (
 )
 
 
-class UnifiFirewall(UnifiSite):
+class UnifiFirewall:
+    """The firewall of one site. It follows the protocol `Firewall`."""
+
+    def __init__(self, state: NetworkState, controller: str, site: str, networks: list[EntityVersion]) -> None:
+        self.controller = controller
+        self.site = site
+        self._site_name = state.context.snapshot.site_names.get((controller, site), site)
+        self.name = f"{controller}/{self._site_name}"
+        self._state = state
+        self._site = UnifiSite(state, controller, site, networks)
+        self._topology = Topology(self._site)
+
     def is_called(self, name: str) -> bool:
-        names = [self.name, *self.name.split("/", 1), *(gateway.name for gateway in self._gateways)]
-        return fold(name) in map(fold, names)
+        """Return whether the name is that of its controller, its site, both, or its gateway."""
+        names = [self.name, self.controller, self._site_name]
+        names += [gateway.name for gateway in self._site.gateways]
+        return any(fold(name) == fold(known) for known in names)
+
+    def is_near(self, addresses: Spans) -> bool:
+        """Return whether any of the addresses is in a network of the site, or is one of its public addresses."""
+        return self._topology.is_near(addresses)
 
     def as_way_in(self, opening: Opening) -> Opening | None:
+        """Return an opening of this site with its public addresses filled in, or None if it is another site's."""
         if (opening.controller, opening.site) != (self.controller, self.site):
             return None
-        public = self._public_addresses(opening)
-        return opening._replace(public_ip=describe_addresses(public)) if public else opening
+        if public_addresses := self._topology.public_addresses(opening):
+            return opening._replace(public_ip=describe_addresses(public_addresses))
+        return opening
 
     def routed_ways(self) -> list[Opening]:
-        """Those of all sites are found in one query instead."""
+        """Return none. `UnifiModel.find_inward_rules` finds those of all sites in one query instead."""
         return []
 
     def judge(self, flows: list[Flow]) -> list[Judgement]:
-        return list(map(self._judge, flows))
+        """Return a judgement for each flow."""
+        return [self._judge(flow) for flow in flows]
 
     def _judge(self, flow: Flow) -> Judgement:
-        judgement = Judgement(notes=[_NOT_EVALUATED])
-        judgement.obstacles += [
-            f"the last read of {kind} was incomplete"
-            for kind in (
-                "firewall",
-                "firewall_rule",
-                "network",
-                *["zone"] * self._is_zoned,
-                *["port_forward", "wan"] * flow.may_be_inbound,
-            )
-            if not self._state.was_read_whole(self.controller, kind, self.site)
-        ]
-        if self._lacks_gateway:
-            judgement.obstacles.append("this site has no UniFi gateway, so another router decides")
-        flow = self._translated(flow, judgement)
+        """Return the judgement of one flow, with a warning if it is allowed but its replies are not."""
+        judgement = Judgement(notes=[_NOT_EVALUATED], obstacles=self._obstacles(flow))
+        flow = self._forward(flow, judgement)
         replies = Judgement()
-        for part in flow.parts():
-            ends = self._split(part.source, flow.source_zone), self._split(part.destination, flow.destination_zone)
-            for near, far in product(*ends):
-                leg = part._replace(
-                    source=near.addresses, destination=far.addresses, source_zone=near.zone, destination_zone=far.zone
+        for packets in flow.first_packets():
+            is_ipv6 = bool(intersect(packets.source, IPV6))
+            sources = self._topology.split(packets.source, flow.source_zone)
+            destinations = self._topology.split(packets.destination, flow.destination_zone)
+            for source, destination in product(sources, destinations):
+                between_segments = packets._replace(
+                    source=source.addresses,
+                    source_zone=source.zone,
+                    destination=destination.addresses,
+                    destination_zone=destination.zone,
                 )
-                judgement.matches += evaluate(leg, self._lists(near, far, leg))
-                replies.matches += evaluate(leg.replies(), self._lists(far, near, leg))
+                judgement.matches += evaluate(between_segments, self._rule_lists(source, destination, is_ipv6))
+                replies.matches += evaluate(between_segments.replies(), self._rule_lists(destination, source, is_ipv6))
         if judgement.verdict == "ALLOW" and replies.verdict == "BLOCK":
             judgement.warnings.append(
-                f"But its replies are blocked by {replies.deciding[0].name}, so no connection will work."
+                f"But its replies are blocked by {replies.deciding_rules[0].name}, so no connection will work."
             )
         return judgement
 
-    def _lists(self, near: Segment, far: Segment, leg: Traffic) -> list[list[Rule]]:
-        implied = self._implied
-        if near.network and near.network == far.network and near.role in ("LAN", "GUEST"):
-            return [implied.within(near.network)]
-        if far.role == "BLACKHOLE":
-            return [[built_in("a blackhole route", "block")]]
-        before = implied.before_the_firewall(near, far)
-        if self._is_zoned:
-            rules = [
-                rule
-                for policy in self._policies.values()
-                for rule in policy
-                if rule.item and rule.item["model"] == "zone"
-            ]
-            # The controller lists policies for isolation and forwards itself, but not in every version.
-            return [[*before, *_ahead_of_defaults(rules, implied.isolation(near, far) + implied.forwards(near, far))]]
-        if near.role == "GATEWAY":
-            return [[built_in("no rule: the gateway's own traffic is not filtered", "allow")]]
-        if not (near.role and far.role):
-            return [[built_in("a network of a sort that legacy rules are not modelled for", "unknown")]]
-        version = "v6" * bool(intersect(leg.source, IPV6))
-        first = f"{near.role}{version}_{'LOCAL' if far.role == 'GATEWAY' else 'IN'}"
-        entering = self._rule_set(
-            first, implied.predefined(near, far), "block" if implied.drops(near, far) else "allow"
-        )
-        if far.role == "GATEWAY":
-            return [[*before, *entering]]
-        leaving = self._rule_set(f"{far.role}{version}_OUT", [], "allow")
-        if len(leaving) == 1:
-            return [[*before, *entering]]
-        passing = [replace(rule, effect="pass") if rule.effect == "allow" else rule for rule in entering]
-        return [[*before, *passing], leaving]
+    def _obstacles(self, flow: Flow) -> list[str]:
+        """Return the reasons why the stored rules may not be all that decides about a flow."""
+        kinds = ["firewall", "firewall_rule", "network"]
+        if self._site.is_zone_based:
+            kinds.append("zone")
+        if flow.may_be_inbound:
+            kinds += ["port_forward", "wan"]
+        incomplete = [kind for kind in kinds if not self._state.was_read_whole(self.controller, kind, self.site)]
+        obstacles = [f"the last read of {kind} was incomplete" for kind in incomplete]
+        if self._site.lacks_gateway:
+            obstacles.append("this site has no UniFi gateway, so another router decides")
+        return obstacles
 
-    def _rule_set(self, name: str, predefined: list[Rule], default: Effect) -> list[Rule]:
-        rules = self._policies.get(name, [])
-        late = [rule for rule in rules if rule.item and rule.item.attributes.get("after_predefined_rules")]
-        early = [rule for rule in rules if rule not in late]
-        return [*early, *predefined, *late, built_in("the default action", default, policy=name)]
-
-    def _translated(self, flow: Flow, judgement: Judgement) -> Flow:
-        hits = [
-            opening
-            for opening in self._forwards
-            if not is_the_internet(flow.destination)
-            and intersect(flow.destination, self._public_addresses(opening))
-            and intersect(flow.service, opening.public_service)
-        ]
-        if not hits:
+    def _forward(self, flow: Flow, judgement: Judgement) -> Flow:
+        """Return a flow as it goes on after the port forwards, and add to the judgement what they did or may do."""
+        # The whole internet only happens to hold the site's public addresses.
+        if is_the_internet(flow.destination):
             return flow
-        inside = hits[0].translate(flow)
-        if not inside or len(hits) > 1 or subtract(flow.service, hits[0].public_service):
+        forwards = [forward for forward in self._site.forwards if self._takes_some_of(forward, flow)]
+        if not forwards:
+            return flow
+        forward, *other_forwards = forwards
+        inside_flow = forward.translate(flow)
+        if not inside_flow or other_forwards or not is_within(flow.service, forward.public_service):
             judgement.obstacles.append(
                 "port forwards take part of it elsewhere; give one protocol and port, or ask exposure"
             )
             return flow
-        target = f"{describe_addresses(inside.destination)} {describe_services(inside.service)}"
-        judgement.warnings.append(f"The port forward {hits[0].name} sends it to {target}.")
-        return inside
+        target = f"{describe_addresses(inside_flow.destination)} {describe_services(inside_flow.service)}"
+        judgement.warnings.append(f"The port forward {forward.name} sends it to {target}.")
+        return inside_flow
+
+    def _takes_some_of(self, forward: Opening, flow: Flow) -> bool:
+        """Return whether a port forward listens on an address and a service of the flow."""
+        if not intersect(flow.destination, self._topology.public_addresses(forward)):
+            return False
+        return bool(intersect(flow.service, forward.public_service))
+
+    def _rule_lists(self, source: Segment, destination: Segment, is_ipv6: bool) -> list[list[Rule]]:
+        """Return the lists of rules that traffic from one segment to another meets, in order."""
+        if source.network and source.network == destination.network and source.role in ("LAN", "GUEST"):
+            return [implied_rules.within_network(self._site, source.network)]
+        if destination.role == "BLACKHOLE":
+            return [[built_in_rule("a blackhole route", "block")]]
+        before = implied_rules.before_the_firewall(self._site, source, destination)
+        if self._site.is_zone_based:
+            return [before + self._zone_rules(source, destination)]
+        if source.role == "GATEWAY":
+            return [[built_in_rule("no rule: the gateway's own traffic is not filtered", "allow")]]
+        if not (source.role and destination.role):
+            return [[built_in_rule("a network of a sort that legacy rules are not modelled for", "unknown")]]
+        first, *later = legacy_rule_lists(self._site, self._rules_by_policy, source, destination, is_ipv6)
+        return [before + first, *later]
+
+    def _zone_rules(self, source: Segment, destination: Segment) -> list[Rule]:
+        """Return the zone policies as one list. Each names its own pair of zones, so the others do not match."""
+        all_rules = [*rules for rules in self._rules_by_policy.values()]
+        rules = [rule for rule in all_rules if rule.item and rule.item["model"] == "zone"]
+        last_of_each_pair = {rule.policy: rule for rule in rules}.values()
+        defaults = [rule for rule in last_of_each_pair if rule.item and rule.item["generated"]]
+        others = [rule for rule in rules if rule not in defaults]
+        # The controller lists policies for isolation and forwards itself, but not in every version. Ours come after
+        # the listed ones, so that a listed one that says the same is the one that is named.
+        unlisted = implied_rules.isolation(source, destination)
+        unlisted += implied_rules.port_forwards(self._site, source, destination)
+        return others + unlisted + defaults
 
     @cached_property
-    def _policies(self) -> dict[str, list[Rule]]:
-        rules = {rule.entity_id: rule for rule in self._items["firewall_rule"]}
-        orders = policies(self._state, self._own)
-        return {order.key: compile_policy(order, rules, self._objects, self._zones) for order in orders}
-
-    @cached_property
-    def _objects(self) -> Objects:
-        return Objects(self._state, self.controller, [], self.site)
-
-    @cached_property
-    def _implied(self) -> Implied:
-        return Implied(self._items, self._objects, self._forwards, self._networks)
-
-    @cached_property
-    def _is_zoned(self) -> bool:
-        return any(firewall["model"] == "zone" for firewall in self._items["firewall"])
-
-
-def _ahead_of_defaults(rules: list[Rule], unlisted: list[Rule]) -> list[Rule]:
-    """In each pair of zones, before its last policy and after the rest, so that one which says the same is named."""
-    last = {rule.policy: rule for rule in rules}.values()
-    defaults = [rule for rule in last if rule.item and rule.item["generated"]]
-    return [*(rule for rule in rules if rule not in defaults), *unlisted, *defaults]
+    def _rules_by_policy(self) -> dict[str, list[Rule]]:
+        """The site's enabled rules, by the key of their rule set or pair of zones."""
+        rules_by_id = {rule.entity_id: rule for rule in self._site.entities("firewall_rule")}
+        return {
+            policy.key: compile_policy(policy, rules_by_id, self._site.objects, self._topology.zones)
+            for policy in load_policies(self._state, self._site.where)
+        }

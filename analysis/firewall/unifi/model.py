@@ -6,8 +6,9 @@ from typing import override
 
 from analysis.firewall.engine.model import FirewallModel, RuleDetails
 from analysis.firewall.engine.openings import Opening
+from analysis.firewall.engine.services import services_of
 from analysis.firewall.engine.spans import NOTHING, Spans, point, union
-from analysis.firewall.engine.traffic import STATES, services_of
+from analysis.firewall.engine.traffic import STATES
 from analysis.firewall.unifi import inward_rules
 from analysis.firewall.unifi.firewall import UnifiFirewall
 from analysis.firewall.unifi.site import has_delegated_prefix
@@ -72,6 +73,10 @@ class UnifiModel(FirewallModel):
     @override
     def find_inward_rules(self, state: NetworkState, where: Sql) -> Iterable[Opening]:
         return inward_rules.find_inward_rules(state, where)
+
+    @override
+    def find_upnp_settings(self, state: NetworkState, where: Sql) -> list[EntityVersion]:
+        return state.select(["setting"], where.and_("""contains(attributes, '"upnp_enabled":true')"""))
 
     @override
     def vpn_port(self, network: EntityVersion) -> str | None:

@@ -7,8 +7,9 @@ from random import Random
 
 import pytest
 
+from analysis.firewall.engine.addresses import all_addresses
 from analysis.firewall.engine.flow import Flow
-from analysis.firewall.engine.traffic import all_addresses, services_of
+from analysis.firewall.engine.services import services_of
 from analysis.firewall.firewalls import find_firewalls
 from analysis.query.network_state import NetworkState
 from simulator.clock import SimulatedClock

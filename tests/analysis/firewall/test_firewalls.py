@@ -7,6 +7,7 @@ import pytest
 from simulator.clock import SimulatedClock
 from store.errors import BadArgumentError
 from store.ingest.batch import Failure, Listing, Order
+from store.kinds.clients import Client
 from store.kinds.devices import Device, Interface
 from store.kinds.firewall import AddressObject, Firewall, FirewallRule, Zone
 from store.kinds.networks import Network, PortForward, Route
@@ -200,3 +201,15 @@ def test_allowing_everything_from_the_internet_is_grave_in_any_rule_set(store, r
     rule |= {"destination_ports": [], "other_conditions": []}
     write_all(store, {"firewall_rule": ordered("legacy", **{rule_set: {"open": rule}})}, product="unifi")
     assert [row["severity"] for row in store.answer("audit", check="broad_rules").rows] == ["high"]
+
+
+def test_a_rule_that_names_a_client_can_be_audited(store):
+    mac = "02:00:00:00:00:01"
+    rules = ordered("zone", pair={"camera": {"action": "block", "sources": [mac]}, "rest": {"action": "allow"}})
+    write_all(store, {"client": [Client(key=mac, name="camera", mac=mac)], "firewall_rule": rules}, product="unifi")
+    assert store.answer("audit", check="shadowed_rules").rows == []
+
+
+def test_a_device_without_an_address_is_refused_as_an_end(both):
+    with pytest.raises(BadArgumentError, match="had no one address"):
+        both.ask("check_flow", source="fw", destination="8.8.8.8")

@@ -1,12 +1,16 @@
 """Wherever a rule is shown, every condition is."""
 
+import contextlib
+
 import pytest
 
 from analysis.changes.rows import in_a_line
-from analysis.query.rule_conditions import RuleVersion, more_conditions
+from analysis.query.rule_conditions import RuleVersion, find_more_conditions
+from simulator.clock import SimulatedClock
 from store.ingest.batch import Listing, Order
 from store.kinds.firewall import FirewallRule, Zone
 from store.kinds.policies import Mention
+from tests.rig import START, StoreRig
 from tests.store.batches import write_all
 from yesternet.report.page import render_report
 
@@ -74,6 +78,15 @@ def test_a_flows_rules_come_with_their_conditions(rig):
     assert 'source_zones=["IoT"], sources=["192.168.20.10"], destination_zones=["Internal"]' in rows[-1]["conditions"]
 
 
+@pytest.fixture(scope="module")
+def context(new_folder):
+    """Return the context of a store that has a controller of each type, named for it."""
+    with contextlib.closing(StoreRig(new_folder(), SimulatedClock(START))) as store:
+        for vendor in ("unifi", "fmc"):
+            write_all(store, {"zone": [Zone(key=DMZ, name="dmz")]}, controller=vendor, product=vendor)
+        yield store.context()
+
+
 @pytest.mark.parametrize(
     ("kind", "fields", "attributes", "expected"),
     [
@@ -83,9 +96,14 @@ def test_a_flows_rules_come_with_their_conditions(rig):
         ("firewall_rule", {"other_conditions": ["not_sources"]}, {}, {"not_sources": True}),
         ("traffic_rule", {"matches": "app"}, {"app_ids": [1], "regions": ["CH"]}, {"app_ids": [1]}),
         ("nat_rule", {}, {"source_filter": {"port": "53", "address": "10.0.0.1"}}, {"source_filter.port": "53"}),
-        ("nat_rule", {}, {"interfaceInOriginalDestination": True}, {"interfaceInOriginalDestination": True}),
         ("port_forward", {}, {"destination_ip": "203.0.113.9", "log": True}, {"destination_ip": "203.0.113.9"}),
     ],
 )
-def test_what_is_unknown_is_shown_and_what_is_left_over_is_not(kind, fields, attributes, expected):
-    assert more_conditions(RuleVersion("home", kind, fields, attributes, None)) == expected
+def test_what_is_unknown_is_shown_and_what_is_left_over_is_not(context, kind, fields, attributes, expected):
+    assert find_more_conditions(context, RuleVersion("unifi", kind, fields, attributes, None)) == expected
+
+
+def test_an_fmcs_nat_rule_shows_what_it_matches_and_not_how_it_translates(context):
+    attributes = {"interfaceInOriginalDestination": True, "noProxyArp": True, "unidirectional": False}
+    rule = RuleVersion("fmc", "nat_rule", {}, attributes, None)
+    assert find_more_conditions(context, rule) == {"interfaceInOriginalDestination": True}
