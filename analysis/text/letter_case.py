@@ -11,6 +11,8 @@ _DOTTED_I = "i\N{COMBINING DOT ABOVE}"
 _DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"
 # Where Unicode has letters that fold to several: Latin and Armenian ligatures, and Greek with an iota below.
 _LIGATURE_BLOCKS = (range(0x149, 0x14A), range(0x587, 0x588), range(0x1E9A, 0x2000), range(0xFB00, 0xFB18))
+# Capitals that came with Unicode 16 and 17, which Python can put in lower case and DuckDB 2.0 cannot.
+_NEW_CAPITAL_BLOCKS = (range(0x1C89, 0x1C8A), range(0xA7CB, 0xA7DD), range(0x10D50, 0x10D66), range(0x16EA0, 0x16EB9))
 
 
 def fold(text: str) -> str:
@@ -24,13 +26,13 @@ def fold(text: str) -> str:
 def folded_sql(expression: str, wanted: str) -> str:
     """Return SQL that folds an expression as `fold` does, for comparing it with the folded text `wanted`.
 
-    The expression is repeated, so it may have no parameters. DuckDB changes case one letter for one, and each
-    ligature needs a call of its own, so only those that could be part of `wanted` are spelt out.
+    The expression is repeated, so it may have no parameters. Each letter that DuckDB cannot fold needs a call of its
+    own, so only those that could be part of `wanted` are spelt out.
     """
     folded = f"replace(replace(lower(upper(nfc_normalize({expression}))), 'ß', 'ss'), '{_DOTTED_I}', 'i')"
-    for ligature, letters in _ligatures().items():
-        if letters in wanted:
-            folded = f"replace({folded}, '{ligature}', '{letters}')"
+    for letter, folded_letter in _letters_duckdb_cannot_fold().items():
+        if folded_letter in wanted:
+            folded = f"replace({folded}, '{letter}', '{folded_letter}')"
     return f"CASE WHEN {is_beyond_ascii_sql(expression)} THEN nfc_normalize({folded}) ELSE lower({expression}) END"
 
 
@@ -40,12 +42,17 @@ def is_beyond_ascii_sql(expression: str) -> str:
 
 
 @cache
-def _ligatures() -> dict[str, str]:
-    """Return each lower-case letter that folds to several letters, with those letters."""
-    ligatures = {}
-    for block in _LIGATURE_BLOCKS:
-        for code in block:
-            letter = chr(code)
-            if letter.islower() and unicodedata.is_normalized("NFC", letter) and len(fold(letter)) > 1:
-                ligatures[letter] = fold(letter)
-    return ligatures
+def _letters_duckdb_cannot_fold() -> dict[str, str]:
+    """Return each letter that DuckDB does not fold as `fold` does, with what it folds to."""
+    # DuckDB changes case one letter for one, while a ligature folds to several.
+    ligatures = [
+        letter
+        for letter in _characters_in(_LIGATURE_BLOCKS)
+        if letter.islower() and unicodedata.is_normalized("NFC", letter) and len(fold(letter)) > 1
+    ]
+    new_capitals = [letter for letter in _characters_in(_NEW_CAPITAL_BLOCKS) if letter.isupper()]
+    return {letter: fold(letter) for letter in ligatures + new_capitals}
+
+
+def _characters_in(blocks: tuple[range, ...]) -> list[str]:
+    return [chr(code) for block in blocks for code in block]

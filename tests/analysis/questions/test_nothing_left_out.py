@@ -26,7 +26,7 @@ def test_every_condition_of_a_rule_is_shown_however_long_the_others_are(store, c
         rule(f"block-{number}", sources=sources, destination_zones=["z"], source_ports=["99"], attributes=attributes)
         for number in range(9)
     ]
-    write_all(store, {"zone": [Zone(key="z", name="dmz")], "firewall_rule": rules})
+    write_all(store, {"zone": [Zone(key="z", name="dmz")], "firewall_rule": rules}, product="unifi")
     print_answer(store.answer("inventory", kind="firewall_rule"), store.clock.now(), "csv")
     replies = [
         store.ask("inventory", kind="firewall_rule"),

@@ -123,9 +123,10 @@ def test_last_upgrade_is_just_before_the_newest_one_of_the_controllers_asked_abo
 
 @pytest.mark.parametrize(("logged", "shown"), [(-2, "12:07:59"), (1, "12:09:59")])
 def test_an_upgrade_has_its_logged_time_but_is_never_after_the_poll_that_saw_it(store, logged, shown):
-    write_all(store, {"device": [switch("1")]})
-    write_all(store, {"device": [switch("2")]})
-    log(store, entry(store.clock.now() + timedelta(minutes=logged), "device_updated", subject_key="sw"))
+    write_all(store, {"device": [switch("1")]}, product="unifi")
+    write_all(store, {"device": [switch("2")]}, product="unifi")
+    upgrade = entry(store.clock.now() + timedelta(minutes=logged), "device_updated", subject_key="sw")
+    log(store, upgrade, product="unifi")
     answer = store.answer("show", ref="Switch", at="last upgrade")
     assert answer.rows[0]["firmware"] == "1"
     assert shown in answer.headline
