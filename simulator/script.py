@@ -1,28 +1,42 @@
-"""A week of steps that are applied to a stand-in's state as time passes."""
+"""The base of each simulator's scripted week: steps that are applied to its state as time passes."""
 
 from collections import deque
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 
-class _Timed(Protocol):
+class _HasTime(Protocol):
+    """A simulator's state, which knows its own current time."""
+
     now: datetime
 
 
-class ScriptedWeek[State: _Timed]:
+class Step[State](NamedTuple):
+    """An action to apply to a simulator's state at a given time."""
+
+    time: datetime
+    action: Callable[[State], object]
+
+
+class ScriptedWeek[State: _HasTime]:
+    """Seven days of steps, ending at `end`. A subclass builds its state and then calls `load_script`."""
+
     def __init__(self, end: datetime) -> None:
         # In UTC, so that a change of daylight saving time moves no offset.
         self.end = end.astimezone(UTC)
         self.start = self.end - timedelta(days=7)
 
-    def follow(self, state: State, steps: Iterable[tuple[datetime, Callable[[State], object]]]) -> None:
-        self._state, self._script = state, deque(sorted(steps, key=lambda step: step[0]))
+    def load_script(self, state: State, steps: Iterable[Step[State]]) -> None:
+        """Take the week's steps, in any order, and apply those that are due by its start."""
+        self._state = state
+        self._remaining_steps = deque(sorted(steps, key=lambda step: step.time))
         self.advance(self.start)
 
     def advance(self, to: datetime) -> None:
         """Apply every step up to and including `to` that has not happened yet."""
-        while self._script and self._script[0][0] <= to:
-            self._state.now, action = self._script.popleft()
-            action(self._state)
+        while self._remaining_steps and self._remaining_steps[0].time <= to:
+            step = self._remaining_steps.popleft()
+            self._state.now = step.time
+            step.action(self._state)
         self._state.now = max(self._state.now, to)

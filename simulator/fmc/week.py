@@ -16,7 +16,7 @@ class Week(ScriptedWeek[Estate]):
         super().__init__(end)
         self.estate = office(self.start)
         add_clutter(self.estate, self.end)
-        self.follow(self.estate, [(self.end - before, action) for before, action in _STEPS])
+        self.load_script(self.estate, [(self.end - before, action) for before, action in _STEPS])
 
 
 def _move_erp_to_tls(estate: Estate) -> None:

@@ -11,9 +11,9 @@ _SETTINGS = "rest/setting"
 
 
 def add_network(site: Site, name: str, subnet: str, *, vlan: int | None = None, guest: bool = False) -> Row:
-    """`subnet` is the gateway's address with a prefix, such as 192.168.1.1/24."""
+    """Add a LAN and return its row. `subnet` is the gateway's address with a prefix, such as 192.168.1.1/24."""
     addresses = IPv4Interface(subnet).network
-    row = _identity(site, "network", name) | {
+    row = _named_row(site, "network", name) | {
         "external_id": external_id(site.seed, "network", name),
         "purpose": "guest" if guest else "corporate",
         "enabled": True,
@@ -35,13 +35,17 @@ def add_network(site: Site, name: str, subnet: str, *, vlan: int | None = None, 
         "mdns_enabled": not guest,
         "setting_preference": "manual",
     }
-    row |= {"attr_hidden_id": "LAN", "attr_no_delete": True} if vlan is None else {"vlan": vlan}
+    if vlan is None:
+        row |= {"attr_hidden_id": "LAN", "attr_no_delete": True}
+    else:
+        row["vlan"] = vlan
     site.networks.append(row)
     return row
 
 
 def add_wan(site: Site, name: str) -> Row:
-    row = _identity(site, "network", name) | {
+    """Add the network of a PPPoE internet connection and return its row."""
+    row = _named_row(site, "network", name) | {
         "external_id": external_id(site.seed, "network", name),
         "attr_hidden_id": "WAN",
         "attr_no_delete": True,
@@ -73,8 +77,9 @@ def add_wan(site: Site, name: str) -> Row:
 
 
 def add_wlan(site: Site, name: str, network: Row, **fields: Any) -> Row:
+    """Add a WPA2 WLAN on a network and return its row. `fields` replace the defaults."""
     guest = network["purpose"] == "guest"
-    row = _identity(site, "wlan", name) | {
+    row = _named_row(site, "wlan", name) | {
         "enabled": True,
         "networkconf_id": network["_id"],
         "usergroup_id": default_user_group_id(site),
@@ -110,7 +115,8 @@ def add_wlan(site: Site, name: str, network: Row, **fields: Any) -> Row:
 
 
 def add_port_forward(site: Site, name: str, port: int, to: str, **fields: Any) -> Row:
-    row = _identity(site, "port forward", name) | {
+    """Add a forward of a TCP port to the address `to`, and return its row. `fields` replace the defaults."""
+    row = _named_row(site, "port forward", name) | {
         "enabled": True,
         "pfwd_interface": "wan",
         "src": "any",
@@ -127,14 +133,18 @@ def add_port_forward(site: Site, name: str, port: int, to: str, **fields: Any) -
 
 
 def add_client(site: Site, mac: str, link: Link, *, reserved: bool = False, **fields: Any) -> Row:
-    """Make a client known, first seen now unless `fields` says otherwise, without connecting it."""
+    """Make a client known, without connecting it, and return its row.
+
+    It is first seen now, unless `fields` says otherwise. With `reserved`, the link's address is its fixed address.
+    """
+    is_guest = any(network["_id"] == link.network_id and network["purpose"] == "guest" for network in site.networks)
     row = {
         "_id": site.new_id("user", mac),
         "site_id": site.id,
         "mac": mac,
         "oui": "",
         "is_wired": link.wlan_id is None,
-        "is_guest": any(row["_id"] == link.network_id and row["purpose"] == "guest" for row in site.networks),
+        "is_guest": is_guest,
         "first_seen": site.timestamp,
         "last_seen": site.timestamp,
         "usergroup_id": "",
@@ -151,32 +161,55 @@ def add_client(site: Site, mac: str, link: Link, *, reserved: bool = False, **fi
 
 
 def add_row(site: Site, path: str, name: str, **fields: Any) -> Row:
-    """A named row in one of the classic `collections`."""
-    row = _identity(site, path, name) | fields
+    """Add a named row to one of the classic `collections`, and return it."""
+    row = _named_row(site, path, name) | fields
     site.collections[path].append(row)
     return row
 
 
+def add_unnamed_row(site: Site, path: str, **fields: Any) -> None:
+    """Add a row that has no name to one of the classic `collections`."""
+    rows = site.collections[path]
+    rows.append({"_id": site.new_id(path, len(rows)), "site_id": site.id, **fields})
+
+
+def add_v2_row(site: Site, path: str, **fields: Any) -> None:
+    """Add an enabled row to one of the V2 `collections`."""
+    rows = site.collections[path]
+    rows.append({"_id": site.new_id(path, len(rows)), "enabled": True, **fields})
+
+
+def add_integration_row(site: Site, path: str, **fields: Any) -> None:
+    """Add a row to one of the `collections` that only the Integration API serves."""
+    rows = site.collections[path]
+    rows.append({"id": external_id(site.seed, path, len(rows)), "metadata": {"origin": "USER_DEFINED"}, **fields})
+
+
 def add_setting(site: Site, key: str, **fields: Any) -> None:
-    rows = site.collections[_SETTINGS]
-    rows.append({"_id": site.new_id(_SETTINGS, len(rows)), "site_id": site.id, "key": key, **fields})
+    """Add a section of the site's settings, such as "ips"."""
+    add_unnamed_row(site, _SETTINGS, key=key, **fields)
 
 
 def setting(site: Site, key: str) -> Row:
+    """Return the section of the site's settings that has this key."""
     return next(row for row in site.collections[_SETTINGS] if row["key"] == key)
 
 
 def host_address(network: Row, number: int) -> str:
+    """Return the address with that host number in a network's subnet."""
     return str(IPv4Interface(network["ip_subnet"]).network[number])
 
 
 def default_ap_group_id(site: Site) -> str:
+    """Return the id of the group "All APs"."""
     return site.new_id("ap group")
 
 
 def default_user_group_id(site: Site) -> str:
+    """Return the id of the user group "Default"."""
     return site.new_id("user group")
 
 
-def _identity(site: Site, kind: str, name: str) -> Row:
-    return {"_id": site.new_id(kind, name), "site_id": site.id, "name": name}
+def _named_row(site: Site, row_type: str, name: str) -> Row:
+    """Return the fields that every named classic row starts with."""
+    return {"_id": site.new_id(row_type, name), "site_id": site.id, "name": name}

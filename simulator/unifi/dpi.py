@@ -1,14 +1,16 @@
-"""The catalogue of applications, and a site's traffic by application."""
+"""Deep packet inspection: the catalogue of applications, and a site's traffic by application."""
 
+import math
 from collections import Counter, defaultdict
 from random import Random
 from zlib import crc32
 
 from simulator.server import Response
-from simulator.unifi.calls import Call
+from simulator.unifi.api_call import ApiCall
 from simulator.unifi.envelopes import ok
-from simulator.unifi.noise import wan_traffic
 from simulator.unifi.site import Row, Site
+from simulator.unifi.traffic_counters import wan_traffic
+from simulator.unifi.versions import TRAFFIC_BY_PERIOD
 
 _CATEGORIES = {
     0: "Instant messengers",
@@ -21,6 +23,7 @@ _CATEGORIES = {
     24: "Social networks",
 }
 _APPLICATIONS_PER_CATEGORY = 32
+# By category and number within the category.
 NAMED_APPLICATIONS = {
     (0, 9): "WhatsApp",
     (3, 4): "Dropbox",
@@ -32,14 +35,13 @@ NAMED_APPLICATIONS = {
     (24, 30): "Instagram",
 }
 UNIDENTIFIED = (255, 65_535)
-# From this release the running totals are empty, and traffic is reported by period.
-TRAFFIC_BY_PERIOD = (9, 1)
 _STEP_SECONDS = 300
 _APPLICATIONS_PER_CLIENT = 3
 _COUNTERS = ("rx_bytes", "tx_bytes", "rx_packets", "tx_packets")
 
 
 def application_id(category: int, application: int) -> int:
+    """Return the single id that combines a category and an application's number within it."""
     return category * 65_536 + application
 
 
@@ -51,8 +53,11 @@ APPLICATIONS: list[Row] = [
 ]
 
 
-def site_totals(call: Call, site: Site) -> Response:
-    """A stored row needs only `cat` and `app`. The gateway does the counting, so its reboot resets everything."""
+def site_totals(call: ApiCall, site: Site) -> Response:
+    """Answer stat/sitedpi: the running totals by application or by category.
+
+    A stored row needs only `cat` and `app`. The gateway does the counting, so its reboot resets everything.
+    """
     if call.system.release >= TRAFFIC_BY_PERIOD:
         return ok([{}])
     booted = site.gateway.get("startup_timestamp", site.timestamp)
@@ -68,35 +73,62 @@ def site_totals(call: Call, site: Site) -> Response:
     return ok([{"by_app": call.rng.sample(rows, len(rows))}])
 
 
-def traffic_in_period(call: Call, site: Site) -> Response:
-    """Each connected client's traffic by application, in the finished five-minute steps that start in the period."""
-    first_step = -(-call.number("start", 0) // 1_000 // _STEP_SECONDS)
-    last_step = min(call.number("end", 0) // 1_000 // _STEP_SECONDS, site.timestamp // _STEP_SECONDS - 1)
-    start, end = first_step * _STEP_SECONDS, (last_step + 1) * _STEP_SECONDS
+def traffic_in_period(call: ApiCall, site: Site) -> Response:
+    """Answer the V2 route `traffic`: each connected client's traffic by application, and the totals."""
+    start, end = _finished_period(call, site)
     applications = [(row["cat"], row["app"]) for row in site.collections.get("stat/sitedpi", [])]
     clients = []
+    if start < end and applications:
+        for user in site.users:
+            if user.get("mac") in site.connections:
+                client = {name: user[name] for name in ("mac", "name", "hostname") if name in user}
+                usage = _client_usage(site, user["mac"], applications, start, end)
+                clients.append({"client": client, "usage_by_app": usage})
+    return Response.json({"client_usage_by_app": clients, "total_usage_by_app": _total_usage(clients)})
+
+
+def _finished_period(call: ApiCall, site: Site) -> tuple[int, int]:
+    """Return the start and end, in Unix seconds, of the finished five-minute steps that start in the asked period."""
+    step_milliseconds = _STEP_SECONDS * 1_000
+    first_step = math.ceil(call.integer("start", 0) / step_milliseconds)
+    last_finished_step = site.timestamp // _STEP_SECONDS - 1
+    last_step = min(call.integer("end", 0) // step_milliseconds, last_finished_step)
+    return first_step * _STEP_SECONDS, (last_step + 1) * _STEP_SECONDS
+
+
+def _client_usage(site: Site, mac: str, applications: list[tuple[int, int]], start: int, end: int) -> list[Row]:
+    """Return a client's traffic in a period, shared among a few applications that are always the same for it."""
+    bytes_per_second = site.links[mac].bytes_per_second // _APPLICATIONS_PER_CLIENT
+    usage = []
+    for category, number in Random(mac).sample(applications, min(len(applications), _APPLICATIONS_PER_CLIENT)):
+        counters = wan_traffic(f"{mac} {category} {number}", bytes_per_second, start, end)
+        usage.append(
+            {
+                "category": category,
+                "application": number,
+                "activity_seconds": end - start,
+                "bytes_received": counters["rx_bytes"],
+                "bytes_transmitted": counters["tx_bytes"],
+                "total_bytes": counters["rx_bytes"] + counters["tx_bytes"],
+            }
+        )
+    return usage
+
+
+def _total_usage(clients: list[Row]) -> list[Row]:
+    """Return each application's traffic over all clients, and how many used it."""
     totals: defaultdict[tuple[int, int], Counter[str]] = defaultdict(Counter)
-    for user in site.users:
-        mac = user.get("mac")
-        if mac not in site.connections or start >= end or not applications:
-            continue
-        usage = []
-        for category, number in Random(mac).sample(applications, min(len(applications), _APPLICATIONS_PER_CLIENT)):
-            rate = site.links[mac].bytes_per_second // _APPLICATIONS_PER_CLIENT
-            counters = wan_traffic(f"{mac} {category} {number}", rate, start, end)
-            amounts = {"bytes_received": counters["rx_bytes"], "bytes_transmitted": counters["tx_bytes"]}
-            amounts["total_bytes"] = sum(amounts.values())
-            usage.append({"category": category, "application": number, "activity_seconds": end - start, **amounts})
-            totals[category, number].update(amounts | {"client_count": 1})
-        client = {name: user[name] for name in ("mac", "name", "hostname") if name in user}
-        clients.append({"client": client, "usage_by_app": usage})
-    by_application = [
-        {"category": category, "application": number, **own} for (category, number), own in totals.items()
-    ]
-    return Response.json({"client_usage_by_app": clients, "total_usage_by_app": by_application})
+    for client in clients:
+        for usage in client["usage_by_app"]:
+            total = totals[usage["category"], usage["application"]]
+            for name in ("bytes_received", "bytes_transmitted", "total_bytes"):
+                total[name] += usage[name]
+            total["client_count"] += 1
+    return [{"category": category, "application": number, **total} for (category, number), total in totals.items()]
 
 
 def _by_category(rows: list[Row]) -> list[Row]:
+    """Return the counters of applications added up by category."""
     totals: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for row in rows:
         totals[row["cat"]].update({name: row[name] for name in _COUNTERS})

@@ -9,7 +9,9 @@ from typing import Any
 _TIME = attrgetter("time")
 
 
-class What(Enum):
+class EventType(Enum):
+    """What an event reports. Each log route has its own keys and messages for these."""
+
     WIRELESS_CONNECTED = auto()
     WIRELESS_DISCONNECTED = auto()
     WIRED_CONNECTED = auto()
@@ -30,23 +32,27 @@ class What(Enum):
 
 
 @dataclass(slots=True)
-class Happening:
-    """`time` is in Unix milliseconds. `details` holds names as they were then."""
+class Event:
+    """One entry in a site's log. `time` is in Unix milliseconds, and `details` holds names as they were then."""
 
     id: str
     time: int
-    what: What
+    type: EventType
     details: dict[str, Any]
 
 
 @dataclass
-class Log:
-    happenings: list[Happening] = field(default_factory=list)
+class EventLog:
+    """A site's events, oldest first."""
 
-    def add(self, happening: Happening) -> None:
-        insort(self.happenings, happening, key=_TIME)
+    happenings: list[Event] = field(default_factory=list)
 
-    def between(self, start: int, end: int) -> list[Happening]:
-        """Newest first, both ends included."""
-        low, high = bisect_left(self.happenings, start, key=_TIME), bisect_right(self.happenings, end, key=_TIME)
-        return self.happenings[low:high][::-1]
+    def add(self, event: Event) -> None:
+        """Insert an event at its place in time."""
+        insort(self.happenings, event, key=_TIME)
+
+    def between(self, start: int, end: int) -> list[Event]:
+        """Return the events from `start` to `end`, both included, newest first."""
+        first = bisect_left(self.happenings, start, key=_TIME)
+        after_last = bisect_right(self.happenings, end, key=_TIME)
+        return list(reversed(self.happenings[first:after_last]))

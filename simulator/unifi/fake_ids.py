@@ -4,28 +4,34 @@ import hashlib
 import uuid
 
 SECRET_PREFIX = "FAKE-SECRET-"
+_MAC_LENGTH = len("00:00:00:00:00:00")
 
 
 def _digest(*words: object) -> bytes:
+    """Return a hash of the words."""
     return hashlib.sha256(repr(words).encode()).digest()
 
 
 def object_id(*words: object) -> str:
+    """Return an `_id` of 24 hex digits, as MongoDB makes them."""
     return _digest(*words)[:12].hex()
 
 
 def external_id(*words: object) -> str:
+    """Return a UUID, as the Integration API uses them."""
     return str(uuid.UUID(bytes=_digest("external", *words)[:16], version=4))
 
 
 def renumbered(old_id: str) -> str:
-    """What an id becomes on Network 11."""
+    """Return what an id becomes on Network 11."""
     return external_id("renumbered", old_id)
 
 
 def mac_address(prefix: str, *words: object) -> str:
-    return f"{prefix}:{_digest(*words).hex(':')}"[:17]
+    """Return a MAC that starts with the octets of `prefix`."""
+    return f"{prefix}:{_digest(*words).hex(':')}"[:_MAC_LENGTH]
 
 
 def secret(field: str, *words: object) -> str:
+    """Return a fake secret for the named field, with a prefix that tests can search for."""
     return f"{SECRET_PREFIX}{field}-{_digest(field, *words)[:4].hex()}"

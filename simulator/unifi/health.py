@@ -2,45 +2,54 @@
 
 from random import Random
 
-from simulator.unifi.noise import DEVICE_BYTES_PER_SECOND, wan_traffic
 from simulator.unifi.site import OFFLINE, WAN_GROUPS, Row, Site
+from simulator.unifi.traffic_counters import DEVICE_BYTES_PER_SECOND, wan_traffic
 
 
 def health(site: Site, rng: Random) -> list[Row]:
-    wireless = sum(site.links[mac].wlan_id is not None for mac in site.connections)
-    vpn = any(row.get("purpose", "").endswith("vpn") for row in site.networks)
+    """Return the rows of stat/health, one for each subsystem."""
+    wireless_count = sum(1 for mac in site.connections if site.links[mac].wlan_id is not None)
+    has_vpn = any(row.get("purpose", "").endswith("vpn") for row in site.networks)
     return [
-        _subsystem("wlan", "num_ap", _of_type(site, "uap")) | {"num_user": wireless},
-        _subsystem("lan", "num_sw", _of_type(site, "usw")) | {"num_user": len(site.connections) - wireless},
-        *_internet(site, rng),
-        {"subsystem": "vpn", "status": "ok" if vpn else "unknown"},
+        _subsystem("wlan", "num_ap", _devices_of_type(site, "uap")) | {"num_user": wireless_count},
+        _subsystem("lan", "num_sw", _devices_of_type(site, "usw"))
+        | {"num_user": len(site.connections) - wireless_count},
+        *_wan_and_www(site, rng),
+        {"subsystem": "vpn", "status": "ok" if has_vpn else "unknown"},
     ]
 
 
 def load_balancing(site: Site) -> Row:
-    active = WAN_GROUPS.get(site.active_wan or "")
-    return {
-        "wan_interfaces": [
-            {
-                "name": row.get("name"),
-                "state": "ACTIVE" if row["wan_networkgroup"] == active else "BACKUP",
-                "wan_networkgroup": row["wan_networkgroup"],
-            }
-            for row in site.networks
-            if "wan_networkgroup" in row
-        ]
-    }
+    """Return the answer of wan/load-balancing/status: which WAN is active and which stands by."""
+    active_group = WAN_GROUPS.get(site.active_wan or "")
+    interfaces = []
+    for network in site.networks:
+        if "wan_networkgroup" in network:
+            group = network["wan_networkgroup"]
+            state = "ACTIVE" if group == active_group else "BACKUP"
+            interfaces.append({"name": network.get("name"), "state": state, "wan_networkgroup": group})
+    return {"wan_interfaces": interfaces}
 
 
-def _of_type(site: Site, kind: str) -> list[Row]:
-    return [device for device in site.devices if device.get("type") == kind]
+def _devices_of_type(site: Site, device_type: str) -> list[Row]:
+    """Return the site's devices of one type, such as "uap"."""
+    return [device for device in site.devices if device.get("type") == device_type]
 
 
 def _subsystem(name: str, count_field: str, devices: list[Row]) -> Row:
-    online = sum(device.get("state") != OFFLINE for device in devices)
+    """Return a subsystem's row, whose status says whether all, some or none of its devices are online."""
+    online = sum(1 for device in devices if device.get("state") != OFFLINE)
+    if not devices:
+        status = "unknown"
+    elif online == len(devices):
+        status = "ok"
+    elif online > 0:
+        status = "warning"
+    else:
+        status = "error"
     return {
         "subsystem": name,
-        "status": "unknown" if not devices else "ok" if online == len(devices) else "warning" if online else "error",
+        "status": status,
         count_field: online,
         "num_adopted": len(devices),
         "num_disconnected": len(devices) - online,
@@ -48,17 +57,24 @@ def _subsystem(name: str, count_field: str, devices: list[Row]) -> Row:
     }
 
 
-def _internet(site: Site, rng: Random) -> list[Row]:
-    gateway, active = site.gateway, site.active_wan
+def _wan_and_www(site: Site, rng: Random) -> list[Row]:
+    """Return the rows of the subsystems "wan" (the gateway) and "www" (the internet beyond it)."""
+    gateway = site.gateway
+    active = site.active_wan
     wan = _subsystem("wan", "num_gw", [gateway] if gateway else [])
     if active is None:
         status = "error" if gateway else "unknown"
         return [wan | {"status": status}, {"subsystem": "www", "status": status}]
 
     booted = gateway.get("startup_timestamp", site.timestamp)
-    uptime, latency = max(0, site.timestamp - booted), rng.randrange(8, 20)
+    uptime = max(0, site.timestamp - booted)
+    latency = rng.randrange(8, 20)
     counters = wan_traffic(gateway["mac"], DEVICE_BYTES_PER_SECOND, booted, site.timestamp)
     shared = {"gw_mac": gateway["mac"], "rx_bytes-r": counters["rx_bytes-r"], "tx_bytes-r": counters["tx_bytes-r"]}
+    uptime_stats = {}
+    for key, group in WAN_GROUPS.items():
+        if key in gateway:
+            uptime_stats[group] = _uptime_stats(site.has_internet(key), uptime, latency)
     wan |= {
         "status": "ok" if active == "wan1" else "warning",
         "wan_ip": gateway[active].get("ip"),
@@ -68,17 +84,15 @@ def _internet(site: Site, rng: Random) -> list[Row]:
         "gw_name": gateway.get("name"),
         "gw_version": gateway.get("version"),
         "gw_system-stats": {"cpu": f"{rng.uniform(3, 28):.1f}", "mem": "45.0", "uptime": str(uptime)},
-        "uptime_stats": {
-            group: _uptime_stats(site.has_internet(key), uptime, latency)
-            for key, group in WAN_GROUPS.items()
-            if key in gateway
-        },
+        "uptime_stats": uptime_stats,
     }
     www = {"subsystem": "www", "status": "ok", "latency": latency, "uptime": uptime, "drops": 0}
-    return [wan | shared, www | shared | {"xput_down": 487.0, "xput_up": 96.0, "speedtest_status": "Success"}]
+    speed_test = {"xput_down": 487.0, "xput_up": 96.0, "speedtest_status": "Success"}
+    return [wan | shared, www | shared | speed_test]
 
 
 def _uptime_stats(works: bool, uptime: int, latency: int) -> Row:
+    """Return what the gateway's monitor has measured on one WAN."""
     monitor = {"target": "ping.example", "type": "icmp"}
     if not works:
         # A dead WAN has no availability, rather than one of zero.

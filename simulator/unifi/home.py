@@ -1,4 +1,4 @@
-"""A small home: one gateway, two switches, three access points and a family's clients."""
+"""The example home that the demo and most tests use: a gateway, two switches, three access points and clients."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -6,14 +6,23 @@ from typing import NamedTuple
 from simulator.unifi.configuration import add_client, add_network, add_port_forward, add_wan, add_wlan
 from simulator.unifi.fake_ids import mac_address
 from simulator.unifi.hardware import add_access_point, add_gateway, add_switch
-from simulator.unifi.past import add_past
-from simulator.unifi.seed_config import furnish
+from simulator.unifi.past_log_entries import add_past_log_entries
+from simulator.unifi.seed_config import add_seed_config
 from simulator.unifi.site import Link, Site
 
-CORE, OFFICE = "Core Switch", "Office Switch"
-LIVING_ROOM, UPSTAIRS, GARAGE = "Living Room AP", "Upstairs AP", "Garage AP"
-MAIN, IOT, GUEST = "Maple", "Maple IoT", "Maple Guest"
+# The names of the switches and access points.
+CORE = "Core Switch"
+OFFICE = "Office Switch"
+LIVING_ROOM = "Living Room AP"
+UPSTAIRS = "Upstairs AP"
+GARAGE = "Garage AP"
 
+# The names of the WLANs.
+MAIN = "Maple"
+IOT = "Maple IoT"
+GUEST = "Maple Guest"
+
+# A client with a randomized MAC has no known maker.
 _RANDOMIZED = ""
 _MAC_PREFIXES = {
     "Apple": "f0:18:98",
@@ -33,7 +42,12 @@ _MAC_PREFIXES = {
 }
 
 
-class Resident(NamedTuple):
+class HomeClient(NamedTuple):
+    """A client of the home, and the device and port or WLAN by which it connects.
+
+    `name` is what the owner calls it, if anything. With `days_offline`, it was last seen that many days ago.
+    """
+
     name: str | None
     hostname: str
     maker: str
@@ -45,54 +59,55 @@ class Resident(NamedTuple):
 
 
 _CLIENTS = (
-    Resident("Tower", "tower", "Supermicro", "192.168.1.10", CORE, 4, 420_000),
-    Resident("Pi-hole", "pihole", "Raspberry Pi", "192.168.1.11", CORE, 5, 6_000),
-    Resident("Living room TV", "Apple-TV", "Apple", "192.168.1.101", CORE, 6, 260_000),
-    Resident("Hue bridge", "hue-bridge", "Philips", "192.168.20.101", CORE, 7, 400),
-    Resident("Office printer", "BRN-OFFICE", "Brother", "192.168.1.12", OFFICE, 1, 60),
-    Resident("Gaming PC", "DESKTOP-4KQ7M2", "Intel", "192.168.1.13", OFFICE, 2, 180_000),
-    Resident("Alex's iPhone", "iPhone", _RANDOMIZED, "192.168.1.110", LIVING_ROOM, MAIN, 35_000),
-    Resident("Sam's Pixel", "Pixel-9", _RANDOMIZED, "192.168.1.111", LIVING_ROOM, MAIN, 28_000),
-    Resident("Robin's phone", "Galaxy-A55", _RANDOMIZED, "192.168.1.112", UPSTAIRS, MAIN, 70_000),
-    Resident("Alex's MacBook", "Alexs-MacBook-Air", "Apple", "192.168.1.113", UPSTAIRS, MAIN, 110_000),
-    Resident("Sam's ThinkPad", "sam-thinkpad", "Intel", "192.168.1.114", UPSTAIRS, MAIN, 90_000),
-    Resident(None, "iPad", _RANDOMIZED, "192.168.1.115", LIVING_ROOM, MAIN, 45_000),
-    Resident("Kitchen speaker", "Sonos-Kitchen", "Sonos", "192.168.1.116", LIVING_ROOM, MAIN, 12_000),
-    Resident("Bedroom speaker", "Sonos-Bedroom", "Sonos", "192.168.1.117", UPSTAIRS, MAIN, 3_000),
-    Resident("Driveway camera", "driveway-cam", "Reolink", "192.168.20.10", GARAGE, IOT, 240_000),
-    Resident("Garage door", "garage-door", "Espressif", "192.168.20.102", GARAGE, IOT, 90),
-    Resident("Sprinklers", "sprinklers", "Espressif", "192.168.20.103", GARAGE, IOT, 70),
-    Resident("Doorbell", "doorbell", "Reolink", "192.168.20.104", LIVING_ROOM, IOT, 50_000),
-    Resident("Thermostat", "thermostat", "Espressif", "192.168.20.105", LIVING_ROOM, IOT, 120),
-    Resident("Robot vacuum", "vacuum", "Espressif", "192.168.20.106", LIVING_ROOM, IOT, 300),
-    Resident(None, "smartplug-desk", "Espressif", "192.168.20.107", UPSTAIRS, IOT, 50),
-    Resident("Game console", "nintendo", "Nintendo", "192.168.1.118", LIVING_ROOM, MAIN, 60_000, 9),
-    Resident("Old laptop", "LAPTOP-9XB31T", "Intel", "192.168.1.119", UPSTAIRS, MAIN, 20_000, 75),
-    Resident("Holiday lights", "wled-porch", "Espressif", "192.168.20.108", GARAGE, IOT, 50, 140),
-    Resident(None, "Jordans-iPhone", _RANDOMIZED, "192.168.30.101", LIVING_ROOM, GUEST, 25_000, 16),
+    HomeClient("Tower", "tower", "Supermicro", "192.168.1.10", CORE, 4, 420_000),
+    HomeClient("Pi-hole", "pihole", "Raspberry Pi", "192.168.1.11", CORE, 5, 6_000),
+    HomeClient("Living room TV", "Apple-TV", "Apple", "192.168.1.101", CORE, 6, 260_000),
+    HomeClient("Hue bridge", "hue-bridge", "Philips", "192.168.20.101", CORE, 7, 400),
+    HomeClient("Office printer", "BRN-OFFICE", "Brother", "192.168.1.12", OFFICE, 1, 60),
+    HomeClient("Gaming PC", "DESKTOP-4KQ7M2", "Intel", "192.168.1.13", OFFICE, 2, 180_000),
+    HomeClient("Alex's iPhone", "iPhone", _RANDOMIZED, "192.168.1.110", LIVING_ROOM, MAIN, 35_000),
+    HomeClient("Sam's Pixel", "Pixel-9", _RANDOMIZED, "192.168.1.111", LIVING_ROOM, MAIN, 28_000),
+    HomeClient("Robin's phone", "Galaxy-A55", _RANDOMIZED, "192.168.1.112", UPSTAIRS, MAIN, 70_000),
+    HomeClient("Alex's MacBook", "Alexs-MacBook-Air", "Apple", "192.168.1.113", UPSTAIRS, MAIN, 110_000),
+    HomeClient("Sam's ThinkPad", "sam-thinkpad", "Intel", "192.168.1.114", UPSTAIRS, MAIN, 90_000),
+    HomeClient(None, "iPad", _RANDOMIZED, "192.168.1.115", LIVING_ROOM, MAIN, 45_000),
+    HomeClient("Kitchen speaker", "Sonos-Kitchen", "Sonos", "192.168.1.116", LIVING_ROOM, MAIN, 12_000),
+    HomeClient("Bedroom speaker", "Sonos-Bedroom", "Sonos", "192.168.1.117", UPSTAIRS, MAIN, 3_000),
+    HomeClient("Driveway camera", "driveway-cam", "Reolink", "192.168.20.10", GARAGE, IOT, 240_000),
+    HomeClient("Garage door", "garage-door", "Espressif", "192.168.20.102", GARAGE, IOT, 90),
+    HomeClient("Sprinklers", "sprinklers", "Espressif", "192.168.20.103", GARAGE, IOT, 70),
+    HomeClient("Doorbell", "doorbell", "Reolink", "192.168.20.104", LIVING_ROOM, IOT, 50_000),
+    HomeClient("Thermostat", "thermostat", "Espressif", "192.168.20.105", LIVING_ROOM, IOT, 120),
+    HomeClient("Robot vacuum", "vacuum", "Espressif", "192.168.20.106", LIVING_ROOM, IOT, 300),
+    HomeClient(None, "smartplug-desk", "Espressif", "192.168.20.107", UPSTAIRS, IOT, 50),
+    HomeClient("Game console", "nintendo", "Nintendo", "192.168.1.118", LIVING_ROOM, MAIN, 60_000, 9),
+    HomeClient("Old laptop", "LAPTOP-9XB31T", "Intel", "192.168.1.119", UPSTAIRS, MAIN, 20_000, 75),
+    HomeClient("Holiday lights", "wled-porch", "Espressif", "192.168.20.108", GARAGE, IOT, 50, 140),
+    HomeClient(None, "Jordans-iPhone", _RANDOMIZED, "192.168.30.101", LIVING_ROOM, GUEST, 25_000, 16),
 )
+# The clients that have a fixed address.
 _RESERVED = ("Tower", "Pi-hole", "Office printer", "Gaming PC", "Driveway camera")
 
 
 def home_site(now: datetime) -> Site:
+    """Return the example home as it is at `now`, with three weeks of log behind it."""
     site = Site("default", "Default", now - timedelta(days=23, hours=5))
     _add_networks(site)
     _add_devices(site)
     for index, client in enumerate(_CLIENTS):
+        # No two clients connected, or were first seen, at the same time.
         site.now = now - timedelta(days=client.days_offline, minutes=200 + 97 * index)
-        add_resident(site, client, first_seen=now - timedelta(days=400 - 9 * index))
-    add_port_forward(site, "Plex", 32_400, site.named(site.users, "Tower")["fixed_ip"])
-    add_port_forward(site, "WireGuard", 51_820, site.named(site.users, "Pi-hole")["fixed_ip"], proto="udp")
-    gaming_pc = site.named(site.users, "Gaming PC")
-    add_port_forward(site, "Minecraft", 25_565, gaming_pc["fixed_ip"], proto="tcp_udp", enabled=False)
+        add_home_client(site, client, first_seen=now - timedelta(days=400 - 9 * index))
+    _add_port_forwards(site)
     site.now = now - timedelta(days=23)
-    furnish(site)
-    add_past(site, now)
+    add_seed_config(site)
+    add_past_log_entries(site, now)
     site.now = now
     return site
 
 
 def _add_networks(site: Site) -> None:
+    """Add the WAN, three LANs and a WLAN for each LAN."""
     add_wan(site, "Internet")
     default = add_network(site, "Default", "192.168.1.1/24")
     iot = add_network(site, "IoT", "192.168.20.1/24", vlan=20)
@@ -103,6 +118,8 @@ def _add_networks(site: Site) -> None:
 
 
 def _add_devices(site: Site) -> None:
+    """Add the gateway, the switches and the access points. The office switch has an update waiting."""
+
     def mac(name: str) -> str:
         return mac_address(_MAC_PREFIXES["Ubiquiti"], name)
 
@@ -119,8 +136,18 @@ def _add_devices(site: Site) -> None:
     office.update(upgradable=True, upgrade_to_firmware="7.4.1.16850")
 
 
-def add_resident(site: Site, client: Resident, first_seen: datetime) -> None:
-    subnet = client.ip.rpartition(".")[0] + ".1/24"
+def _add_port_forwards(site: Site) -> None:
+    """Add two forwards that are in use and one that is disabled."""
+    add_port_forward(site, "Plex", 32_400, site.named(site.users, "Tower")["fixed_ip"])
+    add_port_forward(site, "WireGuard", 51_820, site.named(site.users, "Pi-hole")["fixed_ip"], proto="udp")
+    gaming_pc = site.named(site.users, "Gaming PC")
+    add_port_forward(site, "Minecraft", 25_565, gaming_pc["fixed_ip"], proto="tcp_udp", enabled=False)
+
+
+def add_home_client(site: Site, client: HomeClient, first_seen: datetime) -> None:
+    """Make a client known to the site, and connect it unless it is offline."""
+    first_three_octets, _, _ = client.ip.rpartition(".")
+    subnet = f"{first_three_octets}.1/24"
     network = next(row for row in site.networks if row.get("ip_subnet") == subnet)
     device = site.named(site.devices, client.device)
     link = Link(device["mac"], network["_id"], client.ip, bytes_per_second=client.bytes_per_second)
@@ -130,15 +157,9 @@ def add_resident(site: Site, client: Resident, first_seen: datetime) -> None:
         link.wlan_id = site.named(site.wlans, client.port_or_wlan)["_id"]
         link.radio = "ng" if client.port_or_wlan == IOT else "na"
     mac = mac_address(_MAC_PREFIXES[client.maker], client.hostname)
-    add_client(
-        site,
-        mac,
-        link,
-        reserved=client.name in _RESERVED,
-        hostname=client.hostname,
-        oui=client.maker,
-        first_seen=int(first_seen.timestamp()),
-        **({"name": client.name} if client.name else {}),
-    )
+    fields = {"hostname": client.hostname, "oui": client.maker, "first_seen": int(first_seen.timestamp())}
+    if client.name:
+        fields["name"] = client.name
+    add_client(site, mac, link, reserved=client.name in _RESERVED, **fields)
     if not client.days_offline:
         site.connect(mac)

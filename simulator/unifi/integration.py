@@ -1,4 +1,4 @@
-"""The Integration API: the one family with an API key of its own, pages and a published contract."""
+"""The Integration API: UniFi's documented API, which needs an API key and answers in pages."""
 
 import re
 from collections.abc import Callable
@@ -8,15 +8,16 @@ from typing import Any
 
 from simulator.server import Response
 from simulator.unifi import dpi
-from simulator.unifi.calls import BadRequestError, Call
+from simulator.unifi.api_call import ApiCall, BadRequestError
 from simulator.unifi.envelopes import error
 from simulator.unifi.fake_ids import external_id
 from simulator.unifi.site import Row, Site
 from simulator.unifi.versions import INTEGRATION_API, STACK_UNITS, Release
 
 ROOT = "/integration/"
-_SITE_PATH = re.compile(r"sites/([^/]+)/(.+)")
-_DEFAULT_LIMIT, _MAX_LIMIT = 25, 200
+_SITE_PATH = re.compile(r"sites/(?P<site_id>[^/]+)/(?P<route>.+)")
+_DEFAULT_LIMIT = 25
+_MAX_LIMIT = 200
 _STATES = {
     0: "OFFLINE",
     1: "ONLINE",
@@ -33,7 +34,7 @@ _INTERFACES = {"port_table": "ports", "radio_table": "radios"}
 
 
 def pending_device(mac: str, ip: str, model: str = "U6 Lite") -> Row:
-    """A row for `console.pending_devices`."""
+    """Return a device that awaits adoption, for `Console.pending_devices`."""
     return {
         "macAddress": mac,
         "ipAddress": ip,
@@ -46,16 +47,19 @@ def pending_device(mac: str, ip: str, model: str = "U6 Lite") -> Row:
     }
 
 
-def _sites(call: Call) -> list[Row]:
+def _sites(call: ApiCall) -> list[Row]:
+    """Return the console's sites."""
     return [{"id": site.external_id, "internalReference": site.name, "name": site.desc} for site in call.system.sites]
 
 
-def _pending_devices(call: Call) -> list[Row]:
+def _pending_devices(call: ApiCall) -> list[Row]:
+    """Return the devices that await adoption, which any site may adopt."""
     targets = [site.external_id for site in call.system.sites]
     return [{"adoptionTargetSiteIds": targets} | row for row in call.system.pending_devices]
 
 
 def _devices(site: Site) -> list[Row]:
+    """Return a site's adopted devices, in this API's field names."""
     return [
         {
             "id": device.get("external_id"),
@@ -74,48 +78,52 @@ def _devices(site: Site) -> list[Row]:
     ]
 
 
-def _site_list(call: Call, site: Site, route: str) -> list[Row]:
+def _site_list(call: ApiCall, site: Site, route: str) -> list[Row]:
+    """Return the rows of one of a site's lists, in the shape that the console's release gives them."""
     if route == "devices":
         return _devices(site)
     rows = site.collections.get(route, [])
     if call.system.release < STACK_UNITS:
         return rows
-    macs = {device.get("external_id"): device.get("mac") for device in site.devices}
+    macs_by_id = {device.get("external_id"): device.get("mac") for device in site.devices}
     if route == "switching/switch-stacks":
-        return [_stack_of_units(row, macs) for row in rows]
-    return [_bundle_of_units(row, macs) if row.get("type") == "SWITCH_STACK" else row for row in rows]
+        return [_stack_of_units(row, macs_by_id) for row in rows]
+    return [_bundle_of_units(row, macs_by_id) if row.get("type") == "SWITCH_STACK" else row for row in rows]
 
 
-def _stack_of_units(stack: Row, macs: dict[Any, Any]) -> Row:
+def _stack_of_units(stack: Row, macs_by_id: dict[Any, Any]) -> Row:
     """Return a stack as it is listed from Network 10.6 on. The first switch is in control."""
     units = [
-        {"id": number, "macAddress": macs.get(member["deviceId"]), "order": number, "role": "MEMBER"}
+        {"id": number, "macAddress": macs_by_id.get(member["deviceId"]), "order": number, "role": "MEMBER"}
         for number, member in enumerate(stack["members"], 1)
     ]
     units[0]["role"] = "ACTIVE_CONTROLLER"
-    rest = {name: value for name, value in stack.items() if name != "members"}
-    return rest | {"deviceId": stack["members"][0]["deviceId"], "units": units}
+    other_fields = {name: value for name, value in stack.items() if name != "members"}
+    return other_fields | {"deviceId": stack["members"][0]["deviceId"], "units": units}
 
 
-def _bundle_of_units(bundle: Row, macs: dict[Any, Any]) -> Row:
+def _bundle_of_units(bundle: Row, macs_by_id: dict[Any, Any]) -> Row:
+    """Return a stack's link aggregation group as it is listed from Network 10.6 on."""
     members = [
-        {"unitId": number, "unitMacAddress": macs.get(member["deviceId"]), "portIdxs": member["portIdxs"]}
+        {"unitId": number, "unitMacAddress": macs_by_id.get(member["deviceId"]), "portIdxs": member["portIdxs"]}
         for number, member in enumerate(bundle["members"], 1)
     ]
     return bundle | {"members": members}
 
 
-_CONSOLE_LISTS: dict[str, Callable[[Call], list[Row]]] = {
+_CONSOLE_LISTS: dict[str, Callable[[ApiCall], list[Row]]] = {
     "sites": _sites,
     "pending-devices": _pending_devices,
     "dpi/categories": lambda call: dpi.CATEGORIES,
     "dpi/applications": lambda call: dpi.APPLICATIONS,
 }
 _SITE_LISTS = ("devices", "device-tags", "switching/lags", "switching/switch-stacks", "switching/mc-lag-domains")
-_SINCE: dict[str, Release] = {"pending-devices": (10,), "dpi": (10,), "device-tags": (10,), "switching": (10, 2)}
+# The release that added a route, by the route's first segment.
+_ADDED_IN: dict[str, Release] = {"pending-devices": (10,), "dpi": (10,), "device-tags": (10,), "switching": (10, 2)}
 
 
-def answer(call: Call, path: str) -> Response:
+def answer(call: ApiCall, path: str) -> Response:
+    """Answer a request to the Integration API."""
     if call.system.standalone or call.system.release < INTEGRATION_API:
         return error(404, "NotFound")
     if "X-API-KEY" not in call.request.headers:
@@ -126,32 +134,39 @@ def answer(call: Call, path: str) -> Response:
         return _error(call, path, 400, "api.request.argument-validation-error", str(problem))
 
 
-def _read(call: Call, path: str) -> Response:
+def _read(call: ApiCall, path: str) -> Response:
+    """Answer a request that has an API key."""
     route = path.removeprefix(f"{ROOT}v1/")
     if route == "info":
         return Response.json({"applicationVersion": call.system.version})
-    if route in _CONSOLE_LISTS and _is_released(call, route):
+    if route in _CONSOLE_LISTS and _is_in_release(call, route):
         return _page(call, _CONSOLE_LISTS[route](call))
-    if (match := _SITE_PATH.fullmatch(route)) and match[2] in _SITE_LISTS and _is_released(call, match[2]):
-        for site in call.system.sites:
-            if site.external_id == match[1]:
-                site.now = call.now
-                return _page(call, _site_list(call, site, match[2]))
-        return _error(call, path, 404, "api.site.not-found", "No site has that id.")
-    return _error(call, path, 404, "api.request.not-found", "No such endpoint.")
+    match = _SITE_PATH.fullmatch(route)
+    if match is None or match["route"] not in _SITE_LISTS or not _is_in_release(call, match["route"]):
+        return _error(call, path, 404, "api.request.not-found", "No such endpoint.")
+    for site in call.system.sites:
+        if site.external_id == match["site_id"]:
+            site.now = call.now
+            return _page(call, _site_list(call, site, match["route"]))
+    return _error(call, path, 404, "api.site.not-found", "No site has that id.")
 
 
-def _is_released(call: Call, route: str) -> bool:
-    return call.system.release >= _SINCE.get(route.partition("/")[0], INTEGRATION_API)
+def _is_in_release(call: ApiCall, route: str) -> bool:
+    """Return whether the console's release has a route."""
+    first_segment, _, _ = route.partition("/")
+    return call.system.release >= _ADDED_IN.get(first_segment, INTEGRATION_API)
 
 
-def _page(call: Call, rows: list[Row]) -> Response:
-    offset, limit = call.number("offset", 0), min(call.number("limit", _DEFAULT_LIMIT), _MAX_LIMIT)
+def _page(call: ApiCall, rows: list[Row]) -> Response:
+    """Return the page of rows that the request's offset and limit ask for."""
+    offset = call.integer("offset", 0)
+    limit = min(call.integer("limit", _DEFAULT_LIMIT), _MAX_LIMIT)
     data = rows[offset : offset + limit]
     return Response.json({"offset": offset, "limit": limit, "count": len(data), "totalCount": len(rows), "data": data})
 
 
-def _error(call: Call, path: str, status: int, code: str, message: str) -> Response:
+def _error(call: ApiCall, path: str, status: int, code: str, message: str) -> Response:
+    """Return an error in this API's own envelope."""
     body = {
         "statusCode": status,
         "statusName": HTTPStatus(status).name,

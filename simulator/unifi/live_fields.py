@@ -1,4 +1,4 @@
-"""Stored rows that a console reports with something that moves: hits, signals and countdowns."""
+"""Adds the fields that change by themselves to stored rows: hit counts, signals and countdowns."""
 
 from random import Random
 from zlib import crc32
@@ -10,31 +10,41 @@ _SCAN_SECONDS = 1_800
 
 
 def policies(site: Site, rng: Random) -> list[Row]:
-    """An enabled policy counts hits from its stored `last_hit`. Before the first, both fields are absent."""
+    """Return the firewall policies with their hit counts.
+
+    An enabled policy counts hits from its stored `last_hit`. Before the first hit, both fields are absent.
+    """
     rows = []
     for stored in site.collections.get("firewall-policies", []):
         row = dict(stored)
         if row.get("enabled") and "last_hit" in row:
-            gap = 2_000 + crc32(str(row.get("name")).encode()) % 60_000
-            new_hits = max(0, site.milliseconds - row["last_hit"]) // gap
-            row.update(hits=row.get("hits", 0) + new_hits, last_hit=row["last_hit"] + new_hits * gap)
-        rows.append(row if row.get("hits") else {key: row[key] for key in row if key not in ("hits", "last_hit")})
+            milliseconds_per_hit = 2_000 + crc32(str(row.get("name")).encode()) % 60_000
+            new_hits = max(0, site.milliseconds - row["last_hit"]) // milliseconds_per_hit
+            row["hits"] = row.get("hits", 0) + new_hits
+            row["last_hit"] += new_hits * milliseconds_per_hit
+        if not row.get("hits"):
+            row.pop("hits", None)
+            row.pop("last_hit", None)
+        rows.append(row)
     return rows
 
 
 def neighbours(site: Site, rng: Random) -> list[Row]:
-    """A faint neighbour is heard in about half of the scans."""
-    scan = site.timestamp // _SCAN_SECONDS
+    """Return the neighbouring networks that the latest scan heard. A faint one is heard in about half of the scans."""
+    scan_number = site.timestamp // _SCAN_SECONDS
     rows = []
     for row in site.collections.get("stat/rogueap", []):
-        usual = row.get("signal", -60)
-        if usual >= _STEADY_SIGNAL or Random(f"{row.get('bssid')} {scan}").random() < 0.5:
-            signal, age = usual + rng.randint(-4, 4), rng.randrange(300)
+        usual_signal = row.get("signal", -60)
+        is_heard = usual_signal >= _STEADY_SIGNAL or Random(f"{row.get('bssid')} {scan_number}").random() < 0.5
+        if is_heard:
+            signal = usual_signal + rng.randint(-4, 4)
+            age = rng.randrange(300)
             rows.append(row | {"signal": signal, "rssi": signal + 96, "age": age, "last_seen": site.timestamp - age})
     return rows
 
 
 def vouchers(site: Site, rng: Random) -> list[Row]:
+    """Return the hotspot vouchers, each with the seconds that it has left."""
     return [
         row | {"status_expires": max(0, row.get("end_time", 0) - site.timestamp)}
         for row in site.collections.get("stat/voucher", [])

@@ -4,38 +4,44 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from simulator.server import Response
-from simulator.unifi.calls import Call
+from simulator.unifi.api_call import ApiCall
 from simulator.unifi.envelopes import ok
-from simulator.unifi.event_log import Happening, What
+from simulator.unifi.event_log import Event, EventType
 from simulator.unifi.site import Row, Site
-from simulator.unifi.system import kept_since
+from simulator.unifi.system_info import retention_start
 from simulator.unifi.versions import OLD_EVENTS_FROZEN, OLD_THREATS_EMPTY
 
 _MAX_ROWS = 3_000
 
 
-class _Event(NamedTuple):
-    """Both are filled in from the row's own fields; `unit` and `mac` stand for its device."""
+class _Wording(NamedTuple):
+    """The templates of an event's key and message.
+
+    Both are filled in from the row's own fields. `unit` is the type of its device (AP, SW or GW), and `mac` is the
+    device's MAC.
+    """
 
     key: str
     message: str
 
 
-_EVENTS = {
-    What.WIRELESS_CONNECTED: _Event("EVT_WU_Connected", 'User[{user}] joined "{ssid}" on AP[{ap}]'),
-    What.WIRELESS_DISCONNECTED: _Event("EVT_WU_Disconnected", 'User[{user}] left "{ssid}" on AP[{ap}]'),
-    What.WIRED_CONNECTED: _Event("EVT_LU_Connected", "User[{user}] joined {network}"),
-    What.WIRED_DISCONNECTED: _Event("EVT_LU_Disconnected", "User[{user}] left {network}"),
-    What.ROAMED: _Event("EVT_WU_Roam", "User[{user}] moved from AP[{ap_from}] to AP[{ap_to}]"),
-    What.DEVICE_LOST: _Event("EVT_{unit}_Lost_Contact", "{unit}[{mac}] went offline"),
-    What.DEVICE_BACK: _Event("EVT_{unit}_Connected", "{unit}[{mac}] is back online"),
-    What.DEVICE_UPDATED: _Event("EVT_{unit}_Upgraded", '{unit}[{mac}] now runs "{version_to}"'),
-    What.WAN_FAILED: _Event("EVT_GW_WANTransition", "GW[{mac}] lost {iface}"),
-    What.WAN_RESTORED: _Event("EVT_GW_WANTransition", "GW[{mac}] regained {iface}"),
-    What.THREAT_BLOCKED: _Event("EVT_IPS_IpsAlert", "IPS blocked {src_ip} to {dest_ip}: {inner_alert_signature}"),
-    What.SIGNED_IN: _Event("EVT_AD_Login", "Admin[{admin}] signed in from {ip}"),
+_WORDINGS = {
+    EventType.WIRELESS_CONNECTED: _Wording("EVT_WU_Connected", 'User[{user}] joined "{ssid}" on AP[{ap}]'),
+    EventType.WIRELESS_DISCONNECTED: _Wording("EVT_WU_Disconnected", 'User[{user}] left "{ssid}" on AP[{ap}]'),
+    EventType.WIRED_CONNECTED: _Wording("EVT_LU_Connected", "User[{user}] joined {network}"),
+    EventType.WIRED_DISCONNECTED: _Wording("EVT_LU_Disconnected", "User[{user}] left {network}"),
+    EventType.ROAMED: _Wording("EVT_WU_Roam", "User[{user}] moved from AP[{ap_from}] to AP[{ap_to}]"),
+    EventType.DEVICE_LOST: _Wording("EVT_{unit}_Lost_Contact", "{unit}[{mac}] went offline"),
+    EventType.DEVICE_BACK: _Wording("EVT_{unit}_Connected", "{unit}[{mac}] is back online"),
+    EventType.DEVICE_UPDATED: _Wording("EVT_{unit}_Upgraded", '{unit}[{mac}] now runs "{version_to}"'),
+    EventType.WAN_FAILED: _Wording("EVT_GW_WANTransition", "GW[{mac}] lost {iface}"),
+    EventType.WAN_RESTORED: _Wording("EVT_GW_WANTransition", "GW[{mac}] regained {iface}"),
+    EventType.THREAT_BLOCKED: _Wording(
+        "EVT_IPS_IpsAlert", "IPS blocked {src_ip} to {dest_ip}: {inner_alert_signature}"
+    ),
+    EventType.SIGNED_IN: _Wording("EVT_AD_Login", "Admin[{admin}] signed in from {ip}"),
 }
-_ALARMS = (What.DEVICE_LOST, What.WAN_FAILED, What.THREAT_BLOCKED)
+_ALARMS = (EventType.DEVICE_LOST, EventType.WAN_FAILED, EventType.THREAT_BLOCKED)
 
 # The old field for each detail that is copied as it is.
 _FIELDS = {
@@ -62,8 +68,8 @@ _NAMED_FIELDS = {
     ("device_to", "id"): "ap_to",
     ("admin", "name"): "admin",
 }
-_UNITS = {"uap": "ap", "usw": "sw"}
-_THREAT: Row = {
+_DEVICE_ABBREVIATIONS = {"uap": "ap", "usw": "sw"}
+_THREAT_FIELDS: Row = {
     "subsystem": "www",
     "event_type": "alert",
     "proto": "TCP",
@@ -77,52 +83,70 @@ _THREAT: Row = {
 }
 
 
-def events(call: Call, site: Site) -> Response:
-    start = site.milliseconds - call.number("within", 720) * 3_600_000
-    return _page(call, site, [each for each in _window(call, site, start, site.milliseconds) if each.what in _EVENTS])
+def events(call: ApiCall, site: Site) -> Response:
+    """Answer stat/event: the events of the last `within` hours."""
+    start = site.milliseconds - call.integer("within", 720) * 3_600_000
+    found = _events_between(call, site, start, site.milliseconds)
+    return _page(call, site, [event for event in found if event.type in _WORDINGS])
 
 
-def alarms(call: Call, site: Site) -> Response:
-    happenings = _window(call, site, 0, site.milliseconds)
-    return ok([_row(each, site) | {"archived": False} for each in happenings if each.what in _ALARMS])
+def alarms(call: ApiCall, site: Site) -> Response:
+    """Answer stat/alarm: the events that raise an alarm, none of them archived."""
+    found = _events_between(call, site, 0, site.milliseconds)
+    return ok([_row(event, site) | {"archived": False} for event in found if event.type in _ALARMS])
 
 
-def threats(call: Call, site: Site) -> Response:
+def threats(call: ApiCall, site: Site) -> Response:
+    """Answer stat/ips/event: the blocked intrusion attempts."""
     if call.system.release >= OLD_THREATS_EMPTY:
         return ok([])
-    happenings = _window(call, site, call.number("start", 0), call.number("end", site.milliseconds))
-    return _page(call, site, [each for each in happenings if each.what is What.THREAT_BLOCKED])
+    found = _events_between(call, site, call.integer("start", 0), call.integer("end", site.milliseconds))
+    return _page(call, site, [event for event in found if event.type is EventType.THREAT_BLOCKED])
 
 
-def _window(call: Call, site: Site, start: int, end: int) -> list[Happening]:
+def _events_between(call: ApiCall, site: Site, start: int, end: int) -> list[Event]:
+    """Return the events between two Unix milliseconds that the old feeds hold, newest first."""
     if call.system.release >= OLD_EVENTS_FROZEN:
         end = min(end, int(call.system.old_events_end.timestamp() * 1_000))
-    return site.log.between(max(start, kept_since("others", site)), end)
+    return site.log.between(max(start, retention_start("others", site)), end)
 
 
-def _page(call: Call, site: Site, happenings: list[Happening]) -> Response:
-    skip, limit = call.number("_start", 0), min(call.number("_limit", _MAX_ROWS), _MAX_ROWS)
-    return ok([_row(happening, site) for happening in happenings[skip : skip + limit]])
+def _page(call: ApiCall, site: Site, found: list[Event]) -> Response:
+    """Return the page of events that the request's `_start` and `_limit` ask for."""
+    offset = call.integer("_start", 0)
+    limit = min(call.integer("_limit", _MAX_ROWS), _MAX_ROWS)
+    return ok([_row(event, site) for event in found[offset : offset + limit]])
 
 
-def _row(happening: Happening, site: Site) -> Row:
-    details, seconds = happening.details, happening.time // 1_000
+def _row(event: Event, site: Site) -> Row:
+    """Return an event as the old feeds show it."""
+    seconds = event.time // 1_000
     row = {
-        "_id": happening.id,
+        "_id": event.id,
         "site_id": site.id,
-        "time": happening.time,
+        "time": event.time,
         "datetime": f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}",
-        **{field: details[name] for name, field in _FIELDS.items() if name in details},
-        **{
-            field: details[name][part] for (name, part), field in _NAMED_FIELDS.items() if part in details.get(name, ())
-        },
+        **_old_fields(event.details),
     }
-    device = details.get("device", {})
-    unit = "ap" if "wlan" in details else _UNITS.get(device.get("type"), "gw")
+    device = event.details.get("device", {})
+    unit = "ap" if "wlan" in event.details else _DEVICE_ABBREVIATIONS.get(device.get("type"), "gw")
     if device:
         row |= {unit: device["id"], f"{unit}_name": device["name"]}
     row["subsystem"] = "wlan" if unit == "ap" else "lan"
-    if happening.what is What.THREAT_BLOCKED:
-        row |= _THREAT | {"timestamp": seconds}
-    event, words = _EVENTS[happening.what], row | {"unit": unit.upper(), "mac": device.get("id")}
-    return row | {"key": event.key.format_map(words), "msg": event.message.format_map(words)}
+    if event.type is EventType.THREAT_BLOCKED:
+        row |= _THREAT_FIELDS | {"timestamp": seconds}
+    wording = _WORDINGS[event.type]
+    placeholders = row | {"unit": unit.upper(), "mac": device.get("id")}
+    return row | {"key": wording.key.format_map(placeholders), "msg": wording.message.format_map(placeholders)}
+
+
+def _old_fields(details: Row) -> Row:
+    """Return an event's details under the names that the old feeds use."""
+    fields = {}
+    for detail, old_name in _FIELDS.items():
+        if detail in details:
+            fields[old_name] = details[detail]
+    for (detail, part), old_name in _NAMED_FIELDS.items():
+        if part in details.get(detail, {}):
+            fields[old_name] = details[detail][part]
+    return fields

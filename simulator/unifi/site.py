@@ -1,4 +1,4 @@
-"""What one site holds, and the things that can happen to it."""
+"""The state of one simulated UniFi site, and the methods that change it and log the change."""
 
 from collections import defaultdict
 from copy import deepcopy
@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from simulator.unifi.event_log import Happening, Log, What
+from simulator.unifi.event_log import Event, EventLog, EventType
 from simulator.unifi.fake_ids import external_id, object_id, renumbered
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
+# Values of a device's `state`.
 OFFLINE = 0
 ONLINE = 1
+# For each WAN's key in the gateway's row, the name that its network goes by.
 WAN_GROUPS = {"wan1": "WAN", "wan2": "WAN2"}
 
 # Unrelated consoles really do share this id.
@@ -35,7 +37,7 @@ class Link:
 
 @dataclass
 class Connection:
-    """One unbroken stay of a client. Times are Unix seconds."""
+    """One unbroken connection of a client. Times are Unix seconds; `associated_at` moves when it roams."""
 
     since: int
     associated_at: int
@@ -44,14 +46,10 @@ class Connection:
 
 @dataclass
 class Site:
-    """Rows in the vendor's shape, free to edit; the console adds whatever ticks.
+    """One site's rows, in the vendor's shape. Tests may edit them freely.
 
-    The methods act at `now`, which a console moves to its own time whenever it answers for the site.
-    `links` and `connections` are keyed by client MAC, and `collections` by the path after the site's prefix.
-    `seed` is the id the site began with, and `former_ids` leads from a renumbered id to the old one.
-    `interference` is the airtime in percent that others use, by access point MAC and channel.
-    `first_boots` has the time at which each device that has restarted first started.
-    `pending_version` is a release that the console installs before its next answer.
+    Counters and other readings are not stored: the console adds them when it answers. The methods act at `now`, which
+    the console moves to its own time whenever it answers for the site.
     """
 
     name: str
@@ -59,109 +57,137 @@ class Site:
     now: datetime
     id: str = ""
     devices: list[Row] = field(default_factory=list)
+    # Every known client, connected or not.
     users: list[Row] = field(default_factory=list)
     networks: list[Row] = field(default_factory=list)
     wlans: list[Row] = field(default_factory=list)
     port_forwards: list[Row] = field(default_factory=list)
+    # Both by client MAC. Only a connected client has a connection.
     links: dict[str, Link] = field(default_factory=dict)
     connections: dict[str, Connection] = field(default_factory=dict)
+    # All other rows, by the part of their route that follows the site's name.
     collections: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
-    log: Log = field(default_factory=Log)
+    log: EventLog = field(default_factory=EventLog)
+    # When the first WAN went down, in Unix seconds, for as long as it is down.
     failed_over_at: int | None = None
+    # After the upgrade to Network 11, the old id of each new one.
     former_ids: dict[str, str] = field(default_factory=dict)
+    # The airtime in percent that others use, by access point MAC and channel.
     interference: dict[tuple[str, int], int] = field(default_factory=dict)
+    # When each device that has restarted first started, by MAC.
     first_boots: dict[str, int] = field(default_factory=dict)
+    # A version that the console installs before its next answer.
     pending_version: str | None = None
+    # The id that the site began with. Its other ids and its secrets are derived from it.
     seed: str = field(init=False)
     external_id: str = field(init=False)
 
     def __post_init__(self) -> None:
-        self.id = self.seed = self.id or object_id("site", self.name)
+        if not self.id:
+            self.id = object_id("site", self.name)
+        self.seed = self.id
         self.external_id = _DEFAULT_SITE_UUID if self.name == "default" else external_id(self.id)
 
     @property
     def timestamp(self) -> int:
+        """The site's `now` in Unix seconds."""
         return int(self.now.timestamp())
 
     @property
     def milliseconds(self) -> int:
+        """The site's `now` in Unix milliseconds."""
         return int(self.now.timestamp() * 1_000)
 
     @property
     def gateway(self) -> Row:
-        """Empty if the site has none."""
+        """The gateway's row, or an empty row if the site has none."""
         return next((device for device in self.devices if "wan1" in device), {})
 
     @property
     def active_wan(self) -> str | None:
-        """The key of the gateway's row for the WAN in use."""
+        """The WAN in use, "wan1" or "wan2", or None if the site has no internet."""
         gateway = self.gateway
         if gateway.get("state") == OFFLINE:
             return None
         return next((key for key in WAN_GROUPS if self.has_internet(key)), None)
 
     def has_internet(self, wan: str) -> bool:
-        """Whether the line with this key in the gateway's row has a link and gets through."""
+        """Return whether wan1 or wan2 has a link and reaches the internet."""
         gateway = self.gateway
         is_offline = gateway.get("last_wan_status", {}).get(WAN_GROUPS[wan]) == "offline"
         return bool(gateway.get(wan, {}).get("up")) and not is_offline
 
     def new_id(self, *words: object) -> str:
-        """An `_id` in the form that the site's database uses."""
+        """Return an `_id` in the form that the site's database uses. The same words give the same id."""
         plain = object_id(self.seed, *words)
         return renumbered(plain) if self.former_ids else plain
 
     @staticmethod
     def named(rows: list[Row], name: str) -> Row:
-        """The row with that name or host name."""
+        """Return the row with that name or host name."""
         for row in rows:
             if name in (row.get("name"), row.get("hostname")):
                 return row
         raise LookupError(f"No row is named {name!r}.")
 
     def clients_of(self, device_mac: str) -> list[str]:
+        """Return the MACs of the clients that are connected to a device."""
         return [mac for mac in self.connections if self.links[mac].device_mac == device_mac]
 
     def connect(self, mac: str) -> None:
-        """Start a stay, with counters at zero. A connected client stays as it is."""
+        """Connect a client, with its counters at zero. A client that is connected stays as it is."""
         if mac not in self.links:
             raise LookupError(f"Client {mac} has no entry in links to say where it attaches.")
-        if mac not in self.connections:
-            self.connections[mac] = Connection(self.timestamp, self.timestamp)
-            self.record_client(What.WIRELESS_CONNECTED if self.links[mac].wlan_id else What.WIRED_CONNECTED, mac)
+        if mac in self.connections:
+            return
+        self.connections[mac] = Connection(since=self.timestamp, associated_at=self.timestamp)
+        event_type = EventType.WIRELESS_CONNECTED if self.links[mac].wlan_id else EventType.WIRED_CONNECTED
+        self.record_client(event_type, mac)
 
     def disconnect(self, mac: str) -> None:
-        if connection := self.connections.pop(mac, None):
-            _with_mac(self.users, mac).update(last_seen=self.timestamp, disconnect_timestamp=self.timestamp)
-            link, duration = self.links[mac], max(0, self.timestamp - connection.since)
-            what = What.WIRELESS_DISCONNECTED if link.wlan_id else What.WIRED_DISCONNECTED
-            self.record_client(what, mac, duration=duration, bytes=duration * link.bytes_per_second)
+        """Disconnect a client, if it is connected."""
+        connection = self.connections.pop(mac, None)
+        if connection is None:
+            return
+        _find_by_mac(self.users, mac).update(last_seen=self.timestamp, disconnect_timestamp=self.timestamp)
+        link = self.links[mac]
+        duration = max(0, self.timestamp - connection.since)
+        event_type = EventType.WIRELESS_DISCONNECTED if link.wlan_id else EventType.WIRED_DISCONNECTED
+        self.record_client(event_type, mac, duration=duration, bytes=duration * link.bytes_per_second)
 
     def roam(self, mac: str, access_point_mac: str) -> None:
-        link, connection = self.links[mac], self.connections.get(mac)
-        left, link.device_mac = link.device_mac, access_point_mac
-        if connection and left != access_point_mac:
-            connection.associated_at = self.timestamp
-            connection.roams += 1
-            self.record_client(
-                What.ROAMED, mac, device_from=self._device(left), device_to=self._device(access_point_mac)
-            )
+        """Move a client to an access point. A client that is not connected will attach there next time."""
+        link = self.links[mac]
+        previous_mac = link.device_mac
+        link.device_mac = access_point_mac
+        connection = self.connections.get(mac)
+        if connection is None or previous_mac == access_point_mac:
+            return
+        connection.associated_at = self.timestamp
+        connection.roams += 1
+        self.record_client(
+            EventType.ROAMED,
+            mac,
+            device_from=self._device_reference(previous_mac),
+            device_to=self._device_reference(access_point_mac),
+        )
 
     def power_off(self, device_mac: str) -> list[str]:
         """Take a device offline, and return the clients that dropped with it."""
         dropped = self.clients_of(device_mac)
         for mac in dropped:
             self.disconnect(mac)
-        device = _with_mac(self.devices, device_mac)
+        device = _find_by_mac(self.devices, device_mac)
         if device.get("state") != OFFLINE:
-            self.record_device(What.DEVICE_LOST, device_mac)
+            self.record_device(EventType.DEVICE_LOST, device_mac)
         device.update(state=OFFLINE, last_seen=self.timestamp, disconnected_at=self.timestamp)
         return dropped
 
     def power_on(self, device_mac: str) -> None:
-        device = _with_mac(self.devices, device_mac)
+        """Start a device. Its clients do not reconnect by themselves."""
+        device = _find_by_mac(self.devices, device_mac)
         if device.get("state") == OFFLINE:
-            self.record_device(What.DEVICE_BACK, device_mac)
+            self.record_device(EventType.DEVICE_BACK, device_mac)
         self.first_boots.setdefault(device_mac, device.get("startup_timestamp", self.timestamp))
         device.update(state=ONLINE, startup_timestamp=self.timestamp, connected_at=self.timestamp)
 
@@ -173,68 +199,89 @@ class Site:
             self.connect(mac)
 
     def fail_over(self) -> None:
-        """The first WAN goes down and the second takes over."""
+        """Take the first WAN down, so that the second takes over."""
         self._set_first_wan(up=False)
 
     def fail_back(self) -> None:
+        """Bring the first WAN back into use."""
         self._set_first_wan(up=True)
 
     def set_internet(self, wan: str, *, works: bool) -> None:
-        """The provider behind wan1 or wan2 fails or recovers, while the link to its modem stays up."""
+        """Make the provider behind wan1 or wan2 fail or recover, while the link to its modem stays up."""
         self.gateway["last_wan_status"][WAN_GROUPS[wan]] = "online" if works else "offline"
         self._record_wan(wan, works=works)
 
     def change_wan_address(self, ip: str) -> None:
-        """The first WAN, which must be the one in use, gets another lease."""
+        """Give the first WAN, which must be the one in use, another address."""
         gateway = self.gateway
         gateway.update(ip=ip, last_wan_ip=ip)
-        gateway["wan1"]["ip"] = gateway["uplink"]["ip"] = ip
+        gateway["wan1"]["ip"] = ip
+        gateway["uplink"]["ip"] = ip
 
     def update_controller(self, version: str) -> None:
+        """Log an update of UniFi Network, which the console installs before its next answer."""
         self.pending_version = version
-        self.record(What.CONTROLLER_UPDATED, version=version)
+        self.record(EventType.CONTROLLER_UPDATED, version=version)
 
-    def record(self, what: What, **details: Any) -> None:
+    def record(self, event_type: EventType, **details: Any) -> None:
+        """Add an event to the log, at the site's `now`."""
         entry_id = self.new_id("log", self.milliseconds, len(self.log.happenings))
-        self.log.add(Happening(entry_id, self.milliseconds, what, details))
+        self.log.add(Event(entry_id, self.milliseconds, event_type, details))
 
-    def record_device(self, what: What, mac: str, **details: Any) -> None:
-        self.record(what, device=self._device(mac), **details)
+    def record_device(self, event_type: EventType, mac: str, **details: Any) -> None:
+        """Log an event about a device."""
+        self.record(event_type, device=self._device_reference(mac), **details)
 
-    def record_client(self, what: What, mac: str, **details: Any) -> None:
+    def record_client(self, event_type: EventType, mac: str, **details: Any) -> None:
+        """Log an event about a client, naming the device, network and WLAN that it uses."""
         link = self.links[mac]
-        client = _mention(self.users, "mac", mac, "hostname") | {"ip": link.ip}
-        details["network"] = _mention(self.networks, "_id", link.network_id)
+        client = _log_reference(self.users, "mac", mac, "hostname") | {"ip": link.ip}
+        details["network"] = _log_reference(self.networks, "_id", link.network_id)
         if link.wlan_id:
-            details |= {"wlan": _mention(self.wlans, "_id", link.wlan_id), "radio": link.radio}
-        self.record_device(what, link.device_mac, client=client, **details)
+            details |= {"wlan": _log_reference(self.wlans, "_id", link.wlan_id), "radio": link.radio}
+        self.record_device(event_type, link.device_mac, client=client, **details)
 
     def record_threat(
         self, source_ip: str, target_ip: str, port: int, signature: str = "ET SCAN Service probe"
     ) -> None:
+        """Log that the gateway blocked an intrusion attempt."""
         attempt = {"src_ip": source_ip, "dst_ip": target_ip, "dst_port": port, "signature": signature}
-        self.record_device(What.THREAT_BLOCKED, self.gateway["mac"], **attempt)
+        self.record_device(EventType.THREAT_BLOCKED, self.gateway["mac"], **attempt)
 
     def record_sign_in(self, admin: str) -> None:
-        self.record(What.SIGNED_IN, admin=self._admin(admin), ip=_ADMIN_IP)
+        """Log that an administrator signed in."""
+        self.record(EventType.SIGNED_IN, admin=self._admin_reference(admin), ip=_ADMIN_IP)
 
     def record_edit(
         self, admin: str, collection: str, name: str, updates: dict[str, tuple[Any, Any]], *, created: bool = False
     ) -> None:
         """Log an edit without making it. `updates` gives each property's old and new value, secret or not."""
+        change_type = "CREATE" if created else "UPDATE"
         changes = [
-            {"property": key, "type": "CREATE" if created else "UPDATE", "previous_value": old, "new_value": new}
+            {"property": key, "type": change_type, "previous_value": old, "new_value": new}
             for key, (old, new) in deepcopy(updates).items()
         ]
-        what = What.CREATED if created else What.EDITED if len(changes) == 1 else What.EDITED_SEVERAL
-        self.record(what, admin=self._admin(admin), ip=_ADMIN_IP, collection=collection, object=name, updates=changes)
+        if created:
+            event_type = EventType.CREATED
+        elif len(changes) == 1:
+            event_type = EventType.EDITED
+        else:
+            event_type = EventType.EDITED_SEVERAL
+        self._record_audit(event_type, admin, collection, name, changes)
 
     def record_removal(self, admin: str, collection: str, name: str) -> None:
+        """Log that an administrator removed a row, without removing it."""
+        self._record_audit(EventType.DELETED, admin, collection, name, [])
+
+    def _record_audit(self, event_type: EventType, admin: str, collection: str, name: str, changes: list[Row]) -> None:
+        """Log what an administrator did to the named row of a collection."""
+        admin_reference = self._admin_reference(admin)
         self.record(
-            What.DELETED, admin=self._admin(admin), ip=_ADMIN_IP, collection=collection, object=name, updates=[]
+            event_type, admin=admin_reference, ip=_ADMIN_IP, collection=collection, object=name, updates=changes
         )
 
     def _set_first_wan(self, *, up: bool) -> None:
+        """Bring the first WAN's link up or down, and move the gateway's uplink to the WAN in use."""
         gateway = self.gateway
         if "wan2" not in gateway:
             raise LookupError("The site has no second WAN; add_second_wan gives it one.")
@@ -249,25 +296,36 @@ class Site:
         self._record_wan("wan1", works=up)
 
     def _record_wan(self, wan: str, *, works: bool) -> None:
-        what, interface = What.WAN_RESTORED if works else What.WAN_FAILED, self.gateway[wan].get("ifname")
-        details = {"wan_id": WAN_GROUPS[wan], "interface": interface, "state": "active" if works else "inactive"}
-        self.record_device(what, self.gateway["mac"], **details)
+        """Log that wan1 or wan2 has failed or recovered."""
+        self.record_device(
+            EventType.WAN_RESTORED if works else EventType.WAN_FAILED,
+            self.gateway["mac"],
+            wan_id=WAN_GROUPS[wan],
+            interface=self.gateway[wan].get("ifname"),
+            state="active" if works else "inactive",
+        )
 
-    def _device(self, mac: str) -> Row:
-        return _mention(self.devices, "mac", mac, "ip", "model", "type")
+    def _device_reference(self, mac: str) -> Row:
+        """Return how the log refers to a device."""
+        return _log_reference(self.devices, "mac", mac, "ip", "model", "type")
 
-    def _admin(self, name: str) -> Row:
+    def _admin_reference(self, name: str) -> Row:
+        """Return how the log refers to an administrator."""
         return {"id": self.new_id("admin", name), "name": name}
 
 
-def _mention(rows: list[Row], key: str, value: str, *fields: str) -> Row:
-    """How the log refers to a row, which may have been edited away."""
+def _log_reference(rows: list[Row], key: str, value: str, *extra_fields: str) -> Row:
+    """Return how the log refers to the row whose `key` is `value`, even if that row has been removed."""
     row = next((row for row in rows if row.get(key) == value), {})
-    name = row.get("name") or row.get("hostname") or value
-    return {"id": value, "name": name, **{field: row[field] for field in fields if field in row}}
+    reference = {"id": value, "name": row.get("name") or row.get("hostname") or value}
+    for name in extra_fields:
+        if name in row:
+            reference[name] = row[name]
+    return reference
 
 
-def _with_mac(rows: list[Row], mac: str) -> Row:
+def _find_by_mac(rows: list[Row], mac: str) -> Row:
+    """Return the row with that MAC."""
     for row in rows:
         if row.get("mac") == mac:
             return row

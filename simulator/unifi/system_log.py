@@ -4,18 +4,22 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from simulator.server import Response
-from simulator.unifi.calls import Call
-from simulator.unifi.event_log import Happening, What
+from simulator.unifi.api_call import ApiCall
+from simulator.unifi.event_log import Event, EventType
 from simulator.unifi.site import Row, Site
-from simulator.unifi.system import kept_since
+from simulator.unifi.system_info import retention_start
 
 
 class _Topic(NamedTuple):
+    """The category and subcategory that the system log files an entry under."""
+
     category: str
     subcategory: str
 
 
-class _Entry(NamedTuple):
+class _Wording(NamedTuple):
+    """How the system log words one type of event. The message is a template, which the client fills in."""
+
     key: str
     topic: _Topic
     severity: str
@@ -31,58 +35,62 @@ _INTERNET = _Topic("INTERNET_AND_WAN", "SYSTEM_WAN")
 _THREATS = _Topic("SECURITY", "SECURITY_INTRUSION_PREVENTION")
 _AUDIT = _Topic("AUDIT", "SYSTEM_ADMIN")
 
-_ENTRIES = {
-    What.WIRELESS_CONNECTED: _Entry(
+_WORDINGS = {
+    EventType.WIRELESS_CONNECTED: _Wording(
         "CLIENT_CONNECTED_WIRELESS_2", _WIFI, "LOW", "WiFi Client Connected", "{CLIENT} joined {WLAN} on {DEVICE}."
     ),
-    What.WIRELESS_DISCONNECTED: _Entry(
+    EventType.WIRELESS_DISCONNECTED: _Wording(
         "CLIENT_DISCONNECTED_WIRELESS_2", _WIFI, "LOW", "WiFi Client Disconnected", "{CLIENT} left {WLAN} on {DEVICE}."
     ),
-    What.WIRED_CONNECTED: _Entry(
+    EventType.WIRED_CONNECTED: _Wording(
         "CLIENT_CONNECTED_WIRED_2", _WIRED, "LOW", "Wired Client Connected", "{CLIENT} joined {NETWORK} on {DEVICE}."
     ),
-    What.WIRED_DISCONNECTED: _Entry(
+    EventType.WIRED_DISCONNECTED: _Wording(
         "CLIENT_DISCONNECTED_WIRED_2", _WIRED, "LOW", "Wired Client Disconnected", "{CLIENT} left {NETWORK}."
     ),
-    What.ROAMED: _Entry(
+    EventType.ROAMED: _Wording(
         "CLIENT_ROAMED_2", _WIFI, "LOW", "WiFi Client Roamed", "{CLIENT} moved from {DEVICE_FROM} to {DEVICE_TO}."
     ),
-    What.DEVICE_LOST: _Entry("DEVICE_UNREACHABLE", _DEVICES, "HIGH", "Device Offline", "{DEVICE} went offline."),
-    What.DEVICE_BACK: _Entry("DEVICE_RECONNECTED", _DEVICES, "LOW", "Device Reconnected", "{DEVICE} is back online."),
-    What.DEVICE_UPDATED: _Entry("DEVICE_UPDATED", _UPDATES, "LOW", "Device Updated", "{DEVICE} now runs {VERSION}."),
-    What.CONTROLLER_UPDATED: _Entry(
+    EventType.DEVICE_LOST: _Wording("DEVICE_UNREACHABLE", _DEVICES, "HIGH", "Device Offline", "{DEVICE} went offline."),
+    EventType.DEVICE_BACK: _Wording(
+        "DEVICE_RECONNECTED", _DEVICES, "LOW", "Device Reconnected", "{DEVICE} is back online."
+    ),
+    EventType.DEVICE_UPDATED: _Wording(
+        "DEVICE_UPDATED", _UPDATES, "LOW", "Device Updated", "{DEVICE} now runs {VERSION}."
+    ),
+    EventType.CONTROLLER_UPDATED: _Wording(
         "NETWORK_UPDATED", _UPDATES, "LOW", "Network Updated", "UniFi Network has updated to {VERSION}."
     ),
-    What.WAN_FAILED: _Entry(
+    EventType.WAN_FAILED: _Wording(
         "NETWORK_WAN_FAILED_2", _INTERNET, "VERY_HIGH", "Internet Down", "{WAN_ID} on {DEVICE} is down."
     ),
-    What.WAN_RESTORED: _Entry(
+    EventType.WAN_RESTORED: _Wording(
         "NETWORK_WAN_RESTORED_2", _INTERNET, "MEDIUM", "Internet Restored", "{WAN_ID} on {DEVICE} is up again."
     ),
-    What.THREAT_BLOCKED: _Entry(
+    EventType.THREAT_BLOCKED: _Wording(
         "THREAT_BLOCKED_V3", _THREATS, "HIGH", "Threat Blocked", "An intrusion from {SRC_IP} to {DST_IP} was blocked."
     ),
-    What.SIGNED_IN: _Entry(
+    EventType.SIGNED_IN: _Wording(
         "ADMIN_ACCESS", _AUDIT, "LOW", "Network Accessed", "{ADMIN} signed in on the {PLATFORM} from {IP}."
     ),
-    What.EDITED: _Entry(
+    EventType.EDITED: _Wording(
         "MADE_CHANGES_ONE_SETTING_OBJECT",
         _AUDIT,
         "LOW",
         "Config Modified",
         "{ADMIN} changed {SETTING_NAME} of {OBJECT} under {SECTION} from {IP}.",
     ),
-    What.EDITED_SEVERAL: _Entry(
+    EventType.EDITED_SEVERAL: _Wording(
         "MADE_CHANGES_MULTIPLE_SETTING_OBJECTS",
         _AUDIT,
         "LOW",
         "Config Modified",
         "{ADMIN} changed {COUNT} settings of {OBJECT} under {SECTION} from {IP}.",
     ),
-    What.CREATED: _Entry(
+    EventType.CREATED: _Wording(
         "CREATED_ENTITY", _AUDIT, "LOW", "Config Created", "{ADMIN} created {OBJECT} under {SECTION} from {IP}."
     ),
-    What.DELETED: _Entry(
+    EventType.DELETED: _Wording(
         "DELETED_ENTITY", _AUDIT, "LOW", "Config Removed", "{ADMIN} removed {OBJECT} under {SECTION} from {IP}."
     ),
 }
@@ -107,54 +115,73 @@ _SECTIONS = {
 _PLATFORM = "web"
 
 
-def everything(call: Call, site: Site) -> Response:
-    return _page(call, _window(call, site), _log_row)
+def all_entries(call: ApiCall, site: Site) -> Response:
+    """Answer system-log/all."""
+    return _page(call, _requested_events(call, site), _log_row)
 
 
-def admin_activity(call: Call, site: Site) -> Response:
-    audited = [happening for happening in _window(call, site) if _ENTRIES[happening.what].topic == _AUDIT]
+def admin_activity(call: ApiCall, site: Site) -> Response:
+    """Answer system-log/admin-activity: sign-ins and edits."""
+    audited = [event for event in _requested_events(call, site) if _WORDINGS[event.type].topic == _AUDIT]
     return _page(call, audited, _activity_row)
 
 
-def _window(call: Call, site: Site) -> list[Happening]:
-    start = max(call.number("timestampFrom", 0), kept_since("others", site))
-    return site.log.between(start, call.number("timestampTo", site.milliseconds))
+def _requested_events(call: ApiCall, site: Site) -> list[Event]:
+    """Return the events in the period that the request asks for, newest first."""
+    start = max(call.integer("timestampFrom", 0), retention_start("others", site))
+    return site.log.between(start, call.integer("timestampTo", site.milliseconds))
 
 
-def _page(call: Call, happenings: list[Happening], row: Callable[[Happening], Row]) -> Response:
-    number, size = call.number("pageNumber", 0), call.number("pageSize", 100, minimum=1)
+def _page(call: ApiCall, events: list[Event], to_row: Callable[[Event], Row]) -> Response:
+    """Return the page of events that the request asks for."""
+    page_number = call.integer("pageNumber", 0)
+    page_size = call.integer("pageSize", 100, minimum=1)
+    offset = page_number * page_size
     return Response.json(
         {
-            "data": [row(happening) for happening in happenings[number * size : (number + 1) * size]],
-            "page_number": number,
-            "total_element_count": len(happenings),
-            "total_page_count": -(-len(happenings) // size),
+            "data": [to_row(event) for event in events[offset : offset + page_size]],
+            "page_number": page_number,
+            "total_element_count": len(events),
+            "total_page_count": (len(events) + page_size - 1) // page_size,
         }
     )
 
 
-def _log_row(happening: Happening) -> Row:
-    entry = _ENTRIES[happening.what]
-    details = happening.details | _audit_details(happening.details) if entry.topic == _AUDIT else happening.details
+def _log_row(event: Event) -> Row:
+    """Return an event as the system log shows it."""
+    wording = _WORDINGS[event.type]
+    details = event.details
+    if wording.topic == _AUDIT:
+        details = details | _audit_details(details)
     return {
-        "id": happening.id,
-        "timestamp": happening.time,
-        "key": entry.key,
-        "event": entry.key.removesuffix("_2").removesuffix("_V3"),
-        **entry.topic._asdict(),
-        "severity": entry.severity,
+        "id": event.id,
+        "timestamp": event.time,
+        "key": wording.key,
+        "event": wording.key.removesuffix("_2").removesuffix("_V3"),
+        "category": wording.topic.category,
+        "subcategory": wording.topic.subcategory,
+        "severity": wording.severity,
         "status": "NEW",
-        "title_raw": entry.title,
-        "message_raw": entry.message,
-        "parameters": {
-            name.upper(): value if isinstance(value, dict) else {"id": str(value), "name": str(value)}
-            for name, value in details.items()
-            if f"{{{name.upper()}}}" in entry.message or isinstance(value, dict)
-        },
+        "title_raw": wording.title,
+        "message_raw": wording.message,
+        "parameters": _parameters(details, wording.message),
     }
 
 
+def _parameters(details: Row, message: str) -> Row:
+    """Return an entry's parameters: every reference to another row, and each plain value that the message uses."""
+    parameters = {}
+    for name, value in details.items():
+        placeholder = name.upper()
+        if isinstance(value, dict):
+            parameters[placeholder] = value
+        elif "{" + placeholder + "}" in message:
+            parameters[placeholder] = {"id": str(value), "name": str(value)}
+    return parameters
+
+
 def _audit_details(details: Row) -> Row:
+    """Return the further details that the message about a sign-in or an edit uses."""
     if "collection" not in details:
         return {"platform": _PLATFORM}
     updates = details["updates"]
@@ -165,13 +192,15 @@ def _audit_details(details: Row) -> Row:
     return extra
 
 
-def _activity_row(happening: Happening) -> Row:
-    entry, details = _ENTRIES[happening.what], happening.details
+def _activity_row(event: Event) -> Row:
+    """Return a sign-in or an edit as the admin activity log shows it, with old and new values in clear."""
+    wording = _WORDINGS[event.type]
+    details = event.details
     row = {
-        "id": happening.id,
-        "timestamp": happening.time,
-        "key": entry.key,
-        "message": entry.message,
+        "id": event.id,
+        "timestamp": event.time,
+        "key": wording.key,
+        "message": wording.message,
         "admin": details["admin"],
         "ip": details["ip"],
         "platform": _PLATFORM,
@@ -189,4 +218,5 @@ def _activity_row(happening: Happening) -> Row:
 
 
 def _section(details: Row) -> str:
+    """Return the section of the web interface in which an edit was made."""
     return _SECTIONS.get(details["collection"], details["collection"].upper())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from simulator.unifi.console import Console
 from simulator.unifi.fake_ids import renumbered
@@ -10,15 +10,24 @@ from simulator.unifi.site import Site
 
 VERSION = "11.0.97"
 _OBJECT_ID = re.compile(r"[0-9a-f]{24}")
-_POSITIONAL_ID = re.compile(r"([0-9a-f]{24})([0-9a-f]{24})(\d+)")
+# The id of a predefined firewall policy: the ids of its two zones, then its index.
+_POSITIONAL_ID = re.compile(r"(?P<source>[0-9a-f]{24})(?P<destination>[0-9a-f]{24})(?P<index>\d+)")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
-Slot = tuple[Any, str | int, str]
-"""A dict or list, a place in it, and the string found there."""
+
+class _FoundString(NamedTuple):
+    """A string, with the dict or list that holds it and its key or index there."""
+
+    container: Any
+    key: str | int
+    text: str
 
 
 def upgrade_to_11(console: Console, keep_external_ids: bool = True) -> None:
-    """Rows change in place, so whoever holds one still holds the live row."""
+    """Upgrade a console to Network 11, giving every row a new id.
+
+    Rows change in place, so a caller that holds one still holds the live row.
+    """
     console.version = VERSION
     for site in console.sites:
         if not site.former_ids:
@@ -28,31 +37,45 @@ def upgrade_to_11(console: Console, keep_external_ids: bool = True) -> None:
 
 
 def _renumber(site: Site, keep_external_ids: bool) -> None:
+    """Replace every id in a site's rows, links and log."""
     rows = [site.devices, site.users, site.networks, site.wlans, site.port_forwards, site.collections]
     links = [vars(link) for link in site.links.values()]
-    slots = list(_strings([rows, links, [happening.details for happening in site.log.happenings]]))
+    log_details = [event.details for event in site.log.happenings]
+    strings = list(_find_strings([rows, links, log_details]))
+    new_ids = {site.id: renumbered(site.id)} | _new_ids(strings, keep_external_ids)
 
-    # Ids are told by their form, because some refer to things that no route lists.
-    new_ids = {site.id: renumbered(site.id)}
-    for _, key, text in slots:
-        if match := _POSITIONAL_ID.fullmatch(text):
-            new_ids[text] = renumbered(match[1]) + renumbered(match[2]) + match[3]
-        elif (key == "_id" and text) or _OBJECT_ID.fullmatch(text) or (not keep_external_ids and _UUID.fullmatch(text)):
-            new_ids[text] = renumbered(text)
-
-    for holder, key, text in slots:
-        holder[key] = new_ids.get(text, text)
-    for happening in site.log.happenings:
-        happening.id = renumbered(happening.id)
+    for found in strings:
+        found.container[found.key] = new_ids.get(found.text, found.text)
+    for event in site.log.happenings:
+        event.id = renumbered(event.id)
     site.id = new_ids[site.id]
     if not keep_external_ids:
         site.external_id = renumbered(site.external_id)
     site.former_ids = {new: old for old, new in new_ids.items()}
 
 
-def _strings(holder: dict[str, Any] | list[Any]) -> Iterator[Slot]:
-    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+def _new_ids(strings: list[_FoundString], keep_external_ids: bool) -> dict[str, str]:
+    """Return the new id for each of the strings that is an id.
+
+    Ids are recognized by their form, because some refer to rows that no route lists.
+    """
+    new_ids = {}
+    for _, key, text in strings:
+        if match := _POSITIONAL_ID.fullmatch(text):
+            new_ids[text] = renumbered(match["source"]) + renumbered(match["destination"]) + match["index"]
+            continue
+        is_database_id = (key == "_id" and text != "") or _OBJECT_ID.fullmatch(text) is not None
+        is_external_id = _UUID.fullmatch(text) is not None
+        if is_database_id or (is_external_id and not keep_external_ids):
+            new_ids[text] = renumbered(text)
+    return new_ids
+
+
+def _find_strings(container: dict[str, Any] | list[Any]) -> Iterator[_FoundString]:
+    """Yield every string value in a dict or list, at any depth."""
+    entries = container.items() if isinstance(container, dict) else enumerate(container)
+    for key, value in entries:
         if isinstance(value, str):
-            yield holder, key, value
+            yield _FoundString(container, key, value)
         elif isinstance(value, dict | list):
-            yield from _strings(value)
+            yield from _find_strings(value)

@@ -5,28 +5,36 @@ from datetime import datetime, timedelta
 from functools import partial
 from random import Random
 
-from simulator.script import ScriptedWeek
+from simulator.script import ScriptedWeek, Step
 from simulator.unifi.home import LIVING_ROOM, UPSTAIRS, home_site
-from simulator.unifi.incidents import INCIDENTS, Action, arrive, leave, move
-from simulator.unifi.initial_state import add_backstory
+from simulator.unifi.initial_state import add_initial_state
 from simulator.unifi.site import Site
+from simulator.unifi.week_incidents import arrive, incident_steps, leave, move
 
 
 class Week(ScriptedWeek[Site]):
+    """The example home through seven scripted days. `advance` moves `site` through them."""
+
     def __init__(self, end: datetime) -> None:
         super().__init__(end)
         # A day's head start puts everyone where the routine has them when the week begins.
-        eve = self.start - timedelta(days=1)
-        self.site = home_site(eve)
-        add_backstory(self.site, self.end)
-        incidents = [(self.end - before, action) for before, action in INCIDENTS]
-        self.follow(self.site, [*_routine(eve, self.end), *incidents])
+        day_before = self.start - timedelta(days=1)
+        self.site = home_site(day_before)
+        add_initial_state(self.site, self.end)
+        self.load_script(self.site, [*_routine(day_before, self.end), *incident_steps(self.end)])
 
 
-_go_down = partial(move, LIVING_ROOM)
-_go_up = partial(move, UPSTAIRS)
+def _go_down(client: str, site: Site) -> None:
+    """Move the named client to the living room's access point."""
+    move(LIVING_ROOM, client, site)
 
-# Hours of the UTC day. Nobody walks to the garage, so its outage needs no exception here.
+
+def _go_up(client: str, site: Site) -> None:
+    """Move the named client to the access point upstairs."""
+    move(UPSTAIRS, client, site)
+
+
+# What each client does, by hour of the UTC day. Nobody walks to the garage, so its outage needs no exception here.
 _ROUTINE: dict[str, dict[float, Callable[[str, Site], None]]] = {
     "Alex's iPhone": {7: _go_down, 8.25: leave, 17.75: arrive, 22.5: _go_up},
     "Sam's Pixel": {6.5: _go_down, 12: leave, 13.25: arrive, 23: _go_up},
@@ -37,13 +45,14 @@ _ROUTINE: dict[str, dict[float, Callable[[str, Site], None]]] = {
 }
 
 
-def _routine(start: datetime, end: datetime) -> Iterator[tuple[datetime, Action]]:
+def _routine(start: datetime, end: datetime) -> Iterator[Step[Site]]:
+    """Yield the steps of the daily routine between two times, each up to 25 minutes early or late."""
     rng = Random(0)
     midnight = start.replace(hour=0, minute=0, second=0, microsecond=0)
     while midnight <= end:
-        for client, steps in _ROUTINE.items():
-            for hour, step in steps.items():
+        for client, actions in _ROUTINE.items():
+            for hour, action in actions.items():
                 moment = midnight + timedelta(hours=hour, minutes=rng.randint(-25, 25))
                 if start <= moment <= end:
-                    yield moment, partial(step, client)
+                    yield Step(moment, partial(action, client))
         midnight += timedelta(days=1)

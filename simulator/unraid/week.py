@@ -22,7 +22,7 @@ class Week(ScriptedWeek[Machine]):
         _set_fill(self.machine, self.end)
         _slow_the_checks(self.machine, self.end)
         incidents = [(self.end - before, action) for before, action in _INCIDENTS]
-        self.follow(self.machine, [*_routine(eve, self.end), *incidents])
+        self.load_script(self.machine, [*_routine(eve, self.end), *incidents])
 
 
 def _add_workloads(machine: Machine) -> None:

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from simulator.unifi.event_log import What
+from simulator.unifi.event_log import EventType
 from simulator.unifi.hardware import add_second_wan
 from simulator.unifi.site import Site
 from simulator.unifi.week import Week
@@ -21,7 +21,7 @@ def eventful(console, clock):
     site.fail_over()
     site.fail_back()
     site.record_edit("sam", "wlanconf", "Maple", {"hide_ssid": (False, True), "enabled": (True, False)})
-    assert {happening.what for happening in site.log.happenings} == set(What)
+    assert {event.type for event in site.log.happenings} == set(EventType)
     return site
 
 

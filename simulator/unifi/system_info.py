@@ -5,7 +5,7 @@ from datetime import datetime
 
 from simulator.unifi.fake_ids import external_id, secret
 from simulator.unifi.site import Row, Site
-from simulator.unifi.versions import Release, release
+from simulator.unifi.versions import Release, parse_release
 
 _RETENTION_HOURS = {
     "5minutes_scale": 24,
@@ -19,7 +19,13 @@ CONTROLLER_ID = external_id("controller")
 
 
 @dataclass(frozen=True)
-class System:
+class SystemInfo:
+    """The state of the whole console at the time of one request.
+
+    `uptime` is in seconds. `old_events_end` is the time at which the old event feed stopped gaining rows, on the
+    releases where it has.
+    """
+
     version: str
     standalone: bool
     uptime: int
@@ -29,19 +35,22 @@ class System:
 
     @property
     def release(self) -> Release:
-        return release(self.version)
+        """The version as numbers that can be compared."""
+        return parse_release(self.version)
 
 
-def kept_since(scale: str, site: Site) -> int:
-    """The Unix millisecond before which data of that scale has been dropped."""
+def retention_start(scale: str, site: Site) -> int:
+    """Return the Unix millisecond before which the console has dropped data of that scale."""
     return site.milliseconds - _RETENTION_HOURS[scale] * 3_600_000
 
 
-def site_list(system: System) -> list[Row]:
-    return [_site(site) for site in system.sites]
+def site_list(system: SystemInfo) -> list[Row]:
+    """Return the rows of /api/self/sites."""
+    return [_site_row(site) for site in system.sites]
 
 
-def _site(site: Site) -> Row:
+def _site_row(site: Site) -> Row:
+    """Return one site as the list of sites shows it."""
     row = {
         "_id": site.id,
         "external_id": site.external_id,
@@ -56,7 +65,8 @@ def _site(site: Site) -> Row:
     return row
 
 
-def sysinfo(system: System) -> Row:
+def sysinfo(system: SystemInfo) -> Row:
+    """Return the one row of stat/sysinfo."""
     row = {
         "name": "UniFi Network",
         "hostname": "unifi",

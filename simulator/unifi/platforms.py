@@ -1,4 +1,4 @@
-"""How UniFi OS and the stand-alone application differ at the door."""
+"""The two platforms that run UniFi Network, UniFi OS and stand-alone, and how their logins and errors differ."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +10,9 @@ from simulator.unifi.sessions import Session
 
 
 @dataclass(frozen=True)
-class Kind:
+class Platform:
+    """One platform's paths, its session cookie's name, and its response in each situation."""
+
     prefix: str
     login_path: str
     logout_path: str
@@ -25,10 +27,12 @@ class Kind:
 
 
 def _os_error(status: int, message: str) -> Response:
+    """Return an error from UniFi OS itself, not from the Network application behind it."""
     return Response.json({"error": {"code": status, "message": message}}, status)
 
 
 def _os_logged_in(username: str, session: Session) -> Response:
+    """Return the response of UniFi OS to a successful login."""
     account = {"unique_id": external_id("admin", username), "username": username, "status": "ACTIVE"}
     response = Response.json(account)
     response.headers += [
@@ -40,6 +44,7 @@ def _os_logged_in(username: str, session: Session) -> Response:
 
 
 def _standalone_logged_in(username: str, session: Session) -> Response:
+    """Return the response of the stand-alone application to a successful login."""
     response = ok([])
     response.headers += [
         ("Set-Cookie", f"unifises={session.token}; Path=/; Secure; HttpOnly"),
@@ -53,7 +58,7 @@ _OS_PAGE = Response.html("<!doctype html><html><head><title>UniFi OS</title></he
 BAD_API_KEY = _os_error(401, "Unauthorized")
 TOO_MANY_LOGINS = Response.json({"code": "AUTHENTICATION_FAILED_LIMIT_REACHED", "message": "Too many logins"}, 429)
 
-UNIFI_OS = Kind(
+UNIFI_OS = Platform(
     prefix="/proxy/network",
     login_path="/api/auth/login",
     logout_path="/api/auth/logout",
@@ -69,7 +74,7 @@ UNIFI_OS = Kind(
     logged_in=_os_logged_in,
 )
 
-STANDALONE = Kind(
+STANDALONE = Platform(
     prefix="",
     login_path="/api/login",
     logout_path="/api/logout",

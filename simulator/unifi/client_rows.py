@@ -5,25 +5,28 @@ from random import Random
 from zlib import crc32
 
 from simulator.unifi.configuration import default_user_group_id
+from simulator.unifi.device_rows import channel_in_use
 from simulator.unifi.fake_ids import mac_address
-from simulator.unifi.noise import channel, traffic
 from simulator.unifi.site import Connection, Link, Row, Site
+from simulator.unifi.traffic_counters import traffic
 
 _NOISE_FLOOR = -96
 
 
 def known_clients(site: Site, rng: Random) -> list[Row]:
-    reporter = _Reporter(site, rng)
-    return [reporter.known(user) for user in site.users]
+    """Return the rows of rest/user: every client that the site knows."""
+    builder = _ClientRowBuilder(site, rng)
+    return [builder.known_row(user) for user in site.users]
 
 
 def active_clients(site: Site, rng: Random) -> list[Row]:
-    reporter = _Reporter(site, rng)
-    return [reporter.active(user) for user in site.users if user.get("mac") in site.connections]
+    """Return the rows of stat/sta: the clients that are connected."""
+    builder = _ClientRowBuilder(site, rng)
+    return [builder.active_row(user) for user in site.users if user.get("mac") in site.connections]
 
 
-class _Reporter:
-    """Joins a client to the rows it refers to, any of which may have been edited away."""
+class _ClientRowBuilder:
+    """Builds client rows by joining a client to its device, network and WLAN, any of which may be gone."""
 
     def __init__(self, site: Site, rng: Random) -> None:
         self.site = site
@@ -34,31 +37,37 @@ class _Reporter:
         self.networks = {row.get("_id"): row for row in site.networks}
         self.wlans = {row.get("_id"): row for row in site.wlans}
 
-    def known(self, user: Row) -> Row:
+    def known_row(self, user: Row) -> Row:
+        """Return a stored client with the fields that say where it last connected."""
         link = self.site.links.get(user.get("mac", ""))
         if link is None:
             return user
-        row = {
+        row: Row = {
             "last_ip": link.ip,
             "last_connection_network_id": link.network_id,
             "last_connection_network_name": self.networks.get(link.network_id, {}).get("name", ""),
             "last_uplink_mac": link.device_mac,
             "last_uplink_name": self.devices.get(link.device_mac, {}).get("name", ""),
-            **({"last_radio": link.radio} if link.wlan_id else {"last_uplink_remote_port": link.port}),
-            **user,
         }
+        if link.wlan_id:
+            row["last_radio"] = link.radio
+        else:
+            row["last_uplink_remote_port"] = link.port
+        row |= user
         if connection := self.site.connections.get(user["mac"]):
-            row["last_seen"] = min(self.now, max(connection.since, self.now - self._between(0, 20)))
+            row["last_seen"] = min(self.now, max(connection.since, self.now - self._random_between(0, 20)))
         return row
 
-    def active(self, user: Row) -> Row:
+    def active_row(self, user: Row) -> Row:
+        """Return a connected client with its address, uptime and readings."""
         mac = user["mac"]
-        link, connection = self.site.links[mac], self.site.connections[mac]
+        link = self.site.links[mac]
+        connection = self.site.connections[mac]
         network = self.networks.get(link.network_id, {})
-        row = self.known(user)
+        row = self.known_row(user)
         uptime = max(0, self.now - connection.since)
-        satisfaction = self._between(88, 100)
-        reporter = "uap" if link.wlan_id else "usw"
+        satisfaction = self._random_between(88, 100)
+        device_type = "uap" if link.wlan_id else "usw"
         row |= {
             "user_id": user.get("_id"),
             "ip": link.ip,
@@ -70,15 +79,18 @@ class _Reporter:
             "anomalies": 0,
             "satisfaction": satisfaction,
             "satisfaction_avg": {"count": uptime // 300, "total": uptime // 300 * satisfaction},
-            f"_uptime_by_{reporter}": uptime,
-            f"_last_seen_by_{reporter}": row["last_seen"],
-            f"_is_guest_by_{reporter}": user.get("is_guest", False),
+            f"_uptime_by_{device_type}": uptime,
+            f"_last_seen_by_{device_type}": row["last_seen"],
+            f"_is_guest_by_{device_type}": user.get("is_guest", False),
         }
         if "vlan" in network:
             row["vlan"] = network["vlan"]
-        return row | (self._wireless if link.wlan_id else self._wired)(mac, link, connection)
+        if link.wlan_id:
+            return row | self._wireless_fields(mac, link, connection)
+        return row | self._wired_fields(mac, link, connection)
 
-    def _wired(self, mac: str, link: Link, connection: Connection) -> Row:
+    def _wired_fields(self, mac: str, link: Link, connection: Connection) -> Row:
+        """Return the fields that only a wired client has."""
         return {
             "sw_mac": link.device_mac,
             "sw_port": link.port,
@@ -87,12 +99,14 @@ class _Reporter:
             **traffic(mac, link.bytes_per_second, connection.since, self.now, prefix="wired-"),
         }
 
-    def _wireless(self, mac: str, link: Link, connection: Connection) -> Row:
+    def _wireless_fields(self, mac: str, link: Link, connection: Connection) -> Row:
+        """Return the fields that only a wireless client has."""
         radios = self.devices.get(link.device_mac, {}).get("radio_table", [])
         radio = next((radio for radio in radios if radio["radio"] == link.radio), {"radio": link.radio})
         counters = traffic(mac, link.bytes_per_second, connection.since, self.now)
         retries = counters["tx_packets"] // 19
-        signal = -46 - crc32(f"{mac}{link.device_mac}".encode()) % 26 + self._between(-3, 3)
+        usual_signal = -46 - crc32(f"{mac}{link.device_mac}".encode()) % 26
+        signal = usual_signal + self._random_between(-3, 3)
         rate_step = 65_000 if link.radio == "na" else 7_200
         # A BSSID outlives a renumbering of the WLAN.
         wlan_id = self.site.former_ids.get(link.wlan_id or "", link.wlan_id)
@@ -105,7 +119,7 @@ class _Reporter:
             "radio": link.radio,
             "radio_name": radio.get("name", ""),
             "radio_proto": "ax" if link.radio == "na" else "ng",
-            "channel": channel(link.device_mac, radio),
+            "channel": channel_in_use(link.device_mac, radio),
             "channel_width": radio.get("ht", 20),
             "channelWidth": radio.get("ht", 20),
             "nss": 2,
@@ -116,30 +130,32 @@ class _Reporter:
             "signal": signal,
             "noise": _NOISE_FLOOR,
             "rssi": signal - _NOISE_FLOOR,
-            "ccq": self._between(700, 999),
+            "ccq": self._random_between(700, 999),
             "tx_power": 40,
-            "tx_mcs": self._between(5, 9),
-            "tx_rate": rate_step * self._between(6, 12),
-            "rx_rate": rate_step * self._between(4, 12),
+            "tx_mcs": self._random_between(5, 9),
+            "tx_rate": rate_step * self._random_between(6, 12),
+            "rx_rate": rate_step * self._random_between(4, 12),
             "bytes-r": round(counters["tx_bytes-r"] + counters["rx_bytes-r"], 3),
             "tx_retries": retries,
             "tx_retry_burst_count": 0,
             "wifi_tx_attempts": counters["tx_packets"] + retries,
             "wifi_tx_dropped": retries // 400,
-            "wifi_tx_retries_percentage": self._between(0, 120) / 10,
-            "satisfaction_now": self._between(85, 100),
-            "satisfaction_real": self._between(85, 100),
+            "wifi_tx_retries_percentage": self._random_between(0, 120) / 10,
+            "satisfaction_now": self._random_between(85, 100),
+            "satisfaction_real": self._random_between(85, 100),
             "satisfaction_reason": 0,
             "roam_count": connection.roams,
-            "idletime": self._between(0, 30),
-            "dhcpend_time": self._between(0, 900),
+            "idletime": self._random_between(0, 30),
+            "dhcpend_time": self._random_between(0, 900),
         }
 
-    def _between(self, low: int, high: int) -> int:
+    def _random_between(self, low: int, high: int) -> int:
+        """Return a random whole number from `low` to `high`, both included."""
         # Several times quicker than randint, which shows at thousands of clients.
         return low + int(self.rng.random() * (high - low + 1))
 
 
 @cache
 def _bssid(device_mac: str, wlan_id: str | None, radio: str) -> str:
+    """Return the BSSID of one WLAN on one radio of an access point."""
     return mac_address("02", device_mac, wlan_id, radio)

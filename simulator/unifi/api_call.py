@@ -1,4 +1,4 @@
-"""One request that got past the door, with what a route needs to answer it."""
+"""An authenticated request to the UniFi API, and the reading of its arguments."""
 
 import json
 from dataclasses import dataclass
@@ -8,22 +8,28 @@ from random import Random
 
 from simulator.server import Request
 from simulator.unifi.site import Row
-from simulator.unifi.system import System
+from simulator.unifi.system_info import SystemInfo
 
 
 class BadRequestError(Exception):
-    """Each API family reports it in its own envelope."""
+    """A request has a malformed body or argument. Each API family reports it in its own envelope."""
 
 
 @dataclass(frozen=True)
-class Call:
+class ApiCall:
+    """One authenticated request, with what a route needs to answer it.
+
+    `rng` gives the same random numbers for the same path and time, so that answers repeat.
+    """
+
     request: Request
-    system: System
+    system: SystemInfo
     now: datetime
     rng: Random
 
     @cached_property
     def body(self) -> Row:
+        """Return the request's JSON object, which is empty if there is no body."""
         try:
             body = json.loads(self.request.body or b"{}")
         except ValueError:
@@ -32,8 +38,8 @@ class Call:
             raise BadRequestError("The body is not an object.")
         return body
 
-    def number(self, name: str, default: int, *, minimum: int = 0) -> int:
-        """A whole number from the body or the query."""
+    def integer(self, name: str, default: int, *, minimum: int = 0) -> int:
+        """Return the named whole number from the body, or else from the query string."""
         try:
             value = int(self.body.get(name, self.request.query.get(name, default)))
         except TypeError, ValueError, OverflowError:
@@ -42,9 +48,9 @@ class Call:
             raise BadRequestError(f"{name} is below {minimum}.")
         return value
 
-    def words(self, name: str) -> list[str]:
-        """A list of strings from the body."""
+    def strings(self, name: str) -> list[str]:
+        """Return the named list of strings from the body."""
         value = self.body.get(name, [])
-        if not isinstance(value, list) or not all(isinstance(word, str) for word in value):
+        if not isinstance(value, list) or not all(isinstance(member, str) for member in value):
             raise BadRequestError(f"{name} is not a list of strings.")
         return value
