@@ -26,6 +26,7 @@ class Device(Entity):
             "bytes",
             "counter_3",
             "Both together. Samples from before collection may have only this.",
+            # These also find the bytes of every other kind, which are the sum of its rx_bytes and tx_bytes.
             synonyms=("traffic", "data", "usage", "bandwidth", "total_bytes"),
         ),
         Metric(UPTIME, "gauge_1", "Time since it started.", is_minor=True, keeps_latest=True),

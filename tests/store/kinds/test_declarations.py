@@ -25,6 +25,12 @@ def test_declaration_is_the_same_after_being_stored():
         assert Kind.from_json(kind.to_json()) == kind
 
 
+def test_references_are_to_declared_kinds():
+    for kind in DECLARED.values():
+        for column in kind.references:
+            assert set(column.refers_to) <= DECLARED.keys(), f"correct refers_to of {kind.name}.{column.name}"
+
+
 def test_kind_without_traits_claims_nothing():
     fan = Fan.declaration()
     assert not (fan.is_rule or fan.is_object or fan.is_machine or fan.presence or fan.outage_columns)
@@ -56,7 +62,8 @@ def test_entity_works_unless_its_second_column_is_false():
     ("mistake", "message"),
     [
         ({"metrics": (Metric("a", "gauge_1", ""), Metric("b", "gauge_1", ""))}, "both in the slot gauge_1.*gauge_2"),
-        ({"metrics": (Metric("a", "gauge_7", ""),)}, "does not exist.*Free now: counter_1"),
+        ({"metrics": (Metric("a", "gauge_7", ""),)}, "does not exist.*Free now: gauge_1"),
+        ({"metrics": (*DECLARED["device"].metrics, Metric("a", "gauge_7", ""))}, "no such slot left"),
         ({"metrics": (Metric("a", "gauge_1", ""), Metric("a", "gauge_2", ""))}, "declared twice"),
         ({"metrics": (Metric("a", "gauge_1", "", part_of="b"),)}, "Remove its part_of"),
         ({"well_when": WellWhen("state", "ok")}, "needs the column 'state'.*name, status"),
@@ -64,6 +71,7 @@ def test_entity_works_unless_its_second_column_is_false():
         ({"hardware_ids": "status"}, "with the comma"),
         ({"is_machine": True}, "needs the column 'ip'"),
         ({"presence": Presence("Turning", "Stopped")}, "no well_when"),
+        ({"presence": Presence("Up", "Down", is_outage=True), "well_when": WellWhen("status", "ok")}, "boolean column"),
     ],
 )
 def test_mistake_is_refused_with_advice(mistake, message):
