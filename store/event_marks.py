@@ -1,13 +1,17 @@
-"""How an event tells, in any vendor's log, that its subject restarted or had an outage."""
+"""The types and attributes by which an event says that its subject restarted or had an outage.
+
+Each vendor's mapping sets them, so that the store and the questions need not know any vendor's wording.
+"""
 
 from typing import Literal
 
+# The types of event for a device that rebooted and a container that restarted.
 RESTART_TYPES = ("reboot", "restart")
 
-# Attributes of an event whose `subject_kind` and `subject_key` name what was down.
+# The attribute that says which edge of an outage an event is. `subject_kind` and `subject_key` name what was down.
 OUTAGE = "outage"
 OutageEdge = Literal["began", "ended"]
-# Beside "ended", where the log says how long it lasted.
+# The attribute, beside "ended", for how long the outage lasted, where the log says so.
 OUTAGE_SECONDS = "outage_seconds"
 
 # The kinds and fields whose changes tell of the same outages.

@@ -156,21 +156,6 @@ def unseen_changes(
     return UnseenChanges(headline, found.changes)
 
 
-@question()
-def changes_to_tell(
-    context: Context,
-    since: Since = "",
-    until: Until = "",
-    controller: Controller = "",
-    site: Site = "",
-    field: Annotated[str, "As in what_changed."] = "",
-) -> Answer:
-    """The result of `unseen_changes`, as an answer."""
-    window = parse_window(since, until, context.now, timedelta(days=1))
-    unseen = unseen_changes(context, window, controller, site, field)
-    return Answer(unseen.headline, [change.as_row("policy", "conditions", "affects") for change in unseen.changes])
-
-
 def _listed_significances(include: str, field: str) -> list[str]:
     """Return the significances of the changes that are listed. The others are only counted."""
     if include:
