@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from analysis.checks.watched_networks import networks_containing, watched_networks
-from analysis.dependencies.outages import MACHINES
+from analysis.dependencies.kind_lists import machine_kinds
 from analysis.firewall.engine.openings import openings
 from analysis.firewall.engine.spans import intersect, union
 from analysis.firewall.engine.traffic import all_addresses
@@ -125,7 +125,7 @@ def _read_tenancies(state: NetworkState, ips: set[str]) -> defaultdict[str, list
 
 def _read_address_histories(state: NetworkState, ips: set[str]) -> list[_AddressHistory]:
     """Return a summary for each machine that has had one of these addresses, up to the time asked about."""
-    where = in_("ip", ips).and_in("kind", MACHINES).and_(t"valid_from <= {state.time}")
+    where = in_("ip", ips).and_in("kind", machine_kinds(state.context)).and_(t"valid_from <= {state.time}")
     # An offline client keeps its last address without holding it. A container has no column `online`.
     query = t"""
         SELECT entity_id, ip, controller, site, arg_max(name, valid_from), coalesce(any_value(mac), any_value(key)),

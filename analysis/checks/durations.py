@@ -35,7 +35,7 @@ def was_just_read(state: NetworkState, entity: EntityVersion) -> bool:
     if state.at is not None:
         return False
     for feed in state.context.snapshot.feeds:
-        if (feed.controller, feed.site, feed.kind) == (entity.controller, entity.site, entity.kind):
+        if feed.key == (entity.controller, entity.site, entity.kind):
             return feed.last_good_at == feed.last_attempt_at
     return False
 
@@ -56,11 +56,11 @@ def _phrase(changed_at: datetime | None, stale_read_at: datetime | None, now: da
 
 def _stale_reads(state: NetworkState) -> dict[tuple[str, str, str], datetime]:
     """Return, by controller, site and kind, the last good read where it is too old to speak for the time asked."""
-    stale_reads = {}
+    stale_reads: dict[tuple[str, str, str], datetime] = {}
     for feed in state.context.snapshot.feeds:
         if not feed.last_good_at:
             continue
         age = state.time - feed.last_good_at
         if age.total_seconds() > OVERDUE_AFTER_INTERVALS * feed.interval_seconds:
-            stale_reads[feed.controller, feed.site, feed.kind] = feed.last_good_at
+            stale_reads[feed.key] = feed.last_good_at
     return stale_reads

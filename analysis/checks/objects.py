@@ -3,20 +3,18 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from analysis.checks import fmc
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, finding_about
+from analysis.dependencies.kind_lists import object_kinds, rule_kinds
 from analysis.dependencies.where_used import POSSIBLE_KEY
 from analysis.firewall.engine.traffic import addresses_of
 from analysis.query.entities import versions_at
 from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.rule_conditions import RULE_KINDS
 from analysis.query.sql import compose, fetch
 from analysis.text.phrases import listed
-from store.catalogue import OBJECT_KINDS
 
-# Unless all of these were read, nothing can be called unused.
-_USERS = (*RULE_KINDS, "route", "interface", "vpn", "override", *OBJECT_KINDS)
+# Besides rules and groups, these kinds can use an object.
+_OTHER_USERS = ("route", "interface", "vpn", "override")
 _MAX_CONTENT_LENGTH = 80
 
 
@@ -24,13 +22,14 @@ _MAX_CONTENT_LENGTH = 80
 def unused_objects(state: NetworkState) -> Iterator[Finding]:
     """Find objects whose key nothing mentions, on controllers where everything that could use one was read."""
     objects = _custom_objects(state)
-    state.kinds_read.update(_USERS)
+    possible_users = [*rule_kinds(state.context), *_OTHER_USERS, *object_kinds(state.context)]
+    state.kinds_read.update(possible_users)
     controllers = sorted({entity.controller for entity in objects})
     mentioned = _mentioned_keys(state, controllers)
 
     fully_read = set()
     for controller in controllers:
-        unread = [kind for kind in _USERS if not state.was_read_whole(controller, kind)]
+        unread = [kind for kind in possible_users if not state.was_read_whole(controller, kind)]
         if unread:
             state.unjudged.append(
                 f"whether the objects of {controller} are used, since not all of these were read: {', '.join(unread)}."
@@ -49,13 +48,14 @@ def duplicate_objects(state: NetworkState) -> Iterator[Finding]:
     """Find objects of one site and kind that stand for the same addresses, ports or URLs."""
     by_content = defaultdict(list)
     for entity in _custom_objects(state):
-        if entity["members"] or entity.get("protocol") or entity.get("ports"):
+        if entity.get("members") or entity.get("protocol") or entity.get("ports"):
             by_content[entity.controller, entity.site, entity.kind, _comparable_content(entity)].append(entity)
     for group in by_content.values():
         if len(group) == 1:
             continue
         # One that can be overridden may differ on a firewall.
-        duplicates = [entity for entity in group if not fmc.is_overridable(entity)]
+        model = state.context.vendor(group[0].controller).firewall
+        duplicates = [entity for entity in group if not model.can_be_overridden(entity)]
         if len(duplicates) > 1:
             first, *others = duplicates
             names = listed((other.name for other in others), 5)
@@ -65,8 +65,9 @@ def duplicate_objects(state: NetworkState) -> Iterator[Finding]:
 
 def _custom_objects(state: NetworkState) -> list[EntityVersion]:
     """Return the objects that an admin made, as opposed to those that came with the controller."""
-    state.preload(OBJECT_KINDS)
-    objects = [*state.all(kind) for kind in OBJECT_KINDS]
+    kinds = object_kinds(state.context)
+    state.preload(kinds)
+    objects = [*state.all(kind) for kind in kinds]
     return [entity for entity in objects if not entity.get("built_in")]
 
 
@@ -83,7 +84,7 @@ def _mentioned_keys(state: NetworkState, controllers: list[str]) -> set[tuple[st
 
 def _comparable_content(entity: EntityVersion) -> Hashable:
     """Return a value that is equal for objects with the same content, however their addresses are written."""
-    members = frozenset(addresses_of(member) or member for member in entity["members"] or ())
+    members = frozenset(addresses_of(member) or member for member in entity.get("members") or ())
     return members, entity.get("protocol"), entity.get("icmp"), tuple(entity.get("ports") or ())
 
 

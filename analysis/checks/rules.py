@@ -1,33 +1,23 @@
 """Checks for firewall rules that do nothing, allow too much, or leave no trace."""
 
-import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from analysis.checks import fmc
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, Severity, finding_about
 from analysis.firewall.engine.evaluation import Rule
-from analysis.firewall.engine.objects import Objects
-from analysis.firewall.engine.rules import EFFECTS, Zones, compile_policy, policies
+from analysis.firewall.engine.rules import EFFECTS
 from analysis.firewall.engine.shadowing import unreachable
 from analysis.firewall.engine.spans import intersect, subtract
 from analysis.firewall.engine.traffic import ANY_ZONE, IPV4, IPV6, NEW, TCP, Traffic, whole
-from analysis.firewall.unifi.outside_zones import RULE_SETS_FROM_OUTSIDE, outside_zones
+from analysis.firewall.firewalls import note_unmodelled
+from analysis.firewall.rule_lists import compile_rule_lists
 from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.sql import Sql, compose, has_fields
+from analysis.query.sql import Sql, has_fields
 from analysis.text.phrases import listed
 
 # Rules that name no service, found as text so that overview need not read them all.
 _NAMES_NO_SERVICE = Sql(has_fields(destination_ports=[], other_conditions=[]))
-
-
-class _CompiledPolicy(NamedTuple):
-    """A policy's enabled rules in order, as the packets that they match."""
-
-    rules: list[Rule]
-    # A rule that the policy only inherits is judged in the policy that it belongs to.
-    inherited_positions: set[int]
 
 
 class _UnreachableRule(NamedTuple):
@@ -49,7 +39,7 @@ class _OpenEnds(NamedTuple):
 def shadowed_rules(state: NetworkState) -> Iterator[Finding]:
     """Find rules that are never reached, where an earlier rule treats their traffic differently."""
     for rule, entity, earlier_rules in state.cached(_unreachable_rules):
-        rivals = [earlier for earlier in earlier_rules if _treatment(earlier) != _treatment(rule)]
+        rivals = [earlier for earlier in earlier_rules if not _do_the_same(state, earlier, entity)]
         if rivals:
             severity: Severity = "high" if rule.effect == "block" else "medium"
             evidence = f"{_place(rule)} ({entity['action']}) is never reached: {_names(rivals)} comes first."
@@ -60,7 +50,7 @@ def shadowed_rules(state: NetworkState) -> Iterator[Finding]:
 def redundant_rules(state: NetworkState) -> Iterator[Finding]:
     """Find rules that are never reached, where the earlier rules treat their traffic in the same way."""
     for rule, entity, earlier_rules in state.cached(_unreachable_rules):
-        if all(_treatment(earlier) == _treatment(rule) for earlier in earlier_rules):
+        if all(_do_the_same(state, earlier, entity) for earlier in earlier_rules):
             evidence = f"{_place(rule)} is never reached: {_names(earlier_rules)} does the same first."
             yield finding_about(entity, "low", evidence, "Delete it.")
 
@@ -85,14 +75,13 @@ def unlogged_rules(state: NetworkState) -> Iterator[Finding]:
 def broad_rules(state: NetworkState) -> Iterator[Finding]:
     """Find rules that allow new connections to every TCP port, from any address or to any address."""
     candidates = state.select(["firewall_rule"], _NAMES_NO_SERVICE.and_(f"NOT {has_fields(generated=True)}"))
-    outside = outside_zones(state)
-    for policy in _compile_policies(state, [entity for entity in candidates if _allows(entity)]):
-        for rule in policy.rules:
+    note_unmodelled(state, {entity.controller for entity in candidates})
+    for rule_list in compile_rule_lists(state, [entity for entity in candidates if _allows(entity)]):
+        for rule in rule_list.rules:
             entity = rule.item
-            if not entity or rule.position in policy.inherited_positions:
+            if not entity or rule.position in rule_list.inherited_positions:
                 continue
-            is_inward = bool(outside.intersection(entity["source_zones"] or ()))
-            is_inward = is_inward or entity.attribute("ruleset") in RULE_SETS_FROM_OUTSIDE
+            is_inward = state.context.vendor(entity.controller).firewall.faces_internet(state, entity)
             yield from _judge_breadth(rule, entity, is_inward)
 
 
@@ -142,33 +131,14 @@ def _open_ends(traffic: Traffic) -> _OpenEnds:
     return max(by_version, key=lambda ends: ends.count(True))
 
 
-def _compile_policies(state: NetworkState, rules: list[EntityVersion]) -> Iterator[_CompiledPolicy]:
-    """Yield each policy that has any of these rules, with only these rules in it."""
-    if not rules:
-        return
-    rules_by_id = {rule.entity_id: rule for rule in rules}
-    has_any_rule = compose(t"list_has_any(members, {json.dumps(list(rules_by_id))}::JSON::INTEGER[])")
-    # A rule may use objects of a site that was not asked about.
-    everywhere = NetworkState(state.context, state.at)
-    objects_by_site: dict[tuple[str, str], Objects] = {}
-    for policy in policies(state, has_any_rule):
-        controller = policy.controller
-        site = "" if state.context.vendor(controller).sites_inherit else policy.site
-        if (controller, site) not in objects_by_site:
-            objects_by_site[controller, site] = Objects(everywhere, controller, None, site)
-        compiled = compile_policy(policy, rules_by_id, objects_by_site[controller, site], Zones())
-        inherited = {position for position, is_passive in enumerate(policy.are_passive, 1) if is_passive}
-        yield _CompiledPolicy(compiled, inherited)
-
-
 def _unreachable_rules(state: NetworkState) -> list[_UnreachableRule]:
     """Return the admins' rules that no packet reaches. Those too hard to work out are added to `state.unjudged`."""
     unreachable_rules = []
     passed_over: list[Rule] = []
-    for policy in _compile_policies(state, state.all("firewall_rule")):
-        for rule, earlier_rules in unreachable(policy.rules, passed_over.append):
+    for rule_list in compile_rule_lists(state, state.all("firewall_rule")):
+        for rule, earlier_rules in unreachable(rule_list.rules, passed_over.append):
             entity = rule.item
-            if entity and not entity["generated"] and rule.position not in policy.inherited_positions:
+            if entity and not entity["generated"] and rule.position not in rule_list.inherited_positions:
                 unreachable_rules.append(_UnreachableRule(rule, entity, earlier_rules))
     if passed_over:
         state.unjudged.append(
@@ -183,14 +153,10 @@ def _allows(rule: EntityVersion) -> bool:
     return EFFECTS.get(rule["action"]) == "allow"
 
 
-def _treatment(rule: Rule) -> object:
-    """Return a value that is equal for rules that do the same to their traffic.
-
-    Trusting traffic, or allowing it without inspection, is not the same as inspecting it.
-    """
-    if rule.item is None:
-        return None
-    return rule.item["action"], fmc.inspection_policies(rule.item)
+def _do_the_same(state: NetworkState, earlier: Rule, entity: EntityVersion) -> bool:
+    """Return whether an earlier rule treats traffic as this one would. To trust it is not to inspect it, for one."""
+    model = state.context.vendor(entity.controller).firewall
+    return earlier.item is not None and model.treatment_of(earlier.item) == model.treatment_of(entity)
 
 
 def _place(rule: Rule) -> str:

@@ -9,9 +9,9 @@ from analysis.checks.collection import collection_faults
 from analysis.checks.declaration import Check
 from analysis.checks.findings import SEVERITIES, Finding, worst_first
 from analysis.checks.registry import CHECKS, OVERVIEW_CHECKS
+from analysis.dependencies.kind_lists import rule_kinds
 from analysis.query.freshness import require_collected
 from analysis.query.network_state import NetworkState, conditions_of
-from analysis.query.rule_conditions import RULE_KINDS
 from analysis.query.selection import Selection, select_collected
 
 
@@ -88,7 +88,8 @@ def run_overview(context: Context, *, controller: str = "", site: str = "") -> O
 
 def conditions_by_finding(state: NetworkState, findings: Iterable[Finding]) -> dict[Finding, str]:
     """Return, for each finding that is about a rule, a line with all of that rule's conditions."""
-    about_rules = [finding for finding in findings if finding.kind in RULE_KINDS]
+    kinds = rule_kinds(state.context)
+    about_rules = [finding for finding in findings if finding.kind in kinds]
     stored_rules = {}
     for kind in {finding.kind for finding in about_rules}:
         for rule in state.all(kind):

@@ -75,8 +75,7 @@ def _describe_handover(target: Target, tenancies: list[Tenancy], now: datetime) 
 def _watched_since(state: NetworkState, network: EntityVersion) -> datetime:
     """Return when the clients of a network's site were first collected."""
     for feed in state.context.snapshot.feeds:
-        is_its_feed = (feed.controller, feed.site, feed.kind) == (network.controller, network.site, "client")
-        if is_its_feed and feed.first_good_at:
+        if feed.key == (network.controller, network.site, "client") and feed.first_good_at:
             return feed.first_good_at
     return state.context.now
 

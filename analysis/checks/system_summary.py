@@ -9,18 +9,8 @@ from analysis.checks.free_space import SpaceUsage, space_usage
 from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.selection import Selection
 from analysis.query.sql import fetch
-
-# Kinds whose number says how large a system is, each with what its things are while all is well.
-_SIZES = {
-    "device": "online",
-    "client": "online",
-    "network": None,
-    "firewall_rule": None,
-    "address_object": None,
-    "disk": "ok",
-    "container": "running",
-    "vm": "running",
-}
+from store.catalogue import Kind
+from store.traits import WellWhen
 
 
 class KindCount(NamedTuple):
@@ -60,7 +50,8 @@ def summarize_systems(state: NetworkState, selection: Selection) -> list[SystemS
         totals[feed.controller, feed.kind] += feed.things
         if feed.last_good_at and feed.last_good_at < feed.last_attempt_at:
             stale.add((feed.controller, feed.kind))
-    healthy = _count_healthy(state, selection)
+    kinds = _counted_kinds(state)
+    healthy = _count_healthy(state, selection, kinds)
     recent_changes = _count_recent_changes(state, selection)
     systems = {system.controller: system for system in state.all("system")}
     space = state.cached(space_usage)
@@ -68,10 +59,11 @@ def summarize_systems(state: NetworkState, selection: Selection) -> list[SystemS
     summaries = []
     for controller in sorted({feed.controller for feed in selection.feeds}):
         counts = []
-        for kind, healthy_state in _SIZES.items():
-            if total := totals[controller, kind]:
-                is_stale = (controller, kind) in stale
-                counts.append(KindCount(kind, total, healthy_state, healthy[controller, kind], is_stale))
+        for kind in kinds:
+            key = (controller, kind.name)
+            if totals[key]:
+                healthy_state = kind.well_when.word if kind.well_when else None
+                counts.append(KindCount(kind.name, totals[key], healthy_state, healthy[key], key in stale))
         summary = SystemSummary(
             controller=controller,
             system=systems.get(controller),
@@ -84,21 +76,28 @@ def summarize_systems(state: NetworkState, selection: Selection) -> list[SystemS
     return summaries
 
 
-def _count_healthy(state: NetworkState, selection: Selection) -> Counter[tuple[str, str]]:
-    """Return, by controller and kind, how many entities are in their kind's healthy state."""
+def _counted_kinds(state: NetworkState) -> list[Kind]:
+    """Return the kinds whose number says how large a system is, in the order in which they are told."""
+    kinds = [kind for kind in state.context.snapshot.kinds.values() if kind.overview_position is not None]
+    return sorted(kinds, key=lambda kind: kind.overview_position or 0)
+
+
+def _count_healthy(state: NetworkState, selection: Selection, kinds: list[Kind]) -> Counter[tuple[str, str]]:
+    """Return, by controller and kind, how many entities are known to work."""
     healthy: Counter[tuple[str, str]] = Counter()
+    online_kinds = []
+    for kind in kinds:
+        if kind.well_when == WellWhen("online"):
+            online_kinds.append(kind.name)
+        elif kind.well_when:
+            for entity in state.all(kind.name):
+                if kind.well_when.holds_for(entity):
+                    healthy[entity.controller, kind.name] += 1
     # Clients can be very many, so what is online is counted without being loaded.
-    online_kinds = [kind for kind, healthy_state in _SIZES.items() if healthy_state == "online"]
     where = selection.where.and_in("kind", online_kinds).and_("online")
     query = t"SELECT controller, kind, count(*) FROM internal.entity WHERE {where} GROUP BY controller, kind"
-    for controller, kind, count in fetch(state.context.snapshot, query):
-        healthy[controller, kind] = count
-    for kind, healthy_state in _SIZES.items():
-        if healthy_state in (None, "online"):
-            continue
-        for entity in state.all(kind):
-            if healthy_state in (entity.get("status"), entity.get("state")) and entity.get("mounted") is not False:
-                healthy[entity.controller, kind] += 1
+    for controller, kind_name, count in fetch(state.context.snapshot, query):
+        healthy[controller, kind_name] = count
     return healthy
 
 

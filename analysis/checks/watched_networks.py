@@ -18,7 +18,7 @@ class WatchedNetwork(NamedTuple):
 def watched_networks(state: NetworkState) -> list[WatchedNetwork]:
     """Return the inside networks whose clients are collected, of every controller and not only those asked about."""
     feeds = state.context.snapshot.feeds
-    sites = {(feed.controller, feed.site) for feed in feeds if feed.kind == "client" and feed.first_good_at}
+    sites = {feed.site_key for feed in feeds if feed.kind == "client" and feed.first_good_at}
     watched = []
     for network in NetworkState(state.context, state.at).all("network"):
         if (network.controller, network.site) in sites and network["purpose"] in ("lan", "guest"):

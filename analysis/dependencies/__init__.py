@@ -1,1 +1,1 @@
-"""Works out what uses an entity, and what goes down with it."""
+"""Works out what uses an entity, and what goes down with it. `search.py` is the way in for `references`."""

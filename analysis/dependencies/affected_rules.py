@@ -1,16 +1,14 @@
-"""The rules whose meaning changed because an object that they use was edited."""
+"""Finds the rules whose meaning changed because an object that they use was edited, and tells of them in notes."""
 
-import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.question import Context
-from analysis.dependencies.where_used import Reference, Use, follow, mentioning, references_of
-from analysis.query.network_state import EntityVersion
-from analysis.query.rule_conditions import RULE_KINDS
-from analysis.query.sql import Source, Sql
+from analysis.dependencies.references_over_time import ReferencesOverTime
+from analysis.dependencies.where_used import Use, follow_references
+from analysis.query.sql import Source, Sql, compose, fetch
 from analysis.text.phrases import counted, listed
 from analysis.text.times import format_time
 from store.catalogue import OBJECT_KINDS
@@ -20,12 +18,14 @@ OF_MEANING = Sql(
     "category = 'config' AND (kind = 'override' OR kind IN ? AND field IN ?)",
     [[*OBJECT_KINDS, "network", "zone"], list(FIELDS_OF_MEANING)],
 )
+# This many edits get a note each. The rest share one.
 MAX_NOTES = 6
 _MAX_RULES_IN_A_NOTE = 12
-_USER_KINDS = (*OBJECT_KINDS, "zone", "override", *RULE_KINDS)
 
 
 class Edit(NamedTuple):
+    """One poll's changes to an object, a network, a zone or an override."""
+
     observed_at: datetime
     controller: str
     key: str
@@ -33,143 +33,110 @@ class Edit(NamedTuple):
 
     @property
     def object_key(self) -> str:
-        """An override's key starts with its object's."""
-        return self.key.partition("/")[0]
+        """The key that rules know the entity by. An override's own key is its object's, a slash, and more."""
+        object_key, _, _ = self.key.partition("/")
+        return object_key
 
 
 class Consequence(NamedTuple):
+    """An edit, and the rules whose meaning it changed."""
+
     edit: Edit
-    # By rules.
+    # Each use is by a rule.
     uses: list[Use]
+    # Whether some firewall has a value of its own for the object, and so is not affected.
     is_overridden: bool
 
 
-def consequences(
-    context: Context, edits: Source, is_wanted: Callable[[Use], bool]
-) -> tuple[list[Consequence], list[str]]:
-    """Return the edits that changed a rule, newest first, with notes that tell of them.
+def changes_of_meaning(context: Context) -> Sql:
+    """Return a condition on the change log for the edits that can change what a rule matches."""
+    defining = [kind for kind in context.snapshot.kinds.values() if kind.defined_by]
+    kinds = [kind.name for kind in defining]
+    columns = sorted({*kind.defined_by for kind in defining})
+    return compose(t"category = 'config' AND (kind = 'override' OR (kind IN {kinds} AND field IN {columns}))")
 
-    `edits` is a FROM and WHERE clause over the change log.
+
+def consequences(
+    context: Context, changes: Source, is_wanted: Callable[[Use], bool]
+) -> tuple[list[Consequence], list[str]]:
+    """Return the edits that changed the meaning of a rule, newest first, and notes that tell of them.
+
+    `changes` are rows of the change log. Only the uses by rules that `is_wanted` accepts count.
     """
-    by_controller = defaultdict(list)
-    query = f"SELECT DISTINCT observed_at, controller, key, name FROM {edits.text} ORDER BY 1"
-    for edit in map(Edit._make, context.snapshot.rows(query, edits.parameters)):
-        by_controller[edit.controller].append(edit)
-    found = []
-    for own in by_controller.values():
-        references = _ReferencesOverTime(context, own)
-        for edit in own:
-            references.advance_to(edit.observed_at)
-            every_use = follow([edit.object_key], references.to)
-            by_rules = [
-                use
-                for use in every_use
-                if use.user.kind in RULE_KINDS and not use.user.get("generated") and is_wanted(use)
-            ]
-            if by_rules:
-                is_overridden = any(use.field == "object" and not use.through for use in every_use)
-                found.append(Consequence(edit, by_rules, is_overridden))
-    found.sort(key=lambda one: (-one.edit.observed_at.timestamp(), one.edit.controller, one.edit.name))
+    edits_by_controller = defaultdict(list)
+    query = t"SELECT DISTINCT observed_at, controller, key, name FROM {changes} ORDER BY observed_at"
+    for row in fetch(context.snapshot, query):
+        edit = Edit(*row)
+        edits_by_controller[edit.controller].append(edit)
+    found = [*_consequences_of(context, edits, is_wanted) for edits in edits_by_controller.values()]
+    found.sort(key=_newest_first)
     return found, _notes(context, found)
 
 
-class _ReferencesOverTime:
-    """Who referred to the edited objects and the groups around them, at each edit in turn.
+def _consequences_of(context: Context, edits: list[Edit], is_wanted: Callable[[Use], bool]) -> Iterator[Consequence]:
+    """Yield the consequence of each edit that has one. The edits are one controller's, oldest first."""
+    history = ReferencesOverTime(
+        context,
+        controller=edits[0].controller,
+        keys={edit.object_key for edit in edits},
+        start=edits[0].observed_at,
+        end=edits[-1].observed_at,
+    )
+    for edit in edits:
+        history.advance_to(edit.observed_at)
+        uses = follow_references([edit.object_key], history.references_to)
+        uses_by_rules = [use for use in uses if _is_by_custom_rule(use) and is_wanted(use)]
+        if uses_by_rules:
+            # An override names its object in the column `object`.
+            is_overridden = any(use.field == "object" and not use.through for use in uses)
+            yield Consequence(edit, uses_by_rules, is_overridden)
 
-    Every version is read once and then switched on and off, so the work grows no faster than the edits.
-    """
 
-    def __init__(self, context: Context, edits: list[Edit]) -> None:
-        """The edits are one controller's, oldest first."""
-        self._context = context
-        self._controller = edits[0].controller
-        self._period = Sql(
-            "valid_from <= ? AND (valid_to IS NULL OR valid_to > ?)", [edits[-1].observed_at, edits[0].observed_at]
-        )
-        self._in_force: dict[str, dict[Reference, None]] = defaultdict(dict)
-        # Each with whether the reference begins or ends then; the next is last.
-        self._steps: list[tuple[datetime, bool, Reference]] = []
-        keys = {edit.object_key for edit in edits}
-        searched = set(keys)
-        while keys:
-            keys = self._read_references_to(keys) - searched
-            searched |= keys
-        self._steps.sort(key=lambda step: step[0], reverse=True)
+def _is_by_custom_rule(use: Use) -> bool:
+    """Return whether a use is by a rule that an admin wrote, as opposed to a group or a generated rule."""
+    return use.user.declaration.is_rule and not use.user.get("generated")
 
-    def advance_to(self, at: datetime) -> None:
-        while self._steps and self._steps[-1][0] <= at:
-            _, begins, reference = self._steps.pop()
-            if begins:
-                self._in_force[reference.key][reference] = None
-            else:
-                del self._in_force[reference.key][reference]
 
-    def to(self, keys: Collection[str]) -> list[Reference]:
-        """Return the references in force to these keys, in the order in which their users were first seen."""
-        references = (reference for key in keys for reference in self._in_force[key])
-        return sorted(references, key=lambda reference: (reference.user.entity_id, reference.field))
-
-    def _read_references_to(self, keys: set[str]) -> set[str]:
-        """Return the keys of the groups and zones among the users."""
-        carriers = set()
-        for user, valid_to in self._versions_mentioning(keys):
-            for reference in set(references_of(self._context.snapshot.kinds[user.kind], user)):
-                if reference.key not in keys:
-                    continue
-                self._steps.append((user.valid_from, True, reference))
-                if valid_to:
-                    self._steps.append((valid_to, False, reference))
-                if reference.carrier:
-                    carriers.add(reference.carrier)
-        return carriers
-
-    def _versions_mentioning(self, keys: set[str]) -> Iterator[tuple[EntityVersion, datetime | None]]:
-        where = self._period.and_in("kind", _USER_KINDS).and_(mentioning(self._controller, keys))
-        rows = self._context.snapshot.rows(
-            "SELECT entity_id, site, kind, key, name, valid_from, valid_to, fields, attributes "
-            f"FROM internal.version WHERE {where.text} AND valid_from IS DISTINCT FROM valid_to",
-            where.parameters,
-        )
-        for entity_id, site, kind, key, name, valid_from, valid_to, fields, attributes in rows:
-            user = EntityVersion(
-                entity_id,
-                self._controller,
-                site,
-                kind,
-                key,
-                name,
-                valid_from,
-                json.loads(fields),
-                attributes,
-                self._context.snapshot.kinds[kind],
-            )
-            yield user, valid_to
+def _newest_first(consequence: Consequence) -> tuple[float, str, str]:
+    """Return a key that sorts by the time of the edit, newest first, and then by controller and name."""
+    edit = consequence.edit
+    return -edit.observed_at.timestamp(), edit.controller, edit.name
 
 
 def _notes(context: Context, found: list[Consequence]) -> list[str]:
-    notes = []
-    for edit, by_rules, is_overridden in found[:MAX_NOTES]:
-        note = (
-            f"The edit of {edit.name} (seen {format_time(edit.observed_at, context.now)}) changed the meaning of "
-            f"{counted(len(by_rules), 'rule')}: {listed(map(_described, by_rules), _MAX_RULES_IN_A_NOTE)}"
-        )
-        if len(by_rules) > _MAX_RULES_IN_A_NOTE:
-            note += " (references lists them all)"
-        if is_overridden:
-            note += ", except on firewalls that override it"
-        notes.append(f"{note}.")
+    """Return a note for each of the first few edits, and one for all the rest."""
+    notes = [_describe_consequence(context, consequence) for consequence in found[:MAX_NOTES]]
     if others := found[MAX_NOTES:]:
+        names = dict.fromkeys(consequence.edit.name for consequence in others)
         notes.append(
             f"{counted(len(others), 'more edit')} changed the meaning of rules; what_changed has those rules as "
-            f"`affects` in each one's own row. Edited: {listed(dict.fromkeys(one.edit.name for one in others), 8)}."
+            f"`affects` in each one's own row. Edited: {listed(names, 8)}."
         )
     return notes
 
 
-def _described(use: Use) -> str:
+def _describe_consequence(context: Context, consequence: Consequence) -> str:
+    """Return a sentence that names an edit and the rules whose meaning it changed."""
+    edit = consequence.edit
+    rules = [_describe_rule(use) for use in consequence.uses]
+    sentence = (
+        f"The edit of {edit.name} (seen {format_time(edit.observed_at, context.now)}) changed the meaning of "
+        f"{counted(len(rules), 'rule')}: {listed(rules, _MAX_RULES_IN_A_NOTE)}"
+    )
+    if len(rules) > _MAX_RULES_IN_A_NOTE:
+        sentence += " (references lists them all)"
+    if consequence.is_overridden:
+        sentence += ", except on firewalls that override it"
+    return f"{sentence}."
+
+
+def _describe_rule(use: Use) -> str:
+    """Return a rule's name, with the groups by which it uses the object and whether it is disabled."""
     details = []
     if use.through:
         details.append(f"through {' < '.join(use.through)}")
-    if use.user["enabled"] is False:
+    if use.user.get("enabled") is False:
         details.append("disabled")
-    return f"{use.user.name} ({', '.join(details)})" if details else use.user.name
+    if not details:
+        return use.user.name
+    return f"{use.user.name} ({', '.join(details)})"

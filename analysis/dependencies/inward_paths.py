@@ -1,4 +1,4 @@
-"""Rows of the view `exposure`, gathered into one path for each opening and carried on to containers and VMs."""
+"""Follows each opening to the machine that holds its inside address, and on to the container or VM that listens."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,20 +12,28 @@ from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.sql import Sql
 from analysis.text.letter_case import fold
 
-_PUBLISHED = re.compile(r"(?:.*:)?([0-9-]+)->[0-9-]+/(\w+)")
-_KVM = "52:54:00"
+# A port that a container publishes, such as 8080->80/tcp or 10.0.0.2:8080->80/tcp.
+_PUBLISHED_PORT = re.compile(r"(?:.*:)?(?P<host_ports>[0-9-]+)->[0-9-]+/(?P<protocol>\w+)")
+_KVM_MAC_PREFIX = "52:54:00"
+# The columns of the view `exposure` that fill a `Host`, in the order of its fields.
+_HOST_COLUMNS = ("host_controller", "host_kind", "host_key", "host", "host_online", "link")
 
 
 class Host(NamedTuple):
+    """A machine that holds the inside address of an opening."""
+
     controller: str
     kind: str
     key: str
     name: str
     online: bool
+    # How the view matched it to the address. It is "ambiguous" if another machine could be meant.
     link: str
 
 
 class Workload(NamedTuple):
+    """A container or VM at the end of a path."""
+
     item: EntityVersion
     # Why it is thought to be the one.
     basis: str
@@ -33,72 +41,84 @@ class Workload(NamedTuple):
 
 @dataclass
 class InwardPath:
+    """An opening, with the machines and the containers or VMs that it leads to."""
+
     opening: Opening
     hosts: list[Host] = field(default_factory=list)
     workloads: list[Workload] = field(default_factory=list)
 
     @property
     def is_ambiguous(self) -> bool:
+        """Whether the inside address could be that of more than one machine."""
         return any(host.link == "ambiguous" for host in self.hosts)
 
 
 def paths(state: NetworkState, where: Sql) -> list[InwardPath]:
-    columns = ", ".join([*Opening._fields, "host_controller, host_kind, host_key, host, host_online, link"])
-    found: dict[Opening, InwardPath] = {}
-    for row in state.view("exposure", columns, where):
-        opening = Opening(*row[: len(Opening._fields)])
-        path = found.setdefault(opening, InwardPath(opening))
-        if row[-1]:
-            path.hosts.append(Host(*row[len(Opening._fields) :]))
+    """Return a path for each opening that meets a condition on the view `exposure`, which has a row for each host."""
+    columns = [*Opening._fields, *_HOST_COLUMNS]
+    paths_by_opening: dict[Opening, InwardPath] = {}
+    for values in state.view("exposure", ", ".join(columns), where):
+        row = dict(zip(columns, values, strict=True))
+        opening = Opening._make(row[column] for column in Opening._fields)
+        path = paths_by_opening.setdefault(opening, InwardPath(opening))
+        if row["link"]:
+            path.hosts.append(Host._make(row[column] for column in _HOST_COLUMNS))
     state.kinds_read.update(("port_forward", "nat_rule", "client", "device"))
     state.preload(["container", "vm"])
-    for path in found.values():
-        path.workloads = [workload for host in path.hosts for workload in _workloads(state, path.opening, host)]
-    return list(found.values())
+    for path in paths_by_opening.values():
+        for host in path.hosts:
+            path.workloads += _workloads_on(state, host, path.opening)
+    return list(paths_by_opening.values())
 
 
-def vms_behind(state: NetworkState, client_key: str, client_name: str, controller: str) -> list[EntityVersion]:
-    """The API tells nothing of a VM's addresses, so all that can be matched is its name and KVM's MAC prefix."""
-    return [
-        vm
-        for vm in state.all("vm")
-        if client_key.startswith(_KVM)
-        and may_join(state.context.snapshot, controller, vm.controller)
-        and _plain(vm.name) == _plain(client_name)
-    ]
-
-
-def _workloads(state: NetworkState, opening: Opening, host: Host) -> list[Workload]:
+def _workloads_on(state: NetworkState, host: Host, opening: Opening) -> list[Workload]:
+    """Return the containers or VMs that an opening reaches at one host, which is a container, a client or a server."""
+    if host.kind == "client":
+        return [Workload(vm, "likely, by name") for vm in _vms_seen_as(state, host)]
     containers = [container for container in state.all("container") if container.controller == host.controller]
     if host.kind == "container":
         return [Workload(container, "its own address") for container in containers if container.key == host.key]
-    if host.kind == "client":
-        return [Workload(vm, "likely, by name") for vm in vms_behind(state, host.key, host.name, host.controller)]
-
-    def listens(services: list[str]) -> bool:
-        return any(intersect(services_of(service) or (), opening.inside_service) for service in services)
-
-    published = [
-        Workload(container, "publishes the port")
-        for container in containers
-        if listens(
-            [f"{found[2]}/{found[1]}" for port in container["ports"] or () if (found := _PUBLISHED.fullmatch(port))]
-        )
-        or (container["network"] == "host" and listens(container["exposed_ports"] or []))
-    ]
-    # On the host's network a container lists no ports.
-    silent = [one for one in containers if one["network"] == "host" and not one["exposed_ports"]]
-    namesakes = [
-        Workload(one, "likely, by name: on the host's network")
-        for one in silent
-        if _plain(one.name) in _plain(opening.name)
-    ]
-    return (
-        published
-        or namesakes
-        or [Workload(one, "possibly: on the host's network") for one in silent if one["state"] == "running"]
-    )
+    return _containers_listening(containers, opening)
 
 
-def _plain(name: str) -> str:
+def _vms_seen_as(state: NetworkState, client: Host) -> list[EntityVersion]:
+    """Return the VMs that a client may be.
+
+    A server tells nothing of a VM's addresses, so all that can be matched is its name and KVM's MAC prefix.
+    """
+    if not client.key.startswith(_KVM_MAC_PREFIX):
+        return []
+    namesakes = [vm for vm in state.all("vm") if _comparable(vm.name) == _comparable(client.name)]
+    return [vm for vm in namesakes if may_join(state.context.snapshot, client.controller, vm.controller)]
+
+
+def _containers_listening(containers: list[EntityVersion], opening: Opening) -> list[Workload]:
+    """Return those of a server's containers that listen on an opening's inside port or, failing that, may do so."""
+    publishing = [container for container in containers if _listens_for(container, opening)]
+    if publishing:
+        return [Workload(container, "publishes the port") for container in publishing]
+
+    # On the host's network, a container can listen on any port without declaring it.
+    on_host_network = [container for container in containers if container["network"] == "host"]
+    undeclared = [container for container in on_host_network if not container["exposed_ports"]]
+    namesakes = [container for container in undeclared if _comparable(container.name) in _comparable(opening.name)]
+    if namesakes:
+        return [Workload(container, "likely, by name: on the host's network") for container in namesakes]
+    running = [container for container in undeclared if container["state"] == "running"]
+    return [Workload(container, "possibly: on the host's network") for container in running]
+
+
+def _listens_for(container: EntityVersion, opening: Opening) -> bool:
+    """Return whether a container is known to listen, at its server's address, on an opening's inside port."""
+    services = []
+    for port in container["ports"] or ():
+        if published := _PUBLISHED_PORT.fullmatch(port):
+            services.append(f"{published['protocol']}/{published['host_ports']}")
+    if container["network"] == "host":
+        services += container["exposed_ports"] or []
+    return any(intersect(services_of(service) or (), opening.inside_service) for service in services)
+
+
+def _comparable(name: str) -> str:
+    """Return a name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", fold(name))

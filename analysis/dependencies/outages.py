@@ -1,142 +1,120 @@
-"""What goes down with a switch, an access point, a port, a server or a client."""
+"""Finds what goes down with a switch, an access point, a port, a server or a client.
 
-from collections import defaultdict
+An outage spreads in three steps: to the machines that are attached, to the containers and VMs of the servers among
+them, and to the forwards and NAT rules that lead to any of those.
+"""
+
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
-from analysis.dependencies.inward_paths import paths
+from analysis.dependencies.attachments import attached_to, last_attached_to
+from analysis.dependencies.inward_paths import InwardPath, paths
 from analysis.dependencies.relation import Relation
-from analysis.query.address_spaces import may_join
+from analysis.dependencies.scope import in_address_space_of, sites_that_have_seen
 from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.sql import Sql, has_fields, in_
 
-MACHINES = ("device", "client", "container")
+
+class _Sighting(NamedTuple):
+    """A machine that is down and is taken to be a server, as when a switch lists the server as a client."""
+
+    machine: EntityVersion
+    # Why it may be another machine after all.
+    doubt: str | None
 
 
-def own_site(item: EntityVersion) -> Sql:
-    """Return a condition for the things in the same site."""
-    return Sql("controller = ? AND site = ?", [item.controller, item.site])
-
-
-def same_space(state: NetworkState, item: EntityVersion) -> Sql:
-    """Where its address means this thing: its own site, and whatever else in its group is not another site."""
-    snapshot = state.context.snapshot
-    group = [name for name in snapshot.controller_types if may_join(snapshot, item.controller, name)]
-    sites = [f"{item.controller}/{item.site}"] if item.site else _sites_of(state, item)
-    sites = [site for site in sites if site.partition("/")[0] not in snapshot.same_as.keys() - {item.controller}]
-    whole = [name for name in group if not state.context.vendor(name).sites_are_networks or not sites]
-    return Sql(
-        "(list_contains(?::VARCHAR[], controller) OR list_contains(?::VARCHAR[], controller || '/' || site))",
-        [whole, sites],
-    )
-
-
-def _sites_of(state: NetworkState, server: EntityVersion) -> list[str]:
-    """Return each controller/site that has seen the server's MAC."""
-    seen = state.view("address_holder", "seen_in", Sql("controller = ? AND kind = 'device'", [server.controller]))
-    return (seen[0][0] if seen else None) or []
-
-
-def outage(state: NetworkState, item: EntityVersion) -> list[Relation]:
-    """Return what goes down with a machine or a VM."""
-    attached = list(_attached(state, item, None)) if item.kind == "device" and item.site else []
-    found = attached + _hosted_and_published(state, item, [item, *(one.item for one in attached)])
-    if item.kind == "device" and item.site and not attached:
-        found += _last_attached(state, item, None)
-    return found
+def machine_outage(state: NetworkState, machine: EntityVersion) -> list[Relation]:
+    """Return what goes down with a machine or a VM. If nothing hangs on a network device, add what last did."""
+    is_network_device = machine.kind == "device" and machine.site != ""
+    if not is_network_device:
+        return _hosted_and_published(state, machine, down=[machine])
+    attached = attached_to(state, machine)
+    down = [machine] + [relation.entity for relation in attached]
+    relations = attached + _hosted_and_published(state, machine, down)
+    if not attached:
+        relations += last_attached_to(state, machine)
+    return relations
 
 
 def port_outage(state: NetworkState, device: EntityVersion, ports: Collection[int]) -> list[Relation]:
-    """Return what hangs on some of a device's ports."""
-    attached = list(_attached(state, device, ports))
+    """Return what goes down with some of a device's ports or, if nothing hangs on them, what last did."""
+    attached = attached_to(state, device, ports)
     if not attached:
-        return _last_attached(state, device, ports)
-    return attached + _hosted_and_published(state, device, [one.item for one in attached])
+        return last_attached_to(state, device, ports)
+    down = [relation.entity for relation in attached]
+    return attached + _hosted_and_published(state, device, down)
 
 
-def _attached(state: NetworkState, root: EntityVersion, ports: Collection[int] | None) -> Iterator[Relation]:
-    """Yield the devices below one, and the clients on any of them. None is every port, and Wi-Fi too."""
-    children = defaultdict(list)
-    for device in state.select(["device"], own_site(root)):
-        if device["online"] is not False:
-            children[device["uplink"]].append(device)
-    names = {root.key: root.name}
-    parents = [root]
-    for parent in parents:
-        for device in children[parent.key]:
-            is_on_another_port = parent is root and ports is not None and device["uplink_port"] not in ports
-            if device.key not in names and not is_on_another_port:
-                names[device.key] = device.name
-                parents.append(device)
-                detail = f"port {device['uplink_port']}" if device["uplink_port"] else None
-                yield Relation(device, "goes down", parent.name, detail)
-    where = own_site(root).and_("online").and_(in_("(fields->>'connected_to')", list(names)))
-    for client in state.select(["client"], where):
-        if ports is None or client["connected_to"] != root.key or client["port"] in ports:
-            yield Relation(client, "goes down", names[client["connected_to"]], _attachment(client))
+def running_workloads(state: NetworkState, controller: str) -> list[EntityVersion]:
+    """Return a server's running containers and VMs."""
+    state.preload(["container", "vm"])
+    workloads = [*state.all("container"), *state.all("vm")]
+    return [workload for workload in workloads if workload.controller == controller and workload["state"] == "running"]
 
 
-def _last_attached(state: NetworkState, root: EntityVersion, ports: Collection[int] | None) -> list[Relation]:
-    """Return the offline devices and clients that were on it last."""
-    where = own_site(root).and_("NOT online").and_("coalesce(fields->>'uplink', fields->>'connected_to') = ?", root.key)
-    return [
-        Relation(machine, "last used", root.name, "offline")
-        for machine in state.select(["device", "client"], where)
-        if ports is None or (machine["uplink_port"] or machine["port"]) in ports
-    ]
+def published_services(state: NetworkState, address_space: Sql, down: list[EntityVersion]) -> list[Relation]:
+    """Return the forwards and NAT rules that lead to any of the machines that are down, or through a gateway that is."""
+    down_keys = {(machine.controller, machine.key) for machine in down}
+    gateways = [machine for machine in down if machine.get("type") == "gateway"]
+    gateway_names = {(gateway.controller, gateway.site): gateway.name for gateway in gateways}
 
+    # By the controller, site and key of the rule: the name of what takes it down, and its public port.
+    lost = {}
+    for path in paths(state, address_space.and_("enabled")):
+        opening = path.opening
+        cause = gateway_names.get((opening.controller, opening.site)) or _down_destination(path, down_keys)
+        if cause:
+            lost[opening.controller, opening.site, opening.key] = (cause, _describe_public_port(path))
 
-def _attachment(client: EntityVersion) -> str | None:
-    if client["port"]:
-        return f"port {client['port']}"
-    return None if client["wired"] else "on Wi-Fi"
+    relations = []
+    for rule in state.select(["port_forward", "nat_rule"], in_("key", {key for _, _, key in lost})):
+        if (rule.controller, rule.site, rule.key) in lost:
+            cause, public_port = lost[rule.controller, rule.site, rule.key]
+            relations.append(Relation(rule, "goes down", cause, public_port))
+    return relations
 
 
 def _hosted_and_published(state: NetworkState, origin: EntityVersion, down: list[EntityVersion]) -> list[Relation]:
     """Return the servers among the machines that are down, what they run, and the forwards that lead to any of it."""
-    state.preload(["container", "vm"])
-    space = same_space(state, origin)
-    hosted = list(_hosted(state, space, down))
-    return hosted + published_by(state, space, [*down, *(one.item for one in hosted)])
+    address_space = in_address_space_of(state, origin)
+    hosted = list(_servers_and_workloads(state, address_space, down))
+    all_down = down + [relation.entity for relation in hosted]
+    return hosted + published_services(state, address_space, all_down)
 
 
-def _hosted(state: NetworkState, space: Sql, down: list[EntityVersion]) -> Iterator[Relation]:
-    for server in state.select(["device"], space.and_(has_fields(type="server"))):
-        twins = [one for one in down if one.kind != "container" and one["mac"] and one["mac"] == server["mac"]]
-        doubt = None if twins else "by its address alone"
-        if not twins and (namesakes := [one for one in down if one["ip"] and one["ip"] == server["ip"]]):
-            twins = [] if _sites_of(state, server) else namesakes
-        if twins:
-            yield Relation(server, "goes down", twins[0].name, doubt)
-            for workload in running_on(state, server.controller):
-                yield Relation(workload, "goes down", server.name, doubt)
+def _servers_and_workloads(state: NetworkState, address_space: Sql, down: list[EntityVersion]) -> Iterator[Relation]:
+    """Yield each server that is one of the machines that are down, followed by its running containers and VMs."""
+    for server in state.select(["device"], address_space.and_(has_fields(type="server"))):
+        if sighting := _find_server_among(state, server, down):
+            yield Relation(server, "goes down", sighting.machine.name, sighting.doubt)
+            for workload in running_workloads(state, server.controller):
+                yield Relation(workload, "goes down", server.name, sighting.doubt)
 
 
-def running_on(state: NetworkState, controller: str) -> list[EntityVersion]:
-    """Return a server's running containers and VMs."""
-    state.preload(["container", "vm"])
-    workloads = (*state.all("container"), *state.all("vm"))
-    return [one for one in workloads if one.controller == controller and one["state"] == "running"]
+def _find_server_among(state: NetworkState, server: EntityVersion, down: list[EntityVersion]) -> _Sighting | None:
+    """Return the machine that is this server: by its MAC or, if no site has ever seen that MAC, by its address."""
+    for machine in down:
+        # A container can share its server's MAC, and the server does not go down with it.
+        if machine.kind != "container" and server["mac"] and machine.get("mac") == server["mac"]:
+            return _Sighting(machine, doubt=None)
+    same_address = [machine for machine in down if server["ip"] and machine.get("ip") == server["ip"]]
+    if same_address and not sites_that_have_seen(state, server):
+        return _Sighting(same_address[0], doubt="by its address alone")
+    return None
 
 
-def published_by(state: NetworkState, space: Sql, down: list[EntityVersion]) -> list[Relation]:
-    """Return the forwards and NAT rules that lead to any of these machines, or through a gateway among them."""
-    keys = {(one.controller, one.key) for one in down}
-    gateways = {(one.controller, one.site): one.name for one in down if one.get("type") == "gateway"}
-    lost = {}
-    for path in paths(state, space.and_("enabled")):
-        opening = path.opening
-        causes = [host.name for host in path.hosts if (host.controller, host.key) in keys]
-        causes += [one.item.name for one in path.workloads if (one.item.controller, one.item.key) in keys]
-        if gateway := gateways.get((opening.controller, opening.site)):
-            causes.append(gateway)
-        if causes:
-            detail = f"public port {opening.public_ports or 'any'}"
-            if path.is_ambiguous:
-                detail += ", ambiguous"
-            lost[opening.controller, opening.site, opening.key] = causes[-1], detail
-    rules = state.select(["port_forward", "nat_rule"], in_("key", {key for _, _, key in lost}))
-    return [
-        Relation(rule, "goes down", *cause)
-        for rule in rules
-        if (cause := lost.get((rule.controller, rule.site, rule.key)))
-    ]
+def _down_destination(path: InwardPath, down_keys: set[tuple[str, str]]) -> str | None:
+    """Return the name of the container or VM at a path's end that is down, or else that of its host if that is."""
+    names = [host.name for host in path.hosts if (host.controller, host.key) in down_keys]
+    for workload in path.workloads:
+        if (workload.item.controller, workload.item.key) in down_keys:
+            names.append(workload.item.name)
+    return names[-1] if names else None
+
+
+def _describe_public_port(path: InwardPath) -> str:
+    """Return the detail of a forward or NAT rule that goes down."""
+    detail = f"public port {path.opening.public_ports or 'any'}"
+    if path.is_ambiguous:
+        detail += ", ambiguous"
+    return detail

@@ -1,4 +1,8 @@
-"""Whether a way in from the internet has the name, address or port that someone asks about."""
+"""Tests whether a way in from the internet has the name, address or port that someone searches `exposure` for.
+
+An end of a way is one of its columns of addresses or ports. It holds a list of addresses, ports and names of objects,
+which may be inverted ("not ...") or cut short ("... and 3 more").
+"""
 
 import re
 from functools import cached_property
@@ -7,7 +11,7 @@ from analysis.answers.question import Row
 from analysis.firewall.engine.openings import Opening
 from analysis.query.entities import versions_at
 from analysis.query.network_state import NetworkState
-from analysis.query.object_search import ADDRESS_HOLDERS, PORT_HOLDERS, StandIn, stand_ins
+from analysis.query.object_search import StandIn, stand_ins
 from analysis.query.search_terms import (
     PROTOCOL_SPELLINGS,
     Sought,
@@ -17,92 +21,101 @@ from analysis.query.search_terms import (
     parse_sought,
     ports_in,
 )
-from analysis.query.sql import in_
+from analysis.query.sql import fetch, in_
 from analysis.text.letter_case import fold
 from store.addresses import address_span, parse_mac
+from store.catalogue import kinds_with
 
-_NAMES = ("name", "host", "workload")
-_ENDS = ("public_ip", "public_ports", "inside_ip", "inside_ports", "allowed_from")
+_NAME_COLUMNS = ("name", "host", "workload")
+_END_COLUMNS = ("public_ip", "public_ports", "inside_ip", "inside_ports", "allowed_from")
 _PROTOCOLS_OF_VPNS = {"wireguard": "udp", "l2tp": "udp"}
 # How a long list of addresses or ports ends.
-_CUT = re.compile(r" and [0-9]+ more$")
+_AND_MORE = re.compile(r" and [0-9]+ more$")
 
 # True, False, or None where the way has something whose addresses or ports are not known.
-Finding = bool | None
+Match = bool | None
 
 
 class WaySearch:
-    """Tests ways against one text. `openings` are all those that will be tested."""
+    """A search of the ways in for one text. `openings` are all those that will be tested."""
 
     def __init__(self, state: NetworkState, text: str, openings: list[Opening]) -> None:
         self._state = state
         self._text = text
         self._openings = openings
-        sought = parse_sought(text)
-        self._sought = (sought,) if sought else parse_address_with_port(text) or ()
+        self._terms = _parse_terms(text)
         self._stand_ins: dict[Sought, dict[tuple[str, str], StandIn]] = {}
 
-    def finds(self, opening: Opening, row: Row, host_keys: list[str]) -> Finding:
+    def finds(self, opening: Opening, row: Row, host_keys: list[str]) -> Match:
         """Return whether the way has the text. `row` is how it is shown, and `host_keys` are its hosts' keys."""
-        if not self._sought:
+        if not self._terms:
             return self._has_text(opening, row, host_keys)
-        if len(self._sought) == 1 and any(_is_named_for(row[name] or "", self._sought[0]) for name in _NAMES):
+        if len(self._terms) == 1 and any(_is_named_for(row[column] or "", self._terms[0]) for column in _NAME_COLUMNS):
             return True
-        findings = [
-            self._has_port(opening, one) if one.is_port else self._has_address(opening, one) for one in self._sought
-        ]
-        if False in findings:
-            return False
-        return None if None in findings else True
+        matches = []
+        for term in self._terms:
+            if term.is_port:
+                matches.append(self._has_port(opening, term))
+            else:
+                matches.append(self._has_address(opening, term))
+        return _all_of(matches)
 
     def _has_text(self, opening: Opening, row: Row, host_keys: list[str]) -> bool:
+        """Return whether a way has a text that is no whole address or port: part of one, a protocol, MAC or name."""
         wanted = fold(self._text)
-        texts = [str(row[name] or "") for name in (*_NAMES, *_ENDS)]
+        texts = [str(row[column] or "") for column in (*_NAME_COLUMNS, *_END_COLUMNS)]
         if pattern := fragment_pattern(wanted):
             return any(re.search(pattern, text) for text in texts)
-        if wanted in PROTOCOL_SPELLINGS and (_protocol_of(opening) or "any") in PROTOCOL_SPELLINGS[wanted]:
+        protocol = _protocol_of(opening) or "any"
+        if wanted in PROTOCOL_SPELLINGS and protocol in PROTOCOL_SPELLINGS[wanted]:
             return True
         return parse_mac(wanted) in host_keys or any(wanted in fold(text) for text in texts)
 
-    def _has_address(self, opening: Opening, address: Sought) -> Finding:
+    def _has_address(self, opening: Opening, address: Sought) -> Match:
+        """Return whether an address is among a way's public addresses, inside addresses or allowed sources."""
         if opening.inside_ip == "any":
             return True
         ends = [end for end in (opening.public_ip, opening.inside_ip, opening.allowed_from) if end]
-        finding = _any_of([self._end_has(opening, end, address) for end in ends])
+        match = _any_of([self._end_has(opening, end, address) for end in ends])
         # The addresses of a large object are shown only in part.
         keys = [key for key in (opening.public_key, opening.inside_key) if key]
-        if finding is None and any((opening.controller, key) in self._stand_ins_for(address) for key in keys):
+        if match is None and any((opening.controller, key) in self._stand_ins_for(address) for key in keys):
             return True
-        return finding
+        return match
 
-    def _has_port(self, opening: Opening, port: Sought) -> Finding:
+    def _has_port(self, opening: Opening, port: Sought) -> Match:
+        """Return whether a port is among a way's public or inside ports, for a protocol that the way carries."""
         protocol = _protocol_of(opening)
         ends = [end for end in (opening.public_ports, opening.inside_ports) if end]
         # A rule for several protocols has its ports among them, as in "tcp/80, udp/53".
         if protocol and ("/" in protocol or "," in protocol):
             return self._end_has(opening, protocol, port)
-        if not any(port._replace(protocol=port.protocol or name).fits_protocol(protocol) for name in ("tcp", "udp")):
+        wanted_protocols = [port.protocol] if port.protocol else ["tcp", "udp"]
+        if not any(port._replace(protocol=wanted).fits_protocol(protocol) for wanted in wanted_protocols):
             return False
         if ends:
             return _any_of([self._end_has(opening, end, port) for end in ends])
         # A rule without ports has them all, but a VPN server's are unknown.
         return None if opening.kind == "network" else True
 
-    def _end_has(self, opening: Opening, end: str, sought: Sought) -> Finding:
-        """An end is a list of addresses, ports and objects' names, or the opposite of one."""
+    def _end_has(self, opening: Opening, end: str, sought: Sought) -> Match:
+        """Return whether one end of a way has an address or port, written out or inside an object that it names."""
         if end.startswith(("not ", "!")):
             return None
-        if sought.is_in(_CUT.sub("", end)):
+        shown = _AND_MORE.sub("", end)
+        if sought.is_in(shown):
             return True
-        findings: list[Finding] = [None] if _CUT.search(end) else []
-        for name in _names_in(_CUT.sub("", end)):
+        is_partly_unknown = shown != end
+        for name in _names_in(shown):
             holders = self._stand_ins_for(sought).values()
             if any((holder.controller, holder.name) == (opening.controller, name) for holder in holders):
                 return True
-            findings.append(False if (opening.controller, name) in self._known_names else None)
-        return _any_of(findings)
+            if (opening.controller, name) not in self._known_names:
+                is_partly_unknown = True
+        return None if is_partly_unknown else False
 
     def _stand_ins_for(self, sought: Sought) -> dict[tuple[str, str], StandIn]:
+        """Return, by controller and key, the objects and networks that hold an address or port."""
         if sought not in self._stand_ins:
             controllers = {opening.controller for opening in self._openings}
             self._stand_ins[sought] = stand_ins(self._state.context, controllers, self._state.at, sought)
@@ -110,36 +123,61 @@ class WaySearch:
 
     @cached_property
     def _known_names(self) -> set[tuple[str, str]]:
-        """The names in the ways' ends, by controller, whose addresses or ports are stored."""
-        ends = (getattr(opening, end) or "" for opening in self._openings for end in _ENDS)
-        where = in_("name", {name for end in ends for name in _names_in(end)})
-        where = where.and_in("kind", (*ADDRESS_HOLDERS, *PORT_HOLDERS)).and_(
+        """The names in the ways' ends whose addresses or ports are stored, each after its controller."""
+        snapshot = self._state.context.snapshot
+        names = set()
+        for opening in self._openings:
+            for column in _END_COLUMNS:
+                names.update(_names_in(getattr(opening, column) or ""))
+        kinds = kinds_with(snapshot.kinds, lambda kind: kind.in_rules_as in ("addresses", "ports"))
+        has_content = (
             "len(spans) > 0 OR kind = 'port_object' OR (fields->>'type') = 'group' "
             "OR json_array_length(fields, 'networks') > 0"
         )
-        source = versions_at(where, self._state.at)
-        return set(self._state.context.snapshot.rows(f"SELECT controller, name FROM {source.text}", source.parameters))
+        where = in_("name", names).and_in("kind", kinds).and_(has_content)
+        return set(fetch(snapshot, t"SELECT controller, name FROM {versions_at(where, self._state.at)}"))
+
+
+def _parse_terms(text: str) -> list[Sought]:
+    """Return the address or port that a text is, or both for one such as 10.0.0.5:22. Any other text has no terms."""
+    if sought := parse_sought(text):
+        return [sought]
+    return list(parse_address_with_port(text) or ())
 
 
 def _names_in(end: str) -> list[str]:
+    """Return the parts of an end that are names of objects, as opposed to addresses or ports."""
     parts = (part.strip() for part in end.split(","))
     return [part for part in parts if part and not (address_span(part) or ports_in(part))]
 
 
 def _is_named_for(name: str, sought: Sought) -> bool:
-    """A number in a name says nothing of the ports around it, or of their protocol."""
+    """Return whether a name has exactly this address or port in it.
+
+    A number in a name says nothing of the ports around it, or of their protocol.
+    """
     if sought.is_port:
         return sought in numbers_in(name)
     return sought.is_exactly_in(name)
 
 
 def _protocol_of(opening: Opening) -> str | None:
+    """Return the protocol that a way carries. A VPN server has its type in that field, such as wireguard-server."""
     if opening.kind == "network":
-        return _PROTOCOLS_OF_VPNS.get((opening.protocol or "").partition("-")[0])
+        vpn_type, _, _ = (opening.protocol or "").partition("-")
+        return _PROTOCOLS_OF_VPNS.get(vpn_type)
     return opening.protocol
 
 
-def _any_of(findings: list[Finding]) -> Finding:
-    if True in findings:
+def _all_of(matches: list[Match]) -> Match:
+    """Return False if any is False; otherwise None if any is unknown; otherwise True."""
+    if False in matches:
+        return False
+    return None if None in matches else True
+
+
+def _any_of(matches: list[Match]) -> Match:
+    """Return True if any is True; otherwise None if any is unknown; otherwise False."""
+    if True in matches:
         return True
-    return None if None in findings else False
+    return None if None in matches else False

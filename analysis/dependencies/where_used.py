@@ -1,107 +1,108 @@
-"""What uses a thing, through any depth of groups. It is worked out when asked, so that an edit stays one change."""
+"""Finds the entities that hold another's key, directly or through any depth of groups."""
 
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from analysis.query.nested_groups import Link, walk_groups
 from analysis.query.network_state import EntityVersion, NetworkState
 from analysis.query.rule_conditions import RULE_KINDS as RULE_KINDS
-from analysis.query.sql import EVERYTHING, Sql, has_fields
-from store.catalogue import OBJECT_KINDS, Kind, texts_of
+from analysis.query.sql import EVERYTHING, Sql, compose, has_fields, or_
+from store.catalogue import texts_of
 
-# In a document's text. Both Python and DuckDB read this pattern.
+# A quoted text in a JSON document that looks like a key. Both Python and DuckDB read this pattern.
 POSSIBLE_KEY = r'"([\w:-]{12,})"'
-# What uses one of these stands for it in turn.
-_CARRIERS = (*OBJECT_KINDS, "zone", "port_profile", "ap_group")
-# These only describe other things, or have nothing in which they could name one.
-_NEVER_USERS = (
-    *("hit_count", "undeployed", "mention", "site", "system", "health", "firewall", "application", "neighbour_ap"),
-    *("voucher", "radio", "parity_check", "physical_disk", "plugin", "ups", "licence", "caller", "api_key"),
-    "client_application",
-)
+# Up to this many keys, a search for each is quicker than one regular expression.
 _MAX_PLAIN_SEARCHES = 8
 # Beyond this many keys, reading every candidate is quicker than searching each for them.
 _MAX_KEYS_IN_A_PATTERN = 500
 
 
 class Use(NamedTuple):
+    """One entity's use of another, directly or through groups."""
+
     user: EntityVersion
+    # The column, or `attributes.NAME`, in which the user has the key of the entity or of the outermost group.
     field: str
-    # The key that was asked about, and the names of the groups between it and the user.
+    # The key that was asked about.
     origin: str
+    # The names of the groups between the origin and the user, innermost first.
     through: tuple[str, ...]
 
 
 class Reference(NamedTuple):
-    """One thing's mention of another's key."""
+    """One entity's mention of another's key."""
 
     user: EntityVersion
     field: str
     key: str
 
     @property
-    def carrier(self) -> str | None:
-        """The key of the group or zone whose users use `key` in turn, if there is one."""
-        if (self.user.kind, self.field) == ("override", "members"):
-            overridden: str = self.user["object"]
-            return overridden
-        return self.user.key if self.user.kind in _CARRIERS else None
+    def group_key(self) -> str | None:
+        """The key of the group or zone whose users use `key` in turn, or None if the user is no such entity."""
+        if self.user.kind == "override" and self.field == "members":
+            # On one firewall, these are the members of the object that is overridden.
+            overridden_key: str = self.user["object"]
+            return overridden_key
+        return self.user.key if self.user.declaration.passes_use_on else None
 
 
-def user_kinds(state: NetworkState) -> list[str]:
-    """Return the kinds whose things can use another."""
-    return [kind for kind in state.context.snapshot.kinds if kind not in _NEVER_USERS]
+def find_uses(
+    state: NetworkState, controller: str, keys: list[str], kinds: list[str], where: Sql = EVERYTHING
+) -> list[Use]:
+    """Return the uses of these keys by entities of these kinds that meet the condition, nearest first."""
+
+    def references_to(wanted_keys: Collection[str]) -> Iterator[Reference]:
+        for user in state.select(kinds, may_mention(controller, wanted_keys).and_(where)):
+            yield from references_in(user)
+
+    return follow_references(keys, references_to)
 
 
-def uses(state: NetworkState, controller: str, keys: list[str], kinds: list[str], where: Sql = EVERYTHING) -> list[Use]:
-    """Return the uses of these keys by things of these kinds at one moment, nearest first."""
+def follow_references(
+    keys: Iterable[str], references_to: Callable[[Collection[str]], Iterable[Reference]]
+) -> list[Use]:
+    """Return the uses of these keys, and of the groups around them. A user comes once for each key that it uses.
 
-    def references_to(wanted: Collection[str]) -> Iterator[Reference]:
-        for user in state.select(kinds, mentioning(controller, wanted).and_(where)):
-            yield from references_of(state.context.snapshot.kinds[user.kind], user)
+    `references_to` is called with the keys of one level of groups at a time. It may return other references too.
+    """
 
-    return follow(keys, references_to)
+    def links_from(level_keys: Collection[str]) -> Iterator[Link[str, Reference]]:
+        for reference in references_to(level_keys):
+            if reference.key in level_keys:
+                yield Link(reference.key, reference.user.entity_id, reference, reference.group_key)
 
-
-def follow(keys: Iterable[str], references_to: Callable[[Collection[str]], Iterable[Reference]]) -> list[Use]:
-    """Return the uses of these keys, a level of groups at a time. A user comes once for each origin."""
-    found: dict[tuple[int, str], Use] = {}
-    level: dict[str, list[tuple[str, tuple[str, ...]]]] = {key: [(key, ())] for key in keys}
-    while level:
-        carriers: dict[str, list[tuple[str, tuple[str, ...]]]] = {}
-        for reference in references_to(level):
-            user = reference.user
-            for origin, through in level.get(reference.key, ()):
-                if (user.entity_id, origin) in found or user.key == origin:
-                    continue
-                found[user.entity_id, origin] = Use(user, reference.field, origin, through)
-                if reference.carrier:
-                    carriers.setdefault(reference.carrier, []).append((origin, (*through, user.name)))
-        level = carriers
-    return list(found.values())
+    uses = []
+    for reference, origin, groups in walk_groups(keys, links_from):
+        if reference.user.key != origin:
+            group_names = tuple(group.user.name for group in groups)
+            uses.append(Use(reference.user, reference.field, origin, group_names))
+    return uses
 
 
-def mentioning(controller: str, keys: Collection[str]) -> Sql:
+def may_mention(controller: str, keys: Collection[str]) -> Sql:
     """Return a condition that holds for every version that mentions one of the keys, and perhaps for others."""
-    # Hosts and networks are most of an FMC, and use nothing.
-    where = Sql("controller = ?", [controller]).and_("kind <> 'address_object' OR " + has_fields(type="group"))
+    # Hosts and networks are most of an FMC's objects, and use nothing.
+    where = compose(t"controller = {controller}").and_(f"kind <> 'address_object' OR {has_fields(type='group')}")
     if len(keys) > _MAX_KEYS_IN_A_PATTERN:
         return where
-    quoted = [json.dumps(key, ensure_ascii=False) for key in keys]
+    quoted_keys = [json.dumps(key, ensure_ascii=False) for key in keys]
     if len(keys) <= _MAX_PLAIN_SEARCHES:
-        tests = " OR ".join(f"contains({column}, ?)" for column in ("fields", "attributes") for _ in keys)
-        return where.and_(tests, *quoted, *quoted)
-    pattern = "|".join(map(re.escape, quoted))
-    return where.and_("regexp_matches(fields, ?) OR regexp_matches(attributes, ?)", pattern, pattern)
+        in_fields = [compose(t"contains(fields, {key})") for key in quoted_keys]
+        in_attributes = [compose(t"contains(attributes, {key})") for key in quoted_keys]
+        return where.and_(or_(in_fields + in_attributes))
+    pattern = "|".join(re.escape(key) for key in quoted_keys)
+    return where.and_(t"regexp_matches(fields, {pattern}) OR regexp_matches(attributes, {pattern})")
 
 
-def references_of(kind: Kind, item: EntityVersion) -> Iterator[Reference]:
-    """Yield everything in a thing that may be another's key."""
-    for column in kind.references:
-        yield from (Reference(item, column.name, key) for key in texts_of(item[column.name]))
-    # Attributes do not declare their references.
-    for name, value in item.attributes.items():
+def references_in(entity: EntityVersion) -> Iterator[Reference]:
+    """Yield everything in an entity's columns and attributes that may be another's key."""
+    for column in entity.declaration.references:
+        for key in texts_of(entity[column.name]):
+            yield Reference(entity, column.name, key)
+    # Attributes do not declare their references, so any text that looks like a key is taken for one.
+    for name, value in entity.attributes.items():
         if isinstance(value, str | list | dict):
-            keys = re.findall(POSSIBLE_KEY, json.dumps(value))
-            yield from (Reference(item, f"attributes.{name}", key) for key in keys)
+            for key in re.findall(POSSIBLE_KEY, json.dumps(value)):
+                yield Reference(entity, f"attributes.{name}", key)

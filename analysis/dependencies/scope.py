@@ -1,0 +1,40 @@
+"""Conditions for where an entity's dependents can be: in its site, or wherever its address means the same."""
+
+from analysis.query.address_spaces import may_join
+from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.sql import Sql, compose
+
+
+def in_site_of(entity: EntityVersion) -> Sql:
+    """Return a condition for the entities that are in the same site as this one."""
+    return compose(t"controller = {entity.controller} AND site = {entity.site}")
+
+
+def in_address_space_of(state: NetworkState, entity: EntityVersion) -> Sql:
+    """Return a condition for the entities to which this one's address means this one.
+
+    They are those of its own site, and those of the controllers in its address group whose sites are not separate
+    networks. A server's own sites are those that have seen it. If none has, it may be in any site of the group.
+    """
+    snapshot = state.context.snapshot
+    if entity.site:
+        sites = [f"{entity.controller}/{entity.site}"]
+    else:
+        sites = sites_that_have_seen(state, entity)
+    second_histories = snapshot.same_as.keys() - {entity.controller}
+    sites = [site for site in sites if site.partition("/")[0] not in second_histories]
+
+    controllers = [name for name in snapshot.controller_types if may_join(snapshot, entity.controller, name)]
+    if sites:
+        controllers = [name for name in controllers if not state.context.vendor(name).sites_are_networks]
+    of_controllers = t"list_contains({controllers}::VARCHAR[], controller)"
+    of_sites = t"list_contains({sites}::VARCHAR[], controller || '/' || site)"
+    return compose(t"({of_controllers} OR {of_sites})")
+
+
+def sites_that_have_seen(state: NetworkState, entity: EntityVersion) -> list[str]:
+    """Return, as controller/site, each site in which the MAC of an entity's server has appeared as a client."""
+    is_its_server = compose(t"controller = {entity.controller} AND kind = 'device'")
+    for (sites,) in state.view("address_holder", "seen_in", is_its_server):
+        return list(sites or ())
+    return []
