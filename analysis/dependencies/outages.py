@@ -53,7 +53,7 @@ def running_workloads(state: NetworkState, controller: str) -> list[EntityVersio
 
 
 def published_services(state: NetworkState, address_space: Sql, down: list[EntityVersion]) -> list[Relation]:
-    """Return the forwards and NAT rules that lead to any of the machines that are down, or through a gateway that is."""
+    """Return the forwards and NAT rules that lead to a machine that is down, or through a gateway that is."""
     down_keys = {(machine.controller, machine.key) for machine in down}
     gateways = [machine for machine in down if machine.get("type") == "gateway"]
     gateway_names = {(gateway.controller, gateway.site): gateway.name for gateway in gateways}

@@ -17,10 +17,7 @@ def in_address_space_of(state: NetworkState, entity: EntityVersion) -> Sql:
     networks. A server's own sites are those that have seen it. If none has, it may be in any site of the group.
     """
     snapshot = state.context.snapshot
-    if entity.site:
-        sites = [f"{entity.controller}/{entity.site}"]
-    else:
-        sites = sites_that_have_seen(state, entity)
+    sites = [f"{entity.controller}/{entity.site}"] if entity.site else sites_that_have_seen(state, entity)
     second_histories = snapshot.same_as.keys() - {entity.controller}
     sites = [site for site in sites if site.partition("/")[0] not in second_histories]
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from analysis.query.nested_groups import Link, walk_groups
 from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.rule_conditions import RULE_KINDS as RULE_KINDS
 from analysis.query.sql import EVERYTHING, Sql, compose, has_fields, or_
 from store.catalogue import texts_of
 
