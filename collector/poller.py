@@ -27,18 +27,24 @@ log = structlog.get_logger()
 
 
 class PollResult(NamedTuple):
-    # Empty if the poll could not be stored.
+    """How one poll went."""
+
+    # How many reads had each status. Empty if the poll could not be stored.
     statuses: Counter[str]
+    # Whether nothing at all could be read.
     is_down: bool
     finished_at: datetime
     seconds: float
 
     @property
     def any_failed(self) -> bool:
+        """Whether a read failed, or the poll could not be stored."""
         return not self.statuses or "failed" in self.statuses
 
 
 class Poller:
+    """Polls one entry of the config whenever it is told to."""
+
     def __init__(
         self,
         name: str,
@@ -48,26 +54,40 @@ class Poller:
         clock: Clock,
         roster: Roster | None = None,
     ) -> None:
-        self.name, self.interval = name, settings.interval
-        self._settings, self._writer, self._clock = settings, writer, clock
-        with scrubbing_with(writer.fingerprint):
-            source_class = settings.vendor.source_class()
-            self._source = source_class(settings, credentials, clock, writer.fingerprint)
+        self.name = name
+        self.interval = settings.interval
+        # The result of the last poll.
         self.latest: PollResult | None = None
-        self._running: Poll | None = None
+        self._settings = settings
+        self._writer = writer
+        self._clock = clock
         self._roster = roster or Roster({name: settings.type})
-        # Until then, each poll begins with a few requests that tell which controller this is.
+        source_class = settings.vendor.source_class()
+        with scrubbing_with(writer.fingerprint):
+            self._source = source_class(settings, credentials, clock, writer.fingerprint)
+        self._running_poll: Poll | None = None
+        # Until this is true, a poll may begin with a few requests that tell which controller this is.
         self._is_recognised = False
+        # Whether the store has ever refused a poll, because the address led to another controller.
         self._was_refused = False
-        self._second_entry: SecondEntryError | None = None
+        # Set once this entry turns out to be a controller that is collected under another name.
+        self._second_entry_error: SecondEntryError | None = None
         if settings.insecure:
             log.warning("insecure = true: anyone on the path can pose as this controller", controller=name)
 
     def poll(self, *, is_full: bool = False) -> PollResult:
-        started, statuses, is_down = self._clock.monotonic(), Counter[str](), False
+        """Poll the controller and store what it gave. Whatever goes wrong is logged, and not raised."""
+        started = self._clock.monotonic()
+        statuses = Counter[str]()
+        is_down = False
         with structlog.contextvars.bound_contextvars(controller=self.name, poll=secrets.token_hex(4)):
             try:
-                statuses, is_down = self._poll(is_full, started)
+                poll, outcome = self._poll_and_store(is_full)
+                statuses = Counter(row.status for row in outcome.polls)
+                is_down = not poll.has_succeeded
+                _log_incomplete_reads(outcome, poll.previous)
+                seconds = round(self._clock.monotonic() - started, 2)
+                log.info("poll finished", **statuses, changes=outcome.changes, seconds=seconds)
             except SecondEntryError as error:
                 log.error("not polled", error=str(error))
                 is_down = True
@@ -75,73 +95,85 @@ class Poller:
                 log.error("poll not stored", error=str(error))
             except Exception as error:
                 log.error("poll crashed", **describe_crash(error))
+        # Later entries may be waiting to hear from this one, however it went.
         self._roster.announce(self.name, None)
-        self._running = None
+        self._running_poll = None
         self.latest = PollResult(statuses, is_down, self._clock.now(), self._clock.monotonic() - started)
         return self.latest
 
     def log_progress(self) -> None:
-        """Of the first poll only, which can take minutes and which someone is probably waiting for."""
-        if not self.latest and (poll := self._running):
-            log.info(
-                "first poll under way", controller=self.name, reads=len(poll.batch.readings), reading=poll.current_kind
-            )
+        """Log how far the first poll has got. That one can take minutes, and someone is probably waiting for it."""
+        poll = self._running_poll
+        if poll and not self.latest:
+            read_count = len(poll.batch.readings)
+            log.info("first poll under way", controller=self.name, reads=read_count, reading=poll.current_kind)
 
     def interrupt(self) -> None:
+        """Cut the running poll short. This is called from another thread."""
         self._source.interrupt()
 
     def close(self) -> None:
+        """Sign out of the controller."""
         self._source.close()
 
-    def _poll(self, is_full: bool, started: float) -> tuple[Counter[str], bool]:
-        """Return how many reads had each status, and whether the controller counts as down."""
-        if self._second_entry:
-            raise self._second_entry.with_traceback(None)
+    def _poll_and_store(self, is_full: bool) -> tuple[Poll, Outcome]:
+        """Return the poll that was stored, and what storing it came to."""
+        if self._second_entry_error:
+            raise self._second_entry_error.with_traceback(None)
         try:
             if not self._is_recognised:
                 self._recognise()
-            poll = self._running = self._new_poll(is_full)
-            # Each finished read is whole in itself, so those are kept when a stop cuts the poll short.
-            with contextlib.suppress(StoppingError):
-                self._source.read_all(poll)
-                poll.work_on_backlog()
+            poll = self._read_everything(is_full)
             outcome = self._writer.write(poll.batch)
-            self._is_recognised = self._is_recognised or poll.has_succeeded
+            if poll.has_succeeded:
+                self._is_recognised = True
         except AnotherControllerError as error:
             self._is_recognised = False
             self._was_refused = True
             poll = self._refused_poll(str(error))
             outcome = self._writer.write(poll.batch)
         except SecondEntryError as error:
-            self._second_entry = error
+            self._second_entry_error = error
             self._writer.set_aside(self.name, error.first_name, self._clock.now())
             raise
-        _report(outcome, poll.previous, self._clock.monotonic() - started)
-        return Counter(row.status for row in outcome.polls), not poll.has_succeeded
+        return poll, outcome
+
+    def _read_everything(self, is_full: bool) -> Poll:
+        """Return a poll in which all that is due has been read, and then as much of the past as there was time for."""
+        poll = self._new_poll(is_full)
+        self._running_poll = poll
+        # Each finished read is whole in itself, so those are kept when a stop cuts the poll short.
+        with contextlib.suppress(StoppingError):
+            self._source.read_all(poll)
+            poll.work_on_backlog()
+        return poll
 
     def _new_poll(self, is_full: bool) -> Poll:
+        """Return a poll that starts now, with nothing read yet."""
         settings = self._settings
         batch = Batch(self.name, settings.type, self._clock.now(), settings.group, replacement=settings.replacement)
         return Poll(batch, self._writer.recall(self.name), self.interval, self._clock, is_full=is_full)
 
     def _recognise(self) -> None:
         """Find out which controller this is before a whole poll is spent on it, where there is cause to ask."""
-        stored = self._writer.histories(self._settings.type)
-        own = stored.get(self.name)
-        if own:
+        histories = self._writer.histories(self._settings.type)
+        history = histories.get(self.name)
+        if history:
             self._roster.announce(self.name, None)
-            has_cause = self._was_refused or own.same_as is not None
+            has_cause = self._was_refused or history.same_as is not None
         else:
-            has_cause = bool(stored) or self._roster.has_others_like(self.name)
+            # A new entry may be a stored controller under a new name, or the same as another entry.
+            has_cause = bool(histories) or self._roster.has_others_of_same_type(self.name)
         if not has_cause:
             return
+
         probe = self._new_poll(is_full=True)
         with contextlib.suppress(StoppingError):
             self._source.read_identity(probe)
-        if not own:
-            marks = marks_in(probe.batch)
-            self._roster.announce(self.name, marks)
-            if first_name := self._roster.earlier_entry(self.name, marks):
+        if not history:
+            ids = marks_in(probe.batch)
+            self._roster.announce(self.name, ids)
+            if first_name := self._roster.earlier_entry(self.name, ids):
                 raise SecondEntryError(self.name, first_name)
         if former_name := self._writer.recognise(probe.batch):
             log.info("renamed: its history carries on", former_name=former_name)
@@ -150,26 +182,27 @@ class Poller:
         """Return a poll in which every kind failed, so that answers say why they are not up to date."""
         poll = self._new_poll(is_full=False)
         failure = Failure("failed", reason)
-        poll.batch.readings = [
-            Reading(kind, site, failure, self._clock.now(), self.interval)
-            for site, kind in poll.previous.last_attempt_at
-            if site == NO_SITE or site in poll.previous.sites
-        ]
+        for site, kind in poll.previous.last_attempt_at:
+            if site == NO_SITE or site in poll.previous.sites:
+                poll.batch.readings.append(Reading(kind, site, failure, self._clock.now(), self.interval))
         return poll
 
 
-def _report(outcome: Outcome, previous: PollState, seconds: float) -> None:
-    troubles = defaultdict(list)
+def _log_incomplete_reads(outcome: Outcome, previous: PollState) -> None:
+    """Log one line for each thing that went wrong, with the kinds and the sites that it cost."""
+    rows_by_problem = defaultdict(list)
     for row in outcome.polls:
         if row.status != "ok":
-            troubles[row.status, row.error].append(row)
-    for (status, error), rows in troubles.items():
-        # What a controller has never offered would be said at every poll, for ever.
-        is_news = status in ("partial", "forbidden") or any(
-            (row.site, row.kind) in previous.last_good_at for row in rows
-        )
-        write = log.error if status == "failed" else log.warning if is_news else log.debug
-        kinds, sites = sorted({row.kind for row in rows}), sorted({row.site for row in rows if row.site})
-        write("read incomplete", status=status, error=error, kinds=kinds, sites=sites)
-    statuses = Counter(row.status for row in outcome.polls)
-    log.info("poll finished", **statuses, changes=outcome.changes, seconds=round(seconds, 2))
+            rows_by_problem[row.status, row.error].append(row)
+    for (status, error), rows in rows_by_problem.items():
+        has_worked_before = any((row.site, row.kind) in previous.last_good_at for row in rows)
+        if status == "failed":
+            write_log = log.error
+        elif status in ("partial", "forbidden") or has_worked_before:
+            write_log = log.warning
+        else:
+            # What a controller has never offered would be said at every poll, for ever.
+            write_log = log.debug
+        kinds = sorted({row.kind for row in rows})
+        sites = sorted({row.site for row in rows if row.site})
+        write_log("read incomplete", status=status, error=error, kinds=kinds, sites=sites)

@@ -13,7 +13,8 @@ from collector.vendors import VENDORS
 from store.ingest.batch import Batch, PollState, Reading
 from store.secrets.fingerprints import Fingerprinter
 
-_WRONG_PLACE = (
+# Parts of the errors that come of a wrong address or a wrong type.
+_SIGNS_OF_WRONG_ADDRESS = (
     "cannot reach",
     "HTTPS port",
     "broke off",
@@ -28,29 +29,34 @@ _WRONG_PLACE = (
 def survey(
     settings: ControllerSettings, credentials: Credentials, clock: Clock, on_read: Callable[[Reading], bool]
 ) -> Batch:
-    """Return one poll, which is not stored. `on_read` says whether to go on."""
+    """Return one poll, which is not stored. `on_read` is given each read, and returns whether to go on."""
 
-    def after(reading: Reading) -> None:
-        if not on_read(reading):
+    def stop_unless_wanted(read: Reading) -> None:
+        if not on_read(read):
             raise StoppingError
 
     batch = Batch("", settings.type, clock.now())
-    poll = Poll(batch, PollState(), settings.interval, clock, is_full=True, after_read=after)
+    poll = Poll(batch, PollState(), settings.interval, clock, is_full=True, after_read=stop_unless_wanted)
     source_class = settings.vendor.source_class()
+    # Nothing is stored, so secrets are hidden with a key that is thrown away.
     source = source_class(settings, credentials, clock, Fingerprinter(secrets.token_bytes(32)))
     with contextlib.closing(source), contextlib.suppress(StoppingError):
         source.read_all(poll)
     return batch
 
 
-def advice(product: str, status: str, error: str, *, is_all: bool) -> str | None:
-    """Beyond what the error says itself. `is_all` is whether nothing at all could be read."""
+def advice(controller_type: str, status: str, error: str, *, is_all: bool) -> str | None:
+    """Return what to do about a failed read, beyond what its error says; None if there is nothing to add.
+
+    `is_all` is whether nothing at all could be read.
+    """
+    vendor = VENDORS[controller_type]
     if status == "forbidden" or "HTTP 403" in error:
-        return VENDORS[product].rights_advice
+        return vendor.rights_advice
     if "redirect" in error:
-        return f"Set url to where the redirect leads, unless that is a sign-on page. {VENDORS[product].address_advice}"
-    if is_all and (status == "unsupported" or any(sign in error for sign in _WRONG_PLACE)):
-        return f"Check url and type. {VENDORS[product].address_advice}"
+        return f"Set url to where the redirect leads, unless that is a sign-on page. {vendor.address_advice}"
+    if is_all and (status == "unsupported" or any(sign in error for sign in _SIGNS_OF_WRONG_ADDRESS)):
+        return f"Check url and type. {vendor.address_advice}"
     if "cannot find the host" in error:
         return "Check the spelling of url, and this machine's DNS."
     return None

@@ -14,6 +14,7 @@ log = structlog.get_logger()
 
 
 def write_health(path: Path, pollers: Sequence[Poller], published_at: float, snapshot: Path) -> None:
+    """Write how each controller's last poll went, and when the snapshot was published. A failure is only logged."""
     registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:

@@ -3,34 +3,41 @@
 import threading
 from collections.abc import Mapping
 
-from store.ingest.controller_ids import Marks
+from store.ingest.controller_ids import ControllerIds
 
 
 class Roster:
-    """Safe to share between threads."""
+    """Where the pollers tell each other which controller each has reached. It is safe to share between threads."""
 
-    def __init__(self, products: Mapping[str, str]) -> None:
-        """`products` gives each controller's type, by name."""
-        self._products = products
-        self._marks: dict[str, Marks | None] = {}
-        self._announced = threading.Condition()
+    def __init__(self, types_by_name: Mapping[str, str]) -> None:
+        self._types_by_name = types_by_name
+        # The entries that have announced themselves.
+        self._ids_by_name: dict[str, ControllerIds | None] = {}
+        self._announcement = threading.Condition()
 
-    def has_others_like(self, name: str) -> bool:
-        return any(product == self._products[name] for other, product in self._products.items() if other != name)
+    def has_others_of_same_type(self, name: str) -> bool:
+        """Return whether the config has another entry of the same type as this one."""
+        return len(self._entries_of_same_type(name)) > 1
 
-    def announce(self, name: str, marks: Marks | None) -> None:
+    def announce(self, name: str, ids: ControllerIds | None) -> None:
         """Tell what an entry has turned out to be: None if that is not known, or if the store knows it already."""
-        with self._announced:
-            self._marks[name] = marks or self._marks.get(name)
-            self._announced.notify_all()
+        with self._announcement:
+            self._ids_by_name[name] = ids or self._ids_by_name.get(name)
+            self._announcement.notify_all()
 
-    def earlier_entry(self, name: str, marks: Marks) -> str | None:
-        """Return the first entry before this one that is the same controller. Waits until those have announced."""
-        names = list(self._products)
-        earlier = [other for other in names[: names.index(name)] if self._products[other] == self._products[name]]
-        with self._announced:
-            self._announced.wait_for(lambda: all(other in self._marks for other in earlier))
-            for other in earlier:
-                if (other_marks := self._marks[other]) and marks.duplicates(other_marks):
-                    return other
+    def earlier_entry(self, name: str, ids: ControllerIds) -> str | None:
+        """Return the first entry before this one that is the same controller. Wait until those have announced."""
+        names = self._entries_of_same_type(name)
+        earlier_names = names[: names.index(name)]
+        with self._announcement:
+            self._announcement.wait_for(lambda: all(other in self._ids_by_name for other in earlier_names))
+            for earlier_name in earlier_names:
+                earlier_ids = self._ids_by_name[earlier_name]
+                if earlier_ids and ids.duplicates(earlier_ids):
+                    return earlier_name
         return None
+
+    def _entries_of_same_type(self, name: str) -> list[str]:
+        """Return the names of the entries that have this one's type, itself included, in the config's order."""
+        own_type = self._types_by_name[name]
+        return [other for other, other_type in self._types_by_name.items() if other_type == own_type]

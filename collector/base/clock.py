@@ -7,15 +7,21 @@ from typing import Protocol
 
 
 class Clock(Protocol):
-    def now(self) -> datetime: ...
+    """All that the collector asks about time."""
 
-    def monotonic(self) -> float: ...
+    def now(self) -> datetime:
+        """Return the time of day, in UTC."""
+
+    def monotonic(self) -> float:
+        """Return a number of seconds that never runs backwards, for measuring how long something takes."""
 
     def sleep(self, seconds: float, wake: threading.Event) -> None:
-        """Returns early once `wake` is set."""
+        """Wait for so many seconds, or until `wake` is set."""
 
 
 class SystemClock:
+    """The real time."""
+
     def now(self) -> datetime:
         return datetime.now(UTC)
 

@@ -1,15 +1,20 @@
-"""Why a read gave nothing. Messages are stored and logged, so they never quote a request or a body."""
+"""The collector's errors, mostly why a read gave nothing.
+
+Messages are stored and logged, so they never quote a request or a body.
+"""
 
 from store.ingest.listing import Status
 
 
 class ReadError(Exception):
-    """Costs the one kind that was being read."""
+    """A read failed. That costs the one kind that was being read, whose feed gets this status."""
 
     status: Status = "failed"
 
 
 class UnsupportedError(ReadError):
+    """This model or version of controller has no such list."""
+
     status = "unsupported"
 
 
@@ -20,15 +25,17 @@ class UnavailableError(ReadError):
 
 
 class ForbiddenError(ReadError):
+    """The account may not read this."""
+
     status = "forbidden"
 
 
 class TransientError(ReadError):
-    """No answer, or "not now". Several in a row mean that the controller is down."""
+    """The controller gave no answer, or said "not now". Several in a row mean that the controller is down."""
 
 
 class RateLimitedError(TransientError):
-    pass
+    """The controller is refusing requests because there have been too many."""
 
 
 class ControllerError(ReadError):

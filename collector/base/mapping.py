@@ -10,12 +10,13 @@ from store.ingest.listing import UNIDENTIFIED, Listing
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.events import Event
 
+# One object of a vendor's JSON.
 Row = dict[str, Any]
 
-_BAD_ROW = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
-_BAD_ENTRY = "an entry could not be read"
-_LONGEST_KEY = 300
-# More rows than this without an identity, if they are most of a list, mean that the list is not understood.
+# What a mapping raises when a row has not the shape that it expects.
+_BAD_ROW_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_MAX_KEY_LENGTH = 300
+# More rows than this without a usable key, if they are most of a list, mean that the list is not understood.
 _MAX_JUNK_ROWS = 3
 
 
@@ -25,56 +26,75 @@ def map_rows(
     to_entity: Callable[[str, Row], Entity],
     listing: Listing,
 ) -> Listing:
-    """Fills in the listing. `key_of` may raise or return None for a row that cannot be identified."""
+    """Fill the listing with an entity for each row, record the rows that cannot be read, and return the listing.
+
+    `key_of` may raise or return None for a row that cannot be identified. `to_entity` is given the key and the row.
+    """
+    problems = listing.problems
     entities: dict[str, Entity] = {}
     for row in rows:
         key = read_key(row, key_of)
         if key == UNIDENTIFIED:
-            listing.problems.add_junk_row(row)
+            problems.add_junk_row(row)
             continue
         try:
             entity = to_entity(key, row)
-        except _BAD_ROW as error:
-            listing.problems.add_unread_row(key, f"row {key}: {_describe(error)}")
+        except _BAD_ROW_ERRORS as error:
+            problems.add_unread_row(key, f"row {key}: {_describe(error)}")
             continue
-        if entities.setdefault(key, entity) is not entity and entities[key] != entity:
+        if key not in entities:
+            entities[key] = entity
+        elif entities[key] != entity:
             # Picking one would depend on the order of the list, and so could flip between polls.
-            listing.problems.add_unread_row(key, f"row {key}: listed twice, with different values")
-    unread = set(listing.problems.unread_keys)
-    listing.entities = [entity for key, entity in entities.items() if key not in unread]
-    listing.samples = {key: sample for key, sample in listing.samples.items() if key not in unread}
-    identified = len(listing.entities) + len(unread)
-    has_only_blank_rows = listing.problems.junk_rows and not identified and not any(listing.problems.junk_rows)
-    if has_only_blank_rows or len(listing.problems.junk_rows) > max(identified, _MAX_JUNK_ROWS):
-        listing.problems.add_unread_row(UNIDENTIFIED, "most rows have no usable identifier")
-        listing.problems.is_in_unread_part = None
-    listing.problems.messages.sort()
+            problems.add_unread_row(key, f"row {key}: listed twice, with different values")
+
+    unread_keys = set(problems.unread_keys)
+    listing.entities = [entity for key, entity in entities.items() if key not in unread_keys]
+    listing.samples = {key: sample for key, sample in listing.samples.items() if key not in unread_keys}
+    if _is_mostly_junk(problems.junk_rows, identified_count=len(listing.entities) + len(unread_keys)):
+        problems.add_unread_row(UNIDENTIFIED, "most rows have no usable identifier")
+        # Such a list may hide any entity, not only those of a part that is known to be unread.
+        problems.is_in_unread_part = None
+    problems.messages.sort()
     return listing
 
 
+def _is_mostly_junk(junk_rows: list[frozenset[str]], identified_count: int) -> bool:
+    """Return whether so many rows have no usable key that the list cannot be trusted to be whole."""
+    has_only_blank_rows = bool(junk_rows) and identified_count == 0 and not any(junk_rows)
+    return has_only_blank_rows or len(junk_rows) > max(identified_count, _MAX_JUNK_ROWS)
+
+
 def map_events(rows: Iterable[Any], to_event: Callable[[Row], Event | None], listing: Listing) -> list[Event]:
-    """Adds the rows' events to the listing, and returns them."""
-    events: list[Event] = []
+    """Add the rows' events to the listing, and return them. `to_event` returns None for a row that is not wanted."""
+    events = []
     for row in rows:
         try:
-            events += filter(None, [to_event(row)])
-        except (*_BAD_ROW, OSError):
-            listing.problems.add_once(_BAD_ENTRY)
+            event = to_event(row)
+        # A timestamp that is far out of range raises OSError.
+        except (*_BAD_ROW_ERRORS, OSError):
+            listing.problems.add_once("an entry could not be read")
+            continue
+        if event is not None:
+            events.append(event)
     listing.events += events
     return events
 
 
 def read_key(row: Any, key_of: Callable[[Row], Any]) -> str:
+    """Return a row's key as text, or `UNIDENTIFIED` if it has none that can be stored."""
     try:
         key = key_of(row)
-    except _BAD_ROW:
+    except _BAD_ROW_ERRORS:
         return UNIDENTIFIED
-    is_usable = type(key) in (str, int) and len(str(key)) <= _LONGEST_KEY and str(key).isprintable()
-    return str(key) if is_usable else UNIDENTIFIED
+    if type(key) not in (str, int):
+        return UNIDENTIFIED
+    text = str(key)
+    return text if len(text) <= _MAX_KEY_LENGTH and text.isprintable() else UNIDENTIFIED
 
 
 def as_number(value: Any) -> float | None:
-    """A measurement, which may arrive as text. Whole numbers stay exact."""
+    """Return a measurement, which may arrive as text, or None if it is no number. Whole numbers stay exact."""
     try:
         parsed = value if type(value) is int else float(value)
         return parsed if math.isfinite(parsed) else None
@@ -83,26 +103,28 @@ def as_number(value: Any) -> float | None:
 
 
 def is_true(value: Any) -> bool:
-    """True, however it is spelt; for deciding, where a column would be validated."""
+    """Return whether a value means true, however it is spelt. A column needs none of this: it is validated."""
     return value in (True, "true", "True", "1")
 
 
 def rows_in(value: Any) -> list[Row]:
-    """The rows of a table inside a row, which some versions send in another shape."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    """Return the objects in a list inside a row; none if it is no list, as some versions send it."""
+    return [member for member in value if isinstance(member, dict)] if isinstance(value, list) else []
 
 
 def nested_row(row: Row, name: str) -> Row:
+    """Return the object in one of a row's fields, or an empty one if the field holds anything else."""
     value = row.get(name)
     return value if isinstance(value, dict) else {}
 
 
 def lowered(value: Any) -> Any:
+    """Return a text in lower case, and any other value as it is."""
     return value.lower() if isinstance(value, str) and value is not UNOBSERVED else value
 
 
 def _describe(error: Exception) -> str:
-    """Names the field but never its value, which may be a secret."""
+    """Return what is wrong with a row. This names the field but never its value, which may be a secret."""
     if isinstance(error, ValidationError):
         fields = {str(problem["loc"][0]) for problem in error.errors(include_input=False)}
         return f"unexpected value for {', '.join(sorted(fields))}"

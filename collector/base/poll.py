@@ -1,4 +1,4 @@
-"""One poll of one controller. A vendor says what to read; this times each read and contains its failure."""
+"""One poll of one controller. A vendor's source says what to read; this times each read and contains its failure."""
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -15,20 +15,23 @@ from store.ingest.listing import Listing
 log = structlog.get_logger()
 
 # Unanswered reads in a row after which the controller counts as down, and the rest are not tried.
-_SILENCES_FROM_THE_START = 2
-_SILENCES_LATER = 5
+_MAX_UNANSWERED_AT_START = 2
+_MAX_UNANSWERED_LATER = 5
 # No optional read starts after the first share of the interval. While some of the past is still to be
 # fetched, other reads stop at the second and leave it the rest.
 _WORKING_SHARE = 0.8
 _SHARE_BESIDE_BACKLOG = 0.62
 # A batch is held in memory, so the past is fetched in portions.
-_MOST_BACKLOG_ROWS = 200_000
+_MAX_BACKLOG_ROWS = 200_000
 
-# Adds to a listing that has been read, a step at a time, yielding the number of rows that each step added.
+# Fetches past logs or traffic into a listing that has been read, a step at a time.
+# It yields the number of rows that each step added.
 Backlog = Iterator[int]
 
 
 class Poll:
+    """A poll under way. A source calls `read` for each feed, and the results gather in `batch`."""
+
     def __init__(
         self,
         batch: Batch,
@@ -37,55 +40,81 @@ class Poll:
         clock: Clock,
         *,
         is_full: bool,
-        after_read: Callable[[Reading], None] = lambda reading: None,
+        after_read: Callable[[Reading], None] = lambda read: None,
     ) -> None:
-        """A full poll reads every kind, however long that takes."""
-        self.batch, self.previous, self.interval = batch, previous, interval
+        """Begin a poll. A full one reads every kind, however long that takes."""
+        self.batch = batch
+        # What earlier polls left behind.
+        self.previous = previous
+        # The time from one poll to the next.
+        self.interval = interval
+        # Whether any read has given a listing.
         self.has_succeeded = False
+        # What is being read, for reports of progress.
         self.current_kind = ""
+        self._clock = clock
+        self._is_full = is_full
         self._after_read = after_read
-        self._clock, self._is_full = clock, is_full
         self._started = clock.monotonic()
-        self._silences: set[TransientError] = set()
-        self._given_up: Failure | None = None
+        # A set, because kinds that share a request fail with the same error.
+        self._unanswered: set[TransientError] = set()
+        # Once this is set, every further read fails with it, and nothing is sent.
+        self._fatal_failure: Failure | None = None
         self._backlogs: list[Backlog] = []
 
     def has_time(self) -> bool:
+        """Return whether there is time for a read that could wait until the next poll."""
         return self._is_within(_SHARE_BESIDE_BACKLOG if self._backlogs else _WORKING_SHARE)
 
-    def _is_within(self, share: float) -> bool:
-        return self._is_full or self._clock.monotonic() - self._started < share * self.interval.total_seconds()
-
     def is_due(self, kind: str, site: str, interval: timedelta) -> bool:
-        last = self.previous.last_attempt_at.get((site, kind))
+        """Return whether it is time to read a feed that has a longer interval than the poll."""
+        last_attempt_at = self.previous.last_attempt_at.get((site, kind))
+        if self._is_full or last_attempt_at is None:
+            return True
         # The last attempt is in the future when the clock has been set back.
-        return self._is_full or last is None or abs(self.batch.started_at - last) > interval - self.interval / 2
+        waited = abs(self.batch.started_at - last_attempt_at)
+        # It is read in the poll that is nearest to its time.
+        return waited > interval - self.interval / 2
 
     def read(
         self, kind: str, site: str, fetch: Callable[[], Listing], interval: timedelta | None = None
     ) -> Listing | None:
+        """Read one feed and add the result to the batch. Return the listing, or None if the read failed.
+
+        Give `interval` for a feed that is not read at every poll.
+        """
         self.current_kind = kind
-        result = self._given_up or self._attempt(kind, fetch)
-        self.batch.readings.append(Reading(kind, site, result, self._clock.now(), interval or self.interval))
-        self._after_read(self.batch.readings[-1])
+        result = self._fatal_failure or self._attempt(kind, fetch)
+        read = Reading(kind, site, result, self._clock.now(), interval or self.interval)
+        self.batch.readings.append(read)
+        self._after_read(read)
         return result if isinstance(result, Listing) else None
 
     def add_backlog(self, backlog: Backlog, *, is_urgent: bool = False) -> None:
-        self._backlogs.insert(0 if is_urgent else len(self._backlogs), backlog)
+        """Queue work for the time that is left after the reads."""
+        if is_urgent:
+            self._backlogs.insert(0, backlog)
+        else:
+            self._backlogs.append(backlog)
 
     def work_on_backlog(self) -> None:
-        """Takes at least one step, so that even a poll with no time to spare gets there in the end."""
+        """Fetch as much of the past as there is time for.
+
+        This takes at least one step, so that even a poll with no time to spare gets there in the end.
+        """
         self.current_kind = "past logs and traffic"
-        rows = steps = 0
+        if self._fatal_failure:
+            return
+        row_count = 0
+        has_taken_step = False
         for backlog in self._backlogs:
             try:
-                while (
-                    not self._given_up and (self._is_within(_WORKING_SHARE) or not steps) and rows < _MOST_BACKLOG_ROWS
-                ):
-                    steps += 1
-                    if (added := next(backlog, None)) is None:
+                while row_count < _MAX_BACKLOG_ROWS and (self._is_within(_WORKING_SHARE) or not has_taken_step):
+                    has_taken_step = True
+                    added_rows = next(backlog, None)
+                    if added_rows is None:
                         break
-                    rows += added
+                    row_count += added_rows
             except ReadError as error:
                 log.warning("the controller's past could not be read", error=str(error))
                 if isinstance(error, TransientError | ControllerError):
@@ -95,36 +124,49 @@ class Poll:
             except Exception as error:
                 log.error("read crashed", **describe_crash(error))
 
+    def _is_within(self, share: float) -> bool:
+        """Return whether less than this share of the interval has passed. A full poll has no limit."""
+        return self._is_full or self._clock.monotonic() - self._started < share * self.interval.total_seconds()
+
     def _attempt(self, kind: str, fetch: Callable[[], Listing]) -> Listing | Failure:
+        """Return what `fetch` gives, or why it gave nothing. Even a bug in a mapping costs only this read."""
         try:
             listing = fetch()
         except ReadError as error:
-            failure = Failure(error.status, str(error))
-            # A set, because kinds that share a request fail with the same error.
-            self._silences = self._silences | {error} if isinstance(error, TransientError) else set()
-            threshold = _SILENCES_LATER if self.has_succeeded else _SILENCES_FROM_THE_START
-            if isinstance(error, ControllerError) or len(self._silences) >= threshold:
-                self._given_up = failure
-            return failure
+            return self._note_failure(error)
         except StoppingError:
             raise
         except Exception as error:
             log.error("read crashed", kind=kind, **describe_crash(error))
             return Failure("failed", f"the answer could not be processed ({type(error).__name__}); see the log")
-        self._silences, self.has_succeeded = set(), True
+        self._unanswered.clear()
+        self.has_succeeded = True
         return listing
+
+    def _note_failure(self, error: ReadError) -> Failure:
+        """Return an error as a failure, and give up on this poll if the controller is down or refuses everything."""
+        failure = Failure(error.status, str(error))
+        if isinstance(error, TransientError):
+            self._unanswered.add(error)
+        else:
+            self._unanswered.clear()
+        threshold = _MAX_UNANSWERED_LATER if self.has_succeeded else _MAX_UNANSWERED_AT_START
+        if isinstance(error, ControllerError) or len(self._unanswered) >= threshold:
+            self._fatal_failure = failure
+        return failure
 
 
 class Source(Protocol):
-    """What a vendor provides."""
+    """What a vendor provides to poll one controller. It lives as long as the collector, and so can keep a session."""
 
-    def read_all(self, poll: Poll) -> None: ...
+    def read_all(self, poll: Poll) -> None:
+        """Call `poll.read` for each feed that is due."""
 
     def read_identity(self, poll: Poll) -> None:
         """Read only what tells which controller this is: its instance id and its hardware."""
 
     def interrupt(self) -> None:
-        """From another thread: make `read_all` raise StoppingError at once."""
+        """Make `read_all` raise StoppingError at once. This is called from another thread."""
 
     def close(self) -> None:
         """Sign out."""

@@ -3,28 +3,34 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from store.addresses import address_span, parse_mac
 from store.secrets.fingerprints import Fingerprinter, canonical
 from store.secrets.text import hide_in_message, hide_in_output, hide_in_setting
 
-# Unknown text is hidden anyway. This net is for what would pass: numbers, addresses, and a secret's parts.
+# Unknown text is hidden anyway. This pattern catches what would otherwise stay readable:
+# numbers, addresses, and a secret's parts.
 _SECRET_NAME = re.compile(
     r"passw|pass_?(phrase|code)|secret|token|psk|pre_?shared|credential|community"
     r"|(private|auth|api|shared|encryption)_?key|(^|_)(keys?|pin|puk|pass|pwd|otp|seed)($|_)|^code$",
     re.IGNORECASE,
 )
-_DEEPEST = 24
+_MAX_DEPTH = 24
+
+# What a field is known to hold, going by its name and by the field that it is in.
+type _Sensitivity = Literal["secret", "harmless", "id", "unknown"]
 
 
 @dataclass(frozen=True)
 class Vocabulary:
     """What is known about one vendor's field names."""
 
+    # Fields whose text is kept readable, each as "field" or "parent.field".
     harmless: frozenset[str]
+    # Fields whose values are always stored as fingerprints, along with all that is inside them.
     secret: re.Pattern[str]
-    # Text is kept in a field that matches the first if it has the form of the second.
+    # Ids stay readable: text that matches `id_text`, in a field whose name matches `id_name`.
     id_name: re.Pattern[str]
     id_text: re.Pattern[str]
     # Lists whose order means something. Any other list is a set, and is sorted.
@@ -37,14 +43,17 @@ class Vocabulary:
 
 
 class Scrubber:
-    """Turns the rows of one vendor into attributes."""
+    """Turns the rows of one vendor into attributes. A value that is hidden becomes a keyed fingerprint."""
 
     def __init__(self, vocabulary: Vocabulary, fingerprint: Fingerprinter) -> None:
-        self._vocabulary, self._fingerprint = vocabulary, fingerprint
-        self._standings: dict[tuple[str, str], str] = {}
-        self._names_with_forms = {path.rpartition(".")[2] for path in vocabulary.forms}
+        self._vocabulary = vocabulary
+        self._fingerprint = fingerprint
+        # By the names of the parent and of the field.
+        self._sensitivities: dict[tuple[str, str], _Sensitivity] = {}
+        self._names_with_forms = {path.split(".")[-1] for path in vocabulary.forms}
 
     def secret(self, value: object) -> str | None:
+        """Return a secret's fingerprint, or None if it is not set."""
         return None if value in (None, "") else self._fingerprint(value)
 
     def text(self, value: Any) -> Any:
@@ -56,97 +65,130 @@ class Scrubber:
         return hide_in_output(text, self._fingerprint)
 
     def value_of(self, path: str, value: Any) -> Any:
-        """For a value that a log quotes beside the name of its field."""
-        scrubbed = {path.rpartition(".")[2]: value}
-        for parent in reversed(path.split(".")[:-1]):
-            scrubbed = {parent: scrubbed}
-        kept: Any = self.attributes(scrubbed)
-        for name in path.split("."):
-            kept = (kept or {}).get(name)
-        return kept
+        """Scrub a value that a log quotes beside its field's dotted path, as it would be scrubbed in a row."""
+        names = path.split(".")
+        row = value
+        for name in reversed(names):
+            row = {name: row}
+        scrubbed: Any = self.attributes(row)
+        for name in names:
+            scrubbed = (scrubbed or {}).get(name)
+        return scrubbed
 
     def attributes(self, row: Mapping[str, Any]) -> dict[str, Any]:
-        return self._object(row, "", "unknown", 0)
+        """Return a row as it may be stored: sorted, without unset fields, and with all that is not safe hidden."""
+        return self._scrub_object(row, parent="", parent_sensitivity="unknown", depth=0)
 
-    def _object(self, row: Mapping[str, Any], parent: str, standing: str, depth: int) -> dict[str, Any]:
-        kept = {}
+    def _scrub_object(
+        self, row: Mapping[str, Any], parent: str, parent_sensitivity: _Sensitivity, depth: int
+    ) -> dict[str, Any]:
+        """Return an object, scrubbed. `parent` is the name of the field that holds it."""
+        scrubbed = {}
         for name in sorted(row):
-            if name in self._names_with_forms and self._has_its_form(parent, name, row[name], standing):
-                kept[name] = row[name]
+            if name in self._names_with_forms and self._has_readable_form(parent, name, row[name], parent_sensitivity):
+                scrubbed[name] = row[name]
                 continue
-            own = standing if standing == "secret" else self._standing(parent, name)
-            value = self._value(row[name], name, own, depth + 1)
-            # Unset is absent, null, "" or empty, depending on the version.
+            sensitivity = "secret" if parent_sensitivity == "secret" else self._sensitivity(parent, name)
+            value = self._scrub_value(row[name], name, sensitivity, depth + 1)
             if value is not None:
-                kept[name] = value
-        return kept
+                scrubbed[name] = value
+        return scrubbed
 
-    def _has_its_form(self, parent: str, name: str, value: Any, parent_standing: str) -> bool:
+    def _has_readable_form(self, parent: str, name: str, value: Any, parent_sensitivity: _Sensitivity) -> bool:
+        """Return whether a value has the form that `Vocabulary.forms` gives for its field."""
         form = self._vocabulary.forms.get(f"{parent}.{name}")
-        if form is None and parent_standing != "secret":
+        if form is None and parent_sensitivity != "secret":
             form = self._vocabulary.forms.get(name)
         return form is not None and type(value) in (str, int) and form.fullmatch(str(value)) is not None
 
-    def _value(self, value: Any, name: str, standing: str, depth: int) -> Any:
+    def _scrub_value(self, value: Any, name: str, sensitivity: _Sensitivity, depth: int) -> Any:
+        """Return a field's value, scrubbed, or None if it is unset.
+
+        Unset is absent, null, "" or empty, depending on the controller's version.
+        """
         if isinstance(value, str):
-            return self._string(value, standing) if value else None
+            return self._scrub_text(value, sensitivity) if value else None
         if value is None or isinstance(value, bool):
             return value
-        if depth > _DEEPEST:
+        if depth > _MAX_DEPTH:
             raise ValueError("nested too deeply")
         if isinstance(value, dict):
-            return self._object(value, name, standing, depth) or None
+            return self._scrub_object(value, name, sensitivity, depth) or None
         if isinstance(value, list):
-            return self._list(value, name, standing, depth) or None
-        return self._fingerprint(value) if standing == "secret" else value
+            return self._scrub_list(value, name, sensitivity, depth) or None
+        return self._fingerprint(value) if sensitivity == "secret" else value
 
-    def _list(self, items: list[Any], name: str, standing: str, depth: int) -> list[Any] | dict[str, Any]:
-        if (label := self._vocabulary.keyed_by.get(name)) and all(isinstance(i, dict) and label in i for i in items):
-            members = {canonical(item[label]): item for item in items}
-            if len(members) == len(items):
-                return {key: self._object(members[key], name, standing, depth) for key in sorted(members)}
-        if name not in self._vocabulary.ordered and len(items) > 1:
+    def _scrub_list(
+        self, members: list[Any], name: str, sensitivity: _Sensitivity, depth: int
+    ) -> list[Any] | dict[str, Any]:
+        """Return a list, scrubbed: as an object if its members have keys, and else sorted unless its order matters."""
+        if key_field := self._vocabulary.keyed_by.get(name):
+            by_key = _members_by_key(members, key_field)
+            if by_key is not None:
+                return {key: self._scrub_object(by_key[key], name, sensitivity, depth) for key in sorted(by_key)}
+        if name not in self._vocabulary.ordered and len(members) > 1:
             # By the values as sent, so that the order does not depend on which of them get hidden.
-            items = sorted(items, key=self._sort_key)
-        scrubbed = (self._value(item, name, standing, depth + 1) for item in items)
-        return [item for item in scrubbed if item is not None]
+            members = sorted(members, key=self._sort_key)
+        scrubbed = (self._scrub_value(member, name, sensitivity, depth + 1) for member in members)
+        return [member for member in scrubbed if member is not None]
 
-    def _standing(self, parent: str, name: str) -> str:
-        if (parent, name) not in self._standings:
-            words = self._vocabulary
-            if words.secret.fullmatch(name):
-                standing = "secret"
-            elif name in words.harmless or f"{parent}.{name}" in words.harmless:
-                standing = "harmless"
-            elif is_secret_name(name):
-                standing = "secret"
-            else:
-                standing = "id" if words.id_name.fullmatch(name) else "unknown"
-            self._standings[parent, name] = standing
-        return self._standings[parent, name]
-
-    def _string(self, text: str, standing: str) -> str:
-        if standing == "secret":
+    def _scrub_text(self, text: str, sensitivity: _Sensitivity) -> str:
+        """Return a text if it is known to be safe, as addresses are, or else its fingerprint."""
+        if sensitivity == "secret":
             return self._fingerprint(text)
-        # Twelve bare digits would pass for a MAC, and could as well be a PIN.
+        # Only with its five colons: twelve bare digits would pass for a MAC, and could as well be a PIN.
         if text.count(":") == 5 and (mac := parse_mac(text)):
             return mac
-        if standing == "harmless":
+        if sensitivity == "harmless":
             return hide_in_setting(text, self._fingerprint)
-        if standing == "id" and self._vocabulary.id_text.fullmatch(text):
+        if sensitivity == "id" and self._vocabulary.id_text.fullmatch(text):
             return text
-        return text.lower() if address_span(text) else self._fingerprint(text)
+        if address_span(text):
+            return text.lower()
+        return self._fingerprint(text)
+
+    def _sensitivity(self, parent: str, name: str) -> _Sensitivity:
+        """Return what a field is known to hold. Each answer is remembered, because every row asks again."""
+        if (parent, name) not in self._sensitivities:
+            self._sensitivities[parent, name] = _classify(self._vocabulary, parent, name)
+        return self._sensitivities[parent, name]
 
     def _sort_key(self, value: Any) -> str:
-        """Joined and not encoded as JSON, whose escapes would double with each level."""
+        """Return a text by which to sort a list's members. It is not JSON, whose escapes double with each level."""
         if isinstance(value, dict):
-            pairs = (f"{name}:{self._sort_key(item)}" for name, item in value.items() if item not in (None, "", [], {}))
-            return f"{{{','.join(sorted(pairs))}}}"
+            parts = []
+            for name, member in value.items():
+                if member not in (None, "", [], {}):
+                    parts.append(f"{name}:{self._sort_key(member)}")
+            return "{" + ",".join(sorted(parts)) + "}"
         if isinstance(value, list):
-            return f"[{','.join(sorted(map(self._sort_key, value)))}]"
+            return "[" + ",".join(sorted(self._sort_key(member) for member in value)) + "]"
         text = self._fingerprint.as_sent(canonical(value))
+        # MACs and IPv6 addresses come in either case.
         return text.lower() if ":" in text else text
 
 
 def is_secret_name(name: str) -> bool:
+    """Return whether a field's name suggests a secret, whatever the vendor."""
     return _SECRET_NAME.search(name) is not None
+
+
+def _classify(vocabulary: Vocabulary, parent: str, name: str) -> _Sensitivity:
+    """Return what a field holds. What the vendor's vocabulary says comes before what the name suggests."""
+    if vocabulary.secret.fullmatch(name):
+        return "secret"
+    if name in vocabulary.harmless or f"{parent}.{name}" in vocabulary.harmless:
+        return "harmless"
+    if is_secret_name(name):
+        return "secret"
+    if vocabulary.id_name.fullmatch(name):
+        return "id"
+    return "unknown"
+
+
+def _members_by_key(members: list[Any], key_field: str) -> dict[str, Any] | None:
+    """Return a list's objects by the value of one field; None unless each has a value of its own there."""
+    if not all(isinstance(member, dict) and key_field in member for member in members):
+        return None
+    by_key = {canonical(member[key_field]): member for member in members}
+    return by_key if len(by_key) == len(members) else None

@@ -10,21 +10,26 @@ from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 
 
 class Line:
-    """The socket in use. Requests to one controller are serial, so there is only one."""
+    """A handle on the socket in use, by which another thread can cut it.
+
+    Requests to one controller are serial, so there is only one such socket.
+    """
 
     def __init__(self) -> None:
         self.is_cut = False
         self._socket: socket.socket | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def use(self, connected: socket.socket | None) -> None:
-        with self._turn:
+        """Take note of a new socket. If the line has been cut meanwhile, cut this socket too."""
+        with self._lock:
             self._socket = connected
         if self.is_cut:
             self.cut()
 
     def cut(self) -> None:
-        with self._turn, contextlib.suppress(OSError):
+        """Shut the socket down, which ends any read that is waiting on it."""
+        with self._lock, contextlib.suppress(OSError):
             self.is_cut = True
             if self._socket:
                 # Beneath TLS, whose own shutdown is not safe while another thread reads.
@@ -32,23 +37,29 @@ class Line:
 
 
 class LineAdapter(HTTPAdapter):
+    """An adapter for `requests` whose connections can be cut, and that can pin a certificate's fingerprint."""
+
     def __init__(self, line: Line, fingerprint: str | None) -> None:
-        self._line, self._fingerprint = line, fingerprint
+        self._line = line
+        self._fingerprint = fingerprint
         # The adapter's own retries would bypass the pace, so they stay off.
         super().__init__(pool_connections=1, pool_maxsize=1)
 
     def init_poolmanager(self, connections: int, maxsize: int, block: bool = False, **options: Any) -> None:
+        """Set up urllib3's pools. `requests` calls this when the adapter is made."""
         if self._fingerprint:
             options["assert_fingerprint"] = self._fingerprint
         super().init_poolmanager(connections, maxsize, block, **options)
         self.poolmanager.pool_classes_by_scheme = {
-            "http": _pool_on(self._line, HTTPConnectionPool),
-            "https": _pool_on(self._line, HTTPSConnectionPool),
+            "http": _cuttable_pool_class(self._line, HTTPConnectionPool),
+            "https": _cuttable_pool_class(self._line, HTTPSConnectionPool),
         }
 
 
-def _pool_on(line: Line, pool: Any) -> Any:
-    class Connection(pool.ConnectionCls):  # type: ignore[misc]
+def _cuttable_pool_class(line: Line, pool_class: Any) -> Any:
+    """Return a subclass of one of urllib3's pools, whose connections hand each new socket to the line."""
+
+    class Connection(pool_class.ConnectionCls):  # type: ignore[misc]
         def connect(self) -> None:
             with contextlib.ExitStack() as self._while_connecting:
                 super().connect()
@@ -56,8 +67,8 @@ def _pool_on(line: Line, pool: Any) -> Any:
 
         def _new_conn(self) -> socket.socket:
             plain: socket.socket = super()._new_conn()
-            # The handshake takes over the original, and gives nothing back until it ends.
+            # The TLS handshake takes over the original socket, so the line holds a duplicate until it has ended.
             line.use(self._while_connecting.enter_context(plain.dup()))
             return plain
 
-    return type(pool.__name__, (pool,), {"ConnectionCls": Connection})
+    return type(pool_class.__name__, (pool_class,), {"ConnectionCls": Connection})

@@ -12,9 +12,13 @@ from urllib.parse import urlsplit
 from collector.base.errors import ReadError
 from collector.transport.scrubbed_json import ScrubbingDecoder
 
+_MAX_ORIGIN_LENGTH = 200
+
 
 @dataclass
 class Reply:
+    """An HTTP response. Its repr shows only the status, because the rest can hold secrets."""
+
     status: int
     headers: Mapping[str, str] = field(repr=False)
     cookies: dict[str, str] = field(repr=False)
@@ -28,18 +32,20 @@ class Reply:
             document = self.body.decode("utf-8-sig", errors="replace")
             if b"\\ud" in self.body or b"\\uD" in self.body:
                 # A name that was cut short can end in half of a surrogate pair, which JSON carries and UTF-8 cannot.
-                return self.decoder.decode(
-                    json.dumps(json.loads(document), ensure_ascii=False).encode(errors="replace")
-                )
+                without_escapes = json.dumps(json.loads(document), ensure_ascii=False)
+                return self.decoder.decode(without_escapes.encode(errors="replace"))
             return self.decoder.decode(document)
         except ValueError, RecursionError:
             return None
 
     def json(self) -> Any:
-        """The body of a successful answer. A page or a fragment is never taken for an empty result."""
+        """Return the body of a successful answer, or raise ReadError.
+
+        A web page or a fragment is never taken for an empty result.
+        """
         if 300 <= self.status < 400:
             raise ReadError(
-                f"HTTP {self.status}, a redirect to {self._redirect()}; redirects are not followed, so check url"
+                f"HTTP {self.status}, a redirect to {self._redirect_target()}; redirects are not followed, so check url"
             )
         if not 200 <= self.status < 300:
             raise ReadError(f"HTTP {self.status}")
@@ -50,25 +56,31 @@ class Reply:
         return self.payload
 
     def retry_after(self, now: datetime) -> float | None:
-        """In seconds. A date is measured against the controller's own clock, where it gives one."""
+        """Return the seconds that the controller asks us to wait, or None if it does not say."""
         value = self.headers.get("Retry-After", "").strip()
         if value.isdecimal():
             return float(value)
-        if (moment := _http_date(value)) is None:
+        retry_at = _parse_http_date(value)
+        if retry_at is None:
             return None
-        return max((moment - (_http_date(self.headers.get("Date", "")) or now)).total_seconds(), 0)
+        # A date is measured against the controller's own clock, where it gives one.
+        sent_at = _parse_http_date(self.headers.get("Date", "")) or now
+        return max((retry_at - sent_at).total_seconds(), 0)
 
-    def _redirect(self) -> str:
-        """Only the origin: the rest of a sign-in redirect can hold a token."""
+    def _redirect_target(self) -> str:
+        """Return where a redirect leads. That is only the origin: the rest of a sign-in redirect can hold a token."""
         try:
             target = urlsplit(self.headers.get("Location", ""))
         except ValueError:
             return "an invalid address"
-        host = target.netloc.rpartition("@")[2]
-        return self.decoder.text(f"{target.scheme}://{host}")[:200] if host else "another page"
+        host = target.netloc.split("@")[-1]
+        if not host:
+            return "another page"
+        return self.decoder.text(f"{target.scheme}://{host}")[:_MAX_ORIGIN_LENGTH]
 
 
-def _http_date(text: str) -> datetime | None:
+def _parse_http_date(text: str) -> datetime | None:
+    """Return the time in a header, or None if it holds none."""
     try:
         moment = parsedate_to_datetime(text)
     except ValueError, OverflowError:

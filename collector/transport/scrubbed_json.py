@@ -38,30 +38,32 @@ class ScrubbingDecoder:
 
     def decode(self, document: str | bytes) -> Any:
         """Return the value of a JSON document, with every text and every field's name scrubbed."""
-        [value] = self._list([json.loads(document, object_hook=self._object)])
+        # In a list, because the document may itself be a text or a list, which no hook is called for.
+        [value] = self._scrub_list([json.loads(document, object_hook=self._scrub_object)])
         return value
 
     def text(self, text: str) -> str:
         """Return one text, scrubbed."""
         return hide_secrets(text, self._fingerprint)
 
-    def _object(self, row: dict[str, Any]) -> dict[str, Any]:
+    def _scrub_object(self, row: dict[str, Any]) -> dict[str, Any]:
         """Scrub an object. The decoder has already passed the objects inside it through here."""
         for name, value in row.items():
             if type(value) is str:
                 if value not in known_harmless:
                     row[name] = self.text(value)
             elif type(value) is list:
-                self._list(value)
+                self._scrub_list(value)
         if known_harmless.issuperset(row):
             return row
         return {self.text(name): value for name, value in row.items()}
 
-    def _list(self, items: list[Any]) -> list[Any]:
-        for index, item in enumerate(items):
-            if type(item) is str:
-                if item not in known_harmless:
-                    items[index] = self.text(item)
-            elif type(item) is list:
-                self._list(item)
-        return items
+    def _scrub_list(self, members: list[Any]) -> list[Any]:
+        """Scrub the texts in a list and in the lists inside it, in place, and return the list."""
+        for index, member in enumerate(members):
+            if type(member) is str:
+                if member not in known_harmless:
+                    members[index] = self.text(member)
+            elif type(member) is list:
+                self._scrub_list(member)
+        return members

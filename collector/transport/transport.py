@@ -32,69 +32,77 @@ from store.periods import format_period
 
 log = structlog.get_logger()
 
-_ATTEMPTS = 3
-_BUSY = (429, 502, 503, 504)
+_MAX_ATTEMPTS = 3
+_BUSY_STATUSES = (429, 502, 503, 504)
 _FIRST_BACK_OFF_SECONDS = 0.5
 _RATE_LIMIT_BACK_OFF_SECONDS = 2.0
 # A longer wait is not slept through: the poll ends, and nothing is sent until the wait is over.
-_LONGEST_SLEEP_SECONDS = 60.0
-_LONGEST_HOLD_SECONDS = 6 * 3600.0
+_MAX_SLEEP_SECONDS = 60.0
+_MAX_HOLD_SECONDS = 6 * 3600.0
 _CONNECT_SECONDS = 5.0
-_PARTING_SECONDS = 2.0
+_SIGN_OUT_SECONDS = 2.0
 _HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "yesternet"}
 # Real answers spend about twenty bytes on a value. One of nothing but "[]," would take twenty times its size to parse.
-_BYTES_A_VALUE = 16
+_MIN_BYTES_PER_VALUE = 16
 _CHUNK_BYTES = 256 * 1024
 
 
 class _TimedOutError(TransientError):
-    """Not retried: a controller that is this slow is not helped by being asked again."""
+    """An answer took too long. This is not retried: a controller so slow is not helped by being asked again."""
 
 
 class Transport:
-    """`is_read` is the allow-list: it is given each POST's path and body. Other methods cannot be sent."""
+    """The connection to one controller. It sends GET and the POSTs that only read, and has no other method."""
 
     def __init__(self, settings: SourceSettings, clock: Clock, is_read: Callable[[str, Any], bool]) -> None:
-        self._settings, self._clock, self._is_read = settings, clock, is_read
+        """`is_read` is the allow-list: given a POST's path and body, it returns whether that may be sent."""
+        self._settings = settings
+        self._clock = clock
+        self._is_read = is_read
         self._pace = Pace(settings.seconds_per_request, clock.monotonic)
         self._stopping = threading.Event()
         self._line = Line()
         self._decoder = ScrubbingDecoder()
         # Not a Session, which would take proxies and .netrc from the environment, and read a redirect's whole body.
         self._adapter = LineAdapter(self._line, settings.fingerprint)
-        self._verify = _verification(settings)
+        self._verify = _verify_option(settings)
 
     def get(self, path: str, headers: Mapping[str, str], query: Mapping[str, Any] | None = None) -> Reply:
-        return self._send(requests.Request("GET", path, dict(headers), params=query), _ATTEMPTS)
+        """Send a GET, and try again while the controller is busy or does not answer."""
+        return self._send(requests.Request("GET", path, dict(headers), params=query), _MAX_ATTEMPTS)
 
     def post(self, path: str, headers: Mapping[str, str], body: Any, *, retry: bool = True) -> Reply:
-        """Logins must pass `retry=False`: controllers count them and lock accounts."""
-        return self._send(requests.Request("POST", path, dict(headers), json=body), _ATTEMPTS if retry else 1)
+        """Send a POST that the allow-list accepts.
+
+        Logins must pass `retry=False`: controllers count them and lock accounts.
+        """
+        return self._send(requests.Request("POST", path, dict(headers), json=body), _MAX_ATTEMPTS if retry else 1)
 
     def sign_out(self, path: str, headers: Mapping[str, str]) -> None:
-        """One quick try, even after `interrupt`. A session that is left behind expires by itself."""
+        """Make one quick try to sign out, even after `interrupt`. A session that is left behind expires by itself."""
         self._stopping.clear()
         request = self._prepare(requests.Request("POST", path, dict(headers)))
-        if self._pace.seconds_to_wait() <= _PARTING_SECONDS:
+        if self._pace.seconds_to_wait() <= _SIGN_OUT_SECONDS:
             with contextlib.suppress(ReadError, StoppingError):
-                self._attempt(request, _PARTING_SECONDS)
+                self._attempt(request, _SIGN_OUT_SECONDS)
 
     def pause(self, seconds: float) -> None:
+        """Wait for so many seconds, or until `interrupt` is called."""
         self._clock.sleep(seconds, self._stopping)
 
     def interrupt(self) -> None:
-        """From another thread: end the current wait or request with StoppingError."""
+        """End the current wait or request with StoppingError. This is called from another thread."""
         self._stopping.set()
         self._line.cut()
 
     def close(self) -> None:
+        """Close the connection."""
         self._adapter.close()
 
     def _prepare(self, request: requests.Request) -> requests.PreparedRequest:
+        """Return a request that is ready to send, given one whose url is only a path. Refuse any that could write."""
         path = str(request.url)
-        # Parts of a path come from the controller, and must not lead it somewhere else.
-        is_plain = path.startswith("/") and not {".", ".."} & set(path.split("/")) and not {"?", "#"} & set(path)
-        if not is_plain or (request.method == "POST" and not self._is_read(path, request.json)):
+        if not _is_plain_path(path) or (request.method == "POST" and not self._is_read(path, request.json)):
             raise ReadError(f"refused to send a {request.method} that is not on the read-only list")
         request.url = self._settings.url + path
         request.headers = _HEADERS | dict(request.headers)
@@ -103,7 +111,8 @@ class Transport:
         except requests.RequestException, ValueError:
             raise ControllerError("the url, a credential or a session token cannot be sent over HTTP") from None
 
-    def _send(self, request: requests.Request, attempts: int) -> Reply:
+    def _send(self, request: requests.Request, max_attempts: int) -> Reply:
+        """Return the first answer that is not "busy", waiting longer after each attempt."""
         prepared = self._prepare(request)
         attempt = 0
         while True:
@@ -111,33 +120,44 @@ class Transport:
             try:
                 reply = self._attempt(prepared, self._settings.timeout.total_seconds())
             except TransientError as error:
-                if attempt == attempts or isinstance(error, _TimedOutError):
+                if attempt == max_attempts or isinstance(error, _TimedOutError):
                     raise
-                problem, wait = str(error), _back_off(_FIRST_BACK_OFF_SECONDS, attempt)
+                problem = str(error)
+                wait_seconds = _back_off(_FIRST_BACK_OFF_SECONDS, attempt)
             else:
-                if reply.status not in _BUSY:
+                if reply.status not in _BUSY_STATUSES:
                     return reply
-                problem, wait = f"HTTP {reply.status}", self._wait_after(reply, attempt)
-                if attempt == attempts:
-                    raise _gave_up(reply)
-            log.debug("retrying", path=prepared.path_url, problem=problem, wait_seconds=round(wait, 1))
-            self._clock.sleep(wait, self._stopping)
+                problem = f"HTTP {reply.status}"
+                wait_seconds = self._note_busy_reply(reply, attempt)
+                if attempt == max_attempts:
+                    raise _busy_error(reply)
+            log.debug("retrying", path=prepared.path_url, problem=problem, wait_seconds=round(wait_seconds, 1))
+            self._clock.sleep(wait_seconds, self._stopping)
 
-    def _wait_after(self, reply: Reply, attempt: int) -> float:
-        """A wait that the controller asks for binds every later request too, so it goes to the pace."""
+    def _note_busy_reply(self, reply: Reply, attempt: int) -> float:
+        """Return the seconds to sleep before the next attempt.
+
+        A wait that the controller asks for binds every later request too, so the pace keeps it and this returns 0.
+        """
         asked = reply.retry_after(self._clock.now())
         if asked is None and reply.status != 429:
             return _back_off(_FIRST_BACK_OFF_SECONDS, attempt)
         wait = _back_off(_RATE_LIMIT_BACK_OFF_SECONDS, attempt) if asked is None else asked
-        self._pace.hold(min(wait, _LONGEST_HOLD_SECONDS))
+        self._pace.hold(min(wait, _MAX_HOLD_SECONDS))
         return 0
 
-    def _attempt(self, request: requests.PreparedRequest, seconds: float) -> Reply:
-        if (held := self._pace.seconds_held()) > _LONGEST_SLEEP_SECONDS:
-            wait = format_period(timedelta(seconds=held))
+    def _wait_for_slot(self) -> None:
+        """Sleep until the pace allows a request. Raise ControllerError instead if that would take long."""
+        held_seconds = self._pace.seconds_held()
+        if held_seconds > _MAX_SLEEP_SECONDS:
+            wait = format_period(timedelta(seconds=held_seconds))
             raise ControllerError(f"the controller asked for a pause (Retry-After); {wait} of it is left")
         if wait_seconds := self._pace.seconds_to_wait():
             self._clock.sleep(wait_seconds, self._stopping)
+
+    def _attempt(self, request: requests.PreparedRequest, seconds: float) -> Reply:
+        """Send a request once, in its turn, and cut the line unless the whole answer comes within so many seconds."""
+        self._wait_for_slot()
         self._line.is_cut = False
         if self._stopping.is_set():
             raise StoppingError
@@ -162,31 +182,48 @@ class Transport:
         raise _TimedOutError(f"timed out: no complete answer within {seconds:g} s")
 
     def _exchange(self, request: requests.PreparedRequest, seconds: float) -> Reply:
+        """Send a request and read its whole answer."""
         timeout = (min(_CONNECT_SECONDS, seconds), seconds)
         with self._adapter.send(request, stream=True, timeout=timeout, verify=self._verify) as response:
-            body = bytearray()
-            for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=True):
-                body += chunk
-                if len(body) > self._settings.max_response_mib * 2**20:
-                    raise ReadError(f"the answer is over {self._settings.max_response_mib:g} MiB (max_response_mib)")
-            most_values = self._settings.max_response_mib * 2**20 / _BYTES_A_VALUE
-            if len(body) > most_values and sum(map(body.count, b",[{")) > most_values:
-                raise ReadError(f"the answer has over {most_values:.0f} values (max_response_mib)")
+            body = _read_body(response, self._settings.max_response_mib)
             cookies = {cookie.name: cookie.value or "" for cookie in response.cookies}
-            return Reply(response.status_code, response.headers, cookies, bytes(body), self._decoder)
+            return Reply(response.status_code, response.headers, cookies, body, self._decoder)
+
+
+def _is_plain_path(path: str) -> bool:
+    """Return whether a path leads where it seems to. Parts of it come from the controller, which is not trusted."""
+    has_dot_segment = any(segment in (".", "..") for segment in path.split("/"))
+    return path.startswith("/") and not has_dot_segment and "?" not in path and "#" not in path
+
+
+def _read_body(response: requests.Response, max_mib: float) -> bytes:
+    """Return an answer's body, decompressed. Raise ReadError if it would take too much memory to hold or to parse."""
+    max_bytes = max_mib * 2**20
+    body = bytearray()
+    for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=True):
+        body += chunk
+        if len(body) > max_bytes:
+            raise ReadError(f"the answer is over {max_mib:g} MiB (max_response_mib)")
+    max_values = max_bytes / _MIN_BYTES_PER_VALUE
+    if len(body) > max_values and body.count(b",") + body.count(b"[") + body.count(b"{") > max_values:
+        raise ReadError(f"the answer has over {max_values:.0f} values (max_response_mib)")
+    return bytes(body)
 
 
 def _back_off(first_seconds: float, attempt: int) -> float:
+    """Return a wait that doubles with each attempt, and is a little longer at random."""
     return first_seconds * 2.0 ** (attempt - 1) * random.uniform(1, 1.25)
 
 
-def _gave_up(reply: Reply) -> ReadError:
+def _busy_error(reply: Reply) -> ReadError:
+    """Return the error for a controller that was still busy at the last attempt."""
     if reply.status == 429:
         return RateLimitedError("HTTP 429: the controller is limiting requests")
     return TransientError(f"HTTP {reply.status}: the controller is restarting or overloaded")
 
 
-def _verification(settings: SourceSettings) -> bool | str:
+def _verify_option(settings: SourceSettings) -> bool | str:
+    """Return `verify` for `requests`: the file of authorities to trust, or whether to ask the public ones."""
     if settings.insecure:
         # The collector logs this once at start, instead.
         warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)

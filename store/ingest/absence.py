@@ -1,4 +1,4 @@
-"""Decides whether a stored thing that a listing leaves out has gone, or may only be out of sight."""
+"""Decides whether a stored entity that a listing leaves out has gone, or may only be out of sight."""
 
 from collections.abc import Mapping, Set
 from typing import NamedTuple
@@ -9,44 +9,60 @@ from store.ingest.versions import StoredEntity
 
 
 class OutOfSight(NamedTuple):
-    """Keys of things that are left out, and that may still be there."""
+    """The keys of entities that are not listed, and that may still be there."""
 
-    # In a row, or in a part of the list, that could not be read.
+    # Those in a row, or in a part of the list, that could not be read.
     unread: set[str]
-    # Perhaps in a row that has lost its identifier.
+    # Those that may be in a junk row, which is a row without a usable key.
     unidentified: set[str]
-    # Those of them that went just as such a row came.
-    suspects: set[str]
+    # Those of the unidentified that went just as a junk row came.
+    behind_junk: set[str]
 
 
-def out_of_sight(
-    left_out: Mapping[str, StoredEntity], listing: Listing, memory: FeedState, in_unread_policies: Set[int]
+def find_out_of_sight(
+    unlisted: Mapping[str, StoredEntity], listing: Listing, state: FeedState, rules_in_unread_policies: Set[int]
 ) -> OutOfSight:
-    """Return those of the things left out that the listing does not prove to be gone."""
-    unread_keys = set(listing.problems.unread_keys)
-    unread = {
-        key
-        for key, thing in left_out.items()
-        if key in unread_keys
-        or thing.entity_id in in_unread_policies
-        or listing.problems.may_hide(thing.document.fields)
-    }
-    others = {key: thing for key, thing in left_out.items() if key not in unread}
-    # A row that is damaged for the first time may have any one's place. If the next poll has it too, it is
-    # junk, unless what it may have hidden is back: then it is another row that is damaged now.
-    has_junk_moved = bool(listing.problems.junk_rows) and not memory.behind_junk <= left_out.keys()
-    if memory.sees_new_damage(listing) or has_junk_moved:
-        return OutOfSight(unread, set(others), set(others) if listing.problems.junk_rows else set())
-    # Those that went when such a row came stay while it may be theirs: it is blank, or has their name, or
-    # nothing else is listed.
-    texts = {text.removeprefix("/") for row in listing.problems.junk_rows for text in row}
-    has_blank_row = not all(listing.problems.junk_rows)
-    has_only_junk = bool(listing.problems.junk_rows) and not listing.entities
-    suspects = {
-        key
-        for key, thing in others.items()
-        if key in memory.behind_junk and (has_blank_row or has_only_junk or {key, thing.name} & texts)
-    }
-    # Nothing shows that a blank row is the one that the last poll had, so a loss beside it needs a second poll.
-    just_gone = others.keys() - memory.overdue.keys() if has_blank_row else set()
-    return OutOfSight(unread, suspects | just_gone, suspects)
+    """Return those of the unlisted entities that the listing does not prove to be gone."""
+    problems = listing.problems
+    unread_keys = set(problems.unread_keys)
+    unread = set()
+    unexplained = {}
+    for key, entity in unlisted.items():
+        is_in_unread_policy = entity.entity_id in rules_in_unread_policies
+        if key in unread_keys or is_in_unread_policy or problems.may_hide(entity.document.fields):
+            unread.add(key)
+        else:
+            unexplained[key] = entity
+
+    # A row that is damaged for the first time may be any entity's. If the next poll has it too, it is junk,
+    # unless what it may have hidden is back: then it is another row that is damaged now.
+    is_hidden_entity_back = any(key not in unlisted for key in state.keys_behind_junk)
+    if state.has_new_damage(listing) or (problems.junk_rows and is_hidden_entity_back):
+        behind_junk = set(unexplained) if problems.junk_rows else set()
+        return OutOfSight(unread, set(unexplained), behind_junk)
+
+    behind_junk = _still_behind_junk(unexplained, listing, state)
+    unidentified = set(behind_junk)
+    if _has_blank_row(listing):
+        # Nothing shows that a blank row is the one that the last poll had, so a loss beside it needs a second poll.
+        unidentified |= unexplained.keys() - state.overdue.keys()
+    return OutOfSight(unread, unidentified, behind_junk)
+
+
+def _still_behind_junk(unexplained: Mapping[str, StoredEntity], listing: Listing, state: FeedState) -> set[str]:
+    """Return the keys of the entities that went when a junk row came, while that row may still be theirs.
+
+    It may be theirs if it is blank, if nothing else is listed, or if it holds their key or their name.
+    """
+    junk_rows = listing.problems.junk_rows
+    keys = unexplained.keys() & state.keys_behind_junk
+    if _has_blank_row(listing) or (junk_rows and not listing.entities):
+        return keys
+    # Docker puts a slash before a container's name.
+    texts = {text.removeprefix("/") for row in junk_rows for text in row}
+    return {key for key in keys if key in texts or unexplained[key].name in texts}
+
+
+def _has_blank_row(listing: Listing) -> bool:
+    """Return whether the listing has a junk row without any text in it."""
+    return any(not texts for texts in listing.problems.junk_rows)

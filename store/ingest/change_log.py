@@ -1,4 +1,4 @@
-"""The field-level change log. Rows are written last in a batch, once every reference has a name."""
+"""Writes the change log, a row for each field. That comes last in a batch, once every reference has a name."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -11,100 +11,157 @@ from store.ingest.equivalence import looks_like_id
 from store.secrets.fingerprints import canonical
 from store.tables import AMONG_TEXTS, IdentityRow, append, as_json
 
-_COLUMNS = (
-    *("observed_at", "earliest_at", "latest_at"),
-    *IdentityRow._fields,
-    *("op", "category", "significance", "field"),
-    *("old_value", "new_value", "old_reference", "new_reference"),
-    *("actor", "actor_certainty"),
-)
+# Why a change matters less than usual.
+type Significance = Literal["routine", "upgrade"]
 
 
 class Change(NamedTuple):
+    """One thing that happened to one entity, at some time from `earliest_at` to `latest_at`."""
+
     kind: Kind
-    thing: IdentityRow
+    identity: IdentityRow
     earliest_at: datetime
     latest_at: datetime
-    op: Literal["added", "removed", "changed", "moved"]
+    operation: Literal["added", "removed", "changed", "moved"]
     tracking: Tracking
+    # None for an addition or a removal.
     field: str | None
-    # For an addition or a removal: what to summarize it by.
+    # The field's values. For an addition or a removal, one of the two holds the fields that sum the entity up.
     old: Any
     new: Any
-    significance: Literal["routine", "upgrade"] | None = None
-    # Until the log tells better.
+    # None leaves it to `tracking`.
+    significance: Significance | None = None
+    # Who the listing says last edited the entity. The controller's log may correct that later.
     actor: str | None = None
 
 
-def write_changes(connection: DuckDBPyConnection, controller: str, at: datetime, changes: list[Change]) -> None:
+class _ChangeRow(NamedTuple):
+    """A row of the table internal.change."""
+
+    observed_at: datetime
+    earliest_at: datetime
+    latest_at: datetime
+    entity_id: int
+    controller: str
+    site: str
+    kind: str
+    key: str
+    name: str
+    op: str
+    category: str
+    significance: str
+    field: str | None
+    # The values as they are shown, with names in place of keys.
+    old_value: str | None
+    new_value: str | None
+    # The values with their keys, where they refer to other entities.
+    old_reference: str | None
+    new_reference: str | None
+    actor: str | None
+    actor_certainty: str | None
+
+
+def write_changes(
+    connection: DuckDBPyConnection, controller: str, observed_at: datetime, changes: list[Change]
+) -> None:
+    """Append one poll's changes to the change log."""
     if not changes:
         return
-    keys = {key for change in changes for key in _referenced(change)}
-    names: dict[str, str] = dict(
-        connection.execute(
-            f"SELECT key, arg_min(name, name = key) FROM internal.any_key "
-            f"WHERE controller = ? AND key {AMONG_TEXTS} GROUP BY key",
-            [controller, as_json(keys)],
-        ).fetchall()
-    )
-    append(connection, "change", _COLUMNS, [_row(change, at, names) for change in changes])
+    keys = {key for change in changes for key in _referenced_keys(change)}
+    # Of several entities with one key, prefer one whose name is not just that key.
+    rows = connection.execute(
+        f"SELECT key, arg_min(name, name = key) FROM internal.any_key "
+        f"WHERE controller = ? AND key {AMONG_TEXTS} GROUP BY key",
+        [controller, as_json(keys)],
+    ).fetchall()
+    names_by_key: dict[str, str] = dict(rows)
+    append(connection, "change", _ChangeRow._fields, [_to_row(change, observed_at, names_by_key) for change in changes])
 
 
-def _row(change: Change, at: datetime, names: dict[str, str]) -> tuple[Any, ...]:
-    own_names = {key: names[key] for key in _referenced(change) if key in names}
-    sides = (change.old, change.new)
+def _to_row(change: Change, observed_at: datetime, names_by_key: dict[str, str]) -> _ChangeRow:
+    """Return a change as it is stored, with the entities that it refers to under the names that they have now."""
+    names = {key: names_by_key[key] for key in _referenced_keys(change) if key in names_by_key}
     if change.field is None:
-        values = [_summary(side or {}, own_names) for side in sides]
+        old_value = _summarize(change.old or {}, names)
+        new_value = _summarize(change.new or {}, names)
     else:
-        values = [_text(_named(side, own_names)) for side in sides]
-    references = [_text(side) if own_names and change.field else None for side in sides]
-    category = "config" if change.tracking == "config" else "state"
-    significance = "routine" if change.tracking == "routine" else "notable"
-    return (
-        *(at, change.earliest_at, change.latest_at),
-        *change.thing,
-        *(change.op, category, change.significance or significance, change.field),
-        *values,
-        *references,
-        *(change.actor, change.actor and "likely"),
+        old_value = _as_text(_with_names(change.old, names))
+        new_value = _as_text(_with_names(change.new, names))
+    is_reference = bool(change.field and names)
+    usual_significance = "routine" if change.tracking == "routine" else "notable"
+    identity = change.identity
+    return _ChangeRow(
+        observed_at=observed_at,
+        earliest_at=change.earliest_at,
+        latest_at=change.latest_at,
+        entity_id=identity.entity_id,
+        controller=identity.controller,
+        site=identity.site,
+        kind=identity.kind,
+        key=identity.key,
+        name=identity.name,
+        op=change.operation,
+        category="config" if change.tracking == "config" else "state",
+        significance=change.significance or usual_significance,
+        field=change.field,
+        old_value=old_value,
+        new_value=new_value,
+        old_reference=_as_text(change.old) if is_reference else None,
+        new_reference=_as_text(change.new) if is_reference else None,
+        actor=change.actor,
+        actor_certainty="likely" if change.actor else None,
     )
 
 
-def _referenced(change: Change) -> Iterator[str]:
+def _referenced_keys(change: Change) -> list[str]:
+    """Return the keys of the entities that a change's values may refer to."""
     if change.field is None:
-        fields = change.old or change.new or {}
-        yield from _texts([fields.get(column.name) for column in change.kind.references])
-    elif change.field not in change.kind.columns:
+        summary = change.old or change.new or {}
+        return list(_texts_in([summary.get(column.name) for column in change.kind.references]))
+    if change.field not in change.kind.columns:
         # Attributes do not declare their references, so whatever looks like an id is tried as one.
-        yield from filter(looks_like_id, _texts([change.old, change.new]))
-    elif change.kind.columns[change.field].refers_to:
-        yield from _texts([change.old, change.new])
+        return [text for text in _texts_in([change.old, change.new]) if looks_like_id(text)]
+    if change.kind.columns[change.field].refers_to:
+        return list(_texts_in([change.old, change.new]))
+    return []
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _texts_in(value: Any) -> Iterator[str]:
+    """Yield every text in a JSON value."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item)
+        for member in value:
+            yield from _texts_in(member)
     elif isinstance(value, dict):
-        yield from _texts(list(value.values()))
+        for member in value.values():
+            yield from _texts_in(member)
 
 
-def _named(value: Any, names: dict[str, str]) -> Any:
+def _with_names(value: Any, names_by_key: dict[str, str]) -> Any:
+    """Return a JSON value with each of these keys replaced by its name."""
+    if isinstance(value, str):
+        return names_by_key.get(value, value)
     if isinstance(value, list):
-        return [_named(item, names) for item in value]
+        return [_with_names(member, names_by_key) for member in value]
     if isinstance(value, dict):
-        return {name: _named(item, names) for name, item in value.items()}
-    return names.get(value, value) if isinstance(value, str) else value
+        return {field: _with_names(member, names_by_key) for field, member in value.items()}
+    return value
 
 
-def _text(value: Any) -> str | None:
+def _as_text(value: Any) -> str | None:
+    """Return a JSON value as the change log spells it."""
     if value is None or isinstance(value, str):
         return value
-    return as_json(value) if isinstance(value, dict | list) else canonical(value)
+    if isinstance(value, dict | list):
+        return as_json(value)
+    return canonical(value)
 
 
-def _summary(shown: dict[str, Any], names: dict[str, str]) -> str | None:
-    parts = [f"{name}={_text(_named(value, names))}" for name, value in shown.items() if value not in (None, [])]
+def _summarize(fields: dict[str, Any], names_by_key: dict[str, str]) -> str | None:
+    """Return the fields that are set as one text, such as "action=block, enabled=true"."""
+    parts = []
+    for field, value in fields.items():
+        if value not in (None, []):
+            parts.append(f"{field}={_as_text(_with_names(value, names_by_key))}")
     return ", ".join(parts) or None

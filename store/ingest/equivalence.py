@@ -1,26 +1,29 @@
-"""When two stored values mean the same, though they are spelt, hidden or numbered differently."""
+"""Decides whether two stored values mean the same, though they are spelt, hidden or numbered differently."""
 
 import re
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from store.secrets.fingerprints import Fingerprinter, is_fingerprint
 
 _ID = re.compile(r"[0-9A-Fa-f-]{20,}")
 _ID_NAME = re.compile(r"(^|_)ids?($|_)|Ids?$")
+_UNSET: tuple[object, ...] = (None, [], {})
 
 
 def looks_like_id(value: object) -> bool:
+    """Return whether a value is a long run of hex digits, as a UUID or a database's id is."""
     return isinstance(value, str) and _ID.fullmatch(value) is not None
 
 
 def is_named_like_an_id(field: str) -> bool:
+    """Return whether a field's name says that it holds ids, as "network_id" and "zoneIds" do."""
     return _ID_NAME.search(field) is not None
 
 
-class Sameness:
-    """Compares values. Two ids are the same if they are known to be one thing's, before and after a renumbering.
+class Equivalence:
+    """Compares values. Two ids are the same if they are known to be one entity's, before and after a renumbering.
 
     Of ids that cannot be traced, only a reference is guessed to have been renumbered, and only in an upgrade.
     """
@@ -33,41 +36,62 @@ class Sameness:
         was_upgraded: bool,
         has_rekeyed: bool,
     ) -> None:
-        self._fingerprint, self._ids_by_key, self._has_rekeyed = fingerprint, ids_by_key, has_rekeyed
+        """`ids_by_key` gives the store's id for each key, and `has_rekeyed` is whether any key has just changed."""
+        self._fingerprint = fingerprint
+        self._ids_by_key = ids_by_key
+        self._has_rekeyed = has_rekeyed
         self.may_be_renumbering = was_upgraded or has_rekeyed
 
-    def same(self, old: Any, new: Any, is_reference: bool) -> bool:
+    def same(self, old: Any, new: Any, *, is_reference: bool) -> bool:
         """Return whether a stored value and a new one mean the same. A reference is in a field that holds ids."""
         if isinstance(old, dict) and isinstance(new, dict):
             names = old.keys() | new.keys()
-            return all(self.same(old.get(name), new.get(name), is_named_like_an_id(name)) for name in names)
+            return all(
+                self.same(old.get(name), new.get(name), is_reference=is_named_like_an_id(name)) for name in names
+            )
         if isinstance(old, list) and isinstance(new, list):
-            return len(old) == len(new) and self._same_items(old, new, is_reference)
-        if any(side is None or isinstance(side, dict | list) for side in (old, new)):
-            return all(side in (None, [], {}) for side in (old, new))
-        return self._fingerprint.same(old, new) or self._same_thing(old, new, is_reference)
+            return self._same_lists(old, new, is_reference)
+        if isinstance(old, dict | list | None) or isinstance(new, dict | list | None):
+            return old in _UNSET and new in _UNSET
+        return self._fingerprint.same(old, new) or self._same_entity(old, new, is_reference)
 
-    def _same_items(self, old: list[Any], new: list[Any], is_reference: bool) -> bool:
-        same = partial(self.same, is_reference=is_reference)
-        if all(map(same, old, new, strict=False)) or self._fingerprint.same_set(old, new):
-            return True
-        if not self.may_be_renumbering or not self._mentions_ids(old):
+    def _same_lists(self, old: list[Any], new: list[Any], is_reference: bool) -> bool:
+        """Return whether two lists have the same members."""
+        if len(old) != len(new):
             return False
+        pairs = zip(old, new, strict=True)
+        if all(self.same(old_member, new_member, is_reference=is_reference) for old_member, new_member in pairs):
+            return True
+        if self._fingerprint.same_set(old, new):
+            return True
         # Sets are stored sorted, so new ids put them in a new order.
+        return self.may_be_renumbering and self._holds_ids(old) and self._same_in_any_order(old, new, is_reference)
+
+    def _same_in_any_order(self, old: list[Any], new: list[Any], is_reference: bool) -> bool:
+        """Return whether each old member has a partner of its own among the new ones."""
         unmatched = list(new)
-        for item in sorted(old, key=lambda item: looks_like_id(item) and item not in self._ids_by_key()):
-            partners = [other for other in unmatched if same(item, other)]
+        # An id that cannot be traced may match any other, so such ids come last on both sides.
+        for old_member in sorted(old, key=self._is_untraceable_id):
+            partners = [member for member in unmatched if self.same(old_member, member, is_reference=is_reference)]
             if not partners:
                 return False
-            unmatched.remove(min(partners, key=lambda other: looks_like_id(other) and other not in self._ids_by_key()))
+            unmatched.remove(min(partners, key=self._is_untraceable_id))
         return True
 
-    def _mentions_ids(self, value: Any) -> bool:
-        if isinstance(value, dict | list):
-            return any(map(self._mentions_ids, value.values() if isinstance(value, dict) else value))
-        return looks_like_id(value) or value in self._hidden_ids
+    def _is_untraceable_id(self, value: Any) -> bool:
+        """Return whether a value is an id that no stored entity has had as its key."""
+        return looks_like_id(value) and value not in self._ids_by_key()
 
-    def _same_thing(self, old: Any, new: Any, is_reference: bool) -> bool:
+    def _holds_ids(self, value: Any) -> bool:
+        """Return whether there is an id anywhere in a JSON value, in the open or as a fingerprint."""
+        if isinstance(value, dict):
+            return any(self._holds_ids(member) for member in value.values())
+        if isinstance(value, list):
+            return any(self._holds_ids(member) for member in value)
+        return looks_like_id(value) or value in self._ids_by_fingerprint
+
+    def _same_entity(self, old: Any, new: Any, is_reference: bool) -> bool:
+        """Return whether two values are the old and the new id of one entity."""
         if looks_like_id(old) and looks_like_id(new):
             ids = self._ids_by_key()
             if old in ids and new in ids:
@@ -75,11 +99,13 @@ class Sameness:
             refers_to_something = is_reference or old in ids or new in ids
             has_new_form = self.may_be_renumbering and len(old) != len(new)
             return refers_to_something and (self._has_rekeyed or has_new_form)
-        if self._has_rekeyed and is_fingerprint(old) and old in self._hidden_ids:
-            return self._hidden_ids.get(new, self._hidden_ids[old]) == self._hidden_ids[old]
+        if self._has_rekeyed and is_fingerprint(old) and old in self._ids_by_fingerprint:
+            ids = self._ids_by_fingerprint
+            return new not in ids or ids[new] == ids[old]
         return False
 
     @cached_property
-    def _hidden_ids(self) -> dict[str, int]:
-        """An id in a field that the scrubber does not know is stored as a fingerprint."""
-        return {self._fingerprint(key): number for key, number in self._ids_by_key().items() if looks_like_id(key)}
+    def _ids_by_fingerprint(self) -> dict[str, int]:
+        """The store's ids by the fingerprint of each key. That is how an id is stored in a field that is not known."""
+        ids = self._ids_by_key()
+        return {self._fingerprint(key): entity_id for key, entity_id in ids.items() if looks_like_id(key)}

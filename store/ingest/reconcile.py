@@ -2,220 +2,264 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cache, cached_property, partial
-from typing import Literal
+from collections.abc import Set
 
 from store.catalogue import Kind
-from store.ingest.absence import out_of_sight
+from store.ingest.absence import find_out_of_sight
+from store.ingest.change_builder import ChangeBuilder
 from store.ingest.change_log import Change
-from store.ingest.diff import Difference, Document, differences
-from store.ingest.equivalence import Sameness, looks_like_id
+from store.ingest.diff import Difference, Document, find_differences
+from store.ingest.equivalence import Equivalence, looks_like_id
 from store.ingest.feed_state import FeedRecord, LastRead
 from store.ingest.listing import Listing
-from store.ingest.rekeying import rematch
-from store.ingest.rule_order import Move
-from store.ingest.versions import Entities, FormerVersion, StoredEntity
+from store.ingest.rekeying import match_new_keys
+from store.ingest.versions import EntityWriter, FormerVersion, StoredEntity
 from store.kinds.base import UNOBSERVED
 from store.secrets.fingerprints import Fingerprinter
 from store.tables import IdentityRow
 
-_NOTHING = Document({}, {})
 
+class Reconciler:
+    """Brings the stored entities of one feed into line with one listing.
 
-@dataclass
-class Comparison:
-    entities: Entities
-    fingerprint: Fingerprinter
-    kind: Kind
-    feed: FeedRecord
-    listing: Listing
-    sighting: LastRead
-    finished_at: datetime
-    # Ids of the rules that are stored in `listing.problems.unread_policies`.
-    in_unread_policies: Set[int]
+    An observation is a listed entity as JSON, with only the fields that the mapping has set. Its digest is stored
+    with the entity, so that an entity that is listed exactly as before need not be loaded or compared.
+    """
 
-    def __post_init__(self) -> None:
-        self._place = self.feed.site, self.kind.name
-        self._sameness = cache(partial(Sameness, self.fingerprint, self.entities.ids_by_key))
-        # Names of things that are kept because a row without an identifier may be theirs.
-        self.unconfirmed: list[str] = []
-
-    def run(self) -> list[Change]:
-        known = self.entities.known(*self._place)
-        observations = {
+    def __init__(
+        self,
+        entities: EntityWriter,
+        fingerprint: Fingerprinter,
+        kind: Kind,
+        feed: FeedRecord,
+        listing: Listing,
+        this_read: LastRead,
+        change_builder: ChangeBuilder,
+    ) -> None:
+        self._entities = entities
+        self._fingerprint = fingerprint
+        self._kind = kind
+        self._feed = feed
+        self._state = feed.memory
+        self._listing = listing
+        self._rules = listing.comparison
+        self._this_read = this_read
+        self._change_builder = change_builder
+        self._observations = {
             entity.key: entity.__pydantic_serializer__.to_json(entity, exclude_unset=True)
-            for entity in self.listing.entities
+            for entity in listing.entities
         }
-        digests = {key: _digest(observation) for key, observation in observations.items()}
-        new = {key: observations[key] for key in digests if key not in known}
-        altered = [key for key, digest in digests.items() if key in known and known[key].digest != digest]
-        left_out = known.keys() - digests.keys()
-        stored = self.entities.load(*self._place, [*altered, *left_out])
+        self._digests = {key: _digest(observation) for key, observation in self._observations.items()}
+        self._equivalences: dict[tuple[bool, bool], Equivalence] = {}
+        self._changes: list[Change] = []
+        # After `run`: the names of the entities that are kept because a row without a key may be theirs.
+        self.unconfirmed_names: list[str] = []
 
-        # A key that is made of a name changes when more or less of that name is hidden.
-        pairs = self.fingerprint.pair_up(sorted(left_out), new) if left_out and new else {}
-        vanished = {key: stored[key].document for key in sorted(left_out - set(pairs.values()))}
-        renumbered = self._rematch(vanished, {key: new[key] for key in new if key not in pairs})
-        self.entities.has_rekeyed |= bool(renumbered) and not self.listing.comparison.new_keys_are_ordinary
-        for key, old_key in (pairs | renumbered).items():
-            self.entities.rekey(*self._place, old_key, key)
-            stored[key] = stored[old_key]
-            altered.append(key)
-            left_out.remove(old_key)
-            del new[key]
+    def run(self, rules_in_unread_policies: Set[int]) -> list[Change]:
+        """Stage the new versions, update the feed's state and return the changes to log.
 
-        changes: list[Change] = []
-        ids = self.entities.identify(*self._place, new)
-        formerly = {} if self.kind.membership == "quiet" else self.entities.formerly(ids.values())
-        for key, entity_id in ids.items():
-            changes += self._add(key, entity_id, _observed(_NOTHING, new[key]), digests[key], formerly.get(entity_id))
-        for key in altered:
-            changes += self._update(key, stored[key], _observed(stored[key].document, observations[key]), digests[key])
-        absent = {key: stored[key] for key in left_out}
-        hidden = out_of_sight(absent, self.listing, self.feed.memory, self.in_unread_policies)
-        self.unconfirmed = sorted(stored[key].name for key in hidden.unidentified if self._would_change(stored[key]))
-        unseen = hidden.unread | hidden.unidentified
-        for key in sorted(left_out - unseen):
-            changes += self._miss(stored[key])
-        self.feed.memory.awaits_confirmation = not hidden.unidentified <= self.feed.memory.overdue.keys()
-        self.feed.memory.advance(self.listing, self.sighting, unseen)
-        self.feed.memory.behind_junk = hidden.suspects
-        editors = self.listing.editors
-        return [
-            change._replace(actor=editors.get(change.thing.key)) if change.tracking == "config" else change
-            for change in changes
-            if change.tracking != "quiet"
-        ]
+        `rules_in_unread_policies` are the ids of the stored rules whose policy could not be read.
+        """
+        known = self._entities.known(self._feed.site, self._kind.name)
+        new_keys = [key for key in self._digests if key not in known]
+        altered_keys = [key for key, digest in self._digests.items() if key in known and known[key].digest != digest]
+        unlisted_keys = known.keys() - self._digests.keys()
+        stored = self._entities.load(self._feed.site, self._kind.name, [*altered_keys, *unlisted_keys])
+        unlisted = {key: stored[key] for key in sorted(unlisted_keys)}
 
-    def moves(self, moves: list[Move], earliest_at: datetime) -> Iterator[Change]:
-        entities = {entity.key: entity for entity in self.listing.entities} if moves else {}
-        for key, entity_id, old_position, new_position in moves:
-            fields = dict(entities.get(key, {}))
-            thing = IdentityRow(entity_id, self.feed.controller, *self._place, key, self.kind.label(key, fields))
-            change = partial(Change, self.kind, thing, earliest_at, self.finished_at, "moved", "config", "position")
-            yield change(old_position, new_position, "routine" if self.listing.comparison.is_routine(fields) else None)
+        # An entity whose key has changed is an altered one, not a removal and an addition.
+        old_keys = self._find_old_keys(new_keys, unlisted)
+        for key, old_key in old_keys.items():
+            self._entities.rekey(self._feed.site, self._kind.name, old_key, key)
+            stored[key] = unlisted.pop(old_key)
+            altered_keys.append(key)
 
-    def _rematch(self, vanished: dict[str, Document], appeared: dict[str, bytes]) -> dict[str, str]:
-        def was_renumbered(old_key: str, new_key: str) -> bool:
-            # Only ids are renumbered: another MAC is another machine.
-            has_ids = all(any(map(looks_like_id, key.split("/"))) for key in (old_key, new_key))
-            return has_ids and (
-                self._was_upgraded(old_key) or self.entities.has_rekeyed or len(old_key) != len(new_key)
-            )
+        self._add_all([key for key in new_keys if key not in old_keys])
+        for key in altered_keys:
+            document = _apply_observation(stored[key].document, self._observations[key])
+            self._update(key, stored[key], document, self._digests[key])
+        self._settle_unlisted(unlisted, rules_in_unread_policies)
+        return self._changes_to_log()
 
-        vanished = {key: document for key, document in vanished.items() if key not in self.listing.problems.unread_keys}
-        if not vanished or not appeared:
+    def _find_old_keys(self, new_keys: list[str], unlisted: dict[str, StoredEntity]) -> dict[str, str]:
+        """Return, by new key, the key under which the same entity has been stored until now."""
+        if not new_keys or not unlisted:
             return {}
-        ids = self.entities.ids_by_key()
-        documents = {key: _observed(_NOTHING, observation) for key, observation in appeared.items()}
-        return rematch(self.kind, vanished, documents, self.listing.comparison.stable_id_attribute, ids, was_renumbered)
+        # A key that is made of a name changes when more or less of that name is hidden.
+        respelled = self._fingerprint.pair_up(list(unlisted), new_keys)
+        not_vanished = {*respelled.values(), *self._listing.problems.unread_keys}
+        vanished = {key: entity.document for key, entity in unlisted.items() if key not in not_vanished}
+        appeared_keys = [key for key in new_keys if key not in respelled]
+        if not vanished or not appeared_keys:
+            return respelled
 
-    def _add(
-        self, key: str, entity_id: int, document: Document, digest: int, former: FormerVersion | None
-    ) -> Iterator[Change]:
-        thing = self.entities.add(self.feed.site, self.kind, key, entity_id, document, digest)
-        memory = self.feed.memory
-        if memory.complete_at and not memory.was_there_at_baseline(key, self.listing):
-            is_hideable = self.listing.problems.may_hide(document.fields)
-            added_after = memory.seen_whole_at(self.listing, is_hideable=is_hideable) or memory.complete_at
-            yield self._came_or_went("added", thing, document, added_after)
-        if former:
-            yield from self._changes_while_away(thing, former, document)
-
-    def _changes_while_away(self, thing: IdentityRow, former: FormerVersion, document: Document) -> Iterator[Change]:
-        """Compare a thing that has returned with what it was."""
-        memory = self.feed.memory
-        has_just_changed = self._was_upgraded(thing.key) or self._reselected(thing.key)
-        was_upgraded = bool(has_just_changed or (memory.steady_since and memory.steady_since > former.last_seen_at))
-        # What is not observed now is unknown, and no edit.
-        now = former.document.updated(document.fields, document.attributes | dict.fromkeys(document.unseen, UNOBSERVED))
-        sameness = self._sameness(was_upgraded=was_upgraded, has_rekeyed=self.entities.has_rekeyed)
-        unlogged = {self.listing.comparison.stable_id_attribute or ""}
-        found = differences(self.kind, former.document, now, unlogged, self.listing.comparison.covered_by, sameness)
-        yield from self._logged(thing, list(found), document, former.last_seen_at, was_upgraded)
-
-    def _update(self, key: str, old: StoredEntity, document: Document, digest: int | None) -> Iterator[Change]:
-        was_upgraded = self._was_upgraded(old.key)
-        unlogged = self._reselected(old.key) | {self.listing.comparison.stable_id_attribute or ""}
-        sameness = self._sameness(was_upgraded=was_upgraded, has_rekeyed=self.entities.has_rekeyed)
-        found = list(
-            differences(self.kind, old.document, document, unlogged, self.listing.comparison.covered_by, sameness)
+        renumbered = match_new_keys(
+            self._kind,
+            vanished,
+            appeared={key: self._first_document(key) for key in appeared_keys},
+            stable_id_attribute=self._rules.stable_id_attribute,
+            ids_by_key=self._entities.ids_by_key(),
+            may_be_renumbered=self._may_be_renumbered,
         )
-        differs = bool(found) or key != old.key or (document != old.document and sameness.may_be_renumbering)
-        thing = self.entities.replace(self.feed.site, self.kind, key, old, document, digest, differs=differs)
+        if renumbered and not self._rules.new_keys_are_ordinary:
+            self._entities.has_rekeyed = True
+        return respelled | renumbered
+
+    def _may_be_renumbered(self, old_key: str, new_key: str) -> bool:
+        """Return whether there is cause to think that the controller has turned the one key into the other."""
+        # Only ids are renumbered: another MAC is another machine.
+        if not (_contains_id(old_key) and _contains_id(new_key)):
+            return False
+        return self._was_upgraded(old_key) or self._entities.has_rekeyed or len(old_key) != len(new_key)
+
+    def _add_all(self, keys: list[str]) -> None:
+        """Stage the listed entities that are not stored as current, whether they are new or have returned."""
+        ids = self._entities.assign_ids(self._feed.site, self._kind.name, keys)
+        former_versions = {} if self._kind.membership == "quiet" else self._entities.former_versions(ids.values())
+        for key, entity_id in ids.items():
+            document = self._first_document(key)
+            identity = self._entities.add(self._feed.site, self._kind, key, entity_id, document, self._digests[key])
+            self._log_addition(identity, document)
+            if entity_id in former_versions:
+                self._log_edits_while_away(identity, former_versions[entity_id], document)
+
+    def _log_addition(self, identity: IdentityRow, document: Document) -> None:
+        """Log that an entity was added, unless it may have been there since the feed's first poll."""
+        state = self._state
+        if state.complete_at is None or state.was_there_at_baseline(identity.key, self._listing):
+            return
+        is_in_unread_part = self._listing.problems.may_hide(document.fields)
+        added_after = state.last_seen_whole_at(self._listing, is_in_unread_part=is_in_unread_part) or state.complete_at
+        was_upgraded = self._was_upgraded(identity.key)
+        self._changes.append(
+            self._change_builder.added_or_removed("added", identity, document, added_after, was_upgraded=was_upgraded)
+        )
+
+    def _log_edits_while_away(self, identity: IdentityRow, former: FormerVersion, document: Document) -> None:
+        """Log how an entity that has returned differs from what it was when it was removed."""
+        steady_since = self._state.steady_since
+        was_upgraded = (
+            self._was_upgraded(identity.key)
+            or bool(self._attributes_kept_differently(identity.key))
+            or (steady_since is not None and steady_since > former.last_seen_at)
+        )
+        # What is not observed now is unknown, and no edit.
+        attributes = document.attributes | dict.fromkeys(document.unseen_attributes, UNOBSERVED)
+        current = former.document.updated(document.fields, attributes)
+        differences = self._differences(former.document, current, self._equivalence(was_upgraded=was_upgraded))
+        self._changes += self._change_builder.edits(
+            identity, document, differences, former.last_seen_at, was_upgraded=was_upgraded
+        )
+
+    def _update(self, key: str, old: StoredEntity, document: Document, digest: int | None) -> None:
+        """Stage a stored entity's new content, and log what differs."""
+        was_upgraded = self._was_upgraded(old.key)
+        equivalence = self._equivalence(was_upgraded=was_upgraded)
+        differences = self._differences(old.document, document, equivalence, self._attributes_kept_differently(old.key))
+        # New ids are no change, but the old version must keep the ids that were in use in its time.
+        may_have_new_ids = equivalence.may_be_renumbering and document != old.document
+        is_new_version = bool(differences) or key != old.key or may_have_new_ids
+        identity = self._entities.replace(
+            self._feed.site, self._kind, key, old, document, digest, is_new_version=is_new_version
+        )
         # A list that is read for the first time fills in values that were there all along.
-        if self.feed.memory.is_first_of_a_part(self.listing):
-            found = [difference for difference in found if difference.old is not None]
-        yield from self._logged(thing, found, document, self._last_sighting(old.key).at, was_upgraded)
+        if self._state.has_first_read_of_a_list(self._listing):
+            differences = [difference for difference in differences if difference.old is not None]
+        self._changes += self._change_builder.edits(
+            identity, document, differences, self._last_read(old.key).at, was_upgraded=was_upgraded
+        )
 
-    def _logged(
-        self, thing: IdentityRow, found: list[Difference], document: Document, earliest_at: datetime, was_upgraded: bool
-    ) -> Iterator[Change]:
-        change = partial(Change, self.kind, thing, earliest_at, self.finished_at, "changed")
-        unlogged = self.listing.comparison.unlogged_fields(document.fields) if found else ()
-        is_derived = self.listing.comparison.is_routine(document.fields)
-        for field, old_value, new_value, tracking in found:
-            if field in unlogged:
-                continue
-            if was_upgraded and field not in self.kind.columns and None in (old_value, new_value):
-                yield change(tracking, field, old_value, new_value, "upgrade")
-            else:
-                yield change(tracking, field, old_value, new_value, "routine" if is_derived else None)
+    def _settle_unlisted(self, unlisted: dict[str, StoredEntity], rules_in_unread_policies: Set[int]) -> None:
+        """Deal with the stored entities that the listing leaves out, and note in the feed's state those that stay."""
+        out_of_sight = find_out_of_sight(unlisted, self._listing, self._state, rules_in_unread_policies)
+        unconfirmed = [unlisted[key] for key in out_of_sight.unidentified]
+        self.unconfirmed_names = sorted(entity.name for entity in unconfirmed if self._would_absence_alter(entity))
+        kept_keys = out_of_sight.unread | out_of_sight.unidentified
+        for key, entity in unlisted.items():
+            if key not in kept_keys:
+                self._record_absence(entity)
+        self._state.awaits_confirmation = any(key not in self._state.overdue for key in out_of_sight.unidentified)
+        self._state.remember(self._listing, self._this_read, kept_keys)
+        self._state.keys_behind_junk = out_of_sight.behind_junk
 
-    def _would_change(self, absent: StoredEntity) -> bool:
-        """Return whether believing that a thing is absent would alter what is stored of it."""
-        instead = self.listing.comparison.if_absent(absent.document.fields)
-        return instead is None or absent.document.updated(instead, None) != absent.document
+    def _would_absence_alter(self, entity: StoredEntity) -> bool:
+        """Return whether believing that an entity is absent would alter what is stored of it."""
+        absent_fields = self._rules.if_absent(entity.document.fields)
+        return absent_fields is None or entity.document.updated(absent_fields, None) != entity.document
 
-    def _miss(self, old: StoredEntity) -> Iterator[Change]:
-        instead = self.listing.comparison.if_absent(old.document.fields)
-        if instead is None:
-            self.entities.remove(*self._place, old.key)
-            thing = IdentityRow(old.entity_id, self.feed.controller, *self._place, old.key, old.name)
-            yield self._came_or_went("removed", thing, old.document, self._last_sighting(old.key).at)
-        elif (document := old.document.updated(instead, None)) != old.document:
-            yield from self._update(old.key, old, document, digest=None)
+    def _record_absence(self, entity: StoredEntity) -> None:
+        """Remove an entity that is proven absent, or set the fields that the mapping wants instead."""
+        absent_fields = self._rules.if_absent(entity.document.fields)
+        if absent_fields is not None:
+            document = entity.document.updated(absent_fields, None)
+            if document != entity.document:
+                self._update(entity.key, entity, document, digest=None)
+            return
+        feed = self._feed
+        self._entities.remove(feed.site, self._kind.name, entity.key)
+        identity = IdentityRow(entity.entity_id, feed.controller, feed.site, self._kind.name, entity.key, entity.name)
+        last_seen_at = self._last_read(entity.key).at
+        self._changes.append(
+            self._change_builder.added_or_removed(
+                "removed", identity, entity.document, last_seen_at, was_upgraded=self._was_upgraded(entity.key)
+            )
+        )
 
-    def _came_or_went(
-        self, op: Literal["added", "removed"], thing: IdentityRow, document: Document, earliest_at: datetime
-    ) -> Change:
-        fields = document.fields
-        summary = {name: fields.get(name) for name in self.kind.brief} or document.attributes
-        summary = self._placements.get(thing.key, {}) | summary
-        old, new = (None, summary) if op == "added" else (summary, None)
-        change = Change(self.kind, thing, earliest_at, self.finished_at, op, self.kind.membership, None, old, new)
-        if self._was_upgraded(thing.key) and self.listing.comparison.is_built_in(fields):
-            return change._replace(significance="upgrade")
-        return change._replace(significance="routine") if self.listing.comparison.is_routine(fields) else change
+    def _changes_to_log(self) -> list[Change]:
+        """Return the changes without the quiet ones, each edit of configuration with the editor that is listed."""
+        changes = []
+        for change in self._changes:
+            if change.tracking == "config":
+                changes.append(change._replace(actor=self._listing.editors.get(change.identity.key)))
+            elif change.tracking != "quiet":
+                changes.append(change)
+        return changes
 
-    @cached_property
-    def _placements(self) -> dict[str, dict[str, object]]:
-        return {
-            key: {"policy": order.name or policy, "position": position}
-            for policy, order in self.listing.orders.items()
-            for position, key in enumerate(order.keys, 1)
-            if key not in order.passive
-        }
+    def _first_document(self, key: str) -> Document:
+        """Return a listed entity's content, with nothing taken over from a stored version."""
+        return _apply_observation(Document({}, {}), self._observations[key])
 
-    def _last_sighting(self, key: str) -> LastRead:
-        return self.feed.memory.overdue.get(key) or self.feed.memory.latest or self.sighting
+    def _differences(
+        self, old: Document, new: Document, equivalence: Equivalence, quiet_attributes: frozenset[str] = frozenset()
+    ) -> list[Difference]:
+        """Return what differs between two versions. A change of the stable id is never logged."""
+        if self._rules.stable_id_attribute:
+            quiet_attributes |= {self._rules.stable_id_attribute}
+        return find_differences(self._kind, old, new, equivalence, quiet_attributes, self._rules.covered_by)
 
-    def _reselected(self, key: str) -> frozenset[str]:
-        """Return the attributes that have begun or ceased to be kept since the thing was last read."""
-        return self._last_sighting(key).selection ^ self.sighting.selection
+    def _equivalence(self, *, was_upgraded: bool) -> Equivalence:
+        """Return the test of whether two values mean the same. It is reused, because its table of ids is costly."""
+        has_rekeyed = self._entities.has_rekeyed
+        if (was_upgraded, has_rekeyed) not in self._equivalences:
+            self._equivalences[was_upgraded, has_rekeyed] = Equivalence(
+                self._fingerprint, self._entities.ids_by_key, was_upgraded=was_upgraded, has_rekeyed=has_rekeyed
+            )
+        return self._equivalences[was_upgraded, has_rekeyed]
+
+    def _last_read(self, key: str) -> LastRead:
+        """Return the circumstances in which an entity was last read."""
+        return self._state.overdue.get(key) or self._state.last_read or self._this_read
+
+    def _attributes_kept_differently(self, key: str) -> frozenset[str]:
+        """Return the attributes that Yesternet has begun or ceased to keep since an entity was last read."""
+        return self._last_read(key).named_attributes ^ self._this_read.named_attributes
 
     def _was_upgraded(self, key: str) -> bool:
-        return self._last_sighting(key).version not in (None, self.sighting.version)
+        """Return whether the controller's software has changed since an entity was last read."""
+        return self._last_read(key).version not in (None, self._this_read.version)
+
+
+def _contains_id(key: str) -> bool:
+    return any(looks_like_id(part) for part in key.split("/"))
 
 
 def _digest(observation: bytes) -> int:
+    """Return a hash of an observation that fits a BIGINT column."""
     return int.from_bytes(hashlib.blake2b(observation, digest_size=8).digest(), signed=True)
 
 
-def _observed(stored: Document, observation: bytes) -> Document:
+def _apply_observation(stored: Document, observation: bytes) -> Document:
+    """Return a stored version's content with what has now been observed laid over it."""
     fields = json.loads(observation)
     del fields["key"]
     attributes = fields.pop("attributes", None)

@@ -1,7 +1,9 @@
-"""Finds which things that vanished are the ones that appeared, under a new key."""
+"""Finds which of the entities that vanished from a list are the ones that appeared in it, under a new key."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from store.catalogue import Kind, texts_of
 from store.ingest.diff import Document
@@ -9,64 +11,119 @@ from store.ingest.equivalence import looks_like_id
 from store.tables import as_json
 
 
-def rematch(
+class _Round(NamedTuple):
+    """One way to pair entities: by a signature, which is None for an entity that cannot be paired in this way."""
+
+    signature_of: Callable[[Document], Hashable]
+    # Whether a match counts even if there is no other cause to think that the key was renumbered.
+    is_proof: bool = False
+    # Whether entities that share a signature are interchangeable. Otherwise only a unique signature counts.
+    allows_twins: bool = False
+
+
+def match_new_keys(
     kind: Kind,
     vanished: dict[str, Document],
     appeared: dict[str, Document],
-    lasting_id: str | None,
+    stable_id_attribute: str | None,
     ids_by_key: dict[str, int],
-    was_renumbered: Callable[[str, str], bool],
+    may_be_renumbered: Callable[[str, str], bool],
 ) -> dict[str, str]:
-    """Old keys by new key, from the surest sign to the weakest.
+    """Return the old keys by new key. Entities are paired in rounds, from the surest sign to the weakest.
 
-    A lasting id always decides. Likeness counts only for a pair of keys that `was_renumbered` accepts: at
-    other times, deleting a thing and making a like one is just that.
+    A stable id always decides. Likeness counts only for an old and a new key that `may_be_renumbered` accepts: at
+    other times, deleting an entity and making a like one is just that.
     """
-
-    def references(document: Document) -> str:
-        keys = (texts_of(document.fields.get(column.name)) for column in kind.references)
-        return as_json([sorted(str(ids_by_key.get(key, "")) for key in group if looks_like_id(key)) for group in keys])
-
-    def columns(document: Document) -> Hashable:
-        plain = {name: document.fields.get(name) for name, column in kind.columns.items() if not column.refers_to}
-        return as_json(plain), references(document)
-
-    def everything(document: Document) -> Hashable:
-        return columns(document), tuple(sorted(_leaves(document.attributes)))
-
-    def name(document: Document) -> Hashable:
-        return tuple(filter(None, map(document.fields.get, kind.named_by)))[:1] or None
-
-    def name_and_references(document: Document) -> Hashable:
-        return name(document) and (name(document), references(document))
-
-    def lasting(document: Document) -> Hashable:
-        return as_json(document.attributes[lasting_id]) if lasting_id in document.attributes else None
-
-    pairs: dict[str, str] = {}
-    for sign in (lasting, everything, columns, name_and_references, name):
-        old_keys = _grouped(vanished, set(pairs.values()), sign)
-        for signature, new_keys in _grouped(appeared, set(pairs), sign).items():
-            # Things that are alike in everything are interchangeable; otherwise the sign must be unique.
-            if len(new_keys) == len(old_keys[signature]) == 1 or sign is everything:
-                candidates = zip(new_keys, old_keys[signature], strict=False)
-                pairs |= {new: old for new, old in candidates if sign is lasting or was_renumbered(old, new)}
-    return pairs
+    signatures = _Signatures(kind, stable_id_attribute, ids_by_key)
+    rounds = (
+        _Round(signatures.stable_id, is_proof=True),
+        _Round(signatures.everything, allows_twins=True),
+        _Round(signatures.columns),
+        _Round(signatures.name_and_references),
+        _Round(signatures.name),
+    )
+    old_keys_by_new: dict[str, str] = {}
+    for signature_of, is_proof, allows_twins in rounds:
+        old_groups = _group_keys(vanished, signature_of, taken=set(old_keys_by_new.values()))
+        new_groups = _group_keys(appeared, signature_of, taken=set(old_keys_by_new))
+        for signature, new_keys in new_groups.items():
+            old_keys = old_groups.get(signature, [])
+            is_unique = len(new_keys) == 1 and len(old_keys) == 1
+            if not (is_unique or allows_twins):
+                continue
+            for new_key, old_key in zip(new_keys, old_keys, strict=False):
+                if is_proof or may_be_renumbered(old_key, new_key):
+                    old_keys_by_new[new_key] = old_key
+    return old_keys_by_new
 
 
-def _grouped(
-    documents: dict[str, Document], taken: set[str], sign: Callable[[Document], Hashable]
+@dataclass(frozen=True)
+class _Signatures:
+    """The ways to sum up an entity so that it can be recognised, though its key and the ids in it have changed."""
+
+    kind: Kind
+    stable_id_attribute: str | None
+    ids_by_key: dict[str, int]
+
+    def stable_id(self, document: Document) -> Hashable:
+        """Return the attribute that outlasts a change of key, if the entity has one."""
+        if self.stable_id_attribute not in document.attributes:
+            return None
+        return as_json(document.attributes[self.stable_id_attribute])
+
+    def everything(self, document: Document) -> Hashable:
+        """Return the columns, and all that the attributes hold except ids."""
+        return self.columns(document), tuple(sorted(_leaves(document.attributes)))
+
+    def columns(self, document: Document) -> Hashable:
+        """Return the plain columns, and the entities that the others refer to."""
+        plain = {name: document.fields.get(name) for name, column in self.kind.columns.items() if not column.refers_to}
+        return as_json(plain), self._references(document)
+
+    def name_and_references(self, document: Document) -> Hashable:
+        """Return the name and the entities referred to, if the entity has a name."""
+        name = self.name(document)
+        if name is None:
+            return None
+        return name, self._references(document)
+
+    def name(self, document: Document) -> Hashable:
+        """Return the first of the naming columns that is set."""
+        for column in self.kind.named_by:
+            if name := document.fields.get(column):
+                return str(name)
+        return None
+
+    def _references(self, document: Document) -> str:
+        """Return the entities that each column refers to, by the store's own ids, which a renumbering leaves alone."""
+        references = []
+        for column in self.kind.references:
+            keys = [key for key in texts_of(document.fields.get(column.name)) if looks_like_id(key)]
+            references.append(sorted(str(self.ids_by_key.get(key, "")) for key in keys))
+        return as_json(references)
+
+
+def _group_keys(
+    documents: dict[str, Document], signature_of: Callable[[Document], Hashable], taken: set[str]
 ) -> dict[Hashable, list[str]]:
+    """Return the keys that are not yet taken, by the signature of their documents."""
     groups = defaultdict(list)
     for key, document in documents.items():
-        if key not in taken and (signature := sign(document)) is not None:
+        if key in taken:
+            continue
+        signature = signature_of(document)
+        if signature is not None:
             groups[signature].append(key)
     return groups
 
 
 def _leaves(value: object, path: str = "") -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for name, item in value.items() if isinstance(value, dict) else (("", item) for item in value):
-            yield from _leaves(item, f"{path}.{name}")
+    """Yield "path=value" for each single value inside a JSON value, except ids. A list's order does not show."""
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from _leaves(member, f"{path}.{name}")
+    elif isinstance(value, list):
+        for member in value:
+            yield from _leaves(member, f"{path}.")
     elif not looks_like_id(value):
         yield f"{path}={value}"

@@ -5,33 +5,56 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
+from store.ingest.batch import SiteAndKind
 from store.ingest.listing import Order
 from store.ingest.versions import KnownEntity
 from store.tables import append
 
 
 class Move(NamedTuple):
+    """A rule that has changed places within its policy. Positions start at 1."""
+
     key: str
     entity_id: int
     old_position: int
     new_position: int
 
 
-class _Stored(NamedTuple):
+class _StoredOrder(NamedTuple):
+    """The current version of a policy's order."""
+
     row_id: int
     name: str
+    # The rules' entity ids.
     members: list[int]
 
 
-class Orders:
-    def __init__(self, connection: DuckDBPyConnection, controller: str, at: datetime) -> None:
-        self._connection, self._controller, self._at = connection, controller, at
-        self._closed: list[int] = []
-        self._rows: list[tuple[Any, ...]] = []
+class _OrderRow(NamedTuple):
+    """A new row of the table internal.rule_order."""
+
+    controller: str
+    site: str
+    kind: str
+    policy_key: str
+    policy: str
+    members: list[int]
+    are_passive: list[bool]
+    valid_from: datetime
+
+
+class OrderWriter:
+    """Stages the new orders of one controller's policies during one batch, and writes them at `flush`."""
+
+    def __init__(self, connection: DuckDBPyConnection, controller: str, polled_at: datetime) -> None:
+        self._connection = connection
+        self._controller = controller
+        self._polled_at = polled_at
+        self._closed_row_ids: list[int] = []
+        self._rows: list[_OrderRow] = []
 
     def update(
         self,
@@ -41,79 +64,117 @@ class Orders:
         known: dict[str, KnownEntity],
         ids_by_key: Callable[[], dict[str, int]],
     ) -> list[Move]:
-        """`ids_by_key` is for passive rules, which may belong to another site."""
+        """Stage a listing's orders, which are by the policy's key, and return the rules that have moved.
+
+        `known` are this feed's rules. `ids_by_key` is for passive rules, which may belong to another site.
+        """
         stored = self._stored[site, kind]
-        keys = {thing.entity_id: key for key, thing in known.items()}
-        unplaced = known.keys() - {key for order in orders.values() for key in order.keys}
-        # A list with a rule that is still there but was not read this time cannot be rewritten.
-        frozen = {
-            policy for policy, old in stored.items() if any(keys.get(member) in unplaced for member in old.members)
-        }
-        dropped = {old.name: old for policy, old in stored.items() if policy not in orders and policy not in frozen}
+        keys_by_id = {entity.entity_id: key for key, entity in known.items()}
+        partly_read = _partly_read_policies(stored, orders, known)
+        vanished = [order for key, order in stored.items() if key not in orders and key not in partly_read]
+        self._closed_row_ids += [order.row_id for order in vanished]
+        vanished_by_name = {order.name: order for order in vanished}
+
         moves = []
-        for policy, order in orders.items():
-            passive = {key: ids_by_key()[key] for key in order.passive if key in ids_by_key()}
-            members = [
-                known[key].entity_id if key in known else passive[key]
-                for key in dict.fromkeys(order.keys)
-                if key in known or key in passive
-            ]
-            # A renumbered policy has a new key but the same name.
-            old = stored.get(policy) or dropped.get(order.name or "")
-            name = order.name or (old.name if old else policy)
-            if policy in frozen or (policy in stored and stored[policy][1:] == (name, members)):
+        for policy_key, order in orders.items():
+            if policy_key in partly_read:
                 continue
-            passive_ids = set(passive.values())
-            are_passive = [member in passive_ids for member in members]
-            self._rows.append((self._controller, site, kind, policy, name, members, are_passive, self._at))
-            self._closed += [stored[policy].row_id] if policy in stored else []
+            passive_ids = {key: ids_by_key()[key] for key in order.passive if key in ids_by_key()}
+            members = _member_ids(order, known, passive_ids)
+            current = stored.get(policy_key)
+            # A renumbered policy has a new key but the same name.
+            old = current or vanished_by_name.get(order.name or "")
+            name = order.name or (old.name if old else policy_key)
+            if current and current.name == name and current.members == members:
+                continue
+
+            passive = set(passive_ids.values())
+            are_passive = [member in passive for member in members]
+            self._rows.append(
+                _OrderRow(self._controller, site, kind, policy_key, name, members, are_passive, self._polled_at)
+            )
+            if current:
+                self._closed_row_ids.append(current.row_id)
             if old:
-                moved = _moved(old.members, members, passive_ids)
-                moves += [Move(keys[member], member, *places) for member, places in moved.items()]
-        self._closed += [old.row_id for policy, old in stored.items() if policy not in orders and policy not in frozen]
+                moves += _fewest_moves(old.members, members, passive, keys_by_id)
         return moves
 
-    def members(self, site: str, kind: str, policies: Collection[str]) -> set[int]:
+    def rule_ids(self, site: str, kind: str, policy_keys: Collection[str]) -> set[int]:
         """Return the ids of the rules that are stored in these policies."""
-        if not policies:
+        if not policy_keys:
             return set()
         stored = self._stored[site, kind]
-        return {member for policy in policies if policy in stored for member in stored[policy].members}
+        return {*stored[key].members for key in policy_keys if key in stored}
 
     def flush(self) -> None:
-        if self._closed:
+        """Write what has been staged."""
+        if self._closed_row_ids:
             self._connection.execute(
-                "UPDATE internal.rule_order SET valid_to = ? WHERE rowid IN ?", [self._at, self._closed]
+                "UPDATE internal.rule_order SET valid_to = ? WHERE rowid IN ?", [self._polled_at, self._closed_row_ids]
             )
-        columns = ("controller", "site", "kind", "policy_key", "policy", "members", "are_passive", "valid_from")
-        append(self._connection, "rule_order", columns, self._rows)
+        append(self._connection, "rule_order", _OrderRow._fields, self._rows)
 
     @cached_property
-    def _stored(self) -> dict[tuple[str, str], dict[str, _Stored]]:
-        stored: dict[tuple[str, str], dict[str, _Stored]] = defaultdict(dict)
-        for site, kind, policy, *rest in self._connection.execute(
+    def _stored(self) -> dict[SiteAndKind, dict[str, _StoredOrder]]:
+        """The controller's current orders, by feed and then by the policy's key."""
+        rows = self._connection.execute(
             "SELECT site, kind, policy_key, rowid, policy, members FROM internal.rule_order "
             "WHERE controller = ? AND valid_to IS NULL",
             [self._controller],
-        ).fetchall():
-            stored[site, kind][policy] = _Stored(*rest)
+        ).fetchall()
+        stored: dict[SiteAndKind, dict[str, _StoredOrder]] = defaultdict(dict)
+        for site, kind, policy_key, row_id, name, members in rows:
+            stored[site, kind][policy_key] = _StoredOrder(row_id, name, members)
         return stored
 
 
-def _moved(old: list[int], new: list[int], passive: set[int]) -> dict[int, tuple[int, int]]:
-    """Old and new positions of the members outside the longest run that kept its relative order."""
+def _partly_read_policies(
+    stored: dict[str, _StoredOrder], orders: dict[str, Order], known: dict[str, KnownEntity]
+) -> set[str]:
+    """Return the keys of the policies with a rule that is still there but was not read. Their order must stay."""
+    placed_keys = {*order.keys for order in orders.values()}
+    unplaced_ids = {entity.entity_id for key, entity in known.items() if key not in placed_keys}
+    return {key for key, order in stored.items() if not unplaced_ids.isdisjoint(order.members)}
+
+
+def _member_ids(order: Order, known: dict[str, KnownEntity], passive_ids: dict[str, int]) -> list[int]:
+    """Return the entity ids of a policy's rules, each once. A rule that is not stored is left out."""
+    members = []
+    for key in dict.fromkeys(order.keys):
+        if key in known:
+            members.append(known[key].entity_id)
+        elif key in passive_ids:
+            members.append(passive_ids[key])
+    return members
+
+
+def _fewest_moves(old: list[int], new: list[int], passive: set[int], keys_by_id: dict[int, str]) -> list[Move]:
+    """Return a move for each rule outside the longest run of rules that have kept their relative order."""
     old_positions = {member: position for position, member in enumerate(old, 1) if member not in passive}
-    common = [(old_positions[member], position) for position, member in enumerate(new, 1) if member in old_positions]
-    # For each length, the lowest old position that ends a rising run of it; and what precedes each.
-    ends: list[int] = []
-    before: dict[int, int | None] = {}
-    for old_position, _ in common:
-        length = bisect_left(ends, old_position)
-        before[old_position] = ends[length - 1] if length else None
-        ends[length : length + 1] = [old_position]
-    stayed = set()
-    last = ends[-1] if ends else None
-    while last is not None:
-        stayed.add(last)
-        last = before[last]
-    return {old[positions[0] - 1]: positions for positions in common if positions[0] not in stayed}
+    unmoved_positions = _longest_rising_run([old_positions[member] for member in new if member in old_positions])
+    moves = {}
+    for new_position, member in enumerate(new, 1):
+        if member in old_positions and old_positions[member] not in unmoved_positions:
+            moves[member] = Move(keys_by_id[member], member, old_positions[member], new_position)
+    return list(moves.values())
+
+
+def _longest_rising_run(numbers: list[int]) -> set[int]:
+    """Return the numbers of a longest increasing subsequence."""
+    # At index n: the lowest number that ends a rising run of n + 1 numbers.
+    run_ends: list[int] = []
+    predecessors: dict[int, int | None] = {}
+    for number in numbers:
+        index = bisect_left(run_ends, number)
+        predecessors[number] = run_ends[index - 1] if index > 0 else None
+        if index == len(run_ends):
+            run_ends.append(number)
+        else:
+            run_ends[index] = number
+
+    run = set()
+    current = run_ends[-1] if run_ends else None
+    while current is not None:
+        run.add(current)
+        current = predecessors[current]
+    return run

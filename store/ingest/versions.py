@@ -1,26 +1,32 @@
-"""One controller's things during one batch: reads their current versions and stages the next ones."""
+"""Reads the current versions of one controller's entities during one batch, and stages the next ones."""
 
 import json
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from store.addresses import Span, address_span, port_spans
-from store.catalogue import Kind, texts_of
+from store.catalogue import Kind
+from store.ingest.batch import SiteAndKind
 from store.ingest.diff import Document
+from store.ingest.search_terms import search_terms
+from store.ingest.sql_files import read_sql
 from store.tables import AMONG_IDS, AMONG_TEXTS, EntityRow, IdentityRow, append, as_json
 
 
 class KnownEntity(NamedTuple):
+    """The little that is kept in memory of every current entity."""
+
     entity_id: int
-    # Of the observation that gave the current version. While it recurs, there is nothing to compare.
+    # The digest of the observation that gave the current version. While it recurs, there is nothing to compare.
     digest: int | None
 
 
 class StoredEntity(NamedTuple):
+    """An entity's current version, loaded in full."""
+
     entity_id: int
     key: str
     name: str
@@ -29,59 +35,64 @@ class StoredEntity(NamedTuple):
 
 
 class FormerVersion(NamedTuple):
-    """A thing as it was when it was removed."""
+    """An entity as it was when it was removed."""
 
     document: Document
     last_seen_at: datetime
 
 
-class Entities:
-    def __init__(self, connection: DuckDBPyConnection, controller: str, at: datetime) -> None:
-        self._connection, self._controller, self._at = connection, controller, at
-        self._known: dict[tuple[str, str], dict[str, KnownEntity]] = defaultdict(dict)
-        self._rows: list[EntityRow] = []
-        self._identities: list[IdentityRow] = []
-        self._closed: list[int] = []
-        self._rekeyed: list[tuple[int, str, str]] = []
-        # Whether this batch has shown that the controller gave its things new ids.
-        self.has_rekeyed = False
-        self._ids: dict[str, int] | None = None
-        self._overwritten: list[int] = []
-        [(self._last_id,)] = connection.execute("SELECT coalesce(max(entity_id), 0) FROM internal.identity").fetchall()
-        self._last_stored_id = self._last_id
-        self._remember("true")
+class _FormerKeyRow(NamedTuple):
+    """A row of the table internal.former_key."""
 
-    def _remember(self, condition: str, *parameters: str) -> None:
-        for site, kind, key, entity_id, digest in self._connection.execute(
-            f"SELECT site, kind, key, entity_id, digest FROM internal.entity WHERE controller = ? AND {condition}",
-            [self._controller, *parameters],
-        ).fetchall():
-            self._known[site, kind][key] = KnownEntity(entity_id, digest)
+    entity_id: int
+    controller: str
+    key: str
+
+
+class EntityWriter:
+    """Stages the new versions of one controller's entities during one batch, and writes them at `flush`."""
+
+    def __init__(self, connection: DuckDBPyConnection, controller: str, polled_at: datetime) -> None:
+        self._connection = connection
+        self._controller = controller
+        self._polled_at = polled_at
+        # Whether this batch has shown that the controller gave its entities new keys.
+        self.has_rekeyed = False
+
+        self._known: dict[SiteAndKind, dict[str, KnownEntity]] = defaultdict(dict)
+        self._load_known()
+        # Loaded when it is first needed.
+        self._ids_by_key: dict[str, int] | None = None
+        [(last_id,)] = connection.execute("SELECT coalesce(max(entity_id), 0) FROM internal.identity").fetchall()
+        self._last_stored_id: int = last_id
+        self._last_assigned_id: int = last_id
+
+        self._new_versions: list[EntityRow] = []
+        self._new_identities: list[IdentityRow] = []
+        self._former_keys: list[_FormerKeyRow] = []
+        # The entities whose current version goes into the history, and those whose current version is rewritten.
+        self._closed_ids: list[int] = []
+        self._overwritten_ids: list[int] = []
 
     def known(self, site: str, kind: str) -> dict[str, KnownEntity]:
-        """By key; it follows what is staged."""
+        """Return a feed's current entities by key. The dictionary follows what is staged."""
         return self._known[site, kind]
 
     def ids_by_key(self) -> dict[str, int]:
-        """Of every current thing, under any key that it has had."""
-        if self._ids is None:
-            self._ids = dict(
-                self._connection.execute(
-                    "SELECT key, entity_id FROM internal.former_key WHERE controller = ?", [self._controller]
-                ).fetchall()
-            )
-            self._ids |= {key: entity_id for entity_id, _, key in self._rekeyed}
-            self._ids |= {key: known.entity_id for things in self._known.values() for key, known in things.items()}
-        return self._ids
-
-    def rekey(self, site: str, kind: str, old_key: str, new_key: str) -> None:
-        """The thing must then be replaced under its new key."""
-        known = self.known(site, kind)
-        known[new_key] = known.pop(old_key)
-        self._rekeyed.append((known[new_key].entity_id, self._controller, old_key))
-        self.ids_by_key()[new_key] = self.ids_by_key()[old_key] = known[new_key].entity_id
+        """Return the id of every current entity, under any key that it has had."""
+        if self._ids_by_key is None:
+            rows = self._connection.execute(
+                "SELECT key, entity_id FROM internal.former_key WHERE controller = ?", [self._controller]
+            ).fetchall()
+            ids: dict[str, int] = dict(rows)
+            ids |= {former.key: former.entity_id for former in self._former_keys}
+            for entities in self._known.values():
+                ids |= {key: entity.entity_id for key, entity in entities.items()}
+            self._ids_by_key = ids
+        return self._ids_by_key
 
     def load(self, site: str, kind: str, keys: Collection[str]) -> dict[str, StoredEntity]:
+        """Return the current versions of these entities, by key."""
         if not keys:
             return {}
         rows = self._connection.execute(
@@ -90,53 +101,44 @@ class Entities:
             [self._controller, site, kind, as_json(list(keys))],
         ).fetchall()
         return {
-            key: StoredEntity(entity_id, key, name, Document(json.loads(fields), json.loads(attributes)), valid_from)
+            key: StoredEntity(entity_id, key, name, _parse_document(fields, attributes), valid_from)
             for key, entity_id, name, fields, attributes, valid_from in rows
         }
 
-    def identify(self, site: str, kind: str, keys: Collection[str]) -> dict[str, int]:
-        """Ids for things that are not current. One that was here before gets its old id back."""
+    def assign_ids(self, site: str, kind: str, keys: Collection[str]) -> dict[str, int]:
+        """Return an id for each of these keys, which are not current. An entity that was here before has its old id."""
         if not keys:
             return {}
-        ids: dict[str, int] = dict(
-            self._connection.execute(
-                f"SELECT key, entity_id FROM internal.identity "
-                f"WHERE controller = ? AND site = ? AND kind = ? AND key {AMONG_TEXTS}",
-                [self._controller, site, kind, as_json(list(keys))],
-            ).fetchall()
-        )
+        rows = self._connection.execute(
+            f"SELECT key, entity_id FROM internal.identity "
+            f"WHERE controller = ? AND site = ? AND kind = ? AND key {AMONG_TEXTS}",
+            [self._controller, site, kind, as_json(list(keys))],
+        ).fetchall()
+        ids: dict[str, int] = dict(rows)
         for key in sorted(set(keys) - ids.keys()):
-            self._last_id = ids[key] = self._last_id + 1
+            self._last_assigned_id += 1
+            ids[key] = self._last_assigned_id
         return ids
 
-    def formerly(self, entity_ids: Collection[int]) -> dict[int, FormerVersion]:
-        """Return, by id, the last version of each of these things that has been here before."""
-        returning = as_json([entity_id for entity_id in entity_ids if entity_id <= self._last_stored_id])
-        if returning == "[]":
+    def former_versions(self, entity_ids: Collection[int]) -> dict[int, FormerVersion]:
+        """Return, by id, the last version of each of these entities that has been here before."""
+        returning_ids = [entity_id for entity_id in entity_ids if entity_id <= self._last_stored_id]
+        if not returning_ids:
             return {}
-        rows = self._connection.execute(
-            f"""
-            SELECT entity_id, arg_max(fields, valid_to), arg_max(attributes, valid_to),
-                greatest(max(valid_from), any_value(removal.earliest_at))
-            FROM internal.closed_version LEFT JOIN (
-                SELECT entity_id, max(coalesce(polled_after, earliest_at)) AS earliest_at FROM internal.change
-                WHERE op = 'removed' AND entity_id {AMONG_IDS} GROUP BY 1
-            ) removal USING (entity_id)
-            WHERE entity_id {AMONG_IDS} GROUP BY 1
-            """,
-            [returning, returning],
-        ).fetchall()
+        parameters = {"entity_ids": as_json(returning_ids)}
+        rows = self._connection.execute(read_sql("former_versions.sql"), parameters).fetchall()
         return {
-            entity_id: FormerVersion(Document(json.loads(fields), json.loads(attributes)), last_seen_at)
+            entity_id: FormerVersion(_parse_document(fields, attributes), last_seen_at)
             for entity_id, fields, attributes, last_seen_at in rows
         }
 
     def add(
         self, site: str, kind: Kind, key: str, entity_id: int, document: Document, digest: int | None
     ) -> IdentityRow:
+        """Stage the first version of an entity that is new or has returned."""
         identity = IdentityRow(entity_id, self._controller, site, kind.name, key, kind.label(key, document.fields))
-        self._identities.append(identity)
-        self._stage(identity, kind, document, self._at, digest)
+        self._new_identities.append(identity)
+        self._stage_version(identity, kind, document, self._polled_at, digest)
         return identity
 
     def replace(
@@ -148,62 +150,89 @@ class Entities:
         document: Document,
         digest: int | None,
         *,
-        differs: bool,
+        is_new_version: bool,
     ) -> IdentityRow:
-        """Start a new version or, where only the spelling differs, rewrite the current one."""
+        """Stage an entity's new version or, where only the spelling differs, rewrite its current one."""
         identity = IdentityRow(old.entity_id, self._controller, site, kind.name, key, kind.label(key, document.fields))
-        if (identity.key, identity.name) != (old.key, old.name):
-            self._identities.append(identity)
-        (self._closed if differs else self._overwritten).append(old.entity_id)
-        self._stage(identity, kind, document, self._at if differs else old.valid_from, digest)
+        if identity.key != old.key or identity.name != old.name:
+            self._new_identities.append(identity)
+        if is_new_version:
+            self._closed_ids.append(old.entity_id)
+            self._stage_version(identity, kind, document, self._polled_at, digest)
+        else:
+            self._overwritten_ids.append(old.entity_id)
+            self._stage_version(identity, kind, document, old.valid_from, digest)
         return identity
 
+    def rekey(self, site: str, kind: str, old_key: str, new_key: str) -> None:
+        """Give an entity a new key. The caller must then `replace` it under that key."""
+        known = self.known(site, kind)
+        entity = known.pop(old_key)
+        known[new_key] = entity
+        self._former_keys.append(_FormerKeyRow(entity.entity_id, self._controller, old_key))
+        self.ids_by_key().update({new_key: entity.entity_id, old_key: entity.entity_id})
+
     def remove(self, site: str, kind: str, key: str) -> None:
-        # Its key stays traceable for this batch, in which whatever used it will point elsewhere.
+        """Stage the end of an entity's current version, with no next one."""
+        # Load the ids first, so that its key stays traceable in this batch, in which what used it will point elsewhere.
         self.ids_by_key()
-        self._closed.append(self.known(site, kind).pop(key).entity_id)
+        entity = self.known(site, kind).pop(key)
+        self._closed_ids.append(entity.entity_id)
 
     def restore(self, site: str, kind: str, closed_at: datetime) -> None:
         """Bring back what was closed when its site went away, so that there is something to compare with."""
         self._connection.execute(
             "INSERT INTO internal.entity BY NAME SELECT * EXCLUDE (valid_to) REPLACE (? AS valid_from) "
             "FROM internal.closed_version WHERE controller = ? AND site = ? AND kind = ? AND valid_to = ?",
-            [self._at, self._controller, site, kind, closed_at],
+            [self._polled_at, self._controller, site, kind, closed_at],
         )
-        self._remember("site = ? AND kind = ?", site, kind)
+        self._load_known(only_feed=(site, kind))
 
     def flush(self) -> None:
-        if self._closed:
+        """Write what has been staged."""
+        if self._closed_ids:
             self._connection.execute(
                 f"INSERT INTO internal.closed_version BY NAME SELECT * EXCLUDE (digest), ? AS valid_to "
                 f"FROM internal.entity WHERE valid_from < ? AND entity_id {AMONG_IDS}",
-                [self._at, self._at, as_json(self._closed)],
+                [self._polled_at, self._polled_at, as_json(self._closed_ids)],
             )
-        self._delete("entity", self._closed + self._overwritten)
-        append(self._connection, "entity", EntityRow._fields, self._rows)
-        self._delete("identity", [identity.entity_id for identity in self._identities])
-        append(self._connection, "identity", IdentityRow._fields, self._identities)
-        append(self._connection, "former_key", ("entity_id", "controller", "key"), self._rekeyed)
+        self._delete("entity", self._closed_ids + self._overwritten_ids)
+        append(self._connection, "entity", EntityRow._fields, self._new_versions)
+        self._delete("identity", [identity.entity_id for identity in self._new_identities])
+        append(self._connection, "identity", IdentityRow._fields, self._new_identities)
+        append(self._connection, "former_key", _FormerKeyRow._fields, self._former_keys)
 
-    def _delete(self, table: str, ids: list[int]) -> None:
-        if ids:
-            self._connection.execute(f"DELETE FROM internal.{table} WHERE entity_id {AMONG_IDS}", [as_json(ids)])
+    def _load_known(self, only_feed: SiteAndKind | None = None) -> None:
+        """Load the id and the digest of the controller's current entities, or of those of one feed."""
+        query = "SELECT site, kind, key, entity_id, digest FROM internal.entity WHERE controller = ?"
+        parameters = [self._controller]
+        if only_feed:
+            query += " AND site = ? AND kind = ?"
+            parameters += only_feed
+        for site, kind, key, entity_id, digest in self._connection.execute(query, parameters).fetchall():
+            self._known[site, kind][key] = KnownEntity(entity_id, digest)
 
-    def _stage(
+    def _delete(self, table: str, entity_ids: list[int]) -> None:
+        """Delete these entities' rows from an internal table."""
+        if entity_ids:
+            self._connection.execute(f"DELETE FROM internal.{table} WHERE entity_id {AMONG_IDS}", [as_json(entity_ids)])
+
+    def _stage_version(
         self, identity: IdentityRow, kind: Kind, document: Document, valid_from: datetime, digest: int | None
     ) -> None:
+        """Stage a row that becomes an entity's current version."""
         self.known(identity.site, kind.name)[identity.key] = KnownEntity(identity.entity_id, digest)
-        if self._ids is not None:
-            self._ids[identity.key] = identity.entity_id
+        if self._ids_by_key is not None:
+            self._ids_by_key[identity.key] = identity.entity_id
         fields = document.fields
-        search, spans = _lookups(kind, identity.key, fields)
-        self._rows.append(
+        terms = search_terms(kind, identity.key, fields)
+        self._new_versions.append(
             EntityRow(
                 *identity,
                 mac=fields.get("mac"),
                 ip=fields.get("ip"),
-                search=search,
-                spans=spans,
+                search=terms.text,
+                spans=terms.spans,
                 fields=as_json(fields),
                 attributes=as_json(document.attributes),
                 valid_from=valid_from,
@@ -213,21 +242,6 @@ class Entities:
         )
 
 
-def _lookups(kind: Kind, key: str, fields: dict[str, Any]) -> tuple[str, list[dict[str, Any]]]:
-    """The text and the spans that `find` searches, so that it need not parse any JSON."""
-    texts, spans = [], []
-    for column in kind.searchable:
-        for value in texts_of(fields.get(column.name)):
-            texts.append(value)
-            if column.role == "ports":
-                spans += [_span(column.name, span) for span in port_spans(value)]
-            elif column.role == "address" and (span := address_span(value)):
-                spans.append(_span(column.name, span))
-    if kind.columns["name"].role and kind.label(key, fields) == key:
-        texts.append(key)
-    return "\n".join(dict.fromkeys(texts)).casefold(), spans
-
-
-def _span(field: str, span: Span) -> dict[str, Any]:
-    # As text, because the appender gives a list's numbers one type, and none holds both 0 and the top of IPv6.
-    return {"field": field, "family": span.family, "low": str(span.low), "high": str(span.high), "mask": span.mask}
+def _parse_document(fields: str, attributes: str) -> Document:
+    """Return a version's content, given its two JSON columns."""
+    return Document(json.loads(fields), json.loads(attributes))

@@ -16,7 +16,7 @@ from simulator.unifi.generated import generated_site
 from simulator.unraid.api import Api as UnraidApi
 from simulator.unraid.home import tower
 from store.ingest.controller_identity import Recognition
-from store.ingest.controller_ids import Marks
+from store.ingest.controller_ids import ControllerIds
 from tests.rig import route
 
 SIZES = "SELECT " + ", ".join(
@@ -105,7 +105,7 @@ def test_a_second_entry_is_not_polled_and_the_others_carry_on(store, entry, caps
 
 
 def test_of_two_new_entries_the_first_is_polled_whichever_answers_first():
-    roster, marks = Roster({"home": "unifi", "tower": "unraid", "again": "unifi"}), Marks("id", frozenset("ab"))
+    roster, marks = Roster({"home": "unifi", "tower": "unraid", "again": "unifi"}), ControllerIds("id", frozenset("ab"))
     roster.announce("again", marks)
     with ThreadPoolExecutor(1) as threads:
         verdict = threads.submit(roster.earlier_entry, "again", marks)
@@ -177,14 +177,14 @@ def test_two_stored_histories_are_kept_apart_and_counted_once(store, entry, monk
 @pytest.mark.parametrize(
     ("seen", "is_another"),
     [
-        (Marks("id", frozenset()), False),
-        (Marks(None, frozenset()), False),
-        (Marks("id", frozenset("axyz")), False),
-        (Marks("reinstalled", frozenset("abcx")), False),
-        (Marks("other", frozenset("axyz")), True),
-        (Marks("other", frozenset()), True),
-        (Marks("id", frozenset("xy")), True),
+        (ControllerIds("id", frozenset()), False),
+        (ControllerIds(None, frozenset()), False),
+        (ControllerIds("id", frozenset("axyz")), False),
+        (ControllerIds("reinstalled", frozenset("abcx")), False),
+        (ControllerIds("other", frozenset("axyz")), True),
+        (ControllerIds("other", frozenset()), True),
+        (ControllerIds("id", frozenset("xy")), True),
     ],
 )
 def test_what_proves_that_a_controller_is_another(seen, is_another):
-    assert seen.contradicts(Marks("id", frozenset("abcd"))) is is_another
+    assert seen.contradicts(ControllerIds("id", frozenset("abcd"))) is is_another

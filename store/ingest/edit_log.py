@@ -1,0 +1,224 @@
+"""Finds the edits in a controller's log that could explain a change, and picks who made it."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from store.kinds.events import OTHER_KIND
+
+# Log entries are stamped by the controller's clock, and polls by ours.
+CLOCK_SKEW = timedelta(minutes=2)
+
+
+class Window(NamedTuple):
+    """A stretch of time, with both its ends."""
+
+    start: datetime
+    end: datetime
+
+
+class Attribution(NamedTuple):
+    """Who made a change, and when."""
+
+    # Several names are joined with "or".
+    actor: str | None
+    # "certain" or "likely".
+    certainty: str | None
+    window: Window
+
+
+class ConfigChange(NamedTuple):
+    """A stored change of configuration, with all that a log may call its entity."""
+
+    row_id: int
+    site: str
+    kind: str
+    key: str
+    name: str
+    # The entity's name before this poll, if the poll saw it renamed.
+    former_name: str | None
+    # The policies that a rule stands in. A log may name only the policy that a rule was saved in.
+    policies: list[str]
+    # The time between the two polls.
+    window: Window
+    came_with_upgrade: bool
+    stored_attribution: Attribution
+
+
+class Edit(NamedTuple):
+    """A log entry that says that somebody saved something. What it does not say about that is None."""
+
+    at: datetime
+    actor: str
+    kind: str | None
+    key: str | None
+    name: str | None
+    # Whether it is from the controller's own list of what a save touched.
+    is_certain: bool
+
+
+class _Subject(NamedTuple):
+    """What an edit says that it touched. Edits are looked up by it."""
+
+    # How it says so. A "title" is a name that no changed entity bears.
+    by: Literal["key", "name", "title", "unnamed"]
+    kind: str | None = None
+    # The key or the name.
+    text: str | None = None
+
+
+class _Fit(NamedTuple):
+    """How well an edit explains a change. Fits compare field by field, and the greater one is the better."""
+
+    has_key_or_name: bool
+    is_inside_window: bool
+    has_kind: bool
+
+
+class _Candidate(NamedTuple):
+    """One actor's edits of one subject that fit a change equally well."""
+
+    actor: str
+    fit: _Fit
+    is_certain: bool
+    # Whether the controller has listed what this save touched. The list then speaks for it.
+    is_detailed: bool
+    # From the first of these edits to the last.
+    times: Window
+
+
+class EditLog:
+    """One site's edits, indexed so that the work grows with the changes and the edits, and not with their product."""
+
+    def __init__(self, edits: list[Edit], changes: list[ConfigChange]) -> None:
+        """Index the edits, which are in order of time. The changes are all those of the same stretch of time."""
+        self._detailed_saves = {(edit.actor, edit.at) for edit in edits if edit.is_certain}
+        self._explained_edits = _explained_edits(edits, changes)
+        self._edits_by_subject: dict[_Subject, list[Edit]] = {}
+        for edit in edits:
+            for subject in self._subjects_of(edit):
+                self._edits_by_subject.setdefault(subject, []).append(edit)
+        # The changes of one poll share a window, and those of one policy a subject.
+        self._cached_candidates: dict[tuple[_Subject, Window], list[_Candidate]] = {}
+
+    def attribute(self, change: ConfigChange) -> Attribution:
+        """Return who made a change. That is certain only if the log gives the entity's key, and nobody else fits."""
+        by_key = self._candidates([_Subject("key", text=change.key)], change.window)
+        by_name = self._candidates(_name_subjects(change.kind, [change.name, change.former_name]), change.window)
+        by_wider_subject = self._candidates(_wider_subjects(change), change.window)
+        candidates = by_key + by_name + by_wider_subject
+        certain = [candidate for candidate in by_key if candidate.is_certain]
+        # Another save in the window may have touched the entity too, unless the controller has listed what it touched.
+        rivals = [candidate for candidate in candidates if not candidate.is_detailed]
+
+        if certain:
+            actors = {candidate.actor for candidate in certain + rivals}
+        else:
+            best_fit = max((candidate.fit for candidate in candidates), default=None)
+            actors = {candidate.actor for candidate in candidates if candidate.fit == best_fit}
+        certainty = "certain" if certain and len(actors) == 1 else "likely"
+
+        window = change.window
+        # A save of its policy, or of nothing in particular, does not date it: some edits are never logged.
+        if by_key or any(not candidate.is_detailed for candidate in by_name):
+            window = _logged_window(by_key + rivals) or change.window
+        return Attribution(" or ".join(sorted(actors)) or None, certainty, window)
+
+    def _subjects_of(self, edit: Edit) -> list[_Subject]:
+        """Return the subjects under which an edit can be looked up."""
+        subjects = []
+        if edit.key is not None:
+            subjects.append(_Subject("key", text=edit.key))
+        if edit.name is not None:
+            subjects.append(_Subject("name", edit.kind, edit.name))
+        if edit not in self._explained_edits:
+            subjects.append(_Subject("unnamed" if edit.name is None else "title", edit.kind))
+        return subjects
+
+    def _candidates(self, subjects: list[_Subject], window: Window) -> list[_Candidate]:
+        """Return the edits of any of these subjects that could explain a change in that window."""
+        candidates = []
+        for subject in subjects:
+            if subject not in self._edits_by_subject:
+                continue
+            if (subject, window) not in self._cached_candidates:
+                self._cached_candidates[subject, window] = self._find_candidates(subject, window)
+            candidates += self._cached_candidates[subject, window]
+        return candidates
+
+    def _find_candidates(self, subject: _Subject, window: Window) -> list[_Candidate]:
+        """Return the edits of one subject that could explain a change in that window, with like ones merged."""
+        has_key_or_name = subject.by in ("key", "name")
+        margin = CLOCK_SKEW if has_key_or_name else timedelta()
+        times_by_traits = defaultdict(list)
+        for edit in _edits_between(self._edits_by_subject[subject], window.start - margin, window.end + margin):
+            is_inside_window = window.start <= edit.at <= window.end
+            if not is_inside_window and edit in self._explained_edits:
+                continue
+            fit = _Fit(has_key_or_name, is_inside_window, has_kind=edit.kind is not None)
+            is_detailed = (edit.actor, edit.at) in self._detailed_saves
+            times_by_traits[edit.actor, fit, edit.is_certain, is_detailed].append(edit.at)
+        return [
+            _Candidate(actor, fit, is_certain, is_detailed, Window(min(times), max(times)))
+            for (actor, fit, is_certain, is_detailed), times in times_by_traits.items()
+        ]
+
+
+def _name_subjects(kind: str, names: Iterable[str | None]) -> list[_Subject]:
+    """Return the subjects of an edit that gives one of these names: with this kind, an unknown kind or none."""
+    subjects = []
+    for name in names:
+        if name:
+            subjects += [_Subject("name", logged_kind, name) for logged_kind in (None, OTHER_KIND, kind)]
+    return subjects
+
+
+def _wider_subjects(change: ConfigChange) -> list[_Subject]:
+    """Return the subjects that take in the changed entity without naming it."""
+    subjects = _name_subjects(change.kind, change.policies)
+    subjects += [_Subject("unnamed"), _Subject("unnamed", change.kind)]
+    # A save of a firewall's "interfaces" names the firewall, with which their names begin.
+    words = change.name.split(" ")
+    for count in range(1, len(words)):
+        subjects.append(_Subject("name", f"{change.kind}s", " ".join(words[:count])))
+    if change.kind == "setting":
+        # A log calls sections of settings by titles that we do not have.
+        subjects += [_Subject("title"), _Subject("title", change.kind)]
+    return subjects
+
+
+def _explained_edits(edits: list[Edit], changes: list[ConfigChange]) -> set[Edit]:
+    """Return the edits that fall inside the window of some change to the entity that they name."""
+    edits_by_mention: dict[str, list[Edit]] = defaultdict(list)
+    for edit in edits:
+        for mention in (edit.key, edit.name):
+            if mention:
+                edits_by_mention[mention].append(edit)
+    # A set, because many changes share an entity and a window.
+    mentions_and_windows = set()
+    for change in changes:
+        for mention in (change.key, change.name, change.former_name):
+            if mention and mention in edits_by_mention:
+                mentions_and_windows.add((mention, change.window))
+    explained: set[Edit] = set()
+    for mention, window in mentions_and_windows:
+        explained.update(_edits_between(edits_by_mention[mention], window.start, window.end))
+    return explained
+
+
+def _edits_between(edits: list[Edit], start: datetime, end: datetime) -> list[Edit]:
+    """Return the edits from one time to another, out of a list that is in order of time."""
+    first = bisect_left(edits, start, key=lambda edit: edit.at)
+    after_last = bisect_right(edits, end, key=lambda edit: edit.at)
+    return edits[first:after_last]
+
+
+def _logged_window(candidates: list[_Candidate]) -> Window | None:
+    """Return the time from the first of these edits to the last; None if the two clocks disagree about any."""
+    if not all(candidate.fit.is_inside_window for candidate in candidates):
+        return None
+    start = min(candidate.times.start for candidate in candidates)
+    end = max(candidate.times.end for candidate in candidates)
+    return Window(start, end)
