@@ -1,38 +1,43 @@
-"""The REST API's front door: limits, sessions, permissions and a tally of what clients did."""
+"""The simulated FMC's REST API: it enforces limits, sessions and permissions, and counts what clients did."""
 
 import base64
 import json
 import threading
-from collections import deque
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from simulator.fmc.errors import RefusalError, not_found, whole_number
-from simulator.fmc.estate import Estate
-from simulator.fmc.paging import DEFAULT_LIMIT, Renderer
+from simulator.fmc.paging import DEFAULT_LIMIT, ApiList, Renderer
 from simulator.fmc.routes import Routes
 from simulator.fmc.rows import GLOBAL
 from simulator.fmc.session import Session
+from simulator.fmc.state import FmcState
 from simulator.server import Request, Response
 
 CLOUD_PREFIX = "/firewall/v1/cdfmc"
-MOST_PER_MINUTE = 120
-MOST_AT_ONCE = 10
+MAX_REQUESTS_PER_MINUTE = 120
+MAX_CONCURRENT_REQUESTS = 10
+_MINUTE = timedelta(minutes=1)
 _AUTH = "/api/fmc_platform/v1/auth"
 
 
 class Api:
+    """A simulated FMC, to be passed to `serve`.
+
+    With a `cloud_token` it is a cloud-delivered FMC, which takes that bearer token and serves under CLOUD_PREFIX.
+    """
+
     def __init__(
         self,
-        estate: Estate,
+        fmc: FmcState,
         now: Callable[[], datetime],
         *,
         username: str = "yesternet",
         password: str = "FAKE-SECRET-fmc-password",
         cloud_token: str | None = None,
     ) -> None:
-        self.estate = estate
+        self.estate = fmc
         self.username = username
         self.password = password
         self.cloud_token = cloud_token
@@ -40,8 +45,11 @@ class Api:
         self.refuses_refresh = False
         # Links are wrong, as they can be in life, unless a test says where the server really is.
         self.own_url: str | None = None
+        # Paths that end with one of these are refused with 403.
         self.forbidden: set[str] = set()
+        # Responses for paths that end with a key. A function may return None to let the request through.
         self.overrides: dict[str, Response | Callable[[Request], Response | None]] = {}
+        # What clients did, for tests to check.
         self.requests: list[tuple[datetime, Request]] = []
         self.logins = 0
         self.refreshes = 0
@@ -50,14 +58,14 @@ class Api:
         self.writes = 0
         self._now = now
         self._session: Session | None = None
-        self._admitted: deque[datetime] = deque()
+        self._admitted_times: list[datetime] = []
         self._in_flight = 0
-        self._routes = Routes(estate)
-        self._renderer = Renderer(estate.by_id)
+        self._routes = Routes(fmc)
+        self._renderer = Renderer(fmc.by_id)
         self._lock = threading.RLock()
-        # Apart from the other, so that a request waiting its turn counts as in flight.
-        self._door = threading.Lock()
-        self._sign_ins = {
+        # Apart from `_lock`, so that a request that waits for that one counts as in flight.
+        self._limits_lock = threading.Lock()
+        self._session_routes = {
             f"{_AUTH}/generatetoken": self._log_in,
             f"{_AUTH}/refreshtoken": self._refresh,
             f"{_AUTH}/revokeaccess": self._log_out,
@@ -68,88 +76,114 @@ class Api:
         self._session = None
 
     def __call__(self, request: Request) -> Response:
-        with self._door:
+        """Answer one request, or refuse it with 429 if it is over a limit."""
+        with self._limits_lock:
             now = self._now()
             self.requests.append((now, request))
-            if request.method != "GET" and not self._is_sign_in(request):
+            if request.method != "GET" and not self._is_session_request(request):
                 self.writes += 1
-            # The window is pruned whole because a simulated clock can go back.
-            self._admitted = deque(at for at in self._admitted if timedelta(0) <= now - at < timedelta(minutes=1))
-            if len(self._admitted) >= MOST_PER_MINUTE or self._in_flight >= MOST_AT_ONCE:
+            if not self._admit(now):
                 self.refusals_429 += 1
                 return RefusalError(429, "Too many requests.").response
-            self._admitted.append(now)
-            self._in_flight += 1
         try:
             return self._answer(request, now)
         except RefusalError as refusal:
             return refusal.response
         finally:
-            with self._door:
+            with self._limits_lock:
                 self._in_flight -= 1
 
-    def _is_sign_in(self, request: Request) -> bool:
-        return request.method == "POST" and request.path in self._sign_ins
+    def _admit(self, now: datetime) -> bool:
+        """Return whether the limits allow one more request, and count it against them if they do."""
+        # Both ends of the window are pruned, because a simulated clock can go back.
+        window_start = now - _MINUTE
+        self._admitted_times = [time for time in self._admitted_times if window_start < time <= now]
+        if len(self._admitted_times) >= MAX_REQUESTS_PER_MINUTE or self._in_flight >= MAX_CONCURRENT_REQUESTS:
+            return False
+        self._admitted_times.append(now)
+        self._in_flight += 1
+        return True
+
+    def _is_session_request(self, request: Request) -> bool:
+        """Return whether a request is a login, a refresh of tokens or a logout."""
+        return request.method == "POST" and request.path in self._session_routes
 
     def _answer(self, request: Request, now: datetime) -> Response:
+        """Answer a request that is within the limits."""
         self.estate.now = max(self.estate.now, now)
         if self.cloud_token and not request.path.startswith(f"{CLOUD_PREFIX}/"):
             raise not_found()
-        if self._is_sign_in(request):
-            if override := self._override(request):
+        if self._is_session_request(request):
+            if override := self._overridden_response(request):
                 return override
             with self._lock:
-                return self._sign_ins[request.path](request, now)
+                return self._session_routes[request.path](request, now)
         self._authenticate(request, now)
         try:
-            response = self._override(request) or self._read(request)
+            response = self._overridden_response(request) or self._read(request)
         except RefusalError as refusal:
             response = refusal.response
-        domain = next((part for part in request.path.split("/") if part in self.estate.domains), GLOBAL)
-        with self._lock:
-            message = f"{request.method} https://fmc.invalid{request.path} ({response.status})"
-            self.estate.audit.write(now, domain, self.username, "API", message)
+        self._audit_request(request, response, now)
         return response
 
-    def _override(self, request: Request) -> Response | None:
+    def _audit_request(self, request: Request, response: Response, now: datetime) -> None:
+        """Write a request to the audit log, as a real FMC does even for reads."""
+        domain = next((part for part in request.path.split("/") if part in self.estate.domains), GLOBAL)
+        message = f"{request.method} https://fmc.invalid{request.path} ({response.status})"
+        with self._lock:
+            self.estate.audit.write(now, domain, self.username, "API", message)
+
+    def _overridden_response(self, request: Request) -> Response | None:
+        """Return the response of the first override that applies to a request, if any does."""
         for suffix, override in list(self.overrides.items()):
-            if request.path.endswith(suffix) and (response := override(request) if callable(override) else override):
+            if not request.path.endswith(suffix):
+                continue
+            response = override(request) if callable(override) else override
+            if response:
                 return response
         return None
 
     def _authenticate(self, request: Request, now: datetime) -> None:
+        """Refuse a request unless it carries a valid token."""
         if self.cloud_token:
             is_known = request.headers.get("Authorization") == f"Bearer {self.cloud_token}"
         else:
             session = self._session
-            is_known = session is not None and session.admits(request.headers.get("X-auth-access-token"), now)
+            is_known = session is not None and session.accepts(request.headers.get("X-auth-access-token"), now)
         if not is_known:
             raise RefusalError(401, "Access token invalid.")
 
     def _log_in(self, request: Request, now: datetime) -> Response:
+        """Check the user name and password, and start a session that replaces any earlier one."""
         credentials = base64.b64encode(f"{self.username}:{self.password}".encode()).decode()
         if request.headers.get("Authorization") != f"Basic {credentials}":
             raise RefusalError(401, "User authentication failed.")
         self.logins += 1
         self.estate.audit.write(now, GLOBAL, self.username, "Login", "Login Success")
-        return self._begin(Session(self.logins, now))
+        return self._start_session(Session(self.logins, now))
 
     def _refresh(self, request: Request, now: datetime) -> Response:
-        if not (token := request.headers.get("X-auth-refresh-token")):
+        """Exchange the session's tokens for new ones."""
+        refresh_token = request.headers.get("X-auth-refresh-token")
+        if not refresh_token:
             raise RefusalError(400, "No refresh token found")
-        session = self._session and self._session.refreshed(request.headers.get("X-auth-access-token"), token, now)
+        session = None
+        if self._session is not None:
+            session = self._session.refreshed(request.headers.get("X-auth-access-token"), refresh_token, now)
         if session is None or self.refuses_refresh:
             raise RefusalError(401, "Invalid refresh token")
         self.refreshes += 1
-        return self._begin(session)
+        return self._start_session(session)
 
     def _log_out(self, request: Request, now: datetime) -> Response:
+        """End the session."""
         self._authenticate(request, now)
         self.logouts += 1
         self._session = None
         return Response(204)
 
-    def _begin(self, session: Session) -> Response:
+    def _start_session(self, session: Session) -> Response:
+        """Make a session the current one, and return the response that carries its tokens in headers."""
         self._session = session
         headers = {
             "X-auth-access-token": session.access_token,
@@ -163,34 +197,46 @@ class Api:
         return Response(204, headers=list(headers.items()))
 
     def _read(self, request: Request) -> Response:
+        """Answer an authenticated request with a page of a list, or with one row."""
         if request.method != "GET":
             raise RefusalError(405, "Method not allowed.")
         if request.path.endswith(tuple(self.forbidden)):
             raise RefusalError(403, "The user is not authorized to access this resource.")
         path = request.path.removeprefix(CLOUD_PREFIX) if self.cloud_token else request.path
-        segments, query = path.split("/")[1:], request.query
+        segments = path.split("/")[1:]
         url = (self.own_url or "https://fmc.invalid") + request.path
         with self._lock:
-            listing = self._routes.find(segments, query)
-            if listing is None:
-                return self._read_one(segments, query, url)
-            _refuse_unknown(query, "offset", "limit", "expanded", *listing.parameters)
-            offset = whole_number("offset", query.get("offset", "0"))
-            limit = min(whole_number("limit", query.get("limit", "0")) or DEFAULT_LIMIT, self.most_per_page)
-            kept = {key: value for key, value in query.items() if key not in ("offset", "limit")}
-            suffix = f"&{urlencode(kept)}" if self.own_url and kept else ""
-            expanded = query.get("expanded", "").lower() == "true"
-            return Response.json(self._renderer.page(listing, url, offset, limit, expanded, suffix))
+            api_list = self._routes.find(segments, request.query)
+            if api_list is None:
+                return self._read_one(segments, request.query, url)
+            return self._read_page(api_list, request.query, url)
+
+    def _read_page(self, api_list: ApiList, query: dict[str, str], url: str) -> Response:
+        """Return the page of a list that the query asks for."""
+        _refuse_unknown_parameters(query, "offset", "limit", "expanded", *api_list.parameters)
+        offset = whole_number("offset", query.get("offset", "0"))
+        asked_limit = whole_number("limit", query.get("limit", "0")) or DEFAULT_LIMIT
+        limit = min(asked_limit, self.most_per_page)
+        expanded = query.get("expanded", "").lower() == "true"
+        other_parameters = {key: value for key, value in query.items() if key not in ("offset", "limit")}
+        link_suffix = ""
+        if self.own_url and other_parameters:
+            link_suffix = f"&{urlencode(other_parameters)}"
+        return Response.json(self._renderer.page(api_list, url, offset, limit, expanded, link_suffix))
 
     def _read_one(self, segments: list[str], query: dict[str, str], url: str) -> Response:
-        if listing := self._routes.find(segments[:-1], {}):
-            for index, row in enumerate(listing.rows):
-                if row.get("id") == segments[-1]:
-                    _refuse_unknown(query)
-                    return Response.json(self._renderer.item(listing, index, url.rpartition("/")[0], True))
+        """Return one row, for a path that is a list's path followed by an id."""
+        *list_segments, row_id = segments or [""]
+        list_url, _, _ = url.rpartition("/")
+        if api_list := self._routes.find(list_segments, {}):
+            for index, row in enumerate(api_list.rows):
+                if row.get("id") == row_id:
+                    _refuse_unknown_parameters(query)
+                    return Response.json(self._renderer.item(api_list, index, list_url, expanded=True))
         raise not_found()
 
 
-def _refuse_unknown(query: dict[str, str], *known: str) -> None:
+def _refuse_unknown_parameters(query: dict[str, str], *known: str) -> None:
+    """Refuse a request whose query has any parameter besides the known ones."""
     if unknown := sorted(query.keys() - known):
         raise RefusalError(400, f"Invalid query parameter: {', '.join(unknown)}")

@@ -1,13 +1,13 @@
-"""What years of use add to the office: more services, and the leftovers that an audit should find."""
+"""What is added to the example office before the scripted week: more services, and faults for the checks to find."""
 
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-from simulator.fmc.equipment import route
-from simulator.fmc.estate import Estate
-from simulator.fmc.office import of_objects, to_object
+from simulator.fmc.equipment import put_static_route
+from simulator.fmc.object_references import of_objects, port_forward, to_object
 from simulator.fmc.rows import Row, address, port
+from simulator.fmc.state import FmcState
 
 _HOSTS = {
     "wiki": "10.10.20.30",
@@ -27,90 +27,100 @@ _HOSTS = {
 }
 
 
-def add_clutter(estate: Estate, end: datetime) -> None:
-    """As if it had been there, and deployed, from the start."""
-    now, estate.now = estate.now, estate.started
-    _objects(estate)
-    _rules(estate)
-    _nat(estate)
-    # The one is shadowed, and the other has been redundant since web-to-db was put above it.
-    estate.last_hits |= {"switch-telnet": None, "web-to-primary": end - timedelta(days=120)}
-    estate.now = now
+def add_clutter(fmc: FmcState, end: datetime) -> None:
+    """Prepare an `office` for the scripted week that ends at `end`.
+
+    Everything is added as if it had been there, and deployed, from the start.
+    """
+    now = fmc.now
+    fmc.now = fmc.started
+    _put_objects(fmc)
+    _put_access_rules(fmc)
+    _turn_on_logging(fmc)
+    _put_nat_rules(fmc)
+    # switch-telnet is shadowed, and web-to-primary has been redundant since web-to-db was put above it.
+    fmc.last_hits |= {"switch-telnet": None, "web-to-primary": end - timedelta(days=120)}
+    fmc.now = now
 
 
-def port_forward(estate: Estate, zone: str, inside: tuple[str, int], outside: tuple[str, int]) -> Row:
-    """The fields of an auto NAT rule that publishes a host's TCP port."""
-    return {
-        "type": "FTDAutoNatRule",
-        "natType": "STATIC",
-        "serviceProtocol": "TCP",
-        "originalNetwork": to_object(estate, inside[0]),
-        "originalPort": inside[1],
-        "translatedNetwork": to_object(estate, outside[0]),
-        "translatedPort": outside[1],
-        "sourceInterface": to_object(estate, zone),
-        "destinationInterface": to_object(estate, "outside"),
-        "interfaceInTranslatedNetwork": False,
-    }
-
-
-def _objects(estate: Estate) -> None:
+def _put_objects(fmc: FmcState) -> None:
+    """Add more hosts, a group, a port, and a route to the network of the UniFi simulator's home."""
     for name, value in _HOSTS.items():
-        estate.put("hosts", name, value=value)
-    estate.put("networkgroups", "production", **of_objects(estate, "servers", "erp-server"))
-    estate.put("protocolportobjects", "SMTP", protocol="TCP", port="25")
-    annex = estate.put("networks", "annex-lan", value="192.168.1.0/24")
-    route(estate, estate.named("devicerecords", "hq-fw-1"), "inside", annex, "10.10.0.254")
+        fmc.put("hosts", name, value=value)
+    fmc.put("networkgroups", "production", **of_objects(fmc, "servers", "erp-server"))
+    fmc.put("protocolportobjects", "SMTP", protocol="TCP", port="25")
+    annex = fmc.put("networks", "annex-lan", value="192.168.1.0/24")
+    put_static_route(fmc, fmc.named("devicerecords", "hq-fw-1"), "inside", annex, "10.10.0.254")
 
 
-def _rules(estate: Estate) -> None:
-    of, corporate = partial(of_objects, estate), estate.named("accesspolicies", "Corporate")
-    rules = estate.rows("accessrules", corporate)
+def _put_access_rules(fmc: FmcState) -> None:
+    """Add corporate rules, among them a shadowed one, a redundant one and one that allows everything."""
+    objects = partial(of_objects, fmc)
+    corporate = fmc.named("accesspolicies", "Corporate")
+    rules = fmc.rows("accessrules", corporate)
     # The rule on applications goes below the new ones, so that addresses and ports alone decide their flows.
-    games = rules.index(estate.named("accessrules", "block-games"))
-    rules[:], last = rules[:games], rules[games:]
-    rule = partial(estate.put_rule, corporate)
+    cut = rules.index(fmc.named("accessrules", "block-games"))
+    last_rules = rules[cut:]
+    del rules[cut:]
+    put_rule = partial(fmc.put_rule, corporate)
 
-    def service(name: str, source: str | Row, destination: str | Row, number: str, **fields: Any) -> None:
-        ports = of(port(6, number))
-        rule(name, sourceNetworks=of(source), destinationNetworks=of(destination), destinationPorts=ports, **fields)
+    def allow_tcp(name: str, source: str | Row, destination: str | Row, port_number: str, **fields: Any) -> None:
+        ports = objects(port(6, port_number))
+        put_rule(
+            name,
+            sourceNetworks=objects(source),
+            destinationNetworks=objects(destination),
+            destinationPorts=ports,
+            **fields,
+        )
 
-    rule(
+    put_rule(
         "allow-mail",
-        sourceZones=of("outside"),
-        destinationZones=of("dmz"),
-        destinationNetworks=of("mail-1", "mail-2"),
-        destinationPorts=of("SMTP"),
+        sourceZones=objects("outside"),
+        destinationZones=objects("dmz"),
+        destinationNetworks=objects("mail-1", "mail-2"),
+        destinationPorts=objects("SMTP"),
     )
-    service("staff-to-wiki", "hq-net", "wiki", "443", sourceZones=of("inside"), destinationZones=of("dmz"))
-    service("staff-to-erp", "hq-net", "erp", "8080")
-    service("backup-agents", "backup-server", "production", "9102")
-    service("print-labels", "erp", "label-printer", "9100")
-    service("web-to-primary", "web-1", "db-primary", "5432")
-    rule("block-telnet", action="BLOCK", destinationPorts=of(port(6, "23")))
-    service("switch-telnet", address("10.10.99.0/24"), address("10.10.0.0/24"), "23")
-    rules += last
-    rule("temp-allow-all")
+    allow_tcp("staff-to-wiki", "hq-net", "wiki", "443", sourceZones=objects("inside"), destinationZones=objects("dmz"))
+    allow_tcp("staff-to-erp", "hq-net", "erp", "8080")
+    allow_tcp("backup-agents", "backup-server", "production", "9102")
+    allow_tcp("print-labels", "erp", "label-printer", "9100")
+    allow_tcp("web-to-primary", "web-1", "db-primary", "5432")
+    put_rule("block-telnet", action="BLOCK", destinationPorts=objects(port(6, "23")))
+    allow_tcp("switch-telnet", address("10.10.99.0/24"), address("10.10.0.0/24"), "23")
+    rules.extend(last_rules)
+    put_rule("temp-allow-all")
 
-    estate.named("accessrules", "block-quarantine")["destinationZones"] = of("outside")
-    for policy in (*estate.rows("accesspolicies"), *estate.rows("prefilterpolicies")):
-        for row in (*estate.rows("accessrules", policy), *estate.rows("prefilterrules", policy)):
-            if row["name"] != "print-labels":
-                row |= {"logBegin" if row["action"].startswith("BLOCK") else "logEnd": True, "sendEventsToFMC": True}
+    fmc.named("accessrules", "block-quarantine")["destinationZones"] = objects("outside")
 
 
-def _nat(estate: Estate) -> None:
-    to, rule = partial(to_object, estate), partial(estate.put_nat_rule, estate.named("ftdnatpolicies", "HQ NAT"))
-    rule(
+def _turn_on_logging(fmc: FmcState) -> None:
+    """Make every rule log its connections, except print-labels."""
+    for policy in fmc.rows("accesspolicies") + fmc.rows("prefilterpolicies"):
+        for rule in fmc.rows("accessrules", policy) + fmc.rows("prefilterrules", policy):
+            if rule["name"] == "print-labels":
+                continue
+            if rule["action"].startswith("BLOCK"):
+                rule["logBegin"] = True
+            else:
+                rule["logEnd"] = True
+            rule["sendEventsToFMC"] = True
+
+
+def _put_nat_rules(fmc: FmcState) -> None:
+    """Publish the mail server, and a recorder that no longer exists."""
+    reference = partial(to_object, fmc)
+    put_rule = partial(fmc.put_nat_rule, fmc.named("ftdnatpolicies", "HQ NAT"))
+    put_rule(
         "BEFORE_AUTO",
         natType="STATIC",
         enabled=True,
-        originalSource=to("mail-1"),
-        originalSourcePort=to("SMTP"),
-        translatedSource=to("mail-public"),
-        translatedSourcePort=to("SMTP"),
-        sourceInterface=to("dmz"),
-        destinationInterface=to("outside"),
+        originalSource=reference("mail-1"),
+        originalSourcePort=reference("SMTP"),
+        translatedSource=reference("mail-public"),
+        translatedSourcePort=reference("SMTP"),
+        sourceInterface=reference("dmz"),
+        destinationInterface=reference("outside"),
         interfaceInTranslatedSource=False,
     )
-    rule("AUTO", **port_forward(estate, "inside", ("old-recorder", 8443), ("recorder-public", 443)))
+    put_rule("AUTO", **port_forward(fmc, "inside", ("old-recorder", 8443), ("recorder-public", 443)))

@@ -1,13 +1,14 @@
-"""Firewalls, their pairs, interfaces and routes."""
+"""Adds firewalls to an FMC, with their failover pairs, interfaces and static routes."""
 
 from typing import Any
 
-from simulator.fmc.estate import Estate
-from simulator.fmc.rows import Row, address, owner, ref
+from simulator.fmc.rows import Row, address, domain_of, ref
+from simulator.fmc.state import FmcState
 
 
-def firewall(estate: Estate, name: str, host: str, model: str, policy: Row, domain: str) -> Row:
-    device = estate.put(
+def put_firewall(fmc: FmcState, name: str, host: str, model: str, policy: Row, domain: str) -> Row:
+    """Add a healthy, deployed firewall that runs an access policy, and return it."""
+    device = fmc.put(
         "devicerecords",
         name,
         hostName=host,
@@ -25,8 +26,10 @@ def firewall(estate: Estate, name: str, host: str, model: str, policy: Row, doma
         regKey="FAKE-SECRET-registration-key",
         natID="FAKE-SECRET-nat-id",
     )
+    # Unlike other rows, a device names only the last part of its domain.
+    _, _, domain_name = fmc.domains[domain].rpartition("/")
     device["metadata"] = {
-        "domain": estate.domain_ref(domain) | {"name": estate.domains[domain].rpartition("/")[2]},
+        "domain": fmc.domain_ref(domain) | {"name": domain_name},
         "deviceSerialNumber": f"SIM{device['id'][-8:]}",
         "snortVersion": "3.1.79.1-121",
         "vdbVersion": "Build 401 - 2025-11-04 10:00:00.0",
@@ -35,13 +38,18 @@ def firewall(estate: Estate, name: str, host: str, model: str, policy: Row, doma
     return device
 
 
-def pair(estate: Estate, name: str, primary: Row, secondary: Row) -> Row:
-    link = {"logicalName": "failover", "activeIP": "169.254.1.1", "standbyIP": "169.254.1.2"}
-    link["subnetMask"] = "255.255.255.252"
-    row = estate.put(
+def put_failover_pair(fmc: FmcState, name: str, primary: Row, secondary: Row) -> Row:
+    """Join two firewalls in a failover pair whose primary is active, and return the pair."""
+    link = {
+        "logicalName": "failover",
+        "activeIP": "169.254.1.1",
+        "standbyIP": "169.254.1.2",
+        "subnetMask": "255.255.255.252",
+    }
+    row = fmc.put(
         "ftddevicehapairs",
         name,
-        domain=owner(primary),
+        domain=domain_of(primary),
         ftdHABootstrap={"isEncryptionEnabled": True, "sharedKey": "FAKE-SECRET-failover-key", "lanFailover": link},
         ftdHAFailoverTriggerCriteria={"peerPollTime": 1, "peerHoldTime": 15, "noOfFailedInterfaceLimit": 1},
         metadata={"configStatus": "HEALTHY_CONFIG", "lastUser": {"name": "admin", "type": "User"}},
@@ -55,24 +63,43 @@ def pair(estate: Estate, name: str, primary: Row, secondary: Row) -> Row:
 
 
 def interface(
-    estate: Estate, device: Row, kind: str, name: str, ifname: str = "", cidr: str = "", zone: str = "", **fields: Any
+    fmc: FmcState,
+    device: Row,
+    interface_type: str,
+    name: str,
+    ifname: str = "",
+    cidr: str = "",
+    zone: str = "",
+    **fields: Any,
 ) -> Row:
-    defaults: Row = {"enabled": True, "MTU": 1500, "mode": "NONE", "managementOnly": False}
-    defaults["ipv6"] = {"enableIPV6": False}
-    row = estate.put(f"{kind}interfaces", name, device, metadata={"state": "COMMITTED"}, **defaults | fields)
+    """Add an interface to a firewall and return it.
+
+    `interface_type` is the start of its collection's name, such as "physical" or "sub". `ifname` is its logical name,
+    and `zone` names a security zone for it to join.
+    """
+    defaults: Row = {
+        "enabled": True,
+        "MTU": 1500,
+        "mode": "NONE",
+        "managementOnly": False,
+        "ipv6": {"enableIPV6": False},
+    }
+    row = fmc.put(f"{interface_type}interfaces", name, device, metadata={"state": "COMMITTED"}, **(defaults | fields))
     if ifname:
         row["ifname"] = ifname
     if cidr:
-        row["ipv4"] = {"static": dict(zip(("address", "netmask"), cidr.split("/"), strict=True))}
+        ip, netmask = cidr.split("/")
+        row["ipv4"] = {"static": {"address": ip, "netmask": netmask}}
     if zone:
-        target = estate.named("securityzones", zone)
-        row["securityZone"] = {"id": target["id"], "type": "SecurityZone"}
-        target.setdefault("interfaces", []).append(ref(row) | {"device": ref(device, "regKey")})
+        zone_row = fmc.named("securityzones", zone)
+        row["securityZone"] = {"id": zone_row["id"], "type": "SecurityZone"}
+        zone_row.setdefault("interfaces", []).append(ref(row) | {"device": ref(device, "regKey")})
     return row
 
 
-def route(estate: Estate, device: Row, ifname: str, network: Row, gateway: str | Row) -> None:
-    estate.put(
+def put_static_route(fmc: FmcState, device: Row, ifname: str, network: Row, gateway: str | Row) -> None:
+    """Add a route to a network object. The gateway is an address or a host object."""
+    fmc.put(
         "ipv6staticroutes" if ":" in network["value"] else "ipv4staticroutes",
         None,
         device,

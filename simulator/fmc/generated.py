@@ -1,40 +1,46 @@
-"""An FMC of any size, the same for the same seed."""
+"""Generates an FMC of any size, for benchmarks and tests."""
 
 from datetime import datetime
 from ipaddress import IPv4Address
 from random import Random
 
-from simulator.fmc.equipment import firewall
-from simulator.fmc.estate import Estate
+from simulator.fmc.equipment import put_firewall
 from simulator.fmc.rows import GLOBAL, Row, condition, port
+from simulator.fmc.state import FmcState
 
 
-def generated(now: datetime, *, rules: int, objects: int, seed: int) -> Estate:
-    """Exactly `objects` objects: of each twenty, one is a group, one a range, two networks and the rest hosts."""
-    estate, rng = Estate(now), Random(seed)
-    made: list[Row] = []
+def generated(now: datetime, *, rules: int, objects: int, seed: int) -> FmcState:
+    """Return an FMC with that many objects, and one firewall whose policy has that many rules.
+
+    Of each twenty objects, one is a group, one a range, two are networks and the rest are hosts. The same seed gives
+    the same FMC.
+    """
+    fmc = FmcState(now)
+    rng = Random(seed)
+    all_objects: list[Row] = []
     for number in range(1, objects + 1):
-        first = IPv4Address("10.0.0.0") + number * 16
+        base_address = IPv4Address("10.0.0.0") + number * 16
         match number % 20:
             case 0:
-                row = estate.put("networkgroups", f"group-{number}", **condition(*rng.sample(made[-19:], 3)))
+                members = rng.sample(all_objects[-19:], 3)
+                row = fmc.put("networkgroups", f"group-{number}", **condition(*members))
             case 19:
-                row = estate.put("ranges", f"range-{number}", value=f"{first + 1}-{first + 9}")
+                row = fmc.put("ranges", f"range-{number}", value=f"{base_address + 1}-{base_address + 9}")
             case 17 | 18:
-                row = estate.put("networks", f"network-{number}", value=f"{first}/28")
+                row = fmc.put("networks", f"network-{number}", value=f"{base_address}/28")
             case _:
-                row = estate.put("hosts", f"host-{number}", value=str(first + 1))
-        made.append(row)
-    policy = estate.put_access_policy("Big", "BLOCK")
+                row = fmc.put("hosts", f"host-{number}", value=str(base_address + 1))
+        all_objects.append(row)
+    policy = fmc.put_access_policy("Big", "BLOCK")
     for number in range(1, rules + 1):
-        estate.put_rule(
+        fmc.put_rule(
             policy,
             f"rule-{number}",
             action=rng.choice(("ALLOW", "ALLOW", "BLOCK")),
-            sourceNetworks=condition(*rng.sample(made, min(objects, 1))),
-            destinationNetworks=condition(*rng.sample(made, min(objects, 2))),
+            sourceNetworks=condition(*rng.sample(all_objects, min(objects, 1))),
+            destinationNetworks=condition(*rng.sample(all_objects, min(objects, 2))),
             destinationPorts=condition(port(6, str(rng.randint(1, 65535)))),
         )
     model = "Cisco Secure Firewall 4245 Threat Defense"
-    estate.assign(policy, firewall(estate, "big-fw", "192.0.2.2", model, policy, GLOBAL))
-    return estate
+    fmc.assign(policy, put_firewall(fmc, "big-fw", "192.0.2.2", model, policy, GLOBAL))
+    return fmc

@@ -3,11 +3,12 @@
 from datetime import UTC, datetime
 from typing import Any
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
-# The same on every FMC.
+# The UUID of the global domain, which is the same on every FMC.
 GLOBAL = "e276abec-e0f2-11e3-8169-6d9ed49b625f"
 
+# These tables give the `type` of a collection's rows, by the collection's name in the API's paths.
 OBJECT_TYPES = {
     "hosts": "Host",
     "networks": "Network",
@@ -63,38 +64,52 @@ TYPES = {
 }
 
 
-def ref(row: Row, *also: str) -> Row:
-    """A reference, which repeats the target's name and any other fields asked for."""
-    return {key: row[key] for key in ("type", "id", "name", "overridable", *also) if key in row}
+def ref(row: Row, *extra_fields: str) -> Row:
+    """Return a reference to a row, which repeats its type, id and name, and any `extra_fields`."""
+    return {key: row[key] for key in ("type", "id", "name", "overridable", *extra_fields) if key in row}
 
 
-def owner(row: Row) -> str:
+def domain_of(row: Row) -> str:
+    """Return the UUID of the domain that a row belongs to."""
     return str(row["metadata"]["domain"]["id"])
 
 
 def condition(*members: Row) -> Row:
-    """A rule's condition or a group's content, from rows and literals."""
-    parts = {
-        "objects": [ref(member, "protocol") for member in members if "id" in member],
-        "literals": [member for member in members if "id" not in member],
-    }
-    return {key: part for key, part in parts.items() if part}
+    """Return a rule's condition or a group's content. A member with an id is an object; any other is a literal."""
+    objects = [ref(member, "protocol") for member in members if "id" in member]
+    literals = [member for member in members if "id" not in member]
+    content = {}
+    if objects:
+        content["objects"] = objects
+    if literals:
+        content["literals"] = literals
+    return content
 
 
 def address(value: str) -> Row:
+    """Return the literal for a host's address or a network."""
     return {"type": "Network" if "/" in value else "Host", "value": value}
 
 
 def port(protocol: int, number: str | None = None) -> Row:
-    return {"type": "PortLiteral", "protocol": str(protocol)} | ({"port": number} if number else {})
+    """Return a port literal. `protocol` is an IP protocol number, such as 6 for TCP."""
+    literal = {"type": "PortLiteral", "protocol": str(protocol)}
+    if number:
+        literal["port"] = number
+    return literal
 
 
 def is_wildcard(value: str) -> bool:
-    mask = value.partition("/")[2]
-    return "." in mask and "01" in "".join(f"{int(octet):08b}" for octet in mask.split("."))
+    """Return whether an address has a dotted mask with gaps in it, such as 10.10.0.5/255.255.0.255."""
+    _, _, mask = value.partition("/")
+    if "." not in mask:
+        return False
+    bits = "".join(f"{int(octet):08b}" for octet in mask.split("."))
+    return "01" in bits
 
 
 def rule_defaults(collection: str) -> Row:
+    """Return the fields that a new rule has in "accessrules" or "prefilterrules"."""
     common = {"action": "ALLOW", "enabled": True, "logBegin": False, "logEnd": False, "sendEventsToFMC": False}
     if collection == "prefilterrules":
         return common | {"action": "ANALYZE", "ruleType": "PREFILTER", "bidirectional": False}
@@ -110,8 +125,10 @@ def rule_defaults(collection: str) -> Row:
 
 
 def milliseconds(moment: datetime) -> int:
+    """Return a time in Unix milliseconds."""
     return int(moment.timestamp() * 1000)
 
 
-def iso(moment: datetime) -> str:
+def iso_time(moment: datetime) -> str:
+    """Return a time as the API writes it: in UTC, to the second."""
     return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -4,95 +4,104 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
 
-from simulator.fmc.clutter import add_clutter, port_forward
-from simulator.fmc.estate import Estate
-from simulator.fmc.office import of_objects, office, to_object
+from simulator.fmc.clutter import add_clutter
+from simulator.fmc.object_references import of_objects, port_forward, to_object
+from simulator.fmc.office import office
 from simulator.fmc.rows import address, condition, port
-from simulator.script import ScriptedWeek
+from simulator.fmc.state import FmcState
+from simulator.script import ScriptedWeek, Step
 
 
-class Week(ScriptedWeek[Estate]):
+class Week(ScriptedWeek[FmcState]):
+    """The example office through seven scripted days. `advance` moves its FMC through them."""
+
     def __init__(self, end: datetime) -> None:
         super().__init__(end)
         self.estate = office(self.start)
         add_clutter(self.estate, self.end)
-        self.load_script(self.estate, [(self.end - before, action) for before, action in _STEPS])
+        self.load_script(self.estate, [Step(self.end - before_end, action) for before_end, action in _SCRIPT])
 
 
-def _move_erp_to_tls(estate: Estate) -> None:
-    estate.edit_rule("Corporate", "staff-to-erp", "carol", destinationPorts=condition(port(6, "8443")))
+def _move_erp_to_tls(fmc: FmcState) -> None:
+    """Change the port that the rule staff-to-erp allows."""
+    fmc.edit_rule("Corporate", "staff-to-erp", "carol", destinationPorts=condition(port(6, "8443")))
 
 
-def _publish_sftp(estate: Estate) -> None:
-    of = partial(of_objects, estate)
-    estate.add_host("sftp-1", "10.10.20.40", "alice")
-    estate.add_host("sftp-public", "203.0.113.12", "alice")
-    estate.add_nat_rule("HQ NAT", "AUTO", "alice", **port_forward(estate, "dmz", ("sftp-1", 22), ("sftp-public", 2222)))
-    estate.insert_rule(
+def _publish_sftp(fmc: FmcState) -> None:
+    """Publish a new SFTP server, with its objects, a NAT rule and an access rule."""
+    objects = partial(of_objects, fmc)
+    fmc.add_host("sftp-1", "10.10.20.40", "alice")
+    fmc.add_host("sftp-public", "203.0.113.12", "alice")
+    fmc.add_nat_rule("HQ NAT", "AUTO", "alice", **port_forward(fmc, "dmz", ("sftp-1", 22), ("sftp-public", 2222)))
+    fmc.insert_rule(
         "Corporate",
         5,
         "allow-sftp",
         "alice",
         category="Published",
-        sourceZones=of("outside"),
-        destinationZones=of("dmz"),
-        destinationNetworks=of("sftp-1"),
-        destinationPorts=of("SSH"),
+        sourceZones=objects("outside"),
+        destinationZones=objects("dmz"),
+        destinationNetworks=objects("sftp-1"),
+        destinationPorts=objects("SSH"),
         logEnd=True,
         sendEventsToFMC=True,
     )
 
 
-def _switch_mail_server(estate: Estate) -> None:
-    estate.edit_nat_rule("HQ NAT", 2, "bob", originalSource=to_object(estate, "mail-2"))
+def _switch_mail_server(fmc: FmcState) -> None:
+    """Point the NAT rule for mail at the second mail server."""
+    fmc.edit_nat_rule("HQ NAT", 2, "bob", originalSource=to_object(fmc, "mail-2"))
 
 
-def _block_contractors(estate: Estate) -> None:
-    """Just above staff-to-wiki, from which it takes a few desks."""
-    estate.insert_rule(
+def _block_contractors(fmc: FmcState) -> None:
+    """Insert a block just above staff-to-wiki, which cuts a few desks off from the wiki."""
+    fmc.insert_rule(
         "Corporate",
         10,
         "block-contractors",
         "carol",
         action="BLOCK",
         sourceNetworks=condition(address("10.10.0.48/28")),
-        destinationZones=of_objects(estate, "dmz"),
+        destinationZones=of_objects(fmc, "dmz"),
         logBegin=True,
         sendEventsToFMC=True,
     )
 
 
-def _admit_vendor(estate: Estate) -> None:
-    estate.insert_rule(
+def _admit_vendor(fmc: FmcState) -> None:
+    """Let a vendor's network reach the database servers."""
+    fmc.insert_rule(
         "Corporate",
         4,
         "vendor-to-db",
         "alice",
         sourceNetworks=condition(address("198.51.100.0/24")),
-        destinationNetworks=condition(estate.named("networkgroups", "db-servers")),
+        destinationNetworks=condition(fmc.named("networkgroups", "db-servers")),
         destinationPorts=condition(port(6, "5432")),
         logEnd=True,
         sendEventsToFMC=True,
     )
 
 
-def _add_database(estate: Estate) -> None:
-    estate.add_host("db-reporting", "10.10.10.7", "bob")
-    estate.add_member("db-servers", "db-reporting", "bob")
+def _add_database(fmc: FmcState) -> None:
+    """Add a host to the group db-servers, which widens every rule that uses the group."""
+    fmc.add_host("db-reporting", "10.10.10.7", "bob")
+    fmc.add_member("db-servers", "db-reporting", "bob")
 
 
-_STEPS: tuple[tuple[timedelta, Callable[[Estate], object]], ...] = (
-    (timedelta(days=4), lambda estate: estate.edit("hosts", "web-1", "bob", value="10.10.20.11")),
-    (timedelta(days=4, minutes=-20), lambda estate: estate.deploy("bob")),
+# Each action, after how long before the end of the week it happens. A deployment follows its edit by 20 minutes.
+_SCRIPT: tuple[tuple[timedelta, Callable[[FmcState], object]], ...] = (
+    (timedelta(days=4), lambda fmc: fmc.edit("hosts", "web-1", "bob", value="10.10.20.11")),
+    (timedelta(days=4, minutes=-20), lambda fmc: fmc.deploy("bob")),
     (timedelta(hours=86), _move_erp_to_tls),
-    (timedelta(hours=86, minutes=-20), lambda estate: estate.deploy("carol")),
+    (timedelta(hours=86, minutes=-20), lambda fmc: fmc.deploy("carol")),
     (timedelta(hours=78), _publish_sftp),
-    (timedelta(hours=78, minutes=-20), lambda estate: estate.deploy("alice")),
+    (timedelta(hours=78, minutes=-20), lambda fmc: fmc.deploy("alice")),
     (timedelta(hours=70), _switch_mail_server),
-    (timedelta(hours=70, minutes=-20), lambda estate: estate.deploy("bob")),
+    (timedelta(hours=70, minutes=-20), lambda fmc: fmc.deploy("bob")),
     (timedelta(hours=62), _block_contractors),
-    (timedelta(hours=62, minutes=-20), lambda estate: estate.deploy("carol")),
+    (timedelta(hours=62, minutes=-20), lambda fmc: fmc.deploy("carol")),
     (timedelta(hours=18), _admit_vendor),
-    (timedelta(hours=17, minutes=40), lambda estate: estate.deploy("alice")),
+    (timedelta(hours=18, minutes=-20), lambda fmc: fmc.deploy("alice")),
     (timedelta(hours=6), _add_database),
 )

@@ -1,4 +1,4 @@
-"""The GraphQL endpoint behind the web UI's nginx: keys, permissions, execution and a tally of harm done."""
+"""The simulated Unraid GraphQL API: it checks keys, runs queries, and counts the harm that clients did."""
 
 import hashlib
 import json
@@ -27,13 +27,19 @@ from graphql import (
 from simulator.server import Request, Response
 from simulator.unraid import errors
 from simulator.unraid.machine import Machine, Row
-from simulator.unraid.roots import Roots
-from simulator.unraid.schema import SECRET_FIELDS, release_of, schema_of
+from simulator.unraid.root_fields import RootFields
+from simulator.unraid.schema import SECRET_FIELDS, parse_release, schema_of
 
+# Every other list is shuffled.
 _ORDERED_LISTS = {"list", "names", "parityHistory"}
 
 
 class Api:
+    """A simulated Unraid server, with the nginx in front of its API, to be passed to `serve`.
+
+    `schema` replaces the built-in schema of that version, so that the vendor's own can be tried.
+    """
+
     def __init__(
         self,
         machine: Machine,
@@ -46,10 +52,13 @@ class Api:
         self.machine = machine
         self.api_key = api_key
         self.version = version
+        # The root fields that the key may not read.
         self.forbidden = {"apiKeys"}
         self.is_offline = False
         self.redirect_to: str | None = None
+        # Responses for queries that contain a key's text.
         self.overrides: dict[str, Response | Callable[[Request], Response]] = {}
+        # What clients did, for tests to check. `wake_ups` counts the sleeping drives that queries woke.
         self.queries: list[str] = []
         self.mutations = 0
         self.secret_reads = 0
@@ -60,8 +69,10 @@ class Api:
         self._lock = threading.Lock()
 
     def __call__(self, request: Request) -> Response:
-        body = _body(request)
-        if query := body.get("query", ""):
+        """Answer one request."""
+        body = _graphql_body(request)
+        query = body.get("query", "")
+        if query:
             self.queries.append(query)
         if self.redirect_to:
             return Response(302, headers=[("Location", self.redirect_to)])
@@ -85,33 +96,40 @@ class Api:
             return self._execute(body, request.headers.get("x-api-key", ""))
 
     def _execute(self, body: Row, key: str) -> Response:
-        schema = self._schema or schema_of(release_of(self.version))
-        prepared = _prepare(schema, body["query"])
-        # One that is refused was still sent.
-        self.mutations += prepared.mutations
-        if prepared.document is None:
-            return Response.json({"errors": prepared.errors}, 400)
+        """Run a GraphQL request that came with this API key, and return its data or errors."""
+        schema = self._schema or schema_of(parse_release(self.version))
+        parsed = _parse_query(schema, body["query"])
+        # A mutation counts even if it is refused, because it was still sent.
+        self.mutations += parsed.mutations
+        if parsed.document is None:
+            return Response.json({"errors": parsed.errors}, 400)
         now = self._now()
         self.machine.now = max(self.machine.now, now)
+        # The API puts this before every id, so all ids change with the flash drive or the host name.
         prefix = hashlib.sha256(f"{self.machine.flash_guid}-{self.machine.hostname}".encode()).hexdigest()
         result = execute_sync(
             schema,
-            prepared.document,
-            Roots(self.machine, now, self.version, self._scan_drives).fields(),
+            parsed.document,
+            RootFields(self.machine, now, self.version, self._scan_drives).fields(),
             variable_values=body.get("variables"),
             operation_name=body.get("operationName"),
             field_resolver=partial(self._resolve, key, prefix),
         )
         if not result.errors:
             return Response.json({"data": result.data})
+        # An error without a path is in the request's variables, and no field was resolved.
         if result.errors[0].path is None:
-            return Response.json({"errors": [errors.of_query(error, "BAD_USER_INPUT") for error in result.errors]}, 400)
-        return Response.json({"errors": [errors.of_field(error) for error in result.errors], "data": result.data})
+            return Response.json(
+                {"errors": [errors.query_error(error, "BAD_USER_INPUT") for error in result.errors]}, 400
+            )
+        return Response.json({"errors": [errors.field_error(error) for error in result.errors], "data": result.data})
 
     def _resolve(self, key: str, prefix: str, source: Row, info: GraphQLResolveInfo[Any], /, **arguments: Any) -> Any:
+        """Return the value of one field of `source`. The GraphQL library calls this for every selected field."""
         name = info.field_name
-        if info.path.prev is None:
-            self._admit(key, name)
+        is_root_field = info.path.prev is None
+        if is_root_field:
+            self._authorize(key, name)
         if name in SECRET_FIELDS.get(info.parent_type.name, ()):
             self.secret_reads += 1
         value = source.get(name)
@@ -124,7 +142,8 @@ class Api:
             return f"{prefix}:{value}"
         return value
 
-    def _admit(self, key: str, root: str) -> None:
+    def _authorize(self, key: str, root: str) -> None:
+        """Raise the API's error unless the key is right and may read this root field."""
         if not re.fullmatch(r"[A-Za-z0-9_-]+", key):
             raise errors.unauthenticated("Invalid CSRF token")
         if key != self.api_key:
@@ -133,33 +152,41 @@ class Api:
             raise errors.forbidden()
 
     def _scan_drives(self) -> None:
+        """Wake every drive, and count those that were asleep."""
         self.wake_ups += self.machine.wake_drives()
 
 
 @dataclass(frozen=True)
-class _Prepared:
+class _ParsedQuery:
+    """A query's document, or None and the errors that make it invalid, with the number of its mutations."""
+
     document: DocumentNode | None
     errors: list[Row] = field(default_factory=list)
     mutations: int = 0
 
 
 @lru_cache(maxsize=512)
-def _prepare(schema: GraphQLSchema, query: str) -> _Prepared:
+def _parse_query(schema: GraphQLSchema, query: str) -> _ParsedQuery:
+    """Parse a query and validate it against a schema."""
     try:
         document = parse(query)
     except GraphQLError as error:
-        return _Prepared(None, [errors.of_query(error, "GRAPHQL_PARSE_FAILED")])
+        return _ParsedQuery(None, [errors.query_error(error, "GRAPHQL_PARSE_FAILED")])
     operations = [node.operation for node in document.definitions if isinstance(node, OperationDefinitionNode)]
-    faults = [errors.of_query(error, "GRAPHQL_VALIDATION_FAILED") for error in validate(schema, document)]
-    return _Prepared(None if faults else document, faults, operations.count(OperationType.MUTATION))
+    validation_errors = [errors.query_error(error, "GRAPHQL_VALIDATION_FAILED") for error in validate(schema, document)]
+    return _ParsedQuery(
+        None if validation_errors else document, validation_errors, operations.count(OperationType.MUTATION)
+    )
 
 
-def _body(request: Request) -> Row:
-    """The request's JSON, or nothing if it is not a GraphQL request."""
+def _graphql_body(request: Request) -> Row:
+    """Return the request's JSON, or an empty dict if it is not a GraphQL request."""
     try:
         body = json.loads(request.body)
     except ValueError:
         return {}
     if not isinstance(body, dict) or not isinstance(body.get("query"), str):
         return {}
-    return body if isinstance(body.get("variables"), dict | None) else {}
+    if not isinstance(body.get("variables"), dict | None):
+        return {}
+    return body

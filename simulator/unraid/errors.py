@@ -7,38 +7,46 @@ from graphql import GraphQLError
 from simulator.server import Response
 
 
-def _nested(code: str, status: int, name: str, message: str, detail: object = None) -> GraphQLError:
+def _http_error(code: str, status: int, name: str, message: str, detail: object = None) -> GraphQLError:
+    """Return a GraphQL error that wraps an HTTP error."""
     # The HTTP status is 200; the one that was meant survives only in here.
     original = {"message": detail or message, "error": name, "statusCode": status}
     return GraphQLError(message, extensions={"code": code, "originalError": original})
 
 
 def unauthenticated(message: str) -> GraphQLError:
-    return _nested("UNAUTHENTICATED", 401, "Unauthorized", message)
+    """Return the error for a missing or wrong API key."""
+    return _http_error("UNAUTHENTICATED", 401, "Unauthorized", message)
 
 
 def forbidden() -> GraphQLError:
-    return _nested("FORBIDDEN", 403, "Forbidden", "Forbidden resource")
+    """Return the error for a field that the API key may not read."""
+    return _http_error("FORBIDDEN", 403, "Forbidden", "Forbidden resource")
 
 
 def bad_argument(complaint: str) -> GraphQLError:
-    return _nested("BAD_REQUEST", 400, "Bad Request", "Bad Request Exception", [complaint])
+    """Return the error for an argument whose value is out of range."""
+    return _http_error("BAD_REQUEST", 400, "Bad Request", "Bad Request Exception", [complaint])
 
 
-def of_field(error: GraphQLError) -> dict[str, Any]:
+def field_error(error: GraphQLError) -> dict[str, Any]:
+    """Return an error in resolving a field, as an entry of the response's `errors`."""
+    # JavaScript spells it NaN.
     message = error.message.replace("value: nan", "value: NaN")
     return {**error.formatted, "message": message, "extensions": error.extensions or {"code": "INTERNAL_SERVER_ERROR"}}
 
 
-def of_query(error: GraphQLError, code: str) -> dict[str, Any]:
+def query_error(error: GraphQLError, code: str) -> dict[str, Any]:
+    """Return an error in the query itself, as an entry of the response's `errors`."""
     # The JavaScript library puts names in double quotes, the Python one in single.
     return {**error.formatted, "message": error.message.replace("'", '"'), "extensions": {"code": code}}
 
 
 def refusal(status: int, code: str, message: str) -> Response:
+    """Return the response to a request that is refused before any query is read."""
     return Response.json({"errors": [{"message": message, "extensions": {"code": code}}]}, status)
 
 
 def offline() -> Response:
-    """What nginx says for an API that is not running."""
+    """Return what nginx answers for an API that is not running."""
     return Response.json({"errors": [{"error": {"name": "InternalError", "message": "Graphql is offline."}}]})

@@ -5,8 +5,10 @@ from functools import cache
 
 from graphql import GraphQLSchema, build_schema
 
-Release = tuple[int, ...]
+type Release = tuple[int, ...]
 
+
+# What every release has.
 _BASE = """
 scalar BigInt
 scalar DateTime
@@ -137,6 +139,7 @@ enum Resource { API_KEY ARRAY CONFIG DISK DOCKER FLASH INFO ME NOTIFICATIONS REG
 enum AuthAction { READ_ANY CREATE_ANY UPDATE_ANY DELETE_ANY READ_OWN CREATE_OWN UPDATE_OWN DELETE_OWN }
 """
 
+# What each release added.
 _ADDITIONS: dict[Release, str] = {
     (4, 13): """
 extend type Query { upsDevices: [UPSDevice!]! }
@@ -197,6 +200,7 @@ type DockerContainerLogLine { message: String! }
 """,
 }
 
+# The fields that hold secrets, by type. The API counts each read of one.
 SECRET_FIELDS = {
     "ApiKey": {"key"},
     "Docker": {"logs"},
@@ -209,12 +213,19 @@ SECRET_FIELDS = {
 }
 
 
-def release_of(version: str) -> Release:
-    """The numbers of "4.28.2+d13a1f61". A server that says "unknown" acts as the first one built into Unraid."""
-    numbers = re.match(r"\d+(\.\d+)+", version)
-    return tuple(map(int, numbers[0].split("."))) if numbers else (4, 25, 3)
+def parse_release(version: str) -> Release:
+    """Return the numbers of a version such as "4.28.2+d13a1f61".
+
+    A server that says "unknown" acts as the first release that was built into Unraid.
+    """
+    match = re.match(r"\d+(\.\d+)+", version)
+    if match is None:
+        return (4, 25, 3)
+    return tuple(int(number) for number in match.group().split("."))
 
 
 @cache
 def schema_of(release: Release) -> GraphQLSchema:
-    return build_schema(_BASE + "".join(text for since, text in _ADDITIONS.items() if release >= since))
+    """Return the schema that a release of the API serves."""
+    additions = [text for added_in, text in _ADDITIONS.items() if release >= added_in]
+    return build_schema(_BASE + "".join(additions))

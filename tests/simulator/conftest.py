@@ -1,3 +1,5 @@
+"""Fixtures for testing the simulators: a clock, an HTTPS client, and a UniFi console with the example home."""
+
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
@@ -19,11 +21,13 @@ class Client(requests.Session):
         self.trust_env = False
 
     def request(self, method, path, **options):
-        return super().request(method, self.url + path, **options | {"timeout": 10, "allow_redirects": False})
+        options.update(timeout=10, allow_redirects=False)
+        return super().request(method, self.url + path, **options)
 
 
 @pytest.fixture
 def connect(tmp_path):
+    """A function that serves an app until the test ends, and returns a client for it."""
     with ExitStack() as stack:
 
         def connect(app):
@@ -36,6 +40,8 @@ def connect(tmp_path):
 
 
 class Clock:
+    """A clock that stands still until it is advanced. Calling it returns the time."""
+
     def __init__(self):
         self.time = datetime(2026, 3, 10, 9, 0, tzinfo=UTC)
 
@@ -68,7 +74,7 @@ def client(connect, console):
 
 @pytest.fixture
 def read(client, console):
-    """Reads a classic route of the console's first site with the API key."""
+    """A function that returns the rows of a classic route of the console's first site, read with the API key."""
 
     def read(route):
         path = route if route.startswith("/") else f"/api/s/{console.sites[0].name}/{route}"
@@ -81,10 +87,11 @@ def read(client, console):
 
 @pytest.fixture
 def ask(client, console):
-    """Sends the API key to a path after the console's prefix: a POST if there is a body, else a GET."""
+    """A function that sends the API key to a path after the console's prefix: a POST if there is a body, else a GET."""
 
     def ask(path, body=None, **query):
-        method, headers = "GET" if body is None else "POST", {"X-API-KEY": console.api_key}
+        method = "GET" if body is None else "POST"
+        headers = {"X-API-KEY": console.api_key}
         return client.request(method, f"/proxy/network{path}", json=body, params=query, headers=headers)
 
     return ask
@@ -92,9 +99,11 @@ def ask(client, console):
 
 @pytest.fixture
 def classic(ask):
+    """A function like `ask` for a classic route of the default site."""
     return lambda route, body=None: ask(f"/api/s/default/{route}", body)
 
 
 @pytest.fixture
 def v2(ask):
+    """A function like `ask` for a V2 route of the default site."""
     return lambda route, body=None: ask(f"/v2/api/site/default/{route}", body)

@@ -1,3 +1,5 @@
+"""The simulated FMC: its sessions, limits, paging, domains, audit log and scripted week."""
+
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +12,8 @@ from requests.structures import CaseInsensitiveDict
 
 from simulator.fmc.api import Api
 from simulator.fmc.generated import generated
-from simulator.fmc.office import BRANCH, office
+from simulator.fmc.office import office
+from simulator.fmc.office_objects import BRANCH
 from simulator.fmc.rows import GLOBAL, INTERFACE_TYPES, OBJECT_TYPES
 from simulator.fmc.week import Week
 from simulator.server import Request, Response, serve
@@ -21,11 +24,14 @@ AUDIT = f"{PLATFORM}/domain/{GLOBAL}/audit"
 
 
 class User:
+    """A client that calls an Api directly, and keeps the tokens that it is given."""
+
     def __init__(self, api):
         self.api = api
         self.headers = CaseInsensitiveDict()
 
     def auth(self, action, **headers):
+        """Post to one of the auth routes, and return the status."""
         response = self.api(Request("POST", f"{PLATFORM}/auth/{action}", {}, {**self.headers, **headers}))
         self.headers.update(response.headers)
         return response.status
@@ -34,6 +40,7 @@ class User:
         return self.auth("generatetoken", Authorization=_basic_auth_str("yesternet", password))
 
     def get(self, path, domain=GLOBAL, **query):
+        """Return the response to a GET. A relative path is under the domain's configuration."""
         path = path if path.startswith("/") else f"/api/fmc_config/v1/domain/{domain}/{path}"
         return self.api(Request("GET", path, {key: str(value) for key, value in query.items()}, self.headers))
 
@@ -43,6 +50,7 @@ class User:
         return json.loads(response.body)
 
     def items(self, path, **query):
+        """Return the whole rows of a list."""
         return self.page(path, expanded="true", limit=1000, **query).get("items", [])
 
     def names(self, path, **query):
@@ -50,6 +58,7 @@ class User:
 
 
 def user_of(estate, clock):
+    """Return a User who is logged in to a new Api for this FMC."""
     user = User(Api(estate, clock))
     assert user.log_in() == 204
     return user
@@ -66,6 +75,7 @@ def user(estate, clock):
 
 
 def rules_of(estate, policy):
+    """Return the path of the named access policy's rules."""
     return f"policy/accesspolicies/{estate.named('accesspolicies', policy)['id']}/accessrules"
 
 
@@ -111,7 +121,8 @@ def test_the_minute_slides_and_the_login_counts(user, clock):
 
 
 def test_an_eleventh_request_at_once_is_refused(user):
-    arrived, released = threading.Barrier(11, timeout=10), threading.Event()
+    arrived = threading.Barrier(11, timeout=10)
+    released = threading.Event()
 
     def hold(request):
         arrived.wait()
@@ -133,7 +144,7 @@ def test_cloud_takes_a_bearer_token_under_its_prefix(estate, clock):
     assert (user.get(f"/firewall/v1/cdfmc{VERSION}").status, user.get(VERSION).status, user.log_in()) == (200, 404, 404)
 
 
-def test_refusals(user):
+def test_each_bad_request_gets_its_own_status(user):
     user.api.forbidden.add("/ranges")
     user.api.overrides["/fqdns"] = Response(503)
     paths = ["object/ranges", "object/fqdns", "object/nothing", "/nothing"]
@@ -143,7 +154,7 @@ def test_refusals(user):
     assert user.api.writes == 1
 
 
-def test_paging(clock):
+def test_lists_come_in_pages_with_links_to_the_next(clock):
     user = user_of(generated(clock(), rules=0, objects=130, seed=1), clock)
     page = user.page("object/hosts")
     assert (len(page["items"]), page["paging"]["count"], page["paging"]["pages"]) == (25, 106, 5)
@@ -170,14 +181,16 @@ def test_every_list_of_the_office_answers(user, estate, clock):
         ("devices/devicerecords", "hq-fw-1", "routing/ipv4staticroutes"),
         ("devices/devicerecords", "hq-fw-1", "routing/ipv6staticroutes"),
     ]:
-        paths += [parent, f"{parent}/{estate.named(parent.split('/')[1], name)['id']}/{rest}"]
+        _, collection = parent.split("/")
+        parent_id = estate.named(collection, name)["id"]
+        paths += [parent, f"{parent}/{parent_id}/{rest}"]
     assert [path for path in paths if not user.items(path, domain=BRANCH)] == []
 
-    lone = estate.named("devicerecords", "branch-fw")["id"]
-    assert {user.get(f"devices/devicerecords/{lone}/{kind}").status for kind in INTERFACE_TYPES} == {200, 400, 404}
-    assert "FAKE-SECRET" in str(user.items(f"deployment/deployabledevices/{lone}/pendingchanges"))
+    branch_id = estate.named("devicerecords", "branch-fw")["id"]
+    assert {user.get(f"devices/devicerecords/{branch_id}/{kind}").status for kind in INTERFACE_TYPES} == {200, 400, 404}
+    assert "FAKE-SECRET" in str(user.items(f"deployment/deployabledevices/{branch_id}/pendingchanges"))
     hits = rules_of(estate, "Branch").replace("accessrules", "operational/hitcounts")
-    assert len(user.items(hits, domain=BRANCH, filter=f'"deviceId:{lone}"')) == 13
+    assert len(user.items(hits, domain=BRANCH, filter=f'"deviceId:{branch_id}"')) == 13
     assert user.get(hits, domain=BRANCH).status == 400
 
 
@@ -195,7 +208,11 @@ def test_child_rules_sit_between_the_parents_and_follow_edits(user, estate):
     estate.edit("hosts", "dns-server", "alice", name="resolver")
     rules = user.items(rules_of(estate, "Branch"), domain=BRANCH)
     assert [rule["name"] for rule in rules[1:6]] == [
-        *("block-countries", "branch-dns", "branch-updates", "newer", "monitor-servers")
+        "block-countries",
+        "branch-dns",
+        "branch-updates",
+        "newer",
+        "monitor-servers",
     ]
     assert [rule["metadata"]["ruleIndex"] for rule in rules] == list(range(1, 13))
     assert rules[2]["destinationNetworks"]["objects"][0]["name"] == "resolver"

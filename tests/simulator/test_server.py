@@ -1,3 +1,5 @@
+"""The loopback HTTPS server that every simulator runs on."""
+
 import hashlib
 import socket
 import ssl
@@ -11,12 +13,14 @@ from simulator.server import Response, serve
 
 
 def echo(request):
+    """Answer with the request's method, path, query, X-Test header and body."""
     return Response.json(
         [request.method, request.path, request.query, request.headers.get("x-TEST"), request.body.decode()]
     )
 
 
 def address(server):
+    """Return the host and port of a server, or of a client's server."""
     return "127.0.0.1", urlsplit(server.url).port
 
 

@@ -1,3 +1,5 @@
+"""The simulated UniFi console, as read by aiounifi, a client that others wrote."""
+
 import asyncio
 import ssl
 from urllib.parse import urlsplit
@@ -15,6 +17,7 @@ HANDLERS += ["traffic_rules", "traffic_routes", "firewall_policies", "firewall_z
 
 
 async def read_everything(server, console):
+    """Log in with aiounifi, check that each of its handlers finds rows, and return its controller."""
     address = urlsplit(server.url)
     # The default jar refuses cookies from a bare IP address.
     async with ClientSession(cookie_jar=CookieJar(unsafe=True)) as session:

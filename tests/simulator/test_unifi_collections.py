@@ -1,3 +1,5 @@
+"""The simulated console's firewall, settings, neighbours, traffic totals and health."""
+
 import json
 import re
 from collections import Counter
@@ -17,6 +19,7 @@ V2 += ["nat", "acl-rules", "content-filtering", "static-dns", "apgroups"]
 
 
 def subsystems(read):
+    """Return the rows of stat/health by subsystem."""
     return {row["subsystem"]: row for row in read("stat/health")}
 
 
@@ -79,7 +82,8 @@ def test_only_one_firewall_model_has_rules(read, v2, site):
     use_legacy_firewall(site)
 
     assert named(read("rest/firewallrule"), "Block IoT to LAN")["action"] == "drop"
-    assert [v2(route).json() for route in V2[:3]] == [[], [], []]
+    for route in ("firewall-policies", "firewall/zone", "site-feature-migration"):
+        assert v2(route).json() == []
 
 
 def test_faint_neighbours_come_and_go_while_loud_ones_stay(classic, clock):
@@ -123,7 +127,8 @@ def test_a_failover_shows_on_the_gateway_in_health_and_in_the_wan_status(read, v
     site.fail_over()
     clock.advance(minutes=5)
 
-    after, wan = named(read("stat/device"), "Gateway"), subsystems(read)["wan"]
+    after = named(read("stat/device"), "Gateway")
+    wan = subsystems(read)["wan"]
     assert (after["wan1"]["up"], after["wan1"]["rx_bytes"]) == (False, before["wan1"]["rx_bytes"])
     assert after["wan2"]["rx_bytes"] > before["wan2"]["rx_bytes"]
     assert wan["wan_ip"] == after["wan2"]["ip"]

@@ -1,3 +1,5 @@
+"""Generated UniFi sites: their size, their repeatability and their churn."""
+
 from random import Random
 
 import pytest
@@ -20,15 +22,13 @@ def test_active_rows_are_about_as_wide_as_real_ones(read, console, clock):
 
 
 def test_a_seed_repeats_and_two_seeds_share_no_mac_or_id(clock):
-    one, again, other = (generated_site("a", devices=9, clients=99, seed=s, now=clock()) for s in (1, 1, 2))
-    rows = [
-        row
-        for site in (one, other)
-        for row in site.devices + site.users + site.networks + site.wlans + site.port_forwards
-    ]
-    keys = [row[key] for row in rows for key in ("_id", "mac") if key in row]
+    first, again, other = (generated_site("a", devices=9, clients=99, seed=seed, now=clock()) for seed in (1, 1, 2))
+    keys = []
+    for site in (first, other):
+        for row in site.devices + site.users + site.networks + site.wlans + site.port_forwards:
+            keys += [row[key] for key in ("_id", "mac") if key in row]
 
-    assert one == again
+    assert first == again
     assert len(keys) == len(set(keys))
 
 

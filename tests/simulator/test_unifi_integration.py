@@ -1,3 +1,5 @@
+"""The simulated Integration API, against the vendor's OpenAPI document."""
+
 import json
 
 import pytest
@@ -21,6 +23,7 @@ def specification():
 
 
 def validate(answer, schema, specification):
+    """Raise ValidationError unless an answer fits a schema, following OpenAPI's discriminators to subtypes."""
     followed = set()
 
     def discriminator(validator, rule, instance, _):
@@ -37,6 +40,7 @@ def validate(answer, schema, specification):
 
 
 def schema_of(route, specification):
+    """Return the schema of a route's successful answer."""
     return specification["paths"][f"/v1/{route}"]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
 
 

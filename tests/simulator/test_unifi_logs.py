@@ -1,3 +1,5 @@
+"""The simulated console's system log, admin activity log and old event feeds."""
+
 import re
 
 import pytest
@@ -53,7 +55,8 @@ def test_every_placeholder_has_a_parameter(v2, eventful):
 
 
 def test_a_step_that_changes_nothing_logs_nothing(site):
-    mac, before = named(site.users, "Doorbell")["mac"], len(site.log.happenings)
+    mac = named(site.users, "Doorbell")["mac"]
+    before = len(site.log.happenings)
 
     site.connect(mac)
     site.roam(mac, site.links[mac].device_mac)

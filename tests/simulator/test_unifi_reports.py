@@ -1,10 +1,14 @@
+"""The simulated console's reports of past readings."""
+
 import pytest
 
-DAY = 86_400_000
+DAY_MILLISECONDS = 86_400_000
 
 
 @pytest.fixture
 def report(classic, site):
+    """A function that returns the rows of a report, with their time and one attribute."""
+
     def report(name, attribute, **window):
         body = {"attrs": ["time", attribute], "start": 0, "end": site.milliseconds} | window
         return classic(f"stat/report/{name}", body).json()["data"]
@@ -16,7 +20,7 @@ def report(classic, site):
     ("kind", "attribute"), [("site", "wan-rx_bytes"), ("ap", "bytes"), ("gw", "wan-tx_bytes"), ("user", "rx_bytes")]
 )
 def test_every_scale_adds_up_to_the_same_day(report, site, kind, attribute):
-    midnight = site.milliseconds // DAY * DAY
+    midnight = site.milliseconds // DAY_MILLISECONDS * DAY_MILLISECONDS
 
     totals = {
         sum(row[attribute] for row in report(f"{scale}.{kind}", attribute, start=midnight))
@@ -31,11 +35,11 @@ def test_every_scale_adds_up_to_the_same_day(report, site, kind, attribute):
 def test_a_report_is_cut_to_the_retention(report, site, scale, days):
     oldest = report(f"{scale}.site", "num_sta")[0]["time"]
 
-    assert 0 <= oldest - (site.milliseconds - days * DAY) < DAY
+    assert 0 <= oldest - (site.milliseconds - days * DAY_MILLISECONDS) < DAY_MILLISECONDS
 
 
 def test_only_the_newest_bucket_still_grows(report, site, clock):
-    start = site.milliseconds - DAY
+    start = site.milliseconds - DAY_MILLISECONDS
     before = report("hourly.site", "wan-rx_bytes", start=start)
     clock.advance(minutes=20)
 

@@ -1,3 +1,5 @@
+"""The simulated console's rows: their field names, against recordings, and how their readings change."""
+
 import json
 import re
 from ipaddress import ip_address
@@ -8,6 +10,7 @@ from simulator.unifi.site import Site
 from tests.rig import VENDORS
 
 RECORDINGS = VENDORS / "unifi" / "data"
+# For each route, the recordings that show which fields a real console gives.
 EVIDENCE = {
     "/api/self/sites": ["*/self_sites.json", "*/global_sites.json"],
     "stat/sysinfo": ["*/stat_sysinfo.json"],
@@ -31,6 +34,7 @@ named = Site.named
 
 
 def leaves(value, path=""):
+    """Yield the path and value of every field at any depth. A list's members share its path."""
     if isinstance(value, dict):
         for key, item in value.items():
             yield f"{path}/{key}", item
@@ -52,7 +56,8 @@ def test_every_field_name_is_one_a_real_console_uses(read, site, route):
 
 def test_secrets_are_present_and_marked_as_fake(read):
     names = re.compile(r"/(x_(?!aes_gcm|has_)\w+|syslog_key|guest_token|sso_app_\w+)$")
-    secrets = [leaf for route in EVIDENCE for leaf in leaves(read(route)) if names.search(leaf[0])]
+    fields = [*leaves(read(route)) for route in EVIDENCE]
+    secrets = [(path, value) for path, value in fields if names.search(path)]
 
     assert {"/x_authkey", "/x_passphrase", "/x_wan_password", "/sso_app_sec"} <= dict(secrets).keys()
     assert all(value.startswith("FAKE-SECRET-") for _, value in secrets)
@@ -72,7 +77,8 @@ def test_time_alone_changes_noise_and_order_but_no_configuration(read, clock):
     def configuration():
         return [sorted(read(route), key=lambda row: row["_id"]) for route in routes]
 
-    before, order = configuration(), [row["mac"] for row in read("stat/sta")]
+    before = configuration()
+    order = [row["mac"] for row in read("stat/sta")]
     assert read("stat/sta") == read("stat/sta")
     clock.advance(days=1)
     new_order = [row["mac"] for row in read("stat/sta")]
@@ -111,7 +117,8 @@ def test_a_reboot_resets_uptime_and_counters(read, site, clock):
 
 
 def test_a_client_that_left_stays_known_and_frees_its_port(read, site, clock):
-    mac, left = named(site.users, "Tower")["mac"], clock().timestamp()
+    mac = named(site.users, "Tower")["mac"]
+    left = clock().timestamp()
     site.disconnect(mac)
     clock.advance(hours=1)
 

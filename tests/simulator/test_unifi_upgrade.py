@@ -1,3 +1,5 @@
+"""The simulated upgrade to Network 11, which gives every row a new id."""
+
 import re
 from uuid import UUID
 
@@ -13,6 +15,8 @@ OBJECT_IDS = re.compile(r"[0-9a-f]{24}")
 
 @pytest.fixture
 def everything(ask, site):
+    """A function that returns the answers of nearly every route, as one text."""
+
     def everything():
         routes = [(method, path) for method, path in SITE_ROUTES if not re.search("sysinfo|5minutes|hourly", path)]
         answers = [ask(path.format(site="default"), {} if method == "POST" else None) for method, path in routes]
@@ -24,12 +28,12 @@ def everything(ask, site):
 
 @pytest.mark.parametrize("keep_external_ids", [True, False])
 def test_ids_change_one_for_one_and_nothing_else_does(everything, console, keep_external_ids):
-    def pattern(text):
+    def with_ids_numbered(text):
         numbers = {}
         # A device whose settings hold ids is provisioned anew, and groups gain a second id.
         text = re.sub(r'"cfgversion":"\w+"|,"short_id":\d+', "", text)
         return re.sub(
-            f"{UUIDS.pattern}|{OBJECT_IDS.pattern}",
+            f"{UUIDS.with_ids_numbered}|{OBJECT_IDS.with_ids_numbered}",
             lambda match: f"<{numbers.setdefault(match[0], len(numbers))}>",
             text,
         )
@@ -39,7 +43,7 @@ def test_ids_change_one_for_one_and_nothing_else_does(everything, console, keep_
     after = everything()
 
     assert not OBJECT_IDS.search(after)
-    assert pattern(after) == pattern(before)
+    assert with_ids_numbered(after) == with_ids_numbered(before)
 
 
 @pytest.mark.parametrize("keep_external_ids", [True, False])

@@ -1,3 +1,5 @@
+"""The scripted week of the UniFi home."""
+
 from datetime import timedelta
 
 import pytest
@@ -14,14 +16,17 @@ def week(clock):
 
 
 def online(site):
+    """Return the names of the connected clients."""
     return {user.get("name", user["hostname"]) for user in site.users if user["mac"] in site.connections}
 
 
 def forwards(site):
+    """Return the port forwards by name."""
     return {row["name"]: row for row in site.port_forwards}
 
 
 def address(site, client):
+    """Return the named client's IP address."""
     return site.links[named(site.users, client)["mac"]].ip
 
 

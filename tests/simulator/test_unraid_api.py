@@ -1,3 +1,5 @@
+"""The simulated Unraid server: what its queries wake or reveal, how its state shows, and its scripted week."""
+
 import json
 from datetime import timedelta
 from itertools import pairwise
@@ -27,17 +29,19 @@ def api(machine, clock):
 
 
 def send(api, query, **body):
+    """Return the response to a query that is sent with the API key."""
     request = Request("POST", "/graphql", body=json.dumps({"query": query, **body}).encode())
     request.headers["x-api-key"] = api.api_key
     return api(request)
 
 
 def answer(api, query, **body):
+    """Return the JSON of the response to a query."""
     return json.loads(send(api, query, **body).body)
 
 
 def data(api, query, **body):
-    """The value of the query's one root."""
+    """Return the value of the query's one root field, which must have no errors."""
     reply = answer(api, query, **body)
     assert "errors" not in reply
     (value,) = reply["data"].values()
@@ -45,11 +49,13 @@ def data(api, query, **body):
 
 
 def disks(api):
+    """Return the array's data disks by name."""
     return {row["name"]: row for row in data(api, DISKS)["disks"]}
 
 
 def containers(api):
-    return {row["names"][0][1:]: row for row in data(api, CONTAINERS)["containers"]}
+    """Return the containers by name."""
+    return {row["names"][0].removeprefix("/"): row for row in data(api, CONTAINERS)["containers"]}
 
 
 @pytest.mark.parametrize(
@@ -144,10 +150,11 @@ def test_a_malformed_request_gets_400(api, body):
 
 @pytest.mark.parametrize("name", ["hostname", "flash_guid"])
 def test_a_new_name_or_flash_drive_changes_only_the_prefix_of_ids(api, machine, name):
-    before = disks(api)["disk1"]["id"].split(":")
+    old_prefix, old_id = disks(api)["disk1"]["id"].split(":")
     setattr(machine, name, "other")
-    after = disks(api)["disk1"]["id"].split(":")
-    assert (before[0] == after[0], before[1] == after[1]) == (False, True)
+    new_prefix, new_id = disks(api)["disk1"]["id"].split(":")
+    assert new_prefix != old_prefix
+    assert new_id == old_id
 
 
 def test_lists_come_in_no_fixed_order(api):
@@ -223,7 +230,12 @@ def test_a_short_page_of_notifications_need_not_be_the_last(api, machine):
 def test_the_week_tells_its_story(clock):
     week = Week(clock())
     api = Api(week.machine, lambda: week.machine.now)
-    used, spinning, checking, errors, images = [], set(), [], {}, {}
+    used = []
+    spinning = set()
+    checking = []
+    # The hours that were left when each value was first seen.
+    errors = {}
+    images = {}
     for hours_left in range(168, -1, -1):
         week.advance(week.end - timedelta(hours=hours_left))
         used.append(int(data(api, DISKS)["capacity"]["kilobytes"]["used"]))
@@ -249,7 +261,10 @@ def test_the_week_tells_its_story(clock):
 @pytest.mark.parametrize("hour", [0, 5, 11, 18])
 def test_the_weeks_trends_and_reboot_hold_at_any_time_of_day(clock, hour):
     week = Week(clock() + timedelta(hours=hour))
-    machine, free, warmth, running = week.machine, [], {}, {}
+    machine = week.machine
+    free = []
+    warmth = {}
+    running = {}
     for hours_left in range(168, -1, -1):
         week.advance(week.end - timedelta(hours=hours_left))
         slots = {slot["name"]: slot for slot in array(machine, machine.now)["disks"]}
@@ -260,9 +275,8 @@ def test_the_weeks_trends_and_reboot_hold_at_any_time_of_day(clock, hour):
             if machine.named(rows, name)["state"] == "RUNNING":
                 running[name] = hours_left
 
-    assert [last / (first - last) * 7 for first, last in zip(free[0], free[-1], strict=True)] == pytest.approx(
-        [21, 100]
-    )
+    days_until_full = [last / (first - last) * 7 for first, last in zip(free[0], free[-1], strict=True)]
+    assert days_until_full == pytest.approx([21, 100])
     assert linear_regression(list(warmth), list(warmth.values())).slope == pytest.approx(1, abs=0.25)
     assert running == {"syncthing": 121, "Ubuntu Dev": 121}
     assert machine.booted == week.end - timedelta(days=5, minutes=20)

@@ -8,7 +8,7 @@ from graphql import build_client_schema, build_schema, is_enum_type, is_introspe
 
 from simulator.unraid.api import Api
 from simulator.unraid.home import tower
-from simulator.unraid.schema import release_of, schema_of
+from simulator.unraid.schema import parse_release, schema_of
 from tests.rig import VENDORS
 
 DATA = VENDORS / "unraid" / "data"
@@ -19,14 +19,28 @@ SCHEMAS = [
     ("4.29.2", "live-introspection-unraid-7.2.json"),
 ]
 BASELINE = [
-    *("info_versions", "info", "metrics", "vars", "array", "shares", "disks", "docker_containers", "docker_networks"),
-    *("vms", "notifications_unread", "notifications_overview", "parity_history", "me", "registration"),
+    "info_versions",
+    "info",
+    "metrics",
+    "vars",
+    "array",
+    "shares",
+    "disks",
+    "docker_containers",
+    "docker_networks",
+    "vms",
+    "notifications_unread",
+    "notifications_overview",
+    "parity_history",
+    "me",
+    "registration",
     "api_keys_as_admin",
 ]
 
 
 @cache
 def vendor_schema(file):
+    """Return one of the vendor's schemas, from SDL or from the result of an introspection."""
     text = (DATA / "schema" / file).read_text()
     if file.endswith(".json"):
         return build_client_schema(json.loads(text)["data"])
@@ -34,6 +48,7 @@ def vendor_schema(file):
 
 
 def recording(name):
+    """Return a recorded query with the answer of the vendor's own server."""
     return json.loads((DATA / "vendor-server" / f"{name}.json").read_text())
 
 
@@ -42,22 +57,26 @@ def post(client, query, key="FAKE-SECRET-unraid-key"):
 
 
 def signature(field):
+    """Return a field's type and the types of its arguments."""
     return str(field.type), {name: str(argument.type) for name, argument in getattr(field, "args", {}).items()}
 
 
 def leaves(value, path=""):
-    """The JSON type of each value that is not null, by its path. All numbers are alike, and so are a list's rows."""
+    """Return the path and JSON type of each value that is not null. All numbers are alike, and so are a list's rows."""
     if isinstance(value, dict):
         return {leaf for name, inner in value.items() for leaf in leaves(inner, f"{path}.{name}")}
     if isinstance(value, list):
         return {leaf for inner in value for leaf in leaves(inner, f"{path}[]")}
-    return set() if value is None else {(path, float if type(value) is int else type(value))}
+    if value is None:
+        return set()
+    json_type = float if type(value) is int else type(value)
+    return {(path, json_type)}
 
 
 @pytest.mark.parametrize(("version", "file"), SCHEMAS)
 def test_every_type_and_field_is_the_vendors(version, file):
     vendor = vendor_schema(file)
-    for name, ours in schema_of(release_of(version)).type_map.items():
+    for name, ours in schema_of(parse_release(version)).type_map.items():
         if is_introspection_type(ours):
             continue
         theirs = vendor.type_map[name]

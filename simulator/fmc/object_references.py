@@ -1,0 +1,41 @@
+"""Builds the parts of rules that refer to objects, from the objects' names."""
+
+from simulator.fmc.rows import OBJECT_TYPES, Row, condition, ref
+from simulator.fmc.state import FmcState
+
+
+def find_object(fmc: FmcState, name: str) -> Row:
+    """Return the object with that name, of whatever type."""
+    return fmc.first_named(name, *OBJECT_TYPES)
+
+
+def to_object(fmc: FmcState, name: str) -> Row:
+    """Return a reference to the named object."""
+    return ref(find_object(fmc, name))
+
+
+def of_objects(fmc: FmcState, *members: str | Row) -> Row:
+    """Return a rule's condition or a group's content. Each member is an object's name, or a literal."""
+    rows = [find_object(fmc, member) if isinstance(member, str) else member for member in members]
+    return condition(*rows)
+
+
+def port_forward(fmc: FmcState, zone: str, inside: tuple[str, int], outside: tuple[str, int]) -> Row:
+    """Return the fields of an auto NAT rule that publishes a TCP port of a host in `zone`.
+
+    `inside` and `outside` are each the name of a host object and a port.
+    """
+    inside_host, inside_port = inside
+    outside_host, outside_port = outside
+    return {
+        "type": "FTDAutoNatRule",
+        "natType": "STATIC",
+        "serviceProtocol": "TCP",
+        "originalNetwork": to_object(fmc, inside_host),
+        "originalPort": inside_port,
+        "translatedNetwork": to_object(fmc, outside_host),
+        "translatedPort": outside_port,
+        "sourceInterface": to_object(fmc, zone),
+        "destinationInterface": to_object(fmc, "outside"),
+        "interfaceInTranslatedNetwork": False,
+    }
