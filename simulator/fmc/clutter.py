@@ -27,7 +27,7 @@ _HOSTS = {
 }
 
 
-def add_clutter(fmc: FmcState, end: datetime) -> None:
+def add_initial_state(fmc: FmcState, end: datetime) -> None:
     """Prepare an `office` for the scripted week that ends at `end`.
 
     Everything is added as if it had been there, and deployed, from the start.
@@ -65,6 +65,7 @@ def _put_access_rules(fmc: FmcState) -> None:
     put_rule = partial(fmc.put_rule, corporate)
 
     def allow_tcp(name: str, source: str | Row, destination: str | Row, port_number: str, **fields: Any) -> None:
+        """Add a rule that allows one TCP port from a source to a destination."""
         ports = objects(port(6, port_number))
         put_rule(
             name,

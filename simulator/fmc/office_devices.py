@@ -81,9 +81,9 @@ def put_vpn(fmc: FmcState) -> None:
         ikeV2Enabled=True,
         endpoints={"refType": "list", "type": "EndPoint"},
     )
-    keys = {
-        f"ikeV{n}Settings": {"authenticationType": "MANUAL_PRE_SHARED_KEY", "manualPreSharedKey": f"FAKE-SECRET-ike{n}"}
-        for n in (1, 2)
+    keys: Row = {
+        "ikeV1Settings": {"authenticationType": "MANUAL_PRE_SHARED_KEY", "manualPreSharedKey": "FAKE-SECRET-ike1"},
+        "ikeV2Settings": {"authenticationType": "MANUAL_PRE_SHARED_KEY", "manualPreSharedKey": "FAKE-SECRET-ike2"},
     }
     vpn["ikeSettings"] = ref(fmc.put("ikesettings", None, vpn, domain=BRANCH, **keys))
     fmc.put(
@@ -103,5 +103,8 @@ def put_vpn(fmc: FmcState) -> None:
         peerType="PEER",
         extranet=True,
         extranetInfo={"name": "partner", "ipAddress": "198.51.100.77", "isDynamicIP": False},
-        tunnelAuthenticationSettings={f"ikev{n}PresharedKey": f"FAKE-SECRET-endpoint{n}" for n in (1, 2)},
+        tunnelAuthenticationSettings={
+            "ikev1PresharedKey": "FAKE-SECRET-endpoint1",
+            "ikev2PresharedKey": "FAKE-SECRET-endpoint2",
+        },
     )

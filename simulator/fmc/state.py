@@ -124,10 +124,7 @@ class FmcState(Inventory):
             "endTime": iso_time(self.now),
             "user": by,
             "deploymentNote": "",
-            "deviceList": [
-                {"deviceName": device["name"], "deviceUUID": device["id"], "deploymentStatus": "SUCCEEDED"}
-                for device in devices
-            ],
+            "deviceList": [_deployed_device(device) for device in devices],
         }
         self.jobs.append(job)
         self.pending.clear()
@@ -217,6 +214,11 @@ class FmcState(Inventory):
         if subject["type"] in ("Device", "DeviceHAPair"):
             return any(row is subject for row in (target, *self.devices_of(target)))
         return True
+
+
+def _deployed_device(device: Row) -> Row:
+    """Return a device as a successful deployment job lists it."""
+    return {"deviceName": device["name"], "deviceUUID": device["id"], "deploymentStatus": "SUCCEEDED"}
 
 
 def _audit_wording(subject: Row, action: str) -> tuple[str, str]:

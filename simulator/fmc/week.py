@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
 
-from simulator.fmc.clutter import add_clutter
+from simulator.fmc.clutter import add_initial_state
 from simulator.fmc.object_references import of_objects, port_forward, to_object
 from simulator.fmc.office import office
 from simulator.fmc.rows import address, condition, port
@@ -18,7 +18,7 @@ class Week(ScriptedWeek[FmcState]):
     def __init__(self, end: datetime) -> None:
         super().__init__(end)
         self.estate = office(self.start)
-        add_clutter(self.estate, self.end)
+        add_initial_state(self.estate, self.end)
         self.load_script(self.estate, [Step(self.end - before_end, action) for before_end, action in _SCRIPT])
 
 

@@ -45,12 +45,18 @@ def application_id(category: int, application: int) -> int:
     return category * 65_536 + application
 
 
+def _application_catalogue() -> list[Row]:
+    """Return every application. Those that have no real name are called after their category."""
+    applications = []
+    for category, category_name in _CATEGORIES.items():
+        for number in range(1, _APPLICATIONS_PER_CATEGORY + 1):
+            name = NAMED_APPLICATIONS.get((category, number), f"{category_name} {number}")
+            applications.append({"id": application_id(category, number), "name": name})
+    return applications
+
+
 CATEGORIES: list[Row] = [{"id": category, "name": name} for category, name in _CATEGORIES.items()]
-APPLICATIONS: list[Row] = [
-    {"id": application_id(category, number), "name": NAMED_APPLICATIONS.get((category, number), f"{name} {number}")}
-    for category, name in _CATEGORIES.items()
-    for number in range(1, _APPLICATIONS_PER_CATEGORY + 1)
-]
+APPLICATIONS = _application_catalogue()
 
 
 def site_totals(call: ApiCall, site: Site) -> Response:

@@ -121,6 +121,7 @@ def _add_devices(site: Site) -> None:
     """Add the gateway, the switches and the access points. The office switch has an update waiting."""
 
     def mac(name: str) -> str:
+        """Return the MAC of the named device."""
         return mac_address(_MAC_PREFIXES["Ubiquiti"], name)
 
     gateway = add_gateway(site, "Gateway", mac("Gateway"), "203.0.113.42")

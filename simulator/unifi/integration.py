@@ -58,57 +58,53 @@ def _pending_devices(call: ApiCall) -> list[Row]:
     return [{"adoptionTargetSiteIds": targets} | row for row in call.system.pending_devices]
 
 
-def _devices(site: Site) -> list[Row]:
-    """Return a site's adopted devices, in this API's field names."""
-    return [
-        {
-            "id": device.get("external_id"),
-            "macAddress": device.get("mac"),
-            "ipAddress": device.get("ip"),
-            "name": device.get("name", device.get("model")),
-            "model": device.get("model"),
-            "state": _STATES.get(device.get("state", 0), "OFFLINE"),
-            "supported": not device.get("unsupported"),
-            "firmwareVersion": device.get("version"),
-            "firmwareUpdatable": device.get("upgradable", False),
-            "features": _FEATURES.get(device.get("type", ""), []),
-            "interfaces": [name for table, name in _INTERFACES.items() if device.get(table)],
-        }
-        for device in site.devices
-    ]
+def _device_row(device: Row) -> Row:
+    """Return an adopted device in this API's field names."""
+    return {
+        "id": device.get("external_id"),
+        "macAddress": device.get("mac"),
+        "ipAddress": device.get("ip"),
+        "name": device.get("name", device.get("model")),
+        "model": device.get("model"),
+        "state": _STATES.get(device.get("state", 0), "OFFLINE"),
+        "supported": not device.get("unsupported"),
+        "firmwareVersion": device.get("version"),
+        "firmwareUpdatable": device.get("upgradable", False),
+        "features": _FEATURES.get(device.get("type", ""), []),
+        "interfaces": [name for table, name in _INTERFACES.items() if device.get(table)],
+    }
 
 
 def _site_list(call: ApiCall, site: Site, route: str) -> list[Row]:
     """Return the rows of one of a site's lists, in the shape that the console's release gives them."""
     if route == "devices":
-        return _devices(site)
+        return [_device_row(device) for device in site.devices]
     rows = site.collections.get(route, [])
     if call.system.release < STACK_UNITS:
         return rows
     macs_by_id = {device.get("external_id"): device.get("mac") for device in site.devices}
     if route == "switching/switch-stacks":
         return [_stack_of_units(row, macs_by_id) for row in rows]
-    return [_bundle_of_units(row, macs_by_id) if row.get("type") == "SWITCH_STACK" else row for row in rows]
+    return [_lag_of_units(row, macs_by_id) if row.get("type") == "SWITCH_STACK" else row for row in rows]
 
 
 def _stack_of_units(stack: Row, macs_by_id: dict[Any, Any]) -> Row:
     """Return a stack as it is listed from Network 10.6 on. The first switch is in control."""
-    units = [
-        {"id": number, "macAddress": macs_by_id.get(member["deviceId"]), "order": number, "role": "MEMBER"}
-        for number, member in enumerate(stack["members"], 1)
-    ]
-    units[0]["role"] = "ACTIVE_CONTROLLER"
+    units = []
+    for number, member in enumerate(stack["members"], 1):
+        role = "ACTIVE_CONTROLLER" if number == 1 else "MEMBER"
+        units.append({"id": number, "macAddress": macs_by_id.get(member["deviceId"]), "order": number, "role": role})
     other_fields = {name: value for name, value in stack.items() if name != "members"}
     return other_fields | {"deviceId": stack["members"][0]["deviceId"], "units": units}
 
 
-def _bundle_of_units(bundle: Row, macs_by_id: dict[Any, Any]) -> Row:
+def _lag_of_units(lag: Row, macs_by_id: dict[Any, Any]) -> Row:
     """Return a stack's link aggregation group as it is listed from Network 10.6 on."""
-    members = [
-        {"unitId": number, "unitMacAddress": macs_by_id.get(member["deviceId"]), "portIdxs": member["portIdxs"]}
-        for number, member in enumerate(bundle["members"], 1)
-    ]
-    return bundle | {"members": members}
+    members = []
+    for number, member in enumerate(lag["members"], 1):
+        mac = macs_by_id.get(member["deviceId"])
+        members.append({"unitId": number, "unitMacAddress": mac, "portIdxs": member["portIdxs"]})
+    return lag | {"members": members}
 
 
 _CONSOLE_LISTS: dict[str, Callable[[ApiCall], list[Row]]] = {

@@ -45,7 +45,5 @@ def neighbours(site: Site, rng: Random) -> list[Row]:
 
 def vouchers(site: Site, rng: Random) -> list[Row]:
     """Return the hotspot vouchers, each with the seconds that it has left."""
-    return [
-        row | {"status_expires": max(0, row.get("end_time", 0) - site.timestamp)}
-        for row in site.collections.get("stat/voucher", [])
-    ]
+    stored = site.collections.get("stat/voucher", [])
+    return [row | {"status_expires": max(0, row.get("end_time", 0) - site.timestamp)} for row in stored]

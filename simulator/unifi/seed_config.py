@@ -131,6 +131,7 @@ def _add_settings(site: Site, lan: Row, iot: Row) -> None:
     """Add sections of the site's settings, several of them with secrets."""
 
     def secrets(*fields: str) -> Row:
+        """Return a fake secret for each of these fields."""
         return {field: secret(field, site.seed, "setting") for field in fields}
 
     sections: dict[str, Row] = {

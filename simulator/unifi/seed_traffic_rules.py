@@ -46,6 +46,13 @@ def add_routes_and_nat(site: Site, wan: Row, lan: Row, iot: Row) -> None:
 
 def add_traffic_rules(site: Site, wan: Row, lan: Row, iot: Row, guest: Row) -> None:
     """Add a traffic rule, a QoS rule, an object policy, an ACL rule and a content filter."""
+    _add_guest_curfew(site, guest)
+    _add_bandwidth_rules(site, wan, lan, guest)
+    _add_filters(site, iot, guest)
+
+
+def _add_guest_curfew(site: Site, guest: Row) -> None:
+    """Add a traffic rule that blocks the guest network's internet at night."""
     add_v2_row(
         site,
         "trafficrules",
@@ -58,6 +65,10 @@ def add_traffic_rules(site: Site, wan: Row, lan: Row, iot: Row, guest: Row) -> N
         bandwidth_limit={"enabled": False, "download_limit_kbps": 2_000, "upload_limit_kbps": 2_000},
         schedule={"mode": "EVERY_DAY", "time_all_day": False, "time_range_start": "01:00", "time_range_end": "06:00"},
     )
+
+
+def _add_bandwidth_rules(site: Site, wan: Row, lan: Row, guest: Row) -> None:
+    """Add a QoS rule that favours calls, and a disabled object policy that slows guests down."""
     add_v2_row(
         site,
         "qos-rules",
@@ -79,6 +90,10 @@ def add_traffic_rules(site: Site, wan: Row, lan: Row, iot: Row, guest: Row) -> N
             "qos": {"enabled": True, "mode": "LIMIT", "download_limit": {"enabled": True, "limit": 10_000}},
         }
     )
+
+
+def _add_filters(site: Site, iot: Row, guest: Row) -> None:
+    """Add an ACL rule that isolates the camera, and a content filter for guests."""
     camera_ip = host_address(iot, 10)
     camera_mac = next((mac for mac, link in site.links.items() if link.ip == camera_ip), "02:00:00:00:00:10")
     add_v2_row(

@@ -257,10 +257,9 @@ class Site:
     ) -> None:
         """Log an edit without making it. `updates` gives each property's old and new value, secret or not."""
         change_type = "CREATE" if created else "UPDATE"
-        changes = [
-            {"property": key, "type": change_type, "previous_value": old, "new_value": new}
-            for key, (old, new) in deepcopy(updates).items()
-        ]
+        changes = []
+        for key, (old, new) in deepcopy(updates).items():
+            changes.append({"property": key, "type": change_type, "previous_value": old, "new_value": new})
         if created:
             event_type = EventType.CREATED
         elif len(changes) == 1:

@@ -10,6 +10,7 @@ def notifications(machine: Machine) -> Row:
     """Return the root field `notifications`: the counts, and a function that lists one page of a folder."""
 
     def page(filter: Row) -> list[Row]:
+        """Return one page of a folder. The argument has the name that the GraphQL schema gives it."""
         offset = filter["offset"]
         limit = filter["limit"]
         if limit < 1:

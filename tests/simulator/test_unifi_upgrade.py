@@ -33,7 +33,7 @@ def test_ids_change_one_for_one_and_nothing_else_does(everything, console, keep_
         # A device whose settings hold ids is provisioned anew, and groups gain a second id.
         text = re.sub(r'"cfgversion":"\w+"|,"short_id":\d+', "", text)
         return re.sub(
-            f"{UUIDS.with_ids_numbered}|{OBJECT_IDS.with_ids_numbered}",
+            f"{UUIDS.pattern}|{OBJECT_IDS.pattern}",
             lambda match: f"<{numbers.setdefault(match[0], len(numbers))}>",
             text,
         )
