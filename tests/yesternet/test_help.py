@@ -17,7 +17,7 @@ def help_of(*command):
 def is_in_whole_sentences(text):
     """Tell "Only these." and "[default: 8765]" from sentences, as far as a pattern can."""
     sentences = re.sub(r" +\[default: .*\]$", "", text or "")
-    return bool(re.fullmatch(r"[A-Z].*[.?]", sentences)) and len(sentences.split()) >= 4
+    return bool(re.fullmatch(r"[A-Z].*[.?]", sentences, re.DOTALL)) and len(sentences.split()) >= 4
 
 
 def test_every_command_is_listed_once_under_a_title():

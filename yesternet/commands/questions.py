@@ -106,10 +106,13 @@ def _is_time(value: str) -> bool:
 def _positional(question: Question, argument: Argument) -> click.Argument:
     """Return the parameter that takes an argument bare."""
     metavar = argument.name.upper()
-    help_text = f"{argument.help} It can also be given as {_flag(argument)}."
     if _is_time_or_text(question, argument):
         metavar += "|TEXT"
         help_text = f"A time, such as 6d or yesterday, is taken as {_flag(argument)}. Anything else is taken as --text."
+    else:
+        # The option's help, which is just below, has the rest.
+        first_sentence, _, _ = argument.help.partition(". ")
+        help_text = f"{first_sentence.removesuffix('.')}. This is the same as {_flag(argument)}."
     return click.Argument(
         [_bare_name(argument)],
         # Even a required argument need not be bare, since it can be named. The question reports one that is missing.
@@ -126,9 +129,10 @@ def _option(argument: Argument) -> click.Option:
     if argument.name == "chart":
         help_text = "Also draw a chart, and write it to this file as a PNG image."
         return click.Option(flags, type=click.File("wb", lazy=True), metavar="FILE", help=help_text)
+    # Click runs the lines of a list together, unless each is a paragraph of its own.
+    help_text = "\n\n".join(line for line in argument.help.splitlines() if line)
     if argument.type is bool:
-        return click.Option(flags, is_flag=True, help=argument.help)
-    help_text = argument.help
+        return click.Option(flags, is_flag=True, help=help_text)
     if argument.default and not argument.is_required:
         # The question applies its default itself. To click, an option that was not given stays None.
         help_text += f"  [default: {argument.default}]"
