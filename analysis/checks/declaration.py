@@ -35,7 +35,7 @@ def check(
     """Return a decorator for a function that yields findings. The function's name is the check's name.
 
     Args:
-        description: One line that says what the check finds, for `audit --help`.
+        description: One line that says what the check finds.
         in_audit: Whether `audit` runs it.
         in_overview: The severities of its findings that `overview` shows. With none, `overview` does not run it.
             `overview` must stay quick, so its checks should not read every rule, object or client.

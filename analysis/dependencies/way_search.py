@@ -11,7 +11,7 @@ from analysis.answers.question import Row
 from analysis.firewall.engine.openings import Opening
 from analysis.query.entities import versions_at
 from analysis.query.network_state import NetworkState
-from analysis.query.object_search import StandIn, stand_ins
+from analysis.query.object_search import StandIn, holder_kinds, stand_ins
 from analysis.query.search_terms import (
     PROTOCOL_SPELLINGS,
     Sought,
@@ -24,7 +24,6 @@ from analysis.query.search_terms import (
 from analysis.query.sql import fetch, in_
 from analysis.text.letter_case import fold
 from store.addresses import address_span, parse_mac
-from store.catalogue import kinds_with
 
 _NAME_COLUMNS = ("name", "host", "workload")
 _END_COLUMNS = ("public_ip", "public_ports", "inside_ip", "inside_ports", "allowed_from")
@@ -124,18 +123,18 @@ class WaySearch:
     @cached_property
     def _known_names(self) -> set[tuple[str, str]]:
         """The names in the ways' ends whose addresses or ports are stored, each after its controller."""
-        snapshot = self._state.context.snapshot
+        context = self._state.context
         names = set()
         for opening in self._openings:
             for column in _END_COLUMNS:
                 names.update(_names_in(getattr(opening, column) or ""))
-        kinds = kinds_with(snapshot.kinds, lambda kind: kind.in_rules_as in ("addresses", "ports"))
+        kinds = holder_kinds(context, "addresses") + holder_kinds(context, "ports")
         has_content = (
             "len(spans) > 0 OR kind = 'port_object' OR (fields->>'type') = 'group' "
             "OR json_array_length(fields, 'networks') > 0"
         )
         where = in_("name", names).and_in("kind", kinds).and_(has_content)
-        return set(fetch(snapshot, t"SELECT controller, name FROM {versions_at(where, self._state.at)}"))
+        return set(fetch(context.snapshot, t"SELECT controller, name FROM {versions_at(where, self._state.at)}"))
 
 
 def _parse_terms(text: str) -> list[Sought]:

@@ -23,8 +23,8 @@ _MAX_DAYS = 36500
 
 _CHECK_HELP = (
     "The checks to run, with commas between them. A word of their names, such as rules, means all that have it. "
-    "Leave it out to run them all:\n\n"
-) + "\n".join(f"{check.name}: {check.description}" for check in CHECKS.values())
+    f"The default is all of them: {', '.join(CHECKS)}."
+)
 _DAYS_HELP = (
     "How many days must pass before a rule counts as unused (normally 90), an address as stale (30), "
     "or a client as vanished (1)."

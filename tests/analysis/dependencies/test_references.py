@@ -10,7 +10,7 @@ from store.kinds.links import Lag, Port
 from store.kinds.networks import Network
 from store.kinds.storage import Disk, DiskArray, Share
 from store.kinds.traffic import AclRule, NatRule, TrafficRule
-from store.kinds.workloads import Container, DockerNetwork
+from store.kinds.workloads import Container, DockerNetwork, Vm
 from tests.store.batches import forward, write_all
 
 SWITCH = "02:00:00:00:00:01"
@@ -147,3 +147,21 @@ def test_nothing_is_unused_while_a_kind_that_could_use_it_is_unread(store, statu
     unifi(store, address_object=group, traffic_rule=[])
     assert "is used by nothing" in store.answer("references", ref="spare").headline
     assert store.answer("audit", check="unused_objects").total == 1
+
+
+def test_an_entity_of_any_kind_can_be_asked_about(rig):
+    """A finder that meets several kinds must not read a column that only some of them have."""
+    rig.poll()
+    for kind, key in rig.sql("SELECT kind, min(key) FROM internal.entity GROUP BY kind"):
+        assert rig.answer("references", ref=key, kind=kind).headline
+
+
+def test_a_vm_and_a_containers_address_can_be_asked_about(store):
+    listings = {
+        "device": [Device(key="nas", name="NAS", type="server", mac=SWITCH, ip="10.0.0.2")],
+        "vm": [Vm(key="vm", name="Windows", state="running")],
+        "container": [Container(key="dns", name="pihole", ip="10.0.0.53", state="running")],
+    }
+    write_all(store, listings, controller="nas", product="unraid", site="")
+    assert "has no known user" in store.answer("references", ref="Windows").headline
+    assert related(store, "10.0.0.53") == {"pihole"}
