@@ -34,7 +34,7 @@ class Host(NamedTuple):
 class Workload(NamedTuple):
     """A container or VM at the end of a path."""
 
-    item: EntityVersion
+    entity: EntityVersion
     # Why it is thought to be the one.
     basis: str
 

@@ -107,8 +107,8 @@ def _down_destination(path: InwardPath, down_keys: set[tuple[str, str]]) -> str 
     """Return the name of the container or VM at a path's end that is down, or else that of its host if that is."""
     names = [host.name for host in path.hosts if (host.controller, host.key) in down_keys]
     for workload in path.workloads:
-        if (workload.item.controller, workload.item.key) in down_keys:
-            names.append(workload.item.name)
+        if (workload.entity.controller, workload.entity.key) in down_keys:
+            names.append(workload.entity.name)
     return names[-1] if names else None
 
 
