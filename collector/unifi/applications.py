@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from collector.base.errors import ControllerError, ReadError, TransientError, UnsupportedError
 from collector.base.mapping import Row, as_number, map_rows, nested_row, read_key, rows_in
 from collector.unifi.api import ConsoleApi, SiteApi, mac_of
-from collector.unifi.cursors import recall, remember
-from collector.unifi.readings import reading
+from collector.unifi.cursors import load_cursor, update_cursor
+from collector.unifi.placeholders import measurement
 from store.ingest.listing import ComparisonRules, Listing, PastSample
 from store.kinds.base import UNOBSERVED
 from store.kinds.clients import Application, ClientApplication
@@ -73,7 +73,7 @@ class Applications:
 
     def read(self, api: SiteApi, sites: int) -> None:
         """Read whichever of a site's two feeds are due. `sites` is the number that its controller has."""
-        poll, cursor = api.poll, recall(api, Application)
+        poll, cursor = api.poll, load_cursor(api, Application)
         period = _next_period(api, cursor)
         if cursor.get(_IS_HOURLY) and not period:
             return
@@ -86,7 +86,7 @@ class Applications:
     def _read_site(self, api: SiteApi, period: _Period | None) -> Listing:
         # A list is of what has had traffic lately, and a name must outlast that.
         listing = Listing(comparison=ComparisonRules(believes_any_loss=True, if_absent=lambda fields: {}))
-        cursor = recall(api, Application)
+        cursor = load_cursor(api, Application)
         failure = None
         if period:
             try:
@@ -96,14 +96,14 @@ class Applications:
                     raise
                 failure = error
             else:
-                remember(api, Application, listing, {_READ_UNTIL: period.end})
+                update_cursor(api, Application, listing, {_READ_UNTIL: period.end})
                 if rows or cursor.get(_IS_HOURLY):
                     return self._from_period(api, period, rows, listing)
         return self._from_totals(api, listing, failure)
 
     def _from_period(self, api: SiteApi, period: _Period, rows: list[Row], listing: Listing) -> Listing:
         totals_until = _totals_until(api)
-        remember(api, Application, listing, {_IS_HOURLY: 1, _TOTALS_UNTIL: totals_until})
+        update_cursor(api, Application, listing, {_IS_HOURLY: 1, _TOTALS_UNTIL: totals_until})
         self._refresh(api.console)
         map_rows(rows, _application_of, lambda key, row: self._application(key), listing)
         # An hour that the running totals have counted some of cannot be split.
@@ -123,13 +123,13 @@ class Applications:
             # Where it is retired it answers with nothing, which proves nothing unless the newer route agrees.
             if failure and not _was_always_empty(api, failure):
                 raise failure
-            remember(api, Application, listing, {_TOTALS_UNTIL: _totals_until(api)})
+            update_cursor(api, Application, listing, {_TOTALS_UNTIL: _totals_until(api)})
             return listing
         self._refresh(api.console)
         values = {_TOTALS_UNTIL: int(api.poll.batch.started_at.timestamp())}
         if failure and not isinstance(failure, TransientError):
             values[_READ_UNTIL] = _last_whole_hour(api)
-        remember(api, Application, listing, values)
+        update_cursor(api, Application, listing, values)
 
         def to_application(key: str, row: Row) -> Application:
             listing.samples[key] = {name: as_number(row.get(name)) for name in ("rx_bytes", "tx_bytes")}
@@ -216,7 +216,7 @@ def _next_period(api: SiteApi, cursor: dict[str, int]) -> _Period | None:
 def _totals_until(api: SiteApi) -> int:
     """Return the second up to which the running totals have counted the site's traffic; zero if they never have."""
     feed, previous = (api.site, Application.kind_name()), api.poll.previous
-    noted = recall(api, Application).get(_TOTALS_UNTIL)
+    noted = load_cursor(api, Application).get(_TOTALS_UNTIL)
     if noted is None and any(previous.sizes.get(feed, {}).values()):
         return int(previous.last_good_at[feed].timestamp())
     return noted or 0
@@ -231,7 +231,7 @@ def _was_always_empty(api: SiteApi, failure: ReadError) -> bool:
 def _usage(api: SiteApi, period: _Period) -> Row:
     # It ends a millisecond early, because the step that starts at `end` belongs to the next period.
     query = {"start": period.start * 1000, "end": period.end * 1000 - 1, "includeUnidentified": "true"}
-    answer = api.v2_period("traffic", query)
+    answer = api.v2_object("traffic", query)
     if not answer:
         raise UnsupportedError("this controller answers with nothing")
     if not isinstance(answer, dict) or not isinstance(answer.get("total_usage_by_app"), list):
@@ -244,7 +244,7 @@ def _application_of(row: Row) -> str:
 
 
 def _bytes(row: Row) -> tuple[float, float]:
-    return reading(row.get("bytes_received")) or 0, reading(row.get("bytes_transmitted")) or 0
+    return measurement(row.get("bytes_received")) or 0, measurement(row.get("bytes_transmitted")) or 0
 
 
 def _condensed(by_client: list[list[_Use]], most_series: int) -> list[_Use]:

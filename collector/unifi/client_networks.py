@@ -7,7 +7,7 @@ from typing import Any
 from collector.base.errors import ControllerError, ReadError
 from collector.base.mapping import Row, is_true, rows_in
 from collector.unifi.api import SiteApi
-from collector.unifi.roles import working_gateway
+from collector.unifi.device_roles import working_gateway
 from store.kinds.base import UNOBSERVED
 
 Subnets = dict[str, IPv4Network]

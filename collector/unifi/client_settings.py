@@ -10,7 +10,7 @@ from collector.unifi.unknown_fields import Evidence, Observation, Subject, add_u
 from store.ingest.listing import Listing
 
 # The known settings.
-SELECTION = frozenset(
+KNOWN_SETTINGS = frozenset(
     """
     ai_icon dev_id_override fixed_ap_enabled fixed_ap_mac local_dns_record local_dns_record_enabled
     network_members_group_ids usergroup_id virtual_network_override_enabled virtual_network_override_id
@@ -31,12 +31,12 @@ _LIVE = frozenset(
     wifi_tx_attempts wired_rate_mbps wlanconf_id
     """.split()  # noqa: SIM905
 )
-_KNOWN = SELECTION | _IN_COLUMNS | _LIVE
+_KNOWN = KNOWN_SETTINGS | _IN_COLUMNS | _LIVE
 
 
 def settings_of(row: Row, scrubber: Scrubber) -> Row:
     """Return the known settings, as attributes."""
-    return scrubber.attributes({name: row[name] for name in row.keys() & SELECTION if _is_set(row[name])})
+    return scrubber.attributes({name: row[name] for name in row.keys() & KNOWN_SETTINGS if _is_set(row[name])})
 
 
 def add_unknown_client_settings(api: SiteApi, listing: Listing, records: Mapping[str, Row]) -> None:

@@ -8,9 +8,9 @@ from functools import partial
 from collector.base.errors import ControllerError, ReadError
 from collector.base.mapping import Row, as_number, is_true, lowered, read_key, rows_in
 from collector.unifi.api import SiteApi, is_capped, mac_of
-from collector.unifi.cursors import recall
-from collector.unifi.readings import positive_reading, reading
-from collector.unifi.roles import is_connected, is_out_of_contact
+from collector.unifi.cursors import load_cursor
+from collector.unifi.device_roles import is_connected, is_out_of_contact
+from collector.unifi.placeholders import measurement, positive_measurement
 from store.catalogue import UPTIME
 from store.ingest.listing import UNIDENTIFIED, Fields, Listing
 from store.kinds.base import UNOBSERVED, Entity
@@ -56,7 +56,7 @@ def _parts_of_devices(api: SiteApi, kind: type[Entity], parts_of: Parts, live_co
 
     listing.comparison = replace(listing.comparison, if_absent=if_absent)
     # The cursor has the devices that have been out of contact since their parts were last read.
-    were_away = recall(api, kind)
+    were_away = load_cursor(api, kind)
     away = [
         mac for mac, row in devices.items() if is_out_of_contact(row) or (mac in were_away and not is_connected(row))
     ]
@@ -90,7 +90,7 @@ def _ports(api: SiteApi, mac: str, device_name: str, device: Row) -> Iterator[tu
                 **_settings_in_force(api, row),
                 poe_mode=_configured_as(row, rows).get("poe_mode") if is_true(row.get("port_poe")) else None,
                 up=up,
-                speed_mbps=row["speed"] if up and positive_reading(row.get("speed")) else UNOBSERVED,
+                speed_mbps=row["speed"] if up and positive_measurement(row.get("speed")) else UNOBSERVED,
                 full_duplex=row.get("full_duplex", UNOBSERVED) if up else UNOBSERVED,
                 is_uplink=row.get("is_uplink"),
                 stp_state=row.get("stp_state", UNOBSERVED) if up else UNOBSERVED,
@@ -135,7 +135,7 @@ def _port_sample(row: Row, uptime: float | None) -> Sample:
     received, sent = as_number(row.get("rx_dropped")), as_number(row.get("tx_dropped"))
     return {name: as_number(row.get(name)) for name in ("rx_bytes", "tx_bytes", "rx_errors", "tx_errors")} | {
         "dropped": None if received is None or sent is None else received + sent,
-        "poe_watts": reading(row.get("poe_power")),
+        "poe_watts": measurement(row.get("poe_power")),
         UPTIME: uptime,
     }
 
@@ -157,7 +157,7 @@ def _radios(mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, S
     for band, row in zip(bands, rows, strict=True):
         # A few access points have two radios in one band.
         suffix = f" {row.get('name')}" if bands.count(band) > 1 else ""
-        own = [reading(row.get(name)) for name in ("cu_self_rx", "cu_self_tx")]
+        own = [measurement(row.get(name)) for name in ("cu_self_rx", "cu_self_tx")]
         yield (
             Radio(
                 key=f"{mac}/{band}{suffix}",
@@ -170,10 +170,10 @@ def _radios(mac: str, device_name: str, device: Row) -> Iterator[tuple[Entity, S
                 status=lowered(row.get("state", UNOBSERVED)),
             ),
             {
-                "airtime_percent": reading(row.get("cu_total")),
+                "airtime_percent": measurement(row.get("cu_total")),
                 "own_airtime_percent": None if None in own else sum(filter(None, own)),
-                "retries_percent": reading(row.get("tx_retries_pct")),
-                "clients": reading(row.get("num_sta")),
-                "satisfaction_percent": reading(row.get("satisfaction")),
+                "retries_percent": measurement(row.get("tx_retries_pct")),
+                "clients": measurement(row.get("num_sta")),
+                "satisfaction_percent": measurement(row.get("satisfaction")),
             },
         )

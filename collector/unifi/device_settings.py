@@ -10,7 +10,7 @@ from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
 
 # The known settings.
-SELECTION = frozenset(
+KNOWN_SETTINGS = frozenset(
     """
     afc_enabled alarm_relay_config atf_enabled bandsteering_mode baresip_auth_user baresip_enabled baresip_extension
     beep_enabled config_network device_mode_override dot1x_fallback_networkconf_id dot1x_portctrl_enabled
@@ -54,7 +54,7 @@ _LIVE = frozenset(
     x_ssh_hostkey_fingerprint x_vwirekey
     """.split()  # noqa: SIM905
 )
-_KNOWN = SELECTION | _IN_COLUMNS | _LIVE
+_KNOWN = KNOWN_SETTINGS | _IN_COLUMNS | _LIVE
 
 _RADIO_SETTINGS = frozenset(
     """
@@ -72,8 +72,8 @@ _CONNECTED = 1
 
 def settings_of(row: Row, scrubber: Scrubber, is_settled: bool) -> Row:
     """Return the known settings, as attributes. A device that is not settled leaves out some that it has."""
-    settings = {name: row[name] for name in row.keys() & SELECTION}
-    unseen = set() if is_settled else {name for name in SELECTION if settings.get(name) in (None, [], {})}
+    settings = {name: row[name] for name in row.keys() & KNOWN_SETTINGS}
+    unseen = set() if is_settled else {name for name in KNOWN_SETTINGS if settings.get(name) in (None, [], {})}
     addressing = settings.get("config_network")
     if isinstance(addressing, dict) and addressing.get("type") == "dhcp":
         # Under DHCP this holds some past lease, which nobody set.

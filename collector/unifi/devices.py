@@ -5,11 +5,11 @@ from dataclasses import replace
 from collector.base.mapping import Row, as_number, is_true, map_rows, nested_row, read_key
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, mac_of, note_if_capped
-from collector.unifi.cursors import recall, remember
-from collector.unifi.device_settings import SELECTION, add_unknown_device_settings, settings_of
-from collector.unifi.readings import address, positive_reading, reading
-from collector.unifi.reports import Report, back_fill
-from collector.unifi.roles import is_connected, is_in_contact, role_of, working_gateway
+from collector.unifi.cursors import load_cursor, update_cursor
+from collector.unifi.device_roles import is_connected, is_in_contact, role_of, working_gateway
+from collector.unifi.device_settings import KNOWN_SETTINGS, add_unknown_device_settings, settings_of
+from collector.unifi.past_samples import Report, backfill
+from collector.unifi.placeholders import assigned_ip, measurement, positive_measurement
 from store.addresses import parse_mac
 from store.catalogue import UPTIME
 from store.ingest.listing import ComparisonRules, Listing
@@ -41,20 +41,20 @@ def read_devices(api: SiteApi) -> Listing:
     """Return the site's devices, each in the role that it has there."""
     rows = api.classic("stat/device")
     # A store that kept the ports' overrides whole had them in its selection, so what they lose now is no edit.
-    listing = Listing(comparison=ComparisonRules(named_attributes=SELECTION - {"port_overrides"}))
+    listing = Listing(comparison=ComparisonRules(named_attributes=KNOWN_SETTINGS - {"port_overrides"}))
     note_if_capped(listing, rows)
     gateway = working_gateway(rows)
     map_rows(rows, mac_of, lambda mac, row: _device(mac, row, gateway, api.scrubber), listing)
-    if _HAS_ROLES not in recall(api, Device):
+    if _HAS_ROLES not in load_cursor(api, Device):
         listing.comparison = replace(listing.comparison, unlogged_fields=lambda fields: {"type"})
-        remember(api, Device, listing, {_HAS_ROLES: 1})
+        update_cursor(api, Device, listing, {_HAS_ROLES: 1})
     add_unknown_device_settings(api, listing, rows)
     macs = {device.key for device in listing.entities}
     listing.samples = {mac: _sample(row) for row in rows if (mac := read_key(row, mac_of)) in macs and _reports(row)}
     reports = [Report("ap", {"bytes": "bytes", "rx_bytes": "rx_bytes", "tx_bytes": "tx_bytes", "clients": "num_sta"})]
     if gateway_mac := read_key(gateway, mac_of):
         reports.append(Report("gw", {"cpu_percent": "cpu", "memory_percent": "mem"}, gateway_mac))
-    back_fill(api, Device, listing, reports)
+    backfill(api, Device, listing, reports)
     return listing
 
 
@@ -69,7 +69,7 @@ def _device(mac: str, row: Row, gateway: Row, scrubber: Scrubber) -> Device:
         key=mac,
         mac=mac,
         name=row.get("name", unset),
-        ip=address(row.get("ip")) or UNOBSERVED,
+        ip=assigned_ip(row.get("ip")) or UNOBSERVED,
         type=role_of(row, gateway) or UNOBSERVED,
         model=row.get("model") or UNOBSERVED,
         serial=row.get("serial") or UNOBSERVED,
@@ -96,10 +96,10 @@ def _sample(row: Row) -> dict[str, float | None]:
         "rx_bytes": as_number(row.get("rx_bytes")),
         "tx_bytes": as_number(row.get("tx_bytes")),
         "bytes": as_number(row.get("bytes")),
-        UPTIME: reading(row.get("uptime")),
+        UPTIME: measurement(row.get("uptime")),
         # An access point's totals are the controller's own sums, which go on when it restarts.
         COUNTED_BY: 1 if row.get("type") == "uap" else None,
-        "cpu_percent": reading(load.get("cpu")),
-        "memory_percent": positive_reading(load.get("mem")),
-        "clients": reading(row.get("num_sta")),
+        "cpu_percent": measurement(load.get("cpu")),
+        "memory_percent": positive_measurement(load.get("mem")),
+        "clients": measurement(row.get("num_sta")),
     }

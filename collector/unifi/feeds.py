@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from collector.unifi import firewall, integration, networks, profiles, traffic
+from collector.unifi import device_groups, firewall, networks, profiles, traffic_rules
 from collector.unifi.api import SiteApi
 from collector.unifi.clients import read_clients
 from collector.unifi.device_parts import read_ports, read_radios
@@ -26,8 +26,8 @@ STATE: Feeds = {
 _COLLECTIONS = (
     *(networks.NETWORKS, networks.WLANS, networks.PORT_FORWARDS, networks.ROUTES),
     *(networks.DNS_RECORDS, networks.DYNAMIC_DNS, firewall.ZONES),
-    *(traffic.NAT_RULES, traffic.ACL_RULES, traffic.TRAFFIC_RULES, traffic.QOS_RULES),
-    *(traffic.CONTENT_FILTERS, traffic.POLICY_ROUTES),
+    *(traffic_rules.NAT_RULES, traffic_rules.ACL_RULES, traffic_rules.TRAFFIC_RULES, traffic_rules.QOS_RULES),
+    *(traffic_rules.CONTENT_FILTERS, traffic_rules.POLICY_ROUTES),
     *(profiles.PORT_PROFILES, profiles.USER_GROUPS, profiles.AP_GROUPS),
     *(profiles.RADIUS_PROFILES, profiles.RADIUS_USERS, profiles.VOUCHERS),
 )
@@ -39,10 +39,10 @@ CONFIGURATION: Feeds = {
     "port_object": firewall.read_port_groups,
     "firewall_rule": firewall.read_firewall_rules,
     "firewall": firewall.read_firewall_model,
-    "object_policy": traffic.read_object_policies,
+    "object_policy": traffic_rules.read_object_policies,
     "setting": profiles.read_settings,
-    "device_tag": integration.read_device_tags,
-    "lag": integration.read_lags,
-    "switch_stack": integration.read_switch_stacks,
-    "mc_lag_domain": integration.read_mc_lag_domains,
+    "device_tag": device_groups.read_device_tags,
+    "lag": device_groups.read_lags,
+    "switch_stack": device_groups.read_switch_stacks,
+    "mc_lag_domain": device_groups.read_mc_lag_domains,
 }

@@ -7,7 +7,7 @@ from dataclasses import replace
 from collector.base.errors import ControllerError, ReadError, UnsupportedError
 from collector.base.mapping import Row, is_true
 from collector.unifi.api import SiteApi
-from collector.unifi.collection import Collection
+from collector.unifi.config_list import ConfigList
 from collector.unifi.legacy_rules import LEGACY_RULES, read_legacy_rules
 from collector.unifi.zone_policies import ZONE_POLICIES, fetch_zone_policies, is_migrated, read_zone_policies
 from store.ingest.listing import ComparisonRules, Listing
@@ -31,14 +31,14 @@ def _self_written_in_group(row: Row) -> set[str]:
     return {"value", "members"} if row.get("url") and _has_other_source(row) else {"value"}
 
 
-ZONES = Collection(
+ZONES = ConfigList(
     Zone,
     "firewall/zone",
     copied={"name": "name", "networks": "network_ids", "built_in": "default_zone"},
     defaults={"default_zone": False, "network_ids": []},
     self_written=_networks_of_locked_zone,
 )
-_ADDRESS_GROUPS = Collection(
+_ADDRESS_GROUPS = ConfigList(
     AddressObject,
     "rest/firewallgroup",
     copied={"name": "name", "members": "group_members"},
@@ -47,7 +47,7 @@ _ADDRESS_GROUPS = Collection(
     self_written=_self_written_in_group,
     required=("name", "group_type"),
 )
-_PORT_GROUPS = Collection(
+_PORT_GROUPS = ConfigList(
     PortObject,
     "rest/firewallgroup",
     copied={"name": "name", "ports": "group_members"},
@@ -63,7 +63,7 @@ def read_port_groups(api: SiteApi) -> Listing:
     return _groups(api, _PORT_GROUPS, lambda row: row.get("group_type") == "port-group")
 
 
-def _groups(api: SiteApi, collection: Collection, belongs: Callable[[Row], bool]) -> Listing:
+def _groups(api: SiteApi, collection: ConfigList, belongs: Callable[[Row], bool]) -> Listing:
     rows = collection.fetch(api)
     own_rows = []
     for row in rows:

@@ -6,7 +6,7 @@ from collector.base.errors import ControllerError, ReadError
 from collector.base.mapping import Row, is_true, read_key, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, id_of
-from collector.unifi.collection import Collection, orders_of, port_list
+from collector.unifi.config_list import ConfigList, orders_of, port_list
 from store.ingest.listing import Listing
 from store.kinds.firewall import FirewallRule
 
@@ -43,7 +43,7 @@ def _rule(row: Row, scrubber: Scrubber) -> Row:
     return columns | {"other_conditions": [condition for condition, applies in narrowing.items() if applies]}
 
 
-LEGACY_RULES = Collection(
+LEGACY_RULES = ConfigList(
     FirewallRule,
     "rest/firewallrule",
     copied={"name": "name", "enabled": "enabled", "logged": "logging"},

@@ -15,7 +15,7 @@ from collector.base.poll import Backlog
 from collector.unifi.api import SiteApi
 from collector.unifi.envelopes import v2_rows
 from collector.unifi.log_entries import log_event, old_event
-from collector.unifi.outages import mark_old_outage, mark_outage
+from collector.unifi.outage_marks import mark_old_outage, mark_outage
 from collector.unifi.wans import wan_on
 from store.ingest.listing import Listing
 from store.kinds.events import Event

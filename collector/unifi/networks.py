@@ -4,7 +4,7 @@ import ipaddress
 
 from collector.base.mapping import Row, is_true
 from collector.base.scrubbing import Scrubber
-from collector.unifi.collection import Collection, port_list
+from collector.unifi.config_list import ConfigList, port_list
 from store.addresses import address_span
 from store.kinds.base import UNOBSERVED
 from store.kinds.names import DnsRecord, DynamicDns
@@ -122,7 +122,7 @@ def _dns_record(row: Row, scrubber: Scrubber) -> Row:
     return {"value": row.get("value") if is_host else scrubber.secret(row.get("value"))}
 
 
-NETWORKS = Collection(
+NETWORKS = ConfigList(
     Network,
     "rest/networkconf",
     copied={
@@ -146,7 +146,7 @@ NETWORKS = Collection(
     is_never_empty=True,
     sources={"vlan": "vlan", "vlan_enabled": "vlan", "ip_subnet": "subnet", "ipv6_subnet": "ipv6_subnet"},
 )
-WLANS = Collection(
+WLANS = ConfigList(
     Wlan,
     "rest/wlanconf",
     copied={
@@ -168,7 +168,7 @@ WLANS = Collection(
         **dict.fromkeys(_MINIMUM_RATES, lambda row: row.get("minrate_setting_preference") != "auto"),
     },
 )
-PORT_FORWARDS = Collection(
+PORT_FORWARDS = ConfigList(
     PortForward,
     "rest/portforward",
     copied={"name": "name", "enabled": "enabled", "protocol": "proto", "wan": "pfwd_interface", "inside_ip": "fwd"},
@@ -183,7 +183,7 @@ PORT_FORWARDS = Collection(
     },
     required=("dst_port", "fwd"),
 )
-ROUTES = Collection(
+ROUTES = ConfigList(
     Route,
     "rest/routing",
     copied={
@@ -198,7 +198,7 @@ ROUTES = Collection(
     defaults={"enabled": True},
     required=("static-route_network",),
 )
-DNS_RECORDS = Collection(
+DNS_RECORDS = ConfigList(
     DnsRecord,
     "static-dns",
     copied={"name": "key", "type": "record_type", "enabled": "enabled"},
@@ -207,7 +207,7 @@ DNS_RECORDS = Collection(
     dropped=["value"],
     required=("key",),
 )
-DYNAMIC_DNS = Collection(
+DYNAMIC_DNS = ConfigList(
     DynamicDns,
     "rest/dynamicdns",
     copied={"name": "host_name", "service": "service", "wan": "interface"},

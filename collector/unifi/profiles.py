@@ -6,9 +6,9 @@ from dataclasses import replace
 from collector.base.mapping import Row, as_number, is_true, lowered, read_key, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
-from collector.unifi.collection import Collection
+from collector.unifi.config_list import ConfigList
 from collector.unifi.device_settings import has_own_forwarding
-from collector.unifi.lasting_keys import LastingKeys
+from collector.unifi.stable_keys import StableKeys
 from collector.unifi.withheld_secrets import WITHHELD_FIELDS, are_secrets_withheld
 from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
@@ -48,31 +48,31 @@ def _filters_anything(dns_filter: Row) -> bool:
     return has_sites or dns_filter.get("filter", "none") != "none"
 
 
-PORT_PROFILES = Collection(
+PORT_PROFILES = ConfigList(
     PortProfile,
     "rest/portconf",
     copied={"name": "name", "network": "native_networkconf_id", "poe_mode": "poe_mode"},
     kept_if={"forward": has_own_forwarding},
 )
-USER_GROUPS = Collection(UserGroup, "rest/usergroup", copied={"name": "name"}, derive=_limits, dropped=_LIMITS.values())
-AP_GROUPS = Collection(
+USER_GROUPS = ConfigList(UserGroup, "rest/usergroup", copied={"name": "name"}, derive=_limits, dropped=_LIMITS.values())
+AP_GROUPS = ConfigList(
     ApGroup, "apgroups", copied={"name": "name", "devices": "device_macs"}, self_written=_members_of_all
 )
-RADIUS_PROFILES = Collection(
+RADIUS_PROFILES = ConfigList(
     RadiusProfile,
     "rest/radiusprofile",
     copied={"name": "name", "uses_gateway": "use_usg_auth_server"},
     defaults={"use_usg_auth_server": False},
     has_secrets=True,
 )
-RADIUS_USERS = Collection(
+RADIUS_USERS = ConfigList(
     RadiusUser,
     "rest/account",
     copied={"name": "name", "vlan": "vlan"},
     derive=_password,
     dropped=["x_password"],
 )
-VOUCHERS = Collection(
+VOUCHERS = ConfigList(
     Voucher,
     "stat/voucher",
     copied={
@@ -88,7 +88,7 @@ VOUCHERS = Collection(
     dropped=["code", "status", "status_expires", "start_time", "end_time"],
     required=("duration",),
 )
-_SETTINGS = Collection(
+_SETTINGS = ConfigList(
     Setting,
     "rest/setting",
     copied={"name": "key"},
@@ -107,14 +107,14 @@ def read_settings(api: SiteApi) -> Listing:
     _settle_dfs_switches(rows)
     sections = {_id_of(row): section for row in rows if (section := read_key(row, lambda row: row["key"]))}
     copies = Counter(sections.values())
-    lasting_keys = LastingKeys(api, Setting.kind_name())
-    keys = lasting_keys.assign({id_: name if copies[name] == 1 else f"{name}/{id_}" for id_, name in sections.items()})
+    stable_keys = StableKeys(api, Setting.kind_name())
+    keys = stable_keys.assign({id_: name if copies[name] == 1 else f"{name}/{id_}" for id_, name in sections.items()})
     listing = _SETTINGS.listing(rows, api.scrubber, lambda row: keys[_id_of(row)])
     if are_secrets_withheld(api, rows):
         listing.comparison = replace(
             listing.comparison, named_attributes=listing.comparison.named_attributes | WITHHELD_FIELDS
         )
-    lasting_keys.save_in(listing)
+    stable_keys.save_in(listing)
     listing.comparison = replace(listing.comparison, is_built_in=lambda fields: True)
     return listing
 

@@ -13,9 +13,9 @@ from collector.base.scrubbing import Scrubber
 from collector.base.settings import SourceSettings
 from collector.unifi.api import ConsoleApi, SiteApi
 from collector.unifi.applications import Applications
+from collector.unifi.device_groups import read_pending_devices
 from collector.unifi.envelopes import classic_rows
 from collector.unifi.feeds import CONFIGURATION, STATE
-from collector.unifi.integration import read_pending_devices
 from collector.unifi.logs import ADMIN_EVENTS, EVENTS, read_admin_events, read_events
 from collector.unifi.session import Session
 from collector.unifi.surroundings import read_neighbours

@@ -3,7 +3,7 @@
 from collector.base.mapping import Row, as_number, is_true, map_rows, read_key, rows_in
 from collector.unifi.api import SiteApi
 from collector.unifi.device_parts import BANDS
-from collector.unifi.readings import positive_reading
+from collector.unifi.placeholders import positive_measurement
 from store.addresses import parse_mac
 from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
@@ -20,9 +20,9 @@ def read_health(api: SiteApi) -> Listing:
         users, guests = as_number(row.get("num_user")), as_number(row.get("num_guest"))
         sample = {
             "clients": None if users is None else users + (guests or 0),
-            "latency_ms": positive_reading(row.get("latency")),
-            "download_mbps": positive_reading(row.get("xput_down")),
-            "upload_mbps": positive_reading(row.get("xput_up")),
+            "latency_ms": positive_measurement(row.get("latency")),
+            "download_mbps": positive_measurement(row.get("xput_down")),
+            "upload_mbps": positive_measurement(row.get("xput_up")),
         }
         health = Health(
             key=key,

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from collector.base.mapping import Row, rows_in
 from collector.unifi.api import SiteApi
-from collector.unifi.field_names import Likeness, is_number, is_reading, likeness_of
+from collector.unifi.field_guesses import Likeness, is_number, is_reading, likeness_of
 from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.events import Event

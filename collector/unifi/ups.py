@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from collector.base.mapping import Row, as_number, is_true, map_rows, nested_row, read_key, rows_in
 from collector.unifi.api import SiteApi, mac_of
-from collector.unifi.readings import reading
-from collector.unifi.roles import is_connected, is_out_of_contact, role_of
+from collector.unifi.device_roles import is_connected, is_out_of_contact, role_of
+from collector.unifi.placeholders import measurement
 from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.servers import Ups
@@ -59,17 +59,17 @@ def _status(row: Row) -> str | None:
         return str(UNOBSERVED)
     if not is_true(on_battery):
         return "online"
-    charge = reading(_battery(row).get("batteryLevel"))
+    charge = measurement(_battery(row).get("batteryLevel"))
     return "lowbatt" if charge is not None and charge <= _LOW_PERCENT else "onbatt"
 
 
 def _sample(battery: Row) -> dict[str, float | None]:
     output, budget = (
-        reading(battery.get("device_total_power_output")),
+        measurement(battery.get("device_total_power_output")),
         as_number(battery.get("device_total_power_budget")),
     )
     return {
-        "charge_percent": reading(battery.get("batteryLevel")),
+        "charge_percent": measurement(battery.get("batteryLevel")),
         "load_percent": 100 * output / budget if output is not None and budget and budget > 0 else None,
-        "runtime_seconds": reading(battery.get("timeToRemain")),
+        "runtime_seconds": measurement(battery.get("timeToRemain")),
     }

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from collector.base.errors import ControllerError, ReadError
 from collector.base.mapping import Row, as_number, is_true, nested_row, read_key, rows_in
 from collector.unifi.api import SiteApi, mac_of
-from collector.unifi.cursors import recall, remember
-from collector.unifi.readings import address, positive_reading, reading
-from collector.unifi.reports import Report, back_fill
-from collector.unifi.roles import is_connected, is_out_of_contact, working_gateway
+from collector.unifi.cursors import load_cursor, update_cursor
+from collector.unifi.device_roles import is_connected, is_out_of_contact, working_gateway
+from collector.unifi.past_samples import Report, backfill
+from collector.unifi.placeholders import assigned_ip, measurement, positive_measurement
 from store.catalogue import UPTIME
 from store.ingest.listing import Fields, Listing
 from store.kinds.base import UNOBSERVED
@@ -62,7 +62,7 @@ def read_wans(api: SiteApi) -> Listing:
     listing.comparison = replace(listing.comparison, if_absent=if_absent)
     _log_each_event_once(api, listing, devices, sources, is_silent=is_silent)
     if any(wan.key == "WAN" for wan in listing.entities):
-        back_fill(api, Wan, listing, [Report("site", {"rx_bytes": "wan-rx_bytes", "tx_bytes": "wan-tx_bytes"}, "WAN")])
+        backfill(api, Wan, listing, [Report("site", {"rx_bytes": "wan-rx_bytes", "tx_bytes": "wan-tx_bytes"}, "WAN")])
     return listing
 
 
@@ -92,8 +92,8 @@ def _state(key: str, sources: _Sources) -> Row:
     return state | {
         "up": True,
         "internet": _reaches_internet(key, sources),
-        "ip": address(link.get("ip")) or UNOBSERVED,
-        "speed_mbps": positive_reading(link.get("speed")) or UNOBSERVED,
+        "ip": assigned_ip(link.get("ip")) or UNOBSERVED,
+        "speed_mbps": positive_measurement(link.get("speed")) or UNOBSERVED,
     }
 
 
@@ -115,11 +115,11 @@ def _reaches_internet(key: str, sources: _Sources) -> Any:
     monitors = nested_row(sources.monitors or {}, key)
     if verdict in ("offline", "down"):
         return False
-    if positive_reading(monitors.get("downtime")) and not positive_reading(monitors.get("uptime")):
+    if positive_measurement(monitors.get("downtime")) and not positive_measurement(monitors.get("uptime")):
         # Monitors also fail on a spare that has never been set up, such as a modem without a SIM.
-        is_unused = verdicts and key not in verdicts and not address(sources.links[key].get("ip"))
+        is_unused = verdicts and key not in verdicts and not assigned_ip(sources.links[key].get("ip"))
         return None if is_unused else False
-    if verdict == "online" or positive_reading(monitors.get("uptime")):
+    if verdict == "online" or positive_measurement(monitors.get("uptime")):
         return True
     alive = nested_row(nested_row(sources.gateway, "last_wan_interfaces"), key).get("alive")
     if alive is not None:
@@ -133,8 +133,8 @@ def _sample(key: str, sources: _Sources) -> dict[str, float | None]:
     return {
         "rx_bytes": as_number(link.get("rx_bytes")),
         "tx_bytes": as_number(link.get("tx_bytes")),
-        "latency_ms": positive_reading(monitors.get("latency_average")),
-        "availability_percent": reading(monitors.get("availability")),
+        "latency_ms": positive_measurement(monitors.get("latency_average")),
+        "availability_percent": measurement(monitors.get("availability")),
         UPTIME: as_number(sources.gateway.get("uptime")) if link else None,
     }
 
@@ -143,9 +143,9 @@ def _log_each_event_once(
     api: SiteApi, listing: Listing, devices: list[Any], sources: _Sources, *, is_silent: bool
 ) -> None:
     """Leave out of the change log the columns that only restate `up`, and corrections of an earlier release's."""
-    was_silent = recall(api, Wan).get(_WAS_SILENT)
+    was_silent = load_cursor(api, Wan).get(_WAS_SILENT)
     is_busy = not is_connected(sources.gateway)
-    remember(api, Wan, listing, {_WAS_SILENT: int(is_silent or (bool(was_silent) and is_busy))})
+    update_cursor(api, Wan, listing, {_WAS_SILENT: int(is_silent or (bool(was_silent) and is_busy))})
     listing.comparison = replace(listing.comparison, covered_by={"internet": "up"})
     if is_silent or was_silent:
         listing.comparison = replace(listing.comparison, covered_by={"internet": "up", "active": "up"})

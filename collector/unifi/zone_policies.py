@@ -8,8 +8,8 @@ from collector.base.errors import ControllerError, ReadError, UnsupportedError
 from collector.base.mapping import Row, as_number, is_true, lowered, nested_row, read_key, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
-from collector.unifi.collection import Collection, EmptyAnswerError, domain_list, orders_of, port_list
-from collector.unifi.lasting_keys import LastingKeys
+from collector.unifi.config_list import ConfigList, EmptyAnswerError, domain_list, orders_of, port_list
+from collector.unifi.stable_keys import StableKeys
 from store.ingest.listing import Listing
 from store.kinds.firewall import FirewallRule
 
@@ -76,7 +76,7 @@ def _spellings_of_ports(row: Row) -> set[str]:
     return {f"attributes.{side}.port" for side in sides}
 
 
-ZONE_POLICIES = Collection(
+ZONE_POLICIES = ConfigList(
     FirewallRule,
     "firewall-policies",
     copied={"name": "name", "enabled": "enabled", "logged": "logging", "protocol": "protocol"},
@@ -112,8 +112,8 @@ def is_migrated(api: SiteApi) -> bool:
 
 def read_zone_policies(api: SiteApi) -> Listing:
     rows = _keyed(fetch_zone_policies(api))
-    lasting_keys = LastingKeys(api, FirewallRule.kind_name())
-    _follow_origins(rows, lasting_keys)
+    stable_keys = StableKeys(api, FirewallRule.kind_name())
+    _follow_origins(rows, stable_keys)
     zone_ids = {str(nested_row(row, side).get("zone_id")) for row in rows_in(rows) for side in _SIDES}
     zones = _zone_names(api, zone_ids) if rows else {}
 
@@ -123,7 +123,7 @@ def read_zone_policies(api: SiteApi) -> Listing:
 
     listing = ZONE_POLICIES.listing(rows, api.scrubber, _key_of)
     listing.orders = orders_of(listing, rows, _key_of, "index", pair_of)
-    lasting_keys.save_in(listing)
+    stable_keys.save_in(listing)
     listing.cursor = " ".join(sorted(zone_ids))
     # The count is absent until the first hit, and on versions that do not count.
     read = {rule.key for rule in listing.entities} if any("hits" in row for row in rows_in(rows)) else set()
@@ -155,7 +155,7 @@ def _keyed(rows: list[Row]) -> list[Row]:
     return rows
 
 
-def _follow_origins(rows: list[Row], lasting_keys: LastingKeys) -> None:
+def _follow_origins(rows: list[Row], stable_keys: StableKeys) -> None:
     """Keep the key of a policy that is generated from something, such as a port forward, when that is renamed."""
     by_origin = defaultdict(list)
     for row in rows_in(rows):
@@ -163,7 +163,7 @@ def _follow_origins(rows: list[Row], lasting_keys: LastingKeys) -> None:
             zones = (str(nested_row(row, side).get("zone_id")) for side in _SIDES)
             by_origin["/".join((str(row["origin_id"]), *zones))].append(row)
     followed = {origin: own[0] for origin, own in by_origin.items() if len(own) == 1 and "_mirrors" not in own[0]}
-    keys = lasting_keys.assign({origin: row["_key"] for origin, row in followed.items()})
+    keys = stable_keys.assign({origin: row["_key"] for origin, row in followed.items()})
     for origin, row in followed.items():
         row["_key"] = keys[origin]
 

@@ -148,9 +148,9 @@ def test_an_edit_made_while_a_device_is_away_is_seen_when_it_returns(rig, device
 def test_settings_that_are_newly_kept_are_no_change_on_a_device_that_was_away(rig, device, monkeypatch):
     full = device | {"mesh_uplink_1": "00:00:5e:00:53:0c", "frob_enabled": True}
     with monkeypatch.context() as earlier_release:
-        fewer = device_settings.SELECTION - {"mesh_uplink_1"}
-        earlier_release.setattr(device_settings, "SELECTION", fewer)
-        earlier_release.setattr("collector.unifi.devices.SELECTION", fewer)
+        fewer = device_settings.KNOWN_SETTINGS - {"mesh_uplink_1"}
+        earlier_release.setattr(device_settings, "KNOWN_SETTINGS", fewer)
+        earlier_release.setattr("collector.unifi.devices.KNOWN_SETTINGS", fewer)
         earlier_release.setattr("collector.unifi.devices.add_unknown_device_settings", lambda *arguments: None)
         poll(rig, full)
     poll(rig, device | {"state": OFFLINE})
@@ -204,7 +204,7 @@ def as_if_unknown(device, names, alter=lambda value: value):
 def test_the_live_fields_of_recorded_devices_are_no_edit_under_unknown_names(rig):
     devices = recorded_devices()
     # An empty text is no value, so such a field would come and go here instead of moving.
-    live = {name for device in devices for name in device if device[name] != ""} - device_settings.SELECTION
+    live = {name for device in devices for name in device if device[name] != ""} - device_settings.KNOWN_SETTINGS
     assert len(live) > 150
     poll(rig, *(as_if_unknown(device, live) for device in devices))
     poll(rig, *(as_if_unknown(device, live, moved) for device in devices))
@@ -219,7 +219,7 @@ def test_the_settings_of_recorded_devices_are_edits_under_unknown_names(rig):
     devices = recorded_devices()
     settings = {name for device in devices for name in device if device[name] not in ([], {})}
     # A table is taken for readings. The entries of this one are judged field by field.
-    settings &= device_settings.SELECTION - {"radio_table"}
+    settings &= device_settings.KNOWN_SETTINGS - {"radio_table"}
     assert len(settings) > 30
     for _ in range(2):
         poll(rig, *(as_if_unknown(device, settings) for device in devices))

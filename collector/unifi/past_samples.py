@@ -10,8 +10,8 @@ from collector.base.errors import ControllerError, ReadError
 from collector.base.mapping import Row, as_number, rows_in
 from collector.base.poll import Backlog
 from collector.unifi.api import SiteApi
-from collector.unifi.cursors import recall, remember
-from collector.unifi.readings import reading
+from collector.unifi.cursors import load_cursor, update_cursor
+from collector.unifi.placeholders import measurement
 from store.addresses import parse_mac
 from store.ingest.listing import Listing, PastSample
 from store.kinds.base import Entity
@@ -33,20 +33,20 @@ class Report(NamedTuple):
     key: str | None = None
 
 
-def back_fill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[Report]) -> None:
+def backfill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[Report]) -> None:
     """Once for each report. The cursor counts the tries that each has left."""
     feed = api.site, kind.kind_name()
     previous = api.poll.previous
-    tries_left = recall(api, kind)
+    tries_left = load_cursor(api, kind)
     # Up to the first poll and no further, so that nothing is counted twice.
     until = int(previous.first_good_at.get(feed, api.poll.batch.started_at).timestamp())
 
     def fill(report: Report) -> Backlog:
         left = tries_left.get(report.scope, _TRIES) - 1
-        remember(api, kind, listing, {report.scope: left})
+        update_cursor(api, kind, listing, {report.scope: left})
         samples = _read(api, report, 1 if report.key else len(listing.entities), until, is_last_try=left == 0)
         listing.past_samples += samples
-        remember(api, kind, listing, {report.scope: 0})
+        update_cursor(api, kind, listing, {report.scope: 0})
         yield len(samples)
 
     for report in reports:
@@ -96,7 +96,7 @@ def _buckets(
         for row in rows_in(api.classic_query(f"stat/report/{scale}.{report.scope}", query)):
             key = parse_mac(str(row.get(report.scope) or row.get("oid"))) or report.key
             began = int((as_number(row.get("time")) or 0) // 1000)
-            values = {metric: reading(row.get(attribute)) for metric, attribute in report.metrics.items()}
+            values = {metric: measurement(row.get(attribute)) for metric, attribute in report.metrics.items()}
             if key and began in period and any(value is not None for value in values.values()):
                 buckets.setdefault(began, {})[key] = values
     return buckets

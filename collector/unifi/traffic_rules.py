@@ -3,7 +3,7 @@
 from collector.base.mapping import Row, is_true, lowered, nested_row, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
-from collector.unifi.collection import Collection, domain_list
+from collector.unifi.config_list import ConfigList, domain_list
 from store.ingest.listing import Listing
 from store.kinds.traffic import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
 
@@ -46,7 +46,7 @@ def _object_policy(row: Row, scrubber: Scrubber) -> Row:
     return {"applies_to": [target for target in targets or [] if isinstance(target, str)]}
 
 
-NAT_RULES = Collection(
+NAT_RULES = ConfigList(
     NatRule,
     "nat",
     copied={
@@ -66,7 +66,7 @@ NAT_RULES = Collection(
     required=("type",),
     order=("NAT", "rule_index"),
 )
-ACL_RULES = Collection(
+ACL_RULES = ConfigList(
     AclRule,
     "acl-rules",
     copied={"name": "name", "enabled": "enabled", "network": "mac_acl_network_id"},
@@ -74,7 +74,7 @@ ACL_RULES = Collection(
     dropped=["action", "type"],
     order=("ACL", "acl_index"),
 )
-TRAFFIC_RULES = Collection(
+TRAFFIC_RULES = ConfigList(
     TrafficRule,
     "trafficrules",
     copied={"name": "description", "enabled": "enabled"},
@@ -83,7 +83,7 @@ TRAFFIC_RULES = Collection(
     sources={"target_devices": "applies_to"},
     required=(),
 )
-POLICY_ROUTES = Collection(
+POLICY_ROUTES = ConfigList(
     PolicyRoute,
     "trafficroutes",
     copied={"name": "description", "enabled": "enabled", "interface": "network_id"},
@@ -92,7 +92,7 @@ POLICY_ROUTES = Collection(
     sources={"target_devices": "applies_to"},
     required=(),
 )
-QOS_RULES = Collection(
+QOS_RULES = ConfigList(
     QosRule,
     "qos-rules",
     copied={"name": "name", "enabled": "enabled"},
@@ -100,13 +100,13 @@ QOS_RULES = Collection(
     dropped=["objective"],
     order=("QoS", "index"),
 )
-CONTENT_FILTERS = Collection(
+CONTENT_FILTERS = ConfigList(
     ContentFilter,
     "content-filtering",
     copied={"name": "name", "enabled": "enabled"},
     derive=_content_filter,
 )
-_OBJECT_POLICIES = Collection(
+_OBJECT_POLICIES = ConfigList(
     ObjectPolicy,
     "object-oriented-network-configs",
     copied={"name": "name", "enabled": "enabled"},

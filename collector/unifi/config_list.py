@@ -32,7 +32,7 @@ class EmptyAnswerError(ReadError):
 
 
 @dataclass(frozen=True)
-class Collection:
+class ConfigList:
     """How one of the controller's lists becomes things of one kind."""
 
     kind: type[Entity]

@@ -7,7 +7,7 @@ from collector.unifi.api import SiteApi
 from store.ingest.listing import Listing
 
 
-class LastingKeys:
+class StableKeys:
     """Gives a thing the key that it had before, for as long as the controller gives it the same id."""
 
     def __init__(self, api: SiteApi, kind: str) -> None:
