@@ -161,7 +161,7 @@ def _services_at(port: int) -> Spans:
 
 def _firewalls_in(state: NetworkState, selection: Selection) -> list[Firewall]:
     """Return the firewalls of the selected sites."""
-    sites = {(feed.controller, feed.site) for feed in selection.feeds}
+    sites = {feed.site_key for feed in selection.feeds}
     return [firewall for firewall in find_firewalls(state) if (firewall.controller, firewall.site) in sites]
 
 

@@ -6,14 +6,13 @@ from analysis.firewall.engine.addresses import ANYWHERE, IPV4, IPV6
 from analysis.firewall.engine.bounds import Bounds, exactly
 from analysis.firewall.engine.evaluation import Effect, Rule
 from analysis.firewall.engine.objects import Objects
-from analysis.firewall.engine.policies import Policy, load_policies
+from analysis.firewall.engine.policies import Policy
 from analysis.firewall.engine.services import ANY_SERVICE, TCP_AND_UDP, protocols_of, services_of, widen_to_protocols
 from analysis.firewall.engine.spans import NOTHING, Spans, intersect, subtract, union
 from analysis.firewall.engine.traffic import ANY_STATE, Traffic
-from analysis.firewall.engine.zones import Zones as Zones
+from analysis.firewall.engine.zones import Zones
 from analysis.query.network_state import EntityVersion
 
-policies = load_policies
 # What each value of the column `action` does to a packet. The effect of any other is "unknown".
 EFFECTS: dict[str, Effect] = {
     "allow": "allow",

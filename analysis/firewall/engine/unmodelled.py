@@ -22,7 +22,7 @@ def find_unmodelled_firewalls(state: NetworkState, controllers: Collection[str])
     for feed in state.context.snapshot.feeds:
         is_retired = feed.retired_at is not None and feed.retired_at <= state.time
         if feed.controller in controllers and feed.kind in _SIGNS_OF_A_FIREWALL and not is_retired:
-            sites.add((feed.controller, feed.site))
+            sites.add(feed.site_key)
     return [UnmodelledFirewall(state, controller, site) for controller, site in sorted(sites)]
 
 

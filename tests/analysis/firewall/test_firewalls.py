@@ -17,15 +17,17 @@ from tests.store.batches import write_all
 
 
 def ordered(model, **policies):
+    """Return a listing of firewall rules. Each policy is given as the fields of its rules, by name and in order."""
     rules = [
         FirewallRule(key=name, name=name, model=model, enabled=True, **rule)
-        for own in policies.values()
-        for name, rule in own.items()
+        for policy in policies.values()
+        for name, rule in policy.items()
     ]
-    return Listing(rules, orders={policy: Order(policy, list(own)) for policy, own in policies.items()})
+    return Listing(rules, orders={policy: Order(policy, list(names)) for policy, names in policies.items()})
 
 
 def fmc(**changes):
+    """Return the listings of an FMC with one firewall, which has a prefilter and inherits its default action."""
     block = {"action": "block"}
     return {
         "device": [Device(key="fw", name="fw", type="firewall")],
@@ -68,6 +70,8 @@ def fmc(**changes):
 
 
 def legacy():
+    """Return the listings of a UniFi site with the legacy firewall."""
+
     def network(name, number, purpose="lan", **settings):
         return Network(
             key=name,
@@ -79,7 +83,8 @@ def legacy():
             attributes=settings,
         )
 
-    late, all_ports = {"attributes": {"after_predefined_rules": True}}, {"protocol": "all"}
+    late = {"attributes": {"after_predefined_rules": True}}
+    all_ports = {"protocol": "all"}
     return {
         "firewall": [Firewall(key="firewall", model="legacy")],
         "network": [
@@ -107,6 +112,7 @@ def legacy():
 
 @pytest.fixture(scope="module")
 def both(new_folder):
+    """Return a store that has the FMC and the UniFi site."""
     with contextlib.closing(StoreRig(new_folder(), SimulatedClock(START))) as store:
         write_all(store, fmc())
         write_all(store, legacy(), controller="usg", product="unifi")

@@ -2,20 +2,28 @@
 
 import pytest
 
-from analysis.firewall.rule_lists import compile_rule_lists
-from analysis.query.network_state import NetworkState
 from store.ingest.batch import Listing, Order
 from store.kinds.devices import Device
 from store.kinds.firewall import FirewallRule
 from store.kinds.networks import Network, PortForward
 from tests.store.batches import write_all
 
+NOT_JUDGED = "Not judged: what the firewall rules of edge do: that firewall is not modelled."
+
 
 @pytest.fixture
 def acme(store):
     """Return a store with a controller of a type that Yesternet has never heard of."""
     attributes = {"ruleset": "WAN_IN", "window": {"mode": "ALWAYS"}, "note": ""}
-    rule = FirewallRule(key="all", name="block all", model="legacy", action="block", attributes=attributes)
+    rule = FirewallRule(
+        key="all",
+        name="block all",
+        model="legacy",
+        action="block",
+        destination_ports=[],
+        other_conditions=[],
+        attributes=attributes,
+    )
     listings = {
         "device": [Device(key="box", name="box", type="firewall")],
         "network": [
@@ -47,14 +55,15 @@ def test_its_openings_are_listed_without_a_verdict(acme):
     answer = acme.answer("exposure")
 
     assert [(row["name"], row["firewall"]) for row in answer.rows] == [("rdp", None)]
-    assert "Not judged: what the firewall rules of edge do: that firewall is not modelled." in answer.notes
+    assert NOT_JUDGED in answer.notes
 
 
-def test_its_rules_are_passed_over_with_a_note(acme):
-    state = NetworkState(acme.context(), None)
+@pytest.mark.parametrize("check", ["shadowed_rules", "redundant_rules", "broad_rules"])
+def test_checks_pass_over_its_rules_with_a_note(acme, check):
+    answer = acme.answer("audit", check=check)
 
-    assert list(compile_rule_lists(state, state.all("firewall_rule"))) == []
-    assert state.unjudged == ["what the firewall rules of edge do: that firewall is not modelled."]
+    assert answer.rows == []
+    assert NOT_JUDGED in answer.notes
 
 
 def test_every_attribute_of_its_rules_is_shown_unless_it_is_empty(acme):

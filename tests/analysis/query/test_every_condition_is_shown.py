@@ -4,7 +4,8 @@ import contextlib
 
 import pytest
 
-from analysis.changes.rows import in_a_line
+from analysis.changes.change import Change
+from analysis.changes.wording import describe_change
 from analysis.query.rule_conditions import RuleVersion, find_more_conditions
 from simulator.clock import SimulatedClock
 from store.ingest.batch import Listing, Order
@@ -14,11 +15,13 @@ from tests.rig import START, StoreRig
 from tests.store.batches import write_all
 from yesternet.report.page import render_report
 
-DMZ, NIGHTS = "zone-000000000001", "time-000000000001"
+DMZ = "zone-000000000001"
+NIGHTS = "time-000000000001"
 IN_FULL = 'source_ports=["tcp/1024"], destination_zones=["dmz"], more_conditions=timeRangeObjects: ["nights"]'
 
 
 def contractors(**fields):
+    """Return a rule with conditions both in its columns and in its attributes."""
     conditions = {"destination_zones": [DMZ], "source_ports": ["tcp/1024"], "other_conditions": ["timeRangeObjects"]}
     attributes = {"timeRangeObjects": [NIGHTS], "sendEventsToFMC": True}
     settings = {"model": "access", "action": "block", "enabled": True} | conditions | fields
@@ -26,6 +29,7 @@ def contractors(**fields):
 
 
 def poll(store, *rules, zone="dmz"):
+    """Store a poll that has these rules after one that never changes."""
     rules = [FirewallRule(key="anchor", name="anchor", model="access", action="allow"), *rules]
     listings = {
         "zone": [Zone(key=DMZ, name=zone)],
@@ -45,7 +49,7 @@ def test_an_addition_an_edit_and_a_removal_show_the_rule_as_it_then_was(store):
     assert added["new_value"] == f"policy=Corporate, position=2, action=block, enabled=true, {IN_FULL}"
     assert edited["conditions"] == removed["old_value"] == f"action=block, enabled=false, {IN_FULL}"
     assert store.ask("what_changed").count(IN_FULL) == 3
-    assert all(IN_FULL in in_a_line(row) for row in rows)
+    assert all(IN_FULL in describe_change(Change(**row, is_rule=True)) for row in rows)
     assert store.ask("history", ref="block-contractors").count('destination_zones=["dmz"]') == 3
     assert render_report(store.context()).count("destination_zones=[&#34;dmz&#34;]") == 3
 
