@@ -13,6 +13,3 @@ OUTAGE = "outage"
 OutageEdge = Literal["began", "ended"]
 # The attribute, beside "ended", for how long the outage lasted, where the log says so.
 OUTAGE_SECONDS = "outage_seconds"
-
-# The kinds and fields whose changes tell of the same outages.
-OUTAGE_STEPS = (("device", "online"), ("wan", "up"), ("wan", "internet"))

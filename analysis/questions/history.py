@@ -9,7 +9,7 @@ from analysis.changes.filters import made_within
 from analysis.changes.presence_notes import presence_notes
 from analysis.changes.timeline import Timeline, find_timeline
 from analysis.changes.wording import format_between, hidden_value_notes, shown_edit
-from analysis.dependencies.affected_rules import OF_MEANING, consequences
+from analysis.dependencies.affected_rules import changes_of_meaning, consequences
 from analysis.dependencies.where_used import Use
 from analysis.query.freshness import require_collected, window_notes
 from analysis.query.lookup import EntityRef, firewall_notes, resolve
@@ -111,6 +111,6 @@ def _affected_rule_notes(context: Context, entity: EntityRef, timeline: Timeline
     def is_wanted(use: Use) -> bool:
         return use.user.entity_id in part_ids or use.origin == entity.key
 
-    edits = made_within(OF_MEANING.and_(t"controller = {entity.controller}"), window)
+    edits = made_within(changes_of_meaning(context).and_(t"controller = {entity.controller}"), window)
     _, notes = consequences(context, edits.over("internal.change"), is_wanted)
     return notes

@@ -19,7 +19,7 @@ from analysis.changes.search import (
     find_seen_after_window,
 )
 from analysis.changes.wording import format_between, hidden_value_notes, shown_edit
-from analysis.dependencies.affected_rules import MAX_NOTES, OF_MEANING, consequences
+from analysis.dependencies.affected_rules import MAX_NOTES, changes_of_meaning, consequences
 from analysis.dependencies.where_used import Use
 from analysis.query.freshness import require_collected, window_notes
 from analysis.query.lookup import EntityRef, each_called, firewall_notes, ids_of, narrowed_to, with_parts
@@ -216,7 +216,7 @@ def _edits_of_objects(context: Context, subject: _Subject, search: ChangeSearch)
     """Return the window's edits of the objects that the selected rules could use."""
     feeds = subject.selection.feeds
     controllers = sorted({feed.controller for feed in feeds})
-    edits = search.in_window(OF_MEANING.and_(t"controller IN {controllers}"))
+    edits = search.in_window(changes_of_meaning(context).and_(t"controller IN {controllers}"))
     if subject.site:
         # An FMC's domains share objects. Another UniFi site is another network, and perhaps another customer's.
         sharing = [controller for controller in controllers if context.vendor(controller).sites_inherit]
