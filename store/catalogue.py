@@ -7,8 +7,7 @@ that claims nothing, so a new kind works without declaring any.
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
-from functools import cache, cached_property
-from importlib.resources import files
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from store.traits import Presence, WellWhen
@@ -32,8 +31,6 @@ UPTIME = "uptime_seconds"
 # Entities of this kind are the sites that the other kinds live in.
 SITE = "site"
 
-# What rules refer to, and groups of it.
-OBJECT_KINDS = ("address_object", "port_object", "url_object")
 
 # The columns of the sample table. A counter's slot holds the increase since the previous sample.
 COUNTER_SLOTS = tuple(f"counter_{number}" for number in range(1, 7))
@@ -183,8 +180,6 @@ class Kind:
     def from_json(cls, text: str) -> Self:
         """Return a stored declaration, which an earlier or a later release may have written."""
         stored = json.loads(text)
-        if "is_rule" not in stored:
-            _add_early_traits(stored)
         stored["columns"] = {name: _load(Column, column) for name, column in stored["columns"].items()}
         stored["metrics"] = [_load(Metric, metric) for metric in stored["metrics"]]
         if stored.get("well_when"):
@@ -223,24 +218,3 @@ def _load(record_class: Any, stored: dict[str, Any]) -> Any:
             value = stored[field.name]
             values[field.name] = tuple(value) if isinstance(value, list) else value
     return record_class(**values)
-
-
-def _add_early_traits(stored: dict[str, Any]) -> None:
-    """Add to a declaration from before there were traits those that its kind had at the time.
-
-    A backup keeps such declarations for good, and a live store until its collector is upgraded. Without their traits,
-    it would seem to have no rules, objects or machines.
-    """
-    early = _early_traits().get(stored["name"], {})
-    stored.update(early.get("kind", {}))
-    for name, column in stored["columns"].items():
-        column.update(early.get("columns", {}).get(name, {}))
-    for metric in stored["metrics"]:
-        metric.update(early.get("metrics", {}).get(metric["name"], {}))
-
-
-@cache
-def _early_traits() -> dict[str, Any]:
-    """Return the traits for early stores, by kind. The file describes the past, so a new kind never goes into it."""
-    traits: dict[str, Any] = json.loads(files("store").joinpath("early_traits.json").read_text(encoding="utf-8"))
-    return traits

@@ -11,13 +11,7 @@ from analysis.dependencies.where_used import Use, follow_references
 from analysis.query.sql import Source, Sql, compose, fetch
 from analysis.text.phrases import counted, listed
 from analysis.text.times import format_time
-from store.catalogue import OBJECT_KINDS
 
-FIELDS_OF_MEANING = ("value", "members", "ports", "protocol", "icmp", "subnet", "ipv6_subnet", "networks")
-OF_MEANING = Sql(
-    "category = 'config' AND (kind = 'override' OR kind IN ? AND field IN ?)",
-    [[*OBJECT_KINDS, "network", "zone"], list(FIELDS_OF_MEANING)],
-)
 # This many edits get a note each. The rest share one.
 MAX_NOTES = 6
 _MAX_RULES_IN_A_NOTE = 12

@@ -18,8 +18,6 @@ from analysis.query.sql import Sql, fetch, has_fields, in_, or_
 from store.addresses import Span
 from store.catalogue import Holds, kinds_with
 
-ADDRESS_HOLDERS = ("address_object", "network", "client", "zone")
-PORT_HOLDERS = ("port_object",)
 _HAS_EVERY_PORT = Sql(
     "(fields->>'protocol') IN ('tcp', 'udp', 'tcp_udp') AND coalesce(json_array_length(fields, 'ports'), 0) = 0"
 )

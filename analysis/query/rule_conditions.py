@@ -175,15 +175,3 @@ def _latest_names(snapshot: Snapshot, keys: set[str]) -> dict[tuple[str, str], s
     where = in_("key", keys).and_(t"name <> key AND list_contains({list(kinds)}, kind)")
     rows = fetch(snapshot, t"SELECT controller, key, name FROM internal.any_key WHERE {where}")
     return {(controller, key): name for controller, key, name in rows}
-
-
-RULE_KINDS = (
-    "firewall_rule",
-    "nat_rule",
-    "port_forward",
-    "acl_rule",
-    "traffic_rule",
-    "qos_rule",
-    "content_filter",
-    "policy_route",
-)

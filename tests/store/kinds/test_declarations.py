@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from store.catalogue import Kind, Metric, kinds_with, outage_steps
+from store.catalogue import Kind, Metric
 from store.kinds import KINDS
 from store.kinds.base import Entity, fact
 from store.kinds.mistakes import DeclarationError, check_declaration
@@ -37,13 +37,6 @@ def test_kind_without_traits_claims_nothing():
     # It is searched for references, and is never said to be unused.
     assert fan.can_use == "anything"
     assert fan.unknown_users
-
-
-def test_declaration_from_before_traits_gets_those_of_its_time():
-    stored = {"description": "", "columns": {}, "brief": [], "named_by": ["name"], "metrics": []}
-    early = {name: Kind.from_json(json.dumps(stored | {"name": name})) for name in ("nat_rule", "wan", "fan")}
-    assert kinds_with(early, lambda kind: kind.is_rule) == ("nat_rule",)
-    assert outage_steps(early) == [("wan", "up"), ("wan", "internet")]
 
 
 def test_trait_of_a_later_release_is_ignored():
