@@ -12,7 +12,8 @@ from analysis.firewall.fmc import conditions as fmc_conditions
 from analysis.firewall.fmc.model import FmcModel
 from analysis.firewall.unifi import conditions as unifi_conditions
 from analysis.firewall.unifi.model import UnifiModel
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.rule_conditions import RuleVersion, non_empty_attributes
 
 DependentFinder = Callable[[NetworkState, EntityVersion], Iterable[Relation]]

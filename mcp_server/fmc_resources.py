@@ -1,13 +1,15 @@
 """Answers the resources whose URIs start with fmc://, each of which lists one kind on one FMC."""
 
-from analysis.answers.question import Answer, Context
-from analysis.query.entities import BY_NAME, as_of, load_entities, parse_at
+from analysis.answers.answer import Answer
+from analysis.answers.context import Context
+from analysis.query.entities import BY_NAME, load_entities
 from analysis.query.event_times import resolve_event_time
 from analysis.query.freshness import notes_for_time
-from analysis.query.lookup import all_called
+from analysis.query.lookup import entities_called
+from analysis.query.point_in_time import as_of, parse_at
 from analysis.query.selection import select
 from analysis.query.sql import Sql
-from analysis.text.phrases import unknown
+from analysis.text.choices import unknown_choice_error
 from store.errors import BadArgumentError, NothingKnownError
 
 
@@ -27,12 +29,12 @@ def list_fmc_kind(kind: str, context: Context, parameters: dict[str, str], offse
     notes += notes_for_time(context, selection, at)
     where = selection.where
     if "name" in parameters:
-        firewalls = all_called(context, select(context, controller, domain, "device"), parameters["name"], at)
+        firewalls = entities_called(context, select(context, controller, domain, "device"), parameters["name"], at)
         if len(firewalls) > 1:
-            raise unknown("single firewall", parameters["name"], (firewall.name for firewall in firewalls))
+            raise unknown_choice_error("single firewall", parameters["name"], (firewall.name for firewall in firewalls))
         where = where.and_(t"(fields->>'device') = {firewalls[0].key}")
 
-    rows, total = load_entities(context, where, at, Sql(BY_NAME), context.most_rows, offset)
+    rows, total = load_entities(context, where, at, Sql(BY_NAME), context.max_rows, offset)
     return Answer(f"{kind}{as_of(context, at)}: {total} in all.", rows, notes, total=total, offset=offset)
 
 

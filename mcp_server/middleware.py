@@ -15,7 +15,7 @@ from mcp.types import INVALID_PARAMS, CallToolResult, TextContent
 
 from analysis.answers.question import Question
 from analysis.questions import QUESTIONS
-from analysis.text.phrases import unknown
+from analysis.text.choices import unknown_choice_error
 from mcp_server.replies import error_text
 from mcp_server.resources import check_parameter_names
 from store.errors import BadArgumentError
@@ -52,7 +52,7 @@ class UnknownNameCheck:
         if not isinstance(name, str):
             return
         if name not in self.offered:
-            raise unknown("tool", name, self.offered)
+            raise unknown_choice_error("tool", name, self.offered)
         if isinstance(arguments, dict):
             self.offered[name].check_names(arguments)
 

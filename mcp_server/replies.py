@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from analysis.answers.cells import printable, table
-from analysis.answers.question import Answer
+from analysis.answers.answer import Answer
+from analysis.answers.rendering import printable, render_table
 from analysis.text.phrases import counted
 
 # The size of a reply, and the size that it may grow to when the caller gives a limit.
@@ -27,7 +27,7 @@ type _Grid = list[list[str]]
 
 def render(answer: Answer, now: datetime, characters: int) -> str:
     """Return the answer in at most that many characters. Whatever is left out or cut, a note says so."""
-    headline, grid = table(answer, now)
+    headline, grid = render_table(answer, now)
     first_line = _cut(headline, _MAX_VERDICT_LENGTH) if answer.is_verdict else _note(headline)
     notes = _notes_that_fit(answer.notes, characters // 2)
     room_for_rows = characters - _ROOM_FOR_NOTES_ON_CUTS - _length([first_line, *notes])

@@ -11,11 +11,12 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError
 from mcp.shared.uri_template import UriTemplate
 
-from analysis.answers.cells import plain
-from analysis.answers.question import Answer, Context, Row
+from analysis.answers.answer import Answer, Row
+from analysis.answers.context import Context
+from analysis.answers.rendering import to_json_types
 from analysis.questions import QUESTIONS
 from analysis.questions.configuration import configuration
-from analysis.text.phrases import unknown
+from analysis.text.choices import unknown_choice_error
 from mcp_server.fmc_resources import list_fmc_kind
 from mcp_server.replies import MAX_CHARACTERS, error_text
 from store.errors import BadArgumentError, QuestionError, StoreError
@@ -124,7 +125,7 @@ def check_parameter_names(uri: str) -> None:
             continue
         for name in parse_qs(query):
             if name not in template.query_variable_names:
-                raise unknown("parameter", name, template.query_variable_names)
+                raise unknown_choice_error("parameter", name, template.query_variable_names)
 
 
 def _read_function(resource: _Resource, uri: str, new_context: Callable[[], Context]) -> Callable[..., str]:
@@ -146,7 +147,7 @@ def _read_page(resource: _Resource, context: Context, arguments: dict[str, str])
     parameters = {name: value for name, value in arguments.items() if value}
     try:
         offset = _parse_offset(parameters.pop("offset", "0"))
-        answer = resource.answer(replace(context, most_rows=_MAX_ROWS), parameters, offset)
+        answer = resource.answer(replace(context, max_rows=_MAX_ROWS), parameters, offset)
     except (QuestionError, StoreError) as error:
         raise ResourceError(error_text(error)) from None
 
@@ -174,7 +175,7 @@ def _rows_that_fit(rows: list[Row]) -> list[Row]:
     page: list[Row] = []
     room = _MAX_CHARACTERS_OF_ROWS
     for row in rows:
-        plain_row = plain(row)
+        plain_row = to_json_types(row)
         room -= len(json.dumps(plain_row))
         if room < 0 and page:
             break

@@ -7,7 +7,7 @@ import anyio.to_thread
 from mcp.server import MCPServer
 from mcp.types import Completion, CompletionArgument
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.questions import QUESTIONS
 from analysis.questions.suggestions import suggestions
 from mcp_server.middleware import UnknownNameCheck, log_tool_call

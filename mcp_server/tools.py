@@ -12,7 +12,9 @@ from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from analysis.answers.question import Argument, Context, Question
+from analysis.answers.arguments import Argument
+from analysis.answers.context import Context
+from analysis.answers.question import Question
 from mcp_server.replies import MAX_CHARACTERS, USUAL_CHARACTERS, error_text, render
 from store.errors import NothingKnownError, QuestionError, StoreError
 
@@ -42,7 +44,7 @@ def tool_for(question: Question, new_context: Callable[[], Context]) -> Tool:
 
 def _reply(question: Question, context: Context, arguments: dict[str, Any]) -> str | list[str | Image]:
     """Ask a question, and return its answer as text, followed by its chart if it has one."""
-    context = replace(context, usual_rows=_USUAL_ROWS, most_rows=_MAX_ROWS, most_characters=MAX_CHARACTERS)
+    context = replace(context, default_rows=_USUAL_ROWS, max_rows=_MAX_ROWS, max_characters=MAX_CHARACTERS)
     try:
         answer = question.ask(context, arguments)
     except NothingKnownError as error:

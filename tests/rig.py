@@ -16,7 +16,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.questions import QUESTIONS
 from analysis.vendors import find_vendor
 from collector.base.settings import ControllerSettings
@@ -139,7 +139,7 @@ class StoreRig:
         return Context(self.reader, self.worker, self.clock.now(), find_vendor)
 
     def answer(self, question, /, **arguments):
-        return QUESTIONS[question].ask(replace(self.context(), usual_rows=100), arguments)
+        return QUESTIONS[question].ask(replace(self.context(), default_rows=100), arguments)
 
     def ask(self, question, /, **arguments):
         """The text that a model would read."""

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import ErrorDetails
 
 from analysis.questions import QUESTIONS
-from analysis.text.phrases import choose
+from analysis.text.choices import choose
 from collector.base.settings import ConfigPath
 from collector.settings import ControllerSettings
 from store.errors import BadArgumentError

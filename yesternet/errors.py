@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import click
 
-from analysis.answers.cells import printable
+from analysis.answers.rendering import printable
 from store.errors import BadArgumentError, QuestionError, StoreError
 
 _FAILURE_STATUS = 1

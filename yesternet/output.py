@@ -7,8 +7,8 @@ import unicodedata
 from datetime import datetime
 from typing import Any
 
-from analysis.answers.cells import cell, plain, printable, table
-from analysis.answers.question import Answer, Row
+from analysis.answers.answer import Answer, Row
+from analysis.answers.rendering import format_cell, printable, render_table, to_json_types
 
 # It is slow to import, and a pipe does not need it.
 lazy from yesternet.terminal import print_in_colour
@@ -27,7 +27,7 @@ def print_answer(answer: Answer, now: datetime, output_format: str) -> None:
     if output_format == "table":
         _print_table(answer, notes, now)
         return
-    rows = [plain(row) for row in answer.rows]
+    rows = [to_json_types(row) for row in answer.rows]
     if output_format == "json":
         _print_json(rows)
     else:
@@ -37,7 +37,7 @@ def print_answer(answer: Answer, now: datetime, output_format: str) -> None:
 
 def _print_table(answer: Answer, notes: list[str], now: datetime) -> None:
     """Print the headline, the table and the notes: in colour to a terminal, and as plain text to a pipe."""
-    headline, grid = table(answer, now, rounds=True)
+    headline, grid = render_table(answer, now, rounds=True)
     if sys.stdout.isatty():
         print_in_colour(headline, grid, notes)
         return
@@ -63,7 +63,7 @@ def _print_csv(rows: list[Row], now: datetime) -> None:
 
 def _csv_cell(value: Any, now: datetime) -> str:
     """Return a value as text that no spreadsheet runs as a formula. A leading apostrophe prevents that."""
-    text = cell(value, now)
+    text = format_cell(value, now)
     if isinstance(value, str) and text.lstrip().startswith(_FORMULA_STARTS):
         return f"'{text}"
     return text

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import click
 
-from analysis.answers.cells import printable
+from analysis.answers.rendering import printable
 from collector.probe import advice
 from store.ingest.batch import Batch
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.vendors import find_vendor
 from store.reading.reader import Reader
 from store.reading.sql_worker import SqlWorker

@@ -28,10 +28,10 @@ class Context:
     # Returns the vendor of a controller type. It is passed in because the vendors' own code is built on this module.
     find_vendor: Callable[[str], Vendor]
     # How many rows suit the front end when the user names no limit.
-    usual_rows: int = ALL_ROWS
+    default_rows: int = ALL_ROWS
     # The most that the front end can show.
-    most_rows: int = ALL_ROWS
-    most_characters: int = 200_000_000
+    max_rows: int = ALL_ROWS
+    max_characters: int = 200_000_000
     # For what goes to one customer: the controllers that joins may reach. Empty is all.
     confined_to: tuple[str, ...] = ()
 
@@ -41,17 +41,17 @@ class Context:
         return self.reader.snapshot()
 
     @property
-    def is_for_reading(self) -> bool:
+    def is_for_display(self) -> bool:
         """Whether a person or a model will read the answer, and not a script, which wants every row."""
-        return self.usual_rows < ALL_ROWS
+        return self.default_rows < ALL_ROWS
 
     def vendor(self, controller: str) -> Vendor:
         """Return what is known of a stored controller's type."""
         return self.find_vendor(self.snapshot.controller_types[controller])
 
-    def rows_for(self, limit: int) -> int:
+    def row_limit(self, limit: int) -> int:
         """Return how many rows a page may have, given the user's `limit`, which is 0 if there was none."""
-        return min(limit or self.usual_rows, self.most_rows)
+        return min(limit or self.default_rows, self.max_rows)
 
     def place(self, row: Row) -> Row:
         """Return a row's controller and site for people, who know a site by its name and not its key."""

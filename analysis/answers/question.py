@@ -4,21 +4,10 @@ import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from analysis.answers.answer import Answer as Answer
-from analysis.answers.answer import Row as Row
-from analysis.answers.arguments import Argument as Argument
-from analysis.answers.arguments import At as At
-from analysis.answers.arguments import Controller as Controller
-from analysis.answers.arguments import Limit as Limit
-from analysis.answers.arguments import Offset as Offset
-from analysis.answers.arguments import OneKind as OneKind
-from analysis.answers.arguments import Ref as Ref
-from analysis.answers.arguments import Since as Since
-from analysis.answers.arguments import Site as Site
-from analysis.answers.arguments import Until as Until
-from analysis.answers.context import ALL_ROWS as ALL_ROWS
-from analysis.answers.context import Context as Context
-from analysis.text.choices import unknown
+from analysis.answers.answer import Answer
+from analysis.answers.arguments import Argument
+from analysis.answers.context import Context
+from analysis.text.choices import unknown_choice_error
 from store.errors import BadArgumentError, NothingKnownError
 
 # Replaces time arguments such as `last upgrade` by their times, and returns notes that say so.
@@ -45,7 +34,7 @@ class Question:
         valid_names = [argument.name for argument in self.arguments]
         for name in given:
             if name not in valid_names:
-                raise unknown("argument", name, valid_names)
+                raise unknown_choice_error("argument", name, valid_names)
 
     def ask(self, context: Context, given: dict[str, Any]) -> Answer:
         """Return the answer for these arguments. One that is None or blank counts as not given."""

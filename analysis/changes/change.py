@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from analysis.answers.question import Row
+from analysis.answers.answer import Row
 
 # The columns of the change log that a Change is made from, in the order in which answers give them.
 LOG_COLUMNS = (

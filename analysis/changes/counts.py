@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.query.sql import Source, Sql, compose, fetch
 from store.catalogue import outage_steps
 

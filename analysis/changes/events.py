@@ -5,14 +5,15 @@ from datetime import datetime, time, timedelta
 from importlib.resources import files
 from typing import NamedTuple
 
-from analysis.answers.question import Context, Row
+from analysis.answers.answer import Row
+from analysis.answers.context import Context
 from analysis.query.event_times import IS_UPGRADE
 from analysis.query.search_terms import parse_sought
 from analysis.query.selection import Selection
 from analysis.query.sql import NOTHING, Source, Sql, fetch
-from analysis.query.text_search import mentioning
+from analysis.query.text_search import mentions_word
+from analysis.text.choices import choose
 from analysis.text.letter_case import fold
-from analysis.text.phrases import choose
 from analysis.text.times import Window
 from store.addresses import parse_mac
 from store.errors import BadArgumentError
@@ -75,11 +76,11 @@ def find_events(
     in_window = _events_within(selection, window)
     source = in_window
     for word in _words_of(text):
-        source = source.and_(mentioning(context, _SEARCHED_COLUMNS, in_window, *_spellings_of(word)))
+        source = source.and_(mentions_word(context, _SEARCHED_COLUMNS, in_window, *_spellings_of(word)))
     if severity:
         lowest = SEVERITIES.index(choose("severity", severity, SEVERITIES))
         source = source.and_(t"severity IN {SEVERITIES[lowest:]}")
-    is_left_out = _IS_ROUTINE if context.is_for_reading and not (text or severity) else NOTHING
+    is_left_out = _IS_ROUTINE if context.is_for_display and not (text or severity) else NOTHING
 
     by_severity: Counter[str] = Counter()
     routine_count = 0
@@ -94,7 +95,7 @@ def find_events(
         context.snapshot,
         t"SELECT occurred_at, controller, nullif(site, ''), severity, type, subject, actor, message "
         t"FROM {shown} ORDER BY occurred_at DESC, controller, site, key "
-        t"LIMIT {context.rows_for(limit):sql} OFFSET {offset:sql}",
+        t"LIMIT {context.row_limit(limit):sql} OFFSET {offset:sql}",
     )
     return FoundEvents([LoggedEvent(*row) for row in rows], by_severity, routine_count)
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.query.sql import Sql, compose, fetch, or_
+from analysis.text.choices import choose, unknown_choice_error
 from analysis.text.letter_case import fold
-from analysis.text.phrases import choose, unknown
 from analysis.text.times import Window
 from store.catalogue import outage_steps
 
@@ -63,7 +63,7 @@ def by_actor(context: Context, actor: str) -> Sql:
     # Where the log leaves a doubt, the actor is "alex or sam".
     meant = [name for name in known if fold(actor) in fold(name).split(" or ")]
     if not meant:
-        raise unknown("actor", actor, [*name.split(" or ") for name in known])
+        raise unknown_choice_error("actor", actor, [*name.split(" or ") for name in known])
     # A net change lists the actors of all its steps, with commas.
     return compose(t"list_has_any([actor] || string_split(actor, ', '), {meant})")
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.changes.change import LOG_COLUMNS, Change
 from analysis.query.rule_conditions import RuleVersion, describe_rules
 from analysis.query.sql import Source, Sql, fetch, in_
@@ -32,7 +32,7 @@ def load_changes(
     rows = fetch(
         context.snapshot,
         t"SELECT {', '.join(columns):sql} FROM {source} "
-        t"ORDER BY {order} LIMIT {context.rows_for(limit):sql} OFFSET {offset:sql}",
+        t"ORDER BY {order} LIMIT {context.row_limit(limit):sql} OFFSET {offset:sql}",
     )
     changes = []
     for row in rows:

@@ -3,9 +3,10 @@
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 
-from analysis.answers.question import ALL_ROWS, Context
+from analysis.answers.context import ALL_ROWS, Context
 from analysis.changes.change import Change
-from analysis.query.entities import load_entities, summary, valid_at
+from analysis.query.entities import load_entities, summary_line
+from analysis.query.point_in_time import valid_at
 from analysis.query.sql import EVERYTHING, Sql, compose, fetch, in_
 from analysis.text.times import Window
 
@@ -53,9 +54,9 @@ def _restate(context: Context, changes: list[Change], at: datetime | None) -> No
             continue
         change.name = entity["name"]
         if change.op == "added":
-            change.new_value = summary(context, kinds[change.kind], entity)
+            change.new_value = summary_line(context, kinds[change.kind], entity)
         else:
-            change.old_value = summary(context, kinds[change.kind], entity)
+            change.old_value = summary_line(context, kinds[change.kind], entity)
 
 
 def _rules_moved_back(context: Context, steps: Sql, window: Window) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.changes.change import Change
 from analysis.changes.counts import Bulk, Tally, count_by_category
 from analysis.changes.search import ChangeSearch, CriticalEvents, FoundChanges

@@ -5,9 +5,9 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.changes.absences import Edge, Mark, Spell, State
-from analysis.query.lookup import EntityRef
+from analysis.query.entity_refs import EntityRef
 from analysis.query.sql import fetch
 from store.event_marks import OUTAGE, OUTAGE_SECONDS, RESTART_TYPES
 from store.traits import WellWhen

@@ -3,11 +3,11 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.changes.absences import Edge, Mark, Outage, Spell, merge_absences, pair_marks, unexplained_marks
 from analysis.changes.presence import PresenceRecord
 from analysis.changes.wording import format_between
-from analysis.query.lookup import EntityRef
+from analysis.query.entity_refs import EntityRef
 from analysis.text.phrases import counted
 from analysis.text.times import Window, format_time, format_window
 from store.periods import format_period

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.changes.change import Change
 from analysis.changes.counts import Bulk, Tally, count_by_category, find_bulks, tally_changes, without_bulks
 from analysis.changes.filters import MADE_AT, made_or_seen_within, made_within, of_outage_steps

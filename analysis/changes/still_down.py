@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.changes.filters import of_outage_steps
 from analysis.query.sql import Source, fetch
 

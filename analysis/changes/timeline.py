@@ -3,11 +3,12 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.changes.change import Change
 from analysis.changes.filters import MADE_AT, made_within, of_field
 from analysis.changes.loading import load_changes
-from analysis.query.lookup import EntityRef, ids_of, own_keys, with_parts
+from analysis.query.entity_refs import EntityRef, is_any_of, keys_ever_held
+from analysis.query.parts import with_parts
 from analysis.query.sql import EVERYTHING, Source, Sql, compose, fetch
 from analysis.text.times import Window
 
@@ -40,7 +41,7 @@ def find_timeline(context: Context, entity: EntityRef, window: Window, field: st
     """Return a page of an entity's timeline in the window; if a field is given, only that field's part of it."""
     is_own_column = field in context.snapshot.kinds[entity.kind].columns
     parts = [entity] if is_own_column else with_parts(context, [entity])
-    keys = own_keys(context, entity)
+    keys = keys_ever_held(context, entity)
     # The log's entries about a gateway's WANs belong to its timeline too.
     subject_keys = keys + [part.key for part in parts if part.kind == "wan"]
 
@@ -54,7 +55,7 @@ def find_timeline(context: Context, entity: EntityRef, window: Window, field: st
     newest_first = Sql(f"{MADE_AT} DESC, field, name")
     changes = load_changes(context, source, newest_first, limit, offset, more_columns=("lasted_seconds",))
     total = offset + len(changes)
-    is_page_full = len(changes) == context.rows_for(limit)
+    is_page_full = len(changes) == context.row_limit(limit)
     is_past_the_end = offset > 0 and not changes
     if is_page_full or is_past_the_end:
         [(total,)] = fetch(context.snapshot, t"SELECT count(*) FROM {source}")
@@ -64,7 +65,7 @@ def find_timeline(context: Context, entity: EntityRef, window: Window, field: st
 
 def _changes_query(entity: EntityRef, parts: list[EntityRef], *, has_routine_of_parts: bool) -> Sql:
     """Return a query for the changes of an entity and its parts, each with how long its new value lasted."""
-    where = ids_of(parts)
+    where = is_any_of(parts)
     if not has_routine_of_parts:
         # Routine changes of a device's ports and radios would hide the device's own. Only those of a link are kept.
         where = where.and_(t"entity_id = {entity.entity_id} OR significance <> 'routine' OR field = 'up'")

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from analysis.checks.watched_networks import networks_containing, watched_networks
 from analysis.dependencies.kind_lists import machine_kinds
-from analysis.firewall.engine.openings import openings
+from analysis.firewall.engine.addresses import addresses_in
+from analysis.firewall.engine.openings import load_openings
 from analysis.firewall.engine.spans import intersect, union
-from analysis.firewall.engine.traffic import all_addresses
 from analysis.query.address_spaces import may_join
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import fetch, in_
 from store.addresses import parse_ip
 
@@ -71,13 +72,13 @@ def _find_targets(state: NetworkState) -> Iterator[Target]:
     networks = watched_networks(state)
     pointed_at = list(_inside_addresses(state))
     if networks:
-        pointed_at += [(host, host["value"]) for host in state.all("address_object") if host["type"] == "host"]
+        pointed_at += [(host, host["value"]) for host in state.entities_of("address_object") if host["type"] == "host"]
     watched_addresses = union(watched.subnet for watched in networks)
     for entity, text in pointed_at:
         ip = parse_ip(text or "")
         if not ip:
             continue
-        address = all_addresses([ip])
+        address = addresses_in([ip])
         if not intersect(address, watched_addresses):
             continue
         homes = networks_containing(state, networks, entity.controller, address)
@@ -89,8 +90,11 @@ def _find_targets(state: NetworkState) -> Iterator[Target]:
 
 def _inside_addresses(state: NetworkState) -> Iterator[tuple[EntityVersion, str | None]]:
     """Yield each enabled forward and NAT rule that lets traffic in, with the address that it sends it to."""
-    rules = {(rule.controller, rule.key): rule for rule in (*state.all("port_forward"), *state.all("nat_rule"))}
-    for opening in openings(state, state.where.and_("enabled")):
+    rules = {
+        (rule.controller, rule.key): rule
+        for rule in (*state.entities_of("port_forward"), *state.entities_of("nat_rule"))
+    }
+    for opening in load_openings(state, state.where.and_("enabled")):
         yield rules[opening.controller, opening.key], opening.inside_ip
 
 

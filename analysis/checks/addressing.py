@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, Severity, finding_about
 from analysis.checks.watched_networks import WatchedNetwork, networks_containing, watched_networks
+from analysis.firewall.engine.addresses import addresses_in
 from analysis.firewall.engine.spans import intersect
-from analysis.firewall.engine.traffic import all_addresses
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, compose, has_fields, in_
 
 _NEARLY_FULL_PERCENT = 90
@@ -34,7 +35,7 @@ def address_conflicts(state: NetworkState) -> Iterator[Finding]:
     those asked about.
     """
     networks = watched_networks(state)
-    asked_ids = {entity.entity_id for entity in (*state.all("network"), *state.all("container"))}
+    asked_ids = {entity.entity_id for entity in (*state.entities_of("network"), *state.entities_of("container"))}
     everywhere = NetworkState(state.context, state.at)
 
     container_claims = list(_container_claims(everywhere, networks, asked_ids))
@@ -44,7 +45,9 @@ def address_conflicts(state: NetworkState) -> Iterator[Finding]:
 
     server_macs = set()
     if container_claims:
-        server_macs = {server["mac"] for server in everywhere.select(["device"], Sql(has_fields(type="server")))}
+        server_macs = {
+            server["mac"] for server in everywhere.entities_where(["device"], Sql(has_fields(type="server")))
+        }
     for (network, _), claims in claims_by_address.items():
         if network.entity_id in asked_ids or claims[0].machine.entity_id in asked_ids:
             yield from _conflict_among(claims, server_macs)
@@ -54,16 +57,16 @@ def _container_claims(
     everywhere: NetworkState, networks: list[WatchedNetwork], asked_ids: set[int]
 ) -> Iterator[_Claim]:
     """Yield the claim of each container that has an address of its own in exactly one of the networks."""
-    on_lan = set(everywhere.view("address_holder", "controller, key", Sql("kind = 'container'")))
+    on_lan = set(everywhere.view_rows("address_holder", "controller, key", Sql("kind = 'container'")))
     if not on_lan:
         return
-    for container in everywhere.all("container"):
+    for container in everywhere.entities_of("container"):
         if (container.controller, container.key) not in on_lan:
             continue
         # A second history of a server repeats its containers, so it counts only when it is asked about.
         if container.controller in everywhere.context.snapshot.same_as and container.entity_id not in asked_ids:
             continue
-        homes = networks_containing(everywhere, networks, container.controller, all_addresses([container["ip"]]))
+        homes = networks_containing(everywhere, networks, container.controller, addresses_in([container["ip"]]))
         if len(homes) == 1:
             yield _Claim(homes[0], container["ip"], container, "container")
 
@@ -77,16 +80,16 @@ def _client_claims(
         networks_by_site[watched.network.controller, watched.network.site].append(watched)
 
     def networks_of(machine: EntityVersion, ip: str) -> list[EntityVersion]:
-        address = all_addresses([ip])
+        address = addresses_in([ip])
         in_its_site = networks_by_site[machine.controller, machine.site]
         return [network for network, subnet in in_its_site if intersect(address, subnet)]
 
     claimed_ips = {claim.ip for claim in container_claims}
-    for client in everywhere.select(["client"], _HAS_RESERVATION):
+    for client in everywhere.entities_where(["client"], _HAS_RESERVATION):
         claimed_ips.add(client["fixed_ip"])
         for network in networks_of(client, client["fixed_ip"]):
             yield _Claim(network, client["fixed_ip"], client, "reservation")
-    for machine in everywhere.select(["client", "device"], in_("ip", sorted(claimed_ips)).and_("online")):
+    for machine in everywhere.entities_where(["client", "device"], in_("ip", sorted(claimed_ips)).and_("online")):
         for network in networks_of(machine, machine["ip"]):
             yield _Claim(network, machine["ip"], machine, "use")
 
@@ -111,7 +114,7 @@ def _conflict_among(claims: list[_Claim], server_macs: set[str]) -> Iterator[Fin
 
     pool = first.network["dhcp_pool"]
     is_reserved = any(claim.basis == "reservation" for claim in claims)
-    if is_of_container and not is_reserved and intersect(all_addresses([first.ip]), all_addresses([pool])):
+    if is_of_container and not is_reserved and intersect(addresses_in([first.ip]), addresses_in([pool])):
         evidence = f"Its address {first.ip} is inside the DHCP pool of {first.network.name} ({pool})."
         yield finding_about(first.machine, "medium", evidence, "Move it out of the pool, or reserve the address.")
 
@@ -121,9 +124,9 @@ def full_pools(state: NetworkState) -> Iterator[Finding]:
     """Find networks whose DHCP pool has few addresses left, or none."""
     state.kinds_read.update(("network", "client"))
     nearly_full = compose(t"used_percent >= {_NEARLY_FULL_PERCENT}")
-    rows = state.view("dhcp_pool", "controller, site, network, used, size", nearly_full)
+    rows = state.view_rows("dhcp_pool", "controller, site, network, used, size", nearly_full)
     pools = {(controller, site, name): (used, size) for controller, site, name, used, size in rows}
-    for network in state.all("network"):
+    for network in state.entities_of("network"):
         if pool := pools.get((network.controller, network.site, network.name)):
             used, size = pool
             severity: Severity = "high" if used == size else "medium"

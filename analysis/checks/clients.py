@@ -28,7 +28,7 @@ class _LastWeek(NamedTuple):
 @check("Clients that were always online and have been gone for a day.")
 def vanished_devices(state: NetworkState) -> Iterator[Finding]:
     """Find clients that were always online and have gone. One with a random MAC may have come back under another."""
-    offline = state.select(["client"], Sql(f"NOT online AND NOT {has_fields(randomized=True)}"))
+    offline = state.entities_where(["client"], Sql(f"NOT online AND NOT {has_fields(randomized=True)}"))
     clients = {client.entity_id: client for client in offline}
     threshold = state.threshold or _GONE_AFTER
     for week in _last_weeks(state, list(clients)):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.checks.findings import Finding, Severity
-from analysis.query.freshness import grouped, is_overdue
+from analysis.query.feeds import group_feeds, is_overdue
 from analysis.text.phrases import listed
 from analysis.text.times import format_time
 from store.reading.snapshot import FeedStatus
@@ -15,7 +15,7 @@ def collection_faults(context: Context, feeds: list[FeedStatus]) -> Iterator[Fin
     """Yield a finding for each controller that is no longer polled, and one for each whose polls go wrong."""
     now = context.now
     faulty_feeds = [feed for feed in feeds if _is_faulty(context, feed)]
-    groups = grouped(faulty_feeds, lambda feed: (feed.controller, is_overdue(feed, now)))
+    groups = group_feeds(faulty_feeds, lambda feed: (feed.controller, is_overdue(feed, now)))
     for (controller, are_overdue), group in groups.items():
         if are_overdue:
             yield _not_polled(controller, group, now)

@@ -2,7 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import fetch, in_
 from analysis.text.times import Window
 from store.freshness import OVERDUE_AFTER_INTERVALS
@@ -17,7 +18,7 @@ def describe_durations(state: NetworkState, entities: list[EntityVersion], *colu
     where = where.and_(t"field IN {list(columns)} OR op = 'added'").and_within("observed_at", Window(None, state.at))
     query = t"SELECT entity_id, max(observed_at) FROM internal.change WHERE {where} GROUP BY entity_id"
     changed_at = dict(fetch(state.context.snapshot, query))
-    stale_reads = state.cached(_stale_reads)
+    stale_reads = state.compute_once(_stale_reads)
     phrases = {}
     for entity in entities:
         stale_read_at = stale_reads.get((entity.controller, entity.site, entity.kind))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from analysis.checks.declaration import check
 from analysis.checks.durations import describe_durations
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, has_fields
 from analysis.text.phrases import listed
 
@@ -17,7 +18,7 @@ _STATUSES_WITH_A_CAUSE = ("adoption_failed", "inform_error", "isolated")
 @check("Devices that are offline, too hot or in poor health.", in_audit=False, in_overview=SEVERITIES)
 def devices_down(state: NetworkState) -> Iterator[Finding]:
     """Find devices that are offline, too hot or in poor health, unless an admin has switched them off."""
-    devices = [device for device in state.select(["device"], _IS_UNWELL) if device["enabled"] is not False]
+    devices = [device for device in state.entities_where(["device"], _IS_UNWELL) if device["enabled"] is not False]
     durations = describe_durations(state, devices, "online")
     for device in devices:
         if device["status"] == "pending_adoption":
@@ -39,12 +40,12 @@ def devices_down(state: NetworkState) -> Iterator[Finding]:
 )
 def awaiting_action(state: NetworkState) -> Iterator[Finding]:
     """Find changes that are saved but not deployed, devices that wait to be adopted, and rogue access points."""
-    for undeployed in state.all("undeployed"):
+    for undeployed in state.entities_of("undeployed"):
         changes = listed(undeployed["changes"] or undeployed["policies"] or ["no detail"], 3)
         yield finding_about(undeployed, "medium", f"Saved but not deployed: {changes}.", "Review and deploy them.")
-    for device in state.all("pending_device"):
+    for device in state.entities_of("pending_device"):
         yield _awaiting_adoption(device)
-    for rogue in state.select(["neighbour_ap"], Sql("(fields->>'rogue') = 'true'")):
+    for rogue in state.entities_where(["neighbour_ap"], Sql("(fields->>'rogue') = 'true'")):
         yield finding_about(rogue, "high", f"{rogue['mac']} poses as one of our WLANs.", "Find it and remove it.")
 
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, Severity
 from analysis.firewall.engine.evaluation import Judgement
-from analysis.firewall.engine.openings import Opening, openings
+from analysis.firewall.engine.openings import Opening, load_openings
+from analysis.firewall.engine.services import parse_protocol, parse_services
 from analysis.firewall.engine.spans import Spans, intersect, subtract
-from analysis.firewall.engine.traffic import protocols_of, services_of
-from analysis.firewall.ways_in import Way, judge_ways, ways_in
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.firewall.ways_in import Way, find_ways_in, judge_ways
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.text.phrases import listed
 
 
@@ -25,7 +26,7 @@ class _RiskyService(NamedTuple):
 
 def _risky(name: str, ports: str, severity: Severity) -> _RiskyService:
     """Return a risky service. Ports that are written without a protocol are those of both TCP and UDP."""
-    return _RiskyService(name, services_of(ports) or (), severity)
+    return _RiskyService(name, parse_services(ports) or (), severity)
 
 
 # Worst first.
@@ -66,7 +67,7 @@ def risky_ports(state: NetworkState) -> Iterator[Finding]:
     """Find forwards, NAT rules and firewall rules that let anyone on the internet reach a risky service."""
     state.kinds_read.update(("port_forward", "nat_rule"))
     exposures = []
-    for way in ways_in(state, state.where, openings(state, state.where.and_("enabled"))):
+    for way in find_ways_in(state, state.where, load_openings(state, state.where.and_("enabled"))):
         exposures += [_Exposure(way, service) for service in _risky_services_behind(way.opening)]
     blocked = _blocked_by_firewall(exposures)
     reachable = [exposure for exposure in exposures if exposure not in blocked]
@@ -83,7 +84,7 @@ def risky_ports(state: NetworkState) -> Iterator[Finding]:
 )
 def risky_forwards(state: NetworkState) -> Iterator[Finding]:
     """Find the port forwards that `risky_ports` would. This is quicker, because it reads no firewall's rules."""
-    for forward in state.all("port_forward"):
+    for forward in state.entities_of("port_forward"):
         if forward["enabled"] is False:
             continue
         opening = _as_opening(forward)
@@ -115,7 +116,7 @@ def _risky_services_behind(opening: Opening) -> list[_RiskyService]:
         return []
     # Ports or a protocol that are not understood would be taken for all of them.
     ports = opening.inside_ports or opening.public_ports
-    if (ports and not services_of(ports)) or not protocols_of(opening.protocol):
+    if (ports and not parse_services(ports)) or not parse_protocol(opening.protocol):
         return []
     inside_ports = opening.inside_service
     services = []

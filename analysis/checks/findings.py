@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from analysis.answers.question import Row
-from analysis.query.network_state import EntityVersion
+from analysis.answers.answer import Row
+from analysis.query.entity_version import EntityVersion
 
 Severity = Literal["critical", "high", "medium", "low"]
 # Worst first.
@@ -42,6 +42,6 @@ def worst_first(finding: Finding) -> tuple[int, str, str]:
     return SEVERITIES.index(finding.severity), finding.controller, finding.site
 
 
-def by_severity(counts: Counter[Severity]) -> str:
+def describe_severities(counts: Counter[Severity]) -> str:
     """Return counts of findings as a phrase, such as "1 high, 3 low"."""
     return ", ".join(f"{counts[severity]} {severity}" for severity in SEVERITIES if counts[severity])

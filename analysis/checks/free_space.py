@@ -8,10 +8,11 @@ from typing import NamedTuple
 from analysis.checks import unraid
 from analysis.checks.declaration import check
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import fetch, in_
 from analysis.text.times import Window
-from analysis.text.units import rounded
+from analysis.text.units import format_measurement
 
 _NEARLY_FULL = 0.9
 
@@ -40,18 +41,18 @@ class SpaceUsage(NamedTuple):
 )
 def nearly_full(state: NetworkState) -> Iterator[Finding]:
     """Find arrays, disks and pools that are fuller than their owner's threshold, or than 90% where none is set."""
-    for volume, usage in state.cached(space_usage).items():
+    for volume, usage in state.compute_once(space_usage).items():
         threshold = _array_threshold(state, volume) if volume.kind == "disk_array" else _disk_threshold(volume)
         if usage.used_share < threshold:
             continue
-        evidence = f"{usage.used_share:.0%} full, with {rounded('bytes', usage.free_bytes)} free."
+        evidence = f"{usage.used_share:.0%} full, with {format_measurement('bytes', usage.free_bytes)} free."
         fix = "Free or add space; metrics used_bytes forecasts it."
         yield finding_about(volume, _severity(volume, usage), evidence, fix)
 
 
 def space_usage(state: NetworkState) -> dict[EntityVersion, SpaceUsage]:
     """Return the space used and free on each array and disk, when it was last measured."""
-    volumes = [*state.all("disk_array"), *state.all("disk")]
+    volumes = [*state.entities_of("disk_array"), *state.entities_of("disk")]
     usage = _latest_usage(state, volumes, look_back=timedelta(seconds=1))
     # A stopped array is not measured, so for its server the day before the last poll is searched too.
     measured_servers = {volume.controller for volume in usage if volume.kind == "disk_array"}
@@ -102,7 +103,7 @@ def _array_threshold(state: NetworkState, array: EntityVersion) -> float:
     """Return how full an array may be without a warning: as full as its data disks may be, taken together."""
     allowed_bytes = 0.0
     total_bytes = 0
-    for disk in state.in_site("disk", array.controller, array.site):
+    for disk in state.entities_in_site("disk", array.controller, array.site):
         if disk["role"] == "data" and disk["filesystem_bytes"]:
             allowed_bytes += disk["filesystem_bytes"] * min(_disk_threshold(disk), 1)
             total_bytes += disk["filesystem_bytes"]

@@ -6,7 +6,8 @@ from analysis.checks import unifi
 from analysis.checks.declaration import check
 from analysis.checks.durations import describe_duration
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 
 _CHECK_THE_LINE = "Check the modem and the provider."
 _CHECK_THE_LINE_OR_ORDER = (
@@ -22,10 +23,10 @@ _CHECK_THE_LINE_OR_ORDER = (
 )
 def links_down(state: NetworkState) -> Iterator[Finding]:
     """Find WANs that do not work, sites that run on a backup line, and parts of a site that its controller faults."""
-    sites = dict.fromkeys((wan.controller, wan.site) for wan in state.all("wan"))
+    sites = dict.fromkeys((wan.controller, wan.site) for wan in state.entities_of("wan"))
     for controller, site in sites:
-        yield from _wan_faults(state, state.in_site("wan", controller, site))
-    for subsystem in state.all("health"):
+        yield from _wan_faults(state, state.entities_in_site("wan", controller, site))
+    for subsystem in state.entities_of("health"):
         # Where devices are offline, they are findings already.
         if subsystem["status"] in ("ok", "unknown", None) or subsystem["devices_offline"]:
             continue

@@ -7,9 +7,10 @@ from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, finding_about
 from analysis.dependencies.kind_lists import object_kinds, rule_kinds
 from analysis.dependencies.where_used import POSSIBLE_KEY
-from analysis.firewall.engine.traffic import addresses_of
-from analysis.query.entities import versions_at
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.firewall.engine.addresses import parse_addresses
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
+from analysis.query.point_in_time import versions_at
 from analysis.query.sql import compose, fetch
 from analysis.text.phrases import listed
 
@@ -29,7 +30,7 @@ def unused_objects(state: NetworkState) -> Iterator[Finding]:
 
     fully_read = set()
     for controller in controllers:
-        unread = [kind for kind in possible_users if not state.was_read_whole(controller, kind)]
+        unread = [kind for kind in possible_users if not state.is_fully_collected(controller, kind)]
         if unread:
             state.unjudged.append(
                 f"whether the objects of {controller} are used, since not all of these were read: {', '.join(unread)}."
@@ -67,7 +68,7 @@ def _custom_objects(state: NetworkState) -> list[EntityVersion]:
     """Return the objects that an admin made, as opposed to those that came with the controller."""
     kinds = object_kinds(state.context)
     state.preload(kinds)
-    objects = [*state.all(kind) for kind in kinds]
+    objects = [*state.entities_of(kind) for kind in kinds]
     return [entity for entity in objects if not entity.get("built_in")]
 
 
@@ -84,7 +85,7 @@ def _mentioned_keys(state: NetworkState, controllers: list[str]) -> set[tuple[st
 
 def _comparable_content(entity: EntityVersion) -> Hashable:
     """Return a value that is equal for objects with the same content, however their addresses are written."""
-    members = frozenset(addresses_of(member) or member for member in entity.get("members") or ())
+    members = frozenset(parse_addresses(member) or member for member in entity.get("members") or ())
     return members, entity.get("protocol"), entity.get("icmp"), tuple(entity.get("ports") or ())
 
 

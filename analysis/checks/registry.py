@@ -51,5 +51,5 @@ ALL_CHECKS = [
 ]
 
 # Those that `audit` runs, by name.
-CHECKS = {check.name: check for check in ALL_CHECKS if check.in_audit}
+AUDIT_CHECKS = {check.name: check for check in ALL_CHECKS if check.in_audit}
 OVERVIEW_CHECKS = sorted((check for check in ALL_CHECKS if check.in_overview), key=lambda check: check.overview_rank)

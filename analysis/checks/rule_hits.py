@@ -8,7 +8,8 @@ from typing import NamedTuple
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, finding_about
 from analysis.checks.rules import custom_rules
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, fetch, in_
 from analysis.text.times import Window, format_time
 from store.periods import format_period
@@ -65,7 +66,7 @@ def _rules_added_within(state: NetworkState, period: timedelta) -> set[int]:
 def _hits_from_hit_counts(state: NetworkState) -> _HitsByRule:
     """Return the hits of rules that have a `hit_count` entity for each firewall, added up over those firewalls."""
     counts_by_rule = defaultdict(list)
-    for count in state.all("hit_count"):
+    for count in state.entities_of("hit_count"):
         counts_by_rule[count.controller, count["rule"]].append(count)
     hits_by_rule = {}
     for rule, counts in counts_by_rule.items():

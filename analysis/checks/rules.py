@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, Severity, finding_about
+from analysis.firewall.engine.addresses import IPV4, IPV6
 from analysis.firewall.engine.evaluation import Rule
 from analysis.firewall.engine.rules import EFFECTS
-from analysis.firewall.engine.shadowing import unreachable
+from analysis.firewall.engine.services import TCP, services_of_protocols
+from analysis.firewall.engine.shadowing import find_unreachable_rules
 from analysis.firewall.engine.spans import intersect, subtract
-from analysis.firewall.engine.traffic import ANY_ZONE, IPV4, IPV6, NEW, TCP, Traffic, whole
+from analysis.firewall.engine.traffic import ANY_ZONE, NEW, Traffic
 from analysis.firewall.firewalls import note_unmodelled
 from analysis.firewall.rule_lists import compile_rule_lists
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, has_fields
 from analysis.text.phrases import listed
 
@@ -38,7 +41,7 @@ class _OpenEnds(NamedTuple):
 @check("Rules that are never reached, because earlier ones do something else.")
 def shadowed_rules(state: NetworkState) -> Iterator[Finding]:
     """Find rules that are never reached, where an earlier rule treats their traffic differently."""
-    for rule, entity, earlier_rules in state.cached(_unreachable_rules):
+    for rule, entity, earlier_rules in state.compute_once(_unreachable_rules):
         rivals = [earlier for earlier in earlier_rules if not _do_the_same(state, earlier, entity)]
         if rivals:
             severity: Severity = "high" if rule.effect == "block" else "medium"
@@ -49,7 +52,7 @@ def shadowed_rules(state: NetworkState) -> Iterator[Finding]:
 @check("Rules that are never reached, because earlier ones do the same.")
 def redundant_rules(state: NetworkState) -> Iterator[Finding]:
     """Find rules that are never reached, where the earlier rules treat their traffic in the same way."""
-    for rule, entity, earlier_rules in state.cached(_unreachable_rules):
+    for rule, entity, earlier_rules in state.compute_once(_unreachable_rules):
         if all(_do_the_same(state, earlier, entity) for earlier in earlier_rules):
             evidence = f"{_place(rule)} is never reached: {_names(earlier_rules)} does the same first."
             yield finding_about(entity, "low", evidence, "Delete it.")
@@ -74,11 +77,11 @@ def unlogged_rules(state: NetworkState) -> Iterator[Finding]:
 @check("Rules that allow every port from or to any address.", in_overview=("high",), overview_rank=2, preload=("zone",))
 def broad_rules(state: NetworkState) -> Iterator[Finding]:
     """Find rules that allow new connections to every TCP port, from any address or to any address."""
-    candidates = state.select(["firewall_rule"], _NAMES_NO_SERVICE.and_(f"NOT {has_fields(generated=True)}"))
+    candidates = state.entities_where(["firewall_rule"], _NAMES_NO_SERVICE.and_(f"NOT {has_fields(generated=True)}"))
     note_unmodelled(state, {entity.controller for entity in candidates})
     for rule_list in compile_rule_lists(state, [entity for entity in candidates if _allows(entity)]):
         for rule in rule_list.rules:
-            entity = rule.item
+            entity = rule.entity
             if not entity or rule.position in rule_list.inherited_positions:
                 continue
             is_inward = state.context.vendor(entity.controller).firewall.faces_internet(state, entity)
@@ -87,13 +90,13 @@ def broad_rules(state: NetworkState) -> Iterator[Finding]:
 
 def custom_rules(state: NetworkState) -> list[EntityVersion]:
     """Return the firewall rules that an admin wrote, as opposed to those that the controller generated."""
-    return [rule for rule in state.all("firewall_rule") if not rule["generated"]]
+    return [rule for rule in state.entities_of("firewall_rule") if not rule["generated"]]
 
 
 def _judge_breadth(rule: Rule, entity: EntityVersion, is_inward: bool) -> Iterator[Finding]:
     """Yield a finding if an allow rule is too broad. `is_inward` says that it is for traffic from the internet."""
     traffic = rule.certain
-    if not traffic or subtract(whole(TCP), traffic.service) or not intersect(traffic.state, NEW):
+    if not traffic or subtract(services_of_protocols(TCP), traffic.service) or not intersect(traffic.state, NEW):
         return
     is_open = _open_ends(traffic)
     if not (is_open.source or is_open.destination):
@@ -135,9 +138,9 @@ def _unreachable_rules(state: NetworkState) -> list[_UnreachableRule]:
     """Return the admins' rules that no packet reaches. Those too hard to work out are added to `state.unjudged`."""
     unreachable_rules = []
     passed_over: list[Rule] = []
-    for rule_list in compile_rule_lists(state, state.all("firewall_rule")):
-        for rule, earlier_rules in unreachable(rule_list.rules, passed_over.append):
-            entity = rule.item
+    for rule_list in compile_rule_lists(state, state.entities_of("firewall_rule")):
+        for rule, earlier_rules in find_unreachable_rules(rule_list.rules, passed_over.append):
+            entity = rule.entity
             if entity and not entity["generated"] and rule.position not in rule_list.inherited_positions:
                 unreachable_rules.append(_UnreachableRule(rule, entity, earlier_rules))
     if passed_over:
@@ -156,7 +159,7 @@ def _allows(rule: EntityVersion) -> bool:
 def _do_the_same(state: NetworkState, earlier: Rule, entity: EntityVersion) -> bool:
     """Return whether an earlier rule treats traffic as this one would. To trust it is not to inspect it, for one."""
     model = state.context.vendor(entity.controller).firewall
-    return earlier.item is not None and model.treatment_of(earlier.item) == model.treatment_of(entity)
+    return earlier.entity is not None and model.treatment_of(earlier.entity) == model.treatment_of(entity)
 
 
 def _place(rule: Rule) -> str:

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.checks.collection import collection_faults
 from analysis.checks.declaration import Check
 from analysis.checks.findings import SEVERITIES, Finding, worst_first
-from analysis.checks.registry import CHECKS, OVERVIEW_CHECKS
+from analysis.checks.registry import AUDIT_CHECKS, OVERVIEW_CHECKS
 from analysis.dependencies.kind_lists import rule_kinds
+from analysis.query.entity_version import conditions_of
 from analysis.query.freshness import require_collected
-from analysis.query.network_state import NetworkState, conditions_of
-from analysis.query.selection import Selection, select_collected
+from analysis.query.network_state import NetworkState
+from analysis.query.selection import Selection, select_without_retired
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,8 @@ def run_audit(
     `threshold` replaces each check's own idea of how long counts as unused, stale or vanished.
     """
     if checks is None:
-        checks = CHECKS.values()
-    selection = select_collected(context, controller, site, at)
+        checks = AUDIT_CHECKS.values()
+    selection = select_without_retired(context, controller, site, at)
     require_collected(context, selection, at)
     state = NetworkState(context, at, selection.where)
     state.threshold = threshold
@@ -76,7 +77,7 @@ def run_audit(
 
 def run_overview(context: Context, *, controller: str = "", site: str = "") -> OverviewResult:
     """Return what is wrong now with the collection of data and with the network."""
-    selection = select_collected(context, controller, site, None)
+    selection = select_without_retired(context, controller, site, None)
     require_collected(context, selection, None)
     state = NetworkState(context, None, selection.where)
     state.preload(sorted({*check.preload for check in OVERVIEW_CHECKS}))
@@ -92,7 +93,7 @@ def conditions_by_finding(state: NetworkState, findings: Iterable[Finding]) -> d
     about_rules = [finding for finding in findings if finding.kind in kinds]
     stored_rules = {}
     for kind in {finding.kind for finding in about_rules}:
-        for rule in state.all(kind):
+        for rule in state.entities_of(kind):
             stored_rules[rule.controller, rule.site, kind, rule.key] = rule
     rules = {}
     for finding in about_rules:

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from analysis.checks.declaration import check
 from analysis.checks.durations import describe_durations, was_just_read
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, fetch
 from analysis.text.times import Window, format_time
 
@@ -32,12 +33,12 @@ def workloads_down(state: NetworkState) -> Iterator[Finding]:
     crash_loops = _crash_loops(state)
     for container, evidence in crash_loops.items():
         yield finding_about(container, "high", evidence, "Read its log to see why it exits.")
-    other_containers = [container for container in state.all("container") if container not in crash_loops]
+    other_containers = [container for container in state.entities_of("container") if container not in crash_loops]
     yield from _stopped_containers(state, other_containers)
     for container in other_containers:
         if container["state"] == "running" and container["health"] == "unhealthy":
             yield finding_about(container, "medium", "Running, but failing its health check.", "Read its log.")
-    for vm in state.all("vm"):
+    for vm in state.entities_of("vm"):
         if vm["state"] == "crashed":
             yield finding_about(vm, "high", "It has crashed.", "Read its log and start it.")
 
@@ -58,7 +59,7 @@ def _crash_loops(state: NetworkState) -> dict[EntityVersion, str]:
     """Return the containers that keep restarting, each with the evidence."""
     crash_loops = {}
     running = []
-    for container in state.all("container"):
+    for container in state.entities_of("container"):
         if container["state"] == "restarting":
             crash_loops[container] = "It keeps exiting, and Docker is restarting it."
         elif container["state"] == "running":
@@ -101,9 +102,9 @@ def _recent_restarts(state: NetworkState, containers: list[EntityVersion]) -> di
 )
 def power_and_licence(state: NetworkState) -> Iterator[Finding]:
     """Find a UPS that is on battery, out of touch or faulty, and a licence that is not valid."""
-    for ups in state.all("ups"):
+    for ups in state.entities_of("ups"):
         yield from _ups_faults(state, ups)
-    for licence in state.all("licence"):
+    for licence in state.entities_of("licence"):
         # Every state that is an error starts with e, such as eexpired or eguid.
         if (licence["state"] or "").startswith("e"):
             yield finding_about(licence, "high", f"Its state is {licence['state']}.", "Renew or replace the key.")

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from analysis.checks.address_tenancies import Target, Tenancy, targets_with_tenancies
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, Severity, finding_about
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import fetch, in_
 from analysis.text.times import Window, format_time
 from store.periods import format_period
@@ -18,7 +19,7 @@ _CAVEAT = "An address is judged only if it lies in exactly one network whose cli
 @check("Forwards, NAT rules and hosts whose address nothing has held for 30 days.", caveat=_CAVEAT)
 def stale_addresses(state: NetworkState) -> Iterator[Finding]:
     """Find what points at an address that has no known holder, or has had none for a long time."""
-    for target, tenancies in state.cached(targets_with_tenancies):
+    for target, tenancies in state.compute_once(targets_with_tenancies):
         if evidence := _describe_vacancy(state, target, tenancies):
             severity: Severity = "low" if target.entity.kind == "address_object" else "medium"
             fix = "Remove it, before another machine gets that address."
@@ -28,7 +29,7 @@ def stale_addresses(state: NetworkState) -> Iterator[Finding]:
 @check("Forwards, NAT rules and hosts whose address has passed to another machine.", caveat=_CAVEAT)
 def reassigned_addresses(state: NetworkState) -> Iterator[Finding]:
     """Find what points at an address that has passed to another machine since it was last aimed there."""
-    targets = state.cached(targets_with_tenancies)
+    targets = state.compute_once(targets_with_tenancies)
     aimed_at = _last_aimed_at(state, [target.entity for target, _ in targets])
     for target, tenancies in targets:
         # One that was never edited has been aimed there since collection began.

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from analysis.checks.declaration import check
 from analysis.checks.durations import was_just_read
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.text.phrases import counted
 from store.periods import format_period
 
@@ -29,10 +30,10 @@ _NOT_SERVING = {
 )
 def disk_errors(state: NetworkState) -> Iterator[Finding]:
     """Find drives that are failing or gone, filesystems that are not mounted, and arrays that are not serving."""
-    for disk in state.all("disk"):
+    for disk in state.entities_of("disk"):
         yield from _disk_faults(disk)
-    for array in state.all("disk_array"):
-        disks = state.in_site("disk", array.controller, array.site)
+    for array in state.entities_of("disk_array"):
+        disks = state.entities_in_site("disk", array.controller, array.site)
         yield from _array_faults(state, array)
         yield from _faults_of_unlisted_disks(array, disks)
         yield from _lost_parity(state, array, disks)
@@ -78,7 +79,7 @@ def _array_faults(state: NetworkState, array: EntityVersion) -> Iterator[Finding
 
 def _has_running_containers(state: NetworkState, array: EntityVersion) -> bool:
     """Return whether the latest poll found containers running on an array's server. Docker stops with the array."""
-    containers = state.in_site("container", array.controller, array.site)
+    containers = state.entities_in_site("container", array.controller, array.site)
     return any(container["state"] == "running" and was_just_read(state, container) for container in containers)
 
 
@@ -104,7 +105,11 @@ def _faults_of_unlisted_disks(array: EntityVersion, disks: list[EntityVersion]) 
 def _lost_parity(state: NetworkState, array: EntityVersion, disks: list[EntityVersion]) -> Iterator[Finding]:
     """Yield a finding if an array has no parity drive, although its log of checks shows that it once had one."""
     roles = {disk["role"] for disk in disks}
-    if "data" in roles and "parity" not in roles and state.in_site("parity_check", array.controller, array.site):
+    if (
+        "data" in roles
+        and "parity" not in roles
+        and state.entities_in_site("parity_check", array.controller, array.site)
+    ):
         evidence = "It has no parity drive, though the server has logged checks: one has died or been given up."
         yield finding_about(array, "medium", evidence, "Assign a parity drive.")
 
@@ -114,7 +119,7 @@ def _pools_without_first_drive(state: NetworkState) -> Iterator[Finding]:
 
     A pool's other drives are named after its first: cache2 and cache3 imply one called cache.
     """
-    pool_disks = [disk for disk in state.all("disk") if disk["role"] == "cache"]
+    pool_disks = [disk for disk in state.entities_of("disk") if disk["role"] == "cache"]
     accounted_for = {(disk.controller, disk.name) for disk in pool_disks}
     for disk in pool_disks:
         first_name = disk.name.rstrip("0123456789")
@@ -126,8 +131,8 @@ def _pools_without_first_drive(state: NetworkState) -> Iterator[Finding]:
 
 def _smart_failures(state: NetworkState) -> Iterator[Finding]:
     """Yield a finding for each drive that does not pass its SMART check, except for the stick that a server boots."""
-    boot_sticks = {(disk.controller, disk.key) for disk in state.all("disk") if disk["role"] == "flash"}
-    for drive in state.all("physical_disk"):
+    boot_sticks = {(disk.controller, disk.key) for disk in state.entities_of("disk") if disk["role"] == "flash"}
+    for drive in state.entities_of("physical_disk"):
         # The API gives one answer for a failed check and for none. Sticks have none, nor have many USB enclosures.
         if drive["smart_ok"] is False and (drive.controller, drive["slot"]) not in boot_sticks:
             severity: Severity = "low" if drive["interface"] == "USB" else "high"
@@ -142,10 +147,10 @@ def _smart_failures(state: NetworkState) -> Iterator[Finding]:
 )
 def parity_overdue(state: NetworkState) -> Iterator[Finding]:
     """Find arrays that have a parity drive, and whose parity has not been checked in full for a long time."""
-    servers_with_parity = {disk.controller for disk in state.all("disk") if disk["role"] == "parity"}
+    servers_with_parity = {disk.controller for disk in state.entities_of("disk") if disk["role"] == "parity"}
     feeds = state.context.snapshot.feeds
     servers_with_log = {feed.controller for feed in feeds if feed.kind == "parity_check" and feed.last_good_at}
-    for array in state.all("disk_array"):
+    for array in state.entities_of("disk_array"):
         if array.controller not in servers_with_parity or array.controller not in servers_with_log:
             continue
         if array["parity_check"] in ("running", "paused"):
@@ -162,7 +167,7 @@ def parity_overdue(state: NetworkState) -> Iterator[Finding]:
 def _last_full_check(state: NetworkState, array: EntityVersion) -> datetime | None:
     """Return when an array's latest completed parity check ended. A rebuild or a clearing does not count."""
     finish_times = []
-    for run in state.all("parity_check"):
+    for run in state.entities_of("parity_check"):
         is_full_check = run["status"] == "completed" and run["operation"] in ("parity check", None)
         if run.controller == array.controller and is_full_check and run["finished_at"]:
             finish_times.append(datetime.fromisoformat(run["finished_at"]))

@@ -6,7 +6,8 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from analysis.checks.free_space import SpaceUsage, space_usage
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.selection import Selection
 from analysis.query.sql import fetch
 from store.catalogue import Kind
@@ -53,8 +54,8 @@ def summarize_systems(state: NetworkState, selection: Selection) -> list[SystemS
     kinds = _counted_kinds(state)
     healthy = _count_healthy(state, selection, kinds)
     recent_changes = _count_recent_changes(state, selection)
-    systems = {system.controller: system for system in state.all("system")}
-    space = state.cached(space_usage)
+    systems = {system.controller: system for system in state.entities_of("system")}
+    space = state.compute_once(space_usage)
 
     summaries = []
     for controller in sorted({feed.controller for feed in selection.feeds}):
@@ -90,7 +91,7 @@ def _count_healthy(state: NetworkState, selection: Selection, kinds: list[Kind])
         if kind.well_when == WellWhen("online"):
             online_kinds.append(kind.name)
         elif kind.well_when:
-            for entity in state.all(kind.name):
+            for entity in state.entities_of(kind.name):
                 if kind.well_when.holds_for(entity):
                     healthy[entity.controller, kind.name] += 1
     # Clients can be very many, so what is online is counted without being loaded.

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, finding_about
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 
 _USE_WPA2 = "Use WPA2 with AES, or WPA3."
 
@@ -18,9 +19,9 @@ _USE_WPA2 = "Use WPA2 with AES, or WPA3."
 )
 def weak_wifi(state: NetworkState) -> Iterator[Finding]:
     """Find enabled WLANs that have no encryption, or one that is broken."""
-    networks = state.all("network")
+    networks = state.entities_of("network")
     guest_networks = {(network.controller, network.key) for network in networks if network["purpose"] == "guest"}
-    for wlan in state.all("wlan"):
+    for wlan in state.entities_of("wlan"):
         if wlan["enabled"] is False:
             continue
         if wlan["security"] == "open":
@@ -40,7 +41,7 @@ def weak_wifi(state: NetworkState) -> Iterator[Finding]:
 @check("Intrusion prevention that is off, or only detects.")
 def ips_off(state: NetworkState) -> Iterator[Finding]:
     """Find sites whose intrusion prevention blocks nothing."""
-    for setting in state.all("setting"):
+    for setting in state.entities_of("setting"):
         if setting.name != "ips":
             continue
         mode = setting.attribute("ips_mode")
@@ -53,7 +54,7 @@ def ips_off(state: NetworkState) -> Iterator[Finding]:
 @check("Gateways on which UPnP is on.")
 def upnp_on(state: NetworkState) -> Iterator[Finding]:
     """Find sites whose gateway opens ports for any program that asks."""
-    for setting in state.all("setting"):
+    for setting in state.entities_of("setting"):
         if setting.attribute("upnp_enabled"):
             evidence = "UPnP is on, so any program inside can open ports."
             yield finding_about(setting, "medium", evidence, "Switch it off.")
@@ -81,7 +82,7 @@ def shares_load(state: NetworkState, wan: EntityVersion) -> bool:
 
 def _wan_settings(state: NetworkState, wan: EntityVersion) -> EntityVersion | None:
     """Return the network in which UniFi keeps a WAN's settings."""
-    for network in state.in_site("network", wan.controller, wan.site):
+    for network in state.entities_in_site("network", wan.controller, wan.site):
         if network["purpose"] == "wan" and network.attribute("wan_networkgroup") == wan.key:
             return network
     return None

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from analysis.query.network_state import EntityVersion
+from analysis.query.entity_version import EntityVersion
 
 
 def fill_threshold(disk: EntityVersion, level: Literal["warning", "critical"]) -> float | None:

@@ -16,10 +16,10 @@ from analysis.query.sql import Sql
 )
 def firmware_behind(state: NetworkState) -> Iterator[Finding]:
     """Find devices, controllers and containers that have an update on offer."""
-    for device in state.select(["device"], Sql("(fields->>'firmware_available') IS NOT NULL")):
+    for device in state.entities_where(["device"], Sql("(fields->>'firmware_available') IS NOT NULL")):
         evidence = f"Runs {device['firmware']}; {device['firmware_available']} is on offer."
         yield finding_about(device, "low", evidence, "Upgrade it.")
-    for entity in (*state.all("system"), *state.all("container")):
+    for entity in (*state.entities_of("system"), *state.entities_of("container")):
         if entity["update_available"]:
             release = entity.get("version") or entity.get("image") or entity.get("image_id")
             yield finding_about(entity, "low", f"Runs {release}; an update is on offer.", "Update it.")

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+from analysis.firewall.engine.addresses import addresses_in
 from analysis.firewall.engine.spans import Spans, intersect
-from analysis.firewall.engine.traffic import all_addresses
 from analysis.query.address_spaces import may_join
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 
 
 class WatchedNetwork(NamedTuple):
@@ -20,9 +21,9 @@ def watched_networks(state: NetworkState) -> list[WatchedNetwork]:
     feeds = state.context.snapshot.feeds
     sites = {feed.site_key for feed in feeds if feed.kind == "client" and feed.first_good_at}
     watched = []
-    for network in NetworkState(state.context, state.at).all("network"):
+    for network in NetworkState(state.context, state.at).entities_of("network"):
         if (network.controller, network.site) in sites and network["purpose"] in ("lan", "guest"):
-            watched.append(WatchedNetwork(network, all_addresses([network["subnet"]])))
+            watched.append(WatchedNetwork(network, addresses_in([network["subnet"]])))
     return watched
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.dependencies.references_over_time import ReferencesOverTime
 from analysis.dependencies.where_used import Use, follow_references
 from analysis.query.sql import Source, Sql, compose, fetch
@@ -50,7 +50,7 @@ def changes_of_meaning(context: Context) -> Sql:
     return compose(t"category = 'config' AND (kind = 'override' OR (kind IN {kinds} AND field IN {columns}))")
 
 
-def consequences(
+def find_consequences(
     context: Context, changes: Source, is_wanted: Callable[[Use], bool]
 ) -> tuple[list[Consequence], list[str]]:
     """Return the edits that changed the meaning of a rule, newest first, and notes that tell of them.

@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from analysis.dependencies.relation import Relation
 from analysis.dependencies.scope import in_site_of
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 
 # The detail of a client that is connected by radio.
 ON_WIFI = "on Wi-Fi"
@@ -20,7 +21,7 @@ def attached_to(state: NetworkState, device: EntityVersion, ports: Collection[in
     device_names = {device.key: device.name} | {below.entity.key: below.entity.name for below in devices_below}
     where = in_site_of(device).and_("online").and_in("(fields->>'connected_to')", list(device_names))
     clients = []
-    for client in state.select(["client"], where):
+    for client in state.entities_where(["client"], where):
         if client["connected_to"] != device.key or _is_among(client["port"], ports):
             clients.append(Relation(client, "goes down", device_names[client["connected_to"]], _connection(client)))
     return devices_below + clients
@@ -33,7 +34,7 @@ def last_attached_to(
     where = in_site_of(device).and_("NOT online")
     where = where.and_(t"coalesce(fields->>'uplink', fields->>'connected_to') = {device.key}")
     relations = []
-    for machine in state.select(["device", "client"], where):
+    for machine in state.entities_where(["device", "client"], where):
         port = machine["uplink_port"] if machine.kind == "device" else machine["port"]
         if _is_among(port, ports):
             relations.append(Relation(machine, "last used", device.name, "offline"))
@@ -43,7 +44,7 @@ def last_attached_to(
 def _devices_below(state: NetworkState, root: EntityVersion, ports: Collection[int] | None) -> list[Relation]:
     """Return the devices whose chain of uplinks leads to these ports of a device, nearest first."""
     children_by_key = defaultdict(list)
-    for device in state.select(["device"], in_site_of(root)):
+    for device in state.entities_where(["device"], in_site_of(root)):
         if device["online"] is not False:
             children_by_key[device["uplink"]].append(device)
 

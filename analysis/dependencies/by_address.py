@@ -7,8 +7,9 @@ from analysis.dependencies.kind_lists import rule_kinds, user_kinds
 from analysis.dependencies.mentions import Mention, one_for_each_entity, texts_by_field, users_of_objects_among
 from analysis.dependencies.relation import Relation, RelationType, relations_of
 from analysis.dependencies.where_used import find_uses
-from analysis.query.network_state import EntityVersion, NetworkState
-from analysis.query.span_sql import overlapping
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
+from analysis.query.span_sql import overlapping_spans
 from analysis.query.sql import Sql, compose
 from store.addresses import Span, address_span
 
@@ -30,7 +31,7 @@ def users_of_addresses(
     What stands for every address is left out. If the span is the subnet of `of_network`, so are that network and
     anything wider.
     """
-    candidates = where.and_(_may_name(overlapping(span), _ADDRESS_IN_JSON[span.family]))
+    candidates = where.and_(_may_name(overlapping_spans(span), _ADDRESS_IN_JSON[span.family]))
     mentions = list(_mentions_of(state, candidates, span))
     if of_network:
         mentions = [mention for mention in mentions if mention.entity.entity_id != of_network.entity_id]
@@ -52,7 +53,7 @@ def users_of_exact_address(state: NetworkState, where: Sql, address: str) -> Ite
         return
     # An IPv6 address can be spelt in many ways, so it cannot be looked for as text.
     pattern = re.escape(address) if span.family == 4 else _ADDRESS_IN_JSON[6]
-    no_wider_spans = f"list_filter({overlapping(span)}, lambda s: s.high - s.low <= {span.size:d})"
+    no_wider_spans = f"list_filter({overlapping_spans(span)}, lambda s: s.high - s.low <= {span.size:d})"
     mentions = []
     for mention in _mentions_of(state, where.and_(_may_name(no_wider_spans, pattern)), span):
         if mention.span == span and mention.field not in _OWN_ADDRESS_COLUMNS:
@@ -72,7 +73,7 @@ def _may_name(matching_spans: str, attribute_pattern: str) -> Sql:
 
 def _mentions_of(state: NetworkState, candidates: Sql, span: Span) -> Iterator[Mention]:
     """Yield each place where a candidate names any address of the span. "Any address" counts only if asked about."""
-    for entity in state.select(user_kinds(state.context), candidates):
+    for entity in state.entities_where(user_kinds(state.context), candidates):
         for field, text in texts_by_field(state, entity, "address"):
             named = address_span(text) or address_span(_PORT_SUFFIX.sub("", text))
             if not named or (named in _ANY_ADDRESS and named != span):

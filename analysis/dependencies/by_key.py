@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from analysis.dependencies.kind_lists import user_kinds
 from analysis.dependencies.relation import Relation, relations_of
 from analysis.dependencies.where_used import find_uses
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import EVERYTHING
 
 # A machine's parts, and what is connected to it, refer to it in their columns without using it.

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from analysis.dependencies.kind_lists import user_kinds
 from analysis.dependencies.mentions import Mention, one_for_each_entity, texts_by_field, users_of_objects_among
 from analysis.dependencies.relation import Relation
+from analysis.firewall.engine.services import parse_protocol
 from analysis.firewall.engine.spans import intersect
-from analysis.firewall.engine.traffic import protocols_of
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.search_terms import Sought
-from analysis.query.span_sql import overlapping
+from analysis.query.span_sql import overlapping_spans
 from analysis.query.sql import Sql
 from store.addresses import port_spans
 
@@ -25,9 +26,11 @@ def users_of_ports(state: NetworkState, where: Sql, ports: Sought) -> Iterator[R
     """Yield whatever names one of these ports, and what uses the objects that do."""
     kinds = [kind for kind in user_kinds(state.context) if kind not in _KINDS_WITH_SWITCH_PORTS]
     # A range that is inverted, or written with a colon, has no stored span; its rule has it in an attribute too.
-    candidates = where.and_(t"len({overlapping(ports.span):sql}) > 0 OR regexp_matches(attributes, {_PORT_IN_JSON})")
+    candidates = where.and_(
+        t"len({overlapping_spans(ports.span):sql}) > 0 OR regexp_matches(attributes, {_PORT_IN_JSON})"
+    )
     mentions = []
-    for entity in state.select(kinds, candidates):
+    for entity in state.entities_where(kinds, candidates):
         for mention in _ports_named_by(state, entity, ports.protocol):
             if mention.span.overlaps(ports.span) and _may_match_protocol(entity, ports.protocol):
                 mentions.append(mention)
@@ -54,8 +57,8 @@ def _ports_named_by(state: NetworkState, entity: EntityVersion, protocol: str | 
 
 def _may_match_protocol(entity: EntityVersion, protocol: str | None) -> bool:
     """Return whether an entity's own protocol, if it has one, leaves room for this one. None is either TCP or UDP."""
-    entity_protocols = protocols_of(entity.get("protocol"))
+    entity_protocols = parse_protocol(entity.get("protocol"))
     is_inverted = "not_protocol" in (entity.get("other_conditions") or ())
     if entity_protocols is None or is_inverted:
         return True
-    return bool(intersect(entity_protocols, protocols_of(protocol or "tcp_udp") or ()))
+    return bool(intersect(entity_protocols, parse_protocol(protocol or "tcp_udp") or ()))

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from analysis.dependencies import machines, networks, storage
 from analysis.dependencies.by_key import users_of_key
 from analysis.dependencies.relation import Relation
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 
 type Finder = Callable[[NetworkState, EntityVersion], Iterable[Relation]]
 

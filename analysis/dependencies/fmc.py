@@ -6,7 +6,8 @@ from analysis.dependencies import networks
 from analysis.dependencies.by_key import users_of_key
 from analysis.dependencies.dependents import Finder
 from analysis.dependencies.relation import Relation
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 
 
 def _interface_dependents(state: NetworkState, interface: EntityVersion) -> Iterator[Relation]:

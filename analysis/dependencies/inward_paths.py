@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from analysis.firewall.engine.openings import Opening
+from analysis.firewall.engine.services import parse_services
 from analysis.firewall.engine.spans import intersect
-from analysis.firewall.engine.traffic import services_of
 from analysis.query.address_spaces import may_join
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql
 from analysis.text.letter_case import fold
 
@@ -53,11 +54,11 @@ class InwardPath:
         return any(host.link == "ambiguous" for host in self.hosts)
 
 
-def paths(state: NetworkState, where: Sql) -> list[InwardPath]:
+def find_inward_paths(state: NetworkState, where: Sql) -> list[InwardPath]:
     """Return a path for each opening that meets a condition on the view `exposure`, which has a row for each host."""
     columns = [*Opening._fields, *_HOST_COLUMNS]
     paths_by_opening: dict[Opening, InwardPath] = {}
-    for values in state.view("exposure", ", ".join(columns), where):
+    for values in state.view_rows("exposure", ", ".join(columns), where):
         row = dict(zip(columns, values, strict=True))
         opening = Opening._make(row[column] for column in Opening._fields)
         path = paths_by_opening.setdefault(opening, InwardPath(opening))
@@ -75,7 +76,7 @@ def _workloads_on(state: NetworkState, host: Host, opening: Opening) -> list[Wor
     """Return the containers or VMs that an opening reaches at one host, which is a container, a client or a server."""
     if host.kind == "client":
         return [Workload(vm, "likely, by name") for vm in _vms_seen_as(state, host)]
-    containers = [container for container in state.all("container") if container.controller == host.controller]
+    containers = [container for container in state.entities_of("container") if container.controller == host.controller]
     if host.kind == "container":
         return [Workload(container, "its own address") for container in containers if container.key == host.key]
     return _containers_listening(containers, opening)
@@ -88,7 +89,7 @@ def _vms_seen_as(state: NetworkState, client: Host) -> list[EntityVersion]:
     """
     if not client.key.startswith(_KVM_MAC_PREFIX):
         return []
-    namesakes = [vm for vm in state.all("vm") if _comparable(vm.name) == _comparable(client.name)]
+    namesakes = [vm for vm in state.entities_of("vm") if _comparable(vm.name) == _comparable(client.name)]
     return [vm for vm in namesakes if may_join(state.context.snapshot, client.controller, vm.controller)]
 
 
@@ -116,7 +117,7 @@ def _listens_for(container: EntityVersion, opening: Opening) -> bool:
             services.append(f"{published['protocol']}/{published['host_ports']}")
     if container["network"] == "host":
         services += container["exposed_ports"] or []
-    return any(intersect(services_of(service) or (), opening.inside_service) for service in services)
+    return any(intersect(parse_services(service) or (), opening.inside_service) for service in services)
 
 
 def _comparable(name: str) -> str:

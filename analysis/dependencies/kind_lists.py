@@ -1,6 +1,6 @@
 """The names of the kinds that have a trait, for the searches that must name the kinds that they read."""
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from store.catalogue import kinds_with
 
 

@@ -6,7 +6,8 @@ from analysis.dependencies.by_address import users_of_exact_address
 from analysis.dependencies.outages import machine_outage, port_outage
 from analysis.dependencies.relation import Relation
 from analysis.dependencies.scope import in_address_space_of, in_site_of
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 
 
 def machine_dependents(state: NetworkState, machine: EntityVersion) -> Iterator[Relation]:
@@ -35,7 +36,7 @@ def behind_port(
 ) -> list[Relation]:
     """Return what goes down with a port of a device, and with the ports of these numbers that share its bundle."""
     if port["is_uplink"] and device["type"] == "gateway":
-        wans = state.select(["wan"], in_site_of(port))
+        wans = state.entities_where(["wan"], in_site_of(port))
         return [Relation(wan, "may go down", device.name, "a WAN's port is not collected") for wan in wans]
     if port["is_uplink"]:
         return behind_uplink(state, device)
@@ -52,4 +53,4 @@ def behind_uplink(state: NetworkState, device: EntityVersion) -> list[Relation]:
 
 def devices_in_site_of(state: NetworkState, part: EntityVersion, keys: list[str]) -> list[EntityVersion]:
     """Return the devices with these keys in the site of a port or bundle."""
-    return state.select(["device"], in_site_of(part).and_in("key", keys))
+    return state.entities_where(["device"], in_site_of(part).and_in("key", keys))

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from analysis.dependencies.kind_lists import machine_kinds, user_kinds
 from analysis.dependencies.relation import Relation, relations_of, used_by
 from analysis.dependencies.where_used import find_uses
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.rule_conditions import RuleVersion, find_more_conditions
 from store.addresses import Span
 from store.catalogue import Role, texts_of

@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from analysis.dependencies.attachments import attached_to, last_attached_to
-from analysis.dependencies.inward_paths import InwardPath, paths
+from analysis.dependencies.inward_paths import InwardPath, find_inward_paths
 from analysis.dependencies.relation import Relation
 from analysis.dependencies.scope import in_address_space_of, sites_that_have_seen
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, has_fields, in_
 
 
@@ -48,7 +49,7 @@ def port_outage(state: NetworkState, device: EntityVersion, ports: Collection[in
 def running_workloads(state: NetworkState, controller: str) -> list[EntityVersion]:
     """Return a server's running containers and VMs."""
     state.preload(["container", "vm"])
-    workloads = [*state.all("container"), *state.all("vm")]
+    workloads = [*state.entities_of("container"), *state.entities_of("vm")]
     return [workload for workload in workloads if workload.controller == controller and workload["state"] == "running"]
 
 
@@ -60,14 +61,14 @@ def published_services(state: NetworkState, address_space: Sql, down: list[Entit
 
     # By the controller, site and key of the rule: the name of what takes it down, and its public port.
     lost = {}
-    for path in paths(state, address_space.and_("enabled")):
+    for path in find_inward_paths(state, address_space.and_("enabled")):
         opening = path.opening
         cause = gateway_names.get((opening.controller, opening.site)) or _down_destination(path, down_keys)
         if cause:
             lost[opening.controller, opening.site, opening.key] = (cause, _describe_public_port(path))
 
     relations = []
-    for rule in state.select(["port_forward", "nat_rule"], in_("key", {key for _, _, key in lost})):
+    for rule in state.entities_where(["port_forward", "nat_rule"], in_("key", {key for _, _, key in lost})):
         if (rule.controller, rule.site, rule.key) in lost:
             cause, public_port = lost[rule.controller, rule.site, rule.key]
             relations.append(Relation(rule, "goes down", cause, public_port))
@@ -84,7 +85,7 @@ def _hosted_and_published(state: NetworkState, origin: EntityVersion, down: list
 
 def _servers_and_workloads(state: NetworkState, address_space: Sql, down: list[EntityVersion]) -> Iterator[Relation]:
     """Yield each server that is one of the machines that are down, followed by its running containers and VMs."""
-    for server in state.select(["device"], address_space.and_(has_fields(type="server"))):
+    for server in state.entities_where(["device"], address_space.and_(has_fields(type="server"))):
         if sighting := _find_server_among(state, server, down):
             yield Relation(server, "goes down", sighting.machine.name, sighting.doubt)
             for workload in running_workloads(state, server.controller):

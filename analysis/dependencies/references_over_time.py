@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.dependencies.where_used import Reference, may_mention, references_in
+from analysis.query.entity_version import EntityVersion
 from analysis.query.nested_groups import Link, walk_groups
-from analysis.query.network_state import EntityVersion
 from analysis.query.sql import Sql, fetch
 from store.catalogue import kinds_with
 from store.validity import in_force_during

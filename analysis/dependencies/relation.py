@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from analysis.dependencies.where_used import Use
-from analysis.query.network_state import EntityVersion
+from analysis.query.entity_version import EntityVersion
 
 # The first three are what a network is to an address, a subnet or a range.
 RelationType = Literal["is it", "contains it", "is within it", "goes down", "may go down", "uses", "last used"]

@@ -1,7 +1,8 @@
 """Conditions for where an entity's dependents can be: in its site, or wherever its address means the same."""
 
 from analysis.query.address_spaces import may_join
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, compose
 
 
@@ -32,6 +33,6 @@ def in_address_space_of(state: NetworkState, entity: EntityVersion) -> Sql:
 def sites_that_have_seen(state: NetworkState, entity: EntityVersion) -> list[str]:
     """Return, as controller/site, each site in which the MAC of an entity's server has appeared as a client."""
     is_its_server = compose(t"controller = {entity.controller} AND kind = 'device'")
-    for (sites,) in state.view("address_holder", "seen_in", is_its_server):
+    for (sites,) in state.view_rows("address_holder", "seen_in", is_its_server):
         return list(sites or ())
     return []

@@ -12,7 +12,8 @@ from analysis.dependencies.dependents import find_dependents
 from analysis.dependencies.kind_lists import machine_kinds
 from analysis.dependencies.outages import machine_outage
 from analysis.dependencies.relation import Relation, RelationType
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.search_terms import Sought
 from analysis.query.selection import Selection, select
 from store.addresses import Span
@@ -49,16 +50,16 @@ def search_by_addresses(state: NetworkState, span: Span, users: Selection, holde
     relations = list(users_of_addresses(state, users.where, span))
     if span.low == span.high:
         address = IPv4Address(span.low) if span.family == 4 else IPv6Address(span.low)
-        for holder in state.select(machine_kinds(state.context), holders.where.and_(t"ip = {str(address)}")):
+        for holder in state.entities_where(machine_kinds(state.context), holders.where.and_(t"ip = {str(address)}")):
             if holder.get("online") is not False:
                 relations += machine_outage(state, holder)
-    return SearchResult(_unique_in_order(relations), users.about(state.kinds_read))
+    return SearchResult(_unique_in_order(relations), users.with_feeds_of(state.kinds_read))
 
 
 def search_by_ports(state: NetworkState, ports: Sought, users: Selection) -> SearchResult:
     """Return what, among `users`, names these ports."""
     relations = _unique_in_order(users_of_ports(state, users.where, ports))
-    return SearchResult(relations, users.about(state.kinds_read))
+    return SearchResult(relations, users.with_feeds_of(state.kinds_read))
 
 
 def unread_kinds(state: NetworkState, searched: Selection, entities: list[EntityVersion]) -> list[str]:
@@ -73,7 +74,7 @@ def unread_kinds(state: NetworkState, searched: Selection, entities: list[Entity
     for (controller, kind), sites in sites_by_kind.items():
         # No site stands for all of the controller's.
         site = sites[0] if len(sites) == 1 else ""
-        if not state.was_read_whole(controller, kind, site):
+        if not state.is_fully_collected(controller, kind, site):
             unread.add(kind)
     return sorted(unread)
 
@@ -110,7 +111,7 @@ def _feeds_around(state: NetworkState, entities: list[EntityVersion]) -> Selecti
     context = state.context
     sites = {(entity.controller, entity.site) for entity in entities}
     controllers = sorted({entity.controller for entity in entities})
-    selection = select(context, ",".join(controllers)).about(state.kinds_read)
+    selection = select(context, ",".join(controllers)).with_feeds_of(state.kinds_read)
     feeds = []
     for feed in selection.feeds:
         if feed.site_key in sites or not context.vendor(feed.controller).sites_are_networks:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from analysis.dependencies.outages import published_services, running_workloads
 from analysis.dependencies.relation import Relation, used_by
 from analysis.dependencies.scope import in_address_space_of, in_site_of
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 
 
 def disk_dependents(state: NetworkState, disk: EntityVersion) -> Iterator[Relation]:
     """Yield the array that a disk is part of, and the shares that may put files on it."""
-    for entity in state.select(["disk_array", "share"], in_site_of(disk)):
+    for entity in state.entities_where(["disk_array", "share"], in_site_of(disk)):
         if entity.kind == "share":
             yield from _use_by_share(entity, disk)
         elif disk["role"] in ("data", "parity"):
@@ -20,7 +21,7 @@ def disk_dependents(state: NetworkState, disk: EntityVersion) -> Iterator[Relati
 def physical_disk_dependents(state: NetworkState, drive: EntityVersion) -> Iterator[Relation]:
     """Yield the disk whose slot a drive is in, and what depends on that disk."""
     slot = drive["slot"] or ""
-    for disk in state.select(["disk"], in_site_of(drive).and_(t"{slot} IN (key, name)")):
+    for disk in state.entities_where(["disk"], in_site_of(drive).and_(t"{slot} IN (key, name)")):
         yield Relation(disk, "uses", detail="its slot")
         yield from disk_dependents(state, disk)
 
@@ -28,7 +29,7 @@ def physical_disk_dependents(state: NetworkState, drive: EntityVersion) -> Itera
 def array_dependents(state: NetworkState, array: EntityVersion) -> Iterator[Relation]:
     """Yield what stops with an array: its shares, the server's containers and VMs, and the forwards to those."""
     workloads = running_workloads(state, array.controller)
-    shares = state.select(["share"], in_site_of(array))
+    shares = state.entities_where(["share"], in_site_of(array))
     for entity in shares + workloads:
         yield Relation(entity, "goes down")
     yield from published_services(state, in_address_space_of(state, array), workloads)

@@ -11,7 +11,8 @@ from analysis.dependencies.mentions import conditions_in_attributes
 from analysis.dependencies.outages import port_outage
 from analysis.dependencies.relation import Relation, used_by
 from analysis.dependencies.scope import in_site_of
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.rule_conditions import texts_in
 
 # A radio's band, as a WLAN's attributes spell it.
@@ -22,7 +23,7 @@ _WORDS_FOR_EVERY_WAN = ("all", "both")
 def _port_dependents(state: NetworkState, port: EntityVersion) -> Iterator[Relation]:
     """Yield the link aggregation groups that a port is in, and what goes down with it or may."""
     for device in machines.devices_in_site_of(state, port, [port["device"]]):
-        site_lags = state.select(["lag"], in_site_of(port))
+        site_lags = state.entities_where(["lag"], in_site_of(port))
         lags = [lag for lag in site_lags if port["number"] in _bundled_numbers(lag, device)]
         for lag in lags:
             yield Relation(lag, "uses", detail="one of its ports")
@@ -39,7 +40,7 @@ def _lag_dependents(state: NetworkState, lag: EntityVersion) -> Iterator[Relatio
     """Yield what goes down with all the ports of a link aggregation group."""
     for device in machines.devices_in_site_of(state, lag, lag["devices"] or []):
         numbers = _bundled_numbers(lag, device)
-        ports = state.select(["port"], in_site_of(lag).and_(t"(fields->>'device') = {device.key}"))
+        ports = state.entities_where(["port"], in_site_of(lag).and_(t"(fields->>'device') = {device.key}"))
         if any(port["is_uplink"] and port["number"] in numbers for port in ports):
             yield from machines.behind_uplink(state, device)
         else:
@@ -48,23 +49,23 @@ def _lag_dependents(state: NetworkState, lag: EntityVersion) -> Iterator[Relatio
 
 def _bundled_numbers(lag: EntityVersion, device: EntityVersion) -> list[int]:
     """Return the numbers of a device's ports that are in a link aggregation group."""
-    return [int(number) for number in lag.texts("members", device.key, "portIdxs") if number.isdecimal()]
+    return [int(number) for number in lag.attribute_texts("members", device.key, "portIdxs") if number.isdecimal()]
 
 
 def _radio_dependents(state: NetworkState, radio: EntityVersion) -> Iterator[Relation]:
     """Yield the WLANs that a radio offers, and the wireless clients and meshed devices that may be using it."""
     access_point = radio["device"]
-    ap_groups = state.select(["ap_group"], in_site_of(radio))
+    ap_groups = state.entities_where(["ap_group"], in_site_of(radio))
     groups_without_it = {group.key for group in ap_groups if access_point not in (group["devices"] or ())}
     ssids_not_offered = set()
-    for wlan in state.select(["wlan"], in_site_of(radio)):
+    for wlan in state.entities_where(["wlan"], in_site_of(radio)):
         if _is_offered_on(wlan, radio, groups_without_it):
             yield Relation(wlan, "uses", detail="offered on it")
         else:
             ssids_not_offered.add(wlan.name)
 
     where = in_site_of(radio).and_(t"online AND coalesce(fields->>'uplink', fields->>'connected_to') = {access_point}")
-    for machine in state.select(["device", "client"], where):
+    for machine in state.entities_where(["device", "client"], where):
         is_wired = machine.get("wired") or machine.get("port") or machine.get("uplink_port")
         if not is_wired and machine.get("ssid") not in ssids_not_offered:
             yield Relation(machine, "may go down", detail="on this access point, in some band")
@@ -72,11 +73,11 @@ def _radio_dependents(state: NetworkState, radio: EntityVersion) -> Iterator[Rel
 
 def _is_offered_on(wlan: EntityVersion, radio: EntityVersion, groups_without_it: set[str]) -> bool:
     """Return whether a radio offers a WLAN. It does unless the WLAN is kept to other access points or other bands."""
-    groups = wlan.texts("ap_group_ids")
+    groups = wlan.attribute_texts("ap_group_ids")
     if wlan.attribute("ap_group_mode") != "all" and groups and groups_without_it.issuperset(groups):
         return False
     band = _WLAN_BANDS.get(radio["band"])
-    wlan_bands = wlan.texts("wlan_bands")
+    wlan_bands = wlan.attribute_texts("wlan_bands")
     return not band or not wlan_bands or band in wlan_bands
 
 
@@ -84,7 +85,7 @@ def _network_dependents(state: NetworkState, network: EntityVersion) -> Iterator
     """Yield a network's usual dependents and, if it holds a WAN's settings, that WAN and what uses it."""
     if network["purpose"] == "wan" and network.attribute("wan_networkgroup"):
         wan_key = str(network.attribute("wan_networkgroup"))
-        for wan in state.select(["wan"], in_site_of(network).and_(t"key = {wan_key}")):
+        for wan in state.entities_where(["wan"], in_site_of(network).and_(t"key = {wan_key}")):
             yield Relation(wan, "uses", detail="its settings")
             yield from networks.wan_dependents(state, wan)
         yield from _users_of_wan_name(state, network, wan_key)
@@ -94,7 +95,7 @@ def _network_dependents(state: NetworkState, network: EntityVersion) -> Iterator
 def _wan_dependents(state: NetworkState, wan: EntityVersion) -> Iterator[Relation]:
     """Yield what names a WAN: by the network that holds its settings, by a word such as wan2, or by its address."""
     holds_its_settings = in_site_of(wan).and_(t"(attributes->>'wan_networkgroup') = {wan.key}")
-    for network in state.select(["network"], holds_its_settings):
+    for network in state.entities_where(["network"], holds_its_settings):
         yield from users_of_key(state, network, network.key)
     yield from _users_of_wan_name(state, wan, wan.key)
     yield from networks.wan_dependents(state, wan)
@@ -106,7 +107,7 @@ def _users_of_wan_name(state: NetworkState, origin: EntityVersion, wan_key: str)
     if wan_key.lower() == "wan":
         words.add("wan1")
     kinds = ["dynamic_dns", "route", "network", "setting", *rule_kinds(state.context)]
-    for entity in state.select(kinds, in_site_of(origin)):
+    for entity in state.entities_where(kinds, in_site_of(origin)):
         for field, value in _wan_choices(entity).items():
             if any(text.lower() in words for text in texts_in(value)):
                 yield used_by(entity, field)
@@ -131,7 +132,7 @@ def _application_dependents(state: NetworkState, application: EntityVersion) -> 
     # A rule has an application's two numbers in one.
     ids_by_attribute = {"app_ids": int(category) << 16 | int(number), "app_category_ids": int(category)}
     where = in_site_of(application).and_("contains(attributes, 'app_')")
-    for rule in state.select(rule_kinds(state.context), where):
+    for rule in state.entities_where(rule_kinds(state.context), where):
         for path, values in conditions_in_attributes(state, rule).items():
             _, _, attribute = path.rpartition(".")
             if attribute not in ids_by_attribute or not isinstance(values, list):

@@ -7,11 +7,11 @@ which may be inverted ("not ...") or cut short ("... and 3 more").
 import re
 from functools import cached_property
 
-from analysis.answers.question import Row
+from analysis.answers.answer import Row
 from analysis.firewall.engine.openings import Opening
-from analysis.query.entities import versions_at
 from analysis.query.network_state import NetworkState
 from analysis.query.object_search import StandIn, holder_kinds, stand_ins
+from analysis.query.point_in_time import versions_at
 from analysis.query.search_terms import (
     PROTOCOL_SPELLINGS,
     Sought,

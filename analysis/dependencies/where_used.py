@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from analysis.query.entity_version import EntityVersion
 from analysis.query.nested_groups import Link, walk_groups
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import EVERYTHING, Sql, compose, has_fields, or_
 from store.catalogue import texts_of
 
@@ -53,7 +54,7 @@ def find_uses(
     """Return the uses of these keys by entities of these kinds that meet the condition, nearest first."""
 
     def references_to(wanted_keys: Collection[str]) -> Iterator[Reference]:
-        for user in state.select(kinds, may_mention(controller, wanted_keys).and_(where)):
+        for user in state.entities_where(kinds, may_mention(controller, wanted_keys).and_(where)):
             yield from references_in(user)
 
     return follow_references(keys, references_to)

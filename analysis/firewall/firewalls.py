@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.firewall.engine.model import Firewall, FirewallModel
 from analysis.query.network_state import NetworkState
 from analysis.text.phrases import listed

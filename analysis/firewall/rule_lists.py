@@ -10,7 +10,8 @@ from analysis.firewall.engine.policies import load_policies
 from analysis.firewall.engine.rules import compile_policy
 from analysis.firewall.engine.zones import Zones
 from analysis.firewall.firewalls import note_unmodelled
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import compose
 
 

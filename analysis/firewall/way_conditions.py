@@ -1,6 +1,7 @@
 """What narrows a way in from the internet, beyond the addresses and ports of its opening."""
 
-from analysis.answers.question import ALL_ROWS, Row
+from analysis.answers.answer import Row
+from analysis.answers.context import ALL_ROWS
 from analysis.firewall.engine.openings import Opening
 from analysis.query.entities import load_entities
 from analysis.query.network_state import NetworkState

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from analysis.firewall.engine.addresses import IPV4_INTERNET, all_addresses
+from analysis.firewall.engine.addresses import IPV4_INTERNET, addresses_in
 from analysis.firewall.engine.evaluation import Judgement
 from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.model import Firewall
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.engine.spans import Spans
 from analysis.firewall.firewalls import controllers_by_model, find_firewalls, note_unmodelled
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, fetch, has_fields
 
 
@@ -23,7 +24,7 @@ class Way(NamedTuple):
     firewall: Firewall | None
 
 
-def ways_in(state: NetworkState, where: Sql, openings: list[Opening]) -> list[Way]:
+def find_ways_in(state: NetworkState, where: Sql, openings: list[Opening]) -> list[Way]:
     """Return those of the openings that face the internet, then the ways in that need no address translation.
 
     The latter are sought in the sites that `where` selects. If the firewall of one is not modelled, `state.unjudged`
@@ -92,7 +93,7 @@ def _ways_through(state: NetworkState, opening: Opening, firewalls: list[Firewal
         return ways
     vendor = state.context.vendor(opening.controller)
     follows_assignments = vendor.deploys_policies and vendor.firewall.is_modelled
-    if follows_assignments and state.was_read_whole(opening.controller, "policy_assignment"):
+    if follows_assignments and state.is_fully_collected(opening.controller, "policy_assignment"):
         return []
     return [Way(opening, None)]
 
@@ -106,7 +107,7 @@ def _selected_sites(state: NetworkState, where: Sql) -> set[tuple[str, str]]:
 
 def _vpn_servers(state: NetworkState, where: Sql) -> Iterator[Opening]:
     """Yield an opening for each VPN server that is enabled."""
-    for network in state.select(["network"], where.and_(has_fields(purpose="vpn_server"))):
+    for network in state.entities_where(["network"], where.and_(has_fields(purpose="vpn_server"))):
         if network["enabled"] is not False:
             yield Opening(
                 network.controller,
@@ -122,4 +123,4 @@ def _vpn_servers(state: NetworkState, where: Sql) -> Iterator[Opening]:
 
 def _addresses_in_list(text: str | None) -> Spans:
     """Return the addresses in a text that has commas between them. Names in it are passed over."""
-    return all_addresses((text or "").split(","))
+    return addresses_in((text or "").split(","))

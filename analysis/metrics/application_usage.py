@@ -1,7 +1,7 @@
 """Finds the entities of the kind client_application, whose samples are one client's traffic with one application."""
 
-from analysis.answers.question import Context
-from analysis.query.lookup import EntityRef, entities_by_id
+from analysis.answers.context import Context
+from analysis.query.entity_refs import EntityRef, entities_by_id
 from analysis.query.sql import fetch
 
 

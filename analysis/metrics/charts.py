@@ -5,7 +5,7 @@ from typing import NamedTuple
 from analysis.metrics.measurements import Measurements, Steps
 from analysis.metrics.measures import Measure
 from analysis.metrics.series import Series
-from analysis.text.units import rounded
+from analysis.text.units import format_measurement
 from store.errors import BadArgumentError
 
 # Pillow is slow to import.
@@ -45,7 +45,7 @@ def draw_chart(
         lines[name] = _line(series, steps, rate)
 
     def format_value(value: float) -> str:
-        return rounded(measure.name, value) + rate.suffix
+        return format_measurement(measure.name, value) + rate.suffix
 
     png = line_chart(title, lines, format_value, from_zero=measure.is_counter)
     end = offset + len(page)

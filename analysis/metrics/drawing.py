@@ -7,7 +7,7 @@ from datetime import datetime
 
 from PIL import Image, ImageDraw, ImageFont
 
-from analysis.answers.cells import printable
+from analysis.answers.rendering import printable
 
 # Times with their values. None breaks the line: nothing was measured there.
 type Line = list[tuple[datetime, float | None]]

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.metrics.samples import load_points, load_series
 from analysis.metrics.series import DAY_SECONDS, Series, step_starts
 from analysis.metrics.summed_time import whole_samples
 from analysis.metrics.targets import Targets
+from analysis.query.entity_refs import EntityRef, entities_by_id
 from analysis.query.freshness import require_collected
-from analysis.query.lookup import EntityRef, entities_by_id
 from analysis.query.selection import Selection
 from analysis.text.times import Window
 from store.errors import BadArgumentError
@@ -102,7 +102,7 @@ class Measurements:
 
 def measure_targets(context: Context, selection: Selection, targets: Targets, asked: Window) -> Measurements:
     """Return the targets' series in a window; there may be none. Raise if their kinds have never been collected."""
-    selection = selection.about({measure.kind for measure in targets.entities_by_measure})
+    selection = selection.with_feeds_of({measure.kind for measure in targets.entities_by_measure})
     require_collected(context, selection, None)
     window = whole_samples(context, selection, asked)
     all_series = []

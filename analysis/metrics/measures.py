@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from analysis.text.phrases import choose, unknown
+from analysis.text.choices import choose, unknown_choice_error
 from store.catalogue import Kind, Metric
 
 
@@ -55,7 +55,7 @@ def measures_called(name: str, kinds: Collection[Kind], all_kinds: Collection[Ki
         wanted = _name_for_synonym(wanted, all_kinds)
         with_units = [known for known in known_names if known.startswith(f"{wanted}_")]
         if len(with_units) > 1:
-            raise unknown("metric", name, with_units)
+            raise unknown_choice_error("metric", name, with_units)
         wanted = with_units[0] if with_units else choose("metric", wanted, known_names)
     return [measure for measure in measures if measure.name == wanted]
 

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from datetime import datetime
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.metrics.measures import Measure
 from analysis.metrics.series import DAY_SECONDS, Point, Series
 from analysis.query.sql import Source, Sql, compose, fetch, in_

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.metrics.measurements import STEPS_IN_A_SERIES, measure_targets
 from analysis.metrics.measures import measures_called, measures_of
 from analysis.metrics.series import Point, Series
 from analysis.metrics.targets import measured_kinds, targets_of_entities, targets_of_ranking
-from analysis.query.lookup import EntityRef
+from analysis.query.entity_refs import EntityRef
 from analysis.query.selection import select
 from analysis.text.times import Window
 from store.errors import NothingKnownError

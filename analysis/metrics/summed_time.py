@@ -5,7 +5,7 @@ Those are the store's hourly rollups, and a controller's reports from before the
 
 from datetime import UTC, datetime, timedelta
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.query.selection import Selection
 from analysis.query.sql import fetch
 from analysis.text.times import Window

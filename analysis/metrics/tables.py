@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime, timedelta
 
-from analysis.answers.question import Answer, Row
+from analysis.answers.answer import Answer, Row
 from analysis.metrics.measurements import STEPS_IN_A_SERIES, Measurements, Steps
 from analysis.metrics.series import Point, Series
+from analysis.query.entity_refs import EntityRef
 from analysis.query.freshness import window_notes
-from analysis.query.lookup import EntityRef
 from analysis.text.times import format_time, format_window
-from analysis.text.units import rounded
+from analysis.text.units import format_measurement
 from store.periods import format_period
 
 _USUAL_RANKING_ROWS = 20
@@ -28,11 +28,11 @@ def ranking_answer(
     context = measurements.context
     all_series = measurements.all_series
     shown = all_series
-    if is_ranked and context.is_for_reading and not limit:
+    if is_ranked and context.is_for_display and not limit:
         limit = _USUAL_RANKING_ROWS
         if all_series[0].total:
             shown = [series for series in all_series if series.total]
-    page = shown[offset : offset + context.rows_for(limit)]
+    page = shown[offset : offset + context.row_limit(limit)]
     steps = measurements.cut_into_steps(page, _BARS_IN_A_RANKING, step_seconds)
     entities = measurements.entities_of(page)
     rows = []
@@ -51,7 +51,7 @@ def ranking_answer(
 
     headline = f"{subject}: {len(all_series)} series."
     if is_ranked and page and page[0].measure.is_counter:
-        total = rounded(page[0].measure.name, sum(series.total for series in all_series))
+        total = format_measurement(page[0].measure.name, sum(series.total for series in all_series))
         at_zero = [series for series in all_series if not series.total]
         headline += f" Together {total}; at zero: {len(at_zero)}."
     notes = [f"Each bar is {_step_length(steps)}, scaled to its row; a dot has no sample."]
@@ -83,7 +83,7 @@ def series_answer(measurements: Measurements, step_seconds: float | None, limit:
     headline = f"{metric} of {entity.kind} {entity.name} {measurements.window.describe(context.now)}: {overall}."
     sparkline = _sparkline(series, steps) if len(steps.numbers) <= _MAX_BARS_IN_A_SERIES else ""
     notes = [f"{sparkline} Each row is {_step_length(steps)}; unsampled ones are left out."]
-    return Answer(headline, rows[offset : offset + context.rows_for(limit)], notes, brief, len(rows), offset)
+    return Answer(headline, rows[offset : offset + context.row_limit(limit)], notes, brief, len(rows), offset)
 
 
 def measurement_notes(measurements: Measurements) -> list[str]:
@@ -158,7 +158,7 @@ def _readable_figures(row: Row) -> Row:
         # Of storage, only the present level and the trend matter.
         figures |= dict.fromkeys(("mean", "min", "max", "min_at_most", "max_at_least"))
         if row["metric"] != "free_bytes":
-            free = rounded("bytes", row["free_bytes"])
+            free = format_measurement("bytes", row["free_bytes"])
     full_by = row["full_by"].astimezone().date().isoformat() if row["full_by"] else None
     return figures | {"trend": _readable_trend(row), "free": free, "full_by": full_by}
 
@@ -171,7 +171,7 @@ def _readable_trend(row: Row) -> str | None:
     if row["min"] == row["max"] and row["min_at_most"] == row["max_at_least"]:
         return "flat"
     sign = "+" if per_day > 0 else ""
-    trend = f"{sign}{rounded(row['metric'], per_day)}/day"
+    trend = f"{sign}{format_measurement(row['metric'], per_day)}/day"
     if row["trend_fit"] < _STEADY_THRESHOLD:
         trend += " (unsteady)"
     return trend
@@ -200,4 +200,4 @@ def _step_length(steps: Steps) -> str:
 
 
 def _rounded_or_none(metric: str, value: float | None) -> str | None:
-    return None if value is None else rounded(metric, value)
+    return None if value is None else format_measurement(metric, value)

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.metrics.application_usage import application_usage_of
 from analysis.metrics.measures import Measure, measures_of
-from analysis.query.lookup import EntityRef, with_parts
+from analysis.query.entity_refs import EntityRef
+from analysis.query.parts import with_parts
 from analysis.query.selection import Selection
 from analysis.query.sql import Sql, compose, in_
 from store.catalogue import Kind

@@ -4,14 +4,11 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from analysis.answers.answer import Row
-from analysis.answers.cells import cell
 from analysis.answers.context import Context
+from analysis.answers.rendering import format_cell
 from analysis.query.entity_version import parse_documents
 from analysis.query.paging import Page, fetch_page
-from analysis.query.point_in_time import as_of as as_of
-from analysis.query.point_in_time import parse_at as parse_at
-from analysis.query.point_in_time import valid_at as valid_at
-from analysis.query.point_in_time import versions_at as versions_at
+from analysis.query.point_in_time import valid_at, versions_at
 from analysis.query.rule_conditions import add_more_conditions, shown_columns
 from analysis.query.sql import Sql, compose, fetch, in_
 from store.catalogue import Kind, texts_of
@@ -91,7 +88,7 @@ def brief_columns(kind: Kind) -> tuple[str, ...]:
     return shown_columns(kind)
 
 
-def summary(context: Context, kind: Kind, row: Row) -> str | None:
+def summary_line(context: Context, kind: Kind, row: Row) -> str | None:
     """Return an entity's brief columns as one line, such as "ip=10.0.0.5, online=true".
 
     A long list is shortened, so that it cannot crowd out the columns after it.
@@ -101,9 +98,11 @@ def summary(context: Context, kind: Kind, row: Row) -> str | None:
         value = row[name]
         if isinstance(value, list) and len(value) > _MAX_MEMBERS_IN_A_SUMMARY:
             more = len(value) - _MAX_MEMBERS_IN_A_SUMMARY
-            parts.append(f"{name}={cell(value[:_MAX_MEMBERS_IN_A_SUMMARY], context.now)} and {more} more (see show)")
+            parts.append(
+                f"{name}={format_cell(value[:_MAX_MEMBERS_IN_A_SUMMARY], context.now)} and {more} more (see show)"
+            )
         elif value not in (None, []):
-            parts.append(f"{name}={cell(value, context.now)}")
+            parts.append(f"{name}={format_cell(value, context.now)}")
     return ", ".join(parts) or None
 
 

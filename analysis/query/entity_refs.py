@@ -38,18 +38,18 @@ def entities_by_id(context: Context, ids: list[int], at: datetime | None) -> lis
     return present + [entity for entity in ever_known if entity.entity_id not in present_ids]
 
 
-def ids_of(entities: list[EntityRef]) -> Sql:
+def is_any_of(entities: list[EntityRef]) -> Sql:
     """Return a condition that a row is about one of these entities."""
     return in_("entity_id", [entity.entity_id for entity in entities])
 
 
-def own_keys(context: Context, *entities: EntityRef) -> list[str]:
+def keys_ever_held(context: Context, *entities: EntityRef) -> list[str]:
     """Return the entities' keys, and any that they had before their controller renumbered them."""
-    rows = fetch(context.snapshot, t"SELECT key FROM internal.former_key WHERE {ids_of(list(entities))}")
+    rows = fetch(context.snapshot, t"SELECT key FROM internal.former_key WHERE {is_any_of(list(entities))}")
     return [entity.key for entity in entities] + [former_key for (former_key,) in rows]
 
 
-def narrowed_to(context: Context, entities: list[EntityRef]) -> Selection:
+def selection_of(context: Context, entities: list[EntityRef]) -> Selection:
     """Return the selection of the feeds that these entities come from."""
     kinds = sorted({entity.kind for entity in entities})
     where = (

@@ -13,7 +13,7 @@ from analysis.query.paging import Page
 from analysis.query.point_in_time import versions_at
 from analysis.query.search_terms import Sought, fragment_pattern
 from analysis.query.selection import Selection
-from analysis.query.span_sql import SPAN_SIZE, covers, has_overlap, overlapping, unsigned_128
+from analysis.query.span_sql import SPAN_SIZE, covers, has_overlap, overlapping_spans, unsigned_128
 from analysis.query.sql import Sql, compose, fetch, in_, not_, or_
 from analysis.query.text_search import containing_text, in_search_column
 from analysis.text.letter_case import fold, folded_sql
@@ -100,7 +100,7 @@ def _search_for_span(span: Span, is_written: Sql, groups: dict[int, Closeness]) 
 def _closest_first(span: Span, groups: dict[int, Closeness]) -> str:
     """Return sort keys: what contains the whole span, smallest first; then what lies inside it, in address order."""
     rank_of_span = f"CASE WHEN {covers(span)} THEN (0, {SPAN_SIZE}) ELSE (1, s.low) END"
-    rank = f"list_min(list_transform({overlapping(span)}, lambda s: {rank_of_span}))"
+    rank = f"list_min(list_transform({overlapping_spans(span)}, lambda s: {rank_of_span}))"
     if not groups:
         return rank
     # A group ranks as its member that holds the span, and follows that member.

@@ -51,7 +51,7 @@ class EntityVersion:
         """
         return value_at(self.attributes, path)
 
-    def texts(self, *path: str) -> list[str]:
+    def attribute_texts(self, *path: str) -> list[str]:
         """Return an attribute that should be a list of texts as such a list, whatever it is."""
         value = self.attribute(*path)
         if value is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.query.selection import Selection, select
 from analysis.query.sql import Sql, fetch, in_, or_
 from analysis.text.phrases import listed

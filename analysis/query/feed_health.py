@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.context import Context
-from analysis.query.feeds import grouped, is_overdue
+from analysis.query.feeds import group_feeds, is_overdue
 from analysis.query.selection import Selection
 from analysis.query.sql import fetch
 from store.reading.snapshot import FeedKey, FeedStatus
@@ -54,7 +54,7 @@ def health_of_kinds(context: Context, selection: Selection, since: datetime) -> 
     """
     feeds = [feed for feed in selection.feeds if not feed.retired_at]
     poll_counts = _count_polls(context, selection, since)
-    groups = grouped(feeds, lambda feed: _outcome_of(context, feed))
+    groups = group_feeds(feeds, lambda feed: _outcome_of(context, feed))
     kinds = [_sum_up(context, outcome, group, poll_counts) for outcome, group in groups.items()]
     return sorted(kinds, key=_worst_first)
 

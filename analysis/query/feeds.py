@@ -22,7 +22,7 @@ def is_offered(feed: FeedStatus) -> bool:
     return feed.status not in ("unsupported", "unavailable")
 
 
-def grouped[Group: Hashable](
+def group_feeds[Group: Hashable](
     feeds: Iterable[FeedStatus], by: Callable[[FeedStatus], Group]
 ) -> dict[Group, list[FeedStatus]]:
     """Return the feeds in groups, by what a function returns for each."""

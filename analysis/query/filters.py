@@ -22,7 +22,7 @@ from analysis.query.sql import Source, Sql, compose, fetch, in_, not_, or_
 from analysis.query.text_search import containing_text, has_any
 from analysis.text.choices import choose
 from analysis.text.letter_case import fold, folded_sql
-from analysis.text.times import format_time, parse_extent
+from analysis.text.times import format_time, parse_time_span
 from store.addresses import parse_ip, parse_mac
 from store.catalogue import Kind
 from store.errors import BadArgumentError
@@ -107,7 +107,7 @@ class Filter:
         if comparison not in _INEQUALITIES:
             raise BadArgumentError(f"Compare a time with > or <: {field.name}>7d means within the last 7 days.")
         text, _notes = resolve_event_time(self._context, text, self._controller, self._site)
-        period = parse_extent(field.name, text, self._context.now)
+        period = parse_time_span(field.name, text, self._context.now)
         return period.end if comparison == "<=" else period.start
 
     def _inequality_test(self, field: Field, comparison: str, text: str) -> Sql:

@@ -8,10 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from analysis.answers.context import Context
-from analysis.query.feeds import describe_feeds, is_offered
-from analysis.query.feeds import grouped as grouped
-from analysis.query.feeds import is_overdue as is_overdue
-from analysis.query.gaps import blind_spans as blind_spans
+from analysis.query.feeds import describe_feeds, group_feeds, is_offered, is_overdue
 from analysis.query.gaps import gap_notes
 from analysis.query.selection import Selection
 from analysis.text.times import format_time, next_whole_second, zone_note
@@ -84,7 +81,7 @@ def require_collected(context: Context, selection: Selection, by: datetime | Non
             f"{format_time(kept_from, context.now)}. {zone_note(context.now)}"
         )
     if by < min(baselines):
-        began = shown_baseline(context, min(baselines))
+        began = format_baseline(context, min(baselines))
         sentences = [
             f"{format_time(by, context.now)} was not collected: collection of {what} began at {began}.",
             *second_history_notes(context, selection, before=by),
@@ -136,7 +133,7 @@ def second_history_notes(context: Context, selection: Selection, before: datetim
     return notes
 
 
-def shown_baseline(context: Context, at: datetime) -> str:
+def format_baseline(context: Context, at: datetime) -> str:
     """Return the time of a baseline as text. It is rounded up, so that asking about the time shown finds it."""
     return format_time(next_whole_second(at), context.now)
 
@@ -153,14 +150,14 @@ def _baseline_notes(context: Context, feeds: list[FeedStatus], since: datetime |
         if began == context.snapshot.kept_from:
             notes.append(f"{subject}: not kept before {format_time(began, context.now)} (keep_history).")
         else:
-            notes.append(f"{subject}: not collected before {shown_baseline(context, began)}, the baseline.")
+            notes.append(f"{subject}: not collected before {format_baseline(context, began)}, the baseline.")
     return _first_few(notes)
 
 
 def _retired_controller_notes(context: Context, feeds: list[FeedStatus]) -> list[str]:
     """Return a note on each of these feeds' controllers that is no longer in the config."""
     notes = []
-    for controller, group in grouped(feeds, lambda feed: feed.controller).items():
+    for controller, group in group_feeds(feeds, lambda feed: feed.controller).items():
         if controller in context.snapshot.retired:
             last_seen = format_time(max(feed.last_good_at or feed.last_attempt_at for feed in group), context.now)
             notes.append(f"{controller} is no longer collected; it is shown as it was at {last_seen}.")
@@ -170,7 +167,7 @@ def _retired_controller_notes(context: Context, feeds: list[FeedStatus]) -> list
 def _failure_notes(context: Context, feeds: list[FeedStatus]) -> list[str]:
     """Return notes on the feeds whose last poll was not ok. Those of a controller that fail alike share a note."""
     failing = [feed for feed in feeds if feed.status != "ok"]
-    groups = grouped(failing, lambda feed: (feed.controller, feed.status, feed.error))
+    groups = group_feeds(failing, lambda feed: (feed.controller, feed.status, feed.error))
     notes = []
     for (_controller, status, error), group in groups.items():
         good_times = [feed.last_good_at for feed in group if feed.last_good_at]
@@ -184,7 +181,7 @@ def _overdue_notes(context: Context, feeds: list[FeedStatus]) -> list[str]:
     """Return a note on each controller whose feeds were ok, but have not been polled for too long."""
     overdue = [feed for feed in feeds if feed.status == "ok" and is_overdue(feed, context.now)]
     notes = []
-    for group in grouped(overdue, lambda feed: feed.controller).values():
+    for group in group_feeds(overdue, lambda feed: feed.controller).values():
         since = format_time(max(feed.last_attempt_at for feed in group), context.now)
         notes.append(f"{describe_feeds(context.snapshot, group)}: not polled since {since}. Is the collector running?")
     return notes

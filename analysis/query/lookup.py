@@ -5,22 +5,16 @@ from typing import NamedTuple
 
 from analysis.answers.answer import Answer
 from analysis.answers.context import Context
-from analysis.query.entity_refs import EntityRef as EntityRef
-from analysis.query.entity_refs import entities_by_id as entities_by_id
-from analysis.query.entity_refs import ids_of as ids_of
-from analysis.query.entity_refs import narrowed_to as narrowed_to
-from analysis.query.entity_refs import own_keys as own_keys
+from analysis.query.entity_refs import EntityRef, entities_by_id, selection_of
 from analysis.query.freshness import freshness_notes
 from analysis.query.other_times import past_holder_notes
-from analysis.query.parts import firewall_notes as firewall_notes
-from analysis.query.parts import with_parts as with_parts
 from analysis.query.point_in_time import as_of, versions_at
 from analysis.query.search_terms import parse_sought
 from analysis.query.selection import Selection
 from analysis.query.span_sql import has_exactly
 from analysis.query.sql import Source, Sql, compose, fetch, join, or_
 from analysis.query.text_search import containing_text, in_search_column
-from analysis.text.choices import commas
+from analysis.text.choices import split_commas
 from analysis.text.letter_case import fold, folded_sql
 from analysis.text.phrases import listed
 from store.addresses import parse_ip, parse_mac
@@ -33,16 +27,16 @@ _MAX_REFS = 50
 class Resolved(NamedTuple):
     """The one entity that a ref means."""
 
-    thing: EntityRef
+    entity: EntityRef
     # The feed that it comes from.
     selection: Selection
     # What the reader should know of how it was picked.
     notes: list[str]
 
 
-def resolve(context: Context, selection: Selection, ref: str, at: datetime | None) -> Resolved | Answer:
+def resolve_ref(context: Context, selection: Selection, ref: str, at: datetime | None) -> Resolved | Answer:
     """Return the one entity that a ref means or, if it is ambiguous, an answer that lists the candidates."""
-    matches = all_called(context, selection, ref, at)
+    matches = entities_called(context, selection, ref, at)
     best = [match for match in matches if match.is_present] or matches
     if parse_ip(ref):
         # Machines that have left keep their last address, but it means whoever holds it.
@@ -57,10 +51,10 @@ def resolve(context: Context, selection: Selection, ref: str, at: datetime | Non
     is_exact = fold(ref) in (fold(entity.name), fold(entity.key)) or parse_mac(ref) or parse_ip(ref)
     if not is_exact:
         notes.append(f"{ref[:80]!r} is part of this one's name or details, or a name that it once had.")
-    return Resolved(entity, narrowed_to(context, [entity]), notes)
+    return Resolved(entity, selection_of(context, [entity]), notes)
 
 
-def all_called(context: Context, selection: Selection, ref: str, at: datetime | None) -> list[EntityRef]:
+def entities_called(context: Context, selection: Selection, ref: str, at: datetime | None) -> list[EntityRef]:
     """Return every entity that a ref could mean. If there is none, raise an error that says why that may be."""
     if matches := _best_matches(context, selection.where, ref, at):
         return matches
@@ -68,17 +62,17 @@ def all_called(context: Context, selection: Selection, ref: str, at: datetime | 
     raise NothingKnownError(f"Nothing is called {ref[:80]!r}{as_of(context, at)}. Try find. {' '.join(notes)}")
 
 
-def each_called(context: Context, selection: Selection, refs: str) -> list[EntityRef]:
+def entities_called_any(context: Context, selection: Selection, refs: str) -> list[EntityRef]:
     """Return every entity that any ref in a list with commas could mean. It is for filters, where all are meant."""
     # A name may itself have a comma.
     if "," in refs:
         matches = _best_matches(context, selection.where, refs, None)
         if matches:
             return matches
-    distinct_refs = dict.fromkeys(commas(refs) or [refs])
+    distinct_refs = dict.fromkeys(split_commas(refs) or [refs])
     if len(distinct_refs) > _MAX_REFS:
         raise BadArgumentError(f"ref takes at most {_MAX_REFS} things. For more, give a kind, or use sql.")
-    return [*all_called(context, selection, ref, None) for ref in distinct_refs]
+    return [*entities_called(context, selection, ref, None) for ref in distinct_refs]
 
 
 def _best_matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[EntityRef]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.context import Context
-from analysis.query.entity_refs import EntityRef, own_keys
+from analysis.query.entity_refs import EntityRef, keys_ever_held
 from analysis.query.point_in_time import versions_at
 from analysis.query.sql import compose, fetch, or_
 from store.catalogue import texts_of
@@ -33,7 +33,7 @@ def find_neighbours(context: Context, entity: EntityRef, at: datetime | None) ->
         return []
 
     # Looking for a key in the stored text is quick, and leaves few documents to parse.
-    keys = own_keys(context, entity)
+    keys = keys_ever_held(context, entity)
     mentions_a_key = or_(t"contains(fields, {json.dumps(key, ensure_ascii=False)})" for key in keys)
     where = compose(t"controller = {entity.controller}").and_in("kind", columns_by_kind).and_(mentions_a_key)
     rows = fetch(context.snapshot, t"SELECT kind, name, fields FROM {versions_at(where, at)} ORDER BY name")

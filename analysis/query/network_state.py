@@ -7,9 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from analysis.answers.context import Context
-from analysis.query.entity_version import EntityVersion as EntityVersion
-from analysis.query.entity_version import conditions_of as conditions_of
-from analysis.query.entity_version import parse_documents
+from analysis.query.entity_version import EntityVersion, parse_documents
 from analysis.query.point_in_time import versions_at
 from analysis.query.sql import EVERYTHING, NOTHING, Sql, compose, fetch
 from analysis.text.times import Window
@@ -41,16 +39,16 @@ class NetworkState:
         self._by_kind: dict[str, list[EntityVersion]] = {}
         self._by_kind_and_site: dict[str, dict[tuple[str, str], list[EntityVersion]]] = {}
 
-    def all(self, kind: str) -> list[EntityVersion]:
+    def entities_of(self, kind: str) -> list[EntityVersion]:
         """Return every entity of a kind. They are loaded once, and kept."""
         self.preload([kind])
         return self._by_kind[kind]
 
-    def in_site(self, kind: str, controller: str, site: str) -> list[EntityVersion]:
+    def entities_in_site(self, kind: str, controller: str, site: str) -> list[EntityVersion]:
         """Return the entities of a kind in one site. The whole kind is loaded once, and kept."""
         if kind not in self._by_kind_and_site:
             by_site = defaultdict(list)
-            for entity in self.all(kind):
+            for entity in self.entities_of(kind):
                 by_site[entity.controller, entity.site].append(entity)
             self._by_kind_and_site[kind] = by_site
         return self._by_kind_and_site[kind][controller, site]
@@ -61,10 +59,10 @@ class NetworkState:
         if not missing_kinds:
             return
         self._by_kind |= {kind: [] for kind in missing_kinds}
-        for entity in self.select(missing_kinds, EVERYTHING):
+        for entity in self.entities_where(missing_kinds, EVERYTHING):
             self._by_kind[entity.kind].append(entity)
 
-    def select(self, kinds: list[str], where: Sql) -> list[EntityVersion]:
+    def entities_where(self, kinds: list[str], where: Sql) -> list[EntityVersion]:
         """Return the entities of these kinds that meet a condition, in the order in which they were first seen.
 
         Each call is a query, and its result is not kept.
@@ -91,20 +89,20 @@ class NetworkState:
             )
         return entities
 
-    def view(self, name: str, columns: str, where: Sql) -> list[tuple[Any, ...]]:
+    def view_rows(self, name: str, columns: str, where: Sql) -> list[tuple[Any, ...]]:
         """Return rows of one of the public views, such as `exposure`, at this time. A missing site is empty text."""
         table = t"{name:sql}_at({self.at})" if self.at else t"{name:sql}"
         rows = t"SELECT * REPLACE (coalesce(site, '') AS site) FROM {table}"
         return fetch(self.context.snapshot, t"SELECT {columns:sql} FROM ({rows}) WHERE {where}")
 
-    def cached[Result](self, compute: Callable[[NetworkState], Result]) -> Result:
+    def compute_once[Result](self, compute: Callable[[NetworkState], Result]) -> Result:
         """Return `compute(self)`, which is called only the first time. It is for what several checks need alike."""
         if compute not in self._results:
             self._results[compute] = compute(self)
         result: Result = self._results[compute]
         return result
 
-    def was_read_whole(self, controller: str, kind: str, site: str = "") -> bool:
+    def is_fully_collected(self, controller: str, kind: str, site: str = "") -> bool:
         """Return whether the store has every entity of a kind that the controller had when it was last read.
 
         Without a site, this is asked of all the controller's sites.

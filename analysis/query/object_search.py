@@ -13,7 +13,7 @@ from analysis.answers.context import Context
 from analysis.query.nested_groups import Link, walk_groups
 from analysis.query.point_in_time import versions_at
 from analysis.query.search_terms import Sought
-from analysis.query.span_sql import SPAN_SIZE, containing, has_overlap
+from analysis.query.span_sql import SPAN_SIZE, containing_spans, has_overlap
 from analysis.query.sql import Sql, fetch, has_fields, in_, or_
 from store.addresses import Span
 from store.catalogue import Holds, kinds_with
@@ -113,7 +113,7 @@ def enclosing_groups(context: Context, where: Sql, at: datetime | None, span: Sp
 
 def _sizes_of_objects_around(context: Context, where: Sql, at: datetime | None, span: Span) -> dict[ObjectKey, int]:
     """Return the objects whose own addresses hold the whole span, each with the size of its smallest such run."""
-    spans = containing(span)
+    spans = containing_spans(span)
     source = versions_at(where.and_(t"len({spans:sql}) > 0"), at)
     rows = fetch(
         context.snapshot,

@@ -1,7 +1,7 @@
 """The entities that belong to another, so that a question about a switch is also about its ports."""
 
 from analysis.answers.context import Context
-from analysis.query.entity_refs import EntityRef, entities_by_id, own_keys
+from analysis.query.entity_refs import EntityRef, entities_by_id, keys_ever_held
 from analysis.query.point_in_time import versions_at
 from analysis.query.sql import fetch, in_
 from store.catalogue import kinds_with
@@ -24,7 +24,7 @@ def with_parts(context: Context, entities: list[EntityRef]) -> list[EntityRef]:
     return entities + parts
 
 
-def firewall_notes(context: Context, entities: list[EntityRef]) -> list[str]:
+def managed_firewall_notes(context: Context, entities: list[EntityRef]) -> list[str]:
     """Return a note on where to find the rules of a managed firewall, if there is one: they are not its parts."""
     if any(_is_managed_firewall(context, entity) for entity in entities):
         return [
@@ -44,7 +44,7 @@ def _parts_of_devices(context: Context, devices: list[EntityRef]) -> set[int]:
         in_("kind", kinds_with(context.snapshot.kinds, lambda kind: "device" in kind.columns))
         .and_in("controller", {device.controller for device in devices})
         .and_in("site", {device.site for device in devices})
-        .and_in("(fields->>'device')", own_keys(context, *devices))
+        .and_in("(fields->>'device')", keys_ever_held(context, *devices))
     )
     rows = fetch(context.snapshot, t"SELECT entity_id FROM {versions_at(where, None)}")
     return {entity_id for (entity_id,) in rows}
@@ -64,6 +64,6 @@ def _rules_of_policy(context: Context, policy: EntityRef) -> set[int]:
     rows = fetch(
         context.snapshot,
         t"SELECT DISTINCT unnest(members) FROM internal.rule_order "
-        t"WHERE controller = {policy.controller} AND policy_key IN {own_keys(context, policy)}",
+        t"WHERE controller = {policy.controller} AND policy_key IN {keys_ever_held(context, policy)}",
     )
     return {entity_id for (entity_id,) in rows}

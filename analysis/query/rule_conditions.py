@@ -10,7 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from analysis.answers.question import Context, Row
+from analysis.answers.answer import Row
+from analysis.answers.context import Context
 from analysis.query.sql import fetch, in_
 from store.catalogue import Kind, kinds_with, texts_of
 from store.reading.snapshot import Snapshot

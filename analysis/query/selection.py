@@ -6,7 +6,7 @@ from datetime import datetime
 
 from analysis.answers.context import Context
 from analysis.query.sql import EVERYTHING, Sql, or_
-from analysis.text.choices import choose, commas, unknown
+from analysis.text.choices import choose, split_commas, unknown_choice_error
 from analysis.text.letter_case import fold
 from store.catalogue import SITE
 from store.errors import NothingKnownError
@@ -25,7 +25,7 @@ class Selection:
     # The kinds that were asked for by name. Empty is all.
     kinds: tuple[str, ...] = ()
 
-    def about(self, kinds: Collection[str]) -> Selection:
+    def with_feeds_of(self, kinds: Collection[str]) -> Selection:
         """Return this selection with the feeds of only these kinds, so that an answer's notes are about no others."""
         return replace(
             self,
@@ -40,7 +40,7 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
     Raises an error for a name that the store does not have, or if none of it has been collected.
     """
     snapshot = context.snapshot
-    kinds = tuple(dict.fromkeys(choose("kind", name, snapshot.kinds) for name in commas(kind)))
+    kinds = tuple(dict.fromkeys(choose("kind", name, snapshot.kinds) for name in split_commas(kind)))
     if not snapshot.feeds:
         raise NothingKnownError("Not collected: no poll has been stored yet. Run `yesternet collect --once`.")
     controllers = _controllers_called(snapshot, controller)
@@ -53,7 +53,7 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
     return selection
 
 
-def select_collected(context: Context, controller: str, site: str, at: datetime | None) -> Selection:
+def select_without_retired(context: Context, controller: str, site: str, at: datetime | None) -> Selection:
     """Return what `select` does, without the controllers that had left the config by that time.
 
     Advice about those is of no use. They stay if controllers are asked for by name, or if there are no others.
@@ -73,7 +73,7 @@ def _controllers_called(snapshot: Snapshot, argument: str) -> list[str]:
         return []
     known = {feed.controller for feed in snapshot.feeds}
     # An argument of nothing but commas is reported as an unknown name.
-    names = commas(argument) or [argument]
+    names = split_commas(argument) or [argument]
     return [choose("controller", name, known) for name in names]
 
 
@@ -140,5 +140,5 @@ def _sites_called(snapshot: Snapshot, argument: str, controllers: list[str]) -> 
     if not sites:
         sites = {site_key for site_key, name in names.items() if fold(argument) in (fold(name), fold(site_key.site))}
     if not sites:
-        raise unknown("site", argument, names.values())
+        raise unknown_choice_error("site", argument, names.values())
     return sites

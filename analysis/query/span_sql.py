@@ -17,7 +17,7 @@ def covers(span: Span) -> str:
     return f"s.low <= {unsigned_128(span.low)} AND s.high >= {unsigned_128(span.high)}"
 
 
-def overlapping(span: Span) -> str:
+def overlapping_spans(span: Span) -> str:
     """Return SQL for the list of an entity's spans that share an address or a port with this one."""
     overlaps = (
         f"s.family = {span.family:d} AND s.low <= {unsigned_128(span.high)} AND s.high >= {unsigned_128(span.low)}"
@@ -29,17 +29,17 @@ def overlapping(span: Span) -> str:
     return f"list_filter(spans, lambda s: {overlaps})"
 
 
-def containing(span: Span) -> str:
+def containing_spans(span: Span) -> str:
     """Return SQL for the list of an entity's spans that contain all of this one."""
-    return f"list_filter({overlapping(span)}, lambda s: {covers(span)})"
+    return f"list_filter({overlapping_spans(span)}, lambda s: {covers(span)})"
 
 
 def has_overlap(span: Span) -> Sql:
     """Return a condition that an entity has any of these addresses or ports."""
-    return Sql(f"len({overlapping(span)}) > 0")
+    return Sql(f"len({overlapping_spans(span)}) > 0")
 
 
 def has_exactly(span: Span) -> Sql:
     """Return a condition that an entity has just this span, and not only a wider or a narrower one."""
     has_same_ends = f"s.low = {unsigned_128(span.low)} AND s.high = {unsigned_128(span.high)}"
-    return Sql(f"len(list_filter({containing(span)}, lambda s: {has_same_ends})) > 0")
+    return Sql(f"len(list_filter({containing_spans(span)}, lambda s: {has_same_ends})) > 0")

@@ -41,7 +41,7 @@ def containing_text(expression: str, *texts: str) -> Sql:
     return compose(t"regexp_matches({folded:sql}, {pattern})")
 
 
-def mentioning(context: Context, columns: Sequence[str], source: Source, word: str, *synonyms: str) -> Sql:
+def mentions_word(context: Context, columns: Sequence[str], source: Source, word: str, *synonyms: str) -> Sql:
     """Return a condition that one of some columns of free text, such as a message, mentions a word.
 
     `source` gives the rows that it will be applied to. An address is mentioned by any spelling of it and by a network

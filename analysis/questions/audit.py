@@ -4,15 +4,18 @@ from collections import Counter
 from datetime import timedelta
 from typing import Annotated, NamedTuple
 
-from analysis.answers.question import Answer, At, Context, Controller, Limit, Offset, Row, Site
+from analysis.answers.answer import Answer, Row
+from analysis.answers.arguments import At, Controller, Limit, Offset, Site
+from analysis.answers.context import Context
 from analysis.checks.declaration import Check
-from analysis.checks.findings import SEVERITIES, Finding, by_severity, finding_row
-from analysis.checks.registry import CHECKS
+from analysis.checks.findings import SEVERITIES, Finding, describe_severities, finding_row
+from analysis.checks.registry import AUDIT_CHECKS
 from analysis.checks.running import AuditResult, conditions_by_finding, run_audit
-from analysis.query.entities import as_of, parse_at
 from analysis.query.freshness import notes_for_time
+from analysis.query.point_in_time import as_of, parse_at
 from analysis.questions.declaration import question
-from analysis.text.phrases import choose, commas, counted
+from analysis.text.choices import choose, split_commas
+from analysis.text.phrases import counted
 
 # How a note starts that tells what a check had to pass over.
 NOT_JUDGED = "Not judged: "
@@ -23,7 +26,7 @@ _MAX_DAYS = 36500
 
 _CHECK_HELP = (
     "The checks to run, with commas between them. A word of their names, such as rules, means all that have it. "
-    f"The default is all of them: {', '.join(CHECKS)}."
+    f"The default is all of them: {', '.join(AUDIT_CHECKS)}."
 )
 _DAYS_HELP = (
     "How many days must pass before a rule counts as unused (normally 90), an address as stale (30), "
@@ -44,7 +47,7 @@ class _Entry(NamedTuple):
 )
 def audit(
     context: Context,
-    check: Annotated[str, f"With commas; omit for all: {', '.join(CHECKS)}.", _CHECK_HELP] = "",
+    check: Annotated[str, f"With commas; omit for all: {', '.join(AUDIT_CHECKS)}.", _CHECK_HELP] = "",
     days: Annotated[int, "How long is unused (90), stale (30) or vanished (1).", _DAYS_HELP] = 0,
     at: At = "",
     controller: Controller = "",
@@ -59,9 +62,9 @@ def audit(
 
     result = run_audit(context, controller=controller, site=site, at=time, checks=checks, threshold=threshold)
 
-    is_abridged = context.is_for_reading and not check and not limit
+    is_abridged = context.is_for_display and not check and not limit
     entries = _entries(result, is_abridged)
-    rows = _rows(result, entries[offset : offset + context.rows_for(limit)])
+    rows = _rows(result, entries[offset : offset + context.row_limit(limit)])
     notes = _check_notes(result, checks, is_abridged) + _freshness_notes(context, result)
 
     def brief(row: Row) -> Row:
@@ -73,17 +76,17 @@ def audit(
 
 def _parse_checks(text: str) -> list[Check]:
     """Return the checks that the argument names, each once, or all of them if it names none."""
-    names = [*_check_names_for(word) for word in commas(text)]
-    return [CHECKS[name] for name in dict.fromkeys(names or CHECKS)]
+    names = [*_check_names_for(word) for word in split_commas(text)]
+    return [AUDIT_CHECKS[name] for name in dict.fromkeys(names or AUDIT_CHECKS)]
 
 
 def _check_names_for(word: str) -> list[str]:
     """Return the names of the checks that a word means. One such as rules or unused means all that have it."""
     plain = word.lower().replace("-", "_").replace(" ", "_")
     if plain == "all":
-        return list(CHECKS)
-    names = [name for name in CHECKS if f"_{plain}_" in f"_{name}_"]
-    return names or [choose("check", word, CHECKS)]
+        return list(AUDIT_CHECKS)
+    names = [name for name in AUDIT_CHECKS if f"_{plain}_" in f"_{name}_"]
+    return names or [choose("check", word, AUDIT_CHECKS)]
 
 
 def _entries(result: AuditResult, is_abridged: bool) -> list[_Entry]:
@@ -110,7 +113,7 @@ def _headline(context: Context, result: AuditResult) -> str:
     total = counted(severities.total(), "finding") + as_of(context, result.state.at)
     if not severities:
         return f"{total}."
-    return f"{total}: {by_severity(severities)}."
+    return f"{total}: {describe_severities(severities)}."
 
 
 def _check_notes(result: AuditResult, checks: list[Check], is_abridged: bool) -> list[str]:
@@ -132,7 +135,7 @@ def _check_notes(result: AuditResult, checks: list[Check], is_abridged: bool) ->
     if clean:
         notes.append(f"Nothing found by: {', '.join(clean)}.")
     notes += [NOT_JUDGED + subject for subject in result.unjudged]
-    for check in CHECKS.values():
+    for check in AUDIT_CHECKS.values():
         # Several checks may share a caveat.
         if check in checks and check.caveat and check.caveat not in notes:
             notes.append(check.caveat)
@@ -141,7 +144,7 @@ def _check_notes(result: AuditResult, checks: list[Check], is_abridged: bool) ->
 
 def _freshness_notes(context: Context, result: AuditResult) -> list[str]:
     """Return notes on the age of the kinds that the checks read, or of all kinds if none of those is collected."""
-    selection = result.selection.about(result.state.kinds_read)
+    selection = result.selection.with_feeds_of(result.state.kinds_read)
     if not any(feed.first_good_at for feed in selection.feeds):
         selection = result.selection
     return notes_for_time(context, selection, result.state.at)

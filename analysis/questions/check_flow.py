@@ -2,7 +2,9 @@
 
 from typing import Annotated
 
-from analysis.answers.question import Answer, At, Context, Controller, Row, Site
+from analysis.answers.answer import Answer, Row
+from analysis.answers.arguments import At, Controller, Site
+from analysis.answers.context import Context
 from analysis.firewall.engine.addresses import IPV4, IPV6
 from analysis.firewall.engine.endpoints import Endpoint, resolve_endpoint
 from analysis.firewall.engine.evaluation import Judgement
@@ -15,17 +17,17 @@ from analysis.firewall.engine.services import (
     PROTOCOLS,
     TCP_AND_UDP,
     describe_services,
-    protocols_of,
-    services_of,
+    parse_protocol,
+    parse_services,
 )
 from analysis.firewall.engine.spans import NOTHING, Spans, intersect, is_within, union
 from analysis.firewall.firewalls import find_firewalls
-from analysis.query.entities import as_of, parse_at
 from analysis.query.freshness import notes_for_time, require_collected
 from analysis.query.network_state import NetworkState
-from analysis.query.selection import Selection, select, select_collected
+from analysis.query.point_in_time import as_of, parse_at
+from analysis.query.selection import Selection, select, select_without_retired
 from analysis.questions.declaration import question
-from analysis.text.phrases import unknown
+from analysis.text.choices import unknown_choice_error
 from store.errors import BadArgumentError, NothingKnownError
 
 _END = "IP, CIDR, internet, any, or the name of a client, container, network or object."
@@ -80,7 +82,7 @@ def check_flow(
     reach that one? Answers ALLOW, BLOCK, or UNDECIDED with the candidates and what would settle it.
     """
     state = NetworkState(context, parse_at(context, at))
-    selection = select_collected(context, controller, site, state.at)
+    selection = select_without_retired(context, controller, site, state.at)
     try:
         require_collected(context, select(context, controller, site, "firewall_rule"), state.at)
     except NothingKnownError as error:
@@ -136,15 +138,15 @@ def _parse_services(protocol: str, port: int, source_port: int, ip_version: str)
         # A ping between IPv6 addresses is another protocol.
         protocol = "icmpv6"
     protocol = _PROTOCOL_ALIASES.get(protocol, protocol)
-    protocols = protocols_of(protocol)
+    protocols = parse_protocol(protocol)
     if protocols is None:
-        raise unknown("protocol", protocol, [*PROTOCOLS, "tcp_udp", "all"])
+        raise unknown_choice_error("protocol", protocol, [*PROTOCOLS, "tcp_udp", "all"])
 
     if protocol in _ECHO_REQUEST_TYPES:
         if port > _MAX_ICMP_TYPE:
             raise BadArgumentError("For ICMP, port is the type, from 1 to 255; omit it for a ping.")
         icmp_type = port or _ECHO_REQUEST_TYPES[protocol]
-        return services_of(f"{protocol}/{icmp_type}/0") or NOTHING, ANY_SERVICE
+        return parse_services(f"{protocol}/{icmp_type}/0") or NOTHING, ANY_SERVICE
     if max(port, source_port) > _MAX_PORT:
         raise BadArgumentError("A port is from 1 to 65535.")
     if has_a_port and not intersect(protocols, TCP_AND_UDP):
@@ -156,7 +158,7 @@ def _services_at(port: int) -> Spans:
     """Return a port of TCP and UDP, or every service for 0."""
     if not port:
         return ANY_SERVICE
-    return services_of(str(port)) or NOTHING
+    return parse_services(str(port)) or NOTHING
 
 
 def _firewalls_in(state: NetworkState, selection: Selection) -> list[Firewall]:
@@ -189,7 +191,7 @@ def _answer_without_firewall(
         place = context.place({"controller": firewall.controller, "site": firewall.site})
         rows.append(place | {"firewall": firewall.name})
     reason = f"{len(rows)} firewalls could be meant; ask again with firewall" if rows else "no firewall is known"
-    notes = notes_for_time(context, selection.about(["firewall_rule"]), state.at)
+    notes = notes_for_time(context, selection.with_feeds_of(["firewall_rule"]), state.at)
     headline = f"UNDECIDED: {reason}. The flow: {subject}."
     return Answer(headline, rows, notes, total=len(rows), how_to_get_more="Give site.", is_verdict=True)
 
@@ -201,7 +203,7 @@ def _answer_with_verdict(state: NetworkState, firewall: Firewall, judgement: Jud
     rows = rule_rows(context, judgement, state.at)
     # Where sites are not networks of their own, a firewall also uses the rules and objects of other sites.
     site = firewall.site if context.vendor(firewall.controller).sites_are_networks else ""
-    feeds_read = select(context, firewall.controller, site).about(state.kinds_read)
+    feeds_read = select(context, firewall.controller, site).with_feeds_of(state.kinds_read)
     notes = judgement.notes + notes_for_time(context, feeds_read, state.at)
     return Answer(
         headline, rows, notes, _brief_row, total=len(rows), how_to_get_more="Narrow the flow.", is_verdict=True

@@ -28,12 +28,12 @@ def configuration(
     """Everything that admins have set, kind by kind, without the state. It is a resource and an export, not a tool."""
     when = parse_at(context, at)
     kinds = list(kinds_with(context.snapshot.kinds, _has_settings))
-    selection = select(context, controller, site).about(kinds)
+    selection = select(context, controller, site).with_feeds_of(kinds)
     notes = notes_for_time(context, selection, when)
 
     where = selection.where.and_in("kind", kinds).and_(_IS_CONFIGURED)
     order = compose(t"controller, list_position({kinds}, kind), site, lower(name), entity_id")
-    entities, total = load_entities(context, where, when, order, context.rows_for(limit), offset)
+    entities, total = load_entities(context, where, when, order, context.row_limit(limit), offset)
 
     kept_columns = {name: _setting_columns(context.snapshot.kinds[name]) for name in kinds}
     rows: list[Row] = []

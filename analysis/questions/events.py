@@ -3,7 +3,9 @@
 from datetime import datetime, timedelta
 from typing import Annotated
 
-from analysis.answers.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site, Until
+from analysis.answers.answer import Answer, Row
+from analysis.answers.arguments import Controller, Limit, Offset, Since, Site, Until
+from analysis.answers.context import Context
 from analysis.changes.events import SEVERITIES, FoundEvents, event_types, find_events, oldest_event_times
 from analysis.query.freshness import freshness_notes, require_collected
 from analysis.query.selection import Selection, select
@@ -55,7 +57,7 @@ def events(
         if types:
             notes.append(f"Types in this window: {listed(types, 20)}.")
     # The feeds that list no declared kind are the logs.
-    logs = selection.about({feed.kind for feed in selection.feeds} - context.snapshot.kinds.keys())
+    logs = selection.with_feeds_of({feed.kind for feed in selection.feeds} - context.snapshot.kinds.keys())
     notes += _late_start_notes(context, logs, window)
     notes += freshness_notes(context, logs)
 

@@ -3,17 +3,19 @@
 from functools import partial
 from typing import Annotated, NamedTuple
 
-from analysis.answers.question import Answer, At, Context, Limit, Offset, Row, Site
-from analysis.dependencies.inward_paths import InwardPath, paths
+from analysis.answers.answer import Answer, Row
+from analysis.answers.arguments import At, Limit, Offset, Site
+from analysis.answers.context import Context
+from analysis.dependencies.inward_paths import InwardPath, find_inward_paths
 from analysis.dependencies.way_search import WaySearch
 from analysis.firewall.engine.explanation import summarize_verdict
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.way_conditions import describe_other_conditions
-from analysis.firewall.ways_in import Way, find_upnp_settings, judge_ways, ways_in
-from analysis.query.entities import as_of, parse_at
+from analysis.firewall.ways_in import Way, find_upnp_settings, find_ways_in, judge_ways
 from analysis.query.freshness import notes_for_time, require_collected
 from analysis.query.network_state import NetworkState
-from analysis.query.selection import select, select_collected
+from analysis.query.point_in_time import as_of, parse_at
+from analysis.query.selection import select, select_without_retired
 from analysis.query.sql import Sql
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
@@ -79,18 +81,18 @@ def exposure(
 ) -> Answer:
     """Every way in from the internet: public port, forward or NAT rule, inside address, host, and container or VM."""
     state = NetworkState(context, parse_at(context, at))
-    selection = select_collected(context, controller, site, state.at)
+    selection = select_without_retired(context, controller, site, state.at)
     require_collected(context, selection, state.at)
 
     found = _find_exposure(state, selection.where)
     ways, undecidable = _search(state, found.ways, text)
-    page = ways[offset : offset + context.rows_for(limit)]
+    page = ways[offset : offset + context.row_limit(limit)]
 
     rows = [_row(traced) for traced in page]
     conditions = describe_other_conditions(state, [traced.way.opening for traced in page])
     for row, traced in zip(rows, page, strict=True):
         row["conditions"] = conditions.get(traced.way.opening)
-    max_firewalls = _MAX_FIREWALLS if context.is_for_reading else len(page)
+    max_firewalls = _MAX_FIREWALLS if context.is_for_display else len(page)
     notes = _add_verdicts(rows, [traced.way for traced in page], max_firewalls)
     notes += [f"Not judged: {what}" for what in state.unjudged]
     notes += _notes_on_left_out(found, undecidable, text)
@@ -101,7 +103,7 @@ def exposure(
     notes += _notes_on_upnp(state, selection.where)
     # Paths cross to other controllers, so the age of their data matters too.
     feeds_read = selection if site else select(context)
-    notes += notes_for_time(context, feeds_read.about(_KINDS_READ), state.at)
+    notes += notes_for_time(context, feeds_read.with_feeds_of(_KINDS_READ), state.at)
 
     with_text = f" with {text[:80]!r}" if text else ""
     headline = f"{counted(len(ways), 'way')} in{with_text}{as_of(context, state.at)}."
@@ -111,10 +113,10 @@ def exposure(
 
 def _find_exposure(state: NetworkState, where: Sql) -> _Exposure:
     """Return the ways in of the sites that a condition selects."""
-    all_paths = sorted(paths(state, where), key=lambda path: _sort_key(path.opening))
+    all_paths = sorted(find_inward_paths(state, where), key=lambda path: _sort_key(path.opening))
     enabled = [path.opening for path in all_paths if path.opening.enabled]
     disabled = [path.opening for path in all_paths if not path.opening.enabled]
-    ways = ways_in(state, where, enabled)
+    ways = find_ways_in(state, where, enabled)
 
     paths_by_target = {(path.opening.identity, path.opening.inside_ip): path for path in all_paths}
     traced = [_TracedWay(way, paths_by_target.get((way.opening.identity, way.opening.inside_ip))) for way in ways]

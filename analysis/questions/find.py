@@ -6,7 +6,7 @@ from typing import Annotated
 from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import At, Controller, Limit, Offset, OneKind, Site
 from analysis.answers.context import Context
-from analysis.query.entities import brief_columns, summary
+from analysis.query.entities import brief_columns, summary_line
 from analysis.query.entity_search import load_matches, search_for_address, search_for_port, search_for_text
 from analysis.query.freshness import notes_for_time
 from analysis.query.matched_column import matched_column
@@ -59,7 +59,7 @@ def find(
     else:
         # A group may hold the address through objects of other sites, whatever is selected.
         search = search_for_address(context, select(context, controller).where, when, sought.span, text)
-    rows, total = load_matches(context, search, selection.where, when, context.rows_for(limit), offset)
+    rows, total = load_matches(context, search, selection.where, when, context.row_limit(limit), offset)
     for row in rows:
         row["matched"] = matched_column(context.snapshot.kinds[row["kind"]], row, text, sought)
 
@@ -91,7 +91,7 @@ def _brief(context: Context, row: Row) -> Row:
         "kind": row["kind"],
         "name": row["name"],
         "matched": matched,
-        "details": summary(context, kind, row),
+        "details": summary_line(context, kind, row),
     }
 
 

@@ -3,16 +3,20 @@
 from datetime import timedelta
 from typing import Annotated
 
-from analysis.answers.question import Answer, Context, Controller, Limit, Offset, OneKind, Ref, Row, Site, Until
+from analysis.answers.answer import Answer, Row
+from analysis.answers.arguments import Controller, Limit, Offset, OneKind, Ref, Site, Until
+from analysis.answers.context import Context
 from analysis.changes.change import Change
 from analysis.changes.filters import made_within
 from analysis.changes.presence_notes import presence_notes
 from analysis.changes.timeline import Timeline, find_timeline
 from analysis.changes.wording import format_between, hidden_value_notes, shown_edit
-from analysis.dependencies.affected_rules import changes_of_meaning, consequences
+from analysis.dependencies.affected_rules import changes_of_meaning, find_consequences
 from analysis.dependencies.where_used import Use
+from analysis.query.entity_refs import EntityRef
 from analysis.query.freshness import require_collected, window_notes
-from analysis.query.lookup import EntityRef, firewall_notes, resolve
+from analysis.query.lookup import resolve_ref
+from analysis.query.parts import managed_firewall_notes
 from analysis.query.selection import select
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted
@@ -51,10 +55,10 @@ def history(
     window = parse_window(since, until, context.now)
     selection = select(context, controller, site, kind)
     require_collected(context, selection, window.end)
-    resolved = resolve(context, selection, ref, None)
+    resolved = resolve_ref(context, selection, ref, None)
     if isinstance(resolved, Answer):
         return resolved
-    entity = resolved.thing
+    entity = resolved.entity
 
     timeline = find_timeline(context, entity, window, field, limit, offset)
 
@@ -64,7 +68,7 @@ def history(
         notes.append(f"{pace.field} changed {pace.changes} times, on average {interval} apart.")
     if not field:
         notes += _affected_rule_notes(context, entity, timeline, window)
-    notes += firewall_notes(context, [entity])
+    notes += managed_firewall_notes(context, [entity])
     notes += presence_notes(context, entity, timeline.keys, window)
     notes += hidden_value_notes(timeline.changes)
     notes += window_notes(context, resolved.selection, window.start, window.end)
@@ -112,5 +116,5 @@ def _affected_rule_notes(context: Context, entity: EntityRef, timeline: Timeline
         return use.user.entity_id in part_ids or use.origin == entity.key
 
     edits = made_within(changes_of_meaning(context).and_(t"controller = {entity.controller}"), window)
-    _, notes = consequences(context, edits.over("internal.change"), is_wanted)
+    _, notes = find_consequences(context, edits.over("internal.change"), is_wanted)
     return notes

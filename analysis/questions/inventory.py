@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import At, Controller, Limit, Offset, Site
-from analysis.answers.cells import cell
 from analysis.answers.context import Context
+from analysis.answers.rendering import format_cell
 from analysis.query.entities import brief_columns
 from analysis.query.entity_version import value_at
 from analysis.query.fields import Field, field_called
@@ -16,7 +16,7 @@ from analysis.query.point_in_time import as_of, parse_at, versions_at
 from analysis.query.rule_conditions import MORE_CONDITIONS, shown_columns
 from analysis.query.selection import select
 from analysis.questions.declaration import question
-from analysis.text.choices import choose, commas
+from analysis.text.choices import choose, split_commas
 from analysis.text.phrases import counted, listed
 from store.catalogue import Kind
 
@@ -75,16 +75,16 @@ def inventory(
     declaration = context.snapshot.kinds[choose("kind", kind, context.snapshot.kinds)]
     selection = select(context, controller, site, declaration.name)
     conditions = Filter(context, declaration, versions_at(selection.where, when), controller, site).parse(where)
-    chosen_columns = [_column_called(declaration, name) for name in commas(fields)]
-    group_fields = list(dict.fromkeys(field_called(declaration, name) for name in commas(group_by)))
+    chosen_columns = [_column_called(declaration, name) for name in split_commas(fields)]
+    group_fields = list(dict.fromkeys(field_called(declaration, name) for name in split_commas(group_by)))
     sorts = _parse_sorts(declaration, sort, group_fields)
     query = InventoryQuery(context, declaration, selection, when, conditions, group_fields, sorts)
 
     time_notes = notes_for_time(context, selection, when)
     notes = _rule_caveats(query) + _object_notes(query) + time_notes
     if group_fields:
-        return _answer_with_counts(query, notes, context.rows_for(limit), offset)
-    return _answer_with_entities(query, chosen_columns, notes, context.rows_for(limit), offset)
+        return _answer_with_counts(query, notes, context.row_limit(limit), offset)
+    return _answer_with_entities(query, chosen_columns, notes, context.row_limit(limit), offset)
 
 
 def _column_called(kind: Kind, name: str) -> str:
@@ -97,7 +97,7 @@ def _column_called(kind: Kind, name: str) -> str:
 def _parse_sorts(kind: Kind, text: str, group_fields: list[Field]) -> list[Sort]:
     """Return each field of a `sort` argument once. A descending one is written -name, name desc or name:desc."""
     directions: dict[Field, str] = {}
-    for part in commas(text):
+    for part in split_commas(text):
         name, *direction_words = part.lstrip("+-").replace(":", " ").split() or [part]
         if direction_words:
             direction = choose("direction", " ".join(direction_words), ("asc", "desc"))
@@ -187,7 +187,9 @@ def _unmatched_value_notes(query: InventoryQuery, conditions: list[Condition]) -
         field = condition.field
         if not field.is_text or "=null" in condition.shown or query.has_any_row(condition.test):
             continue
-        values = [cell(value, query.context.now)[:_MAX_VALUE_LENGTH] or "null" for value in query.values_of(field)]
+        values = [
+            format_cell(value, query.context.now)[:_MAX_VALUE_LENGTH] or "null" for value in query.values_of(field)
+        ]
         note = f"Values of {field.name}: {listed(values, _MAX_NAMES_IN_A_NOTE) or 'none'}."
         if len(values) > _MAX_NAMES_IN_A_NOTE:
             note += f" group_by={field.name} lists them all."

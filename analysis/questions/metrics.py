@@ -3,14 +3,16 @@
 from datetime import timedelta
 from typing import Annotated
 
-from analysis.answers.question import Answer, Context, Controller, Limit, Offset, OneKind, Site, Until
+from analysis.answers.answer import Answer
+from analysis.answers.arguments import Controller, Limit, Offset, OneKind, Site, Until
+from analysis.answers.context import Context
 from analysis.metrics.charts import draw_chart
 from analysis.metrics.measurements import Measurements, measure_targets
 from analysis.metrics.measures import Measure, measures_called, measures_of_all
 from analysis.metrics.tables import measurement_notes, ranking_answer, series_answer
 from analysis.metrics.targets import Targets, measured_kinds, targets_of_entities, targets_of_ranking
 from analysis.query.freshness import age_note, window_notes
-from analysis.query.lookup import each_called
+from analysis.query.lookup import entities_called_any
 from analysis.query.selection import Selection, select
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
@@ -77,7 +79,7 @@ def metrics(
     # The kind may be that of the entities that `ref` names or of their parts, so it does not narrow the search.
     of_any_kind = select(context, controller, site)
     if ref:
-        entities = each_called(context, of_any_kind, ref)
+        entities = entities_called_any(context, of_any_kind, ref)
         targets = targets_of_entities(context, entities, measures, is_metric_named=bool(metric))
     else:
         targets = targets_of_ranking(context, selection, measures)
@@ -139,7 +141,7 @@ def _list_of_metrics(
     for measure in measures:
         if measure.kind in collected_kinds:
             rows.append({"kind": measure.kind, "metric": measure.name, "meaning": measure.description})
-    page = rows[offset : offset + context.rows_for(limit)]
+    page = rows[offset : offset + context.row_limit(limit)]
     notes = [age_note(context, selection.feeds)]
     return Answer(f"{counted(len(rows), 'metric')}.", page, notes, total=len(rows), offset=offset)
 

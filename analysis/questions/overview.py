@@ -3,14 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from analysis.answers.question import Answer, Context, Controller, Limit, Offset, Row, Site
-from analysis.checks.findings import Finding, by_severity, finding_row, worst_first
+from analysis.answers.answer import Answer, Row
+from analysis.answers.arguments import Controller, Limit, Offset, Site
+from analysis.answers.context import Context
+from analysis.checks.findings import Finding, describe_severities, finding_row, worst_first
 from analysis.checks.running import OverviewResult, run_overview
 from analysis.checks.system_summary import KindCount, SystemSummary, summarize_systems
 from analysis.query.freshness import age_note
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
-from analysis.text.units import rounded
+from analysis.text.units import format_measurement
 
 # Beyond this many similar findings, they share a row.
 _MAX_SIMILAR_ROWS = 3
@@ -26,7 +28,7 @@ def overview(
     summaries = summarize_systems(result.state, result.selection)
 
     findings = _findings_to_list(context, result)
-    rows = [finding_row(finding) for finding in findings[offset : offset + context.rows_for(limit)]]
+    rows = [finding_row(finding) for finding in findings[offset : offset + context.row_limit(limit)]]
     notes = _system_notes(summaries)
     if context.snapshot.retired:
         notes.append(f"No longer collected: {listed(sorted(context.snapshot.retired), 10)}.")
@@ -44,12 +46,12 @@ def _headline(findings: list[Finding]) -> str:
     """Return a sentence that counts the findings by severity."""
     if not findings:
         return "Nothing is known to need attention."
-    return f"Needs attention: {by_severity(Counter(finding.severity for finding in findings))}."
+    return f"Needs attention: {describe_severities(Counter(finding.severity for finding in findings))}."
 
 
 def _findings_to_list(context: Context, result: OverviewResult) -> list[Finding]:
     """Return the findings, worst first. A script gets them all; for a reader, many similar ones become one."""
-    if not context.is_for_reading:
+    if not context.is_for_display:
         return result.findings
     return sorted([*_merge_similar(findings) for findings in result.by_check.values()], key=worst_first)
 
@@ -112,7 +114,7 @@ def _describe_space(summary: SystemSummary) -> list[str]:
     arrays = []
     pools = []
     for volume, usage in summary.space.items():
-        fill = f"{usage.used_share:.0%} full of {rounded('bytes', usage.total_bytes)}"
+        fill = f"{usage.used_share:.0%} full of {format_measurement('bytes', usage.total_bytes)}"
         if volume.kind == "disk_array":
             arrays.append(f"array {fill}")
         elif volume["role"] == "cache":

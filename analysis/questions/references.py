@@ -4,7 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from analysis.answers.question import Answer, At, Context, Controller, Limit, Offset, OneKind, Row, Site
+from analysis.answers.answer import Answer, Row
+from analysis.answers.arguments import At, Controller, Limit, Offset, OneKind, Site
+from analysis.answers.context import Context
 from analysis.dependencies.attachments import ON_WIFI
 from analysis.dependencies.dependents import why_users_may_be_unknown
 from analysis.dependencies.relation import Relation, RelationType
@@ -17,10 +19,12 @@ from analysis.dependencies.search import (
     uncollected_users,
     unread_kinds,
 )
-from analysis.query.entities import as_of, parse_at, versions_at
+from analysis.query.entity_refs import is_any_of
+from analysis.query.entity_version import EntityVersion, conditions_of
 from analysis.query.freshness import notes_for_time, require_collected
-from analysis.query.lookup import all_called, ids_of, resolve
-from analysis.query.network_state import EntityVersion, NetworkState, conditions_of
+from analysis.query.lookup import entities_called, resolve_ref
+from analysis.query.network_state import NetworkState
+from analysis.query.point_in_time import as_of, parse_at, versions_at
 from analysis.query.search_terms import Sought, parse_sought_address, parse_sought_port
 from analysis.query.selection import Selection, select
 from analysis.query.sql import fetch
@@ -90,7 +94,7 @@ def references(
     else:
         result = search_by_entities(state, subject.entities)
 
-    rows = _rows(state, result.relations[offset : offset + context.rows_for(limit)])
+    rows = _rows(state, result.relations[offset : offset + context.row_limit(limit)])
 
     def brief(row: Row) -> Row:
         shown = ("relation", "kind", "name", "through", "detail", "conditions")
@@ -111,7 +115,7 @@ def _parse_subject(state: NetworkState, selection: Selection, ref: str) -> _Subj
 
     entities = _entities_called(state, selection, ref)
     if len(entities) > 1 and not _are_one_machine(entities):
-        resolution = resolve(state.context, selection, ref, state.at)
+        resolution = resolve_ref(state.context, selection, ref, state.at)
         if isinstance(resolution, Answer):
             return resolution
     # The headline names the first, and a machine is better known as a device than as a client.
@@ -130,8 +134,8 @@ def _is_a_name(state: NetworkState, selection: Selection, ref: str) -> bool:
 
 def _entities_called(state: NetworkState, selection: Selection, ref: str) -> list[EntityVersion]:
     """Return the entities of this name that existed at the time asked about. It is an error if none did."""
-    matches = [match for match in all_called(state.context, selection, ref, state.at) if match.is_present]
-    entities = state.select(sorted({match.kind for match in matches}), ids_of(matches))
+    matches = [match for match in entities_called(state.context, selection, ref, state.at) if match.is_present]
+    entities = state.entities_where(sorted({match.kind for match in matches}), is_any_of(matches))
     if not entities:
         raise NothingKnownError(
             f"{ref[:80]!r} is not there{as_of(state.context, state.at)}. Ask history, or give another `at`."

@@ -7,9 +7,9 @@ from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import At, Controller, OneKind, Ref, Site
 from analysis.answers.context import Context
 from analysis.query.entities import load_entities
-from analysis.query.entity_refs import EntityRef, ids_of
+from analysis.query.entity_refs import EntityRef, is_any_of
 from analysis.query.freshness import notes_for_time, require_collected
-from analysis.query.lookup import resolve
+from analysis.query.lookup import resolve_ref
 from analysis.query.neighbours import Neighbour, find_neighbours
 from analysis.query.point_in_time import as_of, parse_at, versions_at
 from analysis.query.rule_conditions import MORE_CONDITIONS
@@ -34,15 +34,15 @@ def show(
     when = parse_at(context, at)
     selection = select(context, controller, site, kind)
     require_collected(context, selection, when)
-    resolved = resolve(context, selection, ref, when)
+    resolved = resolve_ref(context, selection, ref, when)
     if isinstance(resolved, Answer):
         return resolved
-    entity = resolved.thing
+    entity = resolved.entity
     notes = resolved.notes + notes_for_time(context, resolved.selection, when)
     if not entity.is_present:
         raise _not_there_error(context, entity, when)
 
-    [row] = load_entities(context, ids_of([entity]), when, Sql("entity_id"), limit=2).items
+    [row] = load_entities(context, is_any_of([entity]), when, Sql("entity_id"), limit=2).items
     row |= _vlan_of_network(context, row, when)
     neighbours = _names_by_reference(find_neighbours(context, entity, when))
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from analysis.answers.answer import Answer
 from analysis.answers.arguments import Limit
 from analysis.answers.context import Context
-from analysis.query.freshness import freshness_notes, shown_baseline
+from analysis.query.freshness import format_baseline, freshness_notes
 from analysis.query.selection import Selection
 from analysis.query.sql import EVERYTHING
 from analysis.questions.declaration import question
@@ -37,7 +37,7 @@ def sql(
 ) -> Answer:
     """One read-only DuckDB SELECT, for what the other tools do not answer. Read schema first. Stopped after 10 s."""
     whole_store = Selection(EVERYTHING, EVERYTHING, context.snapshot.feeds)
-    result = context.sql_worker.run(query, context.rows_for(limit), context.most_characters)
+    result = context.sql_worker.run(query, context.row_limit(limit), context.max_characters)
     names = _distinct_names(result.columns)
     rows = [dict(zip(names, row, strict=True)) for row in result.rows]
     notes = [_baseline_note(context, view) for view in sorted(result.past_views)]
@@ -56,8 +56,8 @@ def _baseline_note(context: Context, view: str) -> str:
     began = ""
     if baselines:
         first = min(baselines.values())
-        began = f" before {shown_baseline(context, first)}"
-        later = [f"on {name} {shown_baseline(context, at)}" for name, at in sorted(baselines.items()) if at != first]
+        began = f" before {format_baseline(context, first)}"
+        later = [f"on {name} {format_baseline(context, at)}" for name, at in sorted(baselines.items()) if at != first]
         if later:
             began += f" ({listed(later, 5)}; see the view feed)"
     return f"{view} was not collected{began}; {view}_at gives no rows for such times."

@@ -7,8 +7,8 @@ from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import Controller, Limit, Offset, Since, Site
 from analysis.answers.context import Context
 from analysis.query.feed_health import KindHealth, health_of_kinds
-from analysis.query.feeds import grouped
-from analysis.query.freshness import age_note, retirement_notes, second_history_notes, shown_baseline
+from analysis.query.feeds import group_feeds
+from analysis.query.freshness import age_note, format_baseline, retirement_notes, second_history_notes
 from analysis.query.gaps import gap_notes
 from analysis.query.selection import select
 from analysis.questions.declaration import question
@@ -51,7 +51,7 @@ def status(
     notes.append(age_note(context, feeds))
     return Answer(
         _headline(context, kinds, start),
-        [_row(health) for health in kinds[offset : offset + context.rows_for(limit)]],
+        [_row(health) for health in kinds[offset : offset + context.row_limit(limit)]],
         notes,
         brief=lambda row: _brief(row, context.now),
         total=len(kinds),
@@ -97,7 +97,7 @@ def _brief(row: Row, now: datetime) -> Row:
 def _passed_over_notes(feeds: list[FeedStatus]) -> list[str]:
     """Return a note on each kind whose last good poll had rows that could not be stored."""
     notes = []
-    for (controller, kind), group in grouped(feeds, lambda feed: (feed.controller, feed.kind)).items():
+    for (controller, kind), group in group_feeds(feeds, lambda feed: (feed.controller, feed.kind)).items():
         if count := sum(feed.passed_over for feed in group):
             notes.append(f"{controller} {kind}: passed over {counted(count, 'row')} without an identifier.")
     return notes
@@ -109,4 +109,4 @@ def _start_of_history_notes(context: Context, feeds: list[FeedStatus]) -> list[s
     if not baselines:
         return []
     began = "History is kept from" if context.snapshot.kept_from else "Collection began at"
-    return [f"{began} {shown_baseline(context, min(baselines))}."]
+    return [f"{began} {format_baseline(context, min(baselines))}."]

@@ -2,7 +2,7 @@
 
 from analysis.answers.arguments import valid_unicode
 from analysis.answers.context import Context
-from analysis.checks.registry import CHECKS
+from analysis.checks.registry import AUDIT_CHECKS
 from analysis.metrics.measures import measures_of
 from analysis.query.event_times import TIME_ARGUMENTS
 from analysis.query.sql import fetch, in_
@@ -51,7 +51,7 @@ def _choices(context: Context, argument: str, start: str) -> list[str]:
         case "metric":
             return [name for kind in snapshot.kinds.values() for name in measures_of(kind)]
         case "check":
-            return list(CHECKS)
+            return list(AUDIT_CHECKS)
         case "ref" | "name" | "text" | "source" | "destination":
             return _entity_names(context, start)
     return []

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, NamedTuple
 
-from analysis.answers.question import Answer, Context, Controller, Limit, Offset, Row, Since, Site, Until
+from analysis.answers.answer import Answer, Row
+from analysis.answers.arguments import Controller, Limit, Offset, Since, Site, Until
+from analysis.answers.context import Context
 from analysis.changes import notes as change_notes
 from analysis.changes.change import Change
 from analysis.changes.filters import CATEGORIES, by_actor, of_field
@@ -19,14 +21,17 @@ from analysis.changes.search import (
     find_seen_after_window,
 )
 from analysis.changes.wording import format_between, hidden_value_notes, shown_edit
-from analysis.dependencies.affected_rules import MAX_NOTES, changes_of_meaning, consequences
+from analysis.dependencies.affected_rules import MAX_NOTES, changes_of_meaning, find_consequences
 from analysis.dependencies.where_used import Use
+from analysis.query.entity_refs import EntityRef, is_any_of, selection_of
 from analysis.query.freshness import require_collected, window_notes
-from analysis.query.lookup import EntityRef, each_called, firewall_notes, ids_of, narrowed_to, with_parts
+from analysis.query.lookup import entities_called_any
+from analysis.query.parts import managed_firewall_notes, with_parts
 from analysis.query.selection import Selection, select
 from analysis.query.sql import EVERYTHING, Source
 from analysis.questions.declaration import question
-from analysis.text.phrases import choose, listed
+from analysis.text.choices import choose
+from analysis.text.phrases import listed
 from analysis.text.times import Window, parse_window
 from store.errors import BadArgumentError, NothingKnownError
 
@@ -106,7 +111,7 @@ def what_changed(
     significances = _listed_significances(include, field)
     selection = select(context, controller, site, kind)
     entities = _entities_called(context, select(context, controller, site), ref, selection.kinds) if ref else []
-    narrowed = narrowed_to(context, entities) if entities else selection
+    narrowed = selection_of(context, entities) if entities else selection
     subject = _Subject(selection, entities, narrowed, site, field, actor)
     require_collected(context, narrowed, window.end)
     matching = of_field(context, field, narrowed.kinds) if field else EVERYTHING
@@ -114,11 +119,11 @@ def what_changed(
         matching = matching.and_(by_actor(context, actor))
     search = ChangeSearch(
         window,
-        of_entities=ids_of(entities) if entities else selection.where,
+        of_entities=is_any_of(entities) if entities else selection.where,
         matching=matching,
         significances=significances,
         is_net=net,
-        counts_bulks=context.is_for_reading and not (field or ref or include or limit),
+        counts_bulks=context.is_for_display and not (field or ref or include or limit),
         limit=limit,
         offset=offset,
     )
@@ -168,7 +173,7 @@ def _listed_significances(include: str, field: str) -> list[str]:
 
 def _entities_called(context: Context, selection: Selection, refs: str, kinds: tuple[str, ...]) -> list[EntityRef]:
     """Return the entities that `refs` names, with their parts. `kinds` may be those of the entities or of the parts."""
-    entities = each_called(context, selection, refs)
+    entities = entities_called_any(context, selection, refs)
     of_the_kinds = [entity for entity in entities if not kinds or entity.kind in kinds]
     if of_the_kinds:
         return with_parts(context, of_the_kinds)
@@ -198,7 +203,7 @@ def _add_affected_rules(context: Context, subject: _Subject, search: ChangeSearc
         is_of_the_entities = not entity_ids or use.user.entity_id in entity_ids
         return asks_for_every_edit and is_of_the_kinds and is_of_the_entities
 
-    found, notes = consequences(context, _edits_of_objects(context, subject, search), is_wanted)
+    found, notes = find_consequences(context, _edits_of_objects(context, subject, search), is_wanted)
     uses_by_edit = {(edit.observed_at, edit.controller, edit.key): uses for edit, uses, _ in found}
     for change in changes:
         uses = uses_by_edit.get((change.observed_at, change.controller, change.key))
@@ -276,7 +281,7 @@ def _subject_notes(context: Context, subject: _Subject) -> list[str]:
     """Return notes on which entities `ref` was taken to mean, or on what a site's changes leave out."""
     if subject.entities:
         names = [f"{entity.kind} {entity.name}" for entity in subject.entities]
-        return [f"About: {listed(names, 6)}.", *firewall_notes(context, subject.entities)]
+        return [f"About: {listed(names, 6)}.", *managed_firewall_notes(context, subject.entities)]
     if subject.site and any(context.vendor(feed.controller).sites_inherit for feed in subject.selection.feeds):
         return ["A domain inherits its parents' rules and objects, whose changes are under their own site."]
     return []

@@ -24,10 +24,10 @@ def choose(what: str, given: str, choices: Collection[str]) -> str:
             raise BadArgumentError(f"The {what} {given[:80]!r} could be {' or '.join(sorted(meant))}. Give it exactly.")
         if meant:
             return meant.pop()
-    raise unknown(what, given, choices)
+    raise unknown_choice_error(what, given, choices)
 
 
-def unknown(what: str, given: str, choices: Iterable[str]) -> BadArgumentError:
+def unknown_choice_error(what: str, given: str, choices: Iterable[str]) -> BadArgumentError:
     """Return the error for a word that is none of the choices. It lists them, and suggests the closest."""
     names = sorted(set(choices))
     sentences = [f"No {what} {given[:80]!r}."]
@@ -37,7 +37,7 @@ def unknown(what: str, given: str, choices: Iterable[str]) -> BadArgumentError:
     return BadArgumentError(" ".join(sentences))
 
 
-def commas(text: str) -> list[str]:
+def split_commas(text: str) -> list[str]:
     """Return the parts of a list that was typed with commas, without blank ones."""
     return [part.strip() for part in text.split(",") if part.strip()]
 

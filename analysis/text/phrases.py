@@ -2,10 +2,6 @@
 
 from collections.abc import Iterable
 
-lazy from analysis.text.choices import choose as choose
-lazy from analysis.text.choices import commas as commas
-lazy from analysis.text.choices import unknown as unknown
-
 
 def listed(names: Iterable[str], max_names: int) -> str:
     """Return the names with commas between them. A longer list is cut, as in "a, b and 3 more"."""

@@ -39,10 +39,10 @@ _MAX_TEXT_LENGTH = 100
 
 def parse_time(name: str, text: str, now: datetime) -> datetime:
     """Return the moment that the argument called `name` means. Of a day or a longer period, that is its start."""
-    return parse_extent(name, text, now).start
+    return parse_time_span(name, text, now).start
 
 
-def parse_extent(name: str, text: str, now: datetime) -> Period:
+def parse_time_span(name: str, text: str, now: datetime) -> Period:
     """Return all the time that an argument means, in UTC: one moment, or a day or a longer period."""
     try:
         period = _parse_any_form(text, now) if len(text) <= _MAX_TEXT_LENGTH else None
@@ -88,7 +88,7 @@ def _parse_end(until: str, start: datetime | None, now: datetime) -> datetime | 
     """Return the end of a window, or None for now. A period that is not over yet reaches only to now."""
     if not until or until.lower() == "now":
         return None
-    period = parse_extent("until", until, now)
+    period = parse_time_span("until", until, now)
     if period.start <= now < period.end:
         return None
     # A weekday is otherwise one that is over, but on a Friday "monday to friday" ends today.

@@ -12,7 +12,7 @@ _UNITS = ("bytes", "bytes_per_second", "seconds", *_SYMBOLS)
 _MAX_SECONDS = 10**12
 
 
-def rounded(name: str, value: float) -> str:
+def format_measurement(name: str, value: float) -> str:
     """Return a value to about three figures, with the unit that its column's name gives, such as "1.5 GB"."""
     unit = _unit_of(name)
     if unit == "bytes_per_second":
@@ -28,7 +28,7 @@ def rounded(name: str, value: float) -> str:
 def rounded_if_measured(name: str, value: Any) -> Any:
     """Return a number that has a unit as `rounded` gives it, and any other value as it is."""
     if type(value) in (int, float) and _unit_of(name) in _UNITS:
-        return rounded(name, value)
+        return format_measurement(name, value)
     return value
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from analysis.answers.cells import plain
+from analysis.answers.rendering import to_json_types
 from store.layout import Layout
 
 FOLDER = Path(__file__).parent
@@ -20,7 +20,9 @@ FOLDER = Path(__file__).parent
 def contents(connection, view, columns):
     """How many rows, and a digest of every value."""
     selected = ", ".join(f'"{column}"' for column in columns)
-    rows = sorted(json.dumps(plain(row)) for row in connection.execute(f'SELECT {selected} FROM "{view}"').fetchall())
+    rows = sorted(
+        json.dumps(to_json_types(row)) for row in connection.execute(f'SELECT {selected} FROM "{view}"').fetchall()
+    )
     return {"columns": " ".join(columns), "rows": len(rows), "digest": hashlib.sha256(repr(rows).encode()).hexdigest()}
 
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import click
 
-from analysis.query.freshness import is_overdue
-from analysis.text.phrases import choose
+from analysis.query.feeds import is_overdue
+from analysis.text.choices import choose
 from store.errors import BadArgumentError, StoreError
 from store.layout import Layout
 from store.reading.reader import Reader

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from analysis.answers.cells import plain, printable
-from analysis.text.phrases import choose
+from analysis.answers.rendering import printable, to_json_types
+from analysis.text.choices import choose
 from store.folders import close_new_files_to_others
 from yesternet.cli_context import CliContext
 from yesternet.errors import explaining_errors
@@ -78,7 +78,7 @@ def _export_configuration(cli: CliContext, file: Path | None, at: str, controlle
         raise click.UsageError(f"For {meant_format}, give --format {meant_format} and a folder: each view is a file.")
     with explaining_errors(), reading(cli.store) as new_context:
         answer = configuration.ask(new_context(), {"at": at, "controller": controller})
-    text = json.dumps([plain(row) for row in answer.rows], indent=1)
+    text = json.dumps([to_json_types(row) for row in answer.rows], indent=1)
     if file:
         _write_new_file(file, text)
     else:

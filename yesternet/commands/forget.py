@@ -2,7 +2,7 @@
 
 import click
 
-from analysis.text.phrases import unknown
+from analysis.text.choices import unknown_choice_error
 from yesternet.cli_context import CliContext
 from yesternet.errors import explaining_errors
 from yesternet.help_layout import format_examples
@@ -24,7 +24,7 @@ def forget(cli: CliContext, controller: str, yes: bool) -> None:
     with explaining_errors():
         known_controllers = stored_controllers(cli.store)
         if controller not in known_controllers:
-            raise unknown("controller", controller, known_controllers)
+            raise unknown_choice_error("controller", controller, known_controllers)
         with Writer(cli.store) as writer:
             if not yes:
                 _confirm(controller)

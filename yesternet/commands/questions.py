@@ -14,7 +14,8 @@ from typing import Any
 
 import click
 
-from analysis.answers.question import Argument, Question
+from analysis.answers.arguments import Argument
+from analysis.answers.question import Question
 from analysis.query.event_times import TIME_ARGUMENTS
 from analysis.text.times import event_named_by, parse_time
 from store.errors import BadArgumentError
@@ -60,7 +61,7 @@ def ask_and_print(store: Path, question: Question, values: dict[str, Any], outpu
         context = new_context()
         # A person gets one page. A script gets every row unless it asks for fewer.
         if output_format == "table":
-            context = replace(context, usual_rows=_USUAL_TABLE_ROWS)
+            context = replace(context, default_rows=_USUAL_TABLE_ROWS)
         answer = question.ask(context, values | {"chart": bool(chart_file)})
         print_answer(answer, context.now, output_format)
         if chart_file and answer.png:

@@ -8,7 +8,7 @@ lazy import socket
 import click
 
 from analysis.questions import QUESTIONS
-from analysis.text.phrases import choose
+from analysis.text.choices import choose
 from store.errors import BadArgumentError
 from yesternet.cli_context import CliContext
 from yesternet.errors import ConfigError

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from analysis.text.phrases import choose
+from analysis.text.choices import choose
 from collector.base.errors import SettingError
 from store.errors import BadArgumentError
 from yesternet.cli_context import CliContext

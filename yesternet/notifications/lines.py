@@ -1,6 +1,7 @@
 """The wording of one entity, change or finding, as a line of a message."""
 
-from analysis.answers.question import Context, Row
+from analysis.answers.answer import Row
+from analysis.answers.context import Context
 from analysis.changes.change import Change
 from analysis.changes.wording import describe_change
 from analysis.checks.findings import Finding

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from analysis.answers.cells import printable
+from analysis.answers.rendering import printable
 
 _MAX_LINES = 15
 _MAX_LINE_LENGTH = 300

@@ -12,7 +12,7 @@ from threading import Event
 
 import structlog
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from collector.base.logs import configure_logging, describe_crash
 from store.errors import QuestionError, StoreError
 from store.layout import Layout

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, cast, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
-from analysis.text.phrases import choose
+from analysis.text.choices import choose
 from collector.base.credentials import read_secret, secret_keys
 from collector.base.errors import SettingError
 from collector.base.settings import ConfigPath

@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.changes.change import Change
 from analysis.changes.wording import ShownEdit, format_between, shown_edit
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from analysis.metrics.search import RankedEntity, points_of, rank_entities
 from analysis.metrics.summed_time import whole_samples
 from analysis.text.times import Window
-from analysis.text.units import rounded
+from analysis.text.units import format_measurement
 from yesternet.report.scope import Scope
 from yesternet.report.time_axis import TimeAxis
 
@@ -72,14 +72,14 @@ def traffic_of(scope: Scope, axis: TimeAxis) -> Measurements:
         if not client.series.total:
             break
         share_of_busiest = client.series.total / clients[0].series.total
-        text = rounded("bytes", client.series.total)
+        text = format_measurement("bytes", client.series.total)
         bars.append(Bar(client.entity.name, _place(scope, client), share_of_busiest, text))
     # If the bars ran out of clients that had any traffic, none is left out.
     total_bars = len(clients) if len(bars) == _MAX_BARS else len(bars)
 
     widened_window = None
     if charts or bars:
-        measured_window = whole_samples(scope.context, scope.selection.about(["wan", "client"]), scope.window)
+        measured_window = whole_samples(scope.context, scope.selection.with_feeds_of(["wan", "client"]), scope.window)
         if measured_window != scope.window:
             widened_window = measured_window.describe(scope.context.now)
     return Measurements(charts, bars, len(wans), total_bars, widened_window)
@@ -99,7 +99,7 @@ def capacity_of(scope: Scope, axis: TimeAxis) -> Measurements:
         if not size_bytes:
             continue
         share_used = storage.series.last / size_bytes
-        text = f"{share_used:.0%} of {rounded('bytes', size_bytes)}"
+        text = f"{share_used:.0%} of {format_measurement('bytes', size_bytes)}"
         if storage.series.full_by:
             text += f"; full by {storage.series.full_by.astimezone():%Y-%m-%d} at this rate"
         bars.append(Bar(storage.entity.name, _place(scope, storage), share_used, text))
@@ -126,8 +126,8 @@ def _traffic_chart(scope: Scope, wan: RankedEntity, axis: TimeAxis) -> Chart:
     top = max(rates.values(), default=0) or 1
     return Chart(
         title=_title(scope, wan),
-        caption=f"{rounded('bytes', wan.series.total)} in all",
-        top_label=f"{rounded('bytes', top)}/s",
+        caption=f"{format_measurement('bytes', wan.series.total)} in all",
+        top_label=f"{format_measurement('bytes', top)}/s",
         columns=_columns(rates, top, axis),
         axis=axis,
     )
@@ -141,7 +141,7 @@ def _capacity_chart(scope: Scope, array: RankedEntity, window: Window, end: date
     return Chart(
         title=_title(scope, array),
         caption=caption,
-        top_label=rounded("bytes", top),
+        top_label=format_measurement("bytes", top),
         columns=_columns(used_bytes, top, axis),
         axis=axis,
     )

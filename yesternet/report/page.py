@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from markupsafe import Markup
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.changes.change import Change
 from analysis.changes.wording import hidden_value_notes
 from analysis.query.event_times import resolve_event_time

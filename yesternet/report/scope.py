@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.query.selection import Selection, select
 from analysis.text.times import Window
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from analysis.answers.cells import printable
+from analysis.answers.rendering import printable
 from analysis.changes.wording import shorten_pair
 from analysis.text.phrases import counted, listed
 from yesternet.report.timeline import most_important

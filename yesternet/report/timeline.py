@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.changes.change import Change
 from analysis.changes.events import LoggedEvent, find_events
 from analysis.changes.wording import describe_change, format_between
-from analysis.query.freshness import blind_spans
+from analysis.query.gaps import blind_spans
 from analysis.text.times import format_time
 from yesternet.report.scope import Scope
 from yesternet.report.time_axis import TimeAxis

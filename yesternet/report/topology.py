@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from analysis.answers.question import Row
+from analysis.answers.answer import Row
 from analysis.changes.change import Change
 from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql
@@ -75,7 +75,7 @@ def topology_of(scope: Scope, changes: list[Change]) -> Topology:
 
     # Both of these know a device by its controller, site and key.
     state = NetworkState(scope.context, scope.window.end)
-    client_counts = Counter(state.view("client", "controller, site, connected_to_key", Sql("online")))
+    client_counts = Counter(state.view_rows("client", "controller, site, connected_to_key", Sql("online")))
     changed_devices = {(change.controller, change.site, change.key) for change in changes if change.kind == "device"}
 
     pictures = []

@@ -21,7 +21,7 @@ _MAX_WILDCARD_SPANS = 4096
 _MAX_DESCRIBED_SPANS = 8
 
 
-def addresses_of(text: str, near: Spans = ANYWHERE) -> Spans | None:
+def parse_addresses(text: str, near: Spans = ANYWHERE) -> Spans | None:
     """Return the addresses that an IP, a subnet, a range or an address with a wildcard mask stands for.
 
     Return None if the text is none of these, or if its mask has too many holes. Of a wildcard only the parts that
@@ -59,9 +59,9 @@ def _wildcard_spans(address: int, mask: int, near: Spans, block_start: int, bloc
         yield from _wildcard_spans(address, mask, near, block_start + offset, block_bits - 1)
 
 
-def all_addresses(texts: Iterable[str | None]) -> Spans:
+def addresses_in(texts: Iterable[str | None]) -> Spans:
     """Return the addresses in any of the texts. One that is missing or is no address is passed over."""
-    return union(addresses_of(text) or NOTHING for text in texts if text)
+    return union(parse_addresses(text) or NOTHING for text in texts if text)
 
 
 def without_prefix(address: str) -> str:
@@ -70,11 +70,11 @@ def without_prefix(address: str) -> str:
     return address_only
 
 
-PRIVATE = all_addresses(
+PRIVATE = addresses_in(
     ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16", "fc00::/7", "fe80::/10"]
 )
-_UNICAST = all_addresses(["1.0.0.0-223.255.255.255", "2000::/3"])
-_LOOPBACK = all_addresses(["127.0.0.0/8"])
+_UNICAST = addresses_in(["1.0.0.0-223.255.255.255", "2000::/3"])
+_LOOPBACK = addresses_in(["127.0.0.0/8"])
 # Every public address.
 INTERNET = subtract(_UNICAST, union([PRIVATE, _LOOPBACK]))
 IPV4_INTERNET = intersect(INTERNET, IPV4)

@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from analysis.firewall.engine.addresses import ANYWHERE, INTERNET, addresses_of, all_addresses, describe_addresses
+from analysis.firewall.engine.addresses import ANYWHERE, INTERNET, addresses_in, describe_addresses, parse_addresses
 from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.spans import NOTHING, Spans
-from analysis.query.lookup import all_called
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.lookup import entities_called
+from analysis.query.network_state import NetworkState
 from analysis.query.selection import Selection
 from analysis.query.sql import compose, in_
 from analysis.text.phrases import listed
@@ -39,7 +40,7 @@ def resolve_endpoint(state: NetworkState, selection: Selection, argument: str, t
 
     `argument` is the name of the argument that held the text, for error messages.
     """
-    if addresses := addresses_of(text):
+    if addresses := parse_addresses(text):
         return Endpoint(addresses, parse_ip(text) or text, [])
     if text.lower() in _WORDS_FOR_THE_INTERNET:
         return Endpoint(INTERNET, "the internet", [], is_open=True)
@@ -78,31 +79,31 @@ def _endpoints_called(state: NetworkState, selection: Selection, name: str) -> l
 def _entities_called(state: NetworkState, selection: Selection, name: str) -> list[EntityVersion]:
     """Return the entities with this name that can have addresses, or the networks of a VLAN such as "vlan 20"."""
     if vlan := _VLAN.fullmatch(name):
-        return state.select(["network"], selection.where.and_(t"(fields->>'vlan') = {vlan[1]}"))
+        return state.entities_where(["network"], selection.where.and_(t"(fields->>'vlan') = {vlan[1]}"))
     narrowed = Selection(selection.where.and_in("kind", _KINDS_WITH_ADDRESSES), selection.feed_where, selection.feeds)
-    entity_ids = [entity.entity_id for entity in all_called(state.context, narrowed, name, state.at)]
-    return state.select(_KINDS_WITH_ADDRESSES, in_("entity_id", entity_ids))
+    entity_ids = [entity.entity_id for entity in entities_called(state.context, narrowed, name, state.at)]
+    return state.entities_where(_KINDS_WITH_ADDRESSES, in_("entity_id", entity_ids))
 
 
 def _entity_addresses(state: NetworkState, entity: EntityVersion) -> Spans:
     """Return an entity's addresses, or nothing unless they are known for certain."""
     if entity.kind == "network":
-        return all_addresses([entity["subnet"], entity["ipv6_subnet"]])
+        return addresses_in([entity["subnet"], entity["ipv6_subnet"]])
     if entity.kind == "address_object":
         bounds = Objects(state, entity.controller, targets=None).addresses([entity.key])
         return NOTHING if bounds.doubts else bounds.certain
     if entity.kind == "container":
         return _container_addresses(state, entity)
-    return all_addresses([entity["ip"] or entity.get("fixed_ip")])
+    return addresses_in([entity["ip"] or entity.get("fixed_ip")])
 
 
 def _container_addresses(state: NetworkState, container: EntityVersion) -> Spans:
     """Return a container's own addresses on the LAN. One that has none is reached at its server's."""
     same_controller = compose(t"controller = {container.controller}")
     is_container = same_controller.and_(t"kind = 'container' AND key = {container.key}")
-    own_ips = [ip for (ip,) in state.view("address_holder", "ip", is_container)]
-    server_ips = [server["ip"] for server in state.select(["device"], same_controller)]
-    return all_addresses(own_ips or server_ips)
+    own_ips = [ip for (ip,) in state.view_rows("address_holder", "ip", is_container)]
+    server_ips = [server["ip"] for server in state.entities_where(["device"], same_controller)]
+    return addresses_in(own_ips or server_ips)
 
 
 def _describe_choice(endpoint: Endpoint) -> str:

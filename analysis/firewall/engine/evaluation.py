@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from analysis.firewall.engine.traffic import ALL_TRAFFIC, Traffic
-from analysis.query.network_state import EntityVersion
+from analysis.query.entity_version import EntityVersion
 
 # What a rule does to a packet. "pass" sends it on to the next list of rules, "monitor" logs it and goes on to the
 # next rule, and "unknown" may end either way.
@@ -39,7 +39,7 @@ class Rule:
     policy: str | None = None
     position: int | None = None
     # The stored rule. None for a built-in one.
-    item: EntityVersion | None = None
+    entity: EntityVersion | None = None
 
     @property
     def identity(self) -> RuleIdentity:

@@ -4,13 +4,14 @@ import math
 from collections import defaultdict
 from datetime import datetime
 
-from analysis.answers.question import Context, Row
+from analysis.answers.answer import Row
+from analysis.answers.context import Context
 from analysis.firewall.engine.addresses import describe_addresses
 from analysis.firewall.engine.evaluation import Judgement, Match, Rule, distinct_rules
 from analysis.firewall.engine.services import TCP_AND_UDP, describe_services
 from analysis.firewall.engine.spans import Spans, intersect, union
 from analysis.firewall.engine.traffic import ALL_TRAFFIC, Traffic
-from analysis.query.network_state import conditions_of
+from analysis.query.entity_version import conditions_of
 from analysis.text.phrases import listed
 
 # For each field of a packet, what the user can give to narrow a flow in that field.
@@ -55,12 +56,12 @@ def rule_rows(context: Context, judgement: Judgement, at: datetime | None) -> li
     """Return a row for each rule that has a say, in the order of evaluation."""
     verdict = judgement.verdict
     asked_services = union(match.flow.service for match in judgement.matches)
-    conditions = conditions_of(context, [match.rule.item for match in judgement.matches if match.rule.item], at)
+    conditions = conditions_of(context, [match.rule.entity for match in judgement.matches if match.rule.entity], at)
     rows = []
     is_partly_taken = False
     for matches in _group_by_rule(judgement.matches):
         rule = matches[0].rule
-        stored = rule.item
+        stored = rule.entity
         limits = _describe_limits(matches, asked_services)
         if not any(match.is_certain for match in matches):
             extent = "maybe"

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from analysis.answers.question import Context
+from analysis.answers.context import Context
 from analysis.firewall.engine.addresses import IPV6
 from analysis.firewall.engine.endpoints import Endpoint
 from analysis.firewall.engine.model import Firewall
 from analysis.firewall.engine.spans import is_within
-from analysis.text.phrases import unknown
+from analysis.text.choices import unknown_choice_error
 from store.errors import BadArgumentError
 
 
@@ -31,7 +31,7 @@ def choose_firewalls(context: Context, firewalls: list[Firewall], name: str, end
     if name:
         named = [firewall for firewall in firewalls if firewall.is_called(name)]
         if not named:
-            raise unknown("firewall", name, (firewall.name for firewall in firewalls))
+            raise unknown_choice_error("firewall", name, (firewall.name for firewall in firewalls))
         firewalls = named
     if not firewalls:
         return []

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from analysis.firewall.engine.addresses import INTERNET, IPV4, IPV6, is_the_internet
-from analysis.firewall.engine.services import ANY_SERVICE, TCP, TCP_AND_UDP, UDP, whole
+from analysis.firewall.engine.services import ANY_SERVICE, TCP, TCP_AND_UDP, UDP, services_of_protocols
 from analysis.firewall.engine.spans import Spans, intersect, subtract
 from analysis.firewall.engine.traffic import NEW, Traffic
 
-_PROTOCOL_GROUPS = (whole(TCP), whole(UDP), subtract(ANY_SERVICE, TCP_AND_UDP))
+_PROTOCOL_GROUPS = (services_of_protocols(TCP), services_of_protocols(UDP), subtract(ANY_SERVICE, TCP_AND_UDP))
 
 
 class Flow(NamedTuple):

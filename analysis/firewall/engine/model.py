@@ -13,7 +13,8 @@ from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.engine.spans import NOTHING, Spans
 from analysis.firewall.engine.unmodelled import find_unmodelled_firewalls
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql
 
 

@@ -7,11 +7,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from analysis.firewall.engine.addresses import ANYWHERE, INTERNET, IPV6, addresses_of, all_addresses
+from analysis.firewall.engine.addresses import ANYWHERE, INTERNET, IPV6, addresses_in, parse_addresses
 from analysis.firewall.engine.bounds import Bounds, at_most, exactly, unite
-from analysis.firewall.engine.services import ANY_SERVICE, services_of
+from analysis.firewall.engine.services import ANY_SERVICE, parse_services
 from analysis.firewall.engine.spans import NOTHING, Spans, union
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import compose
 from store.addresses import parse_mac
 from store.catalogue import texts_of
@@ -55,10 +56,10 @@ class Objects:
         self._resolved: dict[tuple[str, Spans], Bounds] = {}
         self._keys_being_resolved: set[str] = set()
         self._overrides_by_object: dict[str, list[EntityVersion]] = defaultdict(list)
-        for override in state.all("override"):
+        for override in state.entities_of("override"):
             if override.controller == controller:
                 self._overrides_by_object[override["object"]].append(override)
-        self._knows_overrides = state.was_read_whole(controller, "override")
+        self._knows_overrides = state.is_fully_collected(controller, "override")
 
     def load(self, members: Iterable[str]) -> None:
         """Read the entities that the members name and all that those contain, with one query a level of nesting.
@@ -69,7 +70,7 @@ class Objects:
         while keys:
             # A client has one key in every site that it visits, so the site must be part of the condition.
             where = compose(t"controller = {self._controller} AND {self._site} IN ('', site)")
-            entities = self._state.select(_MEMBER_KINDS, where.and_in("key", sorted(keys)))
+            entities = self._state.entities_where(_MEMBER_KINDS, where.and_in("key", sorted(keys)))
             self._entities |= dict.fromkeys(keys)
             self._entities |= {entity.key: entity for entity in entities}
             overrides = [*self._overrides_by_object.get(key, ()) for key in keys]
@@ -114,18 +115,18 @@ class Objects:
 
     def _literal_addresses(self, member: str) -> Bounds:
         """Return the addresses of a member that is no stored entity's key."""
-        addresses = addresses_of(member, self._near)
+        addresses = parse_addresses(member, self._near)
         if addresses is not None:
             return exactly(addresses)
         is_client = self._is_for_one_firewall and parse_mac(member)
-        if is_client and self._state.was_read_whole(self._controller, "client", self._site):
+        if is_client and self._state.is_fully_collected(self._controller, "client", self._site):
             # The controller knows no client with this MAC, so it has no address.
             return exactly(NOTHING)
         return at_most(ANYWHERE, f"what {member} resolves to")
 
     def _network_addresses(self, network: EntityVersion) -> Bounds:
         """Return a network's subnets. Without one it may be anywhere, and with a delegated prefix anywhere in IPv6."""
-        subnets = all_addresses([network["subnet"], network["ipv6_subnet"]])
+        subnets = addresses_in([network["subnet"], network["ipv6_subnet"]])
         if not subnets:
             possible = ANYWHERE
         elif self.model.has_delegated_prefix(network):
@@ -153,7 +154,7 @@ class Objects:
         entity = self._entities.get(member)
         if entity and entity.kind == "port_object":
             return self._resolve_object(entity, _port_object_members(entity), self._member_services, ANY_SERVICE)
-        services = None if _ID.fullmatch(member) else services_of(member)
+        services = None if _ID.fullmatch(member) else parse_services(member)
         if services is None:
             return at_most(ANY_SERVICE, f"what {member} resolves to")
         return exactly(services)
@@ -196,8 +197,8 @@ class Objects:
 def _client_addresses(client: EntityVersion) -> Bounds:
     """Return a client's addresses. Its IPv6 addresses are not known, and one that it has left may be another's now."""
     held = client["ip"] if client["online"] else client["fixed_ip"]
-    possible = union([all_addresses([client["ip"], client["fixed_ip"]]), IPV6])
-    return Bounds(all_addresses([held]), possible, (f"whether this is {client.name}",))
+    possible = union([addresses_in([client["ip"], client["fixed_ip"]]), IPV6])
+    return Bounds(addresses_in([held]), possible, (f"whether this is {client.name}",))
 
 
 def _port_object_members(port_object: EntityVersion) -> list[str]:

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from analysis.firewall.engine.addresses import all_addresses
+from analysis.firewall.engine.addresses import addresses_in
 from analysis.firewall.engine.flow import Flow
-from analysis.firewall.engine.services import ANY_SERVICE, protocols_of, services_of, widen_to_protocols
+from analysis.firewall.engine.services import ANY_SERVICE, parse_protocol, parse_services, widen_to_protocols
 from analysis.firewall.engine.spans import Spans, intersect, is_point
 from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql
@@ -56,7 +56,7 @@ class Opening(NamedTuple):
 
     def translate(self, flow: Flow) -> Flow | None:
         """Return a flow to the public address as it goes on inside. Return None unless both are single addresses."""
-        inside_address = all_addresses([self.inside_ip])
+        inside_address = addresses_in([self.inside_ip])
         if not (is_point(inside_address) and is_point(flow.destination)):
             return None
         service = intersect(flow.service, self.public_service)
@@ -67,12 +67,12 @@ class Opening(NamedTuple):
 
     def _services_at(self, ports: str | None) -> Spans:
         """Return the services of its protocol at these ports. What cannot be read is taken for any."""
-        protocols = protocols_of(self.protocol) or ANY_SERVICE
+        protocols = parse_protocol(self.protocol) or ANY_SERVICE
         if not ports:
             return protocols
-        return intersect(protocols, services_of(ports) or ANY_SERVICE)
+        return intersect(protocols, parse_services(ports) or ANY_SERVICE)
 
 
-def openings(state: NetworkState, where: Sql) -> list[Opening]:
+def load_openings(state: NetworkState, where: Sql) -> list[Opening]:
     """Return the rows of the view `opening` that meet a condition."""
-    return [Opening(*row) for row in state.view("opening", ", ".join(Opening._fields), where)]
+    return [Opening(*row) for row in state.view_rows("opening", ", ".join(Opening._fields), where)]

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from analysis.query.entities import valid_at
 from analysis.query.network_state import NetworkState
+from analysis.query.point_in_time import valid_at
 from analysis.query.sql import Sql, fetch
 
 

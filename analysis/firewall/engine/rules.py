@@ -7,11 +7,17 @@ from analysis.firewall.engine.bounds import Bounds, exactly
 from analysis.firewall.engine.evaluation import Effect, Rule
 from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.policies import Policy
-from analysis.firewall.engine.services import ANY_SERVICE, TCP_AND_UDP, protocols_of, services_of, widen_to_protocols
+from analysis.firewall.engine.services import (
+    ANY_SERVICE,
+    TCP_AND_UDP,
+    parse_protocol,
+    parse_services,
+    widen_to_protocols,
+)
 from analysis.firewall.engine.spans import NOTHING, Spans, intersect, subtract, union
 from analysis.firewall.engine.traffic import ANY_STATE, Traffic
 from analysis.firewall.engine.zones import Zones
-from analysis.query.network_state import EntityVersion
+from analysis.query.entity_version import EntityVersion
 
 # What each value of the column `action` does to a packet. The effect of any other is "unknown".
 EFFECTS: dict[str, Effect] = {
@@ -24,7 +30,7 @@ EFFECTS: dict[str, Effect] = {
     "analyze": "pass",
 }
 # GRE, IP in IP, IPv6 in IP and Teredo.
-TUNNELS = union(services_of(service) or NOTHING for service in ("gre", "ipencap", "ipv6", "udp/3544"))
+TUNNELS = union(parse_services(service) or NOTHING for service in ("gre", "ipencap", "ipv6", "udp/3544"))
 
 _IP_VERSIONS = {"ipv4": IPV4, "ipv6": IPV6}
 # The names in the column `other_conditions` that are worked out below. Any other is a doubt, unless the vendor's
@@ -121,7 +127,7 @@ class _RuleCompiler:
         model = self._objects.model
         doubts = [model.describe_condition(name) for name in self._conditions if not self._understands(name)]
         doubts += self._details.doubts
-        if protocols_of(self._stored["protocol"]) is None:
+        if parse_protocol(self._stored["protocol"]) is None:
             doubts.append(f"its protocol {self._stored['protocol']}")
         if "state" in self._conditions and not self._details.states:
             doubts.append("the connection's state")
@@ -137,7 +143,7 @@ class _RuleCompiler:
         """Return the services that the rule's protocol admits, whatever its ports. An unknown protocol admits all."""
         if "tunnel" in self._conditions:
             return TUNNELS
-        protocols = protocols_of(self._stored["protocol"])
+        protocols = parse_protocol(self._stored["protocol"])
         if protocols is None:
             protocols = ANY_SERVICE
         elif "not_protocol" in self._conditions:

@@ -39,12 +39,12 @@ _ICMP_PROTOCOLS = (PROTOCOLS["icmp"], PROTOCOLS["icmpv6"])
 _PROTOCOL_NAMES = {number: name for name, number in PROTOCOLS.items()}
 
 
-def whole(*protocols: int) -> Spans:
+def services_of_protocols(*protocols: int) -> Spans:
     """Return every service of the protocols with these numbers."""
     return merge((protocol * _PORT_COUNT, (protocol + 1) * _PORT_COUNT - 1) for protocol in protocols)
 
 
-TCP_AND_UDP = whole(TCP, UDP)
+TCP_AND_UDP = services_of_protocols(TCP, UDP)
 
 
 def widen_to_protocols(services: Spans) -> Spans:
@@ -52,7 +52,7 @@ def widen_to_protocols(services: Spans) -> Spans:
     return merge((low - low % _PORT_COUNT, high - high % _PORT_COUNT + _PORT_COUNT - 1) for low, high in services)
 
 
-def protocols_of(name: str | None) -> Spans | None:
+def parse_protocol(name: str | None) -> Spans | None:
     """Return every service of a protocol given by name or number, or None if it is not known. No name means all."""
     name = (name or "all").lower()
     if name in ("all", "any", "ip"):
@@ -60,18 +60,18 @@ def protocols_of(name: str | None) -> Spans | None:
     if name == "tcp_udp":
         return TCP_AND_UDP
     if name in PROTOCOLS:
-        return whole(PROTOCOLS[name])
+        return services_of_protocols(PROTOCOLS[name])
     if name.isdecimal() and len(name) <= 3 and int(name) < _PROTOCOL_COUNT:
-        return whole(int(name))
+        return services_of_protocols(int(name))
     return None
 
 
-def services_of(text: str) -> Spans | None:
+def parse_services(text: str) -> Spans | None:
     """Return the services in a text such as tcp/80-90, icmp/3/1, gre or 443 (TCP and UDP). None if it is not one."""
     if text[:1].isdigit() and "/" not in text:
         text = f"tcp_udp/{text}"
     protocol, _, detail = text.partition("/")
-    protocols = protocols_of(protocol)
+    protocols = parse_protocol(protocol)
     if protocols is None or not detail:
         return protocols
     is_icmp = lowest(protocols) // _PORT_COUNT in _ICMP_PROTOCOLS
@@ -135,7 +135,7 @@ def protocol_and_ports(services: Spans) -> tuple[str, str | None]:
     says everything.
     """
     protocols = widen_to_protocols(services)
-    if protocols not in (whole(TCP), whole(UDP)):
+    if protocols not in (services_of_protocols(TCP), services_of_protocols(UDP)):
         return describe_services(services), None
     name = _PROTOCOL_NAMES[lowest(services) // _PORT_COUNT]
     if services == protocols:

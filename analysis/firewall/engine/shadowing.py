@@ -14,7 +14,7 @@ _EDGES_PER_CHECKPOINT = 32
 _FIELDS_IN_TEST_ORDER = ("service", "destination", "source", "source_port", "destination_zone", "source_zone", "state")
 
 
-def unreachable(
+def find_unreachable_rules(
     rules: list[Rule], on_too_complex: Callable[[Rule], None] = lambda rule: None
 ) -> Iterator[tuple[Rule, list[Rule]]]:
     """Yield each unreachable rule of a list, with the earlier ones that cover it.

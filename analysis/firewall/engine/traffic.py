@@ -3,15 +3,7 @@
 from typing import NamedTuple
 
 from analysis.firewall.engine.addresses import ANYWHERE
-from analysis.firewall.engine.addresses import IPV4 as IPV4
-from analysis.firewall.engine.addresses import IPV6 as IPV6
-from analysis.firewall.engine.addresses import addresses_of as addresses_of
-from analysis.firewall.engine.addresses import all_addresses as all_addresses
 from analysis.firewall.engine.services import ANY_SERVICE
-from analysis.firewall.engine.services import TCP as TCP
-from analysis.firewall.engine.services import protocols_of as protocols_of
-from analysis.firewall.engine.services import services_of as services_of
-from analysis.firewall.engine.services import whole as whole
 from analysis.firewall.engine.spans import Spans, intersect, point, subtract
 
 # Zones get their numbers as they are met; see zones.py.

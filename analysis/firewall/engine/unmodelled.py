@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from analysis.firewall.engine.addresses import all_addresses
+from analysis.firewall.engine.addresses import addresses_in
 from analysis.firewall.engine.evaluation import Judgement
 from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.openings import Opening
@@ -42,8 +42,8 @@ class UnmodelledFirewall:
 
     def is_near(self, addresses: Spans) -> bool:
         """Return whether a network of its site holds any of the addresses."""
-        networks = self._state.in_site("network", self.controller, self.site)
-        subnets = union(all_addresses([network["subnet"], network["ipv6_subnet"]]) for network in networks)
+        networks = self._state.entities_in_site("network", self.controller, self.site)
+        subnets = union(addresses_in([network["subnet"], network["ipv6_subnet"]]) for network in networks)
         return bool(intersect(addresses, subnets))
 
     def as_way_in(self, opening: Opening) -> None:

@@ -2,12 +2,13 @@
 
 from functools import cached_property
 
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 
 
 def controller_entities(state: NetworkState, controller: str, kind: str) -> list[EntityVersion]:
     """Return one controller's entities of a kind, from all its domains."""
-    return [entity for entity in state.all(kind) if entity.controller == controller]
+    return [entity for entity in state.entities_of(kind) if entity.controller == controller]
 
 
 class Assignments:

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
-from analysis.firewall.engine.addresses import IPV4, IPV4_INTERNET, all_addresses, describe_addresses
+from analysis.firewall.engine.addresses import IPV4, IPV4_INTERNET, addresses_in, describe_addresses
 from analysis.firewall.engine.evaluation import Judgement, Match, Rule, built_in_rule, evaluate
 from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.objects import Objects
@@ -19,10 +19,12 @@ from analysis.firewall.fmc.assignments import Assignments, controller_entities
 from analysis.firewall.fmc.narrowing import find_rules_near
 from analysis.firewall.fmc.nat import InwardNat
 from analysis.firewall.fmc.topology import Segment, Topology
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import compose, in_
+from analysis.text.choices import choose
 from analysis.text.letter_case import fold
-from analysis.text.phrases import choose, listed
+from analysis.text.phrases import listed
 
 _NOT_EVALUATED = (
     "Not evaluated: Security Intelligence, decryption, identity, intrusion and file inspection, which can still drop "
@@ -52,7 +54,7 @@ class FmcFirewall:
     def is_called(self, name: str) -> bool:
         """Return whether the name is its own, its key, that of one of its appliances, or that of its access policy."""
         names = [self.name, self._key]
-        names += [unit.name for unit in self._state.select(["device"], in_("key", self._assignments.units))]
+        names += [unit.name for unit in self._state.entities_where(["device"], in_("key", self._assignments.units))]
         if access_policy := self._assignments.assigned_policy("access"):
             names.append(access_policy.name)
         return any(fold(name) == fold(known) for known in names)
@@ -84,7 +86,7 @@ class FmcFirewall:
                 self.controller,
                 self.site,
                 kind="firewall_rule",
-                key=rule.item.key if rule.item else "",
+                key=rule.entity.key if rule.entity else "",
                 name=rule.name,
                 protocol=protocol,
                 allowed_from=None if allowed.source == asked.source else describe_addresses(allowed.source),
@@ -117,7 +119,7 @@ class FmcFirewall:
         kinds = ["firewall_rule", "firewall_policy", "policy_assignment"]
         if flow.may_be_inbound:
             kinds.append("nat_rule")
-        incomplete = [kind for kind in kinds if not self._state.was_read_whole(self.controller, kind)]
+        incomplete = [kind for kind in kinds if not self._state.is_fully_collected(self.controller, kind)]
         return [f"the last read of {kind} was incomplete" for kind in incomplete]
 
     def _compile_policies(self, flows: list[Flow]) -> _CompiledPolicies:
@@ -139,7 +141,7 @@ class FmcFirewall:
         rule_ids.intersection_update(orders[access.key].members)
         if prefilter:
             rule_ids.update(orders[prefilter.key].members)
-        stored_rules = self._state.select(["firewall_rule"], in_("entity_id", sorted(rule_ids)))
+        stored_rules = self._state.entities_where(["firewall_rule"], in_("entity_id", sorted(rule_ids)))
         rules_by_id = {rule.entity_id: rule for rule in stored_rules}
 
         objects = Objects(self._state, self.controller, self._assignments.targets, near=union([sources, destinations]))
@@ -189,7 +191,7 @@ class FmcFirewall:
         """Warn where both ends are in the subnet of one interface, and so need not cross the firewall."""
         both_ends = union([flow.source, flow.destination])
         for interface in self._topology.interfaces:
-            if is_within(both_ends, all_addresses(interface["addresses"] or ())):
+            if is_within(both_ends, addresses_in(interface["addresses"] or ())):
                 judgement.warnings.append(
                     f"Both ends are on its interface {interface['logical_name']}, so it may never see this."
                 )
@@ -201,7 +203,7 @@ class FmcFirewall:
         if pending:
             judgement.warnings.append("This is the saved policy: the firewall had undeployed changes.")
             judgement.notes.append(f"Undeployed: {listed(pending[0]['changes'] or ['no detail'], 5)}.")
-        elif self._state.was_read_whole(self.controller, "undeployed"):
+        elif self._state.is_fully_collected(self.controller, "undeployed"):
             judgement.notes.append(f"{self.name} had no undeployed changes.")
         else:
             judgement.warnings.append("This is the saved policy; whether it was deployed is not known.")
@@ -211,7 +213,7 @@ class FmcFirewall:
         units = self._assignments.units
         interfaces = [interface for interface in self._entities("interface") if interface["device"] in units]
         routes = [route for route in self._entities("route") if route["device"] in units]
-        if not all(self._state.was_read_whole(self.controller, kind) for kind in ("interface", "route")):
+        if not all(self._state.is_fully_collected(self.controller, kind) for kind in ("interface", "route")):
             # With some routes unread, those that are left could put an address in the wrong zone.
             routes = []
         return Topology(interfaces, routes, self._entities("zone"), self._objects)

@@ -5,7 +5,8 @@ from typing import override
 
 from analysis.firewall.engine.model import FirewallModel, RuleDetails
 from analysis.firewall.fmc.firewall import FmcFirewall
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, has_fields
 
 # What each condition that cannot be evaluated depends on.
@@ -40,10 +41,10 @@ class FmcModel(FirewallModel):
     @override
     def find_firewalls(self, state: NetworkState, controllers: Collection[str]) -> list[FmcFirewall]:
         """Return a firewall for each high-availability pair, each cluster, and each appliance that is in neither."""
-        groups = [group for group in state.all("device_group") if group.controller in controllers]
+        groups = [group for group in state.entities_of("device_group") if group.controller in controllers]
         pairs_and_clusters = [group for group in groups if group["type"] != "group"]
         members = {(group.controller, key) for group in pairs_and_clusters for key in group["members"] or ()}
-        devices = state.select(["device"], Sql(has_fields(type="firewall")).and_in("controller", controllers))
+        devices = state.entities_where(["device"], Sql(has_fields(type="firewall")).and_in("controller", controllers))
         standalone = [device for device in devices if (device.controller, device.key) not in members]
         return [FmcFirewall(state, entity) for entity in pairs_and_clusters + standalone]
 
@@ -79,4 +80,4 @@ def _dynamic_objects(rule: EntityVersion, condition: str) -> list[str]:
     if condition not in rule["other_conditions"]:
         return []
     # If they cannot be read, the condition's name stands in. It resolves to no object, and so becomes a doubt.
-    return rule.texts(condition, "objects") or [condition]
+    return rule.attribute_texts(condition, "objects") or [condition]

@@ -6,8 +6,8 @@ from importlib import resources
 
 from analysis.firewall.engine.addresses import IPV4, IPV6, IPV6_START
 from analysis.firewall.engine.spans import Spans, highest, intersect, lowest
-from analysis.query.entities import versions_at
 from analysis.query.network_state import NetworkState
+from analysis.query.point_in_time import versions_at
 from analysis.query.sql import Source, Sql, compose, fetch, in_, or_
 
 _QUERY = resources.files(__package__).joinpath("narrowing.sql").read_text(encoding="utf-8")
@@ -52,8 +52,8 @@ def _fill_in(pieces: Mapping[str, Sql | Source]) -> Sql:
 
 def _is_overridden(state: NetworkState, controller: str) -> Sql:
     """Return a condition that an object may have other addresses on some firewall."""
-    conditions = [in_("key", {override["object"] for override in state.all("override")})]
-    if not state.was_read_whole(controller, "override"):
+    conditions = [in_("key", {override["object"] for override in state.entities_of("override")})]
+    if not state.is_fully_collected(controller, "override"):
         conditions.append(Sql("""contains(attributes, '"overridable":true')"""))
     return or_(conditions)
 

@@ -8,12 +8,13 @@ from analysis.firewall.engine.bounds import Bounds, exactly
 from analysis.firewall.engine.evaluation import Judgement
 from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.objects import Objects
-from analysis.firewall.engine.openings import Opening, openings
+from analysis.firewall.engine.openings import Opening, load_openings
 from analysis.firewall.engine.policies import load_policies
 from analysis.firewall.engine.services import describe_services
 from analysis.firewall.engine.spans import Spans, intersect, is_within, subtract, union
 from analysis.firewall.fmc.topology import Topology, own_addresses
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import compose
 
 
@@ -43,7 +44,7 @@ class InwardNat:
         rule_ids = [*order.members for order in load_policies(self._state, where, "nat_rule")]
         if not rule_ids:
             return []
-        keys_by_id = {rule.entity_id: rule.key for rule in self._state.all("nat_rule")}
+        keys_by_id = {rule.entity_id: rule.key for rule in self._state.entities_of("nat_rule")}
         return [keys_by_id[rule_id] for rule_id in rule_ids if rule_id in keys_by_id]
 
     def resolve(self, opening: Opening) -> ResolvedOpening:
@@ -89,7 +90,7 @@ class InwardNat:
         """The openings of the enabled rules, in the order of evaluation."""
         if not (self._policy and self.rule_keys):
             return []
-        enabled = openings(self._state, compose(t"controller = {self._policy.controller} AND enabled"))
+        enabled = load_openings(self._state, compose(t"controller = {self._policy.controller} AND enabled"))
         in_policy = [opening for opening in enabled if opening.key in self.rule_keys]
         in_policy.sort(key=lambda opening: self.rule_keys.index(opening.key))
         object_keys = [*(opening.public_key, opening.inside_key) for opening in in_policy]

@@ -12,7 +12,7 @@ from analysis.firewall.engine.addresses import (
     IPV4_INTERNET,
     IPV6,
     PRIVATE,
-    all_addresses,
+    addresses_in,
     is_the_internet,
     without_prefix,
 )
@@ -20,7 +20,7 @@ from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.spans import Spans, highest, intersect, lowest, subtract, union
 from analysis.firewall.engine.traffic import ANY_ZONE
 from analysis.firewall.engine.zones import Zones
-from analysis.query.network_state import EntityVersion
+from analysis.query.entity_version import EntityVersion
 
 _DEFAULT_DESTINATIONS = (IPV4, IPV6)
 
@@ -70,7 +70,7 @@ class Topology:
             self._interfaces_by_zone[interface["zone"]].append(interface)
         # An interface names only its security zone. An interface group, which is stored as a zone, lists its members.
         for zone in zones:
-            self._interfaces_by_zone[zone.key] += self._interfaces_with_ids(zone.texts("interfaces"))
+            self._interfaces_by_zone[zone.key] += self._interfaces_with_ids(zone.attribute_texts("interfaces"))
         self.zones = Zones(
             {key: [interface.key for interface in members] for key, members in self._interfaces_by_zone.items()}
         )
@@ -138,7 +138,7 @@ class Topology:
         if interface["type"] != "bridgegroup":
             return self.zones.only(interface.key)
         # A bridge group has the address, but its members have the zones.
-        members = self._interfaces_with_ids(interface.texts("selectedInterfaces"))
+        members = self._interfaces_with_ids(interface.attribute_texts("selectedInterfaces"))
         return union(self.zones.only(member.key) for member in members) or ANY_ZONE
 
     def _interfaces_with_ids(self, ids: list[str]) -> list[EntityVersion]:
@@ -163,7 +163,7 @@ class Topology:
         """Yield a route for each subnet in which an interface has an address."""
         for interface in self.interfaces:
             for address in interface["addresses"] or ():
-                if subnet := all_addresses([address]):
+                if subnet := addresses_in([address]):
                     yield _Route(subnet, interface)
 
     def _resolved_static_routes(self) -> Iterator[_Route]:
@@ -181,4 +181,4 @@ class Topology:
 def own_addresses(interfaces: list[EntityVersion]) -> Spans:
     """Return the addresses of the interfaces themselves, without the rest of their subnets."""
     with_prefixes = [*(interface["addresses"] or ()) for interface in interfaces]
-    return all_addresses(without_prefix(address) for address in with_prefixes)
+    return addresses_in(without_prefix(address) for address in with_prefixes)

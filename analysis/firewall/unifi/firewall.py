@@ -15,7 +15,8 @@ from analysis.firewall.unifi import implied_rules
 from analysis.firewall.unifi.legacy_rule_sets import legacy_rule_lists
 from analysis.firewall.unifi.site import UnifiSite
 from analysis.firewall.unifi.topology import Segment, Topology
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.text.letter_case import fold
 
 _NOT_EVALUATED = (
@@ -93,7 +94,7 @@ class UnifiFirewall:
             kinds.append("zone")
         if flow.may_be_inbound:
             kinds += ["port_forward", "wan"]
-        incomplete = [kind for kind in kinds if not self._state.was_read_whole(self.controller, kind, self.site)]
+        incomplete = [kind for kind in kinds if not self._state.is_fully_collected(self.controller, kind, self.site)]
         obstacles = [f"the last read of {kind} was incomplete" for kind in incomplete]
         if self._site.lacks_gateway:
             obstacles.append("this site has no UniFi gateway, so another router decides")
@@ -143,9 +144,9 @@ class UnifiFirewall:
     def _zone_rules(self, source: Segment, destination: Segment) -> list[Rule]:
         """Return the zone policies as one list. Each names its own pair of zones, so the others do not match."""
         all_rules = [*rules for rules in self._rules_by_policy.values()]
-        rules = [rule for rule in all_rules if rule.item and rule.item["model"] == "zone"]
+        rules = [rule for rule in all_rules if rule.entity and rule.entity["model"] == "zone"]
         last_of_each_pair = {rule.policy: rule for rule in rules}.values()
-        defaults = [rule for rule in last_of_each_pair if rule.item and rule.item["generated"]]
+        defaults = [rule for rule in last_of_each_pair if rule.entity and rule.entity["generated"]]
         others = [rule for rule in rules if rule not in defaults]
         # The controller lists policies for isolation and forwards itself, but not in every version. Ours come after
         # the listed ones, so that a listed one that says the same is the one that is named.

@@ -7,15 +7,15 @@ it keeps a flow from a verdict that it might make false, and never gives one its
 from collections.abc import Iterator
 from typing import Any
 
-from analysis.firewall.engine.addresses import ANYWHERE, all_addresses
+from analysis.firewall.engine.addresses import ANYWHERE, addresses_in
 from analysis.firewall.engine.evaluation import Rule, built_in_rule
 from analysis.firewall.engine.rules import EFFECTS
-from analysis.firewall.engine.services import ANY_SERVICE, protocols_of, services_of
+from analysis.firewall.engine.services import ANY_SERVICE, parse_protocol, parse_services
 from analysis.firewall.engine.spans import Spans, intersect, subtract
 from analysis.firewall.engine.traffic import NEW, Traffic
 from analysis.firewall.unifi.site import UnifiSite
 from analysis.firewall.unifi.topology import Segment
-from analysis.query.network_state import EntityVersion
+from analysis.query.entity_version import EntityVersion
 
 # The attributes in which each end of a switch ACL lists what it matches.
 _ACL_LISTS = ("specific_mac_addresses", "ips_or_subnets", "network_ids")
@@ -30,7 +30,7 @@ def within_network(site: UnifiSite, network: EntityVersion) -> list[Rule]:
             doubt = "whether an end is on that Wi-Fi"
             rules.append(built_in_rule(f"client isolation on {wlan.name}", "block", doubt=doubt))
     switching = site.setting("global_switch")
-    isolated_networks = switching.texts("acl_device_isolation") if switching else []
+    isolated_networks = switching.attribute_texts("acl_device_isolation") if switching else []
     if network["purpose"] == "guest" or network.key in isolated_networks:
         rules.append(built_in_rule(f"device isolation on {network.name}", "block", doubt=_WHICH_SWITCHES))
     rules.append(built_in_rule(f"both ends being in {network.name}, where the gateway does not see it", "allow"))
@@ -71,7 +71,7 @@ def port_forwards(site: UnifiSite, source: Segment, destination: Segment) -> lis
     rules = []
     for forward in site.forwards:
         allowed_from = site.objects.addresses([stored_by_key[forward.key]["allowed_from"] or "0.0.0.0/0"])
-        traffic = Traffic(destination=all_addresses([forward.inside_ip]), service=forward.inside_service)
+        traffic = Traffic(destination=addresses_in([forward.inside_ip]), service=forward.inside_service)
         certain = traffic._replace(source=allowed_from.certain)
         possible = traffic._replace(source=allowed_from.possible)
         rules.append(Rule(f"the port forward {forward.name}", "allow", certain, possible, allowed_from.doubts))
@@ -81,7 +81,7 @@ def port_forwards(site: UnifiSite, source: Segment, destination: Segment) -> lis
 def _client_blocks(site: UnifiSite) -> Iterator[Rule]:
     """Yield rules against traffic from and to each blocked client. Its address may be another's by now."""
     for client in site.blocked_clients:
-        if addresses := all_addresses([client["ip"], client["fixed_ip"]]):
+        if addresses := addresses_in([client["ip"], client["fixed_ip"]]):
             for traffic in (Traffic(source=addresses), Traffic(destination=addresses)):
                 yield built_in_rule(f"the block on {client.name}", "block", traffic, f"whether this is {client.name}")
 
@@ -94,8 +94,8 @@ def _switch_acls(site: UnifiSite, within: EntityVersion | None) -> Iterator[Rule
         # An ACL by MAC acts only within its own network.
         if acl["type"] == "mac" and (within is None or acl["network"] not in (None, within.key)):
             continue
-        sources = [*acl.texts("traffic_source", name) for name in _ACL_LISTS]
-        destinations = [*acl.texts("traffic_destination", name) for name in _ACL_LISTS]
+        sources = [*acl.attribute_texts("traffic_source", name) for name in _ACL_LISTS]
+        destinations = [*acl.attribute_texts("traffic_destination", name) for name in _ACL_LISTS]
         traffic = Traffic(
             source=_possible_addresses(site, sources), destination=_possible_addresses(site, destinations)
         )
@@ -107,14 +107,14 @@ def _redirections(site: UnifiSite, source: Segment) -> Iterator[Rule]:
     for nat_rule in site.enabled("nat_rule"):
         if nat_rule["type"] != "dnat" or not _may_enter_by(site, source, nat_rule["in_interface"]):
             continue
-        protocols = protocols_of(nat_rule["protocol"]) or ANY_SERVICE
-        ports = services_of(nat_rule["destination_ports"] or "all") or ANY_SERVICE
-        destinations = all_addresses([nat_rule["destination"]]) or ANYWHERE
+        protocols = parse_protocol(nat_rule["protocol"]) or ANY_SERVICE
+        ports = parse_services(nat_rule["destination_ports"] or "all") or ANY_SERVICE
+        destinations = addresses_in([nat_rule["destination"]]) or ANYWHERE
         new_destination = nat_rule["translated_ip"]
         traffic = Traffic(
-            source=all_addresses([nat_rule["source"]]) or ANYWHERE,
+            source=addresses_in([nat_rule["source"]]) or ANYWHERE,
             # What is bound there anyway is not redirected.
-            destination=subtract(destinations, all_addresses([new_destination])),
+            destination=subtract(destinations, addresses_in([new_destination])),
             service=intersect(protocols, ports),
             state=NEW,
         )
@@ -169,7 +169,7 @@ def _may_aim_at(traffic_rule: EntityVersion, destination: Segment) -> bool:
 def _destinations_of(traffic_rule: EntityVersion) -> list[str]:
     """Return the addresses, ranges or keys of networks that a traffic rule aims at. Other targets name none."""
     if traffic_rule["matches"] == "local_network":
-        return traffic_rule.texts("network_ids")
+        return traffic_rule.attribute_texts("network_ids")
     if traffic_rule["matches"] != "ip":
         return []
     addresses = [str(entry.get("ip_or_subnet")) for entry in _entries(traffic_rule, "ip_addresses")]

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from analysis.answers.question import ALL_ROWS, Row
+from analysis.answers.answer import Row
+from analysis.answers.context import ALL_ROWS
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.unifi.site import built_in_name
 from analysis.query.entities import load_entities
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, has_fields
 
 # The legacy firewall's rule sets for what arrives on a WAN.
@@ -16,14 +18,14 @@ _IS_USERS_ALLOW_RULE = Sql("kind = 'firewall_rule'").and_(has_fields(generated=F
 
 def faces_internet(state: NetworkState, rule: EntityVersion) -> bool:
     """Return whether a rule's source is the external zone, or its rule set is one for a WAN."""
-    if state.cached(_external_zone_keys).intersection(rule["source_zones"] or ()):
+    if state.compute_once(_external_zone_keys).intersection(rule["source_zones"] or ()):
         return True
     return rule.attribute("ruleset") in _INWARD_RULE_SETS
 
 
 def find_inward_rules(state: NetworkState, where: Sql) -> Iterator[Opening]:
     """Yield an opening for each rule, made by a user, that lets the internet start connections."""
-    zone_keys = sorted(state.cached(_external_zone_keys))
+    zone_keys = sorted(state.compute_once(_external_zone_keys))
     where = where.and_(_IS_USERS_ALLOW_RULE).and_(
         t"list_has_any((fields->'source_zones')::VARCHAR[], {zone_keys}) "
         t"OR (attributes->>'ruleset') IN {_INWARD_RULE_SETS}"
@@ -49,7 +51,7 @@ def _external_zone_keys(state: NetworkState) -> set[str]:
 
     Those of other vendors are among them and do no harm, because no UniFi rule refers to one.
     """
-    return {zone.key for zone in state.all("zone") if built_in_name(zone) == "external"}
+    return {zone.key for zone in state.entities_of("zone") if built_in_name(zone) == "external"}
 
 
 def _allows_new_connections(rule: Row) -> bool:

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from analysis.firewall.engine.addresses import all_addresses
+from analysis.firewall.engine.addresses import addresses_in
 from analysis.firewall.engine.evaluation import Effect, Rule, built_in_rule
-from analysis.firewall.engine.services import services_of
+from analysis.firewall.engine.services import parse_services
 from analysis.firewall.engine.spans import NOTHING, union
 from analysis.firewall.engine.traffic import ESTABLISHED, Traffic
 from analysis.firewall.unifi import implied_rules
 from analysis.firewall.unifi.site import UnifiSite
 from analysis.firewall.unifi.topology import Segment
 
-_DNS = services_of("53") or NOTHING
-_DNS_DHCP_AND_ICMP = union(services_of(service) or NOTHING for service in ("53", "udp/67", "icmp"))
+_DNS = parse_services("53") or NOTHING
+_DNS_DHCP_AND_ICMP = union(parse_services(service) or NOTHING for service in ("53", "udp/67", "icmp"))
 
 
 def legacy_rule_lists(
@@ -50,7 +50,7 @@ def _complete_rule_set(
     before = []
     after = []
     for rule in rule_sets.get(name, ()):
-        if rule.item and rule.item.attributes.get("after_predefined_rules"):
+        if rule.entity and rule.entity.attributes.get("after_predefined_rules"):
             after.append(rule)
         else:
             before.append(rule)
@@ -85,7 +85,7 @@ def _predefined_guest_rules(site: UnifiSite, destination: Segment) -> list[Rule]
         dns = Traffic(service=_DNS)
         rules.append(built_in_rule("the predefined rule for guests' DNS", "allow", dns, doubt="the version"))
         subnets = [str(value) for name, value in guest_settings.items() if name.startswith("allowed_subnet")]
-        if allowed := all_addresses(subnets):
+        if allowed := addresses_in(subnets):
             rules.append(built_in_rule("guests' pre-authorization access", "allow", Traffic(destination=allowed)))
         rules.append(built_in_rule("the predefined isolation of guests", "block"))
     return rules

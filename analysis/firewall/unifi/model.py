@@ -6,13 +6,14 @@ from typing import override
 
 from analysis.firewall.engine.model import FirewallModel, RuleDetails
 from analysis.firewall.engine.openings import Opening
-from analysis.firewall.engine.services import services_of
+from analysis.firewall.engine.services import parse_services
 from analysis.firewall.engine.spans import NOTHING, Spans, point, union
 from analysis.firewall.engine.traffic import STATES
 from analysis.firewall.unifi import inward_rules
 from analysis.firewall.unifi.firewall import UnifiFirewall
 from analysis.firewall.unifi.site import has_delegated_prefix
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql
 
 # What each condition that cannot be evaluated depends on.
@@ -43,7 +44,7 @@ class UnifiModel(FirewallModel):
     def find_firewalls(self, state: NetworkState, controllers: Collection[str]) -> list[UnifiFirewall]:
         """Return a firewall for each site that has networks."""
         networks_by_site = defaultdict(list)
-        for network in state.all("network"):
+        for network in state.entities_of("network"):
             if network.controller in controllers:
                 networks_by_site[network.controller, network.site].append(network)
         return [
@@ -76,7 +77,7 @@ class UnifiModel(FirewallModel):
 
     @override
     def find_upnp_settings(self, state: NetworkState, where: Sql) -> list[EntityVersion]:
-        return state.select(["setting"], where.and_("""contains(attributes, '"upnp_enabled":true')"""))
+        return state.entities_where(["setting"], where.and_("""contains(attributes, '"upnp_enabled":true')"""))
 
     @override
     def vpn_port(self, network: EntityVersion) -> str | None:
@@ -99,7 +100,7 @@ def _icmp_types(rule: EntityVersion) -> Spans:
     service = services.get(str(type_name).lower().replace("_", "-"))
     if service is None:
         return NOTHING
-    return services_of(service) or NOTHING
+    return parse_services(service) or NOTHING
 
 
 def _connection_states(rule: EntityVersion) -> Spans:
@@ -109,7 +110,7 @@ def _connection_states(rule: EntityVersion) -> Spans:
     else:
         # A legacy rule has a flag for each state, and a zone policy has a list.
         names = [name for name in STATES if rule.attributes.get(f"state_{name}")]
-        names += [name.lower() for name in rule.texts("connection_states")]
+        names += [name.lower() for name in rule.attribute_texts("connection_states")]
     if any(name not in STATES for name in names):
         return NOTHING
     return union(point(STATES[name]) for name in names)

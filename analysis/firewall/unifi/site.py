@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from analysis.firewall.engine.objects import Objects
-from analysis.firewall.engine.openings import Opening, openings
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.firewall.engine.openings import Opening, load_openings
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, compose, has_fields
 
 # These are read in one query.
@@ -73,22 +74,22 @@ class UnifiSite:
 
     @cached_property
     def wans(self) -> list[EntityVersion]:
-        return self.state.in_site("wan", self.controller, self.key)
+        return self.state.entities_in_site("wan", self.controller, self.key)
 
     @cached_property
     def gateways(self) -> list[EntityVersion]:
-        return self.state.select(["device"], self.where.and_(has_fields(type="gateway")))
+        return self.state.entities_where(["device"], self.where.and_(has_fields(type="gateway")))
 
     @cached_property
     def blocked_clients(self) -> list[EntityVersion]:
-        return self.state.select(["client"], self.where.and_(has_fields(blocked=True)))
+        return self.state.entities_where(["client"], self.where.and_(has_fields(blocked=True)))
 
     @cached_property
     def forwards(self) -> list[Opening]:
         """The openings of the site's enabled port forwards."""
         if not self.entities("port_forward"):
             return []
-        all_forwards = self.state.cached(_enabled_forwards)
+        all_forwards = self.state.compute_once(_enabled_forwards)
         return [
             forward for forward in all_forwards if forward.controller == self.controller and forward.site == self.key
         ]
@@ -106,16 +107,16 @@ class UnifiSite:
         if not self.entities("firewall_rule"):
             return True
         # A site keeps its rules when its gateway goes. They are a sign of one only while no device at all is known.
-        return bool(self.state.select(["device"], self.where))
+        return bool(self.state.entities_where(["device"], self.where))
 
     @cached_property
     def _entities_by_kind(self) -> dict[str, list[EntityVersion]]:
         entities_by_kind = defaultdict(list)
-        for entity in self.state.select(_KINDS, self.where):
+        for entity in self.state.entities_where(_KINDS, self.where):
             entities_by_kind[entity.kind].append(entity)
         return {kind: entities_by_kind[kind] for kind in _KINDS}
 
 
 def _enabled_forwards(state: NetworkState) -> list[Opening]:
     """Return the enabled port forwards of every site, which cost no more to read than those of one."""
-    return openings(state, Sql("enabled AND kind = 'port_forward'"))
+    return load_openings(state, Sql("enabled AND kind = 'port_forward'"))

@@ -9,7 +9,7 @@ from analysis.firewall.engine.addresses import (
     INTERNET,
     IPV4,
     IPV6,
-    all_addresses,
+    addresses_in,
     is_the_internet,
     without_prefix,
 )
@@ -18,8 +18,8 @@ from analysis.firewall.engine.spans import Spans, intersect, is_within, subtract
 from analysis.firewall.engine.traffic import ANY_ZONE
 from analysis.firewall.engine.zones import Zones
 from analysis.firewall.unifi.site import UnifiSite, built_in_name, has_delegated_prefix
-from analysis.query.network_state import EntityVersion
-from analysis.text.phrases import choose
+from analysis.query.entity_version import EntityVersion
+from analysis.text.choices import choose
 
 # What sort of place a segment is. The first three are the words in the names of legacy rule sets, as in LAN_IN.
 # GATEWAY is the gateway's own addresses, and BLACKHOLE those that a route discards.
@@ -52,16 +52,16 @@ class Topology:
         known = list(self._wan_addresses)
         for network in self._site.networks:
             known += [network["subnet"], network["ipv6_subnet"]]
-        return bool(intersect(addresses, all_addresses(known)))
+        return bool(intersect(addresses, addresses_in(known)))
 
     def public_addresses(self, forward: Opening) -> Spans:
         """Return the addresses on which a port forward listens: its own, or else those of its WAN or of all WANs."""
         if forward.public_ip:
-            return all_addresses(forward.public_ip.split(","))
+            return addresses_in(forward.public_ip.split(","))
         wans = self._site.wans
         if forward.interface_key and forward.interface_key.startswith("wan"):
             wans = [wan for wan in wans if wan.key.lower() == forward.interface_key]
-        return all_addresses(wan["ip"] for wan in wans if wan["ip"] != "0.0.0.0")
+        return addresses_in(wan["ip"] for wan in wans if wan["ip"] != "0.0.0.0")
 
     def split(self, addresses: Spans, zone_name: str) -> list[Segment]:
         """Return the addresses in parts, each with where it lies. A zone that the user names replaces that of each."""
@@ -88,7 +88,7 @@ class Topology:
         addresses = [wan["ip"] for wan in self._site.wans]
         for network in self._site.networks:
             if network["purpose"] == "wan":
-                addresses += [without_prefix(alias) for alias in network.texts("wan_ip_aliases")]
+                addresses += [without_prefix(alias) for alias in network.attribute_texts("wan_ip_aliases")]
         return addresses
 
     @cached_property
@@ -105,7 +105,7 @@ class Topology:
             addresses += [network["gateway_ip"], without_prefix(network["ipv6_subnet"] or "")]
         for forward in self._site.forwards:
             addresses += (forward.public_ip or "").split(",")
-        return Segment(all_addresses(addresses), self._built_in_zone("gateway"), "GATEWAY")
+        return Segment(addresses_in(addresses), self._built_in_zone("gateway"), "GATEWAY")
 
     @cached_property
     def _places(self) -> list[Segment]:
@@ -123,18 +123,20 @@ class Topology:
 
     def _connected_segment(self, network: EntityVersion) -> Segment:
         """Return the segment of a network, or of a VPN with the subnets at its far end."""
-        addresses = all_addresses([network["subnet"], network["ipv6_subnet"], *network.texts("remote_vpn_subnets")])
+        addresses = addresses_in(
+            [network["subnet"], network["ipv6_subnet"], *network.attribute_texts("remote_vpn_subnets")]
+        )
         zone_keys = [zone.key for zone in self._site.entities("zone") if network.key in (zone["networks"] or ())]
-        zone = self.zones.any_of(zone_keys or network.texts("firewall_zone_id"))
+        zone = self.zones.any_of(zone_keys or network.attribute_texts("firewall_zone_id"))
         return Segment(addresses, zone, _ROLES_BY_PURPOSE.get(network["purpose"]), network)
 
     def _routed_segments(self, connected: list[Segment]) -> Iterator[Segment]:
         """Yield a segment for each static route. It has the zone and the role of the network of its next hop."""
         for route in self._site.enabled("route"):
-            destination = all_addresses([route["destination"]])
+            destination = addresses_in([route["destination"]])
             if not destination:
                 continue
-            next_hop = all_addresses([route["next_hop"]])
+            next_hop = addresses_in([route["next_hop"]])
             segment = Segment(destination, ANY_ZONE)
             for network_segment in connected:
                 if intersect(next_hop, network_segment.addresses):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import analysis.checks
 from analysis.checks.declaration import Check
-from analysis.checks.registry import ALL_CHECKS, CHECKS
+from analysis.checks.registry import ALL_CHECKS, AUDIT_CHECKS
 from store.kinds.networks import Network
 from store.kinds.wireless import Wlan
 from tests.store.batches import write_all
@@ -34,7 +34,7 @@ def test_every_check_is_run_by_some_question():
 def test_every_check_of_audit_has_a_row_in_the_docs():
     rows = [line for line in REASONING.read_text(encoding="utf-8").splitlines() if line.startswith("|")]
 
-    assert [name for name in CHECKS if not any(f"`{name}`" in row for row in rows)] == []
+    assert [name for name in AUDIT_CHECKS if not any(f"`{name}`" in row for row in rows)] == []
 
 
 def test_checks_preload_only_kinds_that_exist(store):
@@ -54,7 +54,7 @@ def test_overview_shows_only_the_severities_that_a_check_declares(store):
 
 def test_a_caveat_is_printed_once_and_only_with_its_checks(store):
     write_unifi(store, network=[Network(key="lan", name="LAN")])
-    caveat = CHECKS["stale_addresses"].caveat
+    caveat = AUDIT_CHECKS["stale_addresses"].caveat
 
     assert store.answer("audit", check="stale_addresses, reassigned_addresses").notes.count(caveat) == 1
     assert caveat not in store.answer("audit", check="full_pools").notes

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pytest
 
-from analysis.firewall.engine.addresses import all_addresses
+from analysis.firewall.engine.addresses import addresses_in
 from analysis.firewall.engine.flow import Flow
-from analysis.firewall.engine.services import services_of
+from analysis.firewall.engine.services import parse_services
 from analysis.firewall.firewalls import find_firewalls
 from analysis.query.network_state import NetworkState
 from simulator.clock import SimulatedClock
@@ -267,7 +267,7 @@ def test_verdicts_and_candidates_are_those_of_trying_every_packet(case):
         ends = [(random_addresses(rng), random_addresses(rng)) for _ in range(20)]
         asked = [(*pair, rng.choice([random_services(rng), *fixed_services])) for pair in ends]
         flows = [
-            Flow(all_addresses([sources.text]), all_addresses([destinations.text]), services_of(services.text))
+            Flow(addresses_in([sources.text]), addresses_in([destinations.text]), parse_services(services.text))
             for sources, destinations, services in asked
         ]
         # Alone, a flow has the rules narrowed to its own addresses.

@@ -6,7 +6,7 @@ import pytest
 
 from analysis.metrics.search import points_of, rank_entities
 from analysis.text.times import Window
-from analysis.text.units import rounded
+from analysis.text.units import format_measurement
 from simulator.server import Response
 from store.errors import BadArgumentError, NothingKnownError
 from store.ingest.batch import Listing
@@ -84,7 +84,7 @@ def test_a_wrong_metric_names_what_would_work(store, arguments, message):
     ],
 )
 def test_units_are_rounded(name, value, text):
-    assert rounded(name, value) == text
+    assert format_measurement(name, value) == text
 
 
 @pytest.mark.parametrize(

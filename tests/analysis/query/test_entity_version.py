@@ -33,6 +33,6 @@ def test_an_attribute_of_the_wrong_shape_is_read_without_an_error():
     version = client({}, '{"source": "any", "ports": 443, "zones": ["lan", 2]}')
 
     assert version.attribute("source", "port") is None
-    assert version.texts("ports") == ["443"]
-    assert version.texts("zones") == ["lan", "2"]
-    assert version.texts("missing") == []
+    assert version.attribute_texts("ports") == ["443"]
+    assert version.attribute_texts("zones") == ["lan", "2"]
+    assert version.attribute_texts("missing") == []

@@ -2,7 +2,7 @@ import pytest
 
 from analysis.questions import QUESTIONS
 from store.errors import BadArgumentError
-from yesternet.commands.questions import reading
+from yesternet.store_access import reading
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """An answer never loses a rule's condition, and says what a limit made it leave out."""
 
-from analysis.answers.question import Answer
+from analysis.answers.answer import Answer
 from analysis.questions import QUESTIONS
 from analysis.questions.suggestions import suggestions
 from mcp_server.replies import USUAL_CHARACTERS, render

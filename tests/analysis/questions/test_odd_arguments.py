@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from analysis.answers.cells import plain
+from analysis.answers.rendering import to_json_types
 from analysis.questions import QUESTIONS
 from analysis.questions.configuration import configuration
 from analysis.questions.suggestions import suggestions
@@ -88,10 +88,10 @@ def faults(context, seed, rounds):
                 given = odd_call(random, question, argument, context.snapshot.kinds)
                 started = time.process_time()
                 try:
-                    answer = question.ask(replace(context, usual_rows=100), given)
+                    answer = question.ask(replace(context, default_rows=100), given)
                     if question.name in QUESTIONS:
                         render(answer, context.now, USUAL_CHARACTERS).encode()
-                    plain(answer.rows)
+                    to_json_types(answer.rows)
                 except QuestionError:
                     pass
                 except Exception as error:

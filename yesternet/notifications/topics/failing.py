@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from analysis.query.freshness import grouped
+from analysis.query.feeds import group_feeds
 from analysis.query.sql import fetch
 from analysis.text.phrases import listed
 from analysis.text.times import format_time
@@ -62,7 +62,7 @@ def _failing_repeatedly(snapshot: Snapshot, broken_feeds: list[FeedStatus]) -> l
 
 def _message(failing_feeds: list[FeedStatus], recovered: set[FailingKind], now: datetime) -> Message:
     """Return a message with a line for each controller that fails, and for each that has recovered."""
-    feeds_by_controller = grouped(failing_feeds, lambda feed: feed.controller)
+    feeds_by_controller = group_feeds(failing_feeds, lambda feed: feed.controller)
     lines = [_failure_line(controller, feeds, now) for controller, feeds in feeds_by_controller.items()]
 
     recovered_controllers = sorted({failure.controller for failure in recovered})

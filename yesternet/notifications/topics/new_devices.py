@@ -3,8 +3,9 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from analysis.answers.question import Context
-from analysis.query.network_state import EntityVersion, NetworkState
+from analysis.answers.context import Context
+from analysis.query.entity_version import EntityVersion
+from analysis.query.network_state import NetworkState
 from analysis.query.sql import fetch, in_
 from analysis.text.phrases import counted
 from store.catalogue import kinds_with
@@ -56,7 +57,7 @@ def _sort_arrivals(context: Context, arrivals: list[Arrival]) -> tuple[list[_New
     A client with a randomised MAC is new only if its host name is. One that never gives a host name is not told.
     """
     keys = {arrival.key for arrival in arrivals}
-    stored_clients = NetworkState(context, None).select(["client"], in_("key", keys))
+    stored_clients = NetworkState(context, None).entities_where(["client"], in_("key", keys))
     clients = {(client.controller, client.site, client.key): client for client in stored_clients}
     new_clients = []
     nameless = []

@@ -21,7 +21,7 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
-def cell(value: Any, now: datetime) -> str:
+def format_cell(value: Any, now: datetime) -> str:
     """Return a value as the text of one cell of a table."""
     if isinstance(value, str):
         return printable(value)
@@ -36,14 +36,14 @@ def cell(value: Any, now: datetime) -> str:
     return printable(str(value))
 
 
-def plain(value: Any) -> Any:
+def to_json_types(value: Any) -> Any:
     """Return a value in the types that JSON has. Times are in UTC."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, dict):
-        return {str(name): plain(member) for name, member in value.items()}
+        return {str(name): to_json_types(member) for name, member in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(member) for member in value]
+        return [to_json_types(member) for member in value]
     if isinstance(value, float | Decimal):
         return float(value) if math.isfinite(value) else None
     if _can_change_zone(value):
@@ -53,7 +53,7 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
-def table(answer: Answer, now: datetime, *, rounds: bool = False) -> tuple[str, list[list[str]]]:
+def render_table(answer: Answer, now: datetime, *, rounds: bool = False) -> tuple[str, list[list[str]]]:
     """Return an answer's headline, and its cells as a header followed by the rows. Without rows there is no header.
 
     With `rounds`, measured values are rounded and given their units.
@@ -78,7 +78,7 @@ def table(answer: Answer, now: datetime, *, rounds: bool = False) -> tuple[str, 
             place = ", ".join(f"{name} {value}" for name, value in shared.items())
             headline += f" Shown: {place}."
     header = [printable(name) for name in columns]
-    cells = [[cell(row[name], now) for name in columns] for row in rows]
+    cells = [[format_cell(row[name], now) for name in columns] for row in rows]
     return printable(headline), [header, *cells]
 
 
@@ -105,7 +105,7 @@ def _shared_place(rows: list[Row]) -> Row:
 
 def _record_cells(record: Row, now: datetime) -> list[list[str]]:
     """Return a header, then a line for each field of the record that has a value."""
-    lines = [[printable(path), cell(value, now)] for path, value in _flattened(record) if value is not None]
+    lines = [[printable(path), format_cell(value, now)] for path, value in _flattened(record) if value is not None]
     return [["field", "value"], *lines]
 
 
