@@ -1,198 +1,157 @@
-"""A management center for the length of one poll: its domains, and which of them each row belongs to."""
+"""An FMC's API for the length of one poll: its domains, their lists, and which domain each row belongs to.
+
+Domains form a tree, and a domain's lists also show rows that belong to other domains. `visible_rows` returns a list
+as the FMC gives it. `owned_rows` returns only that domain's share, so that each entity is stored once.
+"""
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any, Literal
 from urllib.parse import quote
 
-from collector.base.errors import ControllerError, ForbiddenError, ReadError, TransientError, UnsupportedError
+from collector.base.errors import ReadError
 from collector.base.mapping import Row, map_rows, nested_row
 from collector.base.poll import Poll
 from collector.base.response_cache import ResponseCache
 from collector.fmc import paging
-from collector.fmc.references import References, metadata
-from collector.fmc.session import PLATFORM, Session
+from collector.fmc.references import References
+from collector.fmc.rows import is_junk, metadata
+from collector.fmc.session import PLATFORM_PATH, Session
 from store.ingest.batch import NO_SITE, Failure
-from store.ingest.listing import UNIDENTIFIED, Fields, Listing
+from store.ingest.listing import Listing
 from store.kinds.systems import Site
 
-DEVICES = "devices/devicerecords"
-# Objects and policies are also listed in the domains below their own. These are listed in the domains above.
-_LISTED_ABOVE = ("device", "deployment")
+DEVICES_PATH = "devices/devicerecords"
+# Objects and policies are also listed in the domains below their own. These paths list rows in the domains above.
+_PATHS_LISTED_IN_PARENT_DOMAINS = ("device", "deployment")
 
-# A mishap may pass, so it is worth another try; a refusal will be the same.
-Outcome = Literal["listed", "refused", "mishap"]
+# How the read of a feed ended:
+# - "listed": it gave a listing, and asking again would give no more.
+# - "refused": the account's role or the FMC's version does not allow it, so asking again would be refused too.
+# - "failed": all or part of it failed for a reason that may pass, so it is worth another try.
+type ReadOutcome = Literal["listed", "refused", "failed"]
+
+# Given the API and a domain's id: the listing of one kind in that domain.
+type FeedReader = Callable[[FmcApi, str], Listing]
 
 
 class FmcApi(ResponseCache):
+    """Fetches an FMC's lists during one poll. A domain is always given by its id."""
+
     def __init__(self, session: Session, references: References, poll: Poll, page_size: int) -> None:
         super().__init__()
-        self.session, self.references, self.poll, self._page_size = session, references, poll, page_size
-        # Parents come first.
+        self.session = session
+        self.references = references
+        self.poll = poll
+        self._page_size = page_size
+        # Parents come first. These are the previous poll's domains until `read_domains` has succeeded.
         self.domains: list[str] = json.loads(poll.previous.cursors.get((NO_SITE, Site.kind_name()), "[]"))
-        self._feed = NO_SITE, ""
-        self._had_mishap = False
+        # Of the feed that is being read: how many rows each of its lists had when it was last believed.
+        self.previous_sizes: dict[str, int] = {}
+        # Of the same feed: whether one of its lists has failed for a reason that may pass.
+        self.has_failed_part = False
 
-    def read(
-        self, kind: str, domain: str, reader: Callable[[FmcApi, str], Listing], interval: timedelta | None = None
-    ) -> Outcome:
-        self._feed, self._had_mishap = (domain, kind), False
+    def read_feed(self, kind: str, domain: str, reader: FeedReader, interval: timedelta | None = None) -> ReadOutcome:
+        """Read one kind of one domain into the poll, and return how that ended."""
+        self.previous_sizes = self.poll.previous.sizes.get((domain, kind), {})
+        self.has_failed_part = False
         listing = self.poll.read(kind, domain, lambda: reader(self, domain), interval)
         result = self.poll.batch.readings[-1].result
-        has_failed = isinstance(result, Failure) and result.status == "failed"
-        return "mishap" if self._had_mishap or has_failed else "listed" if listing else "refused"
+        if self.has_failed_part or (isinstance(result, Failure) and result.status == "failed"):
+            return "failed"
+        return "listed" if listing else "refused"
 
     def read_domains(self) -> Listing:
-        def to_site(key: str, row: Row) -> Site:
-            return Site(key=key, name=re.sub(r"\s*[/\\>]\s*", "/", row["name"]))
-
-        listing = map_rows(self.whole(f"{PLATFORM}/info/domain"), lambda row: row["uuid"], to_site, Listing())
+        """Return the listing of domains, which are stored as sites, and use them for the rest of this poll."""
+        rows = self.fetch_list(f"{PLATFORM_PATH}/info/domain")
+        listing = map_rows(rows, lambda row: row["uuid"], _to_site, Listing())
         # Rows are shared out among the domains, so a domain that a junk row may hide would move them to another.
-        may_hide_one = listing.problems.junk_rows and set(self.domains) - {site.key for site in listing.entities}
-        if listing.problems.unread_keys or may_hide_one or not listing.entities:
+        missing_domains = set(self.domains) - {site.key for site in listing.entities}
+        may_hide_a_domain = bool(listing.problems.junk_rows and missing_domains)
+        if listing.problems.unread_keys or may_hide_a_domain or not listing.entities:
             raise ReadError("the list of domains is empty or damaged")
-        self.domains = [site.key for site in sorted(listing.entities, key=_from_the_top)]
+        self.domains = [site.key for site in sorted(listing.entities, key=_parents_first)]
         listing.cursor = json.dumps(self.domains)
         return listing
 
-    def whole(self, path: str, **query: Any) -> list[Row]:
-        return paging.read_list(self.session, path, {"limit": self._page_size} | query)
+    def fetch_list(self, full_path: str, **query: Any) -> list[Row]:
+        """Return the rows of every page of a list. Each call asks the FMC again."""
+        return paging.read_list(self.session, full_path, {"limit": self._page_size} | query)
 
-    def listed(self, domain: str, path: str, *inner: Any, **query: Any) -> list[Row]:
-        """Every row that a domain lists. `inner` leads to a list inside one thing, and is not remembered."""
-        address = self.address(domain, path, *inner)
-        if inner:
-            return self.whole(address, **query)
-        return self._cached(f"{address}{query}", lambda: self.whole(address, **query))
+    def visible_rows(self, domain: str, path: str, **query: Any) -> list[Row]:
+        """Return every row that a domain lists, including those of other domains. The FMC is asked once a poll."""
+        full_path = list_path(domain, path)
+        return self._cached(f"{full_path}{query}", lambda: self.fetch_list(full_path, **query))
 
-    def address(self, domain: str, path: str, *inner: Any) -> str:
-        """The first of `inner` is an id."""
-        steps = [quote(str(inner[0]), safe=""), *inner[1:]] if inner else []
-        return "/".join([f"/api/fmc_config/v1/domain/{quote(domain, safe='')}", path, *steps])
+    def owned_rows(self, domain: str, path: str, **query: Any) -> list[Row]:
+        """Return the rows of a list that are stored in this domain. The FMC is asked once a poll.
 
-    def own(self, domain: str, path: str, **query: Any) -> list[Row]:
-        """The rows that are stored in this domain: its own, and those with no readable owner that it lists first."""
-        return self._cached(f"own {domain}/{path}{query}", lambda: self._own(domain, path, **query))
-
-    def _own(self, domain: str, path: str, **query: Any) -> list[Row]:
-        rows = self.listed(domain, path, **query)
-        owners = [_owner(row) for row in rows]
-        taken: set[str] = set()
-        if not set(owners) <= set(self.domains):
-            order = self.domains[::-1] if path.startswith(_LISTED_ABOVE) else self.domains
-            for other in order[: order.index(domain)]:
-                taken |= {str(row.get("id")) for row in self.listed(other, path, **query)}
-        own = [
-            row
-            for row, owner in zip(rows, owners, strict=True)
-            if not _is_junk(row)
-            and (owner == domain or (owner not in self.domains and str(row.get("id")) not in taken))
-        ]
-        # A row that is too damaged to place could be that of any domain which has such rows.
-        junk = list(filter(_is_junk, rows))
-        has_had_rows = any(self.poll.previous.sizes.get(self._feed, {}).values())
-        return own + junk if own or has_had_rows or len(junk) == len(rows) else []
-
-    def merged(
-        self,
-        listing: Listing,
-        lists: dict[str, Callable[[], list[Row]]],
-        part_of: Callable[[Fields], str],
-        name_of: Callable[[str], str] = str,
-    ) -> list[Row]:
-        """The rows of several lists that make one kind. One that fails keeps its things, and costs no other."""
-        rows: list[Row] = []
-        errors: dict[str, ReadError] = {}
-        for part, read in lists.items():
-            try:
-                found = read()
-            except ControllerError, TransientError:
-                raise
-            except ReadError as error:
-                errors[part] = error
-            else:
-                listing.sizes[part] = len(found)
-                rows += found
-        if errors and len(errors) == len(lists):
-            raise next(iter(errors.values()))
-        for part, failure in errors.items():
-            if not self._is_lacking(part, failure):
-                self._note(listing, name_of(part), failure)
-        listing.problems.add_unread_part(lambda fields: part_of(fields) in errors)
-        editors = ((row.get("id"), nested_row(metadata(row), "lastUser").get("name")) for row in rows)
-        listing.editors = {str(key): name for key, name in editors if isinstance(name, str)}
-        return rows
-
-    def inside(
-        self, listing: Listing, domain: str, path: str, thing: Row, inner: str, owner_field: str = ""
-    ) -> list[Row] | None:
-        """Return a list inside one thing. If it cannot be read, that is noted and what it held is not removed.
-
-        The things of such a list name their owner in `owner_field`, or are the owner's rules, or are not stored.
+        They are the rows that name this domain as their owner. A row whose owner is not one of the domains that the
+        account can see goes to the first domain that lists it.
         """
-        if _is_junk(thing):
-            # Junk owns nothing. But if it was a thing until now, it stands for all that was in that thing's list.
-            listing.problems.add_junk_row(None)
-            return None
-        part = f"{thing.get('id')}/{inner}"
-        try:
-            if not thing.get("id"):
-                raise ReadError("it has no usable identifier")
-            rows = self.listed(domain, path, thing["id"], inner)
-        except ControllerError, TransientError:
-            raise
-        except ReadError as error:
-            if path == DEVICES and self._is_lacking(part, error):
-                return []
-            self._note(listing, f"{inner} of {str(thing.get('name'))[:60]}", error)
-            leave_owner_unread(listing, thing, owner_field)
-            return None
-        # Mappings come and go all day, so having none is not doubted.
-        if inner != "mappings":
-            listing.inner_sizes[part] = len(rows)
-        return rows
+        return self._cached(f"owned {domain}/{path}{query}", lambda: self._select_owned_rows(domain, path, query))
 
-    def owners_last_read(self, inner: str) -> set[str]:
-        """Return the ids of the things, in any domain, whose list of this name had rows when it was last believed."""
-        return {
-            part.removesuffix(f"/{inner}")
-            for sizes in self.poll.previous.sizes.values()
-            for part, size in sizes.items()
-            if size and part.endswith(f"/{inner}")
-        }
+    def owned_rows_of_every_domain(self, path: str) -> Iterator[Row]:
+        """Yield each row of a list once, whichever domain owns it."""
+        for domain in self.domains:
+            yield from self.owned_rows(domain, path)
 
-    def everywhere(self, path: str) -> Iterable[Row]:
-        return (row for domain in self.domains for row in self.own(domain, path))
+    def _select_owned_rows(self, domain: str, path: str, query: dict[str, Any]) -> list[Row]:
+        """Return a domain's share of the rows that it lists, followed by the junk rows that may be its own."""
+        rows = self.visible_rows(domain, path, **query)
+        claimed_ids: set[str] = set()
+        if any(_owning_domain(row) not in self.domains for row in rows):
+            claimed_ids = self._ids_listed_by_earlier_domains(domain, path, query)
 
-    def _is_lacking(self, part: str, error: ReadError) -> bool:
-        """Whether this model or version has no such list. If it has had rows, the same answer is a fault."""
-        return isinstance(error, UnsupportedError) and not self.poll.previous.sizes.get(self._feed, {}).get(part)
+        owned = []
+        junk = []
+        for row in rows:
+            owner = _owning_domain(row)
+            if is_junk(row):
+                junk.append(row)
+            elif owner == domain or (owner not in self.domains and str(row.get("id")) not in claimed_ids):
+                owned.append(row)
 
-    def _note(self, listing: Listing, what: str, error: ReadError) -> None:
-        listing.problems.add(f"{what}: {error}")
-        if isinstance(error, ForbiddenError):
-            listing.problems.status = "forbidden"
-        else:
-            self._had_mishap = True
+        # A row that is too damaged to place could be that of any domain which has such rows.
+        has_had_rows = any(self.previous_sizes.values())
+        if owned or has_had_rows or len(junk) == len(rows):
+            return owned + junk
+        return []
+
+    def _ids_listed_by_earlier_domains(self, domain: str, path: str, query: dict[str, Any]) -> set[str]:
+        """Return the ids in the lists of those domains that get a row with no known owner before this one does."""
+        domains = self.domains
+        if path.startswith(_PATHS_LISTED_IN_PARENT_DOMAINS):
+            domains = list(reversed(domains))
+        ids: set[str] = set()
+        for earlier_domain in domains[: domains.index(domain)]:
+            ids.update(str(row.get("id")) for row in self.visible_rows(earlier_domain, path, **query))
+        return ids
 
 
-def leave_owner_unread(listing: Listing, owner: Row, owner_field: str = "") -> None:
-    """Keep what is stored of one policy's, firewall's or object's own list."""
-    key = owner.get("id")
-    listing.problems.unread_keys.append(UNIDENTIFIED)
-    listing.problems.unread_policies.add(str(key))
-    listing.problems.add_unread_part(lambda fields: not key or fields.get(owner_field) == key)
+def list_path(domain: str, path: str) -> str:
+    """Return the full path of one of a domain's lists, such as "object/hosts"."""
+    return f"/api/fmc_config/v1/domain/{quote(domain, safe='')}/{path}"
 
 
-def _is_junk(row: Row) -> bool:
-    return row.keys().isdisjoint(("id", "name"))
+def row_path(domain: str, path: str, row_id: Any) -> str:
+    """Return the full path of one row of a domain's list. The row's child lists are below it."""
+    return f"{list_path(domain, path)}/{quote(str(row_id), safe='')}"
 
 
-def _owner(row: Row) -> str:
-    return str((nested_row(metadata(row), "domain") or nested_row(row, "domain")).get("id"))
+def _owning_domain(row: Row) -> str:
+    """Return the id of the domain that a row names as its owner. If it names none, the result matches no domain."""
+    domain = nested_row(metadata(row), "domain") or nested_row(row, "domain")
+    return str(domain.get("id"))
 
 
-def _from_the_top(site: Any) -> tuple[int, str]:
+def _to_site(key: str, row: Row) -> Site:
+    """Return a domain as a site, named like "Global/Branch" whichever separator the FMC has used."""
+    return Site(key=key, name=re.sub(r"\s*[/\\>]\s*", "/", row["name"]))
+
+
+def _parents_first(site: Any) -> tuple[int, str]:
+    """Return the key by which sites are sorted from the top of the tree down."""
     return site.name.count("/"), site.key

@@ -1,43 +1,77 @@
-"""When each kind of configuration is read. A restart forgets this, reads everything, and so misses no save."""
+"""Decides when each kind of configuration is read: after a save, after a failure, and otherwise hourly.
+
+The schedule is kept only in memory. A collector that restarts reads everything, and so misses no save.
+"""
 
 from collections.abc import Container
 from datetime import timedelta
 from typing import NamedTuple
 
 from collector.base.poll import Poll
-from collector.fmc.api import Outcome
+from collector.fmc.api import ReadOutcome
 
-HOUR = timedelta(hours=1)
+# The longest that a feed goes unread.
+MAX_WAIT = timedelta(hours=1)
 
-# A domain and a kind.
-FeedKey = tuple[str, str]
+# By then the wait has long since reached `MAX_WAIT`, and doubling for ever would overflow.
+_MAX_DOUBLINGS = 12
 
 
-class _Read(NamedTuple):
-    outcome: Outcome
-    mishaps_in_a_row: int
+class Feed(NamedTuple):
+    """One kind in one domain. It can stand for the store's plain (site, kind) as a key."""
+
+    domain: str
+    kind: str
+
+
+class _LastRead(NamedTuple):
+    """How the latest read of a feed ended."""
+
+    outcome: ReadOutcome
+    failures_in_a_row: int
 
 
 class Schedule:
+    """Remembers which feeds have been read since the last save that could have changed them."""
+
     def __init__(self) -> None:
-        self._since_last_save: dict[FeedKey, _Read] = {}
+        self._last_reads: dict[Feed, _LastRead] = {}
 
-    def outdate(self, kinds: Container[str]) -> None:
-        self._since_last_save = {feed: read for feed, read in self._since_last_save.items() if feed[1] not in kinds}
+    def make_due(self, kinds: Container[str]) -> None:
+        """Have these kinds read again in every domain, because something has been saved."""
+        self._last_reads = {feed: read for feed, read in self._last_reads.items() if feed.kind not in kinds}
 
-    def is_due(self, poll: Poll, feed: FeedKey) -> bool:
-        if (read := self._since_last_save.get(feed)) is None:
+    def is_due(self, poll: Poll, feed: Feed) -> bool:
+        """Return whether this poll should read a feed."""
+        last_read = self._last_reads.get(feed)
+        if last_read is None:
             return True
-        past = poll.previous
-        # The store wants a second look before it believes a sudden loss, or a loss beside a junk row.
-        is_doubted = past.last_good_at.get(feed) != past.last_attempt_at.get(feed) or feed in past.unconfirmed
-        if read.outcome == "listed" and is_doubted:
+        if last_read.outcome == "listed" and _store_wants_confirmation(poll, feed):
             return True
-        back_off = poll.interval * 2 ** min(read.mishaps_in_a_row - 1, 12) if read.mishaps_in_a_row else HOUR
-        return poll.is_due(feed[1], feed[0], min(back_off, HOUR))
+        return poll.is_due(feed.kind, feed.domain, _wait_after(last_read, poll.interval))
 
-    def note(self, poll: Poll, feed: FeedKey, outcome: Outcome) -> None:
-        # While the FMC is down nothing is sent, so there is nothing to back off from.
-        before = self._since_last_save.get(feed) if poll.has_succeeded else None
-        mishaps = (before.mishaps_in_a_row if before else 0) + 1 if outcome == "mishap" else 0
-        self._since_last_save[feed] = _Read(outcome, mishaps)
+    def record_read(self, poll: Poll, feed: Feed, outcome: ReadOutcome) -> None:
+        """Remember how the read of a feed ended."""
+        failures_in_a_row = 0
+        if outcome == "failed":
+            failures_in_a_row = 1
+            # While the FMC is down nothing is sent, so there is nothing to back off from.
+            if poll.has_succeeded and feed in self._last_reads:
+                failures_in_a_row += self._last_reads[feed].failures_in_a_row
+        self._last_reads[feed] = _LastRead(outcome, failures_in_a_row)
+
+
+def _store_wants_confirmation(poll: Poll, feed: Feed) -> bool:
+    """Return whether the store needs a second listing to believe a sudden loss, or a loss beside a junk row."""
+    previous = poll.previous
+    was_believed = previous.last_good_at.get(feed) == previous.last_attempt_at.get(feed)
+    return not was_believed or feed in previous.unconfirmed
+
+
+def _wait_after(last_read: _LastRead, poll_interval: timedelta) -> timedelta:
+    """Return how long to wait after a read: one interval after a failure, and twice as long after each further one."""
+    if not last_read.failures_in_a_row:
+        return MAX_WAIT
+    doublings = min(last_read.failures_in_a_row - 1, _MAX_DOUBLINGS)
+    back_off: timedelta = poll_interval * 2**doublings
+    return min(back_off, MAX_WAIT)

@@ -1,95 +1,135 @@
-"""One poll of an FMC. Every request lands in its audit log, so configuration is read only when there is cause."""
+"""What a poll of an FMC reads, and in which order.
 
-from collections.abc import Callable
+Every request lands in the FMC's audit log, so configuration is read only when there is cause.
+"""
+
 from functools import partial
 
 from collector.base.clock import Clock
 from collector.base.credentials import Credentials
 from collector.base.poll import Poll
 from collector.base.settings import SourceSettings
-from collector.fmc import devices, logs, objects, operations, policies, rules
-from collector.fmc.api import FmcApi
+from collector.fmc import (
+    audit_log,
+    deployments,
+    device_groups,
+    devices,
+    firewall_rules,
+    health,
+    hit_counts,
+    interfaces,
+    nat_rules,
+    objects,
+    overrides,
+    policies,
+    routes,
+    undeployed,
+    vpns,
+    zones,
+)
+from collector.fmc.api import FeedReader, FmcApi
 from collector.fmc.references import References
-from collector.fmc.schedule import HOUR, Schedule
+from collector.fmc.schedule import MAX_WAIT, Feed, Schedule
 from collector.fmc.session import Session
 from store.ingest.batch import NO_SITE
-from store.ingest.listing import Listing
 from store.secrets.fingerprints import Fingerprinter
 
-_Reader = Callable[[FmcApi, str], Listing]
-
-_STATE: dict[str, _Reader] = {
+# Read at every poll.
+_STATE_READERS: dict[str, FeedReader] = {
     "device": devices.read_devices,
-    "device_group": devices.read_groups,
-    "health": operations.read_health,
-    logs.DEPLOYMENTS: logs.read_deployments,
+    "device_group": device_groups.read_device_groups,
+    "health": health.read_health,
+    deployments.FEED_KIND: deployments.read_deployments,
 }
-_OF_POLICIES: dict[str, _Reader] = {
-    "zone": objects.read_zones,
-    "address_object": objects.read_addresses,
-    "port_object": objects.read_ports,
-    "url_object": objects.read_urls,
-    "override": objects.read_overrides,
+# Read hourly, and after any save.
+_POLICY_READERS: dict[str, FeedReader] = {
+    "zone": zones.read_zones,
+    "address_object": objects.read_address_objects,
+    "port_object": objects.read_port_objects,
+    "url_object": objects.read_url_objects,
+    "override": overrides.read_overrides,
     "firewall_policy": policies.read_policies,
-    "firewall_rule": rules.read_rules,
-    "nat_rule": rules.read_nat_rules,
+    "firewall_rule": firewall_rules.read_firewall_rules,
+    "nat_rule": nat_rules.read_nat_rules,
     "policy_assignment": policies.read_assignments,
-    "vpn": policies.read_vpns,
+    "vpn": vpns.read_vpns,
 }
-_OF_DEVICES: dict[str, _Reader] = {"interface": devices.read_interfaces, "route": devices.read_routes}
-_HOURLY: dict[str, _Reader] = {"hit_count": operations.read_hit_counts}
-# A save under these leaves interfaces and routes, which cost eleven requests a firewall, as they were.
-_MENUS_OF_POLICIES = ("Objects >", "Policies >")
+# Read hourly, and after a save outside `_POLICY_MENUS`. They cost eleven requests for each firewall.
+_DEVICE_READERS: dict[str, FeedReader] = {"interface": interfaces.read_interfaces, "route": routes.read_routes}
+# Read only hourly.
+_HOURLY_READERS: dict[str, FeedReader] = {"hit_count": hit_counts.read_hit_counts}
+_SCHEDULED_READERS = _POLICY_READERS | _DEVICE_READERS | _HOURLY_READERS
+
+# The menus of the web UI under which a save leaves interfaces and routes as they were.
+_POLICY_MENUS = ("Objects >", "Policies >")
 
 
 class FmcSource:
+    """Polls one FMC. It keeps the session and the schedule from one poll to the next."""
+
     def __init__(
         self, settings: SourceSettings, credentials: Credentials, clock: Clock, fingerprint: Fingerprinter
     ) -> None:
         self._session = Session(settings, credentials, clock)
-        self._settings, self._fingerprint = settings, fingerprint
+        self._settings = settings
+        self._fingerprint = fingerprint
         self._schedule = Schedule()
 
     def read_all(self, poll: Poll) -> None:
-        api = self._begin(poll)
-        # First, so that a save made during this poll is seen by the next.
-        menus: set[str] = set()
-        for domain in api.domains:
-            poll.read(logs.AUDIT, domain, partial(logs.read_audit, api, domain, menus))
-        if menus:
-            self._schedule.outdate(_OF_POLICIES)
-        if not all(menu.startswith(_MENUS_OF_POLICIES) for menu in menus):
-            self._schedule.outdate(_OF_DEVICES)
-
-        for kind, reader in _STATE.items():
+        """Read the audit log, the state of the firewalls, and whatever configuration is due."""
+        api = self._start_poll(poll)
+        # The log comes first, so that a save made during this poll is seen by the next.
+        self._read_audit_logs(api)
+        for kind, reader in _STATE_READERS.items():
             for domain in api.domains:
-                api.read(kind, domain, reader)
-        configuration = _OF_POLICIES | _OF_DEVICES | _HOURLY
-        feeds = [(domain, kind) for kind in configuration for domain in api.domains]
-        due = [feed for feed in feeds if self._schedule.is_due(poll, feed)]
+                api.read_feed(kind, domain, reader)
+
+        due_feeds = self._due_feeds(api)
+        read_undeployed = partial(undeployed.read_undeployed, with_details=bool(due_feeds))
         for domain in api.domains:
-            api.read("undeployed", domain, partial(operations.read_undeployed, with_details=bool(due)))
-        interval = max(poll.interval, HOUR)
-        for domain, kind in due:
-            self._schedule.note(poll, (domain, kind), api.read(kind, domain, configuration[kind], interval))
-        if due and poll.has_succeeded:
+            api.read_feed("undeployed", domain, read_undeployed)
+
+        interval = max(poll.interval, MAX_WAIT)
+        for feed in due_feeds:
+            outcome = api.read_feed(feed.kind, feed.domain, _SCHEDULED_READERS[feed.kind], interval)
+            self._schedule.record_read(poll, feed, outcome)
+        if due_feeds and poll.has_succeeded:
             poll.read("mention", NO_SITE, api.references.read_mentions, interval)
 
     def read_identity(self, poll: Poll) -> None:
+        """Read only the kinds that tell which FMC this is."""
         # A poll that was refused was not stored, so whatever it read is due again.
         self._schedule = Schedule()
-        api = self._begin(poll)
+        api = self._start_poll(poll)
         for domain in api.domains:
-            api.read("device", domain, devices.read_devices)
+            api.read_feed("device", domain, devices.read_devices)
 
-    def _begin(self, poll: Poll) -> FmcApi:
+    def interrupt(self) -> None:
+        """Stop the running poll, from another thread."""
+        self._session.transport.interrupt()
+
+    def close(self) -> None:
+        """Sign out."""
+        self._session.close()
+
+    def _start_poll(self, poll: Poll) -> FmcApi:
+        """Read the FMC's version and its domains, and return the API for the rest of the poll."""
         api = FmcApi(self._session, References(self._fingerprint), poll, self._settings.page_size)
         poll.read("system", NO_SITE, partial(devices.read_system, api))
         poll.read("site", NO_SITE, api.read_domains)
         return api
 
-    def interrupt(self) -> None:
-        self._session.transport.interrupt()
+    def _read_audit_logs(self, api: FmcApi) -> None:
+        """Read each domain's audit log, and make due the kinds that its new saves may have changed."""
+        saved_menus: set[str] = set()
+        for domain in api.domains:
+            api.poll.read(audit_log.FEED_KIND, domain, partial(audit_log.read_saves, api, domain, saved_menus))
+        if saved_menus:
+            self._schedule.make_due(_POLICY_READERS)
+        if any(not menu.startswith(_POLICY_MENUS) for menu in saved_menus):
+            self._schedule.make_due(_DEVICE_READERS)
 
-    def close(self) -> None:
-        self._session.close()
+    def _due_feeds(self, api: FmcApi) -> list[Feed]:
+        """Return the scheduled feeds that this poll should read, in the order in which to read them."""
+        feeds = [Feed(domain, kind) for kind in _SCHEDULED_READERS for domain in api.domains]
+        return [feed for feed in feeds if self._schedule.is_due(api.poll, feed)]

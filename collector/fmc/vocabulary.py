@@ -1,4 +1,4 @@
-"""What is known about the FMC's field names."""
+"""Which of the FMC's fields are stored as they are, and which are hidden as secrets."""
 
 import re
 
@@ -25,6 +25,6 @@ VOCABULARY = Vocabulary(
     id_text=UUID,
     ordered=frozenset(),
     keyed_by={},
-    # An ICMP code.
+    # A short number in `code` is an ICMP code, and no secret.
     forms={"code": re.compile("[0-9]{1,3}")},
 )
