@@ -1,7 +1,11 @@
-"""A server's API, for the length of one poll."""
+"""An Unraid server's API for the length of one poll, in which each query is sent once.
+
+The methods that fetch take a listing, to which they add whatever was wrong with a part of the reply.
+A caller that does not want that recorded passes an empty listing and throws it away.
+"""
 
 import re
-from datetime import timedelta
+from collections.abc import Callable
 from typing import Any
 
 from collector.base.clock import Clock
@@ -12,143 +16,150 @@ from collector.base.response_cache import ResponseCache
 from collector.base.scrubbing import Scrubber
 from collector.transport.transport import Transport
 from collector.unraid import queries
-from collector.unraid.answers import Answer, UnknownFieldsError, read_answer
-from collector.unraid.queries import Query, Version
+from collector.unraid.queries import ApiVersion, Query
+from collector.unraid.replies import QueryResult, UnknownFieldsError, parse_reply
+from collector.unraid.rows import SERVER_PREFIX
 from store.ingest.batch import NO_SITE
 from store.ingest.listing import Fields, Listing
-from store.kinds.base import UNOBSERVED, Entity
+from store.kinds.base import Entity
 
-PATH = "/graphql"
-DAY = timedelta(days=1)
+GRAPHQL_PATH = "/graphql"
 
-_VARS_WAKES_DRIVES = ((4, 30, 0), (4, 30, 1))
-_SERVER_PREFIX = re.compile("^[0-9a-f]{64}:")
+_VERSIONS_WHERE_VARS_WAKES_DRIVES = ((4, 30, 0), (4, 30, 1))
 
 
 class UnraidApi(ResponseCache):
+    """Sends one poll's queries, and gives the mappings what earlier polls have stored."""
+
     def __init__(
         self, transport: Transport, api_key: str, scrubber: Scrubber, poll: Poll, clock: Clock, retired_slots: list[str]
     ) -> None:
         super().__init__()
-        self.scrubber, self.poll = scrubber, poll
-        # Empty until it is known; then only what every supported server accepts is asked for.
-        self.version: Version = ()
-        self._transport, self._headers = transport, {"x-api-key": api_key}
+        self.scrubber = scrubber
+        self.poll = poll
+        # Empty until it is known. Until then, only what every supported server accepts is asked for.
+        self.version: ApiVersion = ()
         # Slots that the owner says were given up on purpose.
         self.retired_slots = retired_slots
+        self._transport = transport
+        self._headers = {"x-api-key": api_key}
         self._clock = clock
-        self._started = clock.monotonic()
+        self._started_at = clock.monotonic()
 
-    def ask(self, query: Query, listing: Listing) -> Any:
-        """The data. Whatever was wrong with part of it is noted in the listing."""
-        if query.since > max(self.version, queries.OLDEST):
+    def fetch(self, query: Query, listing: Listing) -> Any:
+        """Return a query's data, whatever its shape."""
+        if query.since > max(self.version, queries.OLDEST_VERSION):
             self._require_version()
-            raise UnsupportedError(f"this needs API {'.'.join(map(str, query.since))} or later")
+            needed_version = ".".join(str(number) for number in query.since)
+            raise UnsupportedError(f"this needs API {needed_version} or later")
         text = query.text(self.version)
-        answer = self._cached(text, lambda: self._send(text, query.path))
-        for problem in answer.problems:
+        result = self._cached(text, lambda: self._send_known_fields(text, query.path))
+        for problem in result.problems:
             listing.problems.add_once(problem)
-        return answer.data
+        return result.data
 
-    def record(self, query: Query, listing: Listing) -> Row:
-        record = self.ask(query, listing)
-        if not isinstance(record, dict):
+    def fetch_row(self, query: Query, listing: Listing) -> Row:
+        """Return the data of a query that gives one object."""
+        row = self.fetch(query, listing)
+        if not isinstance(row, dict):
             raise ReadError("the answer is not an object")
-        return record
+        return row
 
-    def array(self, listing: Listing) -> Row:
-        array = self.record(queries.ARRAY, listing)
-        if not isinstance(array.get("state"), str):
-            raise ReadError("the answer does not give the array's state")
-        return array
-
-    def rows(self, query: Query, listing: Listing) -> list[Any]:
-        rows = self.ask(query, listing)
+    def fetch_rows(self, query: Query, listing: Listing) -> list[Any]:
+        """Return the data of a query that gives a list."""
+        rows = self.fetch(query, listing)
         if not isinstance(rows, list):
             raise ReadError("the answer is not a list")
         return rows
 
-    def optional(self, query: Query, listing: Listing) -> Row:
-        """For detail that a kind can do without."""
-        try:
-            return self.settings(listing) if query is queries.VARS else self.record(query, listing)
-        except ControllerError:
-            raise
-        except ReadError as error:
-            if error.status == "failed":
-                listing.problems.add(str(error))
-            return {}
+    def fetch_array(self, listing: Listing) -> Row:
+        """Return the array's row, which holds its state and its lists of slots."""
+        array = self.fetch_row(queries.ARRAY, listing)
+        if not isinstance(array.get("state"), str):
+            raise ReadError("the answer does not give the array's state")
+        return array
 
-    def settings(self, listing: Listing) -> Row:
+    def fetch_variables(self, listing: Listing) -> Row:
+        """Return the row that the API calls `vars`, which holds the server's settings and its counts of drives."""
         self._require_version()
-        if self.version in _VARS_WAKES_DRIVES:
+        if self.version in _VERSIONS_WHERE_VARS_WAKES_DRIVES:
             raise UnsupportedError("on API 4.30.0 and 4.30.1 this wakes the drives")
-        settings = self.record(queries.VARS, listing)
+        variables = self.fetch_row(queries.VARS, listing)
         # An API that is starting answers with nulls and no error.
-        if settings.get("name") is None:
+        if variables.get("name") is None:
             raise UnavailableError("the API is still starting")
-        return settings
+        return variables
 
-    def stored(self, kind: type[Entity]) -> dict[str, Fields]:
-        """Return what the store held of a kind before this poll, by key."""
+    def optional_row(self, query: Query, listing: Listing) -> Row:
+        """Return a query's object, or an empty one if it cannot be had. This is for what a kind can do without."""
+        return _row_or_empty(lambda: self.fetch_row(query, listing), listing)
+
+    def optional_variables(self, listing: Listing) -> Row:
+        """Return the row of `fetch_variables`, or an empty one if it cannot be had."""
+        return _row_or_empty(lambda: self.fetch_variables(listing), listing)
+
+    def forget_replies(self, wait_seconds: float = 0) -> None:
+        """Have every query sent again the next time that it is needed, after waiting this long."""
+        self.clear_cache()
+        self._transport.pause(wait_seconds)
+
+    def stored_entities(self, kind: type[Entity]) -> dict[str, Fields]:
+        """Return the fields of the entities of a kind that the store held before this poll, by key."""
         name = kind.kind_name()
         return self._cached(f"stored {name}", lambda: self.poll.previous.stored(name))
 
-    def note_instance(self, rows: list[Any]) -> None:
-        """Take the server's own id from the prefix of these rows' ids.
+    def stored_cursor(self, kind_name: str) -> str | None:
+        """Return the cursor that an earlier listing of a kind has left."""
+        return self.poll.previous.cursors.get((NO_SITE, kind_name))
 
-        Only the array's rows will do: while the API is starting, other answers have a made-up prefix.
+    def record_server_id(self, slots: list[Any]) -> None:
+        """Put the server's own id in the poll's batch, taking it from the prefix of a slot's id.
+
+        Only the array's slots will do: while the API is starting, other rows have a made-up prefix.
         """
-        for row in rows_in(rows):
-            if prefix := _SERVER_PREFIX.match(str(row.get("id"))):
-                self.poll.batch.instance_id = prefix[0].removesuffix(":")
+        for slot in rows_in(slots):
+            if prefix := SERVER_PREFIX.match(str(slot.get("id"))):
+                self.poll.batch.instance_id = prefix["server_id"]
                 return
 
     def seconds_into_poll(self) -> float:
         """Return how long ago this poll started."""
-        return self._clock.monotonic() - self._started
-
-    def cursor(self, kind: str) -> str | None:
-        return self.poll.previous.cursors.get((NO_SITE, kind))
-
-    def look_again(self, after_seconds: float = 0) -> None:
-        self.clear_cache()
-        self._transport.pause(after_seconds)
+        return self._clock.monotonic() - self._started_at
 
     def _require_version(self) -> None:
+        """Raise unless the API's version is known."""
         if not self.version:
             raise UnavailableError("what may be asked depends on the API's version, which could not be read")
 
-    def _send(self, text: str, path: tuple[str, ...]) -> Answer:
+    def _send_known_fields(self, text: str, path: tuple[str, ...]) -> QueryResult:
+        """Send a query. If the server does not know some of its fields, send it again without them."""
         try:
-            return self._post(text, path)
+            return self._send(text, path)
         except UnknownFieldsError as error:
             if not error.names or error.names & set(path):
                 raise
             # An upgrade that drops one field must not cost the others.
-            remainder = re.sub(rf"\b({'|'.join(error.names)})\b( \{{[^{{}}]*\}})?", "", text)
-            data, problems = self._post(remainder, path)
-            return Answer(data, [str(error), *problems])
+            result = self._send(_without_fields(text, error.names), path)
+            return QueryResult(result.data, [str(error), *result.problems])
 
-    def _post(self, text: str, path: tuple[str, ...]) -> Answer:
-        return read_answer(self._transport.post(PATH, self._headers, {"query": text}), path)
-
-
-def local_id(prefixed: str) -> str:
-    """The prefix is made from the host name and the flash drive, so it changes with either."""
-    return _SERVER_PREFIX.sub("", prefixed)
+    def _send(self, text: str, path: tuple[str, ...]) -> QueryResult:
+        """Send a query, and return the part of its data that the path leads to."""
+        return parse_reply(self._transport.post(GRAPHQL_PATH, self._headers, {"query": text}), path)
 
 
-def seen(row: Row, *path: str) -> Any:
-    """A value in the answer; UNOBSERVED if it was not given, or failed."""
-    value: Any = row
-    for name in path:
-        if not isinstance(value, dict) or name not in value:
-            return UNOBSERVED
-        value = value[name]
-    return value
+def _without_fields(query_text: str, names: set[str]) -> str:
+    """Return a query without some fields, each taken out along with the braces that follow it."""
+    any_name = "|".join(names)
+    return re.sub(rf"\b({any_name})\b( \{{[^{{}}]*\}})?", "", query_text)
 
 
-def seen_attributes(row: Row, names: tuple[str, ...], scrubber: Scrubber) -> Row:
-    attributes = scrubber.attributes({name: row[name] for name in names if name in row})
-    return attributes | {name: UNOBSERVED for name in names if name not in row}
+def _row_or_empty(fetch: Callable[[], Row], listing: Listing) -> Row:
+    """Return the row that is fetched, or an empty one. Only a real failure is recorded as a problem."""
+    try:
+        return fetch()
+    except ControllerError:
+        raise
+    except ReadError as error:
+        if error.status == "failed":
+            listing.problems.add(str(error))
+        return {}

@@ -1,21 +1,28 @@
 """The array as a whole: its state, its fill, and the check or rebuild that it is running."""
 
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from collector.base.mapping import Row, as_number, lowered, nested_row, rows_in
-from collector.unraid import queries
-from collector.unraid.api import UnraidApi, seen
+from collector.base.mapping import Row, as_number, lowered, nested_row
+from collector.unraid.api import UnraidApi
 from collector.unraid.mounts import MOUNTED, UNMOUNTED, mount_state
-from collector.unraid.slots import FILESYSTEM_UNIT, absent_drives, fill_sample, is_unmounted, to_bytes, used_bytes
+from collector.unraid.rows import observed
+from collector.unraid.slots import (
+    FILESYSTEM_UNIT,
+    count_absent_drives,
+    data_slots_in_use,
+    fill_sample,
+    is_unmounted,
+    to_bytes,
+    used_bytes,
+)
 from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.storage import PARITY_CHECK, DiskArray
 
-KEY = "array"
+ARRAY_KEY = "array"
 
-_COUNTS = {
+_VARIABLES_BY_COLUMN = {
     "disks_disabled": "mdNumDisabled",
     "disks_invalid": "mdNumInvalid",
     "disks_missing": "mdNumMissing",
@@ -24,40 +31,50 @@ _COUNTS = {
 _UNDER_WAY = ("running", "paused")
 
 
-def read_array(server: UnraidApi) -> Listing:
-    """Return the listing of the array, which is one thing."""
-    listing = Listing(comparison=ComparisonRules(covered_by={"mount_state": "state"}))
-    array = server.array(listing)
-    status = server.optional(queries.VARS, listing)
-    state = mount_state(array, status)
-    absent = absent_drives(array, status)
+def read_array(api: UnraidApi) -> Listing:
+    """Return the listing of the array, which is one entity."""
+    listing = Listing()
+    array = api.fetch_array(listing)
+    variables = api.optional_variables(listing)
+    state = mount_state(array, variables)
+    absent_count = count_absent_drives(array, variables)
 
     # The API's sums leave out a disk that is gone or not mounted, though its files are still there.
-    in_use = [slot for slot in rows_in(array.get("disks")) if slot.get("status") != "DISK_NEW"]
-    is_whole = state == MOUNTED and not absent and not any(map(is_unmounted, in_use))
-    space = nested_row(nested_row(array, "capacity"), "kilobytes") if is_whole else {}
+    in_use = data_slots_in_use(array)
+    are_sums_complete = state == MOUNTED and not absent_count and not any(is_unmounted(slot) for slot in in_use)
+    space = nested_row(nested_row(array, "capacity"), "kilobytes") if are_sums_complete else {}
 
+    operation_columns = _operation_columns(api, array, variables)
+    unlogged_columns = set()
+    if _is_stored_check_over(api, operation_columns.get("operation")):
+        operation_columns["parity_check"] = None
+        unlogged_columns.add("parity_check")
+    listing.comparison = ComparisonRules(
+        covered_by={"mount_state": "state"},
+        unlogged_fields=lambda fields: unlogged_columns,
+    )
     listing.entities = [
         DiskArray(
-            key=KEY,
-            name=KEY,
+            key=ARRAY_KEY,
+            name=ARRAY_KEY,
             state=lowered(array["state"]),
             # Only `vars` could say why nothing is mounted.
-            mount_state=UNOBSERVED if state == UNMOUNTED and not status else state,
+            mount_state=UNOBSERVED if state == UNMOUNTED and not variables else state,
             size_bytes=to_bytes(space.get("total"), FILESYSTEM_UNIT) or UNOBSERVED,
-            config_valid=seen(status, "configValid"),
-            sync_errors=seen(status, "sbSyncErrs"),
-            disks_absent=UNOBSERVED if absent is None else absent,
-            **{column: seen(status, name) for column, name in _COUNTS.items()},
-            **_operation_columns(server, array, status, listing),
+            config_valid=observed(variables, "configValid"),
+            sync_errors=observed(variables, "sbSyncErrs"),
+            disks_absent=UNOBSERVED if absent_count is None else absent_count,
+            **{column: observed(variables, name) for column, name in _VARIABLES_BY_COLUMN.items()},
+            **operation_columns,
         )
     ]
     if array["state"] == "STARTED":
-        listing.samples[KEY] = _fill(space, in_use) | _progress(server, array, status)
+        listing.samples[ARRAY_KEY] = _space_sample(space, in_use) | _progress_sample(api, array, variables)
     return listing
 
 
-def _fill(space: Row, slots: list[Row]) -> dict[str, float | None]:
+def _space_sample(space: Row, slots: list[Row]) -> dict[str, float | None]:
+    """Return the array's used and free space, given the API's sums and its data slots."""
     used = to_bytes(space.get("used"), FILESYSTEM_UNIT)
     if used is not None:
         # The API's sum lacks each disk whose used space it gives as zero.
@@ -65,21 +82,21 @@ def _fill(space: Row, slots: list[Row]) -> dict[str, float | None]:
     return fill_sample(used, to_bytes(space.get("free"), FILESYSTEM_UNIT))
 
 
-def latest_operation(server: UnraidApi, array: Row, status: Row) -> str | None:
+def latest_operation(api: UnraidApi, array: Row, variables: Row) -> str | None:
     """Return what the API's "parity check" really is or was, such as a rebuild; None if no poll saw it run."""
     check = nested_row(array, "parityCheckStatus")
     is_under_way = lowered(check.get("status")) in _UNDER_WAY
-    if is_under_way and status.get("mdResyncAction"):
-        return _named(str(status["mdResyncAction"]))
+    if is_under_way and variables.get("mdResyncAction"):
+        return _operation_name(str(variables["mdResyncAction"]))
     # Once it has ended, `mdResyncAction` says what would run next.
-    stored = server.stored(DiskArray).get(KEY, {})
+    stored = api.stored_entities(DiskArray).get(ARRAY_KEY, {})
     if _parse_time(stored.get("operation_started_at")) == _parse_time(check.get("date")):
         return stored.get("operation")
     return None
 
 
-def _named(action: str) -> str | None:
-    """Return the name of an action such as "check P Q", "recon D2" or "clear"."""
+def _operation_name(action: str) -> str | None:
+    """Return our name for an action of the parity driver, such as "check P Q", "recon D2" or "clear"."""
     verb, _, targets = action.partition(" ")
     if verb == "check":
         return PARITY_CHECK if targets else "read check"
@@ -88,37 +105,48 @@ def _named(action: str) -> str | None:
     return "disk clear" if verb == "clear" else None
 
 
-def _operation_columns(server: UnraidApi, array: Row, status: Row, listing: Listing) -> Row:
+def _operation_columns(api: UnraidApi, array: Row, variables: Row) -> Row:
+    """Return the columns about the latest parity check, or about the rebuild or other operation in its place."""
     # Of the check's other fields, those that would say whether it runs are never filled.
-    outcome = lowered(seen(array, "parityCheckStatus", "status"))
-    if outcome is UNOBSERVED:
+    status = lowered(observed(array, "parityCheckStatus", "status"))
+    if status is UNOBSERVED:
         return {}
-    operation = latest_operation(server, array, status)
+    operation = latest_operation(api, array, variables)
     columns = {
         "operation": operation,
         "operation_started_at": _parse_time(nested_row(array, "parityCheckStatus").get("date")),
-        "activity": None,
-        "parity_check": outcome,
     }
-    if operation not in (None, PARITY_CHECK):
-        columns["activity"] = operation if outcome in _UNDER_WAY else None
-        columns["parity_check"] = UNOBSERVED
-        if server.stored(DiskArray).get(KEY, {}).get("parity_check") in _UNDER_WAY:
-            # That check ended unseen, or was this operation all along.
-            columns["parity_check"] = None
-            listing.comparison = replace(listing.comparison, unlogged_fields=lambda fields: {"parity_check"})
-    return columns
+    if _counts_as_check(operation):
+        return columns | {"activity": None, "parity_check": status}
+    return columns | {"activity": operation if status in _UNDER_WAY else None, "parity_check": UNOBSERVED}
 
 
-def _progress(server: UnraidApi, array: Row, status: Row) -> dict[str, float | None]:
+def _counts_as_check(operation: str | None) -> bool:
+    """Return whether an operation is a parity check, or is not known to be anything else."""
+    return operation in (None, PARITY_CHECK)
+
+
+def _is_stored_check_over(api: UnraidApi, operation: str | None) -> bool:
+    """Return whether the store has a check under way, although the latest operation is of another sort.
+
+    That check ended unseen, or was this operation all along.
+    """
+    if _counts_as_check(operation):
+        return False
+    return api.stored_entities(DiskArray).get(ARRAY_KEY, {}).get("parity_check") in _UNDER_WAY
+
+
+def _progress_sample(api: UnraidApi, array: Row, variables: Row) -> dict[str, float | None]:
+    """Return how far the running check or other operation has come, or nothing if none is running."""
     check = nested_row(array, "parityCheckStatus")
     if lowered(check.get("status")) not in _UNDER_WAY:
         return {}
-    is_check = latest_operation(server, array, status) in (None, PARITY_CHECK)
+    is_check = _counts_as_check(latest_operation(api, array, variables))
     return {"parity_check_percent" if is_check else "activity_percent": as_number(check.get("progress"))}
 
 
 def _parse_time(text: Any) -> datetime | None:
+    """Return the time in an ISO text, or None for anything else."""
     try:
         return datetime.fromisoformat(text)
     except TypeError, ValueError:

@@ -1,33 +1,30 @@
-"""The slots of the array and the pools, with their drives, and what has become of a slot that is not listed."""
+"""The slots of the array, the pools and the boot devices, with their drives."""
 
-import json
-from dataclasses import replace
-from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from collector.base.mapping import Row, as_number, lowered, map_rows, rows_in
-from collector.unraid import queries
-from collector.unraid.api import UnraidApi, seen, seen_attributes
+from collector.unraid.api import UnraidApi
 from collector.unraid.mounts import MOUNTED, mount_state
+from collector.unraid.rows import observed, observed_attributes
 from collector.unraid.slots import (
+    BOOT_ROLES,
     DRIVE_UNIT,
     FILESYSTEM_UNIT,
-    absent_drives,
     all_slots,
     drive_of,
     filesystem_slots,
     fill_sample,
     is_mounted,
     is_unmounted,
-    pool_of,
     to_bytes,
     used_bytes,
 )
+from collector.unraid.unlisted_slots import UnlistedSlots, judge_unlisted_slots
 from store.ingest.listing import ComparisonRules, Fields, Listing
 from store.kinds.base import UNOBSERVED
-from store.kinds.events import Event
-from store.kinds.storage import Disk, DiskArray
+from store.kinds.storage import Disk
 
+# The statuses whose stored name is not just the API's without "DISK_". NP stands for "not present".
 _STATUSES = {
     "DISK_OK": "ok",
     "DISK_NP": "missing",
@@ -36,54 +33,46 @@ _STATUSES = {
     "DISK_DSBL": "disabled",
     "DISK_DSBL_NEW": "new",
 }
-_SETTINGS = ("format", "exportable", "warning", "critical")
-_BOOT_ROLES = ("flash", "boot")
+_ATTRIBUTES = ("format", "exportable", "warning", "critical")
 # The attribute by which a drive is recognized in a slot of another name.
-_DRIVE_ID = "id"
-
-Fate = Literal["missing", "given up", "unknown"]
+_STABLE_ID_ATTRIBUTE = "id"
 
 
-def read_disks(server: UnraidApi) -> Listing:
+def read_disks(api: UnraidApi) -> Listing:
     """Return the listing of slots. One whose drive has vanished stays, as missing, and is a critical event."""
-    listing = Listing(
-        comparison=ComparisonRules(
-            named_attributes=frozenset(_SETTINGS),
-            # These come with another drive.
-            covered_by=dict.fromkeys(("size_bytes", "errors", "format"), "drive"),
-            unlogged_fields=lambda fields: {"drive", "size_bytes"} if fields.get("role") == "flash" else set(),
-            stable_id_attribute=_DRIVE_ID,
-            new_keys_are_ordinary=True,
-        )
-    )
-    array = server.array(listing)
-    status = server.optional(queries.VARS, Listing())
-    server.note_instance(all_slots(array))
-    stored = server.stored(Disk)
-    is_array_mounted = mount_state(array, status) == MOUNTED
-    unmountable = _unmountable(array, status, stored) if is_array_mounted else []
+    listing = Listing()
+    array = api.fetch_array(listing)
+    variables = api.optional_variables(Listing())
+    api.record_server_id(all_slots(array))
+    stored = api.stored_entities(Disk)
+    is_array_mounted = mount_state(array, variables) == MOUNTED
+    unmountable = _unmountable_slots(array, variables, stored) if is_array_mounted else []
 
     def to_disk(slot: str, row: Row) -> Disk:
         listing.samples[slot] = _sample(row, is_array_mounted)
-        role, drive = lowered(seen(row, "type")), drive_of(row)
+        role = lowered(observed(row, "type"))
+        drive = drive_of(row)
         size = to_bytes(row.get("size"), DRIVE_UNIT)
-        is_another_drive = slot in stored and drive not in (None, stored[slot].get("drive"))
-        attributes = seen_attributes(row, _SETTINGS, server.scrubber)
+        if not size:
+            # The stored size holds only for the same drive.
+            is_another_drive = slot in stored and drive not in (None, stored[slot].get("drive"))
+            size = None if is_another_drive else UNOBSERVED
+        attributes = observed_attributes(row, _ATTRIBUTES, api.scrubber)
         # A boot device can be a part of a pool's drive, so its serial number does not tell which slot it is.
-        if role not in _BOOT_ROLES:
-            attributes[_DRIVE_ID] = drive or UNOBSERVED
+        if role not in BOOT_ROLES:
+            attributes[_STABLE_ID_ATTRIBUTE] = drive or UNOBSERVED
         return Disk(
             key=slot,
             name=slot,
             role=role,
             drive=drive or UNOBSERVED,
-            size_bytes=size or (None if is_another_drive else UNOBSERVED),
+            size_bytes=size,
             status=_STATUSES.get(row["status"]) or str(row["status"]).removeprefix("DISK_").lower(),
-            errors=seen(row, "numErrors"),
+            errors=observed(row, "numErrors"),
             missing_since=None,
-            rotational=seen(row, "rotational"),
-            transport=seen(row, "transport"),
-            comment=seen(row, "comment"),
+            rotational=observed(row, "rotational"),
+            transport=observed(row, "transport"),
+            comment=observed(row, "comment"),
             attributes=attributes,
             **_filesystem_columns(row, is_array_mounted, row in unmountable),
         )
@@ -93,8 +82,27 @@ def read_disks(server: UnraidApi) -> Listing:
     if "bootDevices" in array:
         # As a part of their own, so that boot devices that an older API did not list are not taken for new.
         listing.sizes = {"rows": len(rows), "boot_devices": len(rows_in(array["bootDevices"]))}
-    _account_for_unlisted_slots(server, array, status, listing)
+
+    unlisted = judge_unlisted_slots(api, array, variables, listing)
+    listing.comparison = _comparison_rules(unlisted)
+    listing.problems.add_unread_part(lambda disk: listing.problems.is_cut or unlisted.is_fate_unknown(disk))
+    if not (listing.problems.unread_keys or listing.problems.junk_rows):
+        listing.events = unlisted.events()
     return listing
+
+
+def _comparison_rules(unlisted: UnlistedSlots) -> ComparisonRules:
+    """Return how the store is to compare this poll's slots with those that it holds."""
+    return ComparisonRules(
+        named_attributes=frozenset(_ATTRIBUTES),
+        # These come with another drive.
+        covered_by={"size_bytes": "drive", "errors": "drive", "format": "drive"},
+        unlogged_fields=lambda fields: {"drive", "size_bytes"} if fields.get("role") == "flash" else set(),
+        stable_id_attribute=_STABLE_ID_ATTRIBUTE,
+        new_keys_are_ordinary=True,
+        if_absent=unlisted.fields_to_set,
+        is_routine=unlisted.was_given_up_long_ago,
+    )
 
 
 def _is_spare_boot_slot(row: Any, stored: dict[str, Fields]) -> bool:
@@ -103,9 +111,9 @@ def _is_spare_boot_slot(row: Any, stored: dict[str, Fields]) -> bool:
     return is_empty and not drive_of(row) and str(row.get("name")) not in stored
 
 
-def _unmountable(array: Row, status: Row, stored: dict[str, Fields]) -> list[Row]:
+def _unmountable_slots(array: Row, variables: Row, stored: dict[str, Fields]) -> list[Row]:
     """Return the slots whose filesystem failed to mount. The API names none, but the server counts them."""
-    count = status.get("fsNumUnmountable")
+    count = variables.get("fsNumUnmountable")
     if count == 0:
         return []
     slots = [slot for slot in filesystem_slots(array) if is_unmounted(slot)]
@@ -118,6 +126,7 @@ def _unmountable(array: Row, status: Row, stored: dict[str, Fields]) -> list[Row
 
 
 def _sample(row: Row, is_array_mounted: bool) -> dict[str, float | None]:
+    """Return a slot's temperature, whether it spins and, if the array is mounted, its space."""
     spinning = row.get("isSpinning")
     sample = {
         # A drive that gives no temperature can show as 0.
@@ -140,97 +149,6 @@ def _filesystem_columns(row: Row, is_array_mounted: bool, is_unmountable: bool) 
     elif is_unmountable:
         columns["mounted"] = False
     elif is_array_mounted and row.get("fsType", UNOBSERVED) is None and row.get("fsSize", UNOBSERVED) is None:
+        # The slot has no filesystem of its own, as with parity.
         columns |= {"filesystem": None, "filesystem_bytes": None, "mounted": None}
     return columns
-
-
-def _account_for_unlisted_slots(server: UnraidApi, array: Row, status: Row, listing: Listing) -> None:
-    """Decide what to do with each stored slot that the API has left out, as it does one whose drive is gone."""
-    now = server.poll.batch.started_at
-    stored = server.stored(Disk)
-    listed = {disk.key for disk in listing.entities}
-    unlisted = {name: disk for name, disk in stored.items() if name not in listed}
-    has_hidden_pool = _counts_an_unlisted_pool(server, array, status, unlisted, listing)
-    drives = {disk.drive for disk in listing.entities if isinstance(disk, Disk) and disk.role not in _BOOT_ROLES}
-    fates: dict[str, Fate] = {}
-    for name, disk in unlisted.items():
-        has_moved = disk.get("drive") and disk["drive"] in drives and disk.get("role") not in _BOOT_ROLES
-        if has_moved or name in server.retired_slots:
-            fates[name] = "given up"
-        else:
-            fates[name] = _fate(name, disk, array, status, has_hidden_pool)
-
-    def if_absent(disk: Fields) -> Fields | None:
-        if fates.get(disk["name"]) == "given up":
-            return None
-        return {} if disk.get("missing_since") else {"status": "missing", "missing_since": now.isoformat()}
-
-    # A store whose array has no `mount_state` kept slots as missing that were renamed or given up long ago.
-    is_older_store = not any("mount_state" in fields for fields in server.stored(DiskArray).values())
-
-    def is_old_news(disk: Fields) -> bool:
-        return is_older_store and bool(disk.get("missing_since")) and fates.get(disk["name"]) == "given up"
-
-    listing.comparison = replace(listing.comparison, if_absent=if_absent)
-    listing.problems.add_unread_part(
-        lambda disk: listing.problems.is_cut or fates.get(disk["name"], "unknown") == "unknown"
-    )
-    listing.comparison = replace(listing.comparison, is_routine=is_old_news)
-    if not (listing.problems.unread_keys or listing.problems.junk_rows):
-        vanished = [name for name, fate in fates.items() if fate == "missing" and not stored[name].get("missing_since")]
-        listing.events = [_vanishing(name, now) for name in vanished]
-
-
-def _counts_an_unlisted_pool(
-    server: UnraidApi, array: Row, status: Row, unlisted: dict[str, Fields], listing: Listing
-) -> bool:
-    """Return whether the server may still count a pool that is not listed, as it does one whose drives have died.
-
-    Its count of filesystems can include others, such as the boot device's. The cursor keeps how many, from the
-    latest poll that listed every pool.
-    """
-    counted = status.get("fsNumMounted")
-    if mount_state(array, status) != MOUNTED or not isinstance(counted, int) or status.get("fsNumUnmountable") != 0:
-        return True
-    others = counted - sum(map(is_mounted, filesystem_slots(array)))
-    if not any(disk.get("role") in ("data", "cache") for disk in unlisted.values()):
-        listing.cursor = json.dumps(others)
-    usual = json.loads(server.cursor(Disk.kind_name()) or "0")
-    return others != (usual if isinstance(usual, int) else 0)
-
-
-def _fate(name: str, disk: Fields, array: Row, status: Row, has_hidden_pool: bool) -> Fate:
-    """Return what has become of a stored slot that is not listed, and whose drive is in no other."""
-    if disk.get("role") in _BOOT_ROLES:
-        # The flash drive is left out whenever it is not mounted in the usual place. Internal boot slots never are.
-        has_internal_boot = any(slot.get("type") == "BOOT" for slot in rows_in(array.get("bootDevices")))
-        return "given up" if has_internal_boot else "unknown"
-    in_array = rows_in(array.get("parities")) + rows_in(array.get("disks"))
-    in_pools = rows_in(array.get("caches"))
-    if disk.get("drive") and disk["drive"] in map(drive_of, in_array + in_pools):
-        # Its drive is in a row that could not be read.
-        return "unknown"
-    if disk.get("role") == "cache":
-        is_pool_listed = pool_of(name) in {pool_of(str(slot.get("name"))) for slot in in_pools}
-        return "missing" if is_pool_listed or has_hidden_pool else "given up"
-    # The count of drives must agree too, since `vars` can lag behind the slots.
-    if absent_drives(array, status) != 0 or status.get("mdNumDisks") != len(in_array):
-        return "missing"
-    if mount_state(array, status) != MOUNTED:
-        # Drives are being assigned, as after "New Config".
-        return "unknown"
-    # The server counts a dead parity drive just as it does an unused parity slot.
-    return "given up" if disk.get("role") == "data" else "missing"
-
-
-def _vanishing(slot: str, now: datetime) -> Event:
-    return Event(
-        key=f"drive_missing/{slot}/{now.isoformat()}",
-        occurred_at=now,
-        type="drive_missing",
-        severity="critical",
-        message=f"The drive in {slot} has vanished: it has failed, come loose or been taken out.",
-        subject_kind=Disk.kind_name(),
-        subject_key=slot,
-        subject_name=slot,
-    )

@@ -10,7 +10,7 @@ from store.kinds.workloads import RESTART, Container
 
 _HOUR = 3600
 _DAY = 24 * _HOUR
-_UNITS = {
+_SECONDS_BY_UNIT = {
     "second": 1,
     "minute": 60,
     "hour": _HOUR,
@@ -19,19 +19,20 @@ _UNITS = {
     "month": 30 * _DAY,
     "year": 365 * _DAY,
 }
-_COUNTED = re.compile(rf"Up ([0-9]{{1,3}}) ({'|'.join(_UNITS)})s?\b")
+_COUNTED_UPTIME = re.compile(rf"Up (?P<count>[0-9]{{1,3}}) (?P<unit>{'|'.join(_SECONDS_BY_UNIT)})s?\b")
 # Allows for small corrections of the server's clock during a poll.
 _SLACK_SECONDS = 5
+_ID_DIGITS_KEPT = 12
 
 
 class Uptime(NamedTuple):
     """The range of seconds that Docker's text stands for."""
 
-    least: int
-    most: int
+    min_seconds: int
+    max_seconds: int
 
 
-_IN_WORDS = {
+_UPTIMES_IN_WORDS = {
     "Up Less than a second": Uptime(0, 1),
     "Up About a minute": Uptime(60, 120),
     "Up About an hour": Uptime(_HOUR, _HOUR * 3 // 2),
@@ -48,7 +49,7 @@ class ServerTime(NamedTuple):
 
 
 class Run(NamedTuple):
-    """What one poll tells the next about a running container."""
+    """What one poll tells the next about a running container. It is stored as a JSON list."""
 
     # It changes when the container is recreated.
     container_id: str
@@ -58,45 +59,54 @@ class Run(NamedTuple):
 
 def parse_uptime(text: str) -> Uptime | None:
     """Return how long a container has been up, or None if the text does not say."""
-    if found := _COUNTED.match(text):
-        unit = _UNITS[found[2]]
-        least = int(found[1]) * unit
-        # Docker rounds to the nearest hour, and takes the larger units from that. It rounds smaller ones down.
-        rounding = _HOUR // 2 if unit >= _HOUR else 0
-        most = least + unit if found[2] == "year" else least + unit - rounding
-        return Uptime(least - rounding, most)
-    return next((uptime for words, uptime in _IN_WORDS.items() if text.startswith(words)), None)
+    for words, uptime in _UPTIMES_IN_WORDS.items():
+        if text.startswith(words):
+            return uptime
+    counted = _COUNTED_UPTIME.match(text)
+    if not counted:
+        return None
+    unit_seconds = _SECONDS_BY_UNIT[counted["unit"]]
+    seconds = int(counted["count"]) * unit_seconds
+    # Docker rounds to the nearest hour, and takes the larger units from that. It rounds smaller ones down.
+    rounding = _HOUR // 2 if unit_seconds >= _HOUR else 0
+    if counted["unit"] == "year":
+        return Uptime(seconds - rounding, seconds + unit_seconds)
+    return Uptime(seconds - rounding, seconds + unit_seconds - rounding)
 
 
 def follow_runs(
-    containers: dict[str, Row], earlier: dict[str, Run], time: ServerTime, now: datetime
+    containers: dict[str, Row], previous_runs: dict[str, Run], server_time: ServerTime, now: datetime
 ) -> tuple[dict[str, Run], list[Event]]:
     """Return what is known of each container's present run, by name, and an event for each that has restarted."""
-    runs, events = {}, []
+    runs = {}
+    events = []
     for name, row in containers.items():
-        text, container_id = str(row.get("status")), str(row.get("id"))[-12:]
-        previous = earlier.get(name)
+        text = str(row.get("status"))
+        container_id = str(row.get("id"))[-_ID_DIGITS_KEPT:]
+        previous = previous_runs.get(name)
         # An update makes a new container, and a reboot is an event of its own.
-        if previous and (previous.container_id != container_id or time.booted > previous.started_by):
+        if previous and (previous.container_id != container_id or server_time.booted > previous.started_by):
             previous = None
         uptime = parse_uptime(text)
         if uptime is None:
             if previous and text.startswith("Restarting"):
                 runs[name] = previous
             continue
-        started_by = time.after - uptime.least
-        if previous and time.before - uptime.most > previous.started_by + _SLACK_SECONDS:
-            events.append(_restart(name, text, uptime, now))
+        started_by = server_time.after - uptime.min_seconds
+        started_after = server_time.before - uptime.max_seconds
+        if previous and started_after > previous.started_by + _SLACK_SECONDS:
+            events.append(_restart_event(name, text, uptime, now))
         elif previous:
             started_by = min(started_by, previous.started_by)
         runs[name] = Run(container_id, started_by)
     return runs, events
 
 
-def _restart(name: str, text: str, uptime: Uptime, now: datetime) -> Event:
+def _restart_event(name: str, text: str, uptime: Uptime, now: datetime) -> Event:
+    """Return the event of a container's restart, at the latest time at which it can have happened."""
     return Event(
         key=f"{RESTART}/{name}/{now.isoformat()}",
-        occurred_at=now - timedelta(seconds=uptime.least),
+        occurred_at=now - timedelta(seconds=uptime.min_seconds),
         type=RESTART,
         severity="warning",
         message=f'Restarted at least once since the previous poll: Docker says "{text[:40]}".',

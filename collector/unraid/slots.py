@@ -1,14 +1,17 @@
-"""The slots in an answer about the array, and what their fields mean."""
+"""The slots in the array's row, and what their fields mean. A slot is a place for a drive, such as disk1."""
 
 from typing import Any
 
 from collector.base.errors import ReadError, UnavailableError
 from collector.base.mapping import Row, as_number, rows_in
-from collector.unraid.api import local_id
+from collector.unraid.rows import local_id
 
-# The schema calls both of these "KB".
+# The bytes in one unit of a drive's size and of a filesystem's. The schema calls both units "KB".
 DRIVE_UNIT = 1024
 FILESYSTEM_UNIT = 1000
+
+# The roles of the slots that the server boots from.
+BOOT_ROLES = ("flash", "boot")
 
 _SLOT_LISTS = ("parities", "disks", "caches")
 _PARITY_SLOTS = 2
@@ -19,7 +22,7 @@ def all_slots(array: Row) -> list[Any]:
     # A list that is not there would make all its drives look vanished.
     if not all(isinstance(array.get(name), list) for name in _SLOT_LISTS):
         raise ReadError("the answer lacks a list of slots")
-    slots = [slot for name in _SLOT_LISTS for slot in array[name]]
+    slots = [*array[name] for name in _SLOT_LISTS]
     if not slots:
         raise UnavailableError("the server lists no drives")
     boot_devices = rows_in(array.get("bootDevices")) or rows_in([array.get("boot")])
@@ -28,15 +31,20 @@ def all_slots(array: Row) -> list[Any]:
 
 def filesystem_slots(array: Row) -> list[Row]:
     """Return the slots that should hold a filesystem: data disks that are in use, and each pool's first member."""
-    data = [slot for slot in rows_in(array.get("disks")) if slot.get("status") != "DISK_NEW"]
     # Further members are numbered, and a ZFS pool's special devices are named like "tank~logs".
     pools = [slot for slot in rows_in(array.get("caches")) if slot.get("name") == pool_of(str(slot.get("name")))]
-    return data + pools
+    return data_slots_in_use(array) + pools
+
+
+def data_slots_in_use(array: Row) -> list[Row]:
+    """Return the array's data slots, without those whose drive is new and holds nothing yet."""
+    return [slot for slot in rows_in(array.get("disks")) if slot.get("status") != "DISK_NEW"]
 
 
 def pool_of(slot_name: str) -> str:
     """Return the pool that a member belongs to. Unraid lets no pool's own name end in a digit."""
-    return slot_name.partition("~")[0].rstrip("0123456789")
+    member_name, _, _ = slot_name.partition("~")
+    return member_name.rstrip("0123456789")
 
 
 def is_mounted(slot: Row) -> bool:
@@ -57,18 +65,19 @@ def drive_of(slot: Row) -> str | None:
     return drive
 
 
-def absent_drives(array: Row, status: Row) -> int | None:
+def count_absent_drives(array: Row, variables: Row) -> int | None:
     """Return how many of the array's drives the server counts but the API leaves out; None if that is unknown.
 
     The server counts a parity slot that is not in use as disabled, so a dead parity drive is not among these.
     """
-    disabled = as_number(status.get("mdNumDisabled"))
+    disabled = as_number(variables.get("mdNumDisabled"))
     if disabled is None:
         return None
     parities = rows_in(array.get("parities"))
-    listed_as_disabled = sum("DSBL" in str(slot.get("status")) for slot in parities + rows_in(array.get("disks")))
+    slots = parities + rows_in(array.get("disks"))
+    listed_as_disabled = len([slot for slot in slots if "DSBL" in str(slot.get("status"))])
     unused_parity_slots = _PARITY_SLOTS - len(parities)
-    missing = as_number(status.get("mdNumMissing")) or 0
+    missing = as_number(variables.get("mdNumMissing")) or 0
     return int(max(0, disabled - listed_as_disabled - unused_parity_slots) + missing)
 
 
@@ -80,12 +89,14 @@ def to_bytes(count: Any, unit: int) -> int | None:
 
 def used_bytes(slot: Row) -> int | None:
     """Return the space in use on a slot's filesystem. For ZFS the API can give zero, whatever it holds."""
-    used, size, free = (to_bytes(slot.get(name), FILESYSTEM_UNIT) for name in ("fsUsed", "fsSize", "fsFree"))
+    used = to_bytes(slot.get("fsUsed"), FILESYSTEM_UNIT)
+    size = to_bytes(slot.get("fsSize"), FILESYSTEM_UNIT)
+    free = to_bytes(slot.get("fsFree"), FILESYSTEM_UNIT)
     if not used and size and free is not None:
         return max(size - free, 0)
     return used
 
 
 def fill_sample(used: int | None, free: int | None) -> dict[str, float | None]:
-    """Return the readings of a filesystem's space, or none for the two zeros of one that is not mounted."""
+    """Return the sample of a filesystem's space, which is empty for the two zeros of one that is not mounted."""
     return {"used_bytes": used, "free_bytes": free} if used or free else {}

@@ -14,7 +14,7 @@ from store.ingest.listing import Listing
 from store.kinds.events import Event
 from store.kinds.servers import Ups
 from store.kinds.storage import ParityCheck
-from tests.collector.unraid.answers import alarms, days_ago, findings, load, play, slot
+from tests.collector.unraid.healthy_server import alarms, days_ago, findings, load, play, slot
 from tests.rig import URL
 
 ONE_DATA_DISK = {"array": {"disks": [slot("disk1")]}}

@@ -3,7 +3,7 @@
 import pytest
 
 from simulator.server import Response
-from tests.collector.unraid.answers import alarms, containers, days_ago, findings, load, play, slot, ups
+from tests.collector.unraid.healthy_server import alarms, containers, days_ago, findings, load, play, slot, ups
 
 NO_SIZES = {"fsSize": 0, "fsUsed": 0, "fsFree": 0}
 

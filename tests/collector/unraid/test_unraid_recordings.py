@@ -68,7 +68,7 @@ def test_every_query_has_one_root_and_is_valid_where_it_would_be_sent(file, vers
     assert len(every) == 19
     for version in versions:
         for query in every:
-            if query.since <= max(version, queries.OLDEST):
+            if query.since <= max(version, queries.OLDEST_VERSION):
                 document = parse(query.text(version))
                 assert validate(schema, document) == []
                 assert len(document.definitions[0].selection_set.selections) == 1

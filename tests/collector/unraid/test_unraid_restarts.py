@@ -7,7 +7,7 @@ import pytest
 
 from collector.unraid.restarts import ServerTime, follow_runs, parse_uptime
 from simulator.unraid.noise import age
-from tests.collector.unraid.answers import alarms, containers, findings, play
+from tests.collector.unraid.healthy_server import alarms, containers, findings, play
 from tests.rig import START
 
 RESTARTS = "SELECT subject_kind, subject_key, occurred_at FROM internal.event WHERE type = 'restart' ORDER BY 3"

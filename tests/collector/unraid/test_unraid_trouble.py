@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.collector.unraid.answers import alarms, findings, load, play, slot, ups
+from tests.collector.unraid.healthy_server import alarms, findings, load, play, slot, ups
 
 NO_SIZES = {"fsSize": 0, "fsUsed": 0, "fsFree": 0}
 
