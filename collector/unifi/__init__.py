@@ -1,1 +1,1 @@
-"""UniFi Network: the session, the API's envelopes, and a mapping for each kind."""
+"""UniFi Network. source.py runs a poll, feeds.py lists what it reads, and most other files map one subject."""

@@ -141,6 +141,11 @@ def mac_of(row: Row) -> str | None:
     return parse_mac(row["mac"])
 
 
+def integration_mac_of(row: Row) -> str | None:
+    """Return the MAC in a row of the Integration API, or None if it is not a MAC."""
+    return parse_mac(str(row["macAddress"]))
+
+
 def id_of(row: Row) -> Any:
     """Return the id that the controller gives a row."""
     return row["_id"]

@@ -1,4 +1,7 @@
-"""Works out a client's network. For one on Wi-Fi the controller may name its SSID's, though it was put on another."""
+"""Works out which network a client is on.
+
+For a Wi-Fi client, the controller may name the network of its SSID, though an override or a private key has moved it.
+"""
 
 import contextlib
 from ipaddress import IPv4Address, IPv4Interface, IPv4Network
@@ -10,7 +13,8 @@ from collector.unifi.api import SiteApi
 from collector.unifi.device_roles import working_gateway
 from store.kinds.base import UNOBSERVED
 
-Subnets = dict[str, IPv4Network]
+# By the id of the network.
+type Subnets = dict[str, IPv4Network]
 
 
 def read_subnets(api: SiteApi) -> Subnets | None:
@@ -30,25 +34,25 @@ def read_subnets(api: SiteApi) -> Subnets | None:
 
 def network_of(connection: Row, record: Row, subnets: Subnets | None) -> Any:
     """Return the id of the network that a connected client is on."""
-    named = connection.get("network_id") or connection.get("last_connection_network_id") or UNOBSERVED
+    reported_network = connection.get("network_id") or connection.get("last_connection_network_id") or UNOBSERVED
     if is_true(connection.get("is_wired")):
-        return named
+        return reported_network
     if subnets is None:
         return UNOBSERVED
-    if holder := _holder_of(connection.get("ip"), subnets):
-        return holder
+    if network := _network_with_address(connection.get("ip"), subnets):
+        return network
     if is_true(record.get("virtual_network_override_enabled")):
-        return record.get("virtual_network_override_id") or named
-    return named
+        return record.get("virtual_network_override_id") or reported_network
+    return reported_network
 
 
-def _holder_of(ip: Any, subnets: Subnets) -> str | None:
-    """Return the id of the one network that has this address."""
+def _network_with_address(ip: Any, subnets: Subnets) -> str | None:
+    """Return the id of the network that has this address, if exactly one does."""
     if not subnets:
         return None
     try:
         address = IPv4Address(str(ip))
     except ValueError:
         return None
-    holders = [key for key, subnet in subnets.items() if address in subnet]
-    return holders[0] if len(holders) == 1 else None
+    network_ids = [network_id for network_id, subnet in subnets.items() if address in subnet]
+    return network_ids[0] if len(network_ids) == 1 else None

@@ -6,10 +6,11 @@ from typing import Any
 from collector.base.mapping import Row
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
-from collector.unifi.unknown_fields import Evidence, Observation, Subject, add_unknown_fields
+from collector.unifi.unknown_field_records import Evidence, Observation, WatchedKind
+from collector.unifi.unknown_fields import add_unknown_fields
 from store.ingest.listing import Listing
+from store.kinds.clients import Client
 
-# The known settings.
 KNOWN_SETTINGS = frozenset(
     """
     ai_icon dev_id_override fixed_ap_enabled fixed_ap_mac local_dns_record local_dns_record_enabled
@@ -31,27 +32,28 @@ _LIVE = frozenset(
     wifi_tx_attempts wired_rate_mbps wlanconf_id
     """.split()  # noqa: SIM905
 )
-_KNOWN = KNOWN_SETTINGS | _IN_COLUMNS | _LIVE
+_KNOWN_ATTRIBUTES = KNOWN_SETTINGS | _IN_COLUMNS | _LIVE
 
 
 def settings_of(row: Row, scrubber: Scrubber) -> Row:
-    """Return the known settings, as attributes."""
+    """Return a client's known settings, as attributes."""
     return scrubber.attributes({name: row[name] for name in row.keys() & KNOWN_SETTINGS if _is_set(row[name])})
 
 
 def add_unknown_client_settings(api: SiteApi, listing: Listing, records: Mapping[str, Row]) -> None:
     """Add to the listed clients those unknown fields of their records that may be settings."""
-    seen = {mac: _observation(record) for mac, record in records.items()}
-    add_unknown_fields(api, listing, Subject("client", _evidence_of, remembers_all=False), seen)
+    observations = {mac: _observation(record) for mac, record in records.items()}
+    add_unknown_fields(api, listing, WatchedKind(Client, _evidence_of, remembers_all=False), observations)
 
 
 def _observation(record: Row) -> Observation:
-    unknown = {name: record[name] for name in record.keys() - _KNOWN if _is_set(record[name])}
-    return Observation({(): unknown}, stamp=str(record.get("last_seen")))
+    """Return the unknown fields of a client's record."""
+    unknown_fields = {name: record[name] for name in record.keys() - _KNOWN_ATTRIBUTES if _is_set(record[name])}
+    return Observation({(): unknown_fields}, stamp=str(record.get("last_seen")))
 
 
 def _is_set(value: Any) -> bool:
-    """For a client, false and absent are the same."""
+    """Return whether a value says anything. For a client, false and absent are the same."""
     return value not in (False, "", "false")
 
 

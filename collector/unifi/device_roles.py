@@ -2,69 +2,50 @@
 
 from typing import Any
 
-from collector.base.mapping import Row, as_number, is_true, nested_row, rows_in
+from collector.base.mapping import Row, is_true, nested_row, rows_in
+from collector.unifi.device_states import is_in_contact
 
-CONNECTED = 1
-_IN_CONTACT = {CONNECTED, 3, 4, 5, 7, 8}
-
-_BY_TYPE = {
+_ROLES_BY_TYPE = {
     "uap": "access_point",
     "usw": "switch",
     "usp": "power",
-    **dict.fromkeys(("ugw", "usg", "udm", "uxg", "ucg"), "gateway"),
-    **dict.fromkeys(("umbb", "uci"), "modem"),
-    **dict.fromkeys(("ubb", "udb", "uacc"), "bridge"),
+    "ugw": "gateway",
+    "usg": "gateway",
+    "udm": "gateway",
+    "uxg": "gateway",
+    "ucg": "gateway",
+    "umbb": "modem",
+    "uci": "modem",
+    "ubb": "bridge",
+    "udb": "bridge",
+    "uacc": "bridge",
 }
-# By the start of the model's code. The controller files these under the type whose firmware they share.
-_BY_MODEL = {
+# The controller files these models under the type whose firmware they share, so their codes tell their roles.
+_MODEL_PREFIXES_BY_ROLE = {
     "ups": ("USWDA23", "USWDA24", "USWDA25", "USWDA26", "USPDA2B", "UPS"),
     "power": ("UP1", "UP6", "USPPDU", "USPRPS"),
     "modem": ("ULTE",),
 }
 
 
-def is_connected(device: Row) -> bool:
-    """Return whether its row is whole and fresh. One that is away or busy repeats old readings, or gives none."""
-    return as_number(device.get("state")) == CONNECTED
-
-
-def is_in_contact(device: Row) -> bool:
-    """Return whether the controller hears from the device, even if it is busy."""
-    return as_number(device.get("state")) in _IN_CONTACT
-
-
-def is_out_of_contact(device: Row) -> bool:
-    """Return whether the row says that the controller does not hear from it. One without a state says neither."""
-    return as_number(device.get("state")) is not None and not is_in_contact(device)
-
-
-def role_of(device: Row, gateway: Row) -> str:
+def role_in_site(device: Row, gateway: Row) -> str:
     """Return the device's type, given the site's working gateway. It is empty if the row does not tell."""
-    role = _own_role(device)
-    if role == "gateway" and device.get("mac") != gateway.get("mac") and (_is_spare(device) or _vrrp_state(gateway)):
+    role = role_of(device)
+    is_other_gateway = role == "gateway" and device.get("mac") != gateway.get("mac")
+    if is_other_gateway and (_is_spare(device) or _vrrp_state(gateway)):
         return "standby_gateway"
     return role
 
 
-def working_gateway(devices: list[Any]) -> Row:
-    """Return the row of the gateway that routes the site's traffic, or should; empty if the site has none."""
-
-    def rank(device: Row) -> tuple[bool, bool, bool, bool, str]:
-        # A unit that has died goes on saying that it is the master.
-        is_master = is_in_contact(device) and _vrrp_state(device) == "master"
-        return not is_master, _is_spare(device), not is_in_contact(device), "wan1" not in device, str(device.get("mac"))
-
-    return min((device for device in rows_in(devices) if _own_role(device) == "gateway"), key=rank, default={})
-
-
-def _own_role(device: Row) -> str:
-    if nested_row(nested_row(device, "vbms_table"), "battpool"):
+def role_of(device: Row) -> str:
+    """Return the device's type as far as its own row tells, which is "gateway" for a standby too."""
+    if battery_of(device):
         return "ups"
-    for role, models in _BY_MODEL.items():
-        if str(device.get("model")).startswith(models):
+    for role, prefixes in _MODEL_PREFIXES_BY_ROLE.items():
+        if str(device.get("model")).startswith(prefixes):
             return role
     vendor_type = str(device.get("type") or "")
-    role = _BY_TYPE.get(vendor_type, vendor_type)
+    role = _ROLES_BY_TYPE.get(vendor_type, vendor_type)
     # `is_access_point` does not tell, because a gateway with radios of its own may have it too.
     if role == "gateway" and device.get("device_mode_override") == "mesh":
         return "access_point"
@@ -73,7 +54,32 @@ def _own_role(device: Row) -> str:
     return role
 
 
+def working_gateway(devices: list[Any]) -> Row:
+    """Return the row of the gateway that routes the site's traffic, or should; empty if the site has none."""
+    gateways = [device for device in rows_in(devices) if role_of(device) == "gateway"]
+    return min(gateways, key=_likeliest_to_route_first, default={})
+
+
+def battery_of(device: Row) -> Row:
+    """Return what a UPS reports of its battery. It is empty for any other device."""
+    return nested_row(nested_row(device, "vbms_table"), "battpool")
+
+
+def _likeliest_to_route_first(gateway: Row) -> tuple[bool, bool, bool, bool, str]:
+    """Return a sort key for gateways. Its parts are reasons against this one, the weightiest first, and its MAC."""
+    # A unit that has died goes on saying that it is the master.
+    is_master = is_in_contact(gateway) and _vrrp_state(gateway) == "master"
+    return (
+        not is_master,
+        _is_spare(gateway),
+        not is_in_contact(gateway),
+        "wan1" not in gateway,
+        str(gateway.get("mac")),
+    )
+
+
 def _is_spare(gateway: Row) -> bool:
+    """Return whether a gateway says that it is the second unit of a shadow or VRRP pair."""
     return (
         "shadow" in str(gateway.get("device_mode_override"))
         or gateway.get("gateway_vrrp_mode") == "secondary"
@@ -82,4 +88,5 @@ def _is_spare(gateway: Row) -> bool:
 
 
 def _vrrp_state(gateway: Row) -> str:
+    """Return a gateway's place in a VRRP pair, such as "master" or "backup". It is empty outside a pair."""
     return str(nested_row(gateway, "vrrp").get("state") or "").lower()

@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from collector.base.mapping import Row, as_number, read_key, rows_in
+from collector.base.mapping import Row, read_key, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, mac_of
-from collector.unifi.unknown_fields import Evidence, Observation, Path, Subject, add_unknown_fields
+from collector.unifi.device_states import is_connected
+from collector.unifi.unknown_field_records import Evidence, Observation, Path, WatchedKind
+from collector.unifi.unknown_fields import add_unknown_fields
 from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
+from store.kinds.devices import Device
 
-# The known settings.
 KNOWN_SETTINGS = frozenset(
     """
     afc_enabled alarm_relay_config atf_enabled bandsteering_mode baresip_auth_user baresip_enabled baresip_extension
@@ -54,7 +56,7 @@ _LIVE = frozenset(
     x_ssh_hostkey_fingerprint x_vwirekey
     """.split()  # noqa: SIM905
 )
-_KNOWN = KNOWN_SETTINGS | _IN_COLUMNS | _LIVE
+_KNOWN_ATTRIBUTES = KNOWN_SETTINGS | _IN_COLUMNS | _LIVE
 
 _RADIO_SETTINGS = frozenset(
     """
@@ -67,26 +69,30 @@ _RADIO_SETTINGS = frozenset(
 _RADIO_ABILITIES = frozenset(
     {"afc_done", "ap_pwr_type", "builtin_ant_gain", "builtin_antenna", "max_txpower", "min_txpower", "name", "nss"}
 )
-_CONNECTED = 1
 
 
 def settings_of(row: Row, scrubber: Scrubber, is_settled: bool) -> Row:
-    """Return the known settings, as attributes. A device that is not settled leaves out some that it has."""
+    """Return a device's known settings, as attributes. A device that is not settled leaves out some that it has."""
     settings = {name: row[name] for name in row.keys() & KNOWN_SETTINGS}
-    unseen = set() if is_settled else {name for name in KNOWN_SETTINGS if settings.get(name) in (None, [], {})}
+    unobserved = set()
+    if not is_settled:
+        unobserved = {name for name in KNOWN_SETTINGS if settings.get(name) in (None, [], {})}
+
     addressing = settings.get("config_network")
     if isinstance(addressing, dict) and addressing.get("type") == "dhcp":
         # Under DHCP this holds some past lease, which nobody set.
         settings["config_network"] = addressing | {"ip": None}
+
     if isinstance(settings.get("port_overrides"), list):
         settings["port_overrides"] = [_port_settings(port) for port in settings["port_overrides"]]
+
     radios: Any = settings.get("radio_table") or []
     if isinstance(radios, list) and all(isinstance(radio, dict) for radio in radios):
-        settings["radio_table"] = [{name: radio[name] for name in radio.keys() & _RADIO_SETTINGS} for radio in radios]
+        settings["radio_table"] = [_radio_settings(radio) for radio in radios]
     else:
         del settings["radio_table"]
-        unseen.add("radio_table")
-    return scrubber.attributes(settings) | dict.fromkeys(sorted(unseen), UNOBSERVED)
+        unobserved.add("radio_table")
+    return scrubber.attributes(settings) | dict.fromkeys(sorted(unobserved), UNOBSERVED)
 
 
 def has_own_forwarding(port: Row) -> bool:
@@ -95,27 +101,34 @@ def has_own_forwarding(port: Row) -> bool:
 
 
 def _port_settings(port: Any) -> Any:
+    """Return a port's overrides, without `forward` where that is no setting."""
     if isinstance(port, dict) and not has_own_forwarding(port):
         return port | {"forward": None}
     return port
 
 
+def _radio_settings(radio: Row) -> Row:
+    """Return the known settings in a radio's row."""
+    return {name: radio[name] for name in radio.keys() & _RADIO_SETTINGS}
+
+
 def add_unknown_device_settings(api: SiteApi, listing: Listing, rows: list[Any]) -> None:
     """Add to the listed devices those unknown fields of theirs that may be settings."""
-    settled = (row for row in rows_in(rows) if as_number(row.get("state")) == _CONNECTED)
-    seen = {read_key(row, mac_of): _observation(row) for row in settled}
-    add_unknown_fields(api, listing, Subject("device", _evidence_of, remembers_all=True), seen)
+    observations = {read_key(row, mac_of): _observation(row) for row in rows_in(rows) if is_connected(row)}
+    add_unknown_fields(api, listing, WatchedKind(Device, _evidence_of, remembers_all=True), observations)
 
 
 def _observation(row: Row) -> Observation:
-    fields: dict[Path, Row] = {(): {name: row[name] for name in row.keys() - _KNOWN}}
+    """Return the unknown fields of a device and of its radios."""
+    fields: dict[Path, Row] = {(): {name: row[name] for name in row.keys() - _KNOWN_ATTRIBUTES}}
     radios = rows_in(row.get("radio_table"))
     bands = {str(radio["radio"]) for radio in radios if "radio" in radio}
     for radio in radios:
-        # With two radios in one band, their known settings are a list, in which nothing has a place by name.
-        place = (
-            ("radio_table", str(radio["radio"])) if len(bands) == len(radios) else ("radios", str(radio.get("name")))
-        )
+        if len(bands) == len(radios):
+            place = ("radio_table", str(radio["radio"]))
+        else:
+            # With two radios in one band, their known settings are a list, in which nothing has a place by name.
+            place = ("radios", str(radio.get("name")))
         fields[place] = {name: radio[name] for name in radio.keys() - _RADIO_SETTINGS - _RADIO_ABILITIES}
     stamp = str(row["cfgversion"]) if row.get("cfgversion") else None
     return Observation(fields, stamp, firmware=str(row.get("version")))

@@ -1,20 +1,30 @@
-"""What is read from each site, and how often."""
+"""What is read from each site, and how often. Each kind's name is given with the function that reads it."""
 
 from collections.abc import Callable
 
-from collector.unifi import device_groups, firewall, networks, profiles, traffic_rules
+from collector.unifi import device_groups, dns, firewall, firewall_objects, logs, networks, profiles, traffic_rules
 from collector.unifi.api import SiteApi
 from collector.unifi.clients import read_clients
-from collector.unifi.device_parts import read_ports, read_radios
 from collector.unifi.devices import read_devices
-from collector.unifi.surroundings import read_health
+from collector.unifi.health import read_health
+from collector.unifi.port_forwards import PORT_FORWARDS
+from collector.unifi.ports import read_ports
+from collector.unifi.radios import read_radios
+from collector.unifi.site_settings import read_settings
 from collector.unifi.wans import read_wans
+from collector.unifi.wlans import WLANS
 from store.ingest.listing import Listing
 
-Feeds = dict[str, Callable[[SiteApi], Listing]]
+type Readers = dict[str, Callable[[SiteApi], Listing]]
 
-# At every poll, with the logs.
-STATE: Feeds = {
+# Read first, at every poll.
+LOGS: Readers = {
+    logs.EVENTS: logs.read_events,
+    logs.ADMIN_EVENTS: logs.read_admin_events,
+}
+
+# Read at every poll.
+STATE: Readers = {
     "device": read_devices,
     "port": read_ports,
     "radio": read_radios,
@@ -23,24 +33,33 @@ STATE: Feeds = {
     "wan": read_wans,
 }
 
-_COLLECTIONS = (
-    *(networks.NETWORKS, networks.WLANS, networks.PORT_FORWARDS, networks.ROUTES),
-    *(networks.DNS_RECORDS, networks.DYNAMIC_DNS, firewall.ZONES),
-    *(traffic_rules.NAT_RULES, traffic_rules.ACL_RULES, traffic_rules.TRAFFIC_RULES, traffic_rules.QOS_RULES),
-    *(traffic_rules.CONTENT_FILTERS, traffic_rules.POLICY_ROUTES),
-    *(profiles.PORT_PROFILES, profiles.USER_GROUPS, profiles.AP_GROUPS),
-    *(profiles.RADIUS_PROFILES, profiles.RADIUS_USERS, profiles.VOUCHERS),
-)
-
-# A whole site at a time, for as many sites as a poll has time for.
-CONFIGURATION: Feeds = {
-    **{collection.kind.kind_name(): collection for collection in _COLLECTIONS},
-    "address_object": firewall.read_address_groups,
-    "port_object": firewall.read_port_groups,
+# Read a whole site at a time, for as many sites as a poll has time for.
+CONFIGURATION: Readers = {
+    "network": networks.NETWORKS.read,
+    "wlan": WLANS.read,
+    "port_forward": PORT_FORWARDS.read,
+    "route": networks.ROUTES.read,
+    "dns_record": dns.DNS_RECORDS.read,
+    "dynamic_dns": dns.DYNAMIC_DNS.read,
+    "zone": firewall_objects.ZONES.read,
+    "nat_rule": traffic_rules.NAT_RULES.read,
+    "acl_rule": traffic_rules.ACL_RULES.read,
+    "traffic_rule": traffic_rules.TRAFFIC_RULES.read,
+    "qos_rule": traffic_rules.QOS_RULES.read,
+    "content_filter": traffic_rules.CONTENT_FILTERS.read,
+    "policy_route": traffic_rules.POLICY_ROUTES.read,
+    "port_profile": profiles.PORT_PROFILES.read,
+    "user_group": profiles.USER_GROUPS.read,
+    "ap_group": profiles.AP_GROUPS.read,
+    "radius_profile": profiles.RADIUS_PROFILES.read,
+    "radius_user": profiles.RADIUS_USERS.read,
+    "voucher": profiles.VOUCHERS.read,
+    "address_object": firewall_objects.read_address_groups,
+    "port_object": firewall_objects.read_port_groups,
     "firewall_rule": firewall.read_firewall_rules,
     "firewall": firewall.read_firewall_model,
     "object_policy": traffic_rules.read_object_policies,
-    "setting": profiles.read_settings,
+    "setting": read_settings,
     "device_tag": device_groups.read_device_tags,
     "lag": device_groups.read_lags,
     "switch_stack": device_groups.read_switch_stacks,

@@ -1,4 +1,4 @@
-"""Tells from its name and value what an unknown field of a device or client is likely to be."""
+"""Guesses from its name and value what an unknown field of a device or client is likely to be."""
 
 import re
 from enum import Enum, auto
@@ -7,34 +7,38 @@ from typing import Any
 
 from collector.base.mapping import as_number
 
+# A word of a name, whether that is in snake_case or in camelCase.
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
-_MOMENT = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:")
+_TIMESTAMP = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:")
 # A number this large is a time since 1970, a running total or a set of flags.
-_LARGEST_SETTING = 10**9
+_MAX_SETTING = 10**9
 
 
 def _words(text: str) -> frozenset[str]:
+    """Return the set of words in a text."""
     return frozenset(text.split())
 
 
-_REPORTING_FIRST = _words(
+_FIRST_WORDS_OF_READINGS = _words(
     "active actual can current detected has is last latest next num prev previous support supported supports total"
 )
-_SETTING_LAST = _words(
+_LAST_WORDS_OF_SETTINGS = _words(
     "config configuration disable disabled enable enabled mode option options override overrides policy preference "
     "priority profile schedule setting settings timeout"
 )
-_LIMITS = _words("limit quota threshold")
-_READINGS = _words(
+_LIMIT_WORDS = _words("limit quota threshold")
+_READING_WORDS = _words(
     "bytes capabilities caps cfgversion count counter counters counts cpu crashes dropped drops errors failures "
     "latency load loadavg millis packets pkts reboots retries rpm satisfaction stat statistics stats temp temperature "
     "temperatures timestamp uptime usage utilization voltage"
 )
-_READING_LAST = _words("age at checksum digest hash since table")
-_STATES = _words("health info progress quality reason result score signal state states status version")
+_LAST_WORDS_OF_READINGS = _words("age at checksum digest hash since table")
+_STATE_WORDS = _words("health info progress quality reason result score signal state states status version")
 
 
-class Likeness(Enum):
+class Guess(Enum):
+    """What a field's name suggests that it is."""
+
     SETTING = auto()
     # A counter, a measurement, a time or a capability.
     READING = auto()
@@ -44,20 +48,21 @@ class Likeness(Enum):
 
 
 @lru_cache(maxsize=4096)
-def likeness_of(name: str) -> Likeness:
+def guess_from_name(name: str) -> Guess:
     """Return what the name suggests, going by how UniFi has named its fields so far."""
     words = [word.lower() for word in _WORD.findall(name)]
     if not words:
-        return Likeness.UNCLEAR
-    if name.startswith("_") or words[0] in _REPORTING_FIRST:
-        return Likeness.READING
-    if words[-1] in _SETTING_LAST or words[-1] in _LIMITS:
-        return Likeness.SETTING
-    if _LIMITS.intersection(words):
-        return Likeness.UNCLEAR
-    if words[-1] in _READING_LAST or _READINGS.intersection(words):
-        return Likeness.READING
-    return Likeness.STATE if _STATES.intersection(words) else Likeness.UNCLEAR
+        return Guess.UNCLEAR
+    if name.startswith("_") or words[0] in _FIRST_WORDS_OF_READINGS:
+        return Guess.READING
+    if words[-1] in _LAST_WORDS_OF_SETTINGS or words[-1] in _LIMIT_WORDS:
+        return Guess.SETTING
+    if _LIMIT_WORDS.intersection(words):
+        # A name such as data_limit_bytes has the words of a setting and of a reading.
+        return Guess.UNCLEAR
+    if words[-1] in _LAST_WORDS_OF_READINGS or _READING_WORDS.intersection(words):
+        return Guess.READING
+    return Guess.STATE if _STATE_WORDS.intersection(words) else Guess.UNCLEAR
 
 
 def is_number(value: Any) -> bool:
@@ -67,9 +72,11 @@ def is_number(value: Any) -> bool:
 
 def is_reading(name: str, value: Any) -> bool:
     """Return whether the field is so plainly a reading that it is not worth watching."""
-    likeness = likeness_of(name)
-    if likeness in (Likeness.READING, Likeness.SETTING):
-        return likeness is Likeness.READING
+    guess = guess_from_name(name)
+    if guess is Guess.READING:
+        return True
+    if guess is Guess.SETTING:
+        return False
     if is_number(value):
-        return abs(float(value)) >= _LARGEST_SETTING and not _LIMITS.intersection(_WORD.findall(name))
-    return isinstance(value, str) and _MOMENT.match(value) is not None
+        return abs(float(value)) >= _MAX_SETTING and not _LIMIT_WORDS.intersection(_WORD.findall(name))
+    return isinstance(value, str) and _TIMESTAMP.match(value) is not None

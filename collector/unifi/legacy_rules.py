@@ -6,41 +6,74 @@ from collector.base.errors import ControllerError, ReadError
 from collector.base.mapping import Row, is_true, read_key, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, id_of
-from collector.unifi.config_list import ConfigList, orders_of, port_list
+from collector.unifi.config_list import ConfigList
+from collector.unifi.firewall_objects import is_port_group
+from collector.unifi.list_values import port_list
+from collector.unifi.rule_order import Policy, orders_of
 from store.ingest.listing import Listing
 from store.kinds.firewall import FirewallRule
 
 _ACTIONS = {"accept": "allow", "drop": "block", "reject": "block"}
+# The two sides of a rule, by the prefix of their attributes.
 _SIDES = {"src": "source", "dst": "destination"}
-_ADDRESS_KEYS = ("address", "address_ipv6", "networkconf_id")
-_STATES = ("state_new", "state_established", "state_related", "state_invalid")
+_ADDRESS_ATTRIBUTES = ("address", "address_ipv6", "networkconf_id")
+_STATE_ATTRIBUTES = ("state_new", "state_established", "state_related", "state_invalid")
+# Added to each row before it is mapped: the ids of the site's port groups.
+_PORT_GROUP_IDS = "_port_groups"
 
 
-def _rule(row: Row, scrubber: Scrubber) -> Row:
-    is_v6 = "v6" in row["ruleset"]
+def _rule_columns(row: Row, scrubber: Scrubber) -> Row:
+    """Return the columns of a rule that are not plain copies."""
+    is_ipv6 = "v6" in row["ruleset"]
     columns = {
         "model": "legacy",
         "action": _ACTIONS.get(row["action"], row["action"]),
-        "protocol": row.get("protocol_v6" if is_v6 else "protocol") or "all",
-        "ip_version": "ipv6" if is_v6 else "ipv4",
+        "protocol": row.get("protocol_v6" if is_ipv6 else "protocol") or "all",
+        "ip_version": "ipv6" if is_ipv6 else "ipv4",
         "generated": False,
-    }
-    narrowing = {
-        "state": any(is_true(row.get(state)) for state in _STATES),
-        "ipsec": row.get("ipsec"),
-        "icmp_type": (row.get("icmpv6_typename" if is_v6 else "icmp_typename") or "any") != "any",
-        "not_protocol": is_true(row.get("protocol_match_excepted")),
-        "source_mac": row.get("src_mac_address"),
+        "other_conditions": _other_conditions(row, is_ipv6=is_ipv6),
     }
     for prefix, side in _SIDES.items():
         # One list holds both a side's address group and its port group.
-        groups = row.get(f"{prefix}_firewallgroup_ids") or []
-        addresses = [row.get(f"{prefix}_{key}") or "" for key in _ADDRESS_KEYS]
-        columns[f"{side}s"] = [*addresses, *(group for group in groups if group not in row["_port_groups"])]
-        columns[f"{side}_ports"] = [*port_list(row.get(f"{prefix}_port")), *row["_port_groups"].intersection(groups)]
-        is_gateway_only = row.get(f"{prefix}_networkconf_type") == "ADDRv4"
-        narrowing[f"{side}_gateway_address"] = is_gateway_only and row.get(f"{prefix}_networkconf_id")
-    return columns | {"other_conditions": [condition for condition, applies in narrowing.items() if applies]}
+        group_ids = row.get(f"{prefix}_firewallgroup_ids") or []
+        address_groups = [group_id for group_id in group_ids if group_id not in row[_PORT_GROUP_IDS]]
+        port_groups = list(row[_PORT_GROUP_IDS].intersection(group_ids))
+        addresses = [row.get(f"{prefix}_{name}") or "" for name in _ADDRESS_ATTRIBUTES]
+        columns[f"{side}s"] = addresses + address_groups
+        columns[f"{side}_ports"] = port_list(row.get(f"{prefix}_port")) + port_groups
+    return columns
+
+
+def _other_conditions(row: Row, *, is_ipv6: bool) -> list[str]:
+    """Return the names of the conditions that narrow a rule, and that its other columns do not show."""
+    conditions = []
+    if any(is_true(row.get(name)) for name in _STATE_ATTRIBUTES):
+        conditions.append("state")
+    if row.get("ipsec"):
+        conditions.append("ipsec")
+    icmp_type = row.get("icmpv6_typename" if is_ipv6 else "icmp_typename")
+    if icmp_type and icmp_type != "any":
+        conditions.append("icmp_type")
+    if is_true(row.get("protocol_match_excepted")):
+        conditions.append("not_protocol")
+    if row.get("src_mac_address"):
+        conditions.append("source_mac")
+    for prefix, side in _SIDES.items():
+        # With ADDRv4, a network stands only for the gateway's address in it.
+        if row.get(f"{prefix}_networkconf_type") == "ADDRv4" and row.get(f"{prefix}_networkconf_id"):
+            conditions.append(f"{side}_gateway_address")
+    return conditions
+
+
+def _covering_columns() -> dict[str, str]:
+    """Return each attribute that a column is derived from, with that column."""
+    columns = {"action": "action", "protocol": "protocol", "protocol_v6": "protocol"}
+    for prefix, side in _SIDES.items():
+        columns[f"{prefix}_port"] = f"{side}_ports"
+        columns[f"{prefix}_firewallgroup_ids"] = f"{side}s"
+        for name in _ADDRESS_ATTRIBUTES:
+            columns[f"{prefix}_{name}"] = f"{side}s"
+    return columns
 
 
 LEGACY_RULES = ConfigList(
@@ -48,15 +81,9 @@ LEGACY_RULES = ConfigList(
     "rest/firewallrule",
     copied={"name": "name", "enabled": "enabled", "logged": "logging"},
     defaults={"logging": False},
-    derive=_rule,
-    dropped=["rule_index", "_port_groups"],
-    sources={"action": "action", "protocol": "protocol", "protocol_v6": "protocol"}
-    | {f"{prefix}_port": f"{side}_ports" for prefix, side in _SIDES.items()}
-    | {
-        f"{prefix}_{key}": f"{side}s"
-        for prefix, side in _SIDES.items()
-        for key in (*_ADDRESS_KEYS, "firewallgroup_ids")
-    },
+    derive=_rule_columns,
+    dropped=["rule_index", _PORT_GROUP_IDS],
+    covered_by=_covering_columns(),
     required=("ruleset", "action", "rule_index"),
 )
 
@@ -64,34 +91,39 @@ LEGACY_RULES = ConfigList(
 def read_legacy_rules(api: SiteApi) -> Listing:
     """Return the rules. Without the list of groups, those that use a group cannot be read, and the others can."""
     rows = LEGACY_RULES.fetch(api)
-    port_groups: set[str] = set()
+    port_group_ids: set[str] = set()
     problem = None
-    if any(map(_uses_groups, rows)):
+    if any(_uses_groups(row) for row in rows):
         try:
-            port_groups = _port_groups(api)
+            port_group_ids = _read_port_group_ids(api)
         except ControllerError:
             raise
         except ReadError as error:
             problem = f"rules that use groups were not read; as for the list of groups, {error}"
     for row in rows_in(rows):
-        row["_port_groups"] = port_groups
+        row[_PORT_GROUP_IDS] = port_group_ids
         # Indexes come in two bands, with the controller's own unlisted rules between them.
         row["after_predefined_rules"] = str(row.get("rule_index")).startswith("4")
-    listing = LEGACY_RULES.listing([row for row in rows if not (problem and _uses_groups(row))], api.scrubber)
+
     if problem:
+        listing = LEGACY_RULES.to_listing([row for row in rows if not _uses_groups(row)], api.scrubber)
         listing.problems.unread_keys += [read_key(row, id_of) for row in rows if _uses_groups(row)]
         listing.problems.add(problem)
-    listing.orders = orders_of(listing, rows, id_of, "rule_index", lambda row: (str(row.get("ruleset")), None))
+    else:
+        listing = LEGACY_RULES.to_listing(rows, api.scrubber)
+    listing.orders = orders_of(listing, rows, id_of, "rule_index", lambda row: Policy(str(row.get("ruleset")), None))
     return listing
 
 
 def _uses_groups(row: Any) -> bool:
+    """Return whether either side of a rule names an address group or a port group."""
     return isinstance(row, dict) and any(row.get(f"{prefix}_firewallgroup_ids") for prefix in _SIDES)
 
 
-def _port_groups(api: SiteApi) -> set[str]:
+def _read_port_group_ids(api: SiteApi) -> set[str]:
+    """Return the ids of the site's port groups."""
     groups = rows_in(api.classic("rest/firewallgroup"))
     if not any(groups):
         # Every group would be taken for addresses.
         raise ReadError("it is empty")
-    return {str(group.get("_id")) for group in groups if group.get("group_type") == "port-group"}
+    return {str(group.get("_id")) for group in groups if is_port_group(group)}

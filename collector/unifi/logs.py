@@ -1,228 +1,283 @@
-"""Reads the logs from where the last poll left off, and works back through whatever is still owed."""
+"""Reads a site's logs from where the last poll left off, and works back through the stretches not yet read."""
 
 import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
+from itertools import count
 from typing import Any
-
-from pydantic import BaseModel
 
 from collector.base.errors import UnsupportedError
 from collector.base.mapping import Row, map_events
 from collector.base.poll import Backlog
 from collector.unifi.api import SiteApi
 from collector.unifi.envelopes import v2_rows
-from collector.unifi.log_entries import log_event, old_event
+from collector.unifi.log_cursor import Burst, LogCursor, Window
+from collector.unifi.log_entries import old_list_event, system_log_event
 from collector.unifi.outage_marks import mark_old_outage, mark_outage
-from collector.unifi.wans import wan_on
+from collector.unifi.wan_status import wan_on_interface
 from store.ingest.listing import Listing
 from store.kinds.events import Event
 
-EVENTS, ADMIN_EVENTS = "event", "admin_event"
+# The names of the two feeds.
+EVENTS = "event"
+ADMIN_EVENTS = "admin_event"
 
-_MINUTE = 60_000
-_FURTHEST_BACK = 365 * 24 * 60 * _MINUTE
-# An entry can be written some time after the moment that it is stamped with.
-_OVERLAP = 10 * _MINUTE
+_MINUTE_MS = 60_000
+_MAX_AGE_MS = 365 * 24 * 60 * _MINUTE_MS
+# An entry can be written some time after the moment that it is stamped with, so each poll reads this much again.
+_OVERLAP_MS = 10 * _MINUTE_MS
 _PAGE_SIZE = 1000
-_SMALLEST_PAGE = 100
+# Some controllers give no more than this in a page, whatever is asked for.
+_MIN_PAGE_SIZE = 100
 # This many entries within the overlap are a burst.
-_BURST = 100
-_MOST_OLD_PAGES = 50
-_OWED = "older entries are still to be fetched"
+_BURST_THRESHOLD = 100
+_MAX_OLD_PAGES = 50
+_MAX_IPS_ALERTS = 10_000
 _UUID_LENGTH = 36
-
-
-class _Burst(BaseModel):
-    """A stretch with so many entries at its end that the next polls do not overlap it."""
-
-    since: int
-    until: int
-    # How many entries it had, if the controller said.
-    entries: int | None
-    # By our clock.
-    read_at: int
-
-
-class _Cursor(BaseModel):
-    """In milliseconds by the controller's clock, which need not agree with ours."""
-
-    newest: int | None = None
-    # An upgrade can give old entries new ids. Those up to the handover were stored under their former ones.
-    id_form: str | None = None
-    handover: int = 0
-    # Stretches not yet read, newest first.
-    owed: list[tuple[int, int]] = []
-    # The end of the latest burst, and the bursts that are yet to be checked for entries written late.
-    burst_end: int = 0
-    unchecked: list[_Burst] = []
+_STILL_FETCHING = "older entries are still to be fetched"
 
 
 def read_events(api: SiteApi) -> Listing:
-    """The old routes can answer long after they stopped being fed, so only an absent system log leads to them."""
+    """Return the new entries of the site's log.
+
+    The old lists can answer long after they stopped being fed, so they are read only if there is no system log.
+    """
     try:
-        return _Log(api, EVENTS).read_system_log("all")
+        return _SystemLogReader(api, EVENTS, "system-log/all").read()
     except UnsupportedError:
-        return _Log(api, EVENTS).read_old_feeds()
+        return _OldListsReader(api, EVENTS).read()
 
 
 def read_admin_events(api: SiteApi) -> Listing:
-    return _Log(api, ADMIN_EVENTS).read_system_log("admin-activity")
+    """Return the new entries of the site's admin log."""
+    return _SystemLogReader(api, ADMIN_EVENTS, "system-log/admin-activity").read()
 
 
-class _Log:
+class _LogReader:
+    """What reading any log takes: the window to ask for, the cursor, and keys that store each entry once."""
+
     def __init__(self, api: SiteApi, kind: str) -> None:
-        self._api, self._is_admin_log = api, kind == ADMIN_EVENTS
-        cursors = api.poll.previous.cursors
-        self._before = _Cursor.model_validate_json(cursors.get((api.site, kind), "{}"))
-        if self._is_admin_log and (api.site, kind) not in cursors:
-            # The old event list had admins' entries too, so a newly available log takes over from it.
-            old = _Cursor.model_validate_json(cursors.get((api.site, EVENTS), "{}"))
-            self._before = old if old.id_form == "old" else self._before
-        self._cursor = self._before.model_copy(deep=True)
+        self._api = api
+        self._previous = _load_cursor(api, kind)
+        self._cursor = self._previous.model_copy(deep=True)
         self._listing = Listing()
         self._now = int(api.poll.batch.started_at.timestamp() * 1000)
-        self._until = self._now + _MINUTE
-        newest = self._before.newest
-        self._since = min(newest, self._until) - _OVERLAP if newest else self._until - _FURTHEST_BACK
-        if self._since <= self._before.burst_end < self._until:
-            self._since = self._before.burst_end + 1
+        self._window = _new_window(self._previous, self._now)
 
-    def read_system_log(self, name: str) -> Listing:
-        """One page now, so that no site's log holds up another's; the rest when the poll has time."""
-        self._check_bursts(name)
-        self._cursor.owed.insert(0, (self._since, self._until))
-        pages = self._pages(name)
+    def _add_events(self, rows: list[Any], to_event: Callable[[Row], Event | None]) -> list[Event]:
+        """Add the events of one list or page to the listing, and return them."""
+        # Some keys are made from an entry's time and subject, so that they agree between lists. Within one
+        # list, entries that share those are told apart by number, in the order of their ids.
+        numbers_by_key: dict[str, dict[str, int]] = defaultdict(dict)
+
+        def to_numbered_event(row: Row) -> Event | None:
+            event = to_event(row)
+            if event:
+                numbers_by_id = numbers_by_key[event.key]
+                number = numbers_by_id.setdefault(_id_of(row), len(numbers_by_id))
+                if number > 0:
+                    event.key += f"/{number}"
+            return event
+
+        events = map_events(sorted(rows, key=_id_of), to_numbered_event, self._listing)
+        for event in events:
+            occurred_at = _milliseconds_of(event)
+            if (self._cursor.newest or 0) < occurred_at <= self._window.until:
+                self._cursor.newest = occurred_at
+        return events
+
+    def _note_id_form(self, id_form: str) -> None:
+        """Note the form of an entry's id in the cursor. If it has changed, all that was read so far is handed over."""
+        if self._previous.id_form not in (None, id_form):
+            self._cursor.handover = self._previous.newest or 0
+            # Read again, the entries of these bursts would be stored a second time under their new ids.
+            self._cursor.unchecked = []
+        self._cursor.id_form = id_form
+
+
+class _SystemLogReader(_LogReader):
+    """One poll's reading of the system log, or of its admin log."""
+
+    def __init__(self, api: SiteApi, kind: str, path: str) -> None:
+        super().__init__(api, kind)
+        self._path = path
+        self._is_admin_log = kind == ADMIN_EVENTS
+
+    def read(self) -> Listing:
+        """Return the first page's events, so that no site's log holds up another's. The rest are added later."""
+        self._recount_bursts()
+        self._cursor.owed.insert(0, self._window)
+        pages = self._read_owed_pages()
         next(pages)
         if self._cursor.owed:
             self._api.poll.add_backlog(pages, is_urgent=True)
         return self._listing
 
-    def _check_bursts(self, name: str) -> None:
-        """Count each burst once more when nothing can still be written into it, and owe its end if it has grown."""
-        for burst in [burst for burst in self._cursor.unchecked if abs(self._now - burst.read_at) >= _OVERLAP]:
-            if burst.entries is None or burst.entries != _count(self._page(name, burst.since, burst.until, 0, size=1)):
-                self._cursor.owed.insert(0, (max(burst.since, burst.until - _OVERLAP), burst.until))
-            self._cursor.unchecked.remove(burst)
+    def _read_owed_pages(self) -> Backlog:
+        """Read the stretches that are owed, a page at each step."""
+        while self._cursor.owed:
+            yield from self._read_first_owed_window()
 
-    def _note_burst(self, answer: Any, events: list[Event]) -> None:
-        """Note the stretch that this poll reads as a burst, if its first page shows that it ends in one."""
+    def _read_first_owed_window(self) -> Backlog:
+        """Read the newest stretch that is owed, a page at each step, from its end backwards."""
+        owed = self._cursor.owed
+        # The window stays fixed while it is paged. What is owed shrinks, for the next poll to go on from.
+        window = owed[0]
+        previous_rows: list[Any] = []
+        for page_number in count():
+            answer = self._fetch_page(window, page_number, _PAGE_SIZE)
+            rows = v2_rows(answer)
+            events = self._add_events(rows, self._to_event)
+            if page_number == 0 and window.until == self._window.until:
+                self._note_if_burst(answer, events)
+            # A controller that ignores the page number must not be paged for ever.
+            is_done = not rows or rows == previous_rows or _is_last_page(answer, page_number, len(rows))
+            if is_done:
+                del owed[0]
+            elif events:
+                oldest = min(_milliseconds_of(event) for event in events)
+                owed[0] = Window(window.since, min(window.until, oldest))
+            self._save_progress()
+            yield len(events)
+            if is_done:
+                return
+            previous_rows = rows
+
+    def _save_progress(self) -> None:
+        """Make the listing fit to be stored as it is, in case the poll has no time for another page."""
+        self._listing.cursor = self._cursor.model_dump_json()
+        problems = self._listing.problems
+        problems.messages = [message for message in problems.messages if message != _STILL_FETCHING]
+        if self._cursor.owed:
+            problems.add(_STILL_FETCHING)
+
+    def _fetch_page(self, window: Window, page_number: int, page_size: int) -> Any:
+        """Return the controller's answer for one page. Pages are numbered from 0."""
+        query = {
+            "timestampFrom": window.since,
+            "timestampTo": window.until,
+            "pageNumber": page_number,
+            "pageSize": page_size,
+        }
+        return self._api.v2_query(self._path, query)
+
+    def _to_event(self, row: Row) -> Event | None:
+        """Return an entry's event, or None if it is already stored under an id of another form."""
+        event = system_log_event(row, self._api.scrubber, is_admin_log=self._is_admin_log)
+        mark_outage(event, row)
+        self._note_id_form("uuid" if len(str(row.get("id"))) == _UUID_LENGTH else "short")
+        handover = self._cursor.handover
+        return None if handover - _OVERLAP_MS <= _milliseconds_of(event) <= handover else event
+
+    def _note_if_burst(self, answer: Any, events: list[Event]) -> None:
+        """Note this poll's window as a burst, if its first page shows that it ends in one."""
         newest = self._cursor.newest or 0
-        if sum(_milliseconds(event) >= newest - _OVERLAP for event in events) >= _BURST and newest >= self._since:
-            burst = _Burst(since=self._since, until=newest, entries=_count(answer), read_at=self._now)
+        in_overlap = [event for event in events if _milliseconds_of(event) >= newest - _OVERLAP_MS]
+        if len(in_overlap) >= _BURST_THRESHOLD and newest >= self._window.since:
+            burst = Burst(since=self._window.since, until=newest, entries=_entry_count(answer), read_at=self._now)
             self._cursor.unchecked.append(burst)
             self._cursor.burst_end = newest
 
-    def _page(self, name: str, since: int, until: int, number: int, size: int = _PAGE_SIZE) -> Any:
-        query = {"timestampFrom": since, "timestampTo": until, "pageNumber": number, "pageSize": size}
-        return self._api.v2_query(f"system-log/{name}", query)
+    def _recount_bursts(self) -> None:
+        """Count each burst again once nothing more can be written into it. If it has grown, its end is owed."""
+        settled_bursts = [burst for burst in self._cursor.unchecked if abs(self._now - burst.read_at) >= _OVERLAP_MS]
+        for burst in settled_bursts:
+            if self._may_have_grown(burst):
+                self._cursor.owed.insert(0, Window(max(burst.since, burst.until - _OVERLAP_MS), burst.until))
+            self._cursor.unchecked.remove(burst)
 
-    def _pages(self, name: str) -> Backlog:
-        owed = self._cursor.owed
-        while owed:
-            # The window stays fixed while it is paged. What is owed shrinks, for the next poll to go on from.
-            since, until = owed[0]
-            previous_rows: list[Any] = []
-            number, is_done = 0, False
-            while not is_done:
-                answer = self._page(name, since, until, number)
-                rows = v2_rows(answer)
-                events = self._take(rows, self._entry)
-                if number == 0 and until == self._until:
-                    self._note_burst(answer, events)
-                number += 1
-                pages = answer.get("total_page_count") if isinstance(answer, dict) else None
-                is_last = number >= pages if isinstance(pages, int) else len(rows) < _SMALLEST_PAGE
-                # A controller that ignores the page number must not be paged for ever.
-                is_done = is_last or not rows or rows == previous_rows
-                previous_rows = rows
-                if is_done:
-                    del owed[0]
-                elif events:
-                    owed[0] = since, min(until, *map(_milliseconds, events))
-                self._listing.cursor = self._cursor.model_dump_json()
-                self._listing.problems.messages[:] = [
-                    *{*self._listing.problems.messages} - {_OWED},
-                    *([_OWED] if owed else []),
-                ]
-                yield len(events)
+    def _may_have_grown(self, burst: Burst) -> bool:
+        """Return whether entries may have been written into a burst since it was read."""
+        if burst.entries is None:
+            return True
+        answer = self._fetch_page(Window(burst.since, burst.until), page_number=0, page_size=1)
+        return _entry_count(answer) != burst.entries
 
-    def _entry(self, row: Row) -> Event | None:
-        event = log_event(row, self._api.scrubber, is_admin_log=self._is_admin_log)
-        mark_outage(event, row)
-        return self._unless_stored(event, "uuid" if len(str(row.get("id"))) == _UUID_LENGTH else "short")
 
-    def _unless_stored(self, event: Event, id_form: str) -> Event | None:
-        cursor = self._cursor
-        if self._before.id_form not in (None, id_form):
-            cursor.handover = self._before.newest or 0
-            # Read again, their entries would be stored a second time under their new ids.
-            cursor.unchecked = []
-        cursor.id_form = id_form
-        # The old feeds cannot be asked for less than whole hours, and nothing before a handover is owed to them.
-        first = 0 if id_form == "old" else cursor.handover - _OVERLAP
-        return None if first <= _milliseconds(event) <= cursor.handover else event
+class _OldListsReader(_LogReader):
+    """One poll's reading of the event, alarm and IPS lists, on a controller that has no system log."""
 
-    def read_old_feeds(self) -> Listing:
-        api = self._api
-
-        def to_event(row: Row) -> Event | None:
-            event = old_event(row, api.scrubber)
-            mark_old_outage(event, row, partial(wan_on, api))
-            return self._unless_stored(event, "old")
-
-        def take(rows: list[Any]) -> list[Event]:
-            return self._take(rows, to_event)
-
-        # The controller counts the hours back from its own time, so here the two clocks need not agree.
-        read_at = api.poll.previous.last_good_at.get((api.site, EVENTS))
-        since = self._since
-        if read_at and self._before.id_form == "old":
-            since = max(since, min(int(read_at.timestamp() * 1000), self._now) - _OVERLAP)
-        hours = math.ceil((self._until - since) / (60 * _MINUTE))
-        for page in range(_MOST_OLD_PAGES):
-            query = {"within": hours, "_sort": "-time", "_start": page * _PAGE_SIZE, "_limit": _PAGE_SIZE}
-            events = take(rows := api.classic_query("stat/event", query))
-            has_reached_stored = any(_milliseconds(event) < (self._before.newest or 0) for event in events)
-            if len(rows) < _PAGE_SIZE or has_reached_stored:
-                break
-        else:
-            self._listing.problems.add(f"only the newest {_MOST_OLD_PAGES * _PAGE_SIZE} events were read")
+    def read(self) -> Listing:
+        """Return the events of all three lists."""
+        self._read_event_list()
         with contextlib.suppress(UnsupportedError):
-            take(api.classic("stat/alarm"))
+            self._add_events(self._api.classic("stat/alarm"), self._to_event)
         with contextlib.suppress(UnsupportedError):
-            take(api.classic_query("stat/ips/event", {"start": self._since, "end": self._until, "_limit": 10_000}))
+            query = {"start": self._window.since, "end": self._window.until, "_limit": _MAX_IPS_ALERTS}
+            self._add_events(self._api.classic_query("stat/ips/event", query), self._to_event)
         self._listing.cursor = self._cursor.model_dump_json()
         return self._listing
 
-    def _take(self, rows: list[Any], to_event: Callable[[Row], Event | None]) -> list[Event]:
-        # Some keys are made from an entry's time and subject, so that they agree between lists. Within one
-        # list, entries that share those are told apart by number, in the order of their ids.
-        places_by_key: dict[str, dict[str, int]] = defaultdict(dict)
+    def _read_event_list(self) -> None:
+        """Read stat/event from its newest entry back to those that are stored."""
+        hours = self._hours_to_read()
+        newest_stored = self._previous.newest or 0
+        for page_number in range(_MAX_OLD_PAGES):
+            query = {"within": hours, "_sort": "-time", "_start": page_number * _PAGE_SIZE, "_limit": _PAGE_SIZE}
+            rows = self._api.classic_query("stat/event", query)
+            events = self._add_events(rows, self._to_event)
+            if len(rows) < _PAGE_SIZE or any(_milliseconds_of(event) < newest_stored for event in events):
+                return
+        self._listing.problems.add(f"only the newest {_MAX_OLD_PAGES * _PAGE_SIZE} events were read")
 
-        def numbered(row: Row) -> Event | None:
-            if event := to_event(row):
-                places = places_by_key[event.key]
-                if place := places.setdefault(_id_of(row), len(places)):
-                    event.key += f"/{place}"
-            return event
+    def _hours_to_read(self) -> int:
+        """Return how many hours to ask for. The controller counts them back from its own time, so ours will do."""
+        since = self._window.since
+        last_read_at = self._api.poll.previous.last_good_at.get((self._api.site, EVENTS))
+        if last_read_at and self._previous.id_form == "old":
+            last_read_ms = min(int(last_read_at.timestamp() * 1000), self._now)
+            since = max(since, last_read_ms - _OVERLAP_MS)
+        return math.ceil((self._window.until - since) / (60 * _MINUTE_MS))
 
-        events = map_events(sorted(rows, key=_id_of), numbered, self._listing)
-        times = [time for time in map(_milliseconds, events) if time <= self._until]
-        self._cursor.newest = max([*times, self._cursor.newest or 0]) or None
-        return events
+    def _to_event(self, row: Row) -> Event | None:
+        """Return an entry's event, or None if it is already stored under an id of another form."""
+        event = old_list_event(row, self._api.scrubber)
+        mark_old_outage(event, row, lambda interface: wan_on_interface(self._api, interface))
+        self._note_id_form("old")
+        # These lists cannot be asked for less than whole hours, and nothing before a handover is owed to them.
+        return None if 0 <= _milliseconds_of(event) <= self._cursor.handover else event
 
 
-def _count(answer: Any) -> int | None:
-    count = answer.get("total_element_count") if isinstance(answer, dict) else None
-    return count if isinstance(count, int) else None
+def _load_cursor(api: SiteApi, kind: str) -> LogCursor:
+    """Return how far earlier polls have read a log."""
+    cursors = api.poll.previous.cursors
+    if kind == ADMIN_EVENTS and (api.site, kind) not in cursors:
+        # The old event list had admins' entries too, so a newly available admin log takes over from it.
+        events_cursor = _load_cursor(api, EVENTS)
+        if events_cursor.id_form == "old":
+            return events_cursor
+    return LogCursor.model_validate_json(cursors.get((api.site, kind), "{}"))
+
+
+def _new_window(previous: LogCursor, now: int) -> Window:
+    """Return the stretch that may have new entries. It overlaps what was read, unless that ended in a burst."""
+    until = now + _MINUTE_MS
+    since = min(previous.newest, until) - _OVERLAP_MS if previous.newest else until - _MAX_AGE_MS
+    if since <= previous.burst_end < until:
+        since = previous.burst_end + 1
+    return Window(since, until)
+
+
+def _is_last_page(answer: Any, page_number: int, row_count: int) -> bool:
+    """Return whether a page is the last. If the answer does not count its pages, a short page is."""
+    page_count = answer.get("total_page_count") if isinstance(answer, dict) else None
+    if isinstance(page_count, int):
+        return page_number + 1 >= page_count
+    return row_count < _MIN_PAGE_SIZE
+
+
+def _entry_count(answer: Any) -> int | None:
+    """Return how many entries a window has in all its pages, if the answer says."""
+    entry_count = answer.get("total_element_count") if isinstance(answer, dict) else None
+    return entry_count if isinstance(entry_count, int) else None
 
 
 def _id_of(row: Any) -> str:
+    """Return an entry's id, in either API."""
     return str(row.get("id") or row.get("_id")) if isinstance(row, dict) else ""
 
 
-def _milliseconds(event: Event) -> int:
+def _milliseconds_of(event: Event) -> int:
+    """Return an event's time as the controller writes it."""
     return round(event.occurred_at.timestamp() * 1000)

@@ -8,10 +8,13 @@ from store.event_marks import OUTAGE, OUTAGE_SECONDS, OutageEdge
 from store.kinds.events import Event
 from store.periods import parse_period
 
-# A key may end in the version of its wording.
-_VERSION = re.compile(r"_V?[0-9]+$")
+# An entry's type may end in the version of its wording.
+_VERSION_SUFFIX = re.compile(r"_V?[0-9]+$")
 _WAN_KEY = re.compile("WAN[1-9]?")
+# No log reaches back further than a year.
+_MAX_OUTAGE_SECONDS = 366 * 86400
 
+# By the type of an entry: whether it tells that an outage began or ended.
 _WAN_EDGES: dict[str, OutageEdge] = {
     "NETWORK_WAN_FAILED": "began",
     "NETWORK_FAILED_OVER_TO_BACKUP_WAN": "began",
@@ -26,54 +29,65 @@ _DEVICE_EDGES: dict[str, OutageEdge] = {
     "DEVICE_RECONNECTED": "ended",
     "DEVICE_RECONNECTED_WITH_DOWNLINKS": "ended",
 }
-_OLD_DEVICE_KEY = re.compile("EVT_(?:AP|SW|GW|DM|XG)_(Lost_Contact|Connected)")
+_OLD_DEVICE_TYPE = re.compile("EVT_(?:AP|SW|GW|DM|XG)_(?P<what>Lost_Contact|Connected)")
 # A line in the state failover works, and waits to be needed.
 _OLD_WAN_EDGES: dict[str, OutageEdge] = {"inactive": "began", "active": "ended", "failover": "ended"}
 
 
 def mark_outage(event: Event, row: Row) -> None:
     """Mark the event that was made of this entry of the system log, if it is an outage's beginning or end."""
-    sort = _VERSION.sub("", event.type.upper())
+    entry_type = _VERSION_SUFFIX.sub("", event.type.upper())
     parameters = nested_row(row, "parameters")
-    if sort in _DEVICE_EDGES and event.subject_key:
-        _mark(event, _DEVICE_EDGES[sort], "device", event.subject_key)
-    elif sort in _WAN_EDGES and (key := _wan_key(parameters)):
-        _mark(event, _WAN_EDGES[sort], "wan", key)
-        event.subject_name = key
+    if entry_type in _DEVICE_EDGES and event.subject_key:
+        _mark(event, _DEVICE_EDGES[entry_type], "device", event.subject_key)
+    elif entry_type in _WAN_EDGES:
+        wan_key = _wan_key(parameters)
+        if wan_key is None:
+            return
+        _mark(event, _WAN_EDGES[entry_type], "wan", wan_key)
+        event.subject_name = wan_key
     else:
         return
-    if event.attributes[OUTAGE] == "ended" and (seconds := _seconds(nested_row(parameters, "DURATION"))):
-        event.attributes[OUTAGE_SECONDS] = seconds
+    if event.attributes[OUTAGE] == "ended":
+        seconds = _duration_seconds(nested_row(parameters, "DURATION"))
+        if seconds:
+            event.attributes[OUTAGE_SECONDS] = seconds
 
 
-def mark_old_outage(event: Event, row: Row, wan_on: Callable[[object], str | None]) -> None:
-    """Do the same for an entry of the old event list, which knows a WAN by its interface."""
-    sort = str(row.get("key"))
-    if (found := _OLD_DEVICE_KEY.fullmatch(sort)) and event.subject_key:
-        _mark(event, "began" if found[1] == "Lost_Contact" else "ended", "device", event.subject_key)
-    elif sort.endswith("_WANTransition"):
-        key, edge = wan_on(row.get("iface")), _OLD_WAN_EDGES.get(str(row.get("state")))
-        if key and edge:
-            _mark(event, edge, "wan", key)
+def mark_old_outage(event: Event, row: Row, wan_on_interface: Callable[[object], str | None]) -> None:
+    """Mark the event that was made of this entry of the old event list, which knows a WAN by its interface."""
+    entry_type = str(row.get("key"))
+    device_match = _OLD_DEVICE_TYPE.fullmatch(entry_type)
+    if device_match and event.subject_key:
+        _mark(event, "began" if device_match["what"] == "Lost_Contact" else "ended", "device", event.subject_key)
+    elif entry_type.endswith("_WANTransition"):
+        wan_key = wan_on_interface(row.get("iface"))
+        edge = _OLD_WAN_EDGES.get(str(row.get("state")))
+        if wan_key and edge:
+            _mark(event, edge, "wan", wan_key)
 
 
-def _mark(event: Event, edge: OutageEdge, kind: str, key: str) -> None:
+def _mark(event: Event, edge: OutageEdge, subject_kind: str, subject_key: str) -> None:
+    """Mark an event as the beginning or the end of an entity's outage."""
     # The event keeps its own key, so one that was stored unmarked is replaced and not repeated.
-    event.subject_kind, event.subject_key = kind, key
+    event.subject_kind = subject_kind
+    event.subject_key = subject_key
     event.attributes = event.attributes | {OUTAGE: edge}
 
 
 def _wan_key(parameters: Row) -> str | None:
-    for name, part in (("WAN_ID", "id"), ("WAN_NAME", "id"), ("WAN_ID", "name")):
-        word = str(nested_row(parameters, name).get(part))
-        if _WAN_KEY.fullmatch(word):
-            return word.removesuffix("1")
+    """Return the key of the WAN that an entry's parameters name. The first line's is "WAN", and never "WAN1"."""
+    for placeholder, part in (("WAN_ID", "id"), ("WAN_NAME", "id"), ("WAN_ID", "name")):
+        text = str(nested_row(parameters, placeholder).get(part))
+        if _WAN_KEY.fullmatch(text):
+            return text.removesuffix("1")
     return None
 
 
-def _seconds(duration: Row) -> int | None:
+def _duration_seconds(duration: Row) -> int | None:
+    """Return the length of an outage, which a parameter gives in seconds or as text such as "5m"."""
     seconds = as_number(duration.get("id"))
-    if seconds is None and (period := parse_period(str(duration.get("name")))):
-        seconds = period.total_seconds()
-    # No log reaches back further than a year.
-    return round(seconds) if seconds and 0 < seconds < 366 * 86400 else None
+    if seconds is None:
+        period = parse_period(str(duration.get("name")))
+        seconds = period.total_seconds() if period else 0
+    return round(seconds) if 0 < seconds < _MAX_OUTAGE_SECONDS else None

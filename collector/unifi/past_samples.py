@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from itertools import zip_longest
 from typing import NamedTuple
 
 import structlog
@@ -20,88 +21,132 @@ log = structlog.get_logger()
 
 _HOUR = 3600
 _DAY = 24 * _HOUR
-# Reports are heavy work for a small console, so each asks for a window of about this many rows.
-_ROWS_A_REQUEST = 20_000
-_TRIES = 3
+# Reports are heavy work for a small console, so each request asks for a window of about this many rows.
+_ROWS_PER_REQUEST = 20_000
+_MAX_TRIES = 3
+
+# A report's metrics, by the Unix second at which each step starts and then by the entity's key.
+type _Steps = dict[int, dict[str, Row]]
 
 
 class Report(NamedTuple):
+    """One of the controller's reports of past traffic or load."""
+
+    # What it is about, as in its path: "site", "ap", "gw" or "user".
     scope: str
-    # Metrics, with the attributes that give them.
+    # Our metrics, with the attributes that give them.
     metrics: Mapping[str, str]
-    # The thing that a row is about if it has no MAC.
+    # The key of the entity that a row is about if it has no MAC.
     key: str | None = None
 
 
-def backfill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[Report]) -> None:
-    """Once for each report. The cursor counts the tries that each has left."""
-    feed = api.site, kind.kind_name()
-    previous = api.poll.previous
-    tries_left = load_cursor(api, kind)
-    # Up to the first poll and no further, so that nothing is counted twice.
-    until = int(previous.first_good_at.get(feed, api.poll.batch.started_at).timestamp())
+class _Scale(NamedTuple):
+    """A resolution in which reports are kept."""
 
-    def fill(report: Report) -> Backlog:
-        left = tries_left.get(report.scope, _TRIES) - 1
-        update_cursor(api, kind, listing, {report.scope: left})
-        samples = _read(api, report, 1 if report.key else len(listing.entities), until, is_last_try=left == 0)
+    name: str
+    step_seconds: int
+    # How far back to ask.
+    reach_seconds: int
+
+
+def backfill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[Report]) -> None:
+    """Have the poll add these reports to the listing's past samples, when it has time.
+
+    Each report is read only once. The cursor counts the tries that each has left.
+    """
+    cursor = load_cursor(api, kind)
+    # Up to the first poll and no further, so that nothing is counted twice.
+    first_poll = api.poll.previous.first_good_at.get(api.feed(kind), api.poll.batch.started_at)
+    until = int(first_poll.timestamp())
+
+    def add_report(report: Report, tries_left: int) -> Backlog:
+        update_cursor(api, kind, listing, {report.scope: tries_left - 1})
+        entity_count = 1 if report.key else len(listing.entities)
+        samples = _join_scales(_read_scales(api, report, entity_count, until, is_last_try=tries_left == 1), until)
         listing.past_samples += samples
         update_cursor(api, kind, listing, {report.scope: 0})
         yield len(samples)
 
     for report in reports:
-        if listing.entities and tries_left.get(report.scope, _TRIES):
-            api.poll.add_backlog(fill(report))
+        tries_left = cursor.get(report.scope, _MAX_TRIES)
+        if listing.entities and tries_left:
+            api.poll.add_backlog(add_report(report, tries_left))
 
 
-def _read(api: SiteApi, report: Report, things: int, until: int, is_last_try: bool) -> list[PastSample]:
-    """Days as far back as they go, then hours, then the last minutes. No stretch is covered twice."""
-    tiers = []
-    for scale, seconds, reach in (
-        ("daily", _DAY, _retention(api, "daily", 90 * _DAY)),
-        ("hourly", _HOUR, _retention(api, "hourly", 7 * _DAY)),
-        ("5minutes", 300, 3 * _HOUR),
-    ):
+def _read_scales(
+    api: SiteApi, report: Report, entity_count: int, until: int, *, is_last_try: bool
+) -> dict[_Scale, _Steps]:
+    """Return a report in each scale that the controller gives, the coarsest first.
+
+    A scale that fails raises ReadError, so that a later poll tries again. On the last try it is left out.
+    """
+    scales = (
+        _Scale("daily", _DAY, _retention_seconds(api, "daily", default=90 * _DAY)),
+        _Scale("hourly", _HOUR, _retention_seconds(api, "hourly", default=7 * _DAY)),
+        _Scale("5minutes", 300, 3 * _HOUR),
+    )
+    steps_by_scale = {}
+    for scale in scales:
         try:
-            tiers.append((seconds, _buckets(api, report, scale, seconds, things, range(until - reach, until))))
+            steps_by_scale[scale] = _read_steps(api, report, scale, entity_count, until)
+        except ControllerError:
+            raise
         except ReadError as error:
-            if isinstance(error, ControllerError) or (error.status == "failed" and not is_last_try):
+            if error.status != "failed":
+                continue
+            if not is_last_try:
                 raise
-            if error.status == "failed":
-                log.warning("gave up on a report", site=api.site, report=f"{scale}.{report.scope}", error=str(error))
+            log.warning("gave up on a report", site=api.site, report=f"{scale.name}.{report.scope}", error=str(error))
+    return steps_by_scale
+
+
+def _read_steps(api: SiteApi, report: Report, scale: _Scale, entity_count: int, until: int) -> _Steps:
+    """Return a report in one scale, asking for it a window at a time."""
+    steps: _Steps = {}
+    since = until - scale.reach_seconds
+    window_seconds = max(_ROWS_PER_REQUEST // entity_count, 1) * scale.step_seconds
+    for window_start in range(since, until, window_seconds):
+        query = {
+            "attrs": ["time", *report.metrics.values()],
+            "start": window_start * 1000,
+            "end": min(window_start + window_seconds, until) * 1000,
+        }
+        for row in rows_in(api.classic_query(f"stat/report/{scale.name}.{report.scope}", query)):
+            key = parse_mac(str(row.get(report.scope) or row.get("oid"))) or report.key
+            start = int((as_number(row.get("time")) or 0) // 1000)
+            values = {metric: measurement(row.get(attribute)) for metric, attribute in report.metrics.items()}
+            if key and since <= start < until and any(value is not None for value in values.values()):
+                steps.setdefault(start, {})[key] = values
+    return steps
+
+
+def _join_scales(steps_by_scale: dict[_Scale, _Steps], until: int) -> list[PastSample]:
+    """Return days as far back as they go, then hours, then the last minutes. No stretch is covered twice."""
     samples: list[PastSample] = []
-    covered = 0
-    for tier, (seconds, buckets) in enumerate(tiers):
-        finer_from = min((start for _, finer in tiers[tier + 1 :] for start in finer), default=until)
-        starts = sorted(buckets)
-        for start, following in zip(starts, [*starts[1:], None], strict=False):
-            # A day is an hour longer or shorter when the clocks change.
-            is_adjacent = following and seconds == _DAY and following - start <= _DAY + _HOUR
-            end = following if following and is_adjacent else start + seconds
-            if covered <= start < finer_from and end <= until:
-                covered, ended_at = end, datetime.fromtimestamp(end, UTC)
-                samples += [PastSample(key, ended_at, end - start, values) for key, values in buckets[start].items()]
+    covered_until = 0
+    for scale, steps in steps_by_scale.items():
+        finer_starts = [*finer for other, finer in steps_by_scale.items() if other.step_seconds < scale.step_seconds]
+        finer_since = min(finer_starts, default=until)
+        starts = sorted(steps)
+        for start, next_start in zip_longest(starts, starts[1:]):
+            end = _end_of_step(scale, start, next_start)
+            if covered_until <= start < finer_since and end <= until:
+                covered_until = end
+                ended_at = datetime.fromtimestamp(end, UTC)
+                samples += [PastSample(key, ended_at, end - start, values) for key, values in steps[start].items()]
     return samples
 
 
-def _buckets(
-    api: SiteApi, report: Report, scale: str, seconds: int, things: int, period: range
-) -> dict[int, dict[str, Row]]:
-    """By the second at which each starts, then by key."""
-    buckets: dict[int, dict[str, Row]] = {}
-    step = max(_ROWS_A_REQUEST // things, 1) * seconds
-    for start in period[::step]:
-        query = {"attrs": ["time", *report.metrics.values()], "start": start * 1000}
-        query["end"] = min(start + step, period.stop) * 1000
-        for row in rows_in(api.classic_query(f"stat/report/{scale}.{report.scope}", query)):
-            key = parse_mac(str(row.get(report.scope) or row.get("oid"))) or report.key
-            began = int((as_number(row.get("time")) or 0) // 1000)
-            values = {metric: measurement(row.get(attribute)) for metric, attribute in report.metrics.items()}
-            if key and began in period and any(value is not None for value in values.values()):
-                buckets.setdefault(began, {})[key] = values
-    return buckets
+def _end_of_step(scale: _Scale, start: int, next_start: int | None) -> int:
+    """Return when a step ends. A day is an hour longer or shorter when the clocks change."""
+    if scale.step_seconds == _DAY and next_start and next_start - start <= _DAY + _HOUR:
+        return next_start
+    return start + scale.step_seconds
 
 
-def _retention(api: SiteApi, scale: str, usual: int) -> int:
-    hours = as_number(api.console.sysinfo.get(f"data_retention_time_in_hours_for_{scale}_scale"))
-    return min(int(hours * _HOUR), 5 * usual) if hours and hours > 0 else usual
+def _retention_seconds(api: SiteApi, scale_name: str, default: int) -> int:
+    """Return how long the controller keeps reports in a scale, up to five times the default."""
+    hours = as_number(api.console.sysinfo.get(f"data_retention_time_in_hours_for_{scale_name}_scale"))
+    if hours is None or hours <= 0:
+        return default
+    return min(int(hours * _HOUR), 5 * default)

@@ -13,162 +13,216 @@ from collector.base.errors import ControllerError, RateLimitedError, ReadError
 from collector.base.settings import SourceSettings
 from collector.transport.reply import Reply
 from collector.transport.transport import Transport
-from collector.unifi.envelopes import error_code, is_signed_out, status_of, unwrap
+from collector.unifi.envelopes import error_code, http_status, is_signed_out, unwrap
 from store.periods import format_period
 
 
-class ConsoleKind(NamedTuple):
+class ConsolePaths(NamedTuple):
+    """Where one sort of console serves the Network API, and where it signs users in and out."""
+
     prefix: str
     login: str
     logout: str
 
 
-UNIFI_OS = ConsoleKind("/proxy/network", "/api/auth/login", "/api/auth/logout")
-STANDALONE = ConsoleKind("", "/api/login", "/api/logout")
-_CONSOLES = {"unifi-os": UNIFI_OS, "standalone": STANDALONE}
+_UNIFI_OS = ConsolePaths(prefix="/proxy/network", login="/api/auth/login", logout="/api/auth/logout")
+_STANDALONE = ConsolePaths(prefix="", login="/api/login", logout="/api/logout")
+# By the value of the config key `console`.
+_CONSOLES = {"unifi-os": _UNIFI_OS, "standalone": _STANDALONE}
 
 # A POST anywhere else creates or changes something.
-_READ_POSTS = re.compile(
+_READ_ONLY_POSTS = re.compile(
     r"/api(/auth)?/log(in|out)"
     r"|(/proxy/network)?/api/s/[^/]+/stat/(event|ips/event|sitedpi|report/(5minutes|hourly|daily)\.(site|ap|gw|user))"
     r"|(/proxy/network)?/v2/api/site/[^/]+/system-log/(all|admin-activity)"
 )
 
 # Consoles allow five logins a minute; one is left for whoever else uses the account.
-_LOGINS_A_MINUTE = 4
+_MAX_LOGINS_PER_MINUTE = 4
 _TOO_SOON = "the session keeps ending; not logging in again yet, to avoid a lockout"
-_FIRST_HOLD = timedelta(minutes=15)
-_LONGEST_HOLD = timedelta(hours=12)
+# After a refused login, the next waits this long. The wait doubles with each further refusal.
+_FIRST_BACKOFF = timedelta(minutes=15)
+_MAX_BACKOFF = timedelta(hours=12)
 
 
-def _is_read(path: str, body: Any) -> bool:
-    return _READ_POSTS.fullmatch(path) is not None
+def _is_read_only(path: str, body: Any) -> bool:
+    """Return whether a POST to this path is known to change nothing. The transport sends no other."""
+    return _READ_ONLY_POSTS.fullmatch(path) is not None
 
 
 class Session:
+    """Sends requests to one console, with its API key or with a login that lasts from poll to poll."""
+
     def __init__(self, settings: SourceSettings, credentials: Credentials, clock: Clock) -> None:
-        self.transport = Transport(settings, clock, _is_read)
-        self._credentials, self._clock = credentials, clock
-        self._configured_console = _CONSOLES.get(settings.console or "")
-        self._console = self._configured_console or UNIFI_OS
+        self.transport = Transport(settings, clock, _is_read_only)
+        self._credentials = credentials
+        self._clock = clock
+        self._configured_paths = _CONSOLES.get(settings.console or "")
+        self._paths = self._configured_paths or _UNIFI_OS
         self._cookies: dict[str, str] = {}
         self._csrf_token: str | None = None
-        self._logins: deque[float] = deque(maxlen=_LOGINS_A_MINUTE)
-        self._refusal, self._hold, self._held_until = "", timedelta(), 0.0
-        self._has_logged_in = self._was_accepted = False
+        # Times are by the monotonic clock.
+        self._login_times: deque[float] = deque(maxlen=_MAX_LOGINS_PER_MINUTE)
+        self._refusal_reason = ""
+        self._backoff = timedelta()
+        self._next_login_at = 0.0
+        # Whether the current poll has tried a login, and whether it has had a request accepted.
+        self._has_logged_in = False
+        self._was_accepted = False
 
     def begin_poll(self) -> None:
+        """Start a poll, in which one login is allowed."""
         if not (self._was_accepted or self._has_logged_in):
             # A proxy may answer an expired session with its own page, and never with a 401.
             self._cookies = {}
-        self._has_logged_in = self._was_accepted = False
+        self._has_logged_in = False
+        self._was_accepted = False
 
     @property
     def has_api_key(self) -> bool:
+        """Whether requests carry an API key, and so need no login."""
         return self._credentials.api_key is not None
 
     def get(self, path: str, query: dict[str, Any] | None = None) -> Reply:
-        return self._request(lambda: self.transport.get(self._console.prefix + path, self._headers(), query))
+        """Return the reply to a GET from the Network API."""
+        return self._send_signed_in(lambda: self.transport.get(self._paths.prefix + path, self._headers(), query))
 
     def post(self, path: str, body: dict[str, Any]) -> Reply:
-        return self._request(lambda: self.transport.post(self._console.prefix + path, self._headers(), body))
+        """Return the reply to a query that the Network API takes as a POST."""
+        return self._send_signed_in(lambda: self.transport.post(self._paths.prefix + path, self._headers(), body))
 
-    def key_advice(self) -> str | None:
-        """Costs a request, so it is only for when nothing can be read."""
+    def api_key_advice(self) -> str | None:
+        """Return advice for the user if this console takes no API key, and one is configured.
+
+        It costs a request, so it is only for when nothing can be read.
+        """
         with contextlib.suppress(ReadError):
-            if self._credentials.api_key and self._identify_console() == STANDALONE:
+            if self._credentials.api_key and self._identify_console() == _STANDALONE:
                 return "this looks like a stand-alone controller, which takes no API key: use username and password"
         return None
 
     def close(self) -> None:
+        """Sign out, and close the connection."""
         if self._cookies:
-            self.transport.sign_out(self._console.logout, self._headers())
+            self.transport.sign_out(self._paths.logout, self._headers())
         self.transport.close()
 
-    def _request(self, send: Callable[[], Reply]) -> Reply:
-        if not self._credentials.api_key and not self._cookies:
+    def _send_signed_in(self, send: Callable[[], Reply]) -> Reply:
+        """Return the reply to a request, logging in first if there is no session or if it has ended."""
+        uses_password = not self._credentials.api_key
+        if uses_password and not self._cookies:
             self._log_in()
-        reply = self._keep_tokens(send())
-        if is_signed_out(reply) and not self._credentials.api_key and self._may_log_in():
+        reply = send()
+        self._keep_tokens(reply)
+        if uses_password and is_signed_out(reply) and self._may_log_in():
             self._log_in()
-            reply = self._keep_tokens(send())
-        if not is_signed_out(reply):
-            if status_of(reply) == 200 and reply.payload is not None:
-                self._was_accepted, self._hold = True, timedelta()
-            return reply
+            reply = send()
+            self._keep_tokens(reply)
+        if is_signed_out(reply):
+            raise self._signed_out_error()
+        if http_status(reply) == 200 and reply.payload is not None:
+            self._was_accepted = True
+            self._backoff = timedelta()
+        return reply
+
+    def _signed_out_error(self) -> ReadError:
+        """Return the error for a request that was refused as not signed in, when no further login may be tried."""
         if self._was_accepted:
-            raise ReadError("the controller refused this request as not signed in (HTTP 401)")
+            # Other requests of this poll worked, so this costs only one kind.
+            return ReadError("the controller refused this request as not signed in (HTTP 401)")
         if self._credentials.api_key:
-            advice = self.key_advice() or "make one in the Network application, under Integrations"
-            raise ControllerError(f"the API key was refused (HTTP 401); {advice}")
+            advice = self.api_key_advice() or "make one in the Network application, under Integrations"
+            return ControllerError(f"the API key was refused (HTTP 401); {advice}")
         if self._has_logged_in:
-            raise self._refused("the controller accepted the login, but then not its session")
-        raise ControllerError(_TOO_SOON)
+            return self._back_off("the controller accepted the login, but then not its session")
+        return ControllerError(_TOO_SOON)
 
     def _may_log_in(self) -> bool:
-        is_at_limit = len(self._logins) == _LOGINS_A_MINUTE and self._clock.monotonic() - self._logins[0] < 60
-        return not (self._has_logged_in or is_at_limit)
+        """Return whether another login is within the limits for one poll and for one minute."""
+        if self._has_logged_in:
+            return False
+        if len(self._login_times) < _MAX_LOGINS_PER_MINUTE:
+            return True
+        return self._clock.monotonic() - self._login_times[0] >= 60
 
     def _log_in(self) -> None:
+        """Start a new session. Any failure is a ControllerError, because nothing can be read without one."""
         now = self._clock.monotonic()
-        if now < self._held_until:
-            raise self._refused_until(self._held_until - now)
+        if now < self._next_login_at:
+            raise self._refusal_error(wait=timedelta(seconds=self._next_login_at - now))
         if not self._may_log_in():
             raise ControllerError(_TOO_SOON)
         try:
-            self._console = self._identify_console()
-            self._has_logged_in, self._cookies, self._csrf_token = True, {}, None
-            self._logins.append(now)
-            body = {"username": self._credentials.username, "password": self._credentials.password}
-            reply = self.transport.post(self._console.login, {}, body | {"rememberMe": True}, retry=False)
-            self._accept_login(reply)
+            self._paths = self._identify_console()
+            self._has_logged_in = True
+            self._cookies = {}
+            self._csrf_token = None
+            self._login_times.append(now)
+            body = {"username": self._credentials.username, "password": self._credentials.password, "rememberMe": True}
+            self._accept_login(self.transport.post(self._paths.login, {}, body, retry=False))
         except RateLimitedError:
-            raise self._refused("too many logins (HTTP 429); an API key has no such limit") from None
+            raise self._back_off("too many logins (HTTP 429); an API key has no such limit") from None
         except ControllerError:
             raise
         except ReadError as error:
             raise ControllerError(f"cannot log in: {error}") from None
 
     def _accept_login(self, reply: Reply) -> None:
-        status, code = status_of(reply), error_code(reply)
+        """Keep the session that the reply to a login gives, or raise the reason why it gives none."""
+        status = http_status(reply)
+        code = error_code(reply)
         if status == 499 or code == "api.err.Ubic2faTokenRequired":
-            raise self._refused("this account needs a second factor (MFA); use an API key or a local account")
+            raise self._back_off("this account needs a second factor (MFA); use an API key or a local account")
         if status in (400, 401, 403) or code == "api.err.Invalid":
-            raise self._refused(f"the username or password was refused (HTTP {status})")
-        if reply.body or status != 200 or not reply.cookies:
+            raise self._back_off(f"the username or password was refused (HTTP {status})")
+        is_bare_success = status == 200 and bool(reply.cookies) and not reply.body
+        if not is_bare_success:
+            # This raises any error that the reply reports.
             unwrap(reply)
         if not reply.cookies:
             raise ReadError("the answer has no session cookie")
         self._keep_tokens(reply)
 
-    def _identify_console(self) -> ConsoleKind:
-        """Asked again at each login, because a console that is starting can answer like the other kind."""
-        if self._configured_console:
-            return self._configured_console
+    def _identify_console(self) -> ConsolePaths:
+        """Return the paths of this sort of console. Only UniFi OS serves its front page without a redirect.
+
+        This is asked again at each login, because a console that is starting can answer like the other sort.
+        """
+        if self._configured_paths:
+            return self._configured_paths
         front_page = self.transport.get("/", {"Accept": "text/html"})
         if front_page.status >= 500:
+            # This raises the error that fits the status.
             front_page.json()
-        return UNIFI_OS if front_page.status == 200 else STANDALONE
+        return _UNIFI_OS if front_page.status == 200 else _STANDALONE
 
     def _headers(self) -> dict[str, str]:
+        """Return the headers that prove who is asking."""
         if self._credentials.api_key:
             return {"X-API-KEY": self._credentials.api_key}
         headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in self._cookies.items())}
-        return headers | ({"X-CSRF-Token": self._csrf_token} if self._csrf_token else {})
+        if self._csrf_token:
+            headers["X-CSRF-Token"] = self._csrf_token
+        return headers
 
-    def _keep_tokens(self, reply: Reply) -> Reply:
-        if not self._credentials.api_key:
-            self._cookies |= reply.cookies
-            offered = (reply.headers.get(name) for name in ("X-Updated-CSRF-Token", "X-CSRF-Token"))
-            self._csrf_token = next(filter(None, offered), reply.cookies.get("csrf_token", self._csrf_token))
-        return reply
+    def _keep_tokens(self, reply: Reply) -> None:
+        """Keep the cookies and the CSRF token of a reply. Any reply may renew them."""
+        if self._credentials.api_key:
+            return
+        self._cookies |= reply.cookies
+        header_token = reply.headers.get("X-Updated-CSRF-Token") or reply.headers.get("X-CSRF-Token")
+        self._csrf_token = header_token or reply.cookies.get("csrf_token", self._csrf_token)
 
-    def _refused(self, reason: str) -> ControllerError:
-        self._refusal, self._cookies = reason, {}
-        self._hold = min(self._hold * 2 or _FIRST_HOLD, _LONGEST_HOLD)
-        self._held_until = self._clock.monotonic() + self._hold.total_seconds()
-        return self._refused_until(self._hold.total_seconds())
+    def _back_off(self, reason: str) -> ControllerError:
+        """Put off the next login after a refusal, and return the error to raise."""
+        self._refusal_reason = reason
+        self._cookies = {}
+        self._backoff = min(self._backoff * 2, _MAX_BACKOFF) if self._backoff else _FIRST_BACKOFF
+        self._next_login_at = self._clock.monotonic() + self._backoff.total_seconds()
+        return self._refusal_error(wait=self._backoff)
 
-    def _refused_until(self, seconds: float) -> ControllerError:
-        wait = format_period(timedelta(seconds=seconds))
-        return ControllerError(f"{self._refusal}; the next login is in {wait}, or when the collector restarts")
+    def _refusal_error(self, wait: timedelta) -> ControllerError:
+        """Return an error that says why the last login was refused, and when the next is."""
+        return ControllerError(
+            f"{self._refusal_reason}; the next login is in {format_period(wait)}, or when the collector restarts"
+        )

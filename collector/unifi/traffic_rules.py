@@ -1,46 +1,67 @@
-"""NAT, ACL, traffic and QoS rules, content filters and policy routes."""
+"""Rules outside the firewall: NAT, ACL, traffic and QoS rules, content filters, policy routes and object policies."""
+
+from typing import Any
 
 from collector.base.mapping import Row, is_true, lowered, nested_row, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
-from collector.unifi.config_list import ConfigList, domain_list
+from collector.unifi.config_list import ConfigList, Ordering
+from collector.unifi.list_values import domain_list
 from store.ingest.listing import Listing
 from store.kinds.traffic import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
 
-_NAT_MATCHES = {
-    "source": ("source_filter", "address"),
-    "destination": ("destination_filter", "address"),
-    "destination_ports": ("destination_filter", "port"),
-}
+
+def _nat_columns(row: Row, scrubber: Scrubber) -> Row:
+    """Return the columns of a NAT rule that are not plain copies."""
+    source = nested_row(row, "source_filter")
+    destination = nested_row(row, "destination_filter")
+    return {
+        "type": lowered(row["type"]),
+        "source": _nat_match(source, "address"),
+        "destination": _nat_match(destination, "address"),
+        "destination_ports": _nat_match(destination, "port"),
+    }
 
 
-def _nat_rule(row: Row, scrubber: Scrubber) -> Row:
-    columns = {"type": lowered(row["type"])}
-    for column, (side, name) in _NAT_MATCHES.items():
-        match = nested_row(row, side)
-        value = match.get(name) if match.get("filter_type", "ADDRESS_AND_PORT") == "ADDRESS_AND_PORT" else None
-        columns[column] = f"!{value}" if value and is_true(match.get(f"invert_{name}")) else value
-    return columns
+def _nat_match(nat_filter: Row, attribute: str) -> Any:
+    """Return the address or port that a filter matches, with "!" before it if the match is inverted."""
+    if nat_filter.get("filter_type", "ADDRESS_AND_PORT") != "ADDRESS_AND_PORT":
+        return None
+    value = nat_filter.get(attribute)
+    if value and is_true(nat_filter.get(f"invert_{attribute}")):
+        return f"!{value}"
+    return value
 
 
-def _aim(row: Row, scrubber: Scrubber) -> Row:
-    targets = rows_in(row.get("target_devices"))
+def _match_columns(row: Row, scrubber: Scrubber) -> Row:
+    """Return what traffic a traffic rule or a policy route matches, and whose."""
+    applies_to = []
+    for target in rows_in(row.get("target_devices")):
+        applies_to.append(target.get("network_id") or target.get("client_mac") or lowered(target["type"]))
     return {
         "matches": lowered(row["matching_target"]),
-        "applies_to": [item.get("network_id") or item.get("client_mac") or lowered(item["type"]) for item in targets],
+        "applies_to": applies_to,
         "domains": domain_list(row.get("domains"), scrubber) if row["matching_target"] == "DOMAIN" else None,
     }
 
 
-def _content_filter(row: Row, scrubber: Scrubber) -> Row:
+def _traffic_rule_columns(row: Row, scrubber: Scrubber) -> Row:
+    """Return the columns of a traffic rule that are not plain copies."""
+    return _match_columns(row, scrubber) | {"action": lowered(row["action"])}
+
+
+def _content_filter_columns(row: Row, scrubber: Scrubber) -> Row:
+    """Return whom a content filter applies to, and every domain that it allows or blocks by name."""
+    applies_to: list[Any] = []
     # Network 10.6 calls the clients mac_addresses.
-    lists = (row.get(name) or [] for name in ("network_ids", "client_macs", "mac_addresses"))
+    for attribute in ("network_ids", "client_macs", "mac_addresses"):
+        applies_to += row.get(attribute) or []
     allowed = domain_list(row.get("allow_list"), scrubber) or []
     blocked = domain_list(row.get("block_list"), scrubber) or []
-    return {"applies_to": [target for targets in lists for target in targets], "domains": allowed + blocked or None}
+    return {"applies_to": applies_to, "domains": (allowed + blocked) or None}
 
 
-def _object_policy(row: Row, scrubber: Scrubber) -> Row:
+def _object_policy_columns(row: Row, scrubber: Scrubber) -> Row:
     """Return whom an object policy applies to. Targets that are not plain texts stay in the attributes alone."""
     targets = scrubber.value_of("targets", row.get("targets"))
     return {"applies_to": [target for target in targets or [] if isinstance(target, str)]}
@@ -58,13 +79,18 @@ NAT_RULES = ConfigList(
         "translated_ip": "ip_address",
         "translated_ports": "port",
     },
-    derive=_nat_rule,
+    derive=_nat_columns,
     dropped=["type"],
-    sources={
-        f"{side}.{key}": column for column, (side, name) in _NAT_MATCHES.items() for key in (name, f"invert_{name}")
+    covered_by={
+        "source_filter.address": "source",
+        "source_filter.invert_address": "source",
+        "destination_filter.address": "destination",
+        "destination_filter.invert_address": "destination",
+        "destination_filter.port": "destination_ports",
+        "destination_filter.invert_port": "destination_ports",
     },
     required=("type",),
-    order=("NAT", "rule_index"),
+    ordering=Ordering(policy_name="NAT", index_attribute="rule_index"),
 )
 ACL_RULES = ConfigList(
     AclRule,
@@ -72,24 +98,24 @@ ACL_RULES = ConfigList(
     copied={"name": "name", "enabled": "enabled", "network": "mac_acl_network_id"},
     derive=lambda row, scrubber: {"action": lowered(row["action"]), "type": lowered(row.get("type"))},
     dropped=["action", "type"],
-    order=("ACL", "acl_index"),
+    ordering=Ordering(policy_name="ACL", index_attribute="acl_index"),
 )
 TRAFFIC_RULES = ConfigList(
     TrafficRule,
     "trafficrules",
     copied={"name": "description", "enabled": "enabled"},
-    derive=lambda row, scrubber: _aim(row, scrubber) | {"action": lowered(row["action"])},
+    derive=_traffic_rule_columns,
     dropped=["action", "matching_target"],
-    sources={"target_devices": "applies_to"},
+    covered_by={"target_devices": "applies_to"},
     required=(),
 )
 POLICY_ROUTES = ConfigList(
     PolicyRoute,
     "trafficroutes",
     copied={"name": "description", "enabled": "enabled", "interface": "network_id"},
-    derive=_aim,
+    derive=_match_columns,
     dropped=["matching_target"],
-    sources={"target_devices": "applies_to"},
+    covered_by={"target_devices": "applies_to"},
     required=(),
 )
 QOS_RULES = ConfigList(
@@ -98,24 +124,25 @@ QOS_RULES = ConfigList(
     copied={"name": "name", "enabled": "enabled"},
     derive=lambda row, scrubber: {"objective": lowered(row.get("objective"))},
     dropped=["objective"],
-    order=("QoS", "index"),
+    ordering=Ordering(policy_name="QoS", index_attribute="index"),
 )
 CONTENT_FILTERS = ConfigList(
     ContentFilter,
     "content-filtering",
     copied={"name": "name", "enabled": "enabled"},
-    derive=_content_filter,
+    derive=_content_filter_columns,
 )
 _OBJECT_POLICIES = ConfigList(
     ObjectPolicy,
     "object-oriented-network-configs",
     copied={"name": "name", "enabled": "enabled"},
-    derive=_object_policy,
+    derive=_object_policy_columns,
     dropped=["id"],
-    sources={"targets": "applies_to"},
+    covered_by={"targets": "applies_to"},
 )
 
 
 def read_object_policies(api: SiteApi) -> Listing:
     """Return the site's object policies. Unlike other rows, theirs may have `id` in place of `_id`."""
-    return _OBJECT_POLICIES.listing(_OBJECT_POLICIES.fetch(api), api.scrubber, lambda row: row.get("_id") or row["id"])
+    rows = _OBJECT_POLICIES.fetch(api)
+    return _OBJECT_POLICIES.to_listing(rows, api.scrubber, lambda row: row.get("_id") or row["id"])

@@ -2,25 +2,33 @@
 
 Such a field is stored as an attribute, and its last value is remembered. When it moves, the evidence decides whether
 that was an edit. If it was not, the field is live, and is left out for the whole site from then on.
+docs/unifi-settings.md has the rules as a table.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import timedelta
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
-
-from collector.base.mapping import Row, rows_in
+from collector.base.mapping import rows_in
 from collector.unifi.api import SiteApi
-from collector.unifi.field_guesses import Likeness, is_number, is_reading, likeness_of
-from store.ingest.listing import Listing
+from collector.unifi.attribute_paths import flatten, set_value_at, value_at
+from collector.unifi.field_guesses import Guess, guess_from_name, is_number, is_reading
+from collector.unifi.unknown_field_records import (
+    EntityMemory,
+    Evidence,
+    FeedMemory,
+    FieldMemory,
+    Observation,
+    Path,
+    WatchedKind,
+)
+from store.ingest.listing import Fields, Listing
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.events import Event
 from store.secrets.fingerprints import canonical
-
-Path = tuple[str, ...]
 
 # Log entries are stamped by the controller's clock, and polls by ours.
 _CLOCK_SKEW = timedelta(minutes=2)
@@ -32,25 +40,9 @@ _RADIO_PLACES = ("radio_table", "radios")
 _RADIO_FIELD_DEPTH = 3
 
 
-class Evidence(Enum):
-    """What the rest of a row says about whether someone has edited it."""
-
-    EDITED = auto()
-    NOT_EDITED = auto()
-    NONE = auto()
-
-
-class Observation(NamedTuple):
-    """The unknown fields of one device or client."""
-
-    # By the place among its attributes where they belong: () is the top.
-    fields: Mapping[Path, Row]
-    # The value that `evidence_of` compares between polls.
-    stamp: str | None
-    firmware: str | None = None
-
-
 class _Verdict(Enum):
+    """What it means that a field has come, gone or moved."""
+
     EDIT = auto()
     # Stored without a change, like anything that is seen for the first time.
     BASELINE = auto()
@@ -59,274 +51,250 @@ class _Verdict(Enum):
     WAIT = auto()
 
 
-class _Value(BaseModel):
-    path: Path
-    stored: Any
-    has_held_still: bool = False
-    # What it has moved to, while the verdict is WAIT.
-    waiting: Any = None
+class _Field(NamedTuple):
+    """An unknown field as this poll sees it."""
 
-
-class _Thing(BaseModel):
-    software: str | None = None
-    stamp: str | None = None
-    values: list[_Value] = []
-    # For a device that has only ever been seen away or busy: the attributes that its row had then.
-    seen_while_away: list[str] | None = None
-
-
-class _Learned(BaseModel):
-    """What earlier polls found out about one kind in one site. Fields are named by their dotted paths."""
-
-    version: str | None = None
-    things: dict[str, _Thing] = {}
-    live: list[str] = []
-    unconfirmed_edits: dict[str, int] = {}
-    # Names of unknown fields that the admin log has shown to be settings.
-    logged: list[str] = []
-
-
-class _Leaf(NamedTuple):
+    # After scrubbing.
     value: Any
-    # The part of its path below the place where it belongs.
+    # The part of its path that is unknown, without the place where it belongs, such as a radio.
     names: Path
     is_number: bool
 
 
-@dataclass(frozen=True)
-class Subject:
-    """What differs between devices and clients."""
-
-    kind: str
-    # Given the stamps of the previous poll and of this one.
-    evidence_of: Callable[[str | None, str | None], Evidence]
-    # Whether to remember every thing for good. Otherwise only listed things that have unknown fields are remembered.
-    remembers_all: bool
-
-
-def add_unknown_fields(api: SiteApi, listing: Listing, subject: Subject, seen: Mapping[str, Observation]) -> None:
+def add_unknown_fields(
+    api: SiteApi, listing: Listing, watched: WatchedKind, observations: Mapping[str, Observation]
+) -> None:
     """Add unknown fields to the listing's attributes, and keep all but their edits out of the change log.
 
-    `seen` is by MAC. A thing that is not in it keeps the unknown fields that it had.
+    `observations` is by MAC. An entity that is not in it keeps the unknown fields that it had.
     """
-    _Review(api, listing, subject).run(seen)
+    _Review(api, listing, watched).run(observations)
 
 
 class _Review:
     """One poll's judgement of the unknown fields of one kind in one site."""
 
-    def __init__(self, api: SiteApi, listing: Listing, subject: Subject) -> None:
+    def __init__(self, api: SiteApi, listing: Listing, watched: WatchedKind) -> None:
         self._api = api
         self._listing = listing
-        self._subject = subject
-        remembered = api.poll.previous.learned.get((api.site, subject.kind))
-        self._is_first = remembered is None
-        self._before = _Learned.model_validate_json(remembered or "{}")
-        self._version = str(api.console.sysinfo.get("version") or self._before.version)
-        self._live = set(self._before.live)
-        self._unconfirmed: set[str] = set()
-        self._logged = set(self._before.logged)
-        self._edited: set[str | None] = set()
+        self._watched = watched
+        stored_memory = api.poll.previous.learned.get(api.feed(watched.kind))
+        self._is_first_poll = stored_memory is None
+        self._previous = FeedMemory.model_validate_json(stored_memory or "{}")
+        self._version = str(api.console.sysinfo.get("version") or self._previous.version)
+        # These two hold dotted paths.
+        self._live_paths = set(self._previous.live)
+        self._unconfirmed_paths: set[str] = set()
+        # The names of fields, and the keys and names of entities, that the admin log shows to have been edited.
+        self._logged_names = set(self._previous.logged)
+        self._logged_entities: set[str | None] = set()
+        # By MAC: the paths whose differences are no edit.
+        self._unlogged_paths: dict[str, set[Path]] = defaultdict(set)
+
+    def run(self, observations: Mapping[str, Observation]) -> None:
+        """Judge every entity, and put the results in the listing."""
         self._read_admin_log()
-
-    def run(self, seen: Mapping[str, Observation]) -> None:
-        before = self._before
-        things = {}
-        quiet: dict[str, set[Path]] = {}
+        memories = {}
         for entity in self._listing.entities:
-            observation = seen.get(entity.key)
+            observation = observations.get(entity.key)
+            old = self._previous.things.get(entity.key)
             if observation is None:
-                things[entity.key] = before.things.get(entity.key) or _only_seen_away(entity)
-            elif self._subject.remembers_all or entity.key in before.things or any(observation.fields.values()):
-                things[entity.key], quiet[entity.key] = self._review(entity, observation)
+                memories[entity.key] = old or _memory_of_entity_away(entity)
+            elif old or self._watched.remembers_all or any(observation.fields.values()):
+                memories[entity.key] = self._review_entity(entity, observation, old or self._blank_memory(observation))
 
-        # Only now is it known which fields have moved by themselves on any of the things.
+        # Only now is it known which fields have moved by themselves on any of the entities.
         for entity in self._listing.entities:
-            if thing := things.get(entity.key):
-                live = {value.path for value in thing.values if self._is_live(value.path)}
-                quiet[entity.key] = quiet.get(entity.key, set()) | live
-                thing.values = [value for value in thing.values if value.path not in live]
-                _add_attributes(entity, thing.values)
-        self._silence(quiet)
-        self._remember(things)
+            if memory := memories.get(entity.key):
+                self._drop_live_fields(entity, memory)
+                for field in memory.values:
+                    set_value_at(entity.attributes, field.path, field.stored)
+        self._keep_out_of_change_log()
+        self._save(memories)
 
     def _read_admin_log(self) -> None:
-        poll = self._api.poll
-        previous_poll = poll.previous.last_good_at.get((self._api.site, self._subject.kind), poll.batch.started_at)
-        for event in _edits_of(self._api, self._subject.kind):
-            if event.occurred_at >= previous_poll - _CLOCK_SKEW:
-                self._edited |= {event.subject_key, event.subject_name} - {None}
-            paths = (str(update.get("name")) for update in rows_in(event.attributes.get("updates")))
-            self._logged |= {path.rpartition(".")[2] for path in paths} - self._listing.comparison.named_attributes
+        """Note which entities and which fields this poll's log entries show to have been edited."""
+        since = self._api.previous_poll_time(self._watched.kind) - _CLOCK_SKEW
+        for event in _logged_edits(self._api, self._watched.kind):
+            if event.occurred_at >= since:
+                self._logged_entities |= {event.subject_key, event.subject_name} - {None}
+            for update in rows_in(event.attributes.get("updates")):
+                *_, name = str(update.get("name")).split(".")
+                if name not in self._listing.comparison.named_attributes:
+                    self._logged_names.add(name)
 
-    def _review(self, entity: Entity, observation: Observation) -> tuple[_Thing, set[Path]]:
-        """Return what to remember of the thing, and the paths whose differences are no edit."""
-        software = f"{self._version}/{observation.firmware}"
-        old = self._before.things.get(entity.key)
-        if old is None:
-            is_first = self._is_first or self._subject.remembers_all
-            old = _Thing(software=None if is_first else f"{self._before.version}/{observation.firmware}")
-        new = _Thing(software=software, stamp=observation.stamp)
-        quiet = _unseen_while_away(entity, old)
-        is_in_log = not self._edited.isdisjoint({entity.key, entity.name})
-        evidence = Evidence.EDITED if is_in_log else self._subject.evidence_of(old.stamp, new.stamp)
+    def _blank_memory(self, observation: Observation) -> EntityMemory:
+        """Return what stands for the last poll's memory of an entity that has none."""
+        if self._is_first_poll or self._watched.remembers_all:
+            return EntityMemory()
+        # It may have been listed, and only had no unknown fields. So one that comes now can be an edit.
+        return EntityMemory(software=f"{self._previous.version}/{observation.firmware}")
 
-        old_values = {value.path: value for value in old.values}
-        leaves = self._leaves(observation)
-        for path in sorted(old_values.keys() | leaves.keys()):
-            previous = old_values.get(path)
-            leaf = leaves.get(path)
-            if previous and leaf and previous.waiting is None and _is_same(previous.stored, leaf.value):
-                new.values.append(_Value(path=path, stored=leaf.value, has_held_still=True))
+    def _review_entity(self, entity: Entity, observation: Observation, old: EntityMemory) -> EntityMemory:
+        """Judge each unknown field of an entity, and return what to remember of it."""
+        new = EntityMemory(software=f"{self._version}/{observation.firmware}", stamp=observation.stamp)
+        unlogged_paths = self._unlogged_paths[entity.key]
+        unlogged_paths |= _paths_hidden_while_away(entity, old)
+        is_in_log = entity.key in self._logged_entities or entity.name in self._logged_entities
+        evidence = Evidence.EDITED if is_in_log else self._watched.evidence_of(old.stamp, new.stamp)
+
+        old_fields = {field.path: field for field in old.values}
+        fields = self._possible_settings(observation)
+        for path in sorted(old_fields.keys() | fields.keys()):
+            previous = old_fields.get(path)
+            field = fields.get(path)
+            if previous and field and previous.waiting is None and _is_same(previous.stored, field.value):
+                new.values.append(FieldMemory(path=path, stored=field.value, has_held_still=True))
                 continue
+
             if old.software is None:
                 verdict = _Verdict.BASELINE
-            elif self._is_logged(path):
+            elif self._is_named_in_log(path):
                 verdict = _Verdict.EDIT if previous or is_in_log else _Verdict.BASELINE
-            elif old.software != software:
+            elif old.software != new.software:
                 verdict = _Verdict.BASELINE
             else:
-                verdict = self._judge(path, previous, leaf, evidence)
+                verdict = self._judge(path, previous, field, evidence)
 
-            if verdict is _Verdict.WAIT and previous and leaf:
-                new.values.append(_Value(path=path, stored=previous.stored, waiting=leaf.value))
-            elif leaf:
-                new.values.append(_Value(path=path, stored=leaf.value))
+            if verdict is _Verdict.WAIT and previous and field:
+                new.values.append(FieldMemory(path=path, stored=previous.stored, waiting=field.value))
+            elif field:
+                new.values.append(FieldMemory(path=path, stored=field.value))
             if verdict is _Verdict.LIVE:
-                self._live.add(".".join(_live_part(path, leaf)))
+                self._live_paths.add(".".join(_path_to_give_up(path, has_gone=field is None)))
             if verdict is not _Verdict.EDIT or self._is_live(path):
-                quiet.add(path)
-        return new, quiet
+                unlogged_paths.add(path)
+        return new
 
-    def _judge(self, path: Path, previous: _Value | None, leaf: _Leaf | None, evidence: Evidence) -> _Verdict:
-        """Decide about a field that came, went or moved while the software stayed the same."""
+    def _judge(self, path: Path, previous: FieldMemory | None, field: _Field | None, evidence: Evidence) -> _Verdict:
+        """Return the verdict on a field that came, went or moved while the software stayed the same."""
         if previous and previous.waiting is not None:
-            return _Verdict.EDIT if leaf and _is_same(previous.waiting, leaf.value) else _Verdict.LIVE
-        likenesses = [likeness_of(name) for name in (leaf.names if leaf else path[-1:])]
-        is_named_like_setting = likenesses[-1] is Likeness.SETTING and Likeness.STATE not in likenesses
+            has_stayed = field is not None and _is_same(previous.waiting, field.value)
+            return _Verdict.EDIT if has_stayed else _Verdict.LIVE
+
+        guesses = [guess_from_name(name) for name in (field.names if field else path[-1:])]
+        is_named_like_state = Guess.STATE in guesses
+        is_named_like_setting = guesses[-1] is Guess.SETTING and not is_named_like_state
         if evidence is not Evidence.EDITED:
-            is_plausible = is_named_like_setting or (evidence is Evidence.NONE and Likeness.STATE not in likenesses)
-            dotted = ".".join(path)
-            if not is_plausible or self._before.unconfirmed_edits.get(dotted, 0) >= _MAX_UNCONFIRMED_EDITS:
+            may_be_edit = is_named_like_setting or (evidence is Evidence.NONE and not is_named_like_state)
+            dotted_path = ".".join(path)
+            moves_too_often = self._previous.unconfirmed_edits.get(dotted_path, 0) >= _MAX_UNCONFIRMED_EDITS
+            if not may_be_edit or moves_too_often:
                 return _Verdict.LIVE if previous else _Verdict.BASELINE
             if previous:
-                self._unconfirmed.add(dotted)
-        if leaf and leaf.is_number and not is_named_like_setting:
-            if previous is None:
-                return _Verdict.EDIT if evidence is Evidence.EDITED else _Verdict.BASELINE
-            if evidence is not Evidence.EDITED or not previous.has_held_still:
-                return _Verdict.WAIT
-        return _Verdict.EDIT
+                self._unconfirmed_paths.add(dotted_path)
 
-    def _leaves(self, observation: Observation) -> dict[Path, _Leaf]:
-        """Return the fields that may be settings, scrubbed, by their paths among the attributes."""
-        leaves = {}
-        for place, fields in observation.fields.items():
-            watched = {name: value for name, value in fields.items() if not self._is_live((*place, name))}
-            raw = self._without_readings(watched, _MAX_DEPTH)
-            for names, value in _flattened(self._api.scrubber.attributes(raw)):
+        may_be_counter = field is not None and field.is_number and not is_named_like_setting
+        if not may_be_counter:
+            return _Verdict.EDIT
+        if previous is None:
+            return _Verdict.EDIT if evidence is Evidence.EDITED else _Verdict.BASELINE
+        return _Verdict.EDIT if evidence is Evidence.EDITED and previous.has_held_still else _Verdict.WAIT
+
+    def _possible_settings(self, observation: Observation) -> dict[Path, _Field]:
+        """Return the observed fields that are neither live nor plainly readings, by their paths."""
+        fields = {}
+        for place, values in observation.fields.items():
+            not_live = {name: value for name, value in values.items() if not self._is_live((*place, name))}
+            unscrubbed = self._without_readings(not_live)
+            for names, value in flatten(self._api.scrubber.attributes(unscrubbed)):
                 if not self._is_live(place + names):
-                    leaves[place + names] = _Leaf(value, names, is_number(_value_at(raw, names)))
-        return leaves
+                    fields[place + names] = _Field(value, names, is_number(value_at(unscrubbed, names)))
+        return fields
 
-    def _without_readings(self, value: Any, depth: int) -> Any:
-        if depth == 0:
+    def _without_readings(self, value: Any, depth: int = 0) -> Any:
+        """Return a JSON value without the fields that are plainly readings, unless the admin log has named them."""
+        if depth == _MAX_DEPTH:
             return None
         if isinstance(value, list):
-            return [self._without_readings(item, depth - 1) for item in value]
-        if isinstance(value, dict):
-            return {
-                name: self._without_readings(item, depth - 1)
-                for name, item in value.items()
-                if (depth == _MAX_DEPTH and name in self._logged) or not is_reading(name, item)
-            }
-        return value
+            return [self._without_readings(member, depth + 1) for member in value]
+        if not isinstance(value, dict):
+            return value
+        kept = {}
+        for name, member in value.items():
+            if (depth == 0 and name in self._logged_names) or not is_reading(name, member):
+                kept[name] = self._without_readings(member, depth + 1)
+        return kept
 
-    def _is_logged(self, path: Path) -> bool:
-        """Return whether the log has named this field. One of the same name inside an object is another field."""
-        is_in_radio = len(path) == _RADIO_FIELD_DEPTH and path[0] in _RADIO_PLACES
-        return path[-1] in self._logged and (len(path) == 1 or is_in_radio)
+    def _is_named_in_log(self, path: Path) -> bool:
+        """Return whether the admin log has named this field. One of the same name inside an object is another."""
+        return path[-1] in self._logged_names and len(path) in (1, _depth_of_own_fields(path))
 
     def _is_live(self, path: Path) -> bool:
-        if self._is_logged(path):
+        """Return whether this field, or an object that holds it, has been found to move by itself."""
+        if self._is_named_in_log(path):
             return False
-        return any(".".join(path[:length]) in self._live for length in range(1, len(path) + 1))
+        return any(".".join(path[:length]) in self._live_paths for length in range(1, len(path) + 1))
 
-    def _silence(self, quiet: Mapping[str, set[Path]]) -> None:
-        fields_by_mac = {mac: {".".join(("attributes", *path)) for path in paths} for mac, paths in quiet.items()}
-        others = self._listing.comparison.unlogged_fields
-        self._listing.comparison = replace(
-            self._listing.comparison,
-            unlogged_fields=lambda fields: {*others(fields), *fields_by_mac.get(fields["mac"], ())},
-        )
+    def _drop_live_fields(self, entity: Entity, memory: EntityMemory) -> None:
+        """Forget the entity's fields that are live. Their going is no edit."""
+        live_paths = {field.path for field in memory.values if self._is_live(field.path)}
+        self._unlogged_paths[entity.key] |= live_paths
+        memory.values = [field for field in memory.values if field.path not in live_paths]
 
-    def _remember(self, things: dict[str, _Thing]) -> None:
-        before = self._before
-        if self._subject.remembers_all:
-            things = before.things | things
-        else:
-            unlisted = before.things if self._listing.problems.unread_keys else {}
-            things = {key: thing for key, thing in (unlisted | things).items() if thing.values}
-        counts = {path: before.unconfirmed_edits.get(path, 0) + 1 for path in sorted(self._unconfirmed)}
-        learned = _Learned(
+    def _keep_out_of_change_log(self) -> None:
+        """Add the paths that are no edit to those that the listing already leaves unlogged."""
+        other_unlogged_fields = self._listing.comparison.unlogged_fields
+        paths_by_mac = self._unlogged_paths
+
+        def unlogged_fields(fields: Fields) -> set[str]:
+            dotted_paths = {".".join(("attributes", *path)) for path in paths_by_mac.get(fields["mac"], ())}
+            return dotted_paths.union(other_unlogged_fields(fields))
+
+        self._listing.comparison = replace(self._listing.comparison, unlogged_fields=unlogged_fields)
+
+    def _save(self, memories: dict[str, EntityMemory]) -> None:
+        """Leave in the listing what the next poll needs to know."""
+        # An entity that is missing may only be in a row that could not be read.
+        if self._watched.remembers_all or self._listing.problems.unread_keys:
+            memories = self._previous.things | memories
+        if not self._watched.remembers_all:
+            memories = {key: memory for key, memory in memories.items() if memory.values}
+        unconfirmed_edits = dict(self._previous.unconfirmed_edits)
+        for path in sorted(self._unconfirmed_paths):
+            unconfirmed_edits[path] = unconfirmed_edits.get(path, 0) + 1
+        feed_memory = FeedMemory(
             version=self._version,
-            things=things,
-            live=sorted(self._live),
-            unconfirmed_edits=before.unconfirmed_edits | counts,
-            logged=sorted(self._logged),
+            things=memories,
+            live=sorted(self._live_paths),
+            unconfirmed_edits=unconfirmed_edits,
+            logged=sorted(self._logged_names),
         )
-        self._listing.learned = learned.model_dump_json(exclude_defaults=True)
+        self._listing.learned = feed_memory.model_dump_json(exclude_defaults=True)
 
 
-def _edits_of(api: SiteApi, kind: str) -> Iterator[Event]:
+def _logged_edits(api: SiteApi, kind: type[Entity]) -> Iterator[Event]:
     """Yield the edits of this kind that the site's logs have shown in this poll."""
-    for reading in api.poll.batch.readings:
-        if reading.site == api.site and isinstance(reading.result, Listing):
-            yield from (event for event in reading.result.events if event.is_edit and event.subject_kind == kind)
+    kind_name = kind.kind_name()
+    for feed_read in api.poll.batch.readings:
+        if feed_read.site == api.site and isinstance(feed_read.result, Listing):
+            yield from (event for event in feed_read.result.events if event.is_edit and event.subject_kind == kind_name)
 
 
-def _only_seen_away(entity: Entity) -> _Thing:
+def _memory_of_entity_away(entity: Entity) -> EntityMemory:
+    """Return what to remember of an entity that is listed, but whose unknown fields have never been observed."""
     attributes = entity.attributes or {}
-    return _Thing(seen_while_away=[name for name, value in attributes.items() if value is not UNOBSERVED])
+    return EntityMemory(seen_while_away=[name for name, value in attributes.items() if value is not UNOBSERVED])
 
 
-def _unseen_while_away(entity: Entity, old: _Thing) -> set[Path]:
+def _paths_hidden_while_away(entity: Entity, old: EntityMemory) -> set[Path]:
     """Return the paths of known settings that are in sight for the first time, because the device has come back."""
     if old.seen_while_away is None:
         return set()
-    return {path for path, _ in _flattened(entity.attributes or {}) if path[0] not in old.seen_while_away}
+    return {path for path, _ in flatten(entity.attributes or {}) if path[0] not in old.seen_while_away}
 
 
-def _live_part(path: Path, leaf: _Leaf | None) -> Path:
-    """Return the path to give up on. An object that loses members by itself is a table, with ever new names in it."""
-    is_in_object = len(path) > (_RADIO_FIELD_DEPTH if path[0] in _RADIO_PLACES else 1)
-    return path[:-1] if leaf is None and is_in_object else path
+def _depth_of_own_fields(path: Path) -> int:
+    """Return how long the path of a direct field is, for the entity or the radio that this path is in."""
+    return _RADIO_FIELD_DEPTH if path[0] in _RADIO_PLACES else 1
 
 
-def _add_attributes(entity: Entity, values: list[_Value]) -> None:
-    for value in values:
-        holder: Any = entity.attributes
-        for name in value.path[:-1]:
-            holder = holder.setdefault(name, {}) if isinstance(holder, dict) else None
-        # What was not observed stays as it is stored, with everything in it.
-        if isinstance(holder, dict):
-            holder[value.path[-1]] = value.stored
-
-
-def _flattened(fields: Row) -> Iterator[tuple[Path, Any]]:
-    for name, value in fields.items():
-        if isinstance(value, dict):
-            for path, inner in _flattened(value):
-                yield (name, *path), inner
-        else:
-            yield (name,), value
-
-
-def _value_at(value: Any, path: Path) -> Any:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
+def _path_to_give_up(path: Path, *, has_gone: bool) -> Path:
+    """Return the path to treat as live. An object that loses members by itself is a table, with ever new names."""
+    is_in_object = len(path) > _depth_of_own_fields(path)
+    return path[:-1] if has_gone and is_in_object else path
 
 
 def _is_same(old: Any, new: Any) -> bool:
+    """Return whether two values are equal, however they are spelt."""
     return canonical(old) == canonical(new)

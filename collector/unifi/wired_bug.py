@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from collector.base.mapping import Row, as_number, is_true, nested_row, read_key
 from collector.unifi.api import SiteApi, fetch_optional, mac_of
-from collector.unifi.device_roles import is_connected, role_of
+from collector.unifi.device_roles import role_of
+from collector.unifi.device_states import is_connected
 from store.addresses import parse_mac
 from store.kinds.clients import Client
 
@@ -107,7 +108,7 @@ class WiredBugCheck:
             is_meshed = uplink.get("type") == "wireless"
             if port.device_mac in device_macs and port.number is not None:
                 ports.add(port)
-            elif role_of(device, {}) == "access_point" and is_connected(device) and not is_meshed:
+            elif role_of(device) == "access_point" and is_connected(device) and not is_meshed:
                 return None
         return ports
 

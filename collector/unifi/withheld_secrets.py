@@ -1,12 +1,15 @@
-"""Tells when the controller leaves secrets out of its answers, as it may for an account that can only view."""
+"""Allows for a controller that leaves secrets out of its answers, as it may for an account that can only view."""
 
+from dataclasses import replace
 from typing import Any
 
-from collector.base.errors import ControllerError, ReadError
-from collector.unifi.api import SiteApi
+from collector.unifi.api import SiteApi, fetch_optional
+from store.ingest.listing import Listing
 
-# The fields that are then missing, and the lists that have such a field in their members.
-WITHHELD_FIELDS = frozenset(
+# How deep in a list of rows a secret is looked for.
+_MAX_DEPTH = 4
+# The attributes that are then missing, and the lists that have such an attribute in their members.
+_WITHHELD_ATTRIBUTES = frozenset(
     """
     acct_servers auth_servers x_auth_key x_authorize_loginid x_authorize_transactionkey x_ca_crt x_ca_crts x_ca_key
     x_client_crt x_client_crt_filename x_client_private_key x_client_private_key_filename
@@ -22,25 +25,29 @@ WITHHELD_FIELDS = frozenset(
 )
 
 
-def are_secrets_withheld(api: SiteApi, rows: list[Any]) -> bool:
+def allow_for_withheld_secrets(api: SiteApi, listing: Listing, rows: list[Any]) -> None:
+    """Tell the store that the going and coming of secrets is no edit, if these rows may have had theirs left out."""
+    if _are_secrets_withheld(api, rows):
+        named_attributes = listing.comparison.named_attributes | _WITHHELD_ATTRIBUTES
+        listing.comparison = replace(listing.comparison, named_attributes=named_attributes)
+
+
+def _are_secrets_withheld(api: SiteApi, rows: list[Any]) -> bool:
     """Return whether these rows may have secrets that were not sent. Every site has some among its settings."""
     if _has_secret(rows):
         return False
-    try:
-        settings = api.classic("rest/setting")
-    except ControllerError:
-        raise
-    except ReadError:
-        return False
+    settings = fetch_optional(lambda: api.classic("rest/setting"))
     return bool(settings) and not _has_secret(settings)
 
 
-def _has_secret(value: Any, depth: int = 4) -> bool:
-    if depth and isinstance(value, list):
-        return any(_has_secret(item, depth - 1) for item in value)
-    if depth and isinstance(value, dict):
-        return any(
-            (name.startswith("x_") and isinstance(item, str)) or _has_secret(item, depth - 1)
-            for name, item in value.items()
-        )
+def _has_secret(value: Any, depth: int = 0) -> bool:
+    """Return whether a JSON value holds text under a name that starts with x_, which is how UniFi marks secrets."""
+    if depth == _MAX_DEPTH:
+        return False
+    if isinstance(value, list):
+        return any(_has_secret(member, depth + 1) for member in value)
+    if isinstance(value, dict):
+        for name, member in value.items():
+            if (name.startswith("x_") and isinstance(member, str)) or _has_secret(member, depth + 1):
+                return True
     return False
