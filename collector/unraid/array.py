@@ -47,6 +47,7 @@ def read_array(api: UnraidApi) -> Listing:
     operation_columns = _operation_columns(api, array, variables)
     unlogged_columns = set()
     if _is_stored_check_over(api, operation_columns.get("operation")):
+        # Clearing it away is no change of the array.
         operation_columns["parity_check"] = None
         unlogged_columns.add("parity_check")
     listing.comparison = ComparisonRules(

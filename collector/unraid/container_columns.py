@@ -41,6 +41,7 @@ def container_columns(row: Row, stored: Fields, names_by_id: dict[str, str], unt
         columns |= _port_columns(row)
         columns |= _address_columns(row)
 
+    # A stored value that no longer applies is cleared, if this poll has none to put in its place.
     for name in untrusted_columns | _outdated_columns(columns, stored):
         if stored.get(name) and columns.get(name, UNOBSERVED) is UNOBSERVED:
             columns[name] = None
