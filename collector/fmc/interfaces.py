@@ -7,12 +7,14 @@ from collector.fmc.api import FmcApi
 from collector.fmc.devices import DeviceList, key_within_device, rows_of_every_device
 from collector.fmc.object_values import normalized_address
 from collector.fmc.rows import metadata
-from store.ingest.listing import Listing
+from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.devices import Interface
 
 _TYPES = ("physical", "sub", "etherchannel", "vlan", "bridgegroup", "redundant", "loopback", "virtualtunnel")
 _LISTS = [DeviceList(interface_type, f"{interface_type}interfaces") for interface_type in _TYPES]
 _FIELDS_IN_COLUMNS = frozenset({"ifname", "enabled", "securityZone", "vlanId"})
+# An older store lacks the `type` in `pathMonitoring`. Naming the attribute keeps its arrival from being a change.
+_COMPARISON = ComparisonRules(named_attributes=frozenset({"pathMonitoring"}))
 
 
 def read_interfaces(api: FmcApi, domain: str) -> Listing:
@@ -35,7 +37,7 @@ def read_interfaces(api: FmcApi, domain: str) -> Listing:
             attributes=api.references.attributes_of(_without_static_addresses(row), besides=_FIELDS_IN_COLUMNS),
         )
 
-    listing = Listing()
+    listing = Listing(comparison=_COMPARISON)
     rows = rows_of_every_device(api, listing, domain, lambda device: _LISTS)
     return map_rows(rows, key_within_device, to_interface, listing)
 

@@ -22,6 +22,10 @@ _REFERENCE_FIELDS = frozenset(
 )
 # Fields that the API puts on objects at any depth, and that nobody sets. They are not stored.
 _ENVELOPE_FIELDS = frozenset({"id", "type", "links", "metadata", "refType"})
+# The attributes whose `type` is a setting. In any other object of the lists that we read, `type` only names the
+# object's class, as in a literal or a pointer to a child list. When you add one, add it to the vocabulary too, and to
+# `named_attributes` of each kind that has it, or existing stores will record a change.
+_ATTRIBUTES_WITH_A_TYPE_SETTING = frozenset({"pathMonitoring"})
 # The types that are stored as entities of their own. The target of any other reference is stored as a mention.
 _COLLECTED_TYPES = re.compile(
     "Host|Network|Range|FQDN|NetworkGroup|DynamicObject|ProtocolPortObject|ICMPV[46]Object|PortObjectGroup|Url(Group)?"
@@ -79,6 +83,9 @@ class References:
         """Return a row's fields as attributes. `besides` names those to leave out, usually as they have columns."""
         names = row.keys() - besides - _ENVELOPE_FIELDS - {"name"}
         attributes = {name: self._simplified(row[name]) for name in names}
+        for name in names & _ATTRIBUTES_WITH_A_TYPE_SETTING:
+            if isinstance(attributes[name], dict):
+                attributes[name]["type"] = self._simplified(row[name].get("type"))
         return self.scrubber.attributes(attributes)
 
     def read_mentions(self) -> Listing:

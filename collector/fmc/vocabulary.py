@@ -14,9 +14,10 @@ _HARMLESS = """
     encapsulationPorts encKeyGenerationScheme endTag enforceHexBasedPreSharedKeyOnly fecMode flowControlSend ftdMode
     hostName icmpType ifname inspectionMode interfaceMode interfacePollTimeUnit interfaceSelection ipAddress
     ipAddressAssignmentType ipsecMode lacpMode lacpRate license_caps loadBalancing localIdentityType logicalName mode
-    name natType netmask otherServerOptions.option peerHoldTimeUnit peerPollTimeUnit peerType performanceTier port
-    portMode pppAuth prefix productivities protocol rangeEndDay rangeStartDay recurrenceType reputation risks ruleType
-    securityLevel serviceProtocol snortEngine speed startTag status syslogSeverity tags tunnelType url vpdnGroupName
+    name natType netmask otherServerOptions.option pathMonitoring.type peerHoldTimeUnit peerPollTimeUnit peerType
+    performanceTier port portMode pppAuth prefix productivities protocol rangeEndDay rangeStartDay recurrenceType
+    reputation risks ruleType securityLevel serviceProtocol snortEngine speed startTag status syslogSeverity tags
+    tunnelType url vpdnGroupName
 """
 VOCABULARY = Vocabulary(
     harmless=frozenset(_HARMLESS.split()),
