@@ -17,10 +17,10 @@ from collector.roster import Roster
 from collector.settings import ControllerSettings
 from collector.transport.scrubbed_json import scrubbing_with
 from store.errors import StoreError
-from store.ingest.batch import NO_SITE, Batch, Failure, PollState, Reading
-from store.ingest.batch_writer import Outcome
+from store.ingest.batch import NO_SITE, Batch, Failure, FeedRead, PollState
+from store.ingest.batch_writer import StoredBatch
 from store.ingest.controller_identity import AnotherControllerError, SecondEntryError
-from store.ingest.controller_ids import marks_in
+from store.ingest.controller_ids import controller_ids_in
 from store.writing.writer import Writer
 
 log = structlog.get_logger()
@@ -105,7 +105,7 @@ class Poller:
         """Log how far the first poll has got. That one can take minutes, and someone is probably waiting for it."""
         poll = self._running_poll
         if poll and not self.latest:
-            read_count = len(poll.batch.readings)
+            read_count = len(poll.batch.reads)
             log.info("first poll under way", controller=self.name, reads=read_count, reading=poll.current_kind)
 
     def interrupt(self) -> None:
@@ -116,7 +116,7 @@ class Poller:
         """Sign out of the controller."""
         self._source.close()
 
-    def _poll_and_store(self, is_full: bool) -> tuple[Poll, Outcome]:
+    def _poll_and_store(self, is_full: bool) -> tuple[Poll, StoredBatch]:
         """Return the poll that was stored, and what storing it came to."""
         if self._second_entry_error:
             raise self._second_entry_error.with_traceback(None)
@@ -152,7 +152,7 @@ class Poller:
         """Return a poll that starts now, with nothing read yet."""
         settings = self._settings
         batch = Batch(self.name, settings.type, self._clock.now(), settings.group, replacement=settings.replacement)
-        return Poll(batch, self._writer.recall(self.name), self.interval, self._clock, is_full=is_full)
+        return Poll(batch, self._writer.poll_state(self.name), self.interval, self._clock, is_full=is_full)
 
     def _recognise(self) -> None:
         """Find out which controller this is before a whole poll is spent on it, where there is cause to ask."""
@@ -171,7 +171,7 @@ class Poller:
         with contextlib.suppress(StoppingError):
             self._source.read_identity(probe)
         if not history:
-            ids = marks_in(probe.batch)
+            ids = controller_ids_in(probe.batch)
             self._roster.announce(self.name, ids)
             if first_name := self._roster.earlier_entry(self.name, ids):
                 raise SecondEntryError(self.name, first_name)
@@ -184,11 +184,11 @@ class Poller:
         failure = Failure("failed", reason)
         for site, kind in poll.previous.last_attempt_at:
             if site == NO_SITE or site in poll.previous.sites:
-                poll.batch.readings.append(Reading(kind, site, failure, self._clock.now(), self.interval))
+                poll.batch.reads.append(FeedRead(kind, site, failure, self._clock.now(), self.interval))
         return poll
 
 
-def _log_incomplete_reads(outcome: Outcome, previous: PollState) -> None:
+def _log_incomplete_reads(outcome: StoredBatch, previous: PollState) -> None:
     """Log one line for each thing that went wrong, with the kinds and the sites that it cost."""
     rows_by_problem = defaultdict(list)
     for row in outcome.polls:

@@ -10,7 +10,7 @@ from collector.base.errors import StoppingError
 from collector.base.poll import Poll
 from collector.settings import ControllerSettings
 from collector.vendors import VENDORS
-from store.ingest.batch import Batch, PollState, Reading
+from store.ingest.batch import Batch, FeedRead, PollState
 from store.secrets.fingerprints import Fingerprinter
 
 # Parts of the errors that come of a wrong address or a wrong type.
@@ -26,12 +26,12 @@ _SIGNS_OF_WRONG_ADDRESS = (
 )
 
 
-def survey(
-    settings: ControllerSettings, credentials: Credentials, clock: Clock, on_read: Callable[[Reading], bool]
+def poll_without_storing(
+    settings: ControllerSettings, credentials: Credentials, clock: Clock, on_read: Callable[[FeedRead], bool]
 ) -> Batch:
     """Return one poll, which is not stored. `on_read` is given each read, and returns whether to go on."""
 
-    def stop_unless_wanted(read: Reading) -> None:
+    def stop_unless_wanted(read: FeedRead) -> None:
         if not on_read(read):
             raise StoppingError
 
@@ -45,10 +45,10 @@ def survey(
     return batch
 
 
-def advice(controller_type: str, status: str, error: str, *, is_all: bool) -> str | None:
+def advice_for(controller_type: str, status: str, error: str, *, is_all: bool) -> str | None:
     """Return what to do about a failed read, beyond what its error says; None if there is nothing to add.
 
-    `is_all` is whether nothing at all could be read.
+    `nothing_was_read` is whether nothing at all could be read.
     """
     vendor = VENDORS[controller_type]
     if status == "forbidden" or "HTTP 403" in error:

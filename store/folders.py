@@ -33,7 +33,7 @@ def _delete_contents(folder: Path) -> None:
             child.unlink()
 
 
-def write_through(path: Path, content: bytes) -> None:
+def write_and_sync(path: Path, content: bytes) -> None:
     """Write a file, and wait until it is on the disk."""
     with path.open("wb") as file:
         file.write(content)

@@ -8,7 +8,7 @@ from migrations import newest_version
 from store.errors import StoreError
 
 # DuckDB would otherwise download an extension whenever a query names one of its functions.
-OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+OFFLINE_SETTINGS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 # A quarter of DuckDB's usual block. A poll dirties a block in each table, so this cuts the bytes written.
 BLOCK_BYTES = 64 * 1024
@@ -60,7 +60,7 @@ class Layout:
         """The folder of the notifications' state files."""
         return self.private / "notifications"
 
-    def told(self, destination: str) -> Path:
+    def notification_file(self, destination: str) -> Path:
         """Return the file that records what one destination of notifications has been told."""
         return self.notifications / f"{destination}.json"
 

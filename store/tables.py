@@ -67,8 +67,8 @@ class GapRow(NamedTuple):
 
 # SQL that tests whether a value is in a list; its parameter is `as_json(values)`.
 # One JSON parameter loads several times faster than a Python list.
-AMONG_TEXTS = "IN (SELECT unnest(?::JSON::VARCHAR[]))"
-AMONG_IDS = "IN (SELECT unnest(?::JSON::INTEGER[]))"
+IN_TEXTS = "IN (SELECT unnest(?::JSON::VARCHAR[]))"
+IN_IDS = "IN (SELECT unnest(?::JSON::INTEGER[]))"
 
 # Returns a value as compact JSON text.
 # Questions and views look for fields as text, so these separators are part of the format.

@@ -13,7 +13,7 @@ from collector.base.logs import configure_logging
 from simulator.clock import SimulatedClock
 from simulator.server import serve
 from simulator.unifi.console import Console
-from simulator.unifi.home import home_site
+from simulator.unifi.example_home import home_site
 from store.writing.writer import Writer
 from tests.rig import DEMO_PROGRAM, START, Rig, StoreRig, route
 

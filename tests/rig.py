@@ -19,8 +19,8 @@ import pytest
 from analysis.answers.context import Context
 from analysis.questions import QUESTIONS
 from analysis.vendors import find_vendor
-from collector.base.settings import ControllerSettings
 from collector.poller import Poller
+from collector.settings import ControllerSettings
 from mcp_server.replies import USUAL_CHARACTERS, render
 from simulator.server import Request, Response
 from store.reading.reader import Reader

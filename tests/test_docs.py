@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from collector.base.settings import ControllerSettings
+from collector.settings import ControllerSettings
 from store.kinds import KINDS
 from store.reading.reader import Reader
 from tests.reference import generated

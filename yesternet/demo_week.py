@@ -83,7 +83,7 @@ def _fmc_controller(end: datetime) -> _SimulatedController:
     """Return the FMC of an office."""
     week = FmcWeek(end)
     clock = SimulatedClock(week.start)
-    api = FmcApi(week.estate, clock.now)
+    api = FmcApi(week.fmc_state, clock.now)
     account = {"username": api.username, "password": api.password}
     return _SimulatedController("office", week, api, clock, {"type": "fmc", **account, "interval": _FMC_POLL_INTERVAL})
 

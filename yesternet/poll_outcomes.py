@@ -6,7 +6,7 @@ from typing import NamedTuple
 import click
 
 from analysis.answers.rendering import printable
-from collector.probe import advice
+from collector.probe import advice_for
 from store.ingest.batch import Batch
 
 
@@ -38,7 +38,7 @@ _STATUS_LABELS = {
 
 def outcomes_of(batch: Batch) -> list[Outcome]:
     """Return how each reading of a poll went."""
-    return [Outcome(reading.kind, reading.result.status, reading.result.error) for reading in batch.readings]
+    return [Outcome(reading.kind, reading.result.status, reading.result.error) for reading in batch.reads]
 
 
 def all_went_well(outcomes: list[Outcome]) -> bool:
@@ -61,7 +61,7 @@ def print_outcomes(controller_type: str, outcomes: list[Outcome]) -> None:
         label = _STATUS_LABELS[status]
         subject = "everything" if has_one_cause else ", ".join(sorted(kinds))
         click.echo(f"  {click.style(label.text, fg=label.colour)}: {subject}")
-        remedy = advice(controller_type, status, error, is_all=nothing_was_read)
+        remedy = advice_for(controller_type, status, error, is_all=nothing_was_read)
         for line in (error, remedy):
             if line:
                 click.echo(f"    {printable(line)}")

@@ -25,7 +25,7 @@ def collection_faults(context: Context, feeds: list[FeedStatus]) -> Iterator[Fin
 
 def _is_faulty(context: Context, feed: FeedStatus) -> bool:
     """Return whether a feed that should still be collected is overdue, or its last poll went wrong."""
-    if feed.retired_at or feed.controller in context.snapshot.retired:
+    if feed.retired_at or feed.controller in context.snapshot.retired_controllers:
         return False
     if is_overdue(feed, context.now) or feed.status in ("failed", "forbidden", "partial"):
         return True

@@ -148,7 +148,7 @@ def _names_by_key(
     snapshot: Snapshot, kinds: set[str], keys: set[str], at: datetime | None
 ) -> dict[tuple[str, str], str]:
     """Return, by controller and key, what entities were called at the time or, failing that, were last called."""
-    if at is None and sum(snapshot.sizes[kind] for kind in kinds) <= _MAX_CACHED_NAMES:
+    if at is None and sum(snapshot.entity_counts[kind] for kind in kinds) <= _MAX_CACHED_NAMES:
         return snapshot.names(frozenset(kinds))
     names: dict[tuple[str, str], str] = {}
     where = in_("key", keys).and_in("kind", kinds)

@@ -68,7 +68,7 @@ def search_for_address(context: Context, groups_where: Sql, at: datetime | None,
     else:
         is_written = compose(t"name = {text}")
     groups = {}
-    if at or context.snapshot.sizes["address_object"]:
+    if at or context.snapshot.entity_counts["address_object"]:
         groups = enclosing_groups(context, groups_where, at, span)
     return _search_for_span(span, is_written, groups)
 
@@ -76,7 +76,7 @@ def search_for_address(context: Context, groups_where: Sql, at: datetime | None,
 def search_for_port(context: Context, selection: Selection, at: datetime | None, port: Sought, text: str) -> Search:
     """Return the search for a port or a range of them, perhaps in one protocol."""
     groups = {}
-    if at or context.snapshot.sizes["port_object"]:
+    if at or context.snapshot.entity_counts["port_object"]:
         controllers = {feed.controller for feed in selection.feeds}
         objects = stand_ins(context, controllers, at, port).values()
         groups = {stand_in.entity_id: _PORT_GROUP_CLOSENESS for stand_in in objects if stand_in.is_group}

@@ -61,7 +61,7 @@ def health_of_kinds(context: Context, selection: Selection, since: datetime) -> 
 
 def _outcome_of(context: Context, feed: FeedStatus) -> _Outcome:
     """Return how a feed stands: as its last poll ended, unless it is overdue or its controller is retired."""
-    if feed.controller in context.snapshot.retired:
+    if feed.controller in context.snapshot.retired_controllers:
         return _Outcome(feed.controller, "all", _RETIRED, None)
     if feed.status == "ok" and is_overdue(feed, context.now):
         return _Outcome(feed.controller, feed.kind, "overdue", feed.error)

@@ -54,7 +54,7 @@ def freshness_notes(context: Context, selection: Selection) -> list[str]:
         for feed in selection.feeds
         if not feed.retired_at and (feed.last_good_at or selection.kinds or is_offered(feed))
     ]
-    collected = [feed for feed in relevant if feed.controller not in context.snapshot.retired]
+    collected = [feed for feed in relevant if feed.controller not in context.snapshot.retired_controllers]
 
     notes = []
     if all(feed.retired_at for feed in selection.feeds):
@@ -158,7 +158,7 @@ def _retired_controller_notes(context: Context, feeds: list[FeedStatus]) -> list
     """Return a note on each of these feeds' controllers that is no longer in the config."""
     notes = []
     for controller, group in group_feeds(feeds, lambda feed: feed.controller).items():
-        if controller in context.snapshot.retired:
+        if controller in context.snapshot.retired_controllers:
             last_seen = format_time(max(feed.last_good_at or feed.last_attempt_at for feed in group), context.now)
             notes.append(f"{controller} is no longer collected; it is shown as it was at {last_seen}.")
     return notes

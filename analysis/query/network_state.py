@@ -154,4 +154,4 @@ class NetworkState:
     @cached_property
     def _kinds_worth_reading(self) -> set[str]:
         """The kinds that have entities now or, for a past time, all that have ever been collected."""
-        return {kind for kind, size in self.context.snapshot.sizes.items() if size or self.at}
+        return {kind for kind, size in self.context.snapshot.entity_counts.items() if size or self.at}

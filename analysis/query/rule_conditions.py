@@ -171,7 +171,7 @@ def _latest_names(snapshot: Snapshot, keys: set[str]) -> dict[tuple[str, str], s
     if not keys:
         return {}
     kinds = kinds_with(snapshot.kinds, lambda kind: kind.in_rules_as is not None)
-    if sum(snapshot.sizes[kind] for kind in kinds) <= _MAX_NAMES_KEPT:
+    if sum(snapshot.entity_counts[kind] for kind in kinds) <= _MAX_NAMES_KEPT:
         return snapshot.names(frozenset(kinds))
     where = in_("key", keys).and_(t"name <> key AND list_contains({list(kinds)}, kind)")
     rows = fetch(snapshot, t"SELECT controller, key, name FROM internal.any_key WHERE {where}")

@@ -59,7 +59,7 @@ def select_without_retired(context: Context, controller: str, site: str, at: dat
     Advice about those is of no use. They stay if controllers are asked for by name, or if there are no others.
     """
     selection = select(context, controller, site)
-    retired = [name for name, since in context.snapshot.retired.items() if since < (at or context.now)]
+    retired = [name for name, since in context.snapshot.retired_controllers.items() if since < (at or context.now)]
     feeds = [feed for feed in selection.feeds if feed.controller not in retired]
     if controller or not retired or not feeds:
         return selection

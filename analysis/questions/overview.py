@@ -30,8 +30,8 @@ def overview(
     findings = _findings_to_list(context, result)
     rows = [finding_row(finding) for finding in findings[offset : offset + context.row_limit(limit)]]
     notes = _system_notes(summaries)
-    if context.snapshot.retired:
-        notes.append(f"No longer collected: {listed(sorted(context.snapshot.retired), 10)}.")
+    if context.snapshot.retired_controllers:
+        notes.append(f"No longer collected: {listed(sorted(context.snapshot.retired_controllers), 10)}.")
     notes.append("audit checks much more.")
     notes.append(age_note(context, result.selection.feeds))
 

@@ -9,7 +9,7 @@ import structlog
 from collector.base.clock import Clock
 from collector.base.errors import ControllerError, ReadError, StoppingError, TransientError
 from collector.base.logs import describe_crash
-from store.ingest.batch import Batch, Failure, PollState, Reading
+from store.ingest.batch import Batch, Failure, FeedRead, PollState
 from store.ingest.listing import Listing
 
 log = structlog.get_logger()
@@ -40,7 +40,7 @@ class Poll:
         clock: Clock,
         *,
         is_full: bool,
-        after_read: Callable[[Reading], None] = lambda read: None,
+        after_read: Callable[[FeedRead], None] = lambda read: None,
     ) -> None:
         """Begin a poll. A full one reads every kind, however long that takes."""
         self.batch = batch
@@ -85,8 +85,8 @@ class Poll:
         """
         self.current_kind = kind
         result = self._fatal_failure or self._attempt(kind, fetch)
-        read = Reading(kind, site, result, self._clock.now(), interval or self.interval)
-        self.batch.readings.append(read)
+        read = FeedRead(kind, site, result, self._clock.now(), interval or self.interval)
+        self.batch.reads.append(read)
         self._after_read(read)
         return result if isinstance(result, Listing) else None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from store.addresses import address_span, parse_mac
-from store.secrets.fingerprints import Fingerprinter, canonical
+from store.secrets.fingerprints import Fingerprinter, canonical_text
 from store.secrets.text import hide_in_message, hide_in_output, hide_in_setting
 
 # Unknown text is hidden anyway. This pattern catches what would otherwise stay readable:
@@ -163,7 +163,7 @@ class Scrubber:
             return "{" + ",".join(sorted(parts)) + "}"
         if isinstance(value, list):
             return "[" + ",".join(sorted(self._sort_key(member) for member in value)) + "]"
-        text = self._fingerprint.as_sent(canonical(value))
+        text = self._fingerprint.as_sent(canonical_text(value))
         # MACs and IPv6 addresses come in either case.
         return text.lower() if ":" in text else text
 
@@ -190,5 +190,5 @@ def _members_by_key(members: list[Any], key_field: str) -> dict[str, Any] | None
     """Return a list's objects by the value of one field; None unless each has a value of its own there."""
     if not all(isinstance(member, dict) and key_field in member for member in members):
         return None
-    by_key = {canonical(member[key_field]): member for member in members}
+    by_key = {canonical_text(member[key_field]): member for member in members}
     return by_key if len(by_key) == len(members) else None

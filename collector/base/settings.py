@@ -1,18 +1,14 @@
 """The keys of a controller's section in the config. `collector/settings.py` checks them against its vendor."""
 
-import importlib
 import os
 from abc import abstractmethod
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationInfo
 
-from collector.base.credentials import SECRETS, Credentials, clean_secret
-from collector.base.credentials import read_secret as read_secret
-from collector.base.credentials import secret_keys as secret_keys
-from collector.base.errors import SettingError as SettingError
+from collector.base.credentials import SECRETS, Credentials, clean_secret, read_secret, secret_keys
 from store.periods import parse_period
 
 _MAX_PERIOD = timedelta(days=30)
@@ -85,12 +81,3 @@ class SourceSettings(BaseModel):
                 secret = read_secret(key, getattr(self, key))
                 secrets[name] = clean_secret(key, secret, is_sent_in_header=name != "password")
         return Credentials(username=self.username, **secrets)
-
-
-def __getattr__(name: str) -> Any:
-    """Return a name that has moved out of this module, for the files that still import it from here."""
-    if name == "ControllerSettings":
-        return importlib.import_module("collector.settings").ControllerSettings
-    if name == "TYPES":
-        return importlib.import_module("collector.vendors").VENDORS
-    raise AttributeError(name)

@@ -58,7 +58,7 @@ class FmcApi(ResponseCache):
         self.previous_sizes = self.poll.previous.sizes.get((domain, kind), {})
         self.has_failed_part = False
         listing = self.poll.read(kind, domain, lambda: reader(self, domain), interval)
-        result = self.poll.batch.readings[-1].result
+        result = self.poll.batch.reads[-1].result
         if self.has_failed_part or (isinstance(result, Failure) and result.status == "failed"):
             return "failed"
         return "listed" if listing else "refused"

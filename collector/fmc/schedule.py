@@ -65,7 +65,7 @@ def _store_wants_confirmation(poll: Poll, feed: Feed) -> bool:
     """Return whether the store needs a second listing to believe a sudden loss, or a loss beside a junk row."""
     previous = poll.previous
     was_believed = previous.last_good_at.get(feed) == previous.last_attempt_at.get(feed)
-    return not was_believed or feed in previous.unconfirmed
+    return not was_believed or feed in previous.awaits_confirmation
 
 
 def _wait_after(last_read: _LastRead, poll_interval: timedelta) -> timedelta:

@@ -43,7 +43,7 @@ def read_due_applications(api: SiteApi, names: ApplicationNames, site_count: int
     # Running totals come with samples of now. A period has only samples of the past.
     has_turned_hourly = listing is not None and bool(listing.entities) and not listing.samples
     if period and (was_hourly or has_turned_hourly):
-        site_read = poll.batch.readings[-1]
+        site_read = poll.batch.reads[-1]
         site_read.interval = _HOURLY
         poll.read(
             ClientApplication.kind_name(),

@@ -98,7 +98,7 @@ class UnifiSource:
 
     def _read_configuration(self, poll: Poll, queue: list[SiteApi]) -> None:
         """Read the configuration of the first site in the queue, and of as many more as there is time for."""
-        earlier_read_count = len(poll.batch.readings)
+        earlier_read_count = len(poll.batch.reads)
         sites_read = 0
         for api in queue:
             if sites_read and not poll.has_time():
@@ -112,7 +112,7 @@ class UnifiSource:
             api.clear_cache()
         # This is how long it takes to get round all the sites, and so when these kinds should count as overdue.
         round_interval = poll.interval * math.ceil(len(queue) / sites_read)
-        for feed_read in poll.batch.readings[earlier_read_count:]:
+        for feed_read in poll.batch.reads[earlier_read_count:]:
             feed_read.interval = max(feed_read.interval, round_interval)
 
 

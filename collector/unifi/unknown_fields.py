@@ -28,7 +28,7 @@ from collector.unifi.unknown_field_records import (
 from store.ingest.listing import Fields, Listing
 from store.kinds.base import UNOBSERVED, Entity
 from store.kinds.events import Event
-from store.secrets.fingerprints import canonical
+from store.secrets.fingerprints import canonical_text
 
 # Log entries are stamped by the controller's clock, and polls by ours.
 _CLOCK_SKEW = timedelta(minutes=2)
@@ -266,7 +266,7 @@ class _Review:
 def _logged_edits(api: SiteApi, kind: type[Entity]) -> Iterator[Event]:
     """Yield the edits of this kind that the site's logs have shown in this poll."""
     kind_name = kind.kind_name()
-    for feed_read in api.poll.batch.readings:
+    for feed_read in api.poll.batch.reads:
         if feed_read.site == api.site and isinstance(feed_read.result, Listing):
             yield from (event for event in feed_read.result.events if event.is_edit and event.subject_kind == kind_name)
 
@@ -297,4 +297,4 @@ def _path_to_give_up(path: Path, *, has_gone: bool) -> Path:
 
 def _is_same(old: Any, new: Any) -> bool:
     """Return whether two values are equal, however they are spelt."""
-    return canonical(old) == canonical(new)
+    return canonical_text(old) == canonical_text(new)

@@ -106,7 +106,7 @@ class UnraidApi(ResponseCache):
     def stored_entities(self, kind: type[Entity]) -> dict[str, Fields]:
         """Return the fields of the entities of a kind that the store held before this poll, by key."""
         name = kind.kind_name()
-        return self._cached(f"stored {name}", lambda: self.poll.previous.stored(name))
+        return self._cached(f"stored {name}", lambda: self.poll.previous.stored_fields(name))
 
     def stored_cursor(self, kind_name: str) -> str | None:
         """Return the cursor that an earlier listing of a kind has left."""

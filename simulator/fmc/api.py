@@ -37,11 +37,11 @@ class Api:
         password: str = "FAKE-SECRET-fmc-password",
         cloud_token: str | None = None,
     ) -> None:
-        self.estate = fmc
+        self.fmc_state = fmc
         self.username = username
         self.password = password
         self.cloud_token = cloud_token
-        self.most_per_page = 1000
+        self.max_per_page = 1000
         self.refuses_refresh = False
         # Links are wrong, as they can be in life, unless a test says where the server really is.
         self.own_url: str | None = None
@@ -110,7 +110,7 @@ class Api:
 
     def _answer(self, request: Request, now: datetime) -> Response:
         """Answer a request that is within the limits."""
-        self.estate.now = max(self.estate.now, now)
+        self.fmc_state.now = max(self.fmc_state.now, now)
         if self.cloud_token and not request.path.startswith(f"{CLOUD_PREFIX}/"):
             raise not_found()
         if self._is_session_request(request):
@@ -128,10 +128,10 @@ class Api:
 
     def _audit_request(self, request: Request, response: Response, now: datetime) -> None:
         """Write a request to the audit log, as a real FMC does even for reads."""
-        domain = next((part for part in request.path.split("/") if part in self.estate.domains), GLOBAL)
+        domain = next((part for part in request.path.split("/") if part in self.fmc_state.domains), GLOBAL)
         message = f"{request.method} https://fmc.invalid{request.path} ({response.status})"
         with self._lock:
-            self.estate.audit.write(now, domain, self.username, "API", message)
+            self.fmc_state.audit.write(now, domain, self.username, "API", message)
 
     def _overridden_response(self, request: Request) -> Response | None:
         """Return the response of the first override that applies to a request, if any does."""
@@ -159,7 +159,7 @@ class Api:
         if request.headers.get("Authorization") != f"Basic {credentials}":
             raise RefusalError(401, "User authentication failed.")
         self.logins += 1
-        self.estate.audit.write(now, GLOBAL, self.username, "Login", "Login Success")
+        self.fmc_state.audit.write(now, GLOBAL, self.username, "Login", "Login Success")
         return self._start_session(Session(self.logins, now))
 
     def _refresh(self, request: Request, now: datetime) -> Response:
@@ -192,7 +192,7 @@ class Api:
             "DOMAIN_ID": "111",
             "DOMAIN_UUID": GLOBAL,
             "global": GLOBAL,
-            "DOMAINS": json.dumps([{"name": name, "uuid": uuid} for uuid, name in self.estate.domains.items()]),
+            "DOMAINS": json.dumps([{"name": name, "uuid": uuid} for uuid, name in self.fmc_state.domains.items()]),
         }
         return Response(204, headers=list(headers.items()))
 
@@ -216,7 +216,7 @@ class Api:
         _refuse_unknown_parameters(query, "offset", "limit", "expanded", *api_list.parameters)
         offset = whole_number("offset", query.get("offset", "0"))
         asked_limit = whole_number("limit", query.get("limit", "0")) or DEFAULT_LIMIT
-        limit = min(asked_limit, self.most_per_page)
+        limit = min(asked_limit, self.max_per_page)
         expanded = query.get("expanded", "").lower() == "true"
         other_parameters = {key: value for key, value in query.items() if key not in ("offset", "limit")}
         link_suffix = ""

@@ -62,7 +62,7 @@ def put_failover_pair(fmc: FmcState, name: str, primary: Row, secondary: Row) ->
     return row
 
 
-def interface(
+def put_interface(
     fmc: FmcState,
     device: Row,
     interface_type: str,

@@ -9,7 +9,7 @@ from simulator.fmc.rows import GLOBAL, Row, condition, port
 from simulator.fmc.state import FmcState
 
 
-def generated(now: datetime, *, rules: int, objects: int, seed: int) -> FmcState:
+def generated_fmc(now: datetime, *, rules: int, objects: int, seed: int) -> FmcState:
     """Return an FMC with that many objects, and one firewall whose policy has that many rules.
 
     Of each twenty objects, one is a group, one a range, two are networks and the rest are hosts. The same seed gives

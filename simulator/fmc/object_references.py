@@ -9,18 +9,18 @@ def find_object(fmc: FmcState, name: str) -> Row:
     return fmc.first_named(name, *OBJECT_TYPES)
 
 
-def to_object(fmc: FmcState, name: str) -> Row:
+def reference_to(fmc: FmcState, name: str) -> Row:
     """Return a reference to the named object."""
     return ref(find_object(fmc, name))
 
 
-def of_objects(fmc: FmcState, *members: str | Row) -> Row:
+def condition_of(fmc: FmcState, *members: str | Row) -> Row:
     """Return a rule's condition or a group's content. Each member is an object's name, or a literal."""
     rows = [find_object(fmc, member) if isinstance(member, str) else member for member in members]
     return condition(*rows)
 
 
-def port_forward(fmc: FmcState, zone: str, inside: tuple[str, int], outside: tuple[str, int]) -> Row:
+def port_forward_fields(fmc: FmcState, zone: str, inside: tuple[str, int], outside: tuple[str, int]) -> Row:
     """Return the fields of an auto NAT rule that publishes a TCP port of a host in `zone`.
 
     `inside` and `outside` are each the name of a host object and a port.
@@ -31,11 +31,11 @@ def port_forward(fmc: FmcState, zone: str, inside: tuple[str, int], outside: tup
         "type": "FTDAutoNatRule",
         "natType": "STATIC",
         "serviceProtocol": "TCP",
-        "originalNetwork": to_object(fmc, inside_host),
+        "originalNetwork": reference_to(fmc, inside_host),
         "originalPort": inside_port,
-        "translatedNetwork": to_object(fmc, outside_host),
+        "translatedNetwork": reference_to(fmc, outside_host),
         "translatedPort": outside_port,
-        "sourceInterface": to_object(fmc, zone),
-        "destinationInterface": to_object(fmc, "outside"),
+        "sourceInterface": reference_to(fmc, zone),
+        "destinationInterface": reference_to(fmc, "outside"),
         "interfaceInTranslatedNetwork": False,
     }

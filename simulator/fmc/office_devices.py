@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from simulator.fmc.equipment import interface, put_failover_pair, put_firewall, put_static_route
-from simulator.fmc.object_references import find_object, to_object
+from simulator.fmc.equipment import put_failover_pair, put_firewall, put_interface, put_static_route
+from simulator.fmc.object_references import find_object, reference_to
 from simulator.fmc.office_objects import BRANCH
 from simulator.fmc.rows import Row, ref
 from simulator.fmc.state import FmcState
@@ -24,7 +24,7 @@ def _put_headquarters_pair(fmc: FmcState, policy: Row) -> None:
     primary = put_firewall(fmc, "hq-fw-1", "10.10.0.11", model, policy, BRANCH)
     secondary = put_firewall(fmc, "hq-fw-2", "10.10.0.12", model, policy, BRANCH)
     fmc.assign(policy, put_failover_pair(fmc, "hq-fw", primary, secondary))
-    add_interface = partial(interface, fmc, primary)
+    add_interface = partial(put_interface, fmc, primary)
     uplink = add_interface("physical", "Ethernet1/1", "outside", "203.0.113.2/28", "outside")
     uplink["ipv6"] = {"enableIPV6": True, "addresses": [{"address": "2001:db8::2", "prefix": "64"}]}
     find_object(fmc, "uplinks")["interfaces"] = [ref(uplink)]
@@ -36,7 +36,7 @@ def _put_headquarters_pair(fmc: FmcState, policy: Row) -> None:
     add_interface("sub", "Port-channel1", "dmz", "10.10.20.1/255.255.255.0", "dmz", subIntfId=20, vlanId=20)
     add_interface("loopback", "Loopback1", "router-id", "10.255.0.1/32", loopbackId=1)
     add_interface("virtualtunnel", "Tunnel1", "to-cloud", "10.254.0.1/30", tunnelId=1, tunnelSource=ref(uplink))
-    interface(fmc, secondary, "physical", "Ethernet1/1", enabled=False)
+    put_interface(fmc, secondary, "physical", "Ethernet1/1", enabled=False)
     put_static_route(fmc, primary, "outside", find_object(fmc, "any-ipv4"), find_object(fmc, "isp-gateway"))
     put_static_route(fmc, primary, "inside", find_object(fmc, "hq-net"), "10.10.0.254")
     put_static_route(fmc, primary, "outside", find_object(fmc, "any-ipv6"), "2001:db8::1")
@@ -46,7 +46,7 @@ def _put_branch_firewall(fmc: FmcState, policy: Row) -> Row:
     """Add the branch's firewall, a small model that lacks two types of interface, and return it."""
     firewall = put_firewall(fmc, "branch-fw", "10.20.0.2", "Cisco Firepower 1010 Threat Defense", policy, BRANCH)
     fmc.assign(policy, firewall)
-    add_interface = partial(interface, fmc, firewall)
+    add_interface = partial(put_interface, fmc, firewall)
     pppoe = {"vpdnGroupName": "isp", "pppoeUser": "branch", "pppoePassword": "FAKE-SECRET-pppoe-old"}
     add_interface("physical", "Ethernet1/1", "wan", zone="outside", ipv4={"pppoe": pppoe})
     spare = add_interface("physical", "Ethernet1/2", "spare", ipv4={"static": {}})
@@ -94,7 +94,7 @@ def put_vpn(fmc: FmcState) -> None:
         extranet=False,
         device=ref(fmc.named("ftddevicehapairs", "hq-fw")),
         interface=ref(fmc.named("physicalinterfaces", "outside")),
-        protectedNetworks={"networks": [to_object(fmc, "db-net")]},
+        protectedNetworks={"networks": [reference_to(fmc, "db-net")]},
     )
     fmc.put(
         "endpoints",

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from simulator.fmc.object_references import find_object, of_objects
+from simulator.fmc.object_references import condition_of, find_object
 from simulator.fmc.rows import address, ref
 from simulator.fmc.state import FmcState
 
@@ -19,7 +19,7 @@ def put_objects(fmc: FmcState) -> None:
 
 def _put_addresses(fmc: FmcState) -> None:
     """Add hosts, ranges, networks, an FQDN, nested groups and a dynamic object."""
-    objects = partial(of_objects, fmc)
+    objects = partial(condition_of, fmc)
     fmc.put("hosts", "db-primary", value="10.10.10.5", description="Orders database")
     fmc.put("hosts", "db-replica", value="10.10.10.6", description=" ")
     fmc.put("hosts", "web-1", value="10.10.20.10")
@@ -60,5 +60,5 @@ def _put_zones_urls_and_times(fmc: FmcState) -> None:
         fmc.put("securityzones", zone, interfaceMode="ROUTED")
     fmc.put("interfacegroups", "uplinks", interfaceMode="ROUTED")
     fmc.put("urls", "intranet", url="intranet.example.com")
-    fmc.put("urlgroups", "partners", **of_objects(fmc, "intranet", {"type": "Url", "url": "partner.example.org"}))
+    fmc.put("urlgroups", "partners", **condition_of(fmc, "intranet", {"type": "Url", "url": "partner.example.org"}))
     fmc.put("timeranges", "until-2030", effectiveStartDateTime="Started", effectiveEndDateTime="2030-01-01T00:00")

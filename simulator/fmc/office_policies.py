@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from simulator.fmc.object_references import of_objects, to_object
+from simulator.fmc.object_references import condition_of, reference_to
 from simulator.fmc.office_objects import BRANCH
 from simulator.fmc.rows import Row, address, port, ref
 from simulator.fmc.state import FmcState
@@ -17,7 +17,7 @@ def put_access_policies(fmc: FmcState) -> None:
 
 def _put_prefilter_policy(fmc: FmcState) -> Row:
     """Add the prefilter policy that both access policies use, and return it."""
-    objects = partial(of_objects, fmc)
+    objects = partial(condition_of, fmc)
     prefilter = fmc.put(
         "prefilterpolicies",
         "Edge prefilter",
@@ -32,7 +32,7 @@ def _put_prefilter_policy(fmc: FmcState) -> Row:
 
 def _put_corporate_policy(fmc: FmcState, prefilter: Row) -> Row:
     """Add the access policy of headquarters, whose rules have many sorts of condition, and return it."""
-    objects = partial(of_objects, fmc)
+    objects = partial(condition_of, fmc)
     corporate = fmc.put_access_policy("Corporate", "BLOCK", prefilterPolicySetting=ref(prefilter))
     put_rule = partial(fmc.put_rule, corporate)
     put_rule("block-quarantine", "Mandatory", action="BLOCK", sourceDynamicObjects=objects("quarantine"))
@@ -86,7 +86,7 @@ def _put_corporate_policy(fmc: FmcState, prefilter: Row) -> Row:
 
 def _put_branch_policy(fmc: FmcState, prefilter: Row, corporate: Row) -> None:
     """Add the branch's access policy, in the branch's domain."""
-    objects = partial(of_objects, fmc)
+    objects = partial(condition_of, fmc)
     branch = fmc.put_access_policy(
         "Branch", "INHERIT_FROM_PARENT", corporate, domain=BRANCH, prefilterPolicySetting=ref(prefilter)
     )
@@ -99,7 +99,7 @@ def _put_branch_policy(fmc: FmcState, prefilter: Row, corporate: Row) -> None:
         action="TRUST",
         destinationNetworks=objects("branch-printer"),
         vlanTags=objects({"type": "VlanTagLiteral", "startTag": 20, "endTag": 20}),
-        timeRangeObjects=[to_object(fmc, "until-2030")],
+        timeRangeObjects=[reference_to(fmc, "until-2030")],
     )
     put_rule(
         "branch-updates",
@@ -111,7 +111,7 @@ def _put_branch_policy(fmc: FmcState, prefilter: Row, corporate: Row) -> None:
 
 def put_nat_policy(fmc: FmcState) -> None:
     """Add a NAT policy with one rule in each section, and assign it to the pair at headquarters."""
-    reference = partial(to_object, fmc)
+    reference = partial(reference_to, fmc)
     policy = fmc.put("ftdnatpolicies", "HQ NAT", rules={"refType": "list", "type": "FTDNatRule"})
     put_rule = partial(fmc.put_nat_rule, policy)
     put_rule(

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
 
-from simulator.fmc.clutter import add_initial_state
-from simulator.fmc.object_references import of_objects, port_forward, to_object
-from simulator.fmc.office import office
+from simulator.fmc.example_office import office
+from simulator.fmc.initial_state import add_initial_state
+from simulator.fmc.object_references import condition_of, port_forward_fields, reference_to
 from simulator.fmc.rows import address, condition, port
 from simulator.fmc.state import FmcState
 from simulator.script import ScriptedWeek, Step
@@ -17,9 +17,9 @@ class Week(ScriptedWeek[FmcState]):
 
     def __init__(self, end: datetime) -> None:
         super().__init__(end)
-        self.estate = office(self.start)
-        add_initial_state(self.estate, self.end)
-        self.load_script(self.estate, [Step(self.end - before_end, action) for before_end, action in _SCRIPT])
+        self.fmc_state = office(self.start)
+        add_initial_state(self.fmc_state, self.end)
+        self.load_script(self.fmc_state, [Step(self.end - before_end, action) for before_end, action in _SCRIPT])
 
 
 def _move_erp_to_tls(fmc: FmcState) -> None:
@@ -29,10 +29,12 @@ def _move_erp_to_tls(fmc: FmcState) -> None:
 
 def _publish_sftp(fmc: FmcState) -> None:
     """Publish a new SFTP server, with its objects, a NAT rule and an access rule."""
-    objects = partial(of_objects, fmc)
+    objects = partial(condition_of, fmc)
     fmc.add_host("sftp-1", "10.10.20.40", "alice")
     fmc.add_host("sftp-public", "203.0.113.12", "alice")
-    fmc.add_nat_rule("HQ NAT", "AUTO", "alice", **port_forward(fmc, "dmz", ("sftp-1", 22), ("sftp-public", 2222)))
+    fmc.add_nat_rule(
+        "HQ NAT", "AUTO", "alice", **port_forward_fields(fmc, "dmz", ("sftp-1", 22), ("sftp-public", 2222))
+    )
     fmc.insert_rule(
         "Corporate",
         5,
@@ -50,7 +52,7 @@ def _publish_sftp(fmc: FmcState) -> None:
 
 def _switch_mail_server(fmc: FmcState) -> None:
     """Point the NAT rule for mail at the second mail server."""
-    fmc.edit_nat_rule("HQ NAT", 2, "bob", originalSource=to_object(fmc, "mail-2"))
+    fmc.edit_nat_rule("HQ NAT", 2, "bob", originalSource=reference_to(fmc, "mail-2"))
 
 
 def _block_contractors(fmc: FmcState) -> None:
@@ -62,7 +64,7 @@ def _block_contractors(fmc: FmcState) -> None:
         "carol",
         action="BLOCK",
         sourceNetworks=condition(address("10.10.0.48/28")),
-        destinationZones=of_objects(fmc, "dmz"),
+        destinationZones=condition_of(fmc, "dmz"),
         logBegin=True,
         sendEventsToFMC=True,
     )

@@ -4,7 +4,7 @@ from functools import cache
 from random import Random
 from zlib import crc32
 
-from simulator.unifi.configuration import default_user_group_id
+from simulator.unifi.config_rows import default_user_group_id
 from simulator.unifi.device_rows import channel_in_use
 from simulator.unifi.fake_ids import mac_address
 from simulator.unifi.site import Connection, Link, Row, Site

@@ -45,14 +45,14 @@ class Event:
 class EventLog:
     """A site's events, oldest first."""
 
-    happenings: list[Event] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
 
     def add(self, event: Event) -> None:
         """Insert an event at its place in time."""
-        insort(self.happenings, event, key=_TIME)
+        insort(self.events, event, key=_TIME)
 
     def between(self, start: int, end: int) -> list[Event]:
         """Return the events from `start` to `end`, both included, newest first."""
-        first = bisect_left(self.happenings, start, key=_TIME)
-        after_last = bisect_right(self.happenings, end, key=_TIME)
-        return list(reversed(self.happenings[first:after_last]))
+        first = bisect_left(self.events, start, key=_TIME)
+        after_last = bisect_right(self.events, end, key=_TIME)
+        return list(reversed(self.events[first:after_last]))

@@ -3,7 +3,7 @@
 from itertools import product
 from typing import Any
 
-from simulator.unifi.configuration import add_row, host_address
+from simulator.unifi.config_rows import add_row, host_address
 from simulator.unifi.fake_ids import external_id
 from simulator.unifi.site import Row, Site
 

@@ -1,6 +1,6 @@
 """Adds gateways, switches and access points to a site, booted at the site's `now`."""
 
-from simulator.unifi.configuration import ISP_NAME_SERVERS, add_wan
+from simulator.unifi.config_rows import ISP_NAME_SERVERS, add_wan
 from simulator.unifi.fake_ids import external_id, object_id, secret
 from simulator.unifi.site import ONLINE, Row, Site
 

@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from simulator.unifi import firewall
-from simulator.unifi.configuration import add_network, add_port_forward, add_setting, add_wlan, setting
-from simulator.unifi.home import CORE, LIVING_ROOM, MAIN, OFFICE, UPSTAIRS, HomeClient, add_home_client
+from simulator.unifi.config_rows import add_network, add_port_forward, add_setting, add_wlan, find_setting
+from simulator.unifi.example_home import CORE, LIVING_ROOM, MAIN, OFFICE, UPSTAIRS, HomeClient, add_home_client
 from simulator.unifi.site import Site
 
 LABEL_PRINTER = "Label printer"
@@ -75,7 +75,7 @@ def _add_weak_spots(site: Site) -> None:
     """Turn on UPnP, let the IPS only detect, and add an open WLAN and a policy that never matches."""
     add_setting(site, "usg", upnp_enabled=True, upnp_nat_pmp_enabled=True, upnp_secure_mode=False, sip_module=False)
     site.named(site.networks, "Default")["upnp_lan_enabled"] = True
-    setting(site, "ips")["ips_mode"] = "ids"
+    find_setting(site, "ips")["ips_mode"] = "ids"
     open_wlan = add_wlan(site, "Maple Open", site.named(site.networks, "Guest"), security="open")
     del open_wlan["x_passphrase"]
     # It comes after "Allow LAN to IoT", and so never matches.

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from simulator.unifi import dpi
-from simulator.unifi.configuration import (
+from simulator.unifi.config_rows import (
     add_integration_row,
     add_row,
     add_setting,

@@ -225,7 +225,7 @@ class Site:
 
     def record(self, event_type: EventType, **details: Any) -> None:
         """Add an event to the log, at the site's `now`."""
-        entry_id = self.new_id("log", self.milliseconds, len(self.log.happenings))
+        entry_id = self.new_id("log", self.milliseconds, len(self.log.events))
         self.log.add(Event(entry_id, self.milliseconds, event_type, details))
 
     def record_device(self, event_type: EventType, mac: str, **details: Any) -> None:

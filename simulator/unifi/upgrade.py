@@ -40,13 +40,13 @@ def _renumber(site: Site, keep_external_ids: bool) -> None:
     """Replace every id in a site's rows, links and log."""
     rows = [site.devices, site.users, site.networks, site.wlans, site.port_forwards, site.collections]
     links = [vars(link) for link in site.links.values()]
-    log_details = [event.details for event in site.log.happenings]
+    log_details = [event.details for event in site.log.events]
     strings = list(_find_strings([rows, links, log_details]))
     new_ids = {site.id: renumbered(site.id)} | _new_ids(strings, keep_external_ids)
 
     for found in strings:
         found.container[found.key] = new_ids.get(found.text, found.text)
-    for event in site.log.happenings:
+    for event in site.log.events:
         event.id = renumbered(event.id)
     site.id = new_ids[site.id]
     if not keep_external_ids:

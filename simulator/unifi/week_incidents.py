@@ -7,10 +7,10 @@ from functools import partial
 
 from simulator.script import Step
 from simulator.unifi import firewall
-from simulator.unifi.configuration import add_client, add_port_forward, add_setting, setting
+from simulator.unifi.config_rows import add_client, add_port_forward, add_setting, find_setting
 from simulator.unifi.event_log import EventType
+from simulator.unifi.example_home import CORE, GARAGE, GUEST, IOT, LIVING_ROOM, OFFICE
 from simulator.unifi.fake_ids import secret
-from simulator.unifi.home import CORE, GARAGE, GUEST, IOT, LIVING_ROOM, OFFICE
 from simulator.unifi.initial_state import LABEL_PRINTER, REUSED_IP
 from simulator.unifi.site import Link, Row, Site
 
@@ -90,8 +90,8 @@ def _update_controller(site: Site) -> None:
     """Update UniFi Network. The release adds a settings section and a field, and alters one value."""
     site.update_controller("10.6.106")
     add_setting(site, "doh", state="off", server_names=["cloudflare", "google"])
-    setting(site, "ips")["endpoint_scanning"] = False
-    setting(site, "usg")["sip_module"] = True
+    find_setting(site, "ips")["endpoint_scanning"] = False
+    find_setting(site, "usg")["sip_module"] = True
 
 
 def _damage_cable(errors: int, site: Site) -> None:

@@ -4,8 +4,6 @@ import math
 from datetime import datetime
 from zlib import crc32
 
-from simulator.unraid.docker import age  # noqa: F401
-
 
 def wave(name: str, now: datetime) -> float:
     """Return a number between -1 and 1 that follows a daily rhythm, with a quicker one on top.

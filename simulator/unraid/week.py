@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 
 from simulator.script import ScriptedWeek, Step
-from simulator.unraid.home import tower
+from simulator.unraid.example_server import tower
 from simulator.unraid.machine import PARITY_CHECK_DURATION, Machine, digest
 from simulator.unraid.rows import container_row, port_row, vm_row
 

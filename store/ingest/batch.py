@@ -4,12 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from store.ingest.listing import UNIDENTIFIED as UNIDENTIFIED
-from store.ingest.listing import Fields as Fields
-from store.ingest.listing import Listing as Listing
-from store.ingest.listing import Order as Order
-from store.ingest.listing import PastSample as PastSample
-from store.ingest.listing import Status as Status
+from store.ingest.listing import Fields, Listing, Status
 
 # The site of what belongs to the whole controller.
 NO_SITE = ""
@@ -27,7 +22,7 @@ class Failure:
 
 
 @dataclass
-class Reading:
+class FeedRead:
     """One attempt to list a kind in a site."""
 
     kind: str
@@ -54,7 +49,7 @@ class Batch:
     instance_id: str | None = None
     # From the config: the code of hardware that has taken this controller's place.
     replacement: str | None = None
-    readings: list[Reading] = field(default_factory=list)
+    reads: list[FeedRead] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -71,6 +66,6 @@ class PollState:
     # The last size of each list, as in `Listing.sizes`, that has ever been read.
     sizes: dict[SiteAndKind, dict[str, int]] = field(default_factory=dict)
     # Whether a removal waits for another listing to confirm it.
-    unconfirmed: dict[SiteAndKind, bool] = field(default_factory=dict)
+    awaits_confirmation: dict[SiteAndKind, bool] = field(default_factory=dict)
     # Given a kind that belongs to no site: the fields of its current entities, by key.
-    stored: Callable[[str], dict[str, Fields]] = lambda kind: {}
+    stored_fields: Callable[[str], dict[str, Fields]] = lambda kind: {}

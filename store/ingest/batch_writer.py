@@ -10,7 +10,7 @@ from store.errors import StoreError
 from store.event_marks import OUTAGE
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.ingest.attribution import attribute_changes
-from store.ingest.batch import Batch, Failure, Reading
+from store.ingest.batch import Batch, Failure, FeedRead
 from store.ingest.change_builder import ChangeBuilder
 from store.ingest.change_log import Change, write_changes
 from store.ingest.events import SiteEvent, write_events
@@ -34,14 +34,14 @@ _MAX_POLL_DURATION = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StoredBatch:
     """What storing a batch came to: a row for each of its reads, and the number of changes."""
 
     polls: list[PollRow]
     changes: int
 
 
-class Ingest:
+class BatchWriter:
     """Stores one batch. Its rows are staged in memory, and written table by table at the end."""
 
     def __init__(
@@ -62,9 +62,9 @@ class Ingest:
         self._changes: list[Change] = []
         self._events: list[SiteEvent] = []
         self._gaps: list[GapRow] = []
-        self._shrunk_sites = {read.site for read in batch.readings if self._has_shrunk(read)}
+        self._shrunk_sites = {read.site for read in batch.reads if self._has_shrunk(read)}
 
-    def run(self) -> Outcome:
+    def run(self) -> StoredBatch:
         """Store the batch."""
         polls = [self._stage_read(read) for read in self._reads_in_declared_order()]
         self._retire_removed_sites()
@@ -80,19 +80,19 @@ class Ingest:
         append(self._connection, "gap", GapRow._fields, self._gaps)
         FeedRecord.save(self._connection, self._controller, list(self._feeds.values()))
         self._register_controller()
-        return Outcome(polls, len(self._changes))
+        return StoredBatch(polls, len(self._changes))
 
-    def _reads_in_declared_order(self) -> list[Reading]:
+    def _reads_in_declared_order(self) -> list[FeedRead]:
         """Return the reads in the order of the kinds, which puts what is referred to before what refers to it."""
         ranks = {name: rank for rank, name in enumerate(self._kinds)}
-        return sorted(self._batch.readings, key=lambda read: ranks.get(read.kind, len(ranks)))
+        return sorted(self._batch.reads, key=lambda read: ranks.get(read.kind, len(ranks)))
 
-    def _has_shrunk(self, read: Reading) -> bool:
+    def _has_shrunk(self, read: FeedRead) -> bool:
         """Return whether a read gave a list that is suddenly much shorter."""
         feed = self._feeds.get((read.site, read.kind))
         return feed is not None and isinstance(read.result, Listing) and has_shrunk(read.result, feed.memory)
 
-    def _stage_read(self, read: Reading) -> PollRow:
+    def _stage_read(self, read: FeedRead) -> PollRow:
         """Stage what one read gave, update its feed, and return its row for the log of polls."""
         feed = self._open_feed(read)
         result = read.result
@@ -116,7 +116,7 @@ class Ingest:
             error = _JUNK_ROW_WITH_CONTENT
         return PollRow(self._polled_at, finished_at, feed.controller, feed.site, feed.kind, feed.status, error)
 
-    def _open_feed(self, read: Reading) -> FeedRecord:
+    def _open_feed(self, read: FeedRead) -> FeedRecord:
         """Return the feed of a read. It is created if it is new, and restored if its site has come back."""
         if (read.site, read.kind) not in self._feeds:
             self._feeds[read.site, read.kind] = FeedRecord(

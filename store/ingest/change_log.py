@@ -8,8 +8,8 @@ from duckdb import DuckDBPyConnection
 
 from store.catalogue import Kind, Tracking
 from store.ingest.equivalence import looks_like_id
-from store.secrets.fingerprints import canonical
-from store.tables import AMONG_TEXTS, IdentityRow, append, as_json
+from store.secrets.fingerprints import canonical_text
+from store.tables import IN_TEXTS, IdentityRow, append, as_json
 
 # Why a change matters less than usual.
 type Significance = Literal["routine", "upgrade"]
@@ -71,7 +71,7 @@ def write_changes(
     # Of several entities with one key, prefer one whose name is not just that key.
     rows = connection.execute(
         f"SELECT key, arg_min(name, name = key) FROM internal.any_key "
-        f"WHERE controller = ? AND key {AMONG_TEXTS} GROUP BY key",
+        f"WHERE controller = ? AND key {IN_TEXTS} GROUP BY key",
         [controller, as_json(keys)],
     ).fetchall()
     names_by_key: dict[str, str] = dict(rows)
@@ -155,7 +155,7 @@ def _as_text(value: Any) -> str | None:
         return value
     if isinstance(value, dict | list):
         return as_json(value)
-    return canonical(value)
+    return canonical_text(value)
 
 
 def _summarize(fields: dict[str, Any], names_by_key: dict[str, str]) -> str | None:

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from store.errors import StoreError
 from store.ingest.batch import Batch
-from store.ingest.controller_ids import HARDWARE_COLUMNS, ControllerIds, hardware_id, marks_in
+from store.ingest.controller_ids import HARDWARE_COLUMNS, ControllerIds, controller_ids_in, hardware_id
 from store.ingest.feed_state import FeedRecord
 
 
@@ -53,7 +53,7 @@ class Recognition(NamedTuple):
     is_primary_again: bool
 
 
-def histories(connection: DuckDBPyConnection, controller_type: str) -> dict[str, History]:
+def load_histories(connection: DuckDBPyConnection, controller_type: str) -> dict[str, History]:
     """Return the histories of one type of controller, by name."""
     hardware = _stored_hardware(connection, controller_type)
     rows = connection.execute(
@@ -88,7 +88,7 @@ def recognise(batch: Batch, stored: dict[str, History]) -> Recognition:
 
     Raise AnotherControllerError or SecondEntryError if it must not be stored.
     """
-    ids = marks_in(batch)
+    ids = controller_ids_in(batch)
     own_history = stored.get(batch.controller)
     other_histories = [history for history in stored.values() if history is not own_history]
 
@@ -142,7 +142,7 @@ def _explain_other_controller(name: str, ids: ControllerIds, other_histories: li
     )
 
 
-def apply(connection: DuckDBPyConnection, batch: Batch, recognition: Recognition) -> None:
+def apply_recognition(connection: DuckDBPyConnection, batch: Batch, recognition: Recognition) -> None:
     """Bring the stored histories into line with what has been recognised."""
     name = batch.controller
     if recognition.former_name:

@@ -68,10 +68,10 @@ class ControllerIds(NamedTuple):
         return bool(self.instance_id and other.instance_id) and self.instance_id != other.instance_id
 
 
-def marks_in(batch: Batch) -> ControllerIds:
+def controller_ids_in(batch: Batch) -> ControllerIds:
     """Return the ids of the controller that a poll has reached."""
     hardware = set()
-    for read in batch.readings:
+    for read in batch.reads:
         if read.kind not in HARDWARE_COLUMNS or not isinstance(read.result, Listing):
             continue
         for entity in read.result.entities:

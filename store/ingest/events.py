@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 
 from store.kinds.events import OTHER_KIND, Event
-from store.tables import AMONG_TEXTS, append, as_json
+from store.tables import IN_TEXTS, append, as_json
 
 # The columns in which an event can differ from its stored copy. A new time alone is no change.
 _CONTENT_COLUMNS = ("site", *(name for name in Event.model_fields if name != "occurred_at"))
@@ -66,7 +66,7 @@ def _without_repeats(events: list[SiteEvent]) -> list[SiteEvent]:
 def _load(connection: DuckDBPyConnection, controller: str, keys: list[str]) -> dict[tuple[str, str], _StoredEvent]:
     """Return the stored events that have these keys, by site and key."""
     rows = connection.execute(
-        f"SELECT rowid, {', '.join(_CONTENT_COLUMNS)} FROM internal.event WHERE controller = ? AND key {AMONG_TEXTS}",
+        f"SELECT rowid, {', '.join(_CONTENT_COLUMNS)} FROM internal.event WHERE controller = ? AND key {IN_TEXTS}",
         [controller, as_json(keys)],
     ).fetchall()
     stored_events = {}

@@ -13,7 +13,7 @@ from store.ingest.batch import SiteAndKind
 from store.ingest.diff import Document
 from store.ingest.search_terms import search_terms
 from store.ingest.sql_files import read_sql
-from store.tables import AMONG_IDS, AMONG_TEXTS, EntityRow, IdentityRow, append, as_json
+from store.tables import IN_IDS, IN_TEXTS, EntityRow, IdentityRow, append, as_json
 
 
 class KnownEntity(NamedTuple):
@@ -97,7 +97,7 @@ class EntityWriter:
             return {}
         rows = self._connection.execute(
             f"SELECT key, entity_id, name, fields, attributes, valid_from FROM internal.entity "
-            f"WHERE controller = ? AND site = ? AND kind = ? AND key {AMONG_TEXTS}",
+            f"WHERE controller = ? AND site = ? AND kind = ? AND key {IN_TEXTS}",
             [self._controller, site, kind, as_json(list(keys))],
         ).fetchall()
         return {
@@ -111,7 +111,7 @@ class EntityWriter:
             return {}
         rows = self._connection.execute(
             f"SELECT key, entity_id FROM internal.identity "
-            f"WHERE controller = ? AND site = ? AND kind = ? AND key {AMONG_TEXTS}",
+            f"WHERE controller = ? AND site = ? AND kind = ? AND key {IN_TEXTS}",
             [self._controller, site, kind, as_json(list(keys))],
         ).fetchall()
         ids: dict[str, int] = dict(rows)
@@ -193,7 +193,7 @@ class EntityWriter:
         if self._closed_ids:
             self._connection.execute(
                 f"INSERT INTO internal.closed_version BY NAME SELECT * EXCLUDE (digest), ? AS valid_to "
-                f"FROM internal.entity WHERE valid_from < ? AND entity_id {AMONG_IDS}",
+                f"FROM internal.entity WHERE valid_from < ? AND entity_id {IN_IDS}",
                 [self._polled_at, self._polled_at, as_json(self._closed_ids)],
             )
         self._delete("entity", self._closed_ids + self._overwritten_ids)
@@ -215,7 +215,7 @@ class EntityWriter:
     def _delete(self, table: str, entity_ids: list[int]) -> None:
         """Delete these entities' rows from an internal table."""
         if entity_ids:
-            self._connection.execute(f"DELETE FROM internal.{table} WHERE entity_id {AMONG_IDS}", [as_json(entity_ids)])
+            self._connection.execute(f"DELETE FROM internal.{table} WHERE entity_id {IN_IDS}", [as_json(entity_ids)])
 
     def _stage_version(
         self, identity: IdentityRow, kind: Kind, document: Document, valid_from: datetime, digest: int | None

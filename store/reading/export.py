@@ -7,7 +7,7 @@ import duckdb
 
 from store.errors import StoreError
 from store.folders import new_folder
-from store.layout import OFFLINE, Layout
+from store.layout import OFFLINE_SETTINGS, Layout
 
 _COPY_OPTIONS = frozendict(parquet="FORMAT parquet, COMPRESSION zstd", csv="FORMAT csv")
 
@@ -19,7 +19,7 @@ def export_views(folder: Path, destination: Path, file_format: str, controller: 
     from the files.
     """
     snapshot = Layout(folder).link
-    settings: dict[str, Any] = {**OFFLINE, "temp_directory": ""}
+    settings: dict[str, Any] = {**OFFLINE_SETTINGS, "temp_directory": ""}
     try:
         with new_folder(destination), duckdb.connect(snapshot.resolve(), read_only=True, config=settings) as connection:
             connection.execute("SET TimeZone = 'UTC'")

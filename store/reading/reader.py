@@ -10,7 +10,7 @@ lazy import duckdb
 
 from migrations import newest_version
 from store.errors import StoreError
-from store.layout import OFFLINE, Layout
+from store.layout import OFFLINE_SETTINGS, Layout
 from store.reading.snapshot import Snapshot
 
 _SETTINGS: dict[str, str | int] = {
@@ -35,7 +35,7 @@ class Reader:
         `threads` is how many DuckDB uses. One suits the built-in questions: they are short, and a second only adds
         latency and memory. Times are in UTC, unless `in_local_time` is set.
         """
-        self._settings = {**OFFLINE, **_SETTINGS, "threads": threads}
+        self._settings = {**OFFLINE_SETTINGS, **_SETTINGS, "threads": threads}
         self._in_local_time = in_local_time
         self._last_used = 0.0
         self._layout = Layout(folder)

@@ -113,7 +113,7 @@ class Snapshot:
         return self._names_by_kinds[kinds]
 
     @cached_property
-    def sizes(self) -> Counter[str]:
+    def entity_counts(self) -> Counter[str]:
         """How many entities there are of each kind."""
         sizes = Counter[str]()
         for feed in self.feeds:
@@ -182,7 +182,7 @@ class Snapshot:
         return {controller.name: controller.address_group for controller in self.controllers}
 
     @cached_property
-    def retired(self) -> dict[str, datetime]:
+    def retired_controllers(self) -> dict[str, datetime]:
         """The controllers that are no longer collected, and since when."""
         return {controller.name: controller.retired_at for controller in self.controllers if controller.retired_at}
 

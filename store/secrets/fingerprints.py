@@ -21,7 +21,7 @@ _VISIBLE_WORD = re.compile(r"\S*")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 
 
-def canonical(value: object) -> str:
+def canonical_text(value: object) -> str:
     """Return one text for a scalar, whether the controller sent 60, 60.0 or "60"; true or "true"."""
     if isinstance(value, bool):
         return "true" if value else "false"
@@ -102,8 +102,8 @@ class Fingerprinter:
 
     def same(self, old: object, new: object) -> bool:
         """Return whether a stored scalar and one from this poll stand for one value, whatever is hidden in each."""
-        old_text = canonical(old)
-        new_text = canonical(new)
+        old_text = canonical_text(old)
+        new_text = canonical_text(new)
         if old == new or old_text == new_text:
             return True
         if _PREFIX not in old_text and _PREFIX not in new_text:
@@ -127,7 +127,7 @@ class Fingerprinter:
 
     def _digest(self, value: object) -> str:
         """Return the fingerprint of a value exactly as it is given."""
-        return self._key_mark + hmac.digest(self._key, canonical(value).encode(), "sha256")[:6].hex()
+        return self._key_mark + hmac.digest(self._key, canonical_text(value).encode(), "sha256")[:6].hex()
 
     def _is_of_a_lost_key(self, fingerprint: str) -> bool:
         """Return whether a fingerprint was made with another key than this one."""

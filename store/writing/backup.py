@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from store.errors import StoreError
-from store.folders import new_folder, write_through
+from store.folders import new_folder, write_and_sync
 from store.layout import Layout
 from store.reading.reader import Reader
 from store.writing.publisher import Publisher
@@ -35,7 +35,7 @@ def back_up(folder: Path, destination: Path) -> None:
     with new_folder(destination):
         target.create()
         target.key.touch(0o600)
-        write_through(target.key, key)
+        write_and_sync(target.key, key)
         _copy_snapshot(source, target.master)
         with contextlib.closing(Publisher(target)) as publisher:
             publisher.publish()

@@ -10,7 +10,7 @@ import duckdb
 
 from store.errors import StoreError, is_damage
 from store.folders import sync_folder
-from store.layout import BLOCK_BYTES, OFFLINE, Layout
+from store.layout import BLOCK_BYTES, OFFLINE_SETTINGS, Layout
 
 _SETTINGS: dict[str, str | int] = {
     # Shells from DuckDB 1.4 on can open this storage version.
@@ -101,6 +101,6 @@ class Master:
 
 def _connect(path: Path) -> duckdb.DuckDBPyConnection:
     """Open a database for writing, with the master's settings."""
-    connection = duckdb.connect(path, config={**OFFLINE, **_SETTINGS})
+    connection = duckdb.connect(path, config={**OFFLINE_SETTINGS, **_SETTINGS})
     connection.execute("SET TimeZone = 'UTC'")
     return connection

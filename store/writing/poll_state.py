@@ -51,8 +51,8 @@ def read_poll_state(
         cursors={key: feed.cursor for key, feed in feeds.items() if feed.cursor},
         learned={key: feed.learned for key, feed in feeds.items() if feed.learned},
         sizes={key: feed.sizes for key, feed in feeds.items() if feed.sizes},
-        unconfirmed={key: True for key, feed in feeds.items() if feed.awaits_confirmation},
-        stored=read_fields,
+        awaits_confirmation={key: True for key, feed in feeds.items() if feed.awaits_confirmation},
+        stored_fields=read_fields,
     )
 
 

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 
 from store.errors import StoreError
-from store.folders import write_through
+from store.folders import write_and_sync
 from store.layout import Layout
 
 _KEY_BYTES = 32
@@ -50,7 +50,7 @@ def read_or_create_key(layout: Layout) -> bytes:
     """Return the key with which secrets are fingerprinted, making a random one if the store has none."""
     if not layout.key.exists() or layout.key.stat().st_size == 0:
         layout.key.touch(0o600)
-        write_through(layout.key, secrets.token_bytes(_KEY_BYTES))
+        write_and_sync(layout.key, secrets.token_bytes(_KEY_BYTES))
     return layout.key.read_bytes()
 
 

@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection
 
 import migrations
 from store.errors import StoreError
-from store.folders import write_through
+from store.folders import write_and_sync
 from store.layout import Layout
 from store.secrets.fingerprints import Fingerprinter
 from store.secrets.text import CLUE
@@ -206,5 +206,5 @@ def _scrub_notification_state(connection: DuckDBPyConnection, layout: Layout, te
             path.unlink()
             continue
         work = path.with_suffix(".tmp")
-        write_through(work, scrubbed.encode())
+        write_and_sync(work, scrubbed.encode())
         work.replace(path)

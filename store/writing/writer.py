@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from store.errors import StoreError
 from store.ingest import controller_identity
 from store.ingest.batch import Batch, PollState
-from store.ingest.batch_writer import Ingest, Outcome
+from store.ingest.batch_writer import BatchWriter, StoredBatch
 from store.ingest.listing import Fields
 from store.kinds import KINDS
 from store.kinds.base import Entity
@@ -63,7 +63,7 @@ class Writer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def recall(self, controller: str) -> PollState:
+    def poll_state(self, controller: str) -> PollState:
         """Return what earlier polls of a controller left behind."""
 
         def read_fields(kind: str) -> dict[str, Fields]:
@@ -76,7 +76,7 @@ class Writer:
     def histories(self, product: str) -> dict[str, controller_identity.History]:
         """Return the stored controllers of one type, by name."""
         with self._master.locked():
-            return controller_identity.histories(self._connection(), product)
+            return controller_identity.load_histories(self._connection(), product)
 
     def recognise(self, batch: Batch) -> str | None:
         """Hand this controller the history that it had under a former name, and return that name.
@@ -84,8 +84,10 @@ class Writer:
         The batch is not stored. Raises if it is of another controller, or of one that is collected already.
         """
         with self._transaction() as connection:
-            recognition = controller_identity.recognise(batch, controller_identity.histories(connection, batch.type))
-            controller_identity.apply(connection, batch, recognition)
+            recognition = controller_identity.recognise(
+                batch, controller_identity.load_histories(connection, batch.type)
+            )
+            controller_identity.apply_recognition(connection, batch, recognition)
             return recognition.former_name
 
     def set_aside(self, controller: str, first_name: str, now: datetime) -> None:
@@ -93,18 +95,20 @@ class Writer:
         with self._master.locked():
             controller_identity.set_aside(self._connection(), controller, first_name, now)
 
-    def write(self, batch: Batch) -> Outcome:
+    def write(self, batch: Batch) -> StoredBatch:
         """Store one poll of one controller, whole or not at all, and return what came of it."""
         with self._transaction() as connection:
-            recognition = controller_identity.recognise(batch, controller_identity.histories(connection, batch.type))
+            recognition = controller_identity.recognise(
+                batch, controller_identity.load_histories(connection, batch.type)
+            )
             if recognition.former_name:
                 # It was polled as if for the first time, so it repeats the logs and traffic that are stored.
                 raise StoreError(
                     f"{batch.controller} was called {recognition.former_name}; the next poll carries on from it."
                 )
-            controller_identity.apply(connection, batch, recognition)
+            controller_identity.apply_recognition(connection, batch, recognition)
             redate_future_polls(connection, batch.started_at)
-            return Ingest(connection, self._kinds, self.fingerprint, batch).run()
+            return BatchWriter(connection, self._kinds, self.fingerprint, batch).run()
 
     def retire_all_but(self, controllers: Collection[str], now: datetime) -> None:
         """Mark these controllers as collected, and all others as retired. Their history stays."""

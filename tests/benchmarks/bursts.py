@@ -10,12 +10,12 @@ from pathlib import Path
 from collector.base.logs import configure_logging
 from simulator.clock import SimulatedClock
 from simulator.fmc.api import Api as FmcApi
-from simulator.fmc.generated import generated
+from simulator.fmc.generated import generated_fmc
 from simulator.server import serve
 from simulator.unifi.console import Console
-from simulator.unifi.home import home_site
+from simulator.unifi.example_home import home_site
 from simulator.unraid.api import Api as UnraidApi
-from simulator.unraid.home import tower
+from simulator.unraid.example_server import tower
 from tests.rig import START, CollectorRig
 from yesternet.garbage_collection import collect_garbage_rarely
 
@@ -25,11 +25,11 @@ ADMINS = ("alex", "sam")
 
 def fmc_saves(clock, count):
     """Two admins save every rule of one policy, one by one."""
-    api = FmcApi(generated(clock.now(), rules=count, objects=100, seed=count), clock.now)
+    api = FmcApi(generated_fmc(clock.now(), rules=count, objects=100, seed=count), clock.now)
 
     def happen(number):
-        api.estate.now = clock.now()
-        api.estate.edit_rule("Big", f"rule-{number + 1}", ADMINS[number % 2], enabled=False)
+        api.fmc_state.now = clock.now()
+        api.fmc_state.edit_rule("Big", f"rule-{number + 1}", ADMINS[number % 2], enabled=False)
 
     return api, {"type": "fmc", "username": api.username, "password": api.password}, happen
 

@@ -9,14 +9,14 @@ from random import Random
 from typing import NamedTuple
 
 from collector.base.logs import configure_logging
-from collector.base.settings import ControllerSettings
 from collector.poller import Poller
+from collector.settings import ControllerSettings
 from simulator.clock import SimulatedClock
 from simulator.server import serve
 from simulator.unifi.console import Console
 from simulator.unifi.generated import churn, generated_site
 from simulator.unraid.api import Api
-from simulator.unraid.home import tower
+from simulator.unraid.example_server import tower
 from store.layout import Layout
 from store.writing.retention import Retention
 from store.writing.writer import Writer

@@ -15,16 +15,16 @@ from random import Random
 from typing import NamedTuple
 
 from collector.base.logs import configure_logging
-from collector.base.settings import ControllerSettings
 from collector.poller import Poller
+from collector.settings import ControllerSettings
 from simulator.clock import SimulatedClock
 from simulator.fmc.api import Api as FmcApi
-from simulator.fmc.generated import generated
+from simulator.fmc.generated import generated_fmc
 from simulator.server import serve
 from simulator.unifi.console import Console
 from simulator.unifi.generated import churn, generated_site
 from simulator.unraid.api import Api as UnraidApi
-from simulator.unraid.home import tower
+from simulator.unraid.example_server import tower
 from store.reading.reader import Reader
 from store.writing.writer import Writer
 from tests.rig import api_error
@@ -79,7 +79,7 @@ def simulate(product, size, seed, shared_time, orders):
     elif product == "unraid":
         account = {"api_key": (app := UnraidApi(tower(now()), now)).api_key}
     else:
-        app = FmcApi(generated(now(), rules=size.rules, objects=size.objects, seed=seed), now)
+        app = FmcApi(generated_fmc(now(), rules=size.rules, objects=size.objects, seed=seed), now)
         account = {"username": app.username, "password": app.password}
 
     def recording(request):
@@ -99,9 +99,9 @@ def simulate(product, size, seed, shared_time, orders):
                     churn(site, 0.02, rng)
                 rng.choice(rng.choice(sites).wlans)["dtim_na"] = rng.randint(1, 255)
             elif order == "edit":
-                app.estate.now = now()
-                app.estate.edit_rule("Big", f"rule-{rng.randint(1, size.rules)}", "bob", enabled=False)
-                app.estate.edit("hosts", "host-1", "bob", value="10.255.0.1")
+                app.fmc_state.now = now()
+                app.fmc_state.edit_rule("Big", f"rule-{rng.randint(1, size.rules)}", "bob", enabled=False)
+                app.fmc_state.edit("hosts", "host-1", "bob", value="10.255.0.1")
             served.clear()
             orders.send(reply)
 

@@ -10,11 +10,11 @@ from collector.poller import Poller
 from collector.roster import Roster
 from collector.settings import ControllerSettings
 from simulator.fmc.api import Api as FmcApi
-from simulator.fmc.office import office
+from simulator.fmc.example_office import office
 from simulator.unifi.console import Console
 from simulator.unifi.generated import generated_site
 from simulator.unraid.api import Api as UnraidApi
-from simulator.unraid.home import tower
+from simulator.unraid.example_server import tower
 from store.ingest.controller_identity import Recognition
 from store.ingest.controller_ids import ControllerIds
 from tests.rig import route

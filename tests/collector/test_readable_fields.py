@@ -156,7 +156,7 @@ def test_the_integration_apis_typed_fields_are_readable():
 @pytest.mark.parametrize("name", ["fmc_onprem_swagger2_get.json", "cdfmc_openapi3_get.json"])
 def test_ciscos_typed_fields_are_readable(name):
     samples = listed_samples(VENDORS / "fmc" / "data" / "spec" / name, FMC_LISTS)
-    # These two are taken out of every object before it is scrubbed.
+    # These two name an object's class, and are taken out before it is scrubbed. The one exception has its own test.
     samples = [(path, value) for path, value in samples if path[-1] not in ("type", "refType")]
     assert len({path for path, _ in samples}) > 100
     assert hidden(FMC, samples) == set()

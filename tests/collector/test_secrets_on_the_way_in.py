@@ -8,16 +8,16 @@ import zlib
 import pytest
 
 from collector.base import scrubbing
-from collector.probe import survey
+from collector.probe import poll_without_storing
 from collector.settings import ControllerSettings
 from collector.transport import scrubbed_json
 from simulator.fmc.api import Api as FmcApi
-from simulator.fmc.office import office
+from simulator.fmc.example_office import office
 from simulator.server import Response
 from simulator.unifi.console import Console
-from simulator.unifi.home import home_site
+from simulator.unifi.example_home import home_site
 from simulator.unraid.api import Api as UnraidApi
-from simulator.unraid.home import tower
+from simulator.unraid.example_server import tower
 from store.layout import Layout
 from store.secrets.format_2 import former_spellings
 from tests.rig import URL, CollectorRig, route
@@ -109,7 +109,9 @@ def test_a_secret_in_any_field_reaches_neither_the_store_nor_a_log(planted, caps
     planted.app.is_chosen = is_typed
     planted.app.failing = "accessrules|hitcounts|physicalinterfaces|rest/user|firewall-policies|containers"
     poll_everything(planted)
-    readings = survey(planted.settings, planted.settings.credentials(), planted.clock, lambda reading: True)
+    readings = poll_without_storing(
+        planted.settings, planted.settings.credentials(), planted.clock, lambda reading: True
+    )
 
     logs = capsys.readouterr().err
     assert planted.app.planted > 500
@@ -121,9 +123,9 @@ def test_a_secret_in_any_field_reaches_neither_the_store_nor_a_log(planted, caps
 
 @pytest.mark.parametrize("planted", ["fmc"], indirect=True)
 def test_names_that_are_built_from_a_name_keep_their_other_words(planted):
-    estate = planted.app.app.estate
-    estate.now = planted.clock.now()
-    estate.add_host(f"jump password={SECRET}", "10.9.9.9", by="sam")
+    fmc_state = planted.app.app.fmc_state
+    fmc_state.now = planted.clock.now()
+    fmc_state.add_host(f"jump password={SECRET}", "10.9.9.9", by="sam")
     planted.app.is_chosen = lambda field: field == "name"
     planted.app.suffix = f" pw: {SECRET}"
     planted.app.failing = "accessrules"

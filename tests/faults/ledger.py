@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from store.ingest.batch import Batch, Listing, Reading
+from store.ingest.batch import Batch, FeedRead
+from store.ingest.listing import Listing
 from store.kinds.clients import Client
 from store.writing.retention import Retention
 from store.writing.writer import Writer
@@ -31,7 +32,7 @@ def write_step(writer, step):
     clients = Listing([Client(key=key) for key in keys], samples={key: {"rx_bytes": step} for key in keys})
     listings = {"port_forward": Listing([forward("web", str(step))]), "client": clients}
     writer.write(
-        Batch("home", "test", at, readings=[Reading(kind, "default", one, at, _STEP) for kind, one in listings.items()])
+        Batch("home", "test", at, reads=[FeedRead(kind, "default", one, at, _STEP) for kind, one in listings.items()])
     )
 
 

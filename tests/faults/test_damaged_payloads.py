@@ -38,7 +38,7 @@ def stand_in(product, clock):
         return (app := Console([UnifiWeek(clock.now()).site], clock.now)), {"api_key": app.api_key}
     if product == "unraid":
         return (app := UnraidApi(UnraidWeek(clock.now()).machine, clock.now)), {"api_key": app.api_key}
-    return (app := FmcApi(FmcWeek(clock.now()).estate, clock.now)), {
+    return (app := FmcApi(FmcWeek(clock.now()).fmc_state, clock.now)), {
         "api_key": None,
         "username": app.username,
         "password": app.password,

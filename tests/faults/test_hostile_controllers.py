@@ -9,7 +9,7 @@ from pathlib import Path
 
 from simulator.server import Response, serve
 from simulator.unifi.console import Console
-from simulator.unifi.home import home_site
+from simulator.unifi.example_home import home_site
 from store.errors import StoreError
 from store.reading.reader import Reader
 from tests.rig import PROGRAM, wait_for

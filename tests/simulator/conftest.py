@@ -8,7 +8,7 @@ import requests
 
 from simulator.server import serve
 from simulator.unifi.console import Console
-from simulator.unifi.home import home_site
+from simulator.unifi.example_home import home_site
 
 
 class Client(requests.Session):

@@ -11,8 +11,8 @@ from requests.auth import _basic_auth_str
 from requests.structures import CaseInsensitiveDict
 
 from simulator.fmc.api import Api
-from simulator.fmc.generated import generated
-from simulator.fmc.office import office
+from simulator.fmc.example_office import office
+from simulator.fmc.generated import generated_fmc
 from simulator.fmc.office_objects import BRANCH
 from simulator.fmc.rows import GLOBAL, INTERFACE_TYPES, OBJECT_TYPES
 from simulator.fmc.week import Week
@@ -57,26 +57,26 @@ class User:
         return [item["name"] for item in self.items(path, **query)]
 
 
-def user_of(estate, clock):
+def user_of(fmc_state, clock):
     """Return a User who is logged in to a new Api for this FMC."""
-    user = User(Api(estate, clock))
+    user = User(Api(fmc_state, clock))
     assert user.log_in() == 204
     return user
 
 
 @pytest.fixture
-def estate(clock):
+def fmc_state(clock):
     return office(clock())
 
 
 @pytest.fixture
-def user(estate, clock):
-    return user_of(estate, clock)
+def user(fmc_state, clock):
+    return user_of(fmc_state, clock)
 
 
-def rules_of(estate, policy):
+def rules_of(fmc_state, policy):
     """Return the path of the named access policy's rules."""
-    return f"policy/accesspolicies/{estate.named('accesspolicies', policy)['id']}/accessrules"
+    return f"policy/accesspolicies/{fmc_state.named('accesspolicies', policy)['id']}/accessrules"
 
 
 def test_wrong_password_is_refused(user):
@@ -137,8 +137,8 @@ def test_an_eleventh_request_at_once_is_refused(user):
     assert (eleventh.status, {future.result().status for future in held}) == (429, {200})
 
 
-def test_cloud_takes_a_bearer_token_under_its_prefix(estate, clock):
-    user = User(Api(estate, clock, cloud_token="FAKE-SECRET-cloud"))
+def test_cloud_takes_a_bearer_token_under_its_prefix(fmc_state, clock):
+    user = User(Api(fmc_state, clock, cloud_token="FAKE-SECRET-cloud"))
     assert user.get(f"/firewall/v1/cdfmc{VERSION}").status == 401
     user.headers["Authorization"] = "Bearer FAKE-SECRET-cloud"
     assert (user.get(f"/firewall/v1/cdfmc{VERSION}").status, user.get(VERSION).status, user.log_in()) == (200, 404, 404)
@@ -155,7 +155,7 @@ def test_each_bad_request_gets_its_own_status(user):
 
 
 def test_lists_come_in_pages_with_links_to_the_next(clock):
-    user = user_of(generated(clock(), rules=0, objects=130, seed=1), clock)
+    user = user_of(generated_fmc(clock(), rules=0, objects=130, seed=1), clock)
     page = user.page("object/hosts")
     assert (len(page["items"]), page["paging"]["count"], page["paging"]["pages"]) == (25, 106, 5)
     assert set(page["items"][0]) == {"id", "name", "type", "links"}
@@ -163,11 +163,11 @@ def test_lists_come_in_pages_with_links_to_the_next(clock):
     assert last.startswith("https://fmc.invalid/") and last.endswith("?offset=100&limit=6")
     assert "next" not in user.page("object/hosts", offset=100)["paging"]
     assert "items" not in user.page("object/fqdns")
-    user.api.most_per_page = 40
+    user.api.max_per_page = 40
     assert len(user.items("object/hosts")) == 40
 
 
-def test_every_list_of_the_office_answers(user, estate, clock):
+def test_every_list_of_the_office_answers(user, fmc_state, clock):
     paths = [f"object/{name}" for name in OBJECT_TYPES]
     paths += ["devices/devicerecords", "devicehapairs/ftddevicehapairs", "devicegroups/devicegrouprecords"]
     paths += ["assignment/policyassignments", "deployment/jobhistories", "health/alerts", f"{PLATFORM}/info/domain"]
@@ -182,14 +182,14 @@ def test_every_list_of_the_office_answers(user, estate, clock):
         ("devices/devicerecords", "hq-fw-1", "routing/ipv6staticroutes"),
     ]:
         _, collection = parent.split("/")
-        parent_id = estate.named(collection, name)["id"]
+        parent_id = fmc_state.named(collection, name)["id"]
         paths += [parent, f"{parent}/{parent_id}/{rest}"]
     assert [path for path in paths if not user.items(path, domain=BRANCH)] == []
 
-    branch_id = estate.named("devicerecords", "branch-fw")["id"]
+    branch_id = fmc_state.named("devicerecords", "branch-fw")["id"]
     assert {user.get(f"devices/devicerecords/{branch_id}/{kind}").status for kind in INTERFACE_TYPES} == {200, 400, 404}
     assert "FAKE-SECRET" in str(user.items(f"deployment/deployabledevices/{branch_id}/pendingchanges"))
-    hits = rules_of(estate, "Branch").replace("accessrules", "operational/hitcounts")
+    hits = rules_of(fmc_state, "Branch").replace("accessrules", "operational/hitcounts")
     assert len(user.items(hits, domain=BRANCH, filter=f'"deviceId:{branch_id}"')) == 13
     assert user.get(hits, domain=BRANCH).status == 400
 
@@ -200,13 +200,13 @@ def test_objects_flow_down_and_wildcards_must_be_asked_for(user):
     assert set(asked) - set(user.names("object/networkaddresses")) == {"fifth-hosts"}
 
 
-def test_child_rules_sit_between_the_parents_and_follow_edits(user, estate):
-    estate.insert_rule("Branch", 2, "new", "alice")
-    estate.move_rule("Branch", "branch-updates", 2, "alice", new_id=True)
-    estate.delete_rule("Branch", "branch-printing", "alice")
-    estate.edit_rule("Branch", "new", "alice", name="newer")
-    estate.edit("hosts", "dns-server", "alice", name="resolver")
-    rules = user.items(rules_of(estate, "Branch"), domain=BRANCH)
+def test_child_rules_sit_between_the_parents_and_follow_edits(user, fmc_state):
+    fmc_state.insert_rule("Branch", 2, "new", "alice")
+    fmc_state.move_rule("Branch", "branch-updates", 2, "alice", new_id=True)
+    fmc_state.delete_rule("Branch", "branch-printing", "alice")
+    fmc_state.edit_rule("Branch", "new", "alice", name="newer")
+    fmc_state.edit("hosts", "dns-server", "alice", name="resolver")
+    rules = user.items(rules_of(fmc_state, "Branch"), domain=BRANCH)
     assert [rule["name"] for rule in rules[1:6]] == [
         "block-countries",
         "branch-dns",
@@ -218,8 +218,8 @@ def test_child_rules_sit_between_the_parents_and_follow_edits(user, estate):
     assert rules[2]["destinationNetworks"]["objects"][0]["name"] == "resolver"
 
 
-def test_own_reads_bury_a_save_in_the_audit_log(user, estate, clock):
-    estate.edit_rule("Corporate", "allow-web", "alice", enabled=False)
+def test_own_reads_bury_a_save_in_the_audit_log(user, fmc_state, clock):
+    fmc_state.edit_rule("Corporate", "allow-web", "alice", enabled=False)
     saved = int(clock().timestamp())
     clock.advance(seconds=1)
     for _ in range(101):
@@ -235,20 +235,20 @@ def test_own_reads_bury_a_save_in_the_audit_log(user, estate, clock):
 def test_the_week_ends_with_a_change_undeployed(clock):
     week = Week(clock())
     week.advance(week.end - timedelta(hours=12))
-    assert not week.estate.pending
+    assert not week.fmc_state.pending
     week.advance(week.end)
-    user = user_of(week.estate, clock)
+    user = user_of(week.fmc_state, clock)
     assert [row["device"]["name"] for row in user.items("deployment/deployabledevices")] == ["hq-fw", "branch-fw"]
     deployers = [job["user"] for job in user.items("deployment/jobhistories")]
     assert deployers == ["alice", "carol", "bob", "alice", "carol", "bob", "admin"]
-    assert "vendor-to-db" in user.names(rules_of(week.estate, "Corporate"))
+    assert "vendor-to-db" in user.names(rules_of(week.fmc_state, "Corporate"))
 
 
 @pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
 def test_firerest_logs_in_pages_and_logs_in_again(clock, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    api = Api(generated(clock(), rules=95, objects=100, seed=1), clock)
-    api.most_per_page = 30
+    api = Api(generated_fmc(clock(), rules=95, objects=100, seed=1), clock)
+    api.max_per_page = 30
     with serve(api) as server:
         # fireREST follows `next` links.
         api.own_url = server.url

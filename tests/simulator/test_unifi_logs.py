@@ -23,7 +23,7 @@ def eventful(console, clock):
     site.fail_over()
     site.fail_back()
     site.record_edit("sam", "wlanconf", "Maple", {"hide_ssid": (False, True), "enabled": (True, False)})
-    assert {event.type for event in site.log.happenings} == set(EventType)
+    assert {event.type for event in site.log.events} == set(EventType)
     return site
 
 
@@ -56,13 +56,13 @@ def test_every_placeholder_has_a_parameter(v2, eventful):
 
 def test_a_step_that_changes_nothing_logs_nothing(site):
     mac = named(site.users, "Doorbell")["mac"]
-    before = len(site.log.happenings)
+    before = len(site.log.events)
 
     site.connect(mac)
     site.roam(mac, site.links[mac].device_mac)
     site.power_on(site.links[mac].device_mac)
 
-    assert len(site.log.happenings) == before
+    assert len(site.log.events) == before
 
 
 def test_the_weeks_edits_name_their_admin_and_show_secrets_in_clear(v2, eventful):

@@ -5,7 +5,7 @@ from uuid import UUID
 
 import pytest
 
-from simulator.unifi.configuration import add_wlan
+from simulator.unifi.config_rows import add_wlan
 from simulator.unifi.routes import SITE_ROUTES
 from simulator.unifi.upgrade import upgrade_to_11
 

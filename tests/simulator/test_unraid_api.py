@@ -9,7 +9,7 @@ import pytest
 
 from simulator.server import Request, Response
 from simulator.unraid.api import Api
-from simulator.unraid.home import tower
+from simulator.unraid.example_server import tower
 from simulator.unraid.storage import array
 from simulator.unraid.week import Week
 

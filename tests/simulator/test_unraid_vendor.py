@@ -7,7 +7,7 @@ import pytest
 from graphql import build_client_schema, build_schema, is_enum_type, is_introspection_type, is_scalar_type
 
 from simulator.unraid.api import Api
-from simulator.unraid.home import tower
+from simulator.unraid.example_server import tower
 from simulator.unraid.schema import parse_release, schema_of
 from tests.rig import VENDORS
 

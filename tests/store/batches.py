@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from store.ingest.batch import Batch, Reading
+from store.ingest.batch import Batch, FeedRead
 from store.ingest.listing import Listing
 from store.kinds.networks import PortForward
 
@@ -17,8 +17,8 @@ def write(store, result, kind="port_forward", *, site="default", version=None, m
     """`result` is a list of entities, a Listing or a Failure. Returns the time at which it was stored."""
     store.clock.advance(minutes=minutes)
     now = store.clock.now()
-    reading = Reading(kind, site, Listing(result) if isinstance(result, list) else result, now, INTERVAL)
-    outcome = store.writer.write(Batch("home", "test", now, version=version, readings=[reading]))
+    reading = FeedRead(kind, site, Listing(result) if isinstance(result, list) else result, now, INTERVAL)
+    outcome = store.writer.write(Batch("home", "test", now, version=version, reads=[reading]))
     if publish:
         store.writer.publish()
     return outcome.polls[0].started_at
@@ -29,8 +29,8 @@ def write_all(store, listings, *, controller="fw", product="fmc", site="default"
     store.clock.advance(minutes=5)
     now = store.clock.now()
     readings = [
-        Reading(kind, site, Listing(result) if isinstance(result, list) else result, now, INTERVAL)
+        FeedRead(kind, site, Listing(result) if isinstance(result, list) else result, now, INTERVAL)
         for kind, result in listings.items()
     ]
-    store.writer.write(Batch(controller, product, now, group=group, readings=readings))
+    store.writer.write(Batch(controller, product, now, group=group, reads=readings))
     store.writer.publish()

@@ -12,8 +12,8 @@ from mcp import Client, StdioServerParameters
 
 from simulator.server import Response, serve
 from simulator.unifi.console import Console
+from simulator.unifi.example_home import home_site
 from simulator.unifi.generated import generated_site
-from simulator.unifi.home import home_site
 from store.errors import StoreError
 from store.reading.reader import Reader
 from tests.rig import PROGRAM, rows, wait_for

@@ -18,11 +18,11 @@ from yesternet.help_layout import format_examples
 lazy from collector.base.clock import SystemClock
 lazy from collector.base.errors import SettingError
 lazy from collector.base.logs import configure_logging
-lazy from collector.probe import survey
+lazy from collector.probe import poll_without_storing
 lazy from collector.settings import ControllerSettings
-lazy from store.ingest.batch import Batch, Reading
-lazy from store.ingest.controller_identity import AnotherControllerError, SecondEntryError, histories, recognise
-lazy from store.ingest.controller_ids import marks_in
+lazy from store.ingest.batch import Batch, FeedRead
+lazy from store.ingest.controller_identity import AnotherControllerError, SecondEntryError, load_histories, recognise
+lazy from store.ingest.controller_ids import controller_ids_in
 lazy from yesternet.notifications.delivery import deliver
 lazy from yesternet.notifications.jobs import notification_jobs
 lazy from yesternet.notifications.message import Message
@@ -132,14 +132,14 @@ def _poll_showing_progress(settings: ControllerSettings) -> Batch:
     """Return one poll of a controller. Meanwhile, one line of the terminal names the kind that was read last."""
     is_terminal = sys.stderr.isatty()
 
-    def show_progress(reading: Reading) -> bool:
+    def show_progress(reading: FeedRead) -> bool:
         if is_terminal:
             click.echo(f"  read {reading.kind}{_ERASE_REST_OF_LINE}\r", nl=False, err=True)
         # The poll goes on to the next kind, however this one went.
         return True
 
     try:
-        return survey(settings, settings.credentials(), SystemClock(), show_progress)
+        return poll_without_storing(settings, settings.credentials(), SystemClock(), show_progress)
     finally:
         if is_terminal:
             click.echo(_ERASE_REST_OF_LINE, nl=False, err=True)
@@ -152,7 +152,7 @@ def _check_identity(cli: CliContext, batch: Batch, earlier_polls: dict[str, Batc
     """
     stored_histories = {}
     with contextlib.suppress(StoreError), Reader(cli.store) as reader, reader.snapshot().cursor() as cursor:
-        for name, history in histories(cursor, batch.type).items():
+        for name, history in load_histories(cursor, batch.type).items():
             stored_histories[name] = history._replace(is_in_config=name in cli.controllers)
     former_name = recognise(batch, stored_histories).former_name
     if former_name:
@@ -160,7 +160,7 @@ def _check_identity(cli: CliContext, batch: Batch, earlier_polls: dict[str, Batc
     if batch.controller in stored_histories:
         return
     for name, earlier_poll in earlier_polls.items():
-        if earlier_poll.type == batch.type and marks_in(batch).duplicates(marks_in(earlier_poll)):
+        if earlier_poll.type == batch.type and controller_ids_in(batch).duplicates(controller_ids_in(earlier_poll)):
             raise SecondEntryError(batch.controller, name)
 
 

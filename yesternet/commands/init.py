@@ -17,7 +17,7 @@ from yesternet.help_layout import format_examples
 lazy from collector.base.clock import SystemClock
 lazy from collector.base.errors import SettingError
 lazy from collector.base.logs import configure_logging
-lazy from collector.probe import survey
+lazy from collector.probe import poll_without_storing
 lazy from collector.settings import ControllerSettings
 lazy from collector.transport.certificates import fingerprint_of, is_trusted
 lazy from yesternet.config import check_document
@@ -217,7 +217,9 @@ def _test_login(settings: ControllerSettings, secret_key: str) -> str:
         raise ConfigError(f"{error}.") from None
     click.echo("Testing the login...")
     # An account may lack the right to some kinds, so the poll goes on for as long as they are forbidden.
-    batch = survey(settings, credentials, SystemClock(), lambda reading: reading.result.status == "forbidden")
+    batch = poll_without_storing(
+        settings, credentials, SystemClock(), lambda reading: reading.result.status == "forbidden"
+    )
     outcomes = outcomes_of(batch)
     if outcomes[-1].status not in ("ok", "partial"):
         print_outcomes(settings.type, outcomes)

@@ -36,7 +36,7 @@ class Scope:
     @cached_property
     def feeds(self) -> list[FeedStatus]:
         """The feeds of those of the controllers that are still collected."""
-        retired_controllers = self.context.snapshot.retired
+        retired_controllers = self.context.snapshot.retired_controllers
         return [feed for feed in self.selection.feeds if feed.controller not in retired_controllers]
 
     def take_unseen_changes(self, seen_polls: dict[str, datetime], field: str) -> list[Change]:

@@ -41,7 +41,7 @@ def send_notifications(
     if not stored_controllers:
         return
     scope = Scope(replace(context, confined_to=stored_controllers), job.digest_at)
-    state_file = Layout(job.folder).told(job.name)
+    state_file = Layout(job.folder).notification_file(job.name)
     saved_state = NotificationState.load(state_file)
     state = saved_state.limited_to(job.topics)
     for topic in job.topics:
@@ -90,7 +90,7 @@ def main() -> None:
 
 def _run_alone(job: NotificationJob, stopping: Event) -> None:
     """Run a job once no other process is running it. One that a killed collector started may still be."""
-    lock_path = Layout(job.folder).told(job.name).with_suffix(".lock")
+    lock_path = Layout(job.folder).notification_file(job.name).with_suffix(".lock")
     lock_path.parent.mkdir(exist_ok=True)
     with lock_path.open("w") as lock, reading(job.folder) as new_context:
         fcntl.flock(lock, fcntl.LOCK_EX)

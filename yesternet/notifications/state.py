@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from pydantic import BaseModel, ValidationError
 
-from store.folders import write_through
+from store.folders import write_and_sync
 from store.reading.snapshot import FeedKey
 
 
@@ -68,5 +68,5 @@ class NotificationState(BaseModel):
         """Replace the file in one step, so that a crash leaves either the old state or the new."""
         path.parent.mkdir(exist_ok=True)
         temporary_path = path.with_suffix(".tmp")
-        write_through(temporary_path, self.model_dump_json().encode())
+        write_and_sync(temporary_path, self.model_dump_json().encode())
         temporary_path.replace(path)

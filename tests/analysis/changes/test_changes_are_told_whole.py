@@ -6,7 +6,7 @@ import duckdb
 
 from analysis.questions.what_changed import unseen_changes
 from analysis.text.times import Window
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.devices import Device
 from store.kinds.firewall import AddressObject, FirewallRule
 from store.layout import Layout

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.devices import Device
 from store.kinds.events import Event
 from store.kinds.workloads import Container

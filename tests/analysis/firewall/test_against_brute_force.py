@@ -14,7 +14,7 @@ from analysis.firewall.engine.services import parse_services
 from analysis.firewall.firewalls import find_firewalls
 from analysis.query.network_state import NetworkState
 from simulator.clock import SimulatedClock
-from store.ingest.batch import Listing, Order
+from store.ingest.listing import Listing, Order
 from store.kinds.devices import Device, Interface
 from store.kinds.firewall import AddressObject, FirewallRule, PortObject, Zone
 from store.kinds.policies import FirewallPolicy, Override, PolicyAssignment

@@ -6,7 +6,8 @@ import pytest
 
 from simulator.clock import SimulatedClock
 from store.errors import BadArgumentError
-from store.ingest.batch import Failure, Listing, Order
+from store.ingest.batch import Failure
+from store.ingest.listing import Listing, Order
 from store.kinds.clients import Client
 from store.kinds.devices import Device, Interface
 from store.kinds.firewall import AddressObject, Firewall, FirewallRule, Zone

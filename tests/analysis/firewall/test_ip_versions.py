@@ -3,7 +3,7 @@
 import pytest
 
 from store.errors import BadArgumentError
-from store.ingest.batch import Listing, Order
+from store.ingest.listing import Listing, Order
 from store.kinds.devices import Device
 from store.kinds.firewall import AddressObject, Firewall, FirewallRule
 from store.kinds.networks import Network

@@ -2,7 +2,7 @@
 
 import pytest
 
-from store.ingest.batch import Listing, Order
+from store.ingest.listing import Listing, Order
 from store.kinds.devices import Device
 from store.kinds.firewall import FirewallRule
 from store.kinds.networks import Network, PortForward

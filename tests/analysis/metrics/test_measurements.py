@@ -9,7 +9,7 @@ from analysis.text.times import Window
 from analysis.text.units import format_measurement
 from simulator.server import Response
 from store.errors import BadArgumentError, NothingKnownError
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.clients import Client
 from store.kinds.storage import Disk
 from tests.store.batches import write

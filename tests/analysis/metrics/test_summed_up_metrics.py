@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from store.ingest.batch import Listing, PastSample
+from store.ingest.listing import Listing, PastSample
 from store.kinds.devices import Device
 from store.writing.retention import Retention
 from tests.store.batches import write

@@ -8,7 +8,7 @@ from analysis.changes.change import Change
 from analysis.changes.wording import describe_change
 from analysis.query.rule_conditions import RuleVersion, find_more_conditions
 from simulator.clock import SimulatedClock
-from store.ingest.batch import Listing, Order
+from store.ingest.listing import Listing, Order
 from store.kinds.firewall import FirewallRule, Zone
 from store.kinds.policies import Mention
 from tests.rig import START, StoreRig

@@ -11,7 +11,7 @@ from analysis.questions.suggestions import suggestions
 from analysis.text.letter_case import fold, folded_sql
 from simulator.clock import SimulatedClock
 from store.errors import NothingKnownError
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.clients import Client
 from store.kinds.devices import Device
 from store.kinds.events import Event

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from simulator.unifi.generated import generated_site
 from store.errors import BadArgumentError
-from store.ingest.batch import Listing, Order
+from store.ingest.listing import Listing, Order
 from store.kinds.firewall import FirewallRule
 from tests.store.batches import forward, write
 

@@ -5,7 +5,7 @@ import pytest
 from analysis.questions import QUESTIONS
 from analysis.text.times import parse_window
 from store.errors import BadArgumentError, NothingKnownError
-from store.ingest.batch import Listing
+from store.ingest.listing import Listing
 from store.kinds.devices import Device
 from store.kinds.events import Event
 from tests.store.batches import forward, write, write_all

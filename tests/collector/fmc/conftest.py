@@ -4,14 +4,14 @@ import json
 import pytest
 
 from simulator.fmc.api import Api
-from simulator.fmc.office import office
+from simulator.fmc.example_office import office
 from simulator.server import Response
 from tests.rig import CollectorRig, route
 
 
 class FmcRig(CollectorRig):
     def __init__(self, folder, clock, api):
-        self.api, self.estate = api, api.estate
+        self.api, self.fmc_state = api, api.fmc_state
         super().__init__(folder, clock, "fmc", None, username=api.username, password=api.password)
 
     def poll(self, minutes=5):
@@ -19,7 +19,7 @@ class FmcRig(CollectorRig):
         started_at = super().poll(minutes)
         # What a test edits next is saved between two polls.
         self.clock.advance(seconds=10)
-        self.estate.now = self.clock.now()
+        self.fmc_state.now = self.clock.now()
         return started_at
 
     def asked(self, suffix):
@@ -55,8 +55,8 @@ class FmcRig(CollectorRig):
 def rig_for(new_folder, clock, http):
     with contextlib.ExitStack() as stack:
 
-        def make(estate):
-            api = Api(estate, clock.now)
+        def make(fmc_state):
+            api = Api(fmc_state, clock.now)
             route(http, api)
             return stack.enter_context(contextlib.closing(FmcRig(new_folder(), clock, api)))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from simulator.fmc.clutter import port_forward
+from simulator.fmc.object_references import port_forward_fields
 from simulator.fmc.rows import GLOBAL, address, condition
 from simulator.server import Response
 
@@ -39,7 +39,7 @@ def test_the_first_poll_is_a_baseline_with_each_inherited_thing_once(rig):
 
 
 def test_an_inserted_rule_is_one_addition_in_both_policies_that_list_it(rig):
-    rig.estate.insert_rule("Corporate", 3, "new", "alice")
+    rig.fmc_state.insert_rule("Corporate", 3, "new", "alice")
     rig.poll()
     assert [change[1:3] for change in rig.edits()] == [("new", "added")]
     assert rig.order("Branch") == [*BRANCH[:5], "new", *BRANCH[5:]]
@@ -48,7 +48,7 @@ def test_an_inserted_rule_is_one_addition_in_both_policies_that_list_it(rig):
 
 @pytest.mark.parametrize("new_id", [False, True])
 def test_a_moved_rule_is_one_move(rig, new_id):
-    rig.estate.move_rule("Corporate", "old-tunnel", 4, "alice", new_id=new_id)
+    rig.fmc_state.move_rule("Corporate", "old-tunnel", 4, "alice", new_id=new_id)
     rig.poll()
     assert rig.edits() == [("firewall_rule", "old-tunnel", "position", "9", "4")]
     assert rig.order("Branch")[6] == "old-tunnel"
@@ -71,7 +71,7 @@ def test_a_renamed_thing_is_one_change(rig):
         ("devicerecords", "hq-fw-1"),
     ]
     for collection, name in things:
-        rig.estate.edit(collection, name, "bob", name=f"new {name}")
+        rig.fmc_state.edit(collection, name, "bob", name=f"new {name}")
     rig.poll(minutes=60)
     changes = sorted(change[2:] for change in rig.changes("kind != 'undeployed'"))
     assert changes == sorted(("name", name, f"new {name}") for _, name in things)
@@ -90,21 +90,21 @@ def test_a_renamed_thing_is_one_change(rig):
     ],
 )
 def test_one_edit_of_a_rule_is_one_change(rig, fields, change):
-    rig.estate.edit_rule("Corporate", "web-to-db", "bob", **fields)
+    rig.fmc_state.edit_rule("Corporate", "web-to-db", "bob", **fields)
     rig.poll()
     assert [edit[2:] for edit in rig.edits()] == [change]
 
 
 def test_a_save_with_the_same_content_in_another_order_is_no_change(rig):
-    group = rig.estate.named("networkgroups", "servers")
-    rig.estate.edit("networkgroups", "servers", "someone else", objects=group["objects"][::-1], description=" ")
+    group = rig.fmc_state.named("networkgroups", "servers")
+    rig.fmc_state.edit("networkgroups", "servers", "someone else", objects=group["objects"][::-1], description=" ")
     rig.poll()
     assert rig.asked("networkgroups")
     assert rig.edits() == []
 
 
 def test_a_poll_that_is_cut_short_doubles_and_loses_nothing(rig):
-    rig.estate.insert_rule("Branch", 1, "new", "alice")
+    rig.fmc_state.insert_rule("Branch", 1, "new", "alice")
     rig.api.overrides["prefilterrules"] = lambda request: rig.poller.interrupt()
     rig.poll()
     rig.api.overrides.clear()
@@ -116,8 +116,8 @@ def test_a_poll_that_is_cut_short_doubles_and_loses_nothing(rig):
 
 def test_without_details_a_rules_actor_is_likely_whoever_saved_its_policy(rig):
     rig.api.forbidden.add("configchanges")
-    rig.estate.edit_rule("Corporate", "web-to-db", "bob", enabled=False)
-    rig.estate.edit_rule("Edge prefilter", "block-gre", "carol", enabled=False)
+    rig.fmc_state.edit_rule("Corporate", "web-to-db", "bob", enabled=False)
+    rig.fmc_state.edit_rule("Edge prefilter", "block-gre", "carol", enabled=False)
     rig.poll()
     assert rig.sql("SELECT name, actor, actor_certainty FROM change WHERE category = 'config' ORDER BY ALL") == [
         ("block-gre", "carol", "likely"),
@@ -126,8 +126,8 @@ def test_without_details_a_rules_actor_is_likely_whoever_saved_its_policy(rig):
 
 
 def test_two_editors_of_one_thing_are_never_certain(rig):
-    rig.estate.edit("hosts", "web-1", "bob", value="10.0.0.1")
-    rig.estate.edit("hosts", "web-1", "alice", description="Shop")
+    rig.fmc_state.edit("hosts", "web-1", "bob", value="10.0.0.1")
+    rig.fmc_state.edit("hosts", "web-1", "alice", description="Shop")
     rig.poll()
     assert actors(rig) == [("alice or bob", "likely")]
 
@@ -135,8 +135,8 @@ def test_two_editors_of_one_thing_are_never_certain(rig):
 def test_more_saves_than_the_log_lists_at_once_are_all_stored(rig):
     before = rig.one("SELECT count(*) FROM event WHERE type = 'audit'")
     for number in range(250):
-        rig.estate.now = rig.clock.now()
-        rig.estate.add_host(f"host-{number}", f"10.7.0.{number}", "bob")
+        rig.fmc_state.now = rig.clock.now()
+        rig.fmc_state.add_host(f"host-{number}", f"10.7.0.{number}", "bob")
         rig.clock.advance(seconds=1)
     rig.poll()
     rig.poll()
@@ -145,16 +145,16 @@ def test_more_saves_than_the_log_lists_at_once_are_all_stored(rig):
 
 
 def test_a_change_is_undeployed_until_a_deployment_which_is_an_event(rig):
-    rig.estate.deploy("admin")
+    rig.fmc_state.deploy("admin")
     rig.poll()
     assert rig.sql("FROM undeployed") == []
-    rig.estate.edit_rule("Branch", "branch-dns", "bob", enabled=False)
+    rig.fmc_state.edit_rule("Branch", "branch-dns", "bob", enabled=False)
     rig.poll()
     assert rig.one("SELECT name, changes FROM undeployed") == (
         "changes for branch-fw",
         ["update AccessRule branch-dns by bob"],
     )
-    rig.estate.deploy("carol")
+    rig.fmc_state.deploy("carol")
     rig.poll()
     assert rig.sql("FROM undeployed") == []
     assert rig.one("SELECT message FROM event WHERE actor = 'carol'") == "Deploy_Job_3 to branch-fw: deployed"
@@ -178,8 +178,8 @@ def test_find_gives_what_contains_an_address_smallest_first(rig, text, names):
 
 def test_find_follows_nesting_as_it_was_and_survives_a_cycle(rig):
     before = rig.clock.now().isoformat()
-    rig.estate.add_member("db-servers", "web-public", "bob")
-    rig.estate.add_member("db-servers", "servers", "bob")
+    rig.fmc_state.add_member("db-servers", "web-public", "bob")
+    rig.fmc_state.add_member("db-servers", "servers", "bob")
     rig.poll()
     now, then = (rig.answer("find", text="203.0.113.10", kind="address_object", at=at).rows for at in ("", before))
     assert [row["name"] for row in now] == ["web-public", "db-servers", "servers", "any", "any-ipv4"]
@@ -196,18 +196,18 @@ def test_a_save_without_details_keeps_another_from_being_certain(rig):
         return Response.json({}, 500) if rig.asked("configchanges") > 1 else None
 
     rig.api.overrides["configchanges"] = only_the_first
-    rig.estate.edit_rule("Corporate", "web-to-db", "alice", action="BLOCK")
-    rig.estate.edit_rule("Corporate", "web-to-db", "bob", logFiles=True)
+    rig.fmc_state.edit_rule("Corporate", "web-to-db", "alice", action="BLOCK")
+    rig.fmc_state.edit_rule("Corporate", "web-to-db", "bob", logFiles=True)
     rig.poll()
     assert (actors(rig), rig.troubles()) == ([("alice or bob", "likely")], {})
 
 
 def test_an_interfaces_actor_is_whoever_saved_that_firewall(rig):
     for user, firewall in (("bob", "branch-fw"), ("alice", "hq-fw-1")):
-        device = rig.estate.named("devicerecords", firewall)
-        rig.estate.rows("physicalinterfaces", device)[0]["MTU"] = 1400
+        device = rig.fmc_state.named("devicerecords", firewall)
+        rig.fmc_state.rows("physicalinterfaces", device)[0]["MTU"] = 1400
         menu = "Devices > Device Management > Secure Firewall Interfaces"
-        rig.estate.audit.write(
+        rig.fmc_state.audit.write(
             rig.clock.now(), device["metadata"]["domain"]["id"], user, menu, f"Save Policy {firewall}:5"
         )
     rig.poll()
@@ -219,7 +219,7 @@ def test_an_interfaces_actor_is_whoever_saved_that_firewall(rig):
 
 def test_without_the_log_an_objects_last_editor_is_the_likely_actor(rig):
     rig.api.forbidden.add("auditrecords")
-    rig.estate.edit("hosts", "web-1", "bob", description="login with password: FAKE-SECRET")
+    rig.fmc_state.edit("hosts", "web-1", "bob", description="login with password: FAKE-SECRET")
     rig.poll(minutes=60)
     assert actors(rig) == [("bob", "likely")]
     assert "FAKE-SECRET" not in rig.everything()
@@ -229,7 +229,7 @@ def test_a_route_in_another_virtual_router_is_a_change(rig):
     def listing(*rows):
         return Response.json({"items": rows, "paging": {"count": len(rows)}})
 
-    routing = f"{rig.estate.named('devicerecords', 'branch-fw')['id']}/routing/virtualrouters"
+    routing = f"{rig.fmc_state.named('devicerecords', 'branch-fw')['id']}/routing/virtualrouters"
     route = {"id": "r", "selectedNetworks": [], "gateway": {"literal": {"value": "10.3.0.1"}}}
     rig.api.overrides[routing] = listing({"id": "g", "name": "Global"}, {"id": "v", "name": "Guests"})
     rig.api.overrides[f"{routing}/v/ipv4staticroutes"] = listing(route)
@@ -240,16 +240,16 @@ def test_a_route_in_another_virtual_router_is_a_change(rig):
 
 def test_a_rule_with_a_new_id_hides_no_other_edit(rig):
     for last_digit in "12":
-        rig.estate.edit_rule("Corporate", "web-to-db", "bob", filePolicy={"id": GLOBAL[:-1] + last_digit})
+        rig.fmc_state.edit_rule("Corporate", "web-to-db", "bob", filePolicy={"id": GLOBAL[:-1] + last_digit})
         if last_digit == "2":
-            rig.estate.move_rule("Corporate", "old-tunnel", 9, "alice", new_id=True)
+            rig.fmc_state.move_rule("Corporate", "old-tunnel", 9, "alice", new_id=True)
         rig.poll()
     assert [change[1:3] for change in rig.edits()] == [("web-to-db", "attributes.filePolicy")] * 2
 
 
 def test_an_added_nat_rule_is_logged_with_its_interfaces(rig):
-    forward = port_forward(rig.estate, "dmz", ("web-1", 8080), ("web-public", 80))
-    rig.estate.add_nat_rule("HQ NAT", "AUTO", "bob", **forward)
+    forward = port_forward_fields(rig.fmc_state, "dmz", ("web-1", 8080), ("web-public", 80))
+    rig.fmc_state.add_nat_rule("HQ NAT", "AUTO", "bob", **forward)
     rig.poll()
     [(*_, summary)] = rig.edits()
     assert "in_interface=dmz, out_interface=outside" in summary

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from simulator.fmc.equipment import interface
-from simulator.fmc.office import of_objects, to_object
+from simulator.fmc.equipment import put_interface
+from simulator.fmc.object_references import condition_of, reference_to
 from simulator.fmc.rows import address, port, ref
 from simulator.server import Response
 
@@ -14,14 +14,20 @@ def verdict(rig, source, destination, port=443, **arguments):
 
 
 def test_nat_of_every_sort_leads_to_the_right_verdict_and_ways_in(rig):
-    estate = rig.estate
-    of, to, nat = partial(of_objects, estate), partial(to_object, estate), estate.named("ftdnatpolicies", "HQ NAT")
-    hq = estate.named("devicerecords", "hq-fw-1")
+    fmc_state = rig.fmc_state
+    of, to, nat = (
+        partial(condition_of, fmc_state),
+        partial(reference_to, fmc_state),
+        fmc_state.named("ftdnatpolicies", "HQ NAT"),
+    )
+    hq = fmc_state.named("devicerecords", "hq-fw-1")
 
     def publish(public, policy=nat, zone="outside", **more):
         sides = {"sourceInterface": to("dmz"), "destinationInterface": to(zone)} | more
         sides |= {"translatedNetwork": to(public)} if public else {"interfaceInTranslatedNetwork": True}
-        estate.put_nat_rule(policy, "AUTO", type="FTDAutoNatRule", natType="STATIC", originalNetwork=to("app"), **sides)
+        fmc_state.put_nat_rule(
+            policy, "AUTO", type="FTDAutoNatRule", natType="STATIC", originalNetwork=to("app"), **sides
+        )
 
     for name, value in {
         "app": "10.10.20.11",
@@ -29,22 +35,22 @@ def test_nat_of_every_sort_leads_to_the_right_verdict_and_ways_in(rig):
         "p13": "203.0.113.13",
         "alias": "10.10.0.99",
     }.items():
-        estate.put("hosts", name, value=value)
-    estate.put("networkgroups", "pool", **of("p11"))
-    varying = estate.put("hosts", "varying", value="192.0.2.12", overridable=True)
-    target = {"parent": ref(varying), "target": ref(estate.named("ftddevicehapairs", "hq-fw"))}
-    estate.rows("overrides", varying).append(varying | {"value": "203.0.113.12", "overrides": target})
-    estate.put("securityzones", "second", interfaceMode="ROUTED")
-    interface(estate, hq, "physical", "Ethernet1/7", "isp2", "198.51.100.2/28", "second")
+        fmc_state.put("hosts", name, value=value)
+    fmc_state.put("networkgroups", "pool", **of("p11"))
+    varying = fmc_state.put("hosts", "varying", value="192.0.2.12", overridable=True)
+    target = {"parent": ref(varying), "target": ref(fmc_state.named("ftddevicehapairs", "hq-fw"))}
+    fmc_state.rows("overrides", varying).append(varying | {"value": "203.0.113.12", "overrides": target})
+    fmc_state.put("securityzones", "second", interfaceMode="ROUTED")
+    put_interface(fmc_state, hq, "physical", "Ethernet1/7", "isp2", "198.51.100.2/28", "second")
     for public in ("pool", "varying"):
         publish(public)
     publish(None, zone="second", serviceProtocol="TCP", originalPort=443, translatedPort=443)
     publish("alias", zone="inside")
-    publish("p13", estate.put("ftdnatpolicies", "Unassigned", rules={"refType": "list", "type": "FTDNatRule"}))
-    estate.insert_rule(
+    publish("p13", fmc_state.put("ftdnatpolicies", "Unassigned", rules={"refType": "list", "type": "FTDNatRule"}))
+    fmc_state.insert_rule(
         "Corporate", 1, "app", "a", destinationNetworks=of("app"), destinationPorts=of(port(6, "443"), port(6, "3389"))
     )
-    estate.insert_rule(
+    fmc_state.insert_rule(
         "Corporate",
         1,
         "routed",
@@ -79,12 +85,12 @@ def test_nat_of_every_sort_leads_to_the_right_verdict_and_ways_in(rig):
 
 
 def test_a_bridge_group_is_in_its_members_zone_and_trust_is_not_inspection(rig):
-    estate, of = rig.estate, partial(of_objects, rig.estate)
-    branch = estate.named("devicerecords", "branch-fw")
-    member = interface(estate, branch, "physical", "Ethernet1/5", "member", zone="inside")
-    interface(estate, branch, "bridgegroup", "BVI2", "office", "10.20.2.1/24", selectedInterfaces=[ref(member)])
+    fmc_state, of = rig.fmc_state, partial(condition_of, rig.fmc_state)
+    branch = fmc_state.named("devicerecords", "branch-fw")
+    member = put_interface(fmc_state, branch, "physical", "Ethernet1/5", "member", zone="inside")
+    put_interface(fmc_state, branch, "bridgegroup", "BVI2", "office", "10.20.2.1/24", selectedInterfaces=[ref(member)])
     for name, action in (("inspect", "ALLOW"), ("skip", "TRUST")):
-        estate.insert_rule(
+        fmc_state.insert_rule(
             "Corporate", 1, name, "a", action=action, sourceZones=of("inside"), destinationPorts=of(port(6, "23"))
         )
     rig.poll()

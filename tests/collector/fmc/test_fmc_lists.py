@@ -1,6 +1,6 @@
 import pytest
 
-from simulator.fmc.generated import generated
+from simulator.fmc.generated import generated_fmc
 from simulator.server import Response
 
 
@@ -8,7 +8,7 @@ from simulator.server import Response
 def test_a_lowered_limit_loses_nothing_and_keeps_the_order(rig, most):
     rig.poll()
     order = rig.order("Branch")
-    rig.api.most_per_page = most
+    rig.api.max_per_page = most
     rig.poll(minutes=60)
     assert (rig.changes(), rig.order("Branch")) == ([], order)
     assert rig.troubles().keys() <= {"admin_event"}
@@ -24,15 +24,15 @@ def test_pages_longer_than_asked_for_are_taken(rig):
 def test_a_row_added_and_one_deleted_between_pages_removes_no_other(rig):
     def edit_once(body, request):
         if not done:
-            done.append(rig.estate.add_host("late", "10.9.9.9", "bob"))
-            rig.estate.delete("hosts", "early", "bob")
+            done.append(rig.fmc_state.add_host("late", "10.9.9.9", "bob"))
+            rig.fmc_state.delete("hosts", "early", "bob")
 
     done = []
-    early = rig.estate.add_host("early", "10.9.9.8", "bob")
-    hosts = rig.estate.rows("hosts")
+    early = rig.fmc_state.add_host("early", "10.9.9.8", "bob")
+    hosts = rig.fmc_state.rows("hosts")
     hosts.insert(0, hosts.pop(hosts.index(early)))
     rig.poll()
-    rig.api.most_per_page = 5
+    rig.api.max_per_page = 5
     rig.rewrite("networkaddresses", edit_once)
     rig.poll(minutes=60)
     assert [change[1:3] for change in rig.edits()] == [("early", "removed"), ("late", "added")]
@@ -70,7 +70,7 @@ def test_an_incomplete_list_removes_nothing(rig, path):
 def test_a_403_is_forbidden_and_costs_nothing_else(rig, path, kinds):
     rig.poll()
     rig.api.forbidden.add(path)
-    rig.estate.delete("hosts", "web-public", "bob")
+    rig.fmc_state.delete("hosts", "web-public", "bob")
     rig.poll(minutes=60)
     assert rig.troubles() == dict.fromkeys(kinds, "forbidden")
     rig.api.forbidden.clear()
@@ -97,20 +97,20 @@ def test_a_passing_400_is_not_taken_for_a_firewall_without_such_interfaces(rig):
 
 def test_a_long_policy_arrives_in_order_and_one_edit_is_one_change(rig_for, clock):
     """`make bench` does this with 23,000 rules and 100,000 objects."""
-    rig = rig_for(generated(clock.now(), rules=2300, objects=3000, seed=1))
+    rig = rig_for(generated_fmc(clock.now(), rules=2300, objects=3000, seed=1))
     rig.poll()
-    names = [rule["name"] for rule in rig.estate.rows("accessrules", rig.estate.named("accesspolicies", "Big"))]
+    names = [rule["name"] for rule in rig.fmc_state.rows("accessrules", rig.fmc_state.named("accesspolicies", "Big"))]
     assert rig.order("Big") == names
     assert len(names) == 2300
-    rig.estate.edit_rule("Big", names[1500], "bob", logBegin=True, logEnd=True, enabled=False)
+    rig.fmc_state.edit_rule("Big", names[1500], "bob", logBegin=True, logEnd=True, enabled=False)
     rig.poll()
     assert {change[1] for change in rig.edits()} == {names[1500]}
 
 
 @pytest.mark.parametrize("path", ["accessrules", "subinterfaces"])
 def test_one_empty_list_among_several_is_doubted(rig, path):
-    rig.estate.put_rule(rig.estate.put_access_policy("Other", "BLOCK"), "other")
-    owner = rig.estate.named(
+    rig.fmc_state.put_rule(rig.fmc_state.put_access_policy("Other", "BLOCK"), "other")
+    owner = rig.fmc_state.named(
         *(("accesspolicies", "Corporate") if path == "accessrules" else ("devicerecords", "hq-fw-1"))
     )
     rig.poll()
@@ -124,8 +124,8 @@ def test_one_empty_list_among_several_is_doubted(rig, path):
 
 def test_a_400_from_a_list_that_had_rows_is_retried_and_keeps_the_window(rig):
     read_at = rig.poll()
-    saved_at = rig.estate.now.replace(microsecond=0)
-    rig.estate.edit("hosts", "web-1", "bob", value="10.0.0.1")
+    saved_at = rig.fmc_state.now.replace(microsecond=0)
+    rig.fmc_state.edit("hosts", "web-1", "bob", value="10.0.0.1")
     rig.api.overrides["networkaddresses"] = Response.json({}, 400)
     rig.poll()
     assert rig.troubles()["address_object"] == "partial"

@@ -38,7 +38,7 @@ def test_an_empty_answer_removes_nothing_until_the_next_poll_confirms_it(rig, pa
 
 def test_undeployed_changes_are_read_without_the_firewalls_records(rig):
     rig.api.forbidden.add("devicerecords")
-    rig.estate.deploy("bob")
+    rig.fmc_state.deploy("bob")
     rig.poll()
     assert rig.troubles()["undeployed"] == "partial"
     rig.poll()
@@ -47,7 +47,7 @@ def test_undeployed_changes_are_read_without_the_firewalls_records(rig):
 
 @pytest.mark.parametrize("status", [400, 404])
 def test_a_firewall_that_refuses_its_hit_counts_keeps_them_and_costs_no_other(rig, status):
-    before, branch = keys(rig, "hit_count"), rig.estate.named("devicerecords", "branch-fw")["id"]
+    before, branch = keys(rig, "hit_count"), rig.fmc_state.named("devicerecords", "branch-fw")["id"]
     refusal = Response.json({}, status)
     rig.api.overrides["hitcounts"] = lambda request: refusal if branch in request.query["filter"] else None
     started_at = rig.poll(minutes=60)

@@ -13,7 +13,7 @@ def test_a_junk_row_raises_no_alarm_and_blocks_no_removal(rig, path, junk):
 
     rig.rewrite(path, add_junk)
     rig.poll()
-    rig.estate.delete("hosts", "web-public", "bob")
+    rig.fmc_state.delete("hosts", "web-public", "bob")
     rig.poll()
     rig.poll()
     assert (rig.troubles(), [change[1:3] for change in rig.edits()]) == ({}, [("web-public", "removed")])
@@ -28,7 +28,7 @@ def test_a_rule_is_removed_while_another_policys_rules_cannot_be_read(rig):
     )
     rules = rig.one("SELECT count(DISTINCT key) FROM firewall_rule")
     rig.api.forbidden.add("prefilterrules")
-    rig.estate.delete_rule(policy, rule, "bob")
+    rig.fmc_state.delete_rule(policy, rule, "bob")
     rig.poll()
     assert [change[1:3] for change in rig.edits()] == [(rule, "removed")]
     assert rig.one("SELECT count(DISTINCT key) FROM firewall_rule") == rules - 1
@@ -41,7 +41,7 @@ def test_undeployed_changes_are_read_where_the_row_has_only_its_devices_id(rig):
 
     rig.rewrite("deployabledevices", as_in_7_2)
     rig.poll()
-    rig.estate.edit("hosts", "web-public", "bob", value="203.0.113.77")
+    rig.fmc_state.edit("hosts", "web-public", "bob", value="203.0.113.77")
     rig.poll()
     assert rig.troubles() == {}
     assert "web-public" in str(rig.sql("SELECT changes FROM undeployed"))
@@ -50,8 +50,8 @@ def test_undeployed_changes_are_read_where_the_row_has_only_its_devices_id(rig):
 def test_a_save_whose_record_has_the_things_id_dates_the_change(rig):
     rig.poll()
     rig.clock.advance(minutes=71)
-    saved_at = rig.estate.now = rig.clock.now().replace(microsecond=0)
-    rig.estate.edit("hosts", "web-public", "bob", value="203.0.113.77")
+    saved_at = rig.fmc_state.now = rig.clock.now().replace(microsecond=0)
+    rig.fmc_state.edit("hosts", "web-public", "bob", value="203.0.113.77")
     rig.poll(minutes=170)
     assert rig.one("SELECT earliest_at, latest_at, actor_certainty FROM change WHERE category = 'config'") == (
         saved_at,

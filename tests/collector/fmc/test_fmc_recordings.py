@@ -174,7 +174,7 @@ def test_ciscos_examples_of_what_has_no_recording(rig, lists):
 def test_every_path_and_parameter_is_in_a_specification(rig):
     rig.poll()
     sent = [request for _, request in rig.api.requests]
-    rig.estate.edit("hosts", "web-1", "bob", value="10.0.0.1")
+    rig.fmc_state.edit("hosts", "web-1", "bob", value="10.0.0.1")
     rig.poll()
     sent += [request for _, request in rig.api.requests]
     known = {}

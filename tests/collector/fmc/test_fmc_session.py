@@ -27,19 +27,19 @@ def test_configuration_is_read_after_a_save_and_hourly(rig):
     rig.poll()
     rig.poll()
     assert len(rig.api.requests) == 2 + 8 * 2
-    rig.estate.add_host("new", "10.1.1.1", "bob")
+    rig.fmc_state.add_host("new", "10.1.1.1", "bob")
     rig.poll()
     assert (rig.asked("networkgroups"), rig.asked("subinterfaces"), rig.asked("hitcounts")) == (2, 0, 0)
     rig.poll()
     assert rig.asked("networkgroups") == 0
-    rig.estate.named("hosts", "new")["value"] = "10.1.1.2"
+    rig.fmc_state.named("hosts", "new")["value"] = "10.1.1.2"
     rig.poll(minutes=55)
     assert [change[2] for change in rig.edits()] == ["added", "value"]
     assert rig.sql("FROM gap WHERE kind = 'address_object'") == []
 
 
 def test_a_401_between_pages_repeats_that_page(rig):
-    rig.api.most_per_page = 5
+    rig.api.max_per_page = 5
     rig.rewrite("networkaddresses", lambda body, request: request.query["offset"] == "4" and rig.api.evict())
     rig.poll()
     assert (rig.troubles(), rig.one("SELECT count(*) FROM address_object")) == ({}, 23)

@@ -5,10 +5,10 @@ from simulator.fmc.week import Week
 
 def test_each_incident_of_the_week_is_stored_with_its_actor(rig_for, clock):
     week = Week(clock.now() + timedelta(days=7))
-    rig = rig_for(week.estate)
+    rig = rig_for(week.fmc_state)
     for hours in (168, 72, 53, 0):
         week.advance(week.end - timedelta(hours=hours))
-        clock.advance_to(week.estate.now)
+        clock.advance_to(week.fmc_state.now)
         rig.poll(minutes=0)
     assert rig.troubles() == {}
     assert rig.sql("SELECT name, coalesce(field, op), actor FROM change WHERE category = 'config' ORDER BY name") == [

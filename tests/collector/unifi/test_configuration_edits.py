@@ -3,7 +3,7 @@
 import pytest
 
 from simulator.server import Response
-from simulator.unifi.configuration import add_row, add_setting, setting
+from simulator.unifi.config_rows import add_row, add_setting, find_setting
 from simulator.unifi.upgrade import upgrade_to_11
 from tests.rig import api_error, rows
 
@@ -19,7 +19,7 @@ def first(rig, path):
 
 
 def test_what_the_controller_writes_into_settings_is_no_edit(rig):
-    ips, mgmt = setting(rig.site, "ips"), setting(rig.site, "mgmt")
+    ips, mgmt = find_setting(rig.site, "ips"), find_setting(rig.site, "mgmt")
     mgmt.update(led_enabled=True, x_api_token="one", x_ssh_password="same", x_ssh_sha512passwd="salt one")
     ips.update(last_alert_id="41", dns_filters=[])
     rig.poll()
@@ -117,7 +117,7 @@ def test_a_save_explains_only_changes_in_its_section(rig, parameters, blamed):
     rig.poll()
     save(rig, **parameters)
     rig.site.port_forwards[0]["enabled"] = False
-    setting(rig.site, "mgmt")["boot_sound"] = True
+    find_setting(rig.site, "mgmt")["boot_sound"] = True
     rig.poll()
     assert len(edits(rig)) == 2
     assert rig.sql("SELECT kind FROM change WHERE actor = 'Dana'") == blamed

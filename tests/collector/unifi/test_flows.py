@@ -1,7 +1,7 @@
 """Flows and ways in, through the simulator and the real collector."""
 
 from simulator.server import Response
-from simulator.unifi.configuration import add_network, add_port_forward
+from simulator.unifi.config_rows import add_network, add_port_forward
 from simulator.unifi.firewall import GATEWAY, HOTSPOT, INTERNAL, IOT, add_policy
 
 

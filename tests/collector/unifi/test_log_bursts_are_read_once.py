@@ -27,7 +27,7 @@ def test_a_burst_is_read_once_and_then_only_counted(rig):
     for _ in range(4):
         rig.poll()
     assert sum(served) == 1
-    assert rig.one("SELECT count(*) FROM event") == len(rig.site.log.happenings)
+    assert rig.one("SELECT count(*) FROM event") == len(rig.site.log.events)
 
 
 @pytest.mark.parametrize("milliseconds", [-60_000, 149])
@@ -39,7 +39,7 @@ def test_an_entry_that_is_written_late_into_a_burst_is_stored(rig, milliseconds)
     rig.site.record_sign_in("late")
     for _ in range(3):
         rig.poll()
-    assert rig.one("SELECT count(*) FROM event") == len(rig.site.log.happenings)
+    assert rig.one("SELECT count(*) FROM event") == len(rig.site.log.events)
 
 
 def test_the_old_event_list_is_not_asked_for_a_burst_again_once_its_hour_is_over(rig):

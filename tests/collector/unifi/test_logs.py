@@ -12,7 +12,7 @@ def happen(rig, count, minutes=1):
     for _ in range(count):
         rig.clock.advance(minutes=minutes)
         rig.site.now = rig.clock.now()
-        rig.site.record_threat("198.51.100.9", "192.168.1.10", len(rig.site.log.happenings))
+        rig.site.record_threat("198.51.100.9", "192.168.1.10", len(rig.site.log.events))
 
 
 def edit(rig, admin, collection, name, **updates):
@@ -32,7 +32,7 @@ def asked(rig, path):
 def test_first_contact_fills_in_the_past_and_each_event_is_stored_once(rig):
     for _ in range(3):
         rig.poll()
-        assert stored(rig) == len(rig.site.log.happenings) > 300
+        assert stored(rig) == len(rig.site.log.events) > 300
         happen(rig, 2)
     assert rig.one("SELECT max(occurred_at) - min(occurred_at) FROM event") > timedelta(days=14)
     assert rig.sql("SELECT message FROM event WHERE regexp_matches(message, '[{}]|unknown')") == []
@@ -60,7 +60,7 @@ def test_a_long_backlog_is_worked_off_over_several_polls_without_a_hole(rig):
         counts.append(stored(rig))
         happen(rig, 1)
     assert counts[0] < 2500
-    assert counts[-1] == len(rig.site.log.happenings) - 1
+    assert counts[-1] == len(rig.site.log.events) - 1
 
 
 def test_a_page_that_fails_is_owed_and_read_later(rig):
@@ -71,7 +71,7 @@ def test_a_page_that_fails_is_owed_and_read_later(rig):
     assert rig.status_of("event") == ("partial", "older entries are still to be fetched")
     rig.console.overrides.clear()
     rig.poll()
-    assert stored(rig) == len(rig.site.log.happenings)
+    assert stored(rig) == len(rig.site.log.events)
 
 
 def test_a_bare_list_is_accepted(rig):
@@ -93,7 +93,7 @@ def test_the_system_log_is_preferred_even_where_the_old_route_still_answers(rig)
     rig.poll()
     happen(rig, 1)
     rig.poll()
-    assert (stored(rig), asked(rig, "stat/event")) == (len(rig.site.log.happenings), 0)
+    assert (stored(rig), asked(rig, "stat/event")) == (len(rig.site.log.events), 0)
 
 
 @pytest.mark.parametrize("fault", [Response(500), Response(401), raising(requests.ReadTimeout())])
@@ -103,7 +103,7 @@ def test_only_an_absent_route_leads_to_the_old_feeds(rig, fault):
     assert (rig.status_of("event")[0], asked(rig, "stat/event")) == ("failed", 0)
     rig.console.overrides.clear()
     rig.poll()
-    assert stored(rig) == len(rig.site.log.happenings)
+    assert stored(rig) == len(rig.site.log.events)
 
 
 def test_each_change_gets_the_admin_who_edited_that_thing(rig):
@@ -179,7 +179,7 @@ def test_a_system_log_that_is_away_once_doubles_nothing(rig):
         rig.console.overrides = overrides
         happen(rig, 1)
         rig.poll()
-    assert stored(rig) == len(rig.site.log.happenings)
+    assert stored(rig) == len(rig.site.log.events)
 
 
 def test_an_entry_that_is_read_late_still_names_the_actor(rig):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from simulator.server import Response
-from simulator.unifi.configuration import add_row
+from simulator.unifi.config_rows import add_row
 from simulator.unifi.hardware import add_second_wan
 from tests.rig import rows
 
@@ -17,7 +17,7 @@ SECRET = "invented-Secret-4711"
 @pytest.fixture(autouse=True)
 def _no_past(console):
     """Filling in the past takes most of a first poll, and none of these needs it."""
-    console.sites[0].log.happenings.clear()
+    console.sites[0].log.events.clear()
     for subject in ("site", "ap", "gw", "user"):
         console.overrides[f".{subject}"] = rows([])
 

@@ -11,7 +11,7 @@ NEW = "00:00:5e:00:53:77"
 @pytest.fixture(autouse=True)
 def _no_past(console):
     """Filling in the past takes most of a first poll, and none of these needs it."""
-    console.sites[0].log.happenings.clear()
+    console.sites[0].log.events.clear()
     for subject in ("site", "ap", "gw", "user"):
         console.overrides[f".{subject}"] = rows([])
 

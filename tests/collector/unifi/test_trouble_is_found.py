@@ -15,7 +15,7 @@ RECORDED = VENDORS.parent / "cases" / "unifi" / "recorded"
 @pytest.fixture(autouse=True)
 def _short_past(console):
     """Filling in the past takes most of a first poll, and only the gateway's is needed here."""
-    console.sites[0].log.happenings.clear()
+    console.sites[0].log.events.clear()
     for subject in ("site", "ap", "user"):
         console.overrides[f".{subject}"] = rows([])
 

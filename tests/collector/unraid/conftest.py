@@ -5,7 +5,7 @@ import pytest
 
 from simulator.server import Response
 from simulator.unraid.api import Api
-from simulator.unraid.home import tower
+from simulator.unraid.example_server import tower
 from tests.rig import CollectorRig, route
 
 

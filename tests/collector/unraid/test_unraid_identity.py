@@ -9,7 +9,7 @@ import pytest
 from collector.base.poll import Poll
 from collector.settings import ControllerSettings
 from collector.unraid.source import UnraidSource
-from store.ingest.batch import NO_SITE, Batch, PollState, Reading
+from store.ingest.batch import NO_SITE, Batch, FeedRead, PollState
 from store.ingest.listing import Listing
 from store.kinds.events import Event
 from store.kinds.servers import Ups
@@ -102,7 +102,7 @@ def test_a_server_is_identified_by_three_kinds_and_the_prefix_of_its_ids(rig):
         UnraidSource(settings, settings.credentials(), rig.clock, rig.writer.fingerprint)
     ) as source:
         source.read_identity(Poll(batch, PollState(), settings.interval, rig.clock, is_full=True))
-    assert [(reading.kind, reading.result.status) for reading in batch.readings] == [
+    assert [(reading.kind, reading.result.status) for reading in batch.reads] == [
         ("system", "ok"),
         ("device", "ok"),
         ("disk", "ok"),
@@ -139,8 +139,8 @@ def test_keys_that_a_store_already_has_carry_on(rig):
         "ups": Listing([Ups(key=name, name=name, model=name, status="online")]),
     }
     now = rig.clock.now()
-    readings = [Reading(kind, NO_SITE, listing, now, rig.poller.interval) for kind, listing in listings.items()]
-    rig.writer.write(Batch("home", "unraid", now, readings=readings))
+    readings = [FeedRead(kind, NO_SITE, listing, now, rig.poller.interval) for kind, listing in listings.items()]
+    rig.writer.write(Batch("home", "unraid", now, reads=readings))
     play(rig, {})
     assert rig.changes() == []
     assert (rig.one("SELECT key FROM parity_check"), rig.one("SELECT key FROM ups")) == (f"{rewritten}/1", name)

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from collector.unraid.restarts import ServerTime, follow_runs, parse_uptime
-from simulator.unraid.noise import age
+from simulator.unraid.docker import age
 from tests.collector.unraid.healthy_server import alarms, containers, findings, play
 from tests.rig import START
 

@@ -202,7 +202,7 @@ def test_an_event_is_stored_once_and_follows_its_updates(store):
     for message in ("running", "running", "done"):
         write(store, job(message), "event")
     assert store.sql("SELECT occurred_at, message FROM event") == [(START, "done")]
-    assert store.writer.recall("home").cursors == {("default", "event"): "done"}
+    assert store.writer.poll_state("home").cursors == {("default", "event"): "done"}
 
 
 def test_a_new_kind_needs_only_its_class(store):

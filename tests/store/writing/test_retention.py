@@ -6,7 +6,8 @@ from random import Random
 import pytest
 
 from store.errors import NothingKnownError
-from store.ingest.batch import Failure, Listing
+from store.ingest.batch import Failure
+from store.ingest.listing import Listing
 from store.kinds.clients import Client
 from store.writing.retention import Retention
 from tests.store.batches import forward, write

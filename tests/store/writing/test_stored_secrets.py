@@ -64,8 +64,8 @@ def write_format_2(folder, secret):
     for number in (1, 2):
         snapshot = shutil.copyfile(layout.master, layout.snapshots / f"yesternet_{number:010d}_00000000.duckdb")
     layout.link.symlink_to(snapshot.relative_to(folder))
-    layout.told("phone").parent.mkdir()
-    layout.told("phone").write_text(json.dumps(told(secret, secret)))
+    layout.notification_file("phone").parent.mkdir()
+    layout.notification_file("phone").write_text(json.dumps(told(secret, secret)))
     return layout
 
 
@@ -116,7 +116,7 @@ def test_secrets_go_from_every_table_and_file_and_all_else_stays(layout, stores,
     assert len(files_with_the_secret(layout.folder)) == 5
     Writer(layout.folder).close()
     assert_is_upgraded(layout, stores)
-    assert json.loads(layout.told("phone").read_text()) == told(HIDDEN, HIDDEN)
+    assert json.loads(layout.notification_file("phone").read_text()) == told(HIDDEN, HIDDEN)
     assert "table rewritten" in capsys.readouterr().err
 
     Writer(layout.folder).close()

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from collector.poller import Poller
 from simulator.fmc.api import Api as FmcApi
-from simulator.fmc.office import office
+from simulator.fmc.example_office import office
 from simulator.server import Response, serve
 from simulator.unifi.console import Console
 from simulator.unifi.generated import generated_site

@@ -3,7 +3,6 @@
 from datetime import datetime, timedelta
 
 from simulator.fmc.built_ins import put_built_in_objects
-from simulator.fmc.object_references import of_objects, to_object  # noqa: F401
 from simulator.fmc.office_devices import put_firewalls, put_vpn
 from simulator.fmc.office_objects import BRANCH, put_objects
 from simulator.fmc.office_policies import put_access_policies, put_nat_policy

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from simulator.fmc.equipment import put_static_route
-from simulator.fmc.object_references import of_objects, port_forward, to_object
+from simulator.fmc.object_references import condition_of, port_forward_fields, reference_to
 from simulator.fmc.rows import Row, address, port
 from simulator.fmc.state import FmcState
 
@@ -47,7 +47,7 @@ def _put_objects(fmc: FmcState) -> None:
     """Add more hosts, a group, a port, and a route to the network of the UniFi simulator's home."""
     for name, value in _HOSTS.items():
         fmc.put("hosts", name, value=value)
-    fmc.put("networkgroups", "production", **of_objects(fmc, "servers", "erp-server"))
+    fmc.put("networkgroups", "production", **condition_of(fmc, "servers", "erp-server"))
     fmc.put("protocolportobjects", "SMTP", protocol="TCP", port="25")
     annex = fmc.put("networks", "annex-lan", value="192.168.1.0/24")
     put_static_route(fmc, fmc.named("devicerecords", "hq-fw-1"), "inside", annex, "10.10.0.254")
@@ -55,7 +55,7 @@ def _put_objects(fmc: FmcState) -> None:
 
 def _put_access_rules(fmc: FmcState) -> None:
     """Add corporate rules, among them a shadowed one, a redundant one and one that allows everything."""
-    objects = partial(of_objects, fmc)
+    objects = partial(condition_of, fmc)
     corporate = fmc.named("accesspolicies", "Corporate")
     rules = fmc.rows("accessrules", corporate)
     # The rule on applications goes below the new ones, so that addresses and ports alone decide their flows.
@@ -110,7 +110,7 @@ def _turn_on_logging(fmc: FmcState) -> None:
 
 def _put_nat_rules(fmc: FmcState) -> None:
     """Publish the mail server, and a recorder that no longer exists."""
-    reference = partial(to_object, fmc)
+    reference = partial(reference_to, fmc)
     put_rule = partial(fmc.put_nat_rule, fmc.named("ftdnatpolicies", "HQ NAT"))
     put_rule(
         "BEFORE_AUTO",
@@ -124,4 +124,4 @@ def _put_nat_rules(fmc: FmcState) -> None:
         destinationInterface=reference("outside"),
         interfaceInTranslatedSource=False,
     )
-    put_rule("AUTO", **port_forward(fmc, "inside", ("old-recorder", 8443), ("recorder-public", 443)))
+    put_rule("AUTO", **port_forward_fields(fmc, "inside", ("old-recorder", 8443), ("recorder-public", 443)))

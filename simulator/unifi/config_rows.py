@@ -190,7 +190,7 @@ def add_setting(site: Site, key: str, **fields: Any) -> None:
     add_unnamed_row(site, _SETTINGS, key=key, **fields)
 
 
-def setting(site: Site, key: str) -> Row:
+def find_setting(site: Site, key: str) -> Row:
     """Return the section of the site's settings that has this key."""
     return next(row for row in site.collections[_SETTINGS] if row["key"] == key)
 
