@@ -45,7 +45,7 @@ def poll_without_storing(
     return batch
 
 
-def advice_for(controller_type: str, status: str, error: str, *, is_all: bool) -> str | None:
+def advice_for(controller_type: str, status: str, error: str, *, nothing_was_read: bool) -> str | None:
     """Return what to do about a failed read, beyond what its error says; None if there is nothing to add.
 
     `nothing_was_read` is whether nothing at all could be read.
@@ -55,7 +55,7 @@ def advice_for(controller_type: str, status: str, error: str, *, is_all: bool) -
         return vendor.rights_advice
     if "redirect" in error:
         return f"Set url to where the redirect leads, unless that is a sign-on page. {vendor.address_advice}"
-    if is_all and (status == "unsupported" or any(sign in error for sign in _SIGNS_OF_WRONG_ADDRESS)):
+    if nothing_was_read and (status == "unsupported" or any(sign in error for sign in _SIGNS_OF_WRONG_ADDRESS)):
         return f"Check url and type. {vendor.address_advice}"
     if "cannot find the host" in error:
         return "Check the spelling of url, and this machine's DNS."

@@ -61,7 +61,7 @@ def print_outcomes(controller_type: str, outcomes: list[Outcome]) -> None:
         label = _STATUS_LABELS[status]
         subject = "everything" if has_one_cause else ", ".join(sorted(kinds))
         click.echo(f"  {click.style(label.text, fg=label.colour)}: {subject}")
-        remedy = advice_for(controller_type, status, error, is_all=nothing_was_read)
+        remedy = advice_for(controller_type, status, error, nothing_was_read=nothing_was_read)
         for line in (error, remedy):
             if line:
                 click.echo(f"    {printable(line)}")
