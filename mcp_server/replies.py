@@ -1,5 +1,6 @@
 """Renders an answer as compact text for a model: notes start with "# ", and rows are tab-separated."""
 
+from collections import Counter
 from datetime import datetime
 
 from analysis.answers.answer import Answer
@@ -36,10 +37,14 @@ def render(answer: Answer, now: datetime, characters: int) -> str:
     if max_cell_length < _MIN_CELL_LENGTH:
         return _note(f"{headline} Too wide to show: select fewer than {len(grid[0])} columns.")
     cut_grid = _cut_cells(answer, grid, max_cell_length, room_for_rows)
-    lines = _lines_that_fit([_line(row) for row in cut_grid], room_for_rows)
+    all_lines = [_line(row) for row in cut_grid]
+    by_priority = _positions_by_priority(answer, grid)
+    line_count = len(_lines_that_fit([all_lines[position] for position in by_priority], room_for_rows))
+    shown = sorted(by_priority[:line_count])
+    lines = [all_lines[position] for position in shown]
 
     notes_on_cuts = _notes_on_omitted_rows(answer, len(lines), len(grid))
-    if cut_grid[: len(lines)] != grid[: len(lines)]:
+    if any(cut_grid[position] != grid[position] for position in shown):
         notes_on_cuts.append(_CUT_CELLS_NOTE)
     return "\n".join([first_line, *lines, *(_note(text) for text in notes_on_cuts), *notes])
 
@@ -66,14 +71,33 @@ def _cut_cells(answer: Answer, grid: _Grid, max_cell_length: int, room: int) -> 
     max_whole_length = max(max_cell_length, room // 3)
     cut_grid = []
     for row in grid:
-        # In a record, each row is the name of a column and then that column's value.
-        columns = ["field", row[0]] if answer.is_record else grid[0]
+        columns = grid[0]
+        if answer.is_record:
+            # In a record, each row ends with the name of a column and then that column's value.
+            *_label, field_name, _value = row
+            columns = [field_name if column == "value" else column for column in columns]
         cut_row = []
         for column, text in zip(columns, row, strict=True):
             max_length = max_whole_length if column in answer.whole_columns else max_cell_length
             cut_row.append(_cut(text, max_length))
         cut_grid.append(cut_row)
     return cut_grid
+
+
+def _positions_by_priority(answer: Answer, grid: _Grid) -> list[int]:
+    """Return the positions of the grid's rows, in the order in which they are given room.
+
+    That is from the top down, except that several records take turns, so that a long one cannot crowd out the rest.
+    """
+    positions = list(range(len(grid)))
+    if not answer.is_record or len(answer.rows) == 1:
+        return positions
+    lines_so_far: Counter[str] = Counter()
+    turns = []
+    for label, *_cells in grid:
+        turns.append(lines_so_far[label])
+        lines_so_far[label] += 1
+    return sorted(positions, key=lambda position: turns[position])
 
 
 def _notes_on_omitted_rows(answer: Answer, lines_shown: int, lines_in_all: int) -> list[str]:

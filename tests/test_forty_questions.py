@@ -74,7 +74,7 @@ def test_what_did_the_firewall_policies_look_like_days_ago_and_in_what_order(ask
 
 def test_who_edited_this_fmc_rule_and_what_did_it_say_before(ask):
     edits = ask("history", ref="staff-to-erp").pick("change", "before", "after", "actor")
-    assert ("destination_ports", '["tcp/8080"]', '["tcp/8443"]', "carol") in edits
+    assert ("destination_ports", "tcp/8080", "tcp/8443", "carol") in edits
 
 
 def test_which_nat_rules_and_forwards_were_added_removed_or_retargeted(ask):

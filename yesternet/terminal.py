@@ -9,6 +9,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from analysis.text.lists import is_marked_edit
+
 
 class _Mark(NamedTuple):
     """A symbol that goes before a text, and the colour or style of both."""
@@ -144,6 +146,9 @@ def _diff_lines(change: dict[str, str]) -> list[Text]:
         return [Text(description, _ADDED_OR_REMOVED_MARKS[what].style)] if description else []
     if not before and not after:
         return [Text(what)]
+    if is_marked_edit(before, after):
+        sides = [Text(before, "red"), Text(after, "green")]
+        return [Text(f"{what}: ") + Text(", ").join(side for side in sides if side)]
     if max(len(before), len(after)) <= _MAX_INLINE_VALUE_LENGTH:
         return [Text.assemble(f"{what}: ", (before or "unset", "red"), " → ", (after or "unset", "green"))]
     return [Text(f"{what}:"), Text(f"- {before}", "red"), Text(f"+ {after}", "green")]

@@ -6,6 +6,9 @@ from typing import Any
 
 Row = dict[str, Any]
 
+# The column that says which thing a row is about, in an answer for several.
+THING = "thing"
+
 
 @dataclass
 class Answer:
@@ -23,12 +26,14 @@ class Answer:
     offset: int = 0
     # What to say when rows are left out. {next} stands for the offset of the next page.
     how_to_get_more: str = "Next page: offset={next}."
-    # The only row is one entity in full, to be shown a field to a line.
+    # Each row is one entity in full, to be shown a field to a line.
     is_record: bool = False
     # The headline starts with a verdict, which must be the reply's first word.
     is_verdict: bool = False
     # The rows are candidates, which a script must not take for the answer.
     is_unresolved: bool = False
+    # Lists are shown as JSON even to people, because whoever writes SQL needs to tell a list from a text.
+    shows_exact_values: bool = False
     # A chart, if one was asked for.
     png: bytes | None = None
     # Columns that hold several conditions of a rule, which a front end must not cut to save room.

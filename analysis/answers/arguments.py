@@ -17,8 +17,8 @@ Controller = Annotated[
 ]
 Site = Annotated[
     str,
-    "Only this one.",
-    "Look only at this UniFi site or FMC domain, by its name or key.",
+    "Only these.",
+    "Look only at this UniFi site or FMC domain, by its name or key. Put commas between several.",
 ]
 OneKind = Annotated[
     str,

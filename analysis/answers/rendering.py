@@ -7,11 +7,14 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
-from analysis.answers.answer import Answer, Row
+from analysis.answers.answer import THING, Answer, Row
+from analysis.text.lists import format_list, readable_summary
 from analysis.text.times import format_time
 from analysis.text.units import rounded_if_measured
 
 _PLACE_COLUMNS = ("controller", "site")
+# These hold a text such as `action=allow, sources=["a","b"]`.
+_SUMMARY_COLUMNS = ("conditions", "more_conditions")
 
 
 def printable(text: str) -> str:
@@ -22,7 +25,7 @@ def printable(text: str) -> str:
 
 
 def format_cell(value: Any, now: datetime) -> str:
-    """Return a value as the text of one cell of a table."""
+    """Return a value exactly, as the text of one cell of a table. A list is JSON."""
     if isinstance(value, str):
         return printable(value)
     if value is None:
@@ -67,7 +70,7 @@ def render_table(answer: Answer, now: datetime, *, rounds: bool = False) -> tupl
     if not rows:
         return printable(headline), []
     if answer.is_record:
-        return printable(headline), _record_cells(rows[0], now)
+        return printable(headline), _record_cells(rows, now)
 
     columns = list(rows[0])
     if answer.brief:
@@ -78,8 +81,19 @@ def render_table(answer: Answer, now: datetime, *, rounds: bool = False) -> tupl
             place = ", ".join(f"{name} {value}" for name, value in shared.items())
             headline += f" Shown: {place}."
     header = [printable(name) for name in columns]
+    if not answer.shows_exact_values:
+        rows = [{name: _readable(name, row[name]) for name in columns} for row in rows]
     cells = [[format_cell(row[name], now) for name in columns] for row in rows]
     return printable(headline), [header, *cells]
+
+
+def _readable(column: str, value: Any) -> Any:
+    """Return a list, or a summary that has lists in it, as people read it. Any other value is left as it is."""
+    if isinstance(value, list):
+        return format_list(value)
+    if isinstance(value, str) and column in _SUMMARY_COLUMNS:
+        return readable_summary(value)
+    return value
 
 
 def _can_change_zone(value: Any) -> bool:
@@ -103,10 +117,16 @@ def _shared_place(rows: list[Row]) -> Row:
     return shared
 
 
-def _record_cells(record: Row, now: datetime) -> list[list[str]]:
-    """Return a header, then a line for each field of the record that has a value."""
-    lines = [[printable(path), format_cell(value, now)] for path, value in _flattened(record) if value is not None]
-    return [["field", "value"], *lines]
+def _record_cells(records: list[Row], now: datetime) -> list[list[str]]:
+    """Return a header, then a line for each field that has a value. With several records, each line says whose."""
+    label_columns = [THING] if THING in records[0] else []
+    lines = [[*label_columns, "field", "value"]]
+    for record in records:
+        labels = [printable(record[column]) for column in label_columns]
+        for path, value in _flattened(record):
+            if value is not None and path not in label_columns:
+                lines.append([*labels, printable(path), format_cell(_readable(path, value), now)])
+    return lines
 
 
 def _flattened(record: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:

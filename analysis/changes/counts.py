@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from analysis.answers.context import Context
 from analysis.query.sql import Source, Sql, compose, fetch
+from analysis.text.lists import format_list_in_summary, may_hold_list, parse_list
 from store.catalogue import outage_steps
 
 # Sorts of state change are counted instead of listed until no more rows than this are left.
@@ -95,10 +96,13 @@ def _count_bulk(context: Context, source: Source, tally: Tally) -> Bulk:
         t"SELECT controller, site, name, if(op = 'changed', coalesce(new_value, 'none'), NULL), count(*) "
         t"FROM {source.and_(_of_state_changes(tally))} GROUP BY ALL ORDER BY ALL",
     )
+    may_be_list = may_hold_list(context.snapshot.kinds[tally.kind], tally.what)
     bulk = Bulk(tally, Counter(), Counter(), Counter())
     for controller, site, name, new_value, count in rows:
         bulk.by_entity_name[name] += count
         bulk.by_place[context.place_name({"controller": controller, "site": site})] += count
         if new_value:
-            bulk.by_new_value[new_value[:_MAX_VALUE_LENGTH]] += count
+            members = parse_list(new_value) if may_be_list else None
+            shown_value = new_value if members is None else format_list_in_summary(members)
+            bulk.by_new_value[shown_value[:_MAX_VALUE_LENGTH]] += count
     return bulk

@@ -7,6 +7,7 @@ from analysis.changes.change import Change
 from analysis.changes.counts import Bulk, Tally, count_by_category
 from analysis.changes.search import ChangeSearch, CriticalEvents, FoundChanges
 from analysis.changes.still_down import StillDown
+from analysis.text.lists import readable_summary
 from analysis.text.phrases import counted, listed
 
 
@@ -86,7 +87,7 @@ def edited_rule_notes(changes: list[Change], max_notes: int) -> list[str]:
     names = {change.name for change in edits.values()}
     if len(edits) > max_notes or len(names) < len(edits):
         return []
-    return [f"{change.name} after its edit: {change.conditions}." for change in edits.values()]
+    return [f"{change.name} after its edit: {readable_summary(change.conditions or '')}." for change in edits.values()]
 
 
 def returned_entity_notes(changes: list[Change]) -> list[str]:

@@ -9,7 +9,7 @@ from analysis.changes.filters import MADE_AT, made_within, of_field
 from analysis.changes.loading import load_changes
 from analysis.query.entity_refs import EntityRef, is_any_of, keys_ever_held
 from analysis.query.parts import with_parts
-from analysis.query.sql import EVERYTHING, Source, Sql, compose, fetch
+from analysis.query.sql import EVERYTHING, Source, Sql, compose, fetch, join
 from analysis.text.times import Window
 
 _MAX_PACES = 3
@@ -18,6 +18,7 @@ _MAX_PACES = 3
 class Pace(NamedTuple):
     """How often one field of an entity changed."""
 
+    entity_id: int
     field: str
     changes: int
     mean_interval: timedelta
@@ -31,35 +32,47 @@ class Timeline(NamedTuple):
     total: int
     # The entities whose changes it has: the entity itself, and perhaps its parts.
     parts: list[EntityRef]
-    # Every key that the entity itself has had.
-    keys: list[str]
+    # By entity id, every key that the entity itself has had.
+    keys: dict[int, list[str]]
     # Only for a timeline of one field: the fields that changed most often.
     paces: list[Pace]
 
 
-def find_timeline(context: Context, entity: EntityRef, window: Window, field: str, limit: int, offset: int) -> Timeline:
-    """Return a page of an entity's timeline in the window; if a field is given, only that field's part of it."""
-    is_own_column = field in context.snapshot.kinds[entity.kind].columns
-    parts = [entity] if is_own_column else with_parts(context, [entity])
-    keys = keys_ever_held(context, entity)
-    # The log's entries about a gateway's WANs belong to its timeline too.
-    subject_keys = keys + [part.key for part in parts if part.kind == "wan"]
+def find_timeline(
+    context: Context, entities: list[EntityRef], window: Window, field: str, limit: int, offset: int
+) -> Timeline:
+    """Return a page of the timeline of one entity, or of several that are one machine.
 
-    changes_query = _changes_query(entity, parts, has_routine_of_parts=bool(field))
-    entries = compose(t"({changes_query} UNION ALL BY NAME {_events_query(entity, subject_keys)})")
-    source = made_within(EVERYTHING, window).over(entries)
+    If a field is given, only that field's part of the timeline is returned.
+    """
+    parts = []
+    keys = {}
+    all_subject_keys = []
+    queries = []
+    for entity in entities:
+        is_own_column = field in context.snapshot.kinds[entity.kind].columns
+        own_parts = [entity] if is_own_column else with_parts(context, [entity])
+        parts += own_parts
+        keys[entity.entity_id] = keys_ever_held(context, entity)
+        # The log's entries about a gateway's WANs belong to its timeline too.
+        subject_keys = keys[entity.entity_id] + [part.key for part in own_parts if part.kind == "wan"]
+        all_subject_keys += subject_keys
+        queries.append(_changes_query(entity, own_parts, has_routine_of_parts=bool(field)))
+        queries.append(_events_query(entity, subject_keys))
+
+    source = made_within(EVERYTHING, window).over(compose(t"({join(' UNION ALL BY NAME ', queries)})"))
     if field:
-        event_types = ["event", *_event_types(context, subject_keys)]
+        event_types = ["event", *_event_types(context, all_subject_keys)]
         source = source.and_(of_field(context, field, {part.kind for part in parts}, event_types))
 
-    newest_first = Sql(f"{MADE_AT} DESC, field, name")
+    newest_first = Sql(f"{MADE_AT} DESC, field, name, controller, site, kind, key, new_value")
     changes = load_changes(context, source, newest_first, limit, offset, more_columns=("lasted_seconds",))
     total = offset + len(changes)
     is_page_full = len(changes) == context.row_limit(limit)
     is_past_the_end = offset > 0 and not changes
     if is_page_full or is_past_the_end:
         [(total,)] = fetch(context.snapshot, t"SELECT count(*) FROM {source}")
-    paces = _paces(context, entity, source) if field else []
+    paces = _paces(context, entities, source) if field else []
     return Timeline(changes, total, parts, keys, paces)
 
 
@@ -91,12 +104,12 @@ def _event_types(context: Context, subject_keys: list[str]) -> list[str]:
     return [name for (name,) in rows]
 
 
-def _paces(context: Context, entity: EntityRef, source: Source) -> list[Pace]:
-    """Return the entity's own fields that changed more than once in a source, most often first."""
-    edits = source.and_(t"entity_id = {entity.entity_id} AND op = 'changed'")
+def _paces(context: Context, entities: list[EntityRef], source: Source) -> list[Pace]:
+    """Return the entities' own fields that changed more than once in a source, most often first."""
+    edits = source.and_(is_any_of(entities)).and_("op = 'changed'")
     rows = fetch(
         context.snapshot,
-        t"SELECT field, count(*) AS changes, max(observed_at) - min(observed_at) FROM {edits} "
-        t"GROUP BY field HAVING changes > 1 ORDER BY changes DESC, field LIMIT {_MAX_PACES:sql}",
+        t"SELECT entity_id, field, count(*) AS changes, max(observed_at) - min(observed_at) FROM {edits} "
+        t"GROUP BY entity_id, field HAVING changes > 1 ORDER BY changes DESC, field, entity_id LIMIT {_MAX_PACES:sql}",
     )
-    return [Pace(field, changes, span / (changes - 1)) for field, changes, span in rows]
+    return [Pace(entity_id, field, changes, span / (changes - 1)) for entity_id, field, changes, span in rows]

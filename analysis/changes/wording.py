@@ -1,16 +1,24 @@
 """Puts single changes into words, for tables, notifications and the report."""
 
-import json
 from datetime import datetime
 from typing import NamedTuple
 
+from analysis.answers.context import Context
 from analysis.changes.change import Change
+from analysis.text.lists import (
+    ListEdit,
+    format_list,
+    format_list_edit,
+    is_marked_edit,
+    may_hold_list,
+    parse_list,
+    readable_summary,
+)
 from analysis.text.times import format_time, format_window
+from store.catalogue import Kind
 from store.secrets.fingerprints import is_fingerprint
 
 _MAX_VALUE_IN_A_LINE = 80
-# Two lists that are longer than this together are shown by their differences.
-_MAX_WHOLE_LISTS = 160
 
 
 class ShownEdit(NamedTuple):
@@ -25,9 +33,10 @@ class ShownEdit(NamedTuple):
     conditions: str | None
 
 
-def shown_edit(change: Change) -> ShownEdit:
+def shown_edit(context: Context, change: Change) -> ShownEdit:
     """Return what a table shows of a change, beside its time and its entity."""
-    before, after = _differences_of_long_lists(change.old_value, change.new_value)
+    kind = context.snapshot.kinds[change.kind]
+    before, after = _readable_values(kind, change)
     actor = change.actor
     if actor and change.actor_certainty == "likely":
         actor += " (likely)"
@@ -39,20 +48,23 @@ def shown_edit(change: Change) -> ShownEdit:
         after=after,
         actor=actor,
         policy=None if has_policy_already else change.policy,
-        conditions=change.conditions,
+        conditions=_readable_summary_or_none(kind, change.conditions),
     )
 
 
-def describe_change(change: Change) -> str:
+def describe_change(context: Context, change: Change) -> str:
     """Return a change in a few words, such as "added" or "vlan 10 → 20". A rule comes with its conditions."""
-    edit = shown_edit(change)
+    edit = shown_edit(context, change)
     line = edit.change or change.op
     if change.op in ("changed", "moved"):
         before, after = shorten_pair(edit.before, edit.after, _MAX_VALUE_IN_A_LINE)
-        line += f" {before or 'none'} → {after or 'none'}"
+        if is_marked_edit(edit.before, edit.after):
+            line += " " + ", ".join(side for side in (before, after) if side)
+        else:
+            line += f" {before or 'none'} → {after or 'none'}"
     if edit.actor:
         line += f", by {edit.actor}"
-    rule = _rule_in_full(change)
+    rule = _rule_in_full(change, edit)
     if rule:
         line += f" ({rule})"
     return line
@@ -81,15 +93,15 @@ def hidden_value_notes(changes: list[Change]) -> list[str]:
     return []
 
 
-def _rule_in_full(change: Change) -> str | None:
+def _rule_in_full(change: Change, edit: ShownEdit) -> str | None:
     """Return all the conditions of the rule that a change is about; None if it is not about a rule."""
     if not change.is_rule:
         return None
     if change.op == "added":
-        return change.new_value
+        return edit.after
     if change.op == "removed":
-        return change.old_value
-    return change.conditions
+        return edit.before
+    return edit.conditions
 
 
 def _count_same_start(first: str, second: str) -> int:
@@ -112,33 +124,29 @@ def _excerpt(text: str | None, start: int, length: int) -> str | None:
     return excerpt
 
 
-def _differences_of_long_lists(before: str | None, after: str | None) -> tuple[str | None, str | None]:
-    """Return only the members that differ, if both values are long JSON lists; otherwise the values as they are.
-
-    A long value is cut when it is shown, and the cut could hide the edit.
-    """
-    if not before or not after or len(before) + len(after) <= _MAX_WHOLE_LISTS:
+def _readable_values(kind: Kind, change: Change) -> tuple[str | None, str | None]:
+    """Return the values before and after a change, with their lists as people read them."""
+    before = change.old_value
+    after = change.new_value
+    if change.op in ("added", "removed"):
+        return _readable_summary_or_none(kind, before), _readable_summary_or_none(kind, after)
+    if change.op != "changed" or not may_hold_list(kind, change.field):
         return before, after
-    if not (before.startswith("[") and after.startswith("[")):
+
+    old_members = parse_list(before)
+    new_members = parse_list(after)
+    if old_members is not None and new_members is not None:
+        readable = format_list_edit(old_members, new_members)
+    else:
+        readable = ListEdit(
+            before if old_members is None else format_list(old_members),
+            after if new_members is None else format_list(new_members),
+        )
+    # An attribute that turns from a text into a list of that text would read as no edit at all.
+    if readable.before == readable.after:
         return before, after
-    try:
-        old_members = _members_of(before)
-        new_members = _members_of(after)
-    except ValueError:
-        return before, after
-    kept = set(old_members) & set(new_members)
-    if not kept or set(old_members) == set(new_members):
-        return before, after
-    return _list_without(old_members, kept), _list_without(new_members, kept)
+    return readable
 
 
-def _members_of(json_list: str) -> list[str]:
-    """Return each member of a JSON list as JSON of its own."""
-    return [json.dumps(member, ensure_ascii=False) for member in json.loads(json_list)]
-
-
-def _list_without(members: list[str], kept: set[str]) -> str:
-    """Return a list in which the kept members are only counted, such as ["a", 12 unchanged]."""
-    parts = [member for member in members if member not in kept]
-    parts.append(f"{len(kept)} unchanged")
-    return f"[{', '.join(parts)}]"
+def _readable_summary_or_none(kind: Kind, summary: str | None) -> str | None:
+    return readable_summary(summary, kind) if summary else None

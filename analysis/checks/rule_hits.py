@@ -1,13 +1,12 @@
 """The check for firewall rules that no traffic hits."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
 
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, finding_about
 from analysis.checks.rules import custom_rules
+from analysis.metrics.hit_totals import HitTotal, HitTotals, add_up_hit_counts
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.sql import Sql, fetch, in_
@@ -20,18 +19,6 @@ _SURELY_IN_USE = timedelta(hours=12)
 _FIX = "Disable it, and delete it if nobody notices."
 
 
-class _Hits(NamedTuple):
-    """How often a rule has matched since its counters were cleared."""
-
-    total: float
-    last_hit_at: datetime | None
-    counted_at: datetime
-
-
-# By the rule's controller and key.
-type _HitsByRule = dict[tuple[str, str], _Hits]
-
-
 @check(
     "Rules that have had no hit for 90 days.",
     caveat="Only UniFi zone policies and FMC access rules have hit counts; a restart or clearing resets them.",
@@ -41,7 +28,7 @@ def unused_rules(state: NetworkState) -> Iterator[Finding]:
     threshold = state.threshold or _UNUSED_AFTER
     rules = [rule for rule in custom_rules(state) if rule["enabled"]]
     new_rule_ids = _rules_added_within(state, threshold)
-    hits_by_rule = _hits_from_samples(state, rules) | _hits_from_hit_counts(state)
+    hits_by_rule = _hits_from_samples(state, rules) | add_up_hit_counts(state.entities_of("hit_count"))
     for rule in rules:
         hits = hits_by_rule.get((rule.controller, rule.key))
         if hits is None or rule.entity_id in new_rule_ids:
@@ -63,30 +50,7 @@ def _rules_added_within(state: NetworkState, period: timedelta) -> set[int]:
     return {entity_id for (entity_id,) in rows}
 
 
-def _hits_from_hit_counts(state: NetworkState) -> _HitsByRule:
-    """Return the hits of rules that have a `hit_count` entity for each firewall, added up over those firewalls."""
-    counts_by_rule = defaultdict(list)
-    for count in state.entities_of("hit_count"):
-        counts_by_rule[count.controller, count["rule"]].append(count)
-    hits_by_rule = {}
-    for rule, counts in counts_by_rule.items():
-        fetch_times = _times(counts, "fetched_at")
-        # A rule is unused only if it is unused on every firewall that has it.
-        if fetch_times and all(count["hits"] is not None for count in counts):
-            hits_by_rule[rule] = _Hits(
-                total=sum(count["hits"] for count in counts),
-                last_hit_at=max(_times(counts, "last_hit_at"), default=None),
-                counted_at=min(fetch_times),
-            )
-    return hits_by_rule
-
-
-def _times(counts: list[EntityVersion], column: str) -> list[datetime]:
-    """Return the known values of a column of times."""
-    return [datetime.fromisoformat(count[column]) for count in counts if count[column]]
-
-
-def _hits_from_samples(state: NetworkState, rules: list[EntityVersion]) -> _HitsByRule:
+def _hits_from_samples(state: NetworkState, rules: list[EntityVersion]) -> HitTotals:
     """Return the hits of zone-based rules, whose counters are sampled, except for those that are surely in use."""
     snapshot = state.context.snapshot
     slots = snapshot.kinds["firewall_rule"].slots
@@ -106,5 +70,5 @@ def _hits_from_samples(state: NetworkState, rules: list[EntityVersion]) -> _Hits
         rule = rules_by_id[entity_id]
         last_hit_at = datetime.fromtimestamp(last_hit_epoch, UTC) if last_hit_epoch else None
         polled_at = snapshot.last_good_at[rule.controller, rule.site, rule.kind]
-        hits_by_rule[rule.controller, rule.key] = _Hits(total, last_hit_at, min(polled_at, state.time))
+        hits_by_rule[rule.controller, rule.key] = HitTotal(total, last_hit_at, min(polled_at, state.time))
     return hits_by_rule

@@ -11,7 +11,7 @@ from analysis.text.times import format_time, format_window
 from analysis.text.units import format_measurement
 from store.periods import format_period
 
-_USUAL_RANKING_ROWS = 20
+USUAL_RANKING_ROWS = 20
 _BARS_IN_A_RANKING = 24
 _MAX_BARS_IN_A_SERIES = 4 * STEPS_IN_A_SERIES
 _BARS = "▁▂▃▄▅▆▇█"
@@ -29,7 +29,7 @@ def ranking_answer(
     all_series = measurements.all_series
     shown = all_series
     if is_ranked and context.is_for_display and not limit:
-        limit = _USUAL_RANKING_ROWS
+        limit = USUAL_RANKING_ROWS
         if all_series[0].total:
             shown = [series for series in all_series if series.total]
     page = shown[offset : offset + context.row_limit(limit)]

@@ -15,6 +15,8 @@ _SITE_NAME = (
     "AND i.controller = t.controller AND i.key = t.site), t.site)"
 )
 _CONTENT_BY_ROLE: dict[str | None, Content] = {"address": "addresses", "ports": "ports", "text": "free text"}
+# Such as hits, hit_count or last_hit_at.
+_ABOUT_HITS = re.compile(r"(^|_)hit", re.IGNORECASE)
 _ATTRIBUTE_PATH = re.compile(r"attributes(\.[\w-]+)+")
 
 
@@ -77,9 +79,7 @@ def field_called(kind: Kind, name: str) -> Field:
         return _attribute_field(name)
     fields = {field.name: field for field in _view_fields(kind)}
     if name not in fields:
-        for metric in kind.metrics:
-            if metric.name.startswith(name):
-                raise BadArgumentError(f"{metric.name} is measured at each poll: ask metrics.")
+        _refuse_metric(kind, name)
     return fields[choose("field", name, fields)]
 
 
@@ -88,6 +88,20 @@ def natural_order(expression: str) -> str:
     # Put eleven zeros before every number, then take away those that make it longer than twelve digits.
     padded = rf"regexp_replace(lower({expression}), '(\d+)', '{'0' * 11}\1', 'g')"
     return rf"regexp_replace({padded}, '0*(\d{{12,}})', '\1', 'g')"
+
+
+def _refuse_metric(kind: Kind, name: str) -> None:
+    """If a name is that of a metric, raise an error that gives the call which answers for it."""
+    if "hits" in kind.slots and _ABOUT_HITS.search(name):
+        raise BadArgumentError(
+            "A rule's hits are not a column. Ask metrics with metric=hits, which ranks UniFi's and an FMC's rules; "
+            "add ref for one rule or policy. For the rules without hits, ask audit with check=unused_rules."
+        )
+    for metric in kind.metrics:
+        if metric.name.startswith(name):
+            raise BadArgumentError(
+                f"{metric.name} is measured at each poll: ask metrics with metric={metric.name} and kind={kind.name}."
+            )
 
 
 def _view_fields(kind: Kind) -> list[Field]:

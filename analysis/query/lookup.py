@@ -1,4 +1,4 @@
-"""Working out which entity the `ref` argument means: a name, a key, a MAC or an IP."""
+"""Working out which entities the `ref` argument means: a name, a key, a MAC or an IP."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from analysis.query.other_times import past_holder_notes
 from analysis.query.point_in_time import as_of, versions_at
 from analysis.query.search_terms import parse_sought
 from analysis.query.selection import Selection
+from analysis.query.servers import group_by_machine
 from analysis.query.span_sql import has_exactly
 from analysis.query.sql import Source, Sql, compose, fetch, join, or_
 from analysis.query.text_search import containing_text, in_search_column
@@ -20,38 +21,69 @@ from analysis.text.phrases import listed
 from store.addresses import parse_ip, parse_mac
 from store.errors import BadArgumentError, NothingKnownError
 
+# Up to this many things are all answered for. More are only listed, as candidates.
+_MAX_MEANINGS = 4
 _MAX_CANDIDATES = 50
 _MAX_REFS = 50
 
 
-class Resolved(NamedTuple):
-    """The one entity that a ref means."""
+class Meaning(NamedTuple):
+    """One thing that a ref means."""
 
-    entity: EntityRef
-    # The feed that it comes from.
+    # One entity; or a server followed by its client rows, which are one machine.
+    entities: list[EntityRef]
+    # The feeds that they come from.
     selection: Selection
-    # What the reader should know of how it was picked.
+
+    @property
+    def entity(self) -> EntityRef:
+        """The entity that the thing is best known as."""
+        return self.entities[0]
+
+
+class Resolved(NamedTuple):
+    """The few things that a ref means. Usually there is one."""
+
+    ref: str
+    meanings: list[Meaning]
+    # What the reader should know of how they were picked.
     notes: list[str]
 
 
 def resolve_ref(context: Context, selection: Selection, ref: str, at: datetime | None) -> Resolved | Answer:
-    """Return the one entity that a ref means or, if it is ambiguous, an answer that lists the candidates."""
+    """Return what a ref means or, if that is too many things to answer for, an answer that lists the candidates."""
     matches = entities_called(context, selection, ref, at)
     best = [match for match in matches if match.is_present] or matches
     if parse_ip(ref):
         # Machines that have left keep their last address, but it means whoever holds it.
         best = [match for match in best if match.is_online] or best
-    if len(best) > 1:
+    if len(best) > _MAX_CANDIDATES:
+        return _list_candidates(context, selection, ref, matches)
+    groups = group_by_machine(context, selection.where, best, at)
+    if len(groups) > _MAX_MEANINGS:
         return _list_candidates(context, selection, ref, matches)
 
-    [entity] = best
+    meanings = [Meaning(group, selection_of(context, group)) for group in groups]
+    return Resolved(ref, meanings, _resolution_notes(context, ref, meanings, matches))
+
+
+def _resolution_notes(context: Context, ref: str, meanings: list[Meaning], matches: list[EntityRef]) -> list[str]:
+    """Return notes on which entities are one machine, on the matches that were passed over, and on an inexact ref."""
     notes = []
-    if others := [f"{match.kind} {match.name} (key {match.key})" for match in matches if match != entity]:
+    for meaning in meanings:
+        server, *clients = meaning.entities
+        for client in clients:
+            place = context.place_name({"controller": client.controller, "site": client.site})
+            notes.append(f"{server.kind} {server.name} and client {client.name} of {place} are one machine, by MAC.")
+
+    chosen = [*meaning.entities for meaning in meanings]
+    if others := [f"{match.kind} {match.name} (key {match.key})" for match in matches if match not in chosen]:
         notes.append(f"At other times this also meant: {listed(others, 5)}.")
-    is_exact = fold(ref) in (fold(entity.name), fold(entity.key)) or parse_mac(ref) or parse_ip(ref)
-    if not is_exact:
-        notes.append(f"{ref[:80]!r} is part of this one's name or details, or a name that it once had.")
-    return Resolved(entity, selection_of(context, [entity]), notes)
+    is_name_or_key = any(fold(ref) in (fold(entity.name), fold(entity.key)) for entity in chosen)
+    if not (is_name_or_key or parse_mac(ref) or parse_ip(ref)):
+        whose = "this one's" if len(meanings) == 1 else "each one's"
+        notes.append(f"{ref[:80]!r} is part of {whose} name or details, or a name that it once had.")
+    return notes
 
 
 def entities_called(context: Context, selection: Selection, ref: str, at: datetime | None) -> list[EntityRef]:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from analysis.answers.context import Context
 from analysis.query.sql import EVERYTHING, Sql, or_
-from analysis.text.choices import choose, split_commas, unknown_choice_error
+from analysis.text.choices import choose, split_commas, split_names, unknown_choice_error
 from analysis.text.letter_case import fold
 from store.catalogue import SITE
 from store.errors import NothingKnownError
@@ -35,7 +35,7 @@ class Selection:
 
 
 def select(context: Context, controller: str = "", site: str = "", kind: str = "") -> Selection:
-    """Return what these arguments select. A blank one is all, and `controller` and `kind` may be lists with commas.
+    """Return what these arguments select. A blank one is all, and each may be a list with commas.
 
     Raises an error for a name that the store does not have, or if none of it has been collected.
     """
@@ -49,7 +49,8 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
     if kinds:
         selection = _narrow_to_kinds(snapshot, selection, kinds, controllers)
     if site:
-        selection = _narrow_to_sites(selection, _sites_called(snapshot, site, controllers))
+        sites = {*named for named in sites_by_name(context, controller, site).values()}
+        selection = _narrow_to_sites(selection, sites)
     return selection
 
 
@@ -126,19 +127,30 @@ def _narrow_to_sites(selection: Selection, sites: set[SiteKey]) -> Selection:
     )
 
 
-def _sites_called(snapshot: Snapshot, argument: str, controllers: list[str]) -> set[SiteKey]:
-    """Return the sites with this key or name, in these controllers or else in any that is not a second history."""
+def sites_by_name(context: Context, controller: str, site: str) -> dict[str, set[SiteKey]]:
+    """Return the sites that each name in a `site` argument means. Several controllers may have a site of one name."""
+    known = _known_sites(context.snapshot, _controllers_called(context.snapshot, controller))
+    spellings = {fold(spelling) for site_key, name in known.items() for spelling in (name, site_key.site)}
+    return {name: _sites_called(known, name) for name in split_names(site, spellings) or [site]}
+
+
+def _known_sites(snapshot: Snapshot, controllers: list[str]) -> dict[SiteKey, str]:
+    """Return the name of each site of these controllers, or else of any that is not a second history."""
     searched = set(controllers) or snapshot.controller_types.keys() - snapshot.same_as.keys()
     names = {feed.site_key: feed.site for feed in snapshot.feeds if feed.site}
     for (controller, site), name in snapshot.site_names.items():
         names[SiteKey(controller, site)] = name
     if searched:
         names = {site_key: name for site_key, name in names.items() if site_key.controller in searched}
+    return names
 
+
+def _sites_called(known: dict[SiteKey, str], given: str) -> set[SiteKey]:
+    """Return the known sites with this key or name."""
     # The key comes first, so that it can tell apart sites whose names are alike.
-    sites = {site_key for site_key in names if site_key.site == argument}
+    sites = {site_key for site_key in known if site_key.site == given}
     if not sites:
-        sites = {site_key for site_key, name in names.items() if fold(argument) in (fold(name), fold(site_key.site))}
+        sites = {site_key for site_key, name in known.items() if fold(given) in (fold(name), fold(site_key.site))}
     if not sites:
-        raise unknown_choice_error("site", argument, names.values())
+        raise unknown_choice_error("site", given, known.values())
     return sites

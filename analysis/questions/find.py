@@ -16,6 +16,7 @@ from analysis.query.search_terms import Sought, parse_address_with_port, parse_s
 from analysis.query.selection import select
 from analysis.query.sql import Sql
 from analysis.questions.declaration import question
+from analysis.text.lists import format_list_in_summary, readable_summary
 from analysis.text.phrases import counted, listed
 from store.addresses import format_address
 
@@ -86,12 +87,14 @@ def _brief(context: Context, row: Row) -> Row:
     kind = context.snapshot.kinds[row["kind"]]
     matched = row["matched"]
     if matched != "name" and matched not in brief_columns(kind):
-        matched = f"{matched}={row[matched]}"
+        value = row[matched]
+        matched = f"{matched}={format_list_in_summary(value) if isinstance(value, list) else value}"
+    details = summary_line(context, kind, row)
     return context.place(row) | {
         "kind": row["kind"],
         "name": row["name"],
         "matched": matched,
-        "details": summary_line(context, kind, row),
+        "details": readable_summary(details, kind) if details else None,
     }
 
 

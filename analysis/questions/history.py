@@ -15,10 +15,11 @@ from analysis.dependencies.affected_rules import changes_of_meaning, find_conseq
 from analysis.dependencies.where_used import Use
 from analysis.query.entity_refs import EntityRef
 from analysis.query.freshness import require_collected, window_notes
-from analysis.query.lookup import resolve_ref
+from analysis.query.lookup import Meaning, resolve_ref
 from analysis.query.parts import managed_firewall_notes
 from analysis.query.selection import select
 from analysis.questions.declaration import question
+from analysis.questions.several_things import answer_each, distinct_labels
 from analysis.text.phrases import counted
 from analysis.text.times import Window, parse_window
 from store.periods import format_period
@@ -58,20 +59,29 @@ def history(
     resolved = resolve_ref(context, selection, ref, None)
     if isinstance(resolved, Answer):
         return resolved
-    entity = resolved.entity
 
-    timeline = find_timeline(context, entity, window, field, limit, offset)
+    def answer_one(meaning: Meaning, own_offset: int) -> Answer:
+        return _answer_for(context, meaning, window, field, limit, own_offset)
 
-    notes = list(resolved.notes)
-    for pace in timeline.paces:
-        interval = format_period(pace.mean_interval)
-        notes.append(f"{pace.field} changed {pace.changes} times, on average {interval} apart.")
+    return answer_each(context, resolved, answer_one, limit, offset)
+
+
+def _answer_for(context: Context, meaning: Meaning, window: Window, field: str, limit: int, offset: int) -> Answer:
+    """Return the answer for one thing. A server and its client rows share one timeline."""
+    entity = meaning.entity
+    timeline = find_timeline(context, meaning.entities, window, field, limit, offset)
+
+    notes = []
     if not field:
         notes += _affected_rule_notes(context, entity, timeline, window)
     notes += managed_firewall_notes(context, [entity])
-    notes += presence_notes(context, entity, timeline.keys, window)
+    for member, label in zip(meaning.entities, distinct_labels(context, meaning.entities), strict=True):
+        own_notes = _pace_notes(timeline, member)
+        own_notes += presence_notes(context, member, timeline.keys[member.entity_id], window)
+        prefix = f"As {label}: " if len(meaning.entities) > 1 else ""
+        notes += [prefix + note for note in own_notes]
     notes += hidden_value_notes(timeline.changes)
-    notes += window_notes(context, resolved.selection, window.start, window.end)
+    notes += window_notes(context, meaning.selection, window.start, window.end)
 
     def brief(row: Row) -> Row:
         return _brief_row(context, entity, Change(**row))
@@ -79,6 +89,15 @@ def history(
     headline = _headline(context, entity, timeline, window, field)
     rows = [change.as_row("lasted_seconds", "policy", "conditions") for change in timeline.changes]
     return Answer(headline, rows, notes, brief, timeline.total, offset)
+
+
+def _pace_notes(timeline: Timeline, entity: EntityRef) -> list[str]:
+    """Return a note on each of an entity's fields that changed often."""
+    return [
+        f"{pace.field} changed {pace.changes} times, on average {format_period(pace.mean_interval)} apart."
+        for pace in timeline.paces
+        if pace.entity_id == entity.entity_id
+    ]
 
 
 def _headline(context: Context, entity: EntityRef, timeline: Timeline, window: Window, field: str) -> str:
@@ -97,7 +116,7 @@ def _brief_row(context: Context, entity: EntityRef, change: Change) -> Row:
         "between": format_between(change.earliest_at, change.latest_at, context.now),
         "category": change.category,
         "of": None if change.kind == entity.kind else f"{change.kind} {change.name}",
-        **shown_edit(change)._asdict(),
+        **shown_edit(context, change)._asdict(),
         "lasted": format_period(timedelta(seconds=change.lasted_seconds)) if change.lasted_seconds else None,
     }
 

@@ -7,6 +7,7 @@ from analysis.answers.answer import Answer
 from analysis.answers.arguments import Controller, Limit, Offset, OneKind, Site, Until
 from analysis.answers.context import Context
 from analysis.metrics.charts import draw_chart
+from analysis.metrics.fetched_hits import fetched_hits_answer, find_fetched_hits, mixed_hits_answer
 from analysis.metrics.measurements import Measurements, measure_targets
 from analysis.metrics.measures import Measure, measures_called, measures_of_all
 from analysis.metrics.tables import measurement_notes, ranking_answer, series_answer
@@ -92,9 +93,25 @@ def metrics(
         measurements.rank(lowest_first=lowest)
 
     subject = _subject(measurements, measures[0].name if metric else "Metrics", ref)
+    fetched = None
+    if metric or not measurements.all_series:
+        firewalls = None if ref else of_any_kind
+        fetched = find_fetched_hits(context, targets, firewalls, window.end, lowest_first=lowest)
     if not measurements.all_series:
-        raise _no_samples(measurements, subject, metric)
-    if (ref or step) and len(measurements.all_series) == 1:
+        if not fetched:
+            raise _no_samples(measurements, subject, targets)
+        answer = fetched_hits_answer(context, fetched, limit, offset)
+        if not ref and any(
+            not context.vendor(feed.controller).deploys_policies for feed in measurements.selection.feeds
+        ):
+            answer.notes.insert(0, f"The other controllers' rules have no samples: {subject}.")
+        if chart or step:
+            answer.notes.insert(0, "A total has no series, so there are no steps and no chart.")
+        return answer
+
+    if fetched:
+        answer = mixed_hits_answer(measurements, fetched, subject, step_seconds, limit, offset)
+    elif (ref or step) and len(measurements.all_series) == 1:
         answer = series_answer(measurements, step_seconds, limit, offset)
     else:
         answer = ranking_answer(measurements, subject, step_seconds, limit, offset, is_ranked=bool(metric))
@@ -105,7 +122,8 @@ def metrics(
         )
     answer.notes += measurement_notes(measurements)
     if chart:
-        answer.png, chart_notes = draw_chart(measurements, subject, step_seconds, offset)
+        # Among fetched totals, `offset` does not count series, so the chart is of the first ones.
+        answer.png, chart_notes = draw_chart(measurements, subject, step_seconds, 0 if fetched else offset)
         answer.notes += chart_notes
     return answer
 
@@ -153,11 +171,11 @@ def _subject(measurements: Measurements, what: str, ref: str) -> str:
     return f"{what} {measurements.window.describe(measurements.context.now)}"
 
 
-def _no_samples(measurements: Measurements, subject: str, metric: str) -> NothingKnownError:
+def _no_samples(measurements: Measurements, subject: str, targets: Targets) -> NothingKnownError:
     """Return the error for a window without samples, with what may explain it."""
     sentences = [f"No samples: {subject}."]
-    if metric == "hits":
-        sentences.append("An FMC's hits are the kind hit_count.")
+    if any(measure.name == "hits" for measure in targets.entities_by_measure):
+        sentences.append("A rule has no sample while it has no hits. Only zone policies and access rules are counted.")
     window = measurements.window
     sentences += window_notes(measurements.context, measurements.selection, window.start, window.end)
     return NothingKnownError(" ".join(sentences))

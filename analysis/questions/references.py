@@ -22,13 +22,14 @@ from analysis.dependencies.search import (
 from analysis.query.entity_refs import is_any_of
 from analysis.query.entity_version import EntityVersion, conditions_of
 from analysis.query.freshness import notes_for_time, require_collected
-from analysis.query.lookup import entities_called, resolve_ref
+from analysis.query.lookup import Meaning, resolve_ref
 from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import as_of, parse_at, versions_at
 from analysis.query.search_terms import Sought, parse_sought_address, parse_sought_port
 from analysis.query.selection import Selection, select
 from analysis.query.sql import fetch
 from analysis.questions.declaration import question
+from analysis.questions.several_things import answer_each
 from analysis.text.phrases import counted, listed
 from store.errors import NothingKnownError
 
@@ -81,19 +82,34 @@ def references(
     state = NetworkState(context, parse_at(context, at))
     selection = select(context, controller, site, kind)
     require_collected(context, selection, state.at)
-    subject = _parse_subject(state, selection, ref)
-    if isinstance(subject, Answer):
-        return subject
-
     # `kind` says what the subject is. Its users may be of any kind.
     of_any_kind = select(context, controller, site)
-    if subject.addresses:
-        result = search_by_addresses(state, subject.addresses.span, users=of_any_kind, holders=selection)
-    elif subject.ports:
-        result = search_by_ports(state, subject.ports, users=of_any_kind)
-    else:
-        result = search_by_entities(state, subject.entities)
 
+    if addresses := parse_sought_address(ref):
+        result = search_by_addresses(state, addresses.span, users=of_any_kind, holders=selection)
+        return _answer_for(state, _Subject(ref, addresses=addresses), result, limit, offset)
+    ports = parse_sought_port(ref)
+    # A room's access point may be called 101.
+    if ports and not _is_a_name(state, selection, ref):
+        result = search_by_ports(state, ports, users=of_any_kind)
+        return _answer_for(state, _Subject(ref, ports=ports), result, limit, offset)
+
+    resolved = resolve_ref(context, selection, ref, state.at)
+    if isinstance(resolved, Answer):
+        return resolved
+
+    def answer_one(meaning: Meaning, own_offset: int) -> Answer:
+        # A state records which kinds were read, and the notes on one thing must not be about another's.
+        own_state = NetworkState(context, state.at)
+        subject = _Subject(ref, entities=_versions_of(own_state, meaning, ref))
+        return _answer_for(own_state, subject, search_by_entities(own_state, subject.entities), limit, own_offset)
+
+    return answer_each(context, resolved, answer_one, limit, offset)
+
+
+def _answer_for(state: NetworkState, subject: _Subject, result: SearchResult, limit: int, offset: int) -> Answer:
+    """Return the answer that lists what was found for one subject."""
+    context = state.context
     rows = _rows(state, result.relations[offset : offset + context.row_limit(limit)])
 
     def brief(row: Row) -> Row:
@@ -102,25 +118,6 @@ def references(
 
     headline = _headline(state, subject, result)
     return Answer(headline, rows, _notes(state, subject, result), brief, len(result.relations), offset)
-
-
-def _parse_subject(state: NetworkState, selection: Selection, ref: str) -> _Subject | Answer:
-    """Return what `ref` stands for or, if it is the name of several entities, an answer that lists them."""
-    if addresses := parse_sought_address(ref):
-        return _Subject(ref, addresses=addresses)
-    ports = parse_sought_port(ref)
-    # A room's access point may be called 101.
-    if ports and not _is_a_name(state, selection, ref):
-        return _Subject(ref, ports=ports)
-
-    entities = _entities_called(state, selection, ref)
-    if len(entities) > 1 and not _are_one_machine(entities):
-        resolution = resolve_ref(state.context, selection, ref, state.at)
-        if isinstance(resolution, Answer):
-            return resolution
-    # The headline names the first, and a machine is better known as a device than as a client.
-    entities.sort(key=lambda entity: entity.kind != "device")
-    return _Subject(ref, entities=entities)
 
 
 def _is_a_name(state: NetworkState, selection: Selection, ref: str) -> bool:
@@ -132,21 +129,15 @@ def _is_a_name(state: NetworkState, selection: Selection, ref: str) -> bool:
     return bool(fetch(state.context.snapshot, t"SELECT 1 FROM {versions_at(where, state.at)} LIMIT 1"))
 
 
-def _entities_called(state: NetworkState, selection: Selection, ref: str) -> list[EntityVersion]:
-    """Return the entities of this name that existed at the time asked about. It is an error if none did."""
-    matches = [match for match in entities_called(state.context, selection, ref, state.at) if match.is_present]
-    entities = state.entities_where(sorted({match.kind for match in matches}), is_any_of(matches))
-    if not entities:
+def _versions_of(state: NetworkState, meaning: Meaning, ref: str) -> list[EntityVersion]:
+    """Return a thing's entities as they were at the time asked about. It is an error if it was not there."""
+    versions = state.entities_where(sorted({entity.kind for entity in meaning.entities}), is_any_of(meaning.entities))
+    if not versions:
         raise NothingKnownError(
             f"{ref[:80]!r} is not there{as_of(state.context, state.at)}. Ask history, or give another `at`."
         )
-    return entities
-
-
-def _are_one_machine(entities: list[EntityVersion]) -> bool:
-    """Return whether the entities all have the same MAC."""
-    macs = {entity.get("mac") for entity in entities}
-    return len(macs) == 1 and all(macs)
+    # The headline names the first, and a machine is better known as a device than as a client.
+    return sorted(versions, key=lambda version: version.kind != "device")
 
 
 def _headline(state: NetworkState, subject: _Subject, result: SearchResult) -> str:

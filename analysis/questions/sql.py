@@ -47,6 +47,7 @@ def sql(
         notes + freshness_notes(context, whole_store),
         total=None if result.is_cut else len(rows),
         how_to_get_more="Aggregate, raise limit, or add ORDER BY with OFFSET {next}.",
+        shows_exact_values=True,
     )
 
 

@@ -267,7 +267,7 @@ def _phrase_answer(
             "category": change.category,
             "kind": change.kind,
             "name": change.name,
-            **shown_edit(change)._asdict(),
+            **shown_edit(context, change)._asdict(),
             "conditions": None if edited_rule_notes else change.conditions,
             "affects": listed(change.affects, 8) if change.affects and shows_affects else None,
         }

@@ -42,6 +42,23 @@ def split_commas(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
 
 
+def split_names(text: str, folded_names: Collection[str]) -> list[str]:
+    """Return the parts of a list that was typed with commas. A known name that has commas itself stays in one piece."""
+    if fold(text) in folded_names:
+        return [text]
+    pieces = text.split(",")
+    max_pieces = max((name.count(",") for name in folded_names), default=0) + 1
+    names = []
+    while pieces:
+        # The longest known name wins. Failing that, the next piece is a name by itself.
+        length = min(max_pieces, len(pieces))
+        while length > 1 and fold(",".join(pieces[:length]).strip()) not in folded_names:
+            length -= 1
+        names.append(",".join(pieces[:length]).strip())
+        del pieces[:length]
+    return [name for name in names if name]
+
+
 def _normalized(text: str) -> str:
     """Return the text in one letter case, with underscores for hyphens and spaces."""
     return fold(text).replace("-", "_").replace(" ", "_")

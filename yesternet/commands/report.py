@@ -46,7 +46,9 @@ def _refuse_blank(_context: click.Context, _option: click.Parameter, value: str 
 @click.option(
     "--controller", callback=_refuse_blank, help="Report only on these controllers. Separate several with commas."
 )
-@click.option("--site", callback=_refuse_blank, help="Report only on this UniFi site or FMC domain.")
+@click.option(
+    "--site", callback=_refuse_blank, help="Report only on this UniFi site or FMC domain. Put commas between several."
+)
 @click.option(
     "--output",
     "-o",

@@ -14,7 +14,7 @@ def entity_label(context: Context, place: Row, kind: str, name: str) -> str:
 
 def change_line(context: Context, change: Change) -> str:
     """Return a line that names an entity and says how it changed."""
-    return f"{entity_label(context, change.place, change.kind, change.name)}: {describe_change(change)}"
+    return f"{entity_label(context, change.place, change.kind, change.name)}: {describe_change(context, change)}"
 
 
 def finding_line(context: Context, finding: Finding) -> str:

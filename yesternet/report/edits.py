@@ -43,7 +43,7 @@ def edits_of(context: Context, changes: list[Change]) -> list[Edit]:
 def _edit(context: Context, changes: list[Change]) -> Edit:
     """Return the entry for the changes that one poll found in one entity."""
     first = changes[0]
-    shown_changes = [shown_edit(change) for change in changes]
+    shown_changes = [shown_edit(context, change) for change in changes]
     actors = dict.fromkeys(shown.actor for shown in shown_changes if shown.actor)
     # A log can give each of the changes a time of its own.
     earliest_at = min(change.earliest_at for change in changes)
@@ -57,6 +57,6 @@ def _edit(context: Context, changes: list[Change]) -> Edit:
         between=format_between(earliest_at, latest_at, context.now),
         actor=", ".join(actors),
         changes=shown_changes,
-        conditions=first.conditions,
+        conditions=shown_changes[0].conditions,
         affects=first.affects or [],
     )

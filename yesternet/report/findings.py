@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from analysis.checks.findings import SEVERITIES, Finding, Severity
 from analysis.checks.running import conditions_by_finding, run_audit, run_overview
+from analysis.text.lists import readable_summary
 from store.errors import NothingKnownError
 from yesternet.report.scope import Scope
 
@@ -36,7 +37,8 @@ def findings_of(scope: Scope) -> Findings:
         except NothingKnownError:
             continue
         findings += audit.findings
-        conditions |= conditions_by_finding(audit.state, audit.findings)
+        for finding, summary in conditions_by_finding(audit.state, audit.findings).items():
+            conditions[finding] = readable_summary(summary)
         unjudged += audit.unjudged
     findings = _without_repeats(findings)
     totals = Counter(finding.severity for finding in findings)

@@ -10,7 +10,7 @@ from analysis.changes.change import Change
 from analysis.changes.wording import hidden_value_notes
 from analysis.query.event_times import resolve_event_time
 from analysis.query.freshness import require_collected, window_notes
-from analysis.query.selection import select
+from analysis.query.selection import select, sites_by_name
 from analysis.questions.what_changed import unseen_changes
 from analysis.text.phrases import listed
 from analysis.text.times import Window, format_time, parse_window
@@ -29,7 +29,7 @@ SIGNATURE = '<meta name="generator" content="Yesternet">'
 
 _USUAL_WINDOW = timedelta(days=1)
 _MAX_BLIND_SPOTS = 50
-_MAX_CONTROLLERS_IN_TITLE = 8
+_MAX_NAMES_IN_TITLE = 8
 
 
 def render_report(context: Context, since: str = "", until: str = "", controller: str = "", site: str = "") -> str:
@@ -51,7 +51,7 @@ def render_report(context: Context, since: str = "", until: str = "", controller
         start=format_time(axis.start, now),
         end=format_time(axis.end, now),
         is_current=window.end is None,
-        is_of_one_site=bool(site),
+        is_of_chosen_sites=bool(site),
         age_note=age_note,
         time_notes=time_notes,
         axis=axis,
@@ -84,15 +84,29 @@ def _scope_of(context: Context, window: Window, controller: str, site: str) -> S
     selection = select(context, controller, site)
     require_collected(context, selection, window.end)
     controllers = sorted({feed.controller for feed in selection.feeds})
-    if site and not controller and len(controllers) > 1:
-        raise BadArgumentError(f"{listed(controllers, 10)} each have a site {site[:80]!r}. Give the controller too.")
+    if site and not controller:
+        _refuse_shared_site_names(context, site)
     return Scope(replace(context, confined_to=tuple(controllers)), window, controller, site)
 
 
+def _refuse_shared_site_names(context: Context, site: str) -> None:
+    """Raise an error if a name in `site` is that of sites on several controllers, which may be different customers'."""
+    for name, sites in sites_by_name(context, "", site).items():
+        controllers = sorted({site_key.controller for site_key in sites})
+        if len(controllers) > 1:
+            raise BadArgumentError(
+                f"{listed(controllers, 10)} each have a site {name[:80]!r}. Give the controller too."
+            )
+
+
 def _subject(scope: Scope) -> str:
-    """Return the controllers and the site, as the page's title names them."""
-    controllers = listed(scope.context.confined_to, _MAX_CONTROLLERS_IN_TITLE)
-    return f"{controllers}, site {scope.site}" if scope.site else controllers
+    """Return the controllers and the sites, as the page's title names them."""
+    controllers = listed(scope.context.confined_to, _MAX_NAMES_IN_TITLE)
+    if not scope.site:
+        return controllers
+    names = list(sites_by_name(scope.context, scope.controller, scope.site))
+    noun = "site" if len(names) == 1 else "sites"
+    return f"{controllers}, {noun} {listed(names, _MAX_NAMES_IN_TITLE)}"
 
 
 def _changes_of(scope: Scope) -> list[Change]:

@@ -24,20 +24,22 @@ class Scope:
         return select(self.context, self.controller, self.site)
 
     def parent_scopes(self) -> list[Scope]:
-        """Return a scope for each site above this one, where sites inherit as an FMC's domains do.
+        """Return a scope for each site above its own, where sites inherit as an FMC's domains do.
 
         Such a site uses the rules and objects of those above it, so their edits and findings are its own too.
         """
         if not self.site:
             return []
         site_names = self.context.snapshot.site_names
-        parents = []
-        for own_site in {feed.site_key for feed in self.selection.feeds}:
+        own_sites = {feed.site_key for feed in self.selection.feeds}
+        parents = set()
+        for own_site in own_sites:
             if not self.context.vendor(own_site.controller).sites_inherit:
                 continue
             # These sites are named like paths, such as Global/Branches/North.
             own_path = site_names.get(own_site, "")
             for (controller, site), path in site_names.items():
                 if controller == own_site.controller and own_path.startswith(f"{path}/"):
-                    parents.append(replace(self, controller=controller, site=site))
-        return parents
+                    parents.add((controller, site))
+        # Several sites may share a parent, and one may be the parent of another.
+        return [replace(self, controller=controller, site=site) for controller, site in sorted(parents - own_sites)]

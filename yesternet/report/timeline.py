@@ -97,7 +97,7 @@ def _change_entry(context: Context, change: Change) -> Entry:
         place=context.place_name(change.place),
         category=change.category,
         subject=f"{change.kind.replace('_', ' ')} {change.name}",
-        text=describe_change(change),
+        text=describe_change(context, change),
         is_outage_step=change.is_outage_step,
     )
 

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from analysis.firewall.engine.addresses import ANYWHERE, INTERNET, addresses_in, describe_addresses, parse_addresses
 from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.spans import NOTHING, Spans
+from analysis.query.entity_refs import is_any_of
 from analysis.query.entity_version import EntityVersion
 from analysis.query.lookup import entities_called
 from analysis.query.network_state import NetworkState
 from analysis.query.selection import Selection
-from analysis.query.sql import compose, in_
+from analysis.query.servers import group_by_machine
+from analysis.query.sql import compose
 from analysis.text.phrases import listed
 from store.addresses import parse_ip
 from store.errors import BadArgumentError
@@ -81,8 +83,33 @@ def _entities_called(state: NetworkState, selection: Selection, name: str) -> li
     if vlan := _VLAN.fullmatch(name):
         return state.entities_where(["network"], selection.where.and_(t"(fields->>'vlan') = {vlan[1]}"))
     narrowed = Selection(selection.where.and_in("kind", _KINDS_WITH_ADDRESSES), selection.feed_where, selection.feeds)
-    entity_ids = [entity.entity_id for entity in entities_called(state.context, narrowed, name, state.at)]
-    return state.entities_where(_KINDS_WITH_ADDRESSES, in_("entity_id", entity_ids))
+    named = entities_called(state.context, narrowed, name, state.at)
+    machines = group_by_machine(state.context, narrowed.where, named, state.at)
+    members = [*machine for machine in machines]
+    versions = {
+        version.entity_id: version for version in state.entities_where(_KINDS_WITH_ADDRESSES, is_any_of(members))
+    }
+    named_ids = {entity.entity_id for entity in named}
+    chosen = []
+    for machine in machines:
+        rows = [versions[entity.entity_id] for entity in machine if entity.entity_id in versions]
+        chosen += _rows_that_locate(rows, named_ids)
+    return sorted(chosen, key=lambda version: version.entity_id)
+
+
+def _rows_that_locate(machine: list[EntityVersion], named_ids: set[int]) -> list[EntityVersion]:
+    """Return those of one machine's entities that say where it is. A server has several: itself and its client rows.
+
+    An address that is held now counts for more than a last one, and the entity that was named for more than the rest.
+    """
+    if len(machine) <= 1:
+        return machine
+    with_address = [entity for entity in machine if entity["ip"] or entity.get("fixed_ip")]
+    current = [entity for entity in with_address if entity["online"] is not False] or with_address
+    chosen = [entity for entity in current if entity.entity_id in named_ids] or current
+    # A client row at the same address still tells which site the machine is in, even if it is offline.
+    addresses = {entity["ip"] for entity in chosen if entity["ip"]}
+    return [entity for entity in with_address if entity in chosen or entity["ip"] in addresses]
 
 
 def _entity_addresses(state: NetworkState, entity: EntityVersion) -> Spans:

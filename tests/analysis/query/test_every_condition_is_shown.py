@@ -18,6 +18,7 @@ from yesternet.report.page import render_report
 DMZ = "zone-000000000001"
 NIGHTS = "time-000000000001"
 IN_FULL = 'source_ports=["tcp/1024"], destination_zones=["dmz"], more_conditions=timeRangeObjects: ["nights"]'
+IN_FULL_FOR_PEOPLE = "source_ports=tcp/1024, destination_zones=dmz, more_conditions=timeRangeObjects: nights"
 
 
 def contractors(**fields):
@@ -48,10 +49,10 @@ def test_an_addition_an_edit_and_a_removal_show_the_rule_as_it_then_was(store):
     removed, edited, added = rows = store.answer("what_changed", kind="firewall_rule").rows
     assert added["new_value"] == f"policy=Corporate, position=2, action=block, enabled=true, {IN_FULL}"
     assert edited["conditions"] == removed["old_value"] == f"action=block, enabled=false, {IN_FULL}"
-    assert store.ask("what_changed").count(IN_FULL) == 3
-    assert all(IN_FULL in describe_change(Change(**row, is_rule=True)) for row in rows)
-    assert store.ask("history", ref="block-contractors").count('destination_zones=["dmz"]') == 3
-    assert render_report(store.context()).count("destination_zones=[&#34;dmz&#34;]") == 3
+    assert store.ask("what_changed").count(IN_FULL_FOR_PEOPLE) == 3
+    assert all(IN_FULL_FOR_PEOPLE in describe_change(store.context(), Change(**row, is_rule=True)) for row in rows)
+    assert store.ask("history", ref="block-contractors").count("destination_zones=dmz") == 3
+    assert render_report(store.context()).count("destination_zones=dmz") == 3
 
 
 def test_references_and_audit_show_the_rules_that_they_name(store):
@@ -67,11 +68,11 @@ def test_every_sort_of_unifi_rule_is_listed_with_its_conditions(rig):
         "firewall_rule": "\tip_version\tsource_zones\t",
         "nat_rule": "ip_version: IPV4",
         "port_forward": "\twan\t",
-        "acl_rule": 'traffic_source.specific_mac_addresses: ["Driveway camera"]',
+        "acl_rule": "traffic_source.specific_mac_addresses: Driveway camera",
         "traffic_rule": "schedule.time_range_start: 01:00",
-        "qos_rule": 'source.network_ids: ["Default"]',
+        "qos_rule": "source.network_ids: Default",
         "policy_route": "work.example",
-        "content_filter": 'categories: ["ADULT","MALWARE"]',
+        "content_filter": "categories: [ADULT, MALWARE]",
     }
     assert [kind for kind, shown in expected.items() if shown not in rig.ask("inventory", kind=kind)] == []
 

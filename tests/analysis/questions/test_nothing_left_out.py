@@ -34,8 +34,8 @@ def test_every_condition_of_a_rule_is_shown_however_long_the_others_are(store, c
         store.ask("show", ref="block-1"),
         capsys.readouterr().out,
     ]
-    for reply in replies:
-        assert [condition for condition in ("dmz", '"99"', "R99", "EVERY_DAY") if condition not in reply] == []
+    for reply, source_port in zip(replies, ("\t99\t", "source_ports=99", "source_ports\t99", '"99"'), strict=True):
+        assert [condition for condition in ("dmz", source_port, "R99", "EVERY_DAY") if condition not in reply] == []
     assert "A value that ends in … is cut" in replies[0]
     assert "and 190 more" in replies[1]
     picked = store.ask("inventory", kind="firewall_rule", fields="action,enabled,sources,more_conditions")

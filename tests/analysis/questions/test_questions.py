@@ -147,14 +147,16 @@ def test_show_gives_one_thing_with_its_neighbours(rig):
 
 
 @pytest.mark.parametrize("question", ["show", "history"])
-def test_an_ambiguous_ref_returns_the_candidates(rig, question):
+def test_an_ambiguous_ref_is_answered_for_each_candidate(rig, question):
+    rig.poll()
     rig.row("wlans", "Maple Guest")["name"] = "Guest"
     rig.poll()
     answer = rig.answer(question, ref="Guest")
-    assert "ambiguous" in answer.headline
-    assert {row["kind"] for row in answer.rows} == {"network", "wlan"}
+    assert all(part in answer.headline for part in ("means 2 things", "network Guest", "wlan Guest"))
+    assert answer.rows
+    assert all(row["thing"] == f"{row['kind']} Guest" for row in answer.rows)
     assert rig.answer(question, ref="Guest", kind="wlan").headline.startswith("wlan Guest")
-    assert "ambiguous" not in rig.ask(question, ref=answer.rows[0]["key"])
+    assert "2 things" not in rig.ask(question, ref=answer.rows[0]["key"])
     with pytest.raises(NothingKnownError, match="Nothing is called 'Narnia'"):
         rig.ask(question, ref="Narnia")
 
@@ -189,7 +191,7 @@ def test_an_edit_deep_in_a_long_list_stays_visible(rig):
     rig.poll()
     wlan["mac_filter_list"][150] = "00:00:5e:00:54:00"
     rig.poll()
-    assert '["00:00:5e:00:53:96", 199 unchanged]\t["00:00:5e:00:54:00", 199 unchanged]' in rig.ask("what_changed")
+    assert "-00:00:5e:00:53:96\t+00:00:5e:00:54:00, 199 unchanged" in rig.ask("what_changed")
 
 
 @pytest.mark.parametrize(

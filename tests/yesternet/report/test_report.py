@@ -53,7 +53,7 @@ def test_the_demos_day_shows_what_was_planted(demo_store, show):
     plex = page.locator("article", has_text="Plex")
     assert [plex.locator(tag).inner_text() for tag in ("dt", "del", "ins")] == ["outside_ports", "32400", "32401"]
     assert "By alex (likely)" in plex.inner_text()
-    assert "meaning of 5 rules" in page.locator("article", has_text="db-replica").inner_text()
+    assert "meaning of 5 rules" in page.locator("article", has_text="+db-reporting, 2 unchanged").inner_text()
     assert page.locator("nav b").first.inner_text() == str(page.locator("article dt").count()) == "5"
     assert page.locator("#findings li", has_text="Publishes RDP on 192.168.1.13").count() == 1
     assert page.locator("#findings li", has_text="14 read or write errors").count() == 1

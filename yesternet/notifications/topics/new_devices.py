@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from analysis.answers.context import Context
+from analysis.changes.wording import shown_edit
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.sql import fetch, in_
@@ -34,7 +35,7 @@ def new_devices_message(scope: Scope, state: NotificationState) -> Message | Non
     lines = []
     arrivals = list(state.nameless)
     for change in scope.take_unseen_changes(seen_polls, field="added"):
-        details = change.new_value or ""
+        details = shown_edit(context, change).after or ""
         if change.kind == "client":
             # Only a client can be a known machine with a new MAC, so clients get a closer look below.
             arrivals.append(Arrival(change.controller, change.site or "", change.key, context.now, details))

@@ -1,0 +1,56 @@
+"""Joins a server to its client rows. They are one machine, which its own controller and a network's both list."""
+
+from datetime import datetime
+
+from analysis.answers.context import Context
+from analysis.query.address_spaces import may_join
+from analysis.query.entity_refs import EntityRef, entities_by_id, is_any_of
+from analysis.query.point_in_time import versions_at
+from analysis.query.sql import Sql, compose, fetch
+
+
+def group_by_machine(
+    context: Context, where: Sql, entities: list[EntityRef], at: datetime | None
+) -> list[list[EntityRef]]:
+    """Return a group for each entity: the entity alone, or a server followed by the clients that have its MAC.
+
+    A group is completed from all that meets `where`, so the server and its client need not have the same name.
+    """
+    machines = _machines_among(context, where, entities, at)
+    groups = []
+    for entity in entities:
+        group = next((machine for machine in machines if entity in machine), [entity])
+        if group not in groups:
+            groups.append(group)
+    return groups
+
+
+def _machines_among(
+    context: Context, where: Sql, entities: list[EntityRef], at: datetime | None
+) -> list[list[EntityRef]]:
+    """Return each server that has the MAC of one of these entities, followed by its client rows."""
+    snapshot = context.snapshot
+    server_controllers = [name for name in snapshot.controller_types if context.vendor(name).is_one_server]
+    possible = [entity for entity in entities if entity.kind == "client" or entity.controller in server_controllers]
+    if not server_controllers or not possible:
+        return []
+
+    is_server = compose(t"kind = 'device' AND controller IN {server_controllers}")
+    their_macs = t"SELECT mac FROM {versions_at(is_any_of(possible), at)}"
+    is_wanted = where.and_(t"(kind = 'client' OR ({is_server})) AND mac IN ({their_macs})")
+    macs: dict[int, str] = dict(fetch(snapshot, t"SELECT entity_id, mac FROM {versions_at(is_wanted, at)}"))
+    if len(macs) <= 1:
+        return []
+
+    found = entities_by_id(context, sorted(macs), at)
+    clients = [entity for entity in found if entity.kind == "client"]
+    servers = [entity for entity in found if entity.kind == "device"]
+    machines = []
+    for server in servers:
+        machine = [server]
+        for client in clients:
+            has_its_mac = macs[client.entity_id] == macs[server.entity_id]
+            if has_its_mac and may_join(snapshot, server.controller, client.controller):
+                machine.append(client)
+        machines.append(machine)
+    return machines
