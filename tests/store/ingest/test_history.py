@@ -220,7 +220,7 @@ def test_a_new_kind_needs_only_its_class(store):
     write(store, [StorageShare(key="s", name="Films", size_bytes=2**40, networks=["n1", "n9"])], "storage_share")
     assert store.one("SELECT size_bytes, networks FROM storage_share") == (2**40, ["Lan", "n9"])
     assert store.one("SELECT networks FROM storage_share_at(?)", store.clock.now() - timedelta(minutes=1)) == []
-    assert 'networks\t[]\t["Lan","n9"]' in store.ask("what_changed")
+    assert "networks\t(empty)\tLan, n9" in store.ask("what_changed")
     assert "used_by.storage_share.networks\t1: Films" in store.ask("show", ref="Lan")
 
 
