@@ -21,12 +21,12 @@ class Sql:
     text: str
     parameters: Sequence[Any] = ()
 
-    def and_(self, condition: Sql | Template | str, *parameters: Any) -> Sql:
+    def and_(self, condition: Sql | Template | str) -> Sql:
         """Return a condition that holds where this one and the other both do."""
         if isinstance(condition, Template):
             other = compose(condition)
         elif isinstance(condition, str):
-            other = Sql(condition, parameters)
+            other = Sql(condition)
         else:
             other = condition
         return Sql(f"({self.text}) AND ({other.text})", [*self.parameters, *other.parameters])
@@ -59,9 +59,9 @@ class Source:
     table: Sql
     where: Sql
 
-    def and_(self, condition: Sql | Template | str, *parameters: Any) -> Source:
+    def and_(self, condition: Sql | Template | str) -> Source:
         """Return those of the rows that also meet a condition."""
-        return Source(self.table, self.where.and_(condition, *parameters))
+        return Source(self.table, self.where.and_(condition))
 
     @property
     def text(self) -> str:

@@ -58,6 +58,7 @@ def events(
             notes.append(f"Types in this window: {listed(types, 20)}.")
     # The feeds that list no declared kind are the logs.
     logs = selection.with_feeds_of({feed.kind for feed in selection.feeds} - context.snapshot.kinds.keys())
+    notes += _no_log_notes(selection, logs)
     notes += _late_start_notes(context, logs, window)
     notes += freshness_notes(context, logs)
 
@@ -79,6 +80,14 @@ def _headline(context: Context, found: FoundEvents, window: Window, text: str) -
     if parts:
         headline += f": {', '.join(parts)}"
     return f"{headline}."
+
+
+def _no_log_notes(selection: Selection, logs: Selection) -> list[str]:
+    """Return a note on the controllers of which no log is read, if there are any. Their silence proves nothing."""
+    without_log = {feed.controller for feed in selection.feeds} - {feed.controller for feed in logs.feeds}
+    if not without_log:
+        return []
+    return [f"Not collected: no log is read from {listed(sorted(without_log), 5)}."]
 
 
 def _late_start_notes(context: Context, logs: Selection, window: Window) -> list[str]:

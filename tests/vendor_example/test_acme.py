@@ -47,7 +47,7 @@ EXPECTED = {
     "inventory": ({"kind": "firewall_rule"}, "Block all"),
     "show": ({"ref": "Office"}, "10.0.1.0/24"),
     "history": ({"ref": "Web"}, "outside_ports\t80\t443"),
-    "events": ({}, "0 events"),
+    "events": ({}, "no log is read from home"),
     "metrics": ({"metric": "rx_bytes"}, "Server"),
     "references": ({"ref": "Servers"}, "port_forward\tWeb"),
     "exposure": ({}, "that firewall is not modelled"),
