@@ -19,8 +19,8 @@ from collector.transport.scrubbed_json import scrubbing_with
 from store.errors import StoreError
 from store.ingest.batch import NO_SITE, Batch, Failure, FeedRead, PollState
 from store.ingest.batch_writer import StoredBatch
-from store.ingest.controller_identity import AnotherControllerError, SecondEntryError
-from store.ingest.controller_ids import controller_ids_in
+from store.ingest.controller_identity import controller_ids_in
+from store.ingest.controller_recognition import AnotherControllerError, SecondEntryError
 from store.writing.writer import Writer
 
 log = structlog.get_logger()

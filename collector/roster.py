@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping
 
-from store.ingest.controller_ids import ControllerIds
+from store.ingest.controller_identity import ControllerIds
 
 
 class Roster:

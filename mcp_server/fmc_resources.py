@@ -8,7 +8,7 @@ from analysis.query.freshness import notes_for_time
 from analysis.query.lookup import entities_called
 from analysis.query.point_in_time import as_of, parse_at
 from analysis.query.selection import select
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 from analysis.text.choices import unknown_choice_error
 from store.errors import BadArgumentError, NothingKnownError
 

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from analysis.answers.context import Context
-from analysis.query.sql import Source, Sql, compose, fetch
+from analysis.query.sql_builder import Source, Sql, compose, fetch
 from analysis.text.lists import format_list_in_summary, may_hold_list, parse_list
 from store.catalogue import outage_steps
 

@@ -10,7 +10,7 @@ from analysis.answers.context import Context
 from analysis.query.event_times import IS_UPGRADE
 from analysis.query.search_terms import parse_sought
 from analysis.query.selection import Selection
-from analysis.query.sql import NOTHING, Source, Sql, fetch
+from analysis.query.sql_builder import NOTHING, Source, Sql, fetch
 from analysis.query.text_search import mentions_word
 from analysis.text.choices import choose
 from analysis.text.letter_case import fold

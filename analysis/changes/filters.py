@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from analysis.answers.context import Context
-from analysis.query.sql import Sql, compose, fetch, or_
+from analysis.query.sql_builder import Sql, compose, fetch, or_
 from analysis.text.choices import choose, unknown_choice_error
 from analysis.text.letter_case import fold
 from analysis.text.times import Window

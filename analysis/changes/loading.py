@@ -10,7 +10,7 @@ from typing import NamedTuple
 from analysis.answers.context import Context
 from analysis.changes.change import LOG_COLUMNS, Change
 from analysis.query.rule_conditions import RuleVersion, describe_rules
-from analysis.query.sql import Source, Sql, fetch, in_
+from analysis.query.sql_builder import Source, Sql, fetch, in_
 
 # How the stored summary of a rule that was added or removed begins.
 _PLACEMENT = re.compile(r"policy=.*?, position=[0-9]+", re.DOTALL)

@@ -7,7 +7,7 @@ from analysis.answers.context import ALL_ROWS, Context
 from analysis.changes.change import Change
 from analysis.query.entities import load_entities, summary_line
 from analysis.query.point_in_time import valid_at
-from analysis.query.sql import EVERYTHING, Sql, compose, fetch, in_
+from analysis.query.sql_builder import EVERYTHING, Sql, compose, fetch, in_
 from analysis.text.times import Window
 
 _NET = files("analysis.changes").joinpath("net.sql").read_text(encoding="utf-8")

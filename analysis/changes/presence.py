@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from analysis.answers.context import Context
 from analysis.changes.absences import Edge, Mark, Spell, State
-from analysis.query.entity_refs import EntityRef
-from analysis.query.sql import fetch
-from store.event_marks import OUTAGE, OUTAGE_SECONDS, RESTART_TYPES
+from analysis.query.entity_identities import EntityIdentity
+from analysis.query.sql_builder import fetch
+from store.outage_events import OUTAGE, OUTAGE_SECONDS, RESTART_TYPES
 from store.traits import WellWhen
 from store.validity import in_force_during
 
@@ -30,7 +30,7 @@ class _Version(NamedTuple):
 class PresenceRecord:
     """All that the store has of one entity's presence."""
 
-    def __init__(self, context: Context, entity: EntityRef, keys: list[str], well_when: WellWhen) -> None:
+    def __init__(self, context: Context, entity: EntityIdentity, keys: list[str], well_when: WellWhen) -> None:
         """`keys` are all that the entity has had."""
         self._snapshot = context.snapshot
         self._entity = entity

@@ -7,7 +7,7 @@ from analysis.answers.context import Context
 from analysis.changes.absences import Edge, Mark, Outage, Spell, merge_absences, pair_marks, unexplained_marks
 from analysis.changes.presence import PresenceRecord
 from analysis.changes.wording import format_between
-from analysis.query.entity_refs import EntityRef
+from analysis.query.entity_identities import EntityIdentity
 from analysis.text.phrases import counted
 from analysis.text.times import Window, format_time, format_window
 from store.periods import format_period
@@ -27,7 +27,7 @@ class _Period(NamedTuple):
     now: datetime
 
 
-def presence_notes(context: Context, entity: EntityRef, keys: list[str], window: Window) -> list[str]:
+def presence_notes(context: Context, entity: EntityIdentity, keys: list[str], window: Window) -> list[str]:
     """Return sentences on an entity's absences and restarts in the window. `keys` are all that it has had."""
     kind = context.snapshot.kinds[entity.kind]
     if not kind.presence or not kind.well_when:

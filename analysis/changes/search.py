@@ -12,7 +12,7 @@ from analysis.changes.loading import load_changes
 from analysis.changes.net import net_changes, restate_summaries, window_until_seen
 from analysis.changes.still_down import StillDown, find_still_down
 from analysis.query.selection import Selection
-from analysis.query.sql import Source, Sql, compose, fetch, in_
+from analysis.query.sql_builder import Source, Sql, compose, fetch, in_
 from analysis.text.times import Window
 
 # The change log, and beside it each reboot of a device, which is stored as an event.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from analysis.answers.context import Context
 from analysis.changes.filters import of_outage_steps
-from analysis.query.sql import Source, fetch
+from analysis.query.sql_builder import Source, fetch
 
 
 class StillDown(NamedTuple):

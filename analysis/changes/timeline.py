@@ -7,9 +7,9 @@ from analysis.answers.context import Context
 from analysis.changes.change import Change
 from analysis.changes.filters import MADE_AT, made_within, of_field
 from analysis.changes.loading import load_changes
-from analysis.query.entity_refs import EntityRef, is_any_of, keys_ever_held
+from analysis.query.entity_identities import EntityIdentity, is_any_of, keys_ever_held
 from analysis.query.parts import with_parts
-from analysis.query.sql import EVERYTHING, Source, Sql, compose, fetch, join
+from analysis.query.sql_builder import EVERYTHING, Source, Sql, compose, fetch, join
 from analysis.text.times import Window
 
 _MAX_PACES = 3
@@ -31,7 +31,7 @@ class Timeline(NamedTuple):
     # Of all pages.
     total: int
     # The entities whose changes it has: the entity itself, and perhaps its parts.
-    parts: list[EntityRef]
+    parts: list[EntityIdentity]
     # By entity id, every key that the entity itself has had.
     keys: dict[int, list[str]]
     # Only for a timeline of one field: the fields that changed most often.
@@ -39,7 +39,7 @@ class Timeline(NamedTuple):
 
 
 def find_timeline(
-    context: Context, entities: list[EntityRef], window: Window, field: str, limit: int, offset: int
+    context: Context, entities: list[EntityIdentity], window: Window, field: str, limit: int, offset: int
 ) -> Timeline:
     """Return a page of the timeline of one entity, or of several that are one machine.
 
@@ -76,7 +76,7 @@ def find_timeline(
     return Timeline(changes, total, parts, keys, paces)
 
 
-def _changes_query(entity: EntityRef, parts: list[EntityRef], *, has_routine_of_parts: bool) -> Sql:
+def _changes_query(entity: EntityIdentity, parts: list[EntityIdentity], *, has_routine_of_parts: bool) -> Sql:
     """Return a query for the changes of an entity and its parts, each with how long its new value lasted."""
     where = is_any_of(parts)
     if not has_routine_of_parts:
@@ -88,7 +88,7 @@ def _changes_query(entity: EntityRef, parts: list[EntityRef], *, has_routine_of_
         WINDOW same_field AS (PARTITION BY entity_id, field ORDER BY observed_at)""")
 
 
-def _events_query(entity: EntityRef, subject_keys: list[str]) -> Sql:
+def _events_query(entity: EntityIdentity, subject_keys: list[str]) -> Sql:
     """Return a query for the events about these keys, in the columns of the change log and in the entity's name."""
     return compose(t"""
         SELECT occurred_at AS observed_at, occurred_at AS earliest_at, occurred_at AS latest_at, controller, site,
@@ -104,7 +104,7 @@ def _event_types(context: Context, subject_keys: list[str]) -> list[str]:
     return [name for (name,) in rows]
 
 
-def _paces(context: Context, entities: list[EntityRef], source: Source) -> list[Pace]:
+def _paces(context: Context, entities: list[EntityIdentity], source: Source) -> list[Pace]:
     """Return the entities' own fields that changed more than once in a source, most often first."""
     edits = source.and_(is_any_of(entities)).and_("op = 'changed'")
     rows = fetch(

@@ -13,7 +13,7 @@ from analysis.firewall.engine.spans import intersect, union
 from analysis.query.address_spaces import may_join
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import fetch, in_
+from analysis.query.sql_builder import fetch, in_
 from store.addresses import parse_ip
 
 
@@ -129,12 +129,12 @@ def _read_tenancies(state: NetworkState, ips: set[str]) -> defaultdict[str, list
 
 def _read_address_histories(state: NetworkState, ips: set[str]) -> list[_AddressHistory]:
     """Return a summary for each machine that has had one of these addresses, up to the time asked about."""
-    where = in_("ip", ips).and_in("kind", machine_kinds(state.context)).and_(t"valid_from <= {state.time}")
+    where = in_("ip", ips).and_in("kind", machine_kinds(state.context)).and_(t"valid_from <= {state.time_or_now}")
     # An offline client keeps its last address without holding it. A container has no column `online`.
     query = t"""
         SELECT entity_id, ip, controller, site, arg_max(name, valid_from), coalesce(any_value(mac), any_value(key)),
             min(valid_from) FILTER (holds), max(valid_to) FILTER (holds),
-            bool_or(holds AND coalesce(valid_to > {state.time}, true))
+            bool_or(holds AND coalesce(valid_to > {state.time_or_now}, true))
         FROM (SELECT *, online IS TRUE OR kind = 'container' AS holds FROM internal.version WHERE {where})
         GROUP BY ALL"""
     return [_AddressHistory(*row) for row in fetch(state.context.snapshot, query)]
@@ -142,7 +142,7 @@ def _read_address_histories(state: NetworkState, ips: set[str]) -> list[_Address
 
 def _read_last_seen(state: NetworkState, entity_ids: set[int]) -> dict[tuple[int, str], datetime | None]:
     """Return, by entity id and address, when the controller says that it last saw each of these machines."""
-    where = in_("entity_id", entity_ids).and_(t"valid_from <= {state.time}")
+    where = in_("entity_id", entity_ids).and_(t"valid_from <= {state.time_or_now}")
     query = t"""
         SELECT entity_id, ip, max((fields->>'last_seen')::TIMESTAMPTZ)
         FROM internal.version WHERE {where} GROUP BY entity_id, ip"""

@@ -11,7 +11,7 @@ from analysis.firewall.engine.addresses import addresses_in
 from analysis.firewall.engine.spans import intersect
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, compose, has_fields, in_
+from analysis.query.sql_builder import Sql, compose, has_fields, in_
 
 _NEARLY_FULL_PERCENT = 90
 _HAS_RESERVATION = Sql("""contains(fields, '"fixed_ip":"')""")

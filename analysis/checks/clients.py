@@ -7,7 +7,7 @@ from typing import NamedTuple
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, finding_about
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, fetch, has_fields, in_
+from analysis.query.sql_builder import Sql, fetch, has_fields, in_
 from store.periods import format_period
 
 # A client was always on if it was connected for this share of its last week, of which this much was observed.
@@ -32,7 +32,7 @@ def vanished_devices(state: NetworkState) -> Iterator[Finding]:
     clients = {client.entity_id: client for client in offline}
     threshold = state.threshold or _GONE_AFTER
     for week in _last_weeks(state, list(clients)):
-        gone_for = state.time - week.left_at
+        gone_for = state.time_or_now - week.left_at
         observed = timedelta(seconds=week.observed_seconds)
         if gone_for < threshold or observed < _MIN_OBSERVED:
             continue
@@ -46,7 +46,7 @@ def vanished_devices(state: NetworkState) -> Iterator[Finding]:
 
 def _last_weeks(state: NetworkState, entity_ids: Collection[int]) -> list[_LastWeek]:
     """Return the last week of each of these clients that has ever been seen online, the latest to leave first."""
-    where = in_("entity_id", entity_ids).and_(t"valid_to <= {state.time}")
+    where = in_("entity_id", entity_ids).and_(t"valid_to <= {state.time_or_now}")
     past_versions = t"""
         SELECT entity_id, valid_from, valid_to, online,
             max(valid_to) FILTER (online) OVER (PARTITION BY entity_id) AS left_at

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import fetch, in_
+from analysis.query.sql_builder import fetch, in_
 from analysis.text.times import Window
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.periods import format_period
@@ -22,7 +22,7 @@ def describe_durations(state: NetworkState, entities: list[EntityVersion], *colu
     phrases = {}
     for entity in entities:
         stale_read_at = stale_reads.get((entity.controller, entity.site, entity.kind))
-        phrases[entity] = _phrase(changed_at.get(entity.entity_id), stale_read_at, state.time)
+        phrases[entity] = _phrase(changed_at.get(entity.entity_id), stale_read_at, state.time_or_now)
     return phrases
 
 
@@ -61,7 +61,7 @@ def _stale_reads(state: NetworkState) -> dict[tuple[str, str, str], datetime]:
     for feed in state.context.snapshot.feeds:
         if not feed.last_good_at:
             continue
-        age = state.time - feed.last_good_at
+        age = state.time_or_now - feed.last_good_at
         if age.total_seconds() > OVERDUE_AFTER_INTERVALS * feed.interval_seconds:
             stale_reads[feed.key] = feed.last_good_at
     return stale_reads

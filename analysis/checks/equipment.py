@@ -7,7 +7,7 @@ from analysis.checks.durations import describe_durations
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, has_fields
+from analysis.query.sql_builder import Sql, has_fields
 from analysis.text.phrases import listed
 
 _IS_UNWELL = Sql(f"NOT online OR {has_fields(overheating=True)} OR (fields->>'health') NOT IN ('green', 'recovered')")

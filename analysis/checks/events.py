@@ -6,7 +6,7 @@ from datetime import timedelta
 from analysis.checks.declaration import check
 from analysis.checks.findings import SEVERITIES, Finding, Severity
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import fetch
+from analysis.query.sql_builder import fetch
 from analysis.text.phrases import counted
 from analysis.text.times import Window, format_time
 
@@ -16,7 +16,7 @@ _RECENT = timedelta(hours=24)
 @check("Errors that a controller logged in the last 24 hours.", in_audit=False, in_overview=SEVERITIES)
 def recent_errors(state: NetworkState) -> Iterator[Finding]:
     """Find the errors and critical events of the last 24 hours: one finding for each type of event in a site."""
-    where = state.where.and_within("occurred_at", Window(state.time - _RECENT, state.at))
+    where = state.where.and_within("occurred_at", Window(state.time_or_now - _RECENT, state.at))
     # The state's condition may test `kind`, which events lack.
     query = t"""
         SELECT controller, site, severity, type, count(*), max(occurred_at) AS last_at, arg_max(message, occurred_at)

@@ -10,7 +10,7 @@ from analysis.checks.declaration import check
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import fetch, in_
+from analysis.query.sql_builder import fetch, in_
 from analysis.text.times import Window
 from analysis.text.units import format_measurement
 
@@ -69,7 +69,7 @@ def _latest_usage(
     snapshot = state.context.snapshot
     volumes_by_id = {volume.entity_id: volume for volume in volumes}
     polled_at = min(snapshot.last_good_at[volume.controller, volume.site, volume.kind] for volume in volumes)
-    window = Window(min(polled_at, state.time) - look_back, state.at)
+    window = Window(min(polled_at, state.time_or_now) - look_back, state.at)
     where = in_("entity_id", volumes_by_id).and_within("sampled_at", window)
     # Arrays and disks keep these two metrics in the same columns.
     used = snapshot.kinds["disk"].slots["used_bytes"]

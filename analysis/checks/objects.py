@@ -11,7 +11,7 @@ from analysis.firewall.engine.addresses import parse_addresses
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import versions_at
-from analysis.query.sql import compose, fetch
+from analysis.query.sql_builder import compose, fetch
 from analysis.text.phrases import listed
 
 # Besides rules and groups, these kinds can use an object.

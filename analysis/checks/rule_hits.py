@@ -9,7 +9,7 @@ from analysis.checks.rules import custom_rules
 from analysis.metrics.hit_totals import HitTotal, HitTotals, add_up_hit_counts
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, fetch, in_
+from analysis.query.sql_builder import Sql, fetch, in_
 from analysis.text.times import Window, format_time
 from store.periods import format_period
 
@@ -33,7 +33,7 @@ def unused_rules(state: NetworkState) -> Iterator[Finding]:
         hits = hits_by_rule.get((rule.controller, rule.key))
         if hits is None or rule.entity_id in new_rule_ids:
             continue
-        age = f"The counts are {format_period(state.time - hits.counted_at)} old."
+        age = f"The counts are {format_period(state.time_or_now - hits.counted_at)} old."
         if not hits.total:
             yield finding_about(rule, "low", f"No hits since its counters were last cleared. {age}", _FIX)
         elif hits.last_hit_at and hits.counted_at - hits.last_hit_at >= threshold:
@@ -44,7 +44,7 @@ def unused_rules(state: NetworkState) -> Iterator[Finding]:
 
 def _rules_added_within(state: NetworkState, period: timedelta) -> set[int]:
     """Return the entity ids of the firewall rules that were added in the period before the time asked about."""
-    window = Window(state.time - period, state.at)
+    window = Window(state.time_or_now - period, state.at)
     where = Sql("kind = 'firewall_rule' AND op = 'added'").and_within("observed_at", window)
     rows = fetch(state.context.snapshot, t"SELECT entity_id FROM internal.change WHERE {where}")
     return {entity_id for (entity_id,) in rows}
@@ -57,7 +57,9 @@ def _hits_from_samples(state: NetworkState, rules: list[EntityVersion]) -> HitTo
     rules_by_id = {rule.entity_id: rule for rule in rules if rule["model"] == "zone"}
 
     # A rule in use has a sample at every poll. Leaving those out first spares reading nearly all of the history.
-    recent = in_("entity_id", rules_by_id).and_within("sampled_at", Window(state.time - _SURELY_IN_USE, state.at))
+    recent = in_("entity_id", rules_by_id).and_within(
+        "sampled_at", Window(state.time_or_now - _SURELY_IN_USE, state.at)
+    )
     query = t"SELECT DISTINCT entity_id FROM internal.sample WHERE {recent} AND {slots['hits']:sql} > 0"
     ids_in_use = {entity_id for (entity_id,) in fetch(snapshot, query)}
 
@@ -70,5 +72,5 @@ def _hits_from_samples(state: NetworkState, rules: list[EntityVersion]) -> HitTo
         rule = rules_by_id[entity_id]
         last_hit_at = datetime.fromtimestamp(last_hit_epoch, UTC) if last_hit_epoch else None
         polled_at = snapshot.last_good_at[rule.controller, rule.site, rule.kind]
-        hits_by_rule[rule.controller, rule.key] = HitTotal(total, last_hit_at, min(polled_at, state.time))
+        hits_by_rule[rule.controller, rule.key] = HitTotal(total, last_hit_at, min(polled_at, state.time_or_now))
     return hits_by_rule

@@ -16,7 +16,7 @@ from analysis.firewall.firewalls import note_unmodelled
 from analysis.firewall.rule_lists import compile_rule_lists
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, has_fields
+from analysis.query.sql_builder import Sql, has_fields
 from analysis.text.phrases import listed
 
 # Rules that name no service, found as text so that overview need not read them all.

@@ -9,7 +9,7 @@ from analysis.checks.durations import describe_durations, was_just_read
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, fetch
+from analysis.query.sql_builder import Sql, fetch
 from analysis.text.times import Window, format_time
 
 # A nightly backup restarts a container once, and its owner perhaps again.
@@ -77,7 +77,7 @@ def _recent_restarts(state: NetworkState, containers: list[EntityVersion]) -> di
         return {}
     containers_by_key = {(container.controller, container.key): container for container in containers}
     where = Sql("type = 'restart' AND subject_kind = 'container'")
-    where = where.and_within("occurred_at", Window(state.time - _CRASH_LOOP_PERIOD, state.at))
+    where = where.and_within("occurred_at", Window(state.time_or_now - _CRASH_LOOP_PERIOD, state.at))
     query = t"""
         SELECT controller, subject_key, list(occurred_at) FROM internal.event
         WHERE {where} GROUP BY ALL ORDER BY ALL"""

@@ -8,7 +8,7 @@ from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, Severity, finding_about
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import fetch, in_
+from analysis.query.sql_builder import fetch, in_
 from analysis.text.times import Window, format_time
 from store.periods import format_period
 
@@ -46,10 +46,10 @@ def _describe_vacancy(state: NetworkState, target: Target, tenancies: list[Tenan
     if not tenancies:
         since = format_time(_watched_since(state, target.network), state.context.now)
         return f"Nothing is known to have held {target.ip} in {target.network.name}, watched since {since}."
-    latest = max(tenancies, key=lambda tenancy: tenancy.ended_at or state.time)
+    latest = max(tenancies, key=lambda tenancy: tenancy.ended_at or state.time_or_now)
     if latest.ended_at is None:
         return None
-    vacant_for = state.time - latest.ended_at
+    vacant_for = state.time_or_now - latest.ended_at
     if vacant_for < (state.threshold or _STALE_AFTER):
         return None
     return f"{target.ip} was last held by {latest.name}, {format_period(vacant_for)} ago."

@@ -159,8 +159,8 @@ def parity_overdue(state: NetworkState) -> Iterator[Finding]:
         if checked_at is None:
             evidence = "No completed parity check is on record."
             yield finding_about(array, "medium", evidence, "Run one, and schedule them.")
-        elif state.time - checked_at > _PARITY_CHECK_DUE:
-            evidence = f"The last full parity check was {format_period(state.time - checked_at)} ago."
+        elif state.time_or_now - checked_at > _PARITY_CHECK_DUE:
+            evidence = f"The last full parity check was {format_period(state.time_or_now - checked_at)} ago."
             yield finding_about(array, "medium", evidence, "Run one.")
 
 

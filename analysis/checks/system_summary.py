@@ -9,7 +9,7 @@ from analysis.checks.free_space import SpaceUsage, space_usage
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.selection import Selection
-from analysis.query.sql import fetch
+from analysis.query.sql_builder import fetch
 from store.catalogue import Kind
 from store.traits import WellWhen
 
@@ -104,7 +104,7 @@ def _count_healthy(state: NetworkState, selection: Selection, kinds: list[Kind])
 
 def _count_recent_changes(state: NetworkState, selection: Selection) -> dict[str, int]:
     """Return, by controller, how many notable changes of configuration were seen in the last 24 hours."""
-    since = state.time - timedelta(days=1)
+    since = state.time_or_now - timedelta(days=1)
     where = selection.where.and_(t"observed_at > {since} AND category = 'config' AND significance = 'notable'")
     query = t"SELECT controller, count(*) FROM internal.change WHERE {where} GROUP BY controller"
     return dict(fetch(state.context.snapshot, query))

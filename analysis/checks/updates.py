@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from analysis.checks.declaration import check
 from analysis.checks.findings import SEVERITIES, Finding, finding_about
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 
 
 @check(

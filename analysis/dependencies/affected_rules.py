@@ -8,7 +8,7 @@ from typing import NamedTuple
 from analysis.answers.context import Context
 from analysis.dependencies.references_over_time import ReferencesOverTime
 from analysis.dependencies.where_used import Use, follow_references
-from analysis.query.sql import Source, Sql, compose, fetch
+from analysis.query.sql_builder import Source, Sql, compose, fetch
 from analysis.text.phrases import counted, listed
 from analysis.text.times import format_time
 

@@ -10,7 +10,7 @@ from analysis.dependencies.where_used import find_uses
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.span_sql import overlapping_spans
-from analysis.query.sql import Sql, compose
+from analysis.query.sql_builder import Sql, compose
 from store.addresses import Span, address_span
 
 # By IP version, a pattern that matches every JSON document that has an address in it.

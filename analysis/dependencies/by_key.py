@@ -7,7 +7,7 @@ from analysis.dependencies.relation import Relation, relations_of
 from analysis.dependencies.where_used import find_uses
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import EVERYTHING
+from analysis.query.sql_builder import EVERYTHING
 
 # A machine's parts, and what is connected to it, refer to it in their columns without using it.
 _PARTS_AND_NEIGHBOURS = ["client", "device", "port", "radio", "wan", "interface"]

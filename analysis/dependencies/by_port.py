@@ -12,7 +12,7 @@ from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.search_terms import Sought
 from analysis.query.span_sql import overlapping_spans
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 from store.addresses import port_spans
 
 # The name of an attribute that holds ports: in a JSON document, and at the end of a path.

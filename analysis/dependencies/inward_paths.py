@@ -10,7 +10,7 @@ from analysis.firewall.engine.spans import intersect
 from analysis.query.address_spaces import may_join
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 from analysis.text.letter_case import fold
 
 # A port that a container publishes, such as 8080->80/tcp or 10.0.0.2:8080->80/tcp.

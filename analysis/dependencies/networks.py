@@ -9,7 +9,7 @@ from analysis.dependencies.scope import in_address_space_of, in_site_of
 from analysis.dependencies.where_used import find_uses
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import compose
+from analysis.query.sql_builder import compose
 from analysis.text.letter_case import fold
 from store.addresses import Span, address_span
 

@@ -13,7 +13,7 @@ from analysis.dependencies.relation import Relation
 from analysis.dependencies.scope import in_address_space_of, sites_that_have_seen
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, has_fields, in_
+from analysis.query.sql_builder import Sql, has_fields, in_
 
 
 class _Sighting(NamedTuple):

@@ -10,7 +10,7 @@ from analysis.answers.context import Context
 from analysis.dependencies.where_used import Reference, may_mention, references_in
 from analysis.query.entity_version import EntityVersion
 from analysis.query.nested_groups import Link, walk_groups
-from analysis.query.sql import Sql, fetch
+from analysis.query.sql_builder import Sql, fetch
 from store.catalogue import kinds_with
 from store.validity import in_force_during
 

@@ -3,7 +3,7 @@
 from analysis.query.address_spaces import may_join
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, compose
+from analysis.query.sql_builder import Sql, compose
 
 
 def in_site_of(entity: EntityVersion) -> Sql:

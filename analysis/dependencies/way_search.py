@@ -21,7 +21,7 @@ from analysis.query.search_terms import (
     parse_sought,
     ports_in,
 )
-from analysis.query.sql import fetch, in_
+from analysis.query.sql_builder import fetch, in_
 from analysis.text.letter_case import fold
 from store.addresses import address_span, parse_mac
 

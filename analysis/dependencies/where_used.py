@@ -8,7 +8,7 @@ from typing import NamedTuple
 from analysis.query.entity_version import EntityVersion
 from analysis.query.nested_groups import Link, walk_groups
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import EVERYTHING, Sql, compose, has_fields, or_
+from analysis.query.sql_builder import EVERYTHING, Sql, compose, has_fields, or_
 from store.catalogue import texts_of
 
 # A quoted text in a JSON document that looks like a key. Both Python and DuckDB read this pattern.

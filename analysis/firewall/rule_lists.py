@@ -12,7 +12,7 @@ from analysis.firewall.engine.zones import Zones
 from analysis.firewall.firewalls import note_unmodelled
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import compose
+from analysis.query.sql_builder import compose
 
 
 class RuleList(NamedTuple):

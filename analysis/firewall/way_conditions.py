@@ -6,7 +6,7 @@ from analysis.firewall.engine.openings import Opening
 from analysis.query.entities import load_entities
 from analysis.query.network_state import NetworkState
 from analysis.query.rule_conditions import MORE_CONDITIONS
-from analysis.query.sql import Sql, in_
+from analysis.query.sql_builder import Sql, in_
 from store.catalogue import texts_of
 
 

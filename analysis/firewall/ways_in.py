@@ -13,7 +13,7 @@ from analysis.firewall.engine.spans import Spans
 from analysis.firewall.firewalls import controllers_by_model, find_firewalls, note_unmodelled
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, fetch, has_fields
+from analysis.query.sql_builder import Sql, fetch, has_fields
 
 
 class Way(NamedTuple):

@@ -1,11 +1,11 @@
 """Finds the entities of the kind client_application, whose samples are one client's traffic with one application."""
 
 from analysis.answers.context import Context
-from analysis.query.entity_refs import EntityRef, entities_by_id
-from analysis.query.sql import fetch
+from analysis.query.entity_identities import EntityIdentity, entities_by_id
+from analysis.query.sql_builder import fetch
 
 
-def application_usage_of(context: Context, entities: list[EntityRef]) -> list[EntityRef]:
+def application_usage_of(context: Context, entities: list[EntityIdentity]) -> list[EntityIdentity]:
     """Return each client_application, present or past, of the clients and applications among these entities."""
     ids: set[int] = set()
     for entity in entities:

@@ -14,7 +14,7 @@ from analysis.query.freshness import window_notes
 from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import as_of
 from analysis.query.selection import Selection, select
-from analysis.query.sql import NOTHING, compose, in_
+from analysis.query.sql_builder import NOTHING, compose, in_
 from analysis.text.phrases import counted
 from analysis.text.times import zone_note
 

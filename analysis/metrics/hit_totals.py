@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from analysis.query.entity_refs import EntityRef
+from analysis.query.entity_identities import EntityIdentity
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import compose, fetch
+from analysis.query.sql_builder import compose, fetch
 from analysis.text.times import Window
 
 
@@ -46,13 +46,13 @@ def add_up_hit_counts(hit_counts: Iterable[EntityVersion]) -> HitTotals:
     return totals
 
 
-def fetched_total(state: NetworkState, rule: EntityRef) -> HitTotal | None:
+def fetched_total(state: NetworkState, rule: EntityIdentity) -> HitTotal | None:
     """Return one rule's hits from its hit counts, or None if it has none."""
     of_rule = compose(t"controller = {rule.controller} AND (fields->>'rule') = {rule.key}")
     return add_up_hit_counts(state.entities_where(["hit_count"], of_rule)).get((rule.controller, rule.key))
 
 
-def sampled_total(state: NetworkState, rule: EntityRef) -> HitTotal | None:
+def sampled_total(state: NetworkState, rule: EntityIdentity) -> HitTotal | None:
     """Return one rule's hits from its latest sample, or None if it has none."""
     snapshot = state.context.snapshot
     slots = snapshot.kinds[rule.kind].slots
@@ -66,7 +66,7 @@ def sampled_total(state: NetworkState, rule: EntityRef) -> HitTotal | None:
     last_hit_at = datetime.fromtimestamp(last_hit_epoch, UTC) if last_hit_epoch else None
     # A poll stores no sample of an idle rule, so the total held until the latest poll.
     polled_at = snapshot.last_good_at[rule.controller, rule.site, rule.kind]
-    return HitTotal(round(total), last_hit_at, min(polled_at, state.time))
+    return HitTotal(round(total), last_hit_at, min(polled_at, state.time_or_now))
 
 
 def _times(counts: list[EntityVersion], column: str) -> list[datetime]:

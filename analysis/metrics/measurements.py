@@ -11,7 +11,7 @@ from analysis.metrics.samples import load_points, load_series
 from analysis.metrics.series import DAY_SECONDS, Series, step_starts
 from analysis.metrics.summed_time import whole_samples
 from analysis.metrics.targets import Targets
-from analysis.query.entity_refs import EntityRef, entities_by_id
+from analysis.query.entity_identities import EntityIdentity, entities_by_id
 from analysis.query.freshness import require_collected
 from analysis.query.selection import Selection
 from analysis.text.times import Window
@@ -70,7 +70,7 @@ class Measurements:
 
         self.all_series.sort(key=order)
 
-    def entities_of(self, page: list[Series]) -> dict[int, EntityRef]:
+    def entities_of(self, page: list[Series]) -> dict[int, EntityIdentity]:
         """Return the entities of some of the series, by id."""
         entities = entities_by_id(self.context, sorted({series.entity_id for series in page}), None)
         return {entity.entity_id: entity for entity in entities}

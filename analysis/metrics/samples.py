@@ -7,7 +7,7 @@ from datetime import datetime
 from analysis.answers.context import Context
 from analysis.metrics.measures import Measure
 from analysis.metrics.series import DAY_SECONDS, Point, Series
-from analysis.query.sql import Source, Sql, compose, fetch, in_
+from analysis.query.sql_builder import Source, Sql, compose, fetch, in_
 from analysis.text.times import Window
 from store.validity import in_force_at
 

@@ -7,7 +7,7 @@ from analysis.metrics.measurements import STEPS_IN_A_SERIES, measure_targets
 from analysis.metrics.measures import measures_called, measures_of
 from analysis.metrics.series import Point, Series
 from analysis.metrics.targets import measured_kinds, targets_of_entities, targets_of_ranking
-from analysis.query.entity_refs import EntityRef
+from analysis.query.entity_identities import EntityIdentity
 from analysis.query.selection import select
 from analysis.text.times import Window
 from store.errors import NothingKnownError
@@ -16,7 +16,7 @@ from store.errors import NothingKnownError
 class RankedEntity(NamedTuple):
     """One place in a ranking."""
 
-    entity: EntityRef
+    entity: EntityIdentity
     series: Series
 
 
@@ -43,7 +43,7 @@ def rank_entities(
     return [RankedEntity(entities[series.entity_id], series) for series in page]
 
 
-def points_of(context: Context, entity: EntityRef, metric: str, window: Window) -> list[Point]:
+def points_of(context: Context, entity: EntityIdentity, metric: str, window: Window) -> list[Point]:
     """Return one entity's series of a metric in round steps, oldest first. A step without samples is left out."""
     measure = measures_of(context.snapshot.kinds[entity.kind])[metric]
     targets = targets_of_entities(context, [entity], [measure], is_metric_named=True)

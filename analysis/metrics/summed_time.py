@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from analysis.answers.context import Context
 from analysis.query.selection import Selection
-from analysis.query.sql import fetch
+from analysis.query.sql_builder import fetch
 from analysis.text.times import Window
 
 _HOUR = timedelta(hours=1)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from analysis.answers.answer import Answer, Row
 from analysis.metrics.measurements import STEPS_IN_A_SERIES, Measurements, Steps
 from analysis.metrics.series import Point, Series
-from analysis.query.entity_refs import EntityRef
+from analysis.query.entity_identities import EntityIdentity
 from analysis.query.freshness import window_notes
 from analysis.text.times import format_time, format_window
 from analysis.text.units import format_measurement
@@ -114,7 +114,7 @@ def measurement_notes(measurements: Measurements) -> list[str]:
     return notes + window_notes(context, measurements.selection, start, measurements.window.end)
 
 
-def _summary_row(series: Series, entity: EntityRef) -> Row:
+def _summary_row(series: Series, entity: EntityIdentity) -> Row:
     """Return the row for a whole series, with its figures as numbers."""
     return {
         "controller": entity.controller,

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from analysis.answers.context import Context
 from analysis.metrics.application_usage import application_usage_of
 from analysis.metrics.measures import Measure, measures_of
-from analysis.query.entity_refs import EntityRef
+from analysis.query.entity_identities import EntityIdentity
 from analysis.query.parts import with_parts
 from analysis.query.selection import Selection
-from analysis.query.sql import Sql, compose, in_
+from analysis.query.sql_builder import Sql, compose, in_
 from store.catalogue import Kind
 from store.errors import BadArgumentError
 
@@ -33,7 +33,7 @@ def measured_kinds(context: Context, names: tuple[str, ...] = ()) -> list[Kind]:
 
 
 def targets_of_entities(
-    context: Context, entities: list[EntityRef], measures: list[Measure], *, is_metric_named: bool
+    context: Context, entities: list[EntityIdentity], measures: list[Measure], *, is_metric_named: bool
 ) -> Targets:
     """Return the targets for entities that were asked about by name.
 
@@ -88,7 +88,7 @@ def _is_own_space(context: Context, measure: Measure) -> bool:
     return bool(measure.free_expression) and has_used_space
 
 
-def _no_such_metric(context: Context, entities: list[EntityRef]) -> BadArgumentError:
+def _no_such_metric(context: Context, entities: list[EntityIdentity]) -> BadArgumentError:
     """Return the error for entities that lack the metric, which names those that they have."""
     names = {*measures_of(context.snapshot.kinds[entity.kind]) for entity in entities}
     advice = f"Choose from: {', '.join(sorted(names))}." if names else "Nothing is measured of it; ask history."

@@ -10,7 +10,7 @@ from analysis.query.entity_version import parse_documents
 from analysis.query.paging import Page, fetch_page
 from analysis.query.point_in_time import valid_at, versions_at
 from analysis.query.rule_conditions import add_more_conditions, shown_columns
-from analysis.query.sql import Sql, compose, fetch, in_
+from analysis.query.sql_builder import Sql, compose, fetch, in_
 from store.catalogue import Kind, texts_of
 from store.reading.snapshot import FeedKey, Snapshot
 

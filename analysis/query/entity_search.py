@@ -14,7 +14,7 @@ from analysis.query.point_in_time import versions_at
 from analysis.query.search_terms import Sought, fragment_pattern
 from analysis.query.selection import Selection
 from analysis.query.span_sql import SPAN_SIZE, covers, has_overlap, overlapping_spans, unsigned_128
-from analysis.query.sql import Sql, compose, fetch, in_, not_, or_
+from analysis.query.sql_builder import Sql, compose, fetch, in_, not_, or_
 from analysis.query.text_search import containing_text, in_search_column
 from analysis.text.letter_case import fold, folded_sql
 from store.addresses import Span, format_address, parse_mac

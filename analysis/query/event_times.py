@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from analysis.answers.context import Context
 from analysis.query.selection import Selection, select
-from analysis.query.sql import Sql, fetch, in_, or_
+from analysis.query.sql_builder import Sql, fetch, in_, or_
 from analysis.text.phrases import listed
 from analysis.text.times import event_named_by, format_time
 from store.errors import NothingKnownError

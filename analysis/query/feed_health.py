@@ -6,7 +6,7 @@ from typing import NamedTuple
 from analysis.answers.context import Context
 from analysis.query.feeds import group_feeds, is_overdue
 from analysis.query.selection import Selection
-from analysis.query.sql import fetch
+from analysis.query.sql_builder import fetch
 from store.reading.snapshot import FeedKey, FeedStatus
 
 _RETIRED = "no longer collected"

@@ -18,7 +18,7 @@ from analysis.query.search_terms import (
     parse_sought_address,
     parse_sought_port,
 )
-from analysis.query.sql import Source, Sql, compose, fetch, in_, not_, or_
+from analysis.query.sql_builder import Source, Sql, compose, fetch, in_, not_, or_
 from analysis.query.text_search import containing_text, has_any
 from analysis.text.choices import choose
 from analysis.text.letter_case import fold, folded_sql

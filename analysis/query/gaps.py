@@ -6,7 +6,7 @@ from typing import NamedTuple
 from analysis.answers.context import Context
 from analysis.query.feeds import describe_scope, is_offered, is_overdue
 from analysis.query.selection import Selection
-from analysis.query.sql import fetch
+from analysis.query.sql_builder import fetch
 from analysis.text.phrases import counted
 from analysis.text.times import format_window
 from store.periods import format_period

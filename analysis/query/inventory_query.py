@@ -13,7 +13,7 @@ from analysis.query.filters import Condition
 from analysis.query.object_search import holder_kinds, stand_ins
 from analysis.query.paging import Page, fetch_page
 from analysis.query.selection import Selection
-from analysis.query.sql import EVERYTHING, Source, Sql, compose, fetch, in_, join, not_, or_
+from analysis.query.sql_builder import EVERYTHING, Source, Sql, compose, fetch, in_, join, not_, or_
 from analysis.query.text_search import has_any
 from store.catalogue import Kind
 

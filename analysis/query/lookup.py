@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from analysis.answers.answer import Answer
 from analysis.answers.context import Context
-from analysis.query.entity_refs import EntityRef, entities_by_id, selection_of
+from analysis.query.entity_identities import EntityIdentity, entities_by_id, selection_of
 from analysis.query.freshness import freshness_notes
 from analysis.query.other_times import past_holder_notes
 from analysis.query.point_in_time import as_of, versions_at
+from analysis.query.same_machine import group_by_machine
 from analysis.query.search_terms import parse_sought
 from analysis.query.selection import Selection
-from analysis.query.servers import group_by_machine
 from analysis.query.span_sql import has_exactly
-from analysis.query.sql import Source, Sql, compose, fetch, join, or_
+from analysis.query.sql_builder import Source, Sql, compose, fetch, join, or_
 from analysis.query.text_search import containing_text, in_search_column
 from analysis.text.choices import split_commas
 from analysis.text.letter_case import fold, folded_sql
@@ -31,12 +31,12 @@ class Meaning(NamedTuple):
     """One thing that a ref means."""
 
     # One entity; or a server followed by its client rows, which are one machine.
-    entities: list[EntityRef]
+    entities: list[EntityIdentity]
     # The feeds that they come from.
     selection: Selection
 
     @property
-    def entity(self) -> EntityRef:
+    def entity(self) -> EntityIdentity:
         """The entity that the thing is best known as."""
         return self.entities[0]
 
@@ -67,7 +67,7 @@ def resolve_ref(context: Context, selection: Selection, ref: str, at: datetime |
     return Resolved(ref, meanings, _resolution_notes(context, ref, meanings, matches))
 
 
-def _resolution_notes(context: Context, ref: str, meanings: list[Meaning], matches: list[EntityRef]) -> list[str]:
+def _resolution_notes(context: Context, ref: str, meanings: list[Meaning], matches: list[EntityIdentity]) -> list[str]:
     """Return notes on which entities are one machine, on the matches that were passed over, and on an inexact ref."""
     notes = []
     for meaning in meanings:
@@ -86,7 +86,7 @@ def _resolution_notes(context: Context, ref: str, meanings: list[Meaning], match
     return notes
 
 
-def entities_called(context: Context, selection: Selection, ref: str, at: datetime | None) -> list[EntityRef]:
+def entities_called(context: Context, selection: Selection, ref: str, at: datetime | None) -> list[EntityIdentity]:
     """Return every entity that a ref could mean. If there is none, raise an error that says why that may be."""
     if matches := _best_matches(context, selection.where, ref, at):
         return matches
@@ -94,7 +94,7 @@ def entities_called(context: Context, selection: Selection, ref: str, at: dateti
     raise NothingKnownError(f"Nothing is called {ref[:80]!r}{as_of(context, at)}. Try find. {' '.join(notes)}")
 
 
-def entities_called_any(context: Context, selection: Selection, refs: str) -> list[EntityRef]:
+def entities_called_any(context: Context, selection: Selection, refs: str) -> list[EntityIdentity]:
     """Return every entity that any ref in a list with commas could mean. It is for filters, where all are meant."""
     # A name may itself have a comma.
     if "," in refs:
@@ -107,7 +107,7 @@ def entities_called_any(context: Context, selection: Selection, refs: str) -> li
     return [*entities_called(context, selection, ref, None) for ref in distinct_refs]
 
 
-def _best_matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[EntityRef]:
+def _best_matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[EntityIdentity]:
     """Return the entities that match a ref exactly; failing that, by a former name; failing that, by any part."""
     ids = _ids_in(context, _exact_sources(where, ref, at))
     is_address = parse_mac(ref) or parse_ip(ref)
@@ -163,7 +163,7 @@ def _ids_in(context: Context, sources: list[Source]) -> list[int]:
     return sorted(entity_id for (entity_id,) in fetch(context.snapshot, t"{query}"))
 
 
-def _list_candidates(context: Context, selection: Selection, ref: str, candidates: list[EntityRef]) -> Answer:
+def _list_candidates(context: Context, selection: Selection, ref: str, candidates: list[EntityIdentity]) -> Answer:
     """Return the answer to an ambiguous ref."""
     rows = []
     for candidate in candidates[:_MAX_CANDIDATES]:

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.context import Context
-from analysis.query.entity_refs import EntityRef, keys_ever_held
+from analysis.query.entity_identities import EntityIdentity, keys_ever_held
 from analysis.query.point_in_time import versions_at
-from analysis.query.sql import compose, fetch, or_
+from analysis.query.sql_builder import compose, fetch, or_
 from store.catalogue import texts_of
 
 
@@ -22,7 +22,7 @@ class Neighbour(NamedTuple):
     is_offline: bool
 
 
-def find_neighbours(context: Context, entity: EntityRef, at: datetime | None) -> list[Neighbour]:
+def find_neighbours(context: Context, entity: EntityIdentity, at: datetime | None) -> list[Neighbour]:
     """Return, in order of name, whatever referred to an entity in a declared column at a time."""
     columns_by_kind: dict[str, list[str]] = {}
     for kind in context.snapshot.kinds.values():

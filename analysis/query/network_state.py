@@ -9,7 +9,7 @@ from typing import Any
 from analysis.answers.context import Context
 from analysis.query.entity_version import EntityVersion, parse_documents
 from analysis.query.point_in_time import versions_at
-from analysis.query.sql import EVERYTHING, NOTHING, Sql, compose, fetch
+from analysis.query.sql_builder import EVERYTHING, NOTHING, Sql, compose, fetch
 from analysis.text.times import Window
 from store.catalogue import kinds_with
 from store.reading.snapshot import FeedStatus
@@ -24,7 +24,7 @@ class NetworkState:
     def __init__(self, context: Context, at: datetime | None, where: Sql = EVERYTHING) -> None:
         self.context = context
         self.at = at
-        self.time = at or context.now
+        self.time_or_now = at or context.now
         self.where = where
         if context.confined_to:
             self.where = where.and_in("controller", context.confined_to)
@@ -131,7 +131,7 @@ class NetworkState:
         for feed in self.context.snapshot.feeds:
             if feed.kind != kind or feed.controller != controller or (site and feed.site != site):
                 continue
-            had_ended = feed.retired_at is not None and feed.retired_at <= self.time
+            had_ended = feed.retired_at is not None and feed.retired_at <= self.time_or_now
             # What a controller has never offered, it does not have.
             was_never_offered = feed.status == "unsupported" and not feed.first_good_at
             if not had_ended and not was_never_offered:
@@ -141,7 +141,7 @@ class NetworkState:
     def _last_answered_polls(self, controller: str, kind: str, feeds: list[FeedStatus]) -> list[tuple[str, bool]]:
         """Return the status of each feed's last poll that did not fail, and whether that poll reported an error."""
         last_good_times = [feed.last_good_at for feed in feeds if feed.last_good_at]
-        since = min([self.time, *last_good_times]) - _MAX_TIME_BETWEEN_POLLS
+        since = min([self.time_or_now, *last_good_times]) - _MAX_TIME_BETWEEN_POLLS
         sites = [feed.site for feed in feeds]
         where = compose(t"controller = {controller} AND kind = {kind} AND site IN {sites} AND status <> 'failed'")
         where = where.and_within("started_at", Window(since, self.at))

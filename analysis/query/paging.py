@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from analysis.query.sql import Source, Sql, fetch
+from analysis.query.sql_builder import Source, Sql, fetch
 from store.reading.snapshot import Snapshot
 
 

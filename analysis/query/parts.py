@@ -1,13 +1,13 @@
 """The entities that belong to another, so that a question about a switch is also about its ports."""
 
 from analysis.answers.context import Context
-from analysis.query.entity_refs import EntityRef, entities_by_id, keys_ever_held
+from analysis.query.entity_identities import EntityIdentity, entities_by_id, keys_ever_held
 from analysis.query.point_in_time import versions_at
-from analysis.query.sql import fetch, in_
+from analysis.query.sql_builder import fetch, in_
 from store.catalogue import kinds_with
 
 
-def with_parts(context: Context, entities: list[EntityRef]) -> list[EntityRef]:
+def with_parts(context: Context, entities: list[EntityIdentity]) -> list[EntityIdentity]:
     """Return the entities, followed by their parts.
 
     A device comes with its ports, radios and the like; a policy with every rule that it has ever listed.
@@ -24,7 +24,7 @@ def with_parts(context: Context, entities: list[EntityRef]) -> list[EntityRef]:
     return entities + parts
 
 
-def managed_firewall_notes(context: Context, entities: list[EntityRef]) -> list[str]:
+def managed_firewall_notes(context: Context, entities: list[EntityIdentity]) -> list[str]:
     """Return a note on where to find the rules of a managed firewall, if there is one: they are not its parts."""
     if any(_is_managed_firewall(context, entity) for entity in entities):
         return [
@@ -33,12 +33,12 @@ def managed_firewall_notes(context: Context, entities: list[EntityRef]) -> list[
     return []
 
 
-def _is_managed_firewall(context: Context, entity: EntityRef) -> bool:
+def _is_managed_firewall(context: Context, entity: EntityIdentity) -> bool:
     """Return whether an entity is a firewall, or a pair or cluster of them, to which policies are deployed."""
     return entity.kind in ("device", "device_group") and context.vendor(entity.controller).deploys_policies
 
 
-def _parts_of_devices(context: Context, devices: list[EntityRef]) -> set[int]:
+def _parts_of_devices(context: Context, devices: list[EntityIdentity]) -> set[int]:
     """Return the ids of the present entities whose `device` column names one of these."""
     where = (
         in_("kind", kinds_with(context.snapshot.kinds, lambda kind: "device" in kind.columns))
@@ -50,7 +50,7 @@ def _parts_of_devices(context: Context, devices: list[EntityRef]) -> set[int]:
     return {entity_id for (entity_id,) in rows}
 
 
-def _parts_of_servers(context: Context, devices: list[EntityRef]) -> set[int]:
+def _parts_of_servers(context: Context, devices: list[EntityIdentity]) -> set[int]:
     """Return the ids of everything that the servers among these devices have had: all that their controllers list."""
     controllers = sorted({device.controller for device in devices if context.vendor(device.controller).is_one_server})
     if not controllers:
@@ -59,7 +59,7 @@ def _parts_of_servers(context: Context, devices: list[EntityRef]) -> set[int]:
     return {entity_id for (entity_id,) in rows}
 
 
-def _rules_of_policy(context: Context, policy: EntityRef) -> set[int]:
+def _rules_of_policy(context: Context, policy: EntityIdentity) -> set[int]:
     """Return the ids of all the rules that a policy has ever listed."""
     rows = fetch(
         context.snapshot,

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from analysis.answers.context import Context
-from analysis.query.sql import Source, Sql
+from analysis.query.sql_builder import Source, Sql
 from analysis.text.times import format_time, parse_time, zone_note
 from store.errors import BadArgumentError
 from store.validity import in_force_at

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from analysis.answers.answer import Row
 from analysis.answers.context import Context
-from analysis.query.sql import fetch, in_
+from analysis.query.sql_builder import fetch, in_
 from store.catalogue import Kind, kinds_with, texts_of
 from store.reading.snapshot import Snapshot
 

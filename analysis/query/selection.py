@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from analysis.answers.context import Context
-from analysis.query.sql import EVERYTHING, Sql, or_
+from analysis.query.sql_builder import EVERYTHING, Sql, or_
 from analysis.text.choices import choose, split_commas, split_names, unknown_choice_error
 from analysis.text.letter_case import fold
 from store.catalogue import SITE

@@ -1,6 +1,6 @@
 """SQL over an entity's `spans` column, which lists the runs of addresses and ports that it has. Each is called `s`."""
 
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 from store.addresses import Span
 
 # How many addresses or ports `s` has, less one. A span with a wildcard mask has gaps, so its free bits are counted.

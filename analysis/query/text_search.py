@@ -12,7 +12,7 @@ from analysis.query.search_terms import (
     parse_address_with_port,
     parse_sought,
 )
-from analysis.query.sql import NOTHING, Source, Sql, compose, fetch, in_, or_
+from analysis.query.sql_builder import NOTHING, Source, Sql, compose, fetch, in_, or_
 from analysis.text.letter_case import fold, folded_sql, is_beyond_ascii_sql
 
 # From this many texts, joining them to a list's members is quicker than comparing the two lists in every row.

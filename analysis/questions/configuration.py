@@ -7,7 +7,7 @@ from analysis.query.entities import load_entities
 from analysis.query.freshness import notes_for_time
 from analysis.query.point_in_time import as_of, parse_at
 from analysis.query.selection import select
-from analysis.query.sql import Sql, compose
+from analysis.query.sql_builder import Sql, compose
 from analysis.questions.declaration import question
 from store.catalogue import Kind, kinds_with
 

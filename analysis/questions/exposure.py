@@ -16,7 +16,7 @@ from analysis.query.freshness import notes_for_time, require_collected
 from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import as_of, parse_at
 from analysis.query.selection import select, select_without_retired
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
 

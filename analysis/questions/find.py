@@ -14,7 +14,7 @@ from analysis.query.other_times import kinds_with_addresses, matches_at_other_ti
 from analysis.query.point_in_time import as_of, parse_at
 from analysis.query.search_terms import Sought, parse_address_with_port, parse_sought
 from analysis.query.selection import select
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 from analysis.questions.declaration import question
 from analysis.text.lists import format_list_in_summary, readable_summary
 from analysis.text.phrases import counted, listed

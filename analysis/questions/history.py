@@ -13,7 +13,7 @@ from analysis.changes.timeline import Timeline, find_timeline
 from analysis.changes.wording import format_between, hidden_value_notes, shown_edit
 from analysis.dependencies.affected_rules import changes_of_meaning, find_consequences
 from analysis.dependencies.where_used import Use
-from analysis.query.entity_refs import EntityRef
+from analysis.query.entity_identities import EntityIdentity
 from analysis.query.freshness import require_collected, window_notes
 from analysis.query.lookup import Meaning, resolve_ref
 from analysis.query.parts import managed_firewall_notes
@@ -91,7 +91,7 @@ def _answer_for(context: Context, meaning: Meaning, window: Window, field: str, 
     return Answer(headline, rows, notes, brief, timeline.total, offset)
 
 
-def _pace_notes(timeline: Timeline, entity: EntityRef) -> list[str]:
+def _pace_notes(timeline: Timeline, entity: EntityIdentity) -> list[str]:
     """Return a note on each of an entity's fields that changed often."""
     return [
         f"{pace.field} changed {pace.changes} times, on average {format_period(pace.mean_interval)} apart."
@@ -100,7 +100,7 @@ def _pace_notes(timeline: Timeline, entity: EntityRef) -> list[str]:
     ]
 
 
-def _headline(context: Context, entity: EntityRef, timeline: Timeline, window: Window, field: str) -> str:
+def _headline(context: Context, entity: EntityIdentity, timeline: Timeline, window: Window, field: str) -> str:
     """Return which entity this is, and how many entries its timeline has."""
     key = entity.key if entity.is_present else f"{entity.key}, removed"
     entries = counted(timeline.total, "entry", "entries")
@@ -109,7 +109,7 @@ def _headline(context: Context, entity: EntityRef, timeline: Timeline, window: W
     return f"{entity.kind} {entity.name} (key {key}): {entries} {window.describe(context.now)}."
 
 
-def _brief_row(context: Context, entity: EntityRef, change: Change) -> Row:
+def _brief_row(context: Context, entity: EntityIdentity, change: Change) -> Row:
     """Return what a person reads of one entry. The column `of` names the part, if it is about one."""
     return {
         **context.place(change.place),
@@ -121,7 +121,7 @@ def _brief_row(context: Context, entity: EntityRef, change: Change) -> Row:
     }
 
 
-def _affected_rule_notes(context: Context, entity: EntityRef, timeline: Timeline, window: Window) -> list[str]:
+def _affected_rule_notes(context: Context, entity: EntityIdentity, timeline: Timeline, window: Window) -> list[str]:
     """Return notes on the edits of objects that changed this rule's meaning, or on the rules that this object changed.
 
     Such an edit is not among the rule's own changes, although the rule matches other traffic afterwards.

@@ -5,7 +5,7 @@ from typing import Annotated
 from analysis.answers.answer import Answer
 from analysis.answers.context import Context
 from analysis.query.freshness import age_note
-from analysis.query.sql import fetch
+from analysis.query.sql_builder import fetch
 from analysis.questions.declaration import question
 from analysis.text.choices import choose
 

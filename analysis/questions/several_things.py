@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from analysis.answers.answer import THING, Answer, Row
 from analysis.answers.context import Context
-from analysis.query.entity_refs import EntityRef
+from analysis.query.entity_identities import EntityIdentity
 from analysis.query.lookup import Meaning, Resolved
 from analysis.text.phrases import counted
 from store.errors import BadArgumentError, NothingKnownError
@@ -65,7 +65,7 @@ def answer_each(context: Context, resolved: Resolved, answer_one: Answerer, limi
     return answer
 
 
-def distinct_labels(context: Context, entities: list[EntityRef]) -> list[str]:
+def distinct_labels(context: Context, entities: list[EntityIdentity]) -> list[str]:
     """Return a label such as "container plex" for each entity. Where two are alike, a place or a key is added."""
     labels = [f"{entity.kind} {entity.name[:_MAX_NAME_LENGTH]}" for entity in entities]
     places = [context.place_name({"controller": entity.controller, "site": entity.site}) for entity in entities]

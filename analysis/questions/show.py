@@ -9,7 +9,7 @@ from analysis.answers.context import Context
 from analysis.metrics.fetched_hits import FETCHED_HITS_NOTE
 from analysis.metrics.hit_totals import fetched_total, sampled_total
 from analysis.query.entities import load_entities
-from analysis.query.entity_refs import EntityRef, is_any_of
+from analysis.query.entity_identities import EntityIdentity, is_any_of
 from analysis.query.freshness import notes_for_time, require_collected
 from analysis.query.lookup import Meaning, Resolved, resolve_ref
 from analysis.query.neighbours import Neighbour, find_neighbours
@@ -17,7 +17,7 @@ from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import as_of, parse_at, versions_at
 from analysis.query.rule_conditions import MORE_CONDITIONS
 from analysis.query.selection import select
-from analysis.query.sql import Sql, compose, fetch
+from analysis.query.sql_builder import Sql, compose, fetch
 from analysis.questions.declaration import question
 from analysis.questions.several_things import answer_each, distinct_labels
 from analysis.text.phrases import listed
@@ -79,7 +79,7 @@ def _answer_for(context: Context, meaning: Meaning, at: datetime | None) -> Answ
     )
 
 
-def _record(context: Context, entity: EntityRef, at: datetime | None) -> tuple[Row, list[str]]:
+def _record(context: Context, entity: EntityIdentity, at: datetime | None) -> tuple[Row, list[str]]:
     """Return all that is known of an entity, and notes on how to read it."""
     [row] = load_entities(context, is_any_of([entity]), at, Sql("entity_id"), limit=2).items
     row |= _vlan_of_network(context, row, at)
@@ -110,7 +110,7 @@ def _label_records(context: Context, resolved: Resolved, rows: list[Row]) -> Non
         rows[position] = label_column | row | label_column
 
 
-def _hits_of_rule(state: NetworkState, entity: EntityRef) -> tuple[Row, list[str]]:
+def _hits_of_rule(state: NetworkState, entity: EntityIdentity) -> tuple[Row, list[str]]:
     """Return columns for a rule's hits, and a note on what they count. A kind without hits gets neither."""
     if "total_hits" not in state.context.snapshot.kinds[entity.kind].slots:
         return {}, []
@@ -146,7 +146,7 @@ def _names_by_reference(neighbours: list[Neighbour]) -> dict[str, list[str]]:
     return dict(sorted(names.items()))
 
 
-def _not_there_error(context: Context, entity: EntityRef, at: datetime | None) -> NothingKnownError:
+def _not_there_error(context: Context, entity: EntityIdentity, at: datetime | None) -> NothingKnownError:
     """Return the error for an entity that was not there at the time. It says when the entity was seen."""
     [(first_seen, last_seen, is_there_now)] = fetch(
         context.snapshot,

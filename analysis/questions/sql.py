@@ -8,7 +8,7 @@ from analysis.answers.arguments import Limit
 from analysis.answers.context import Context
 from analysis.query.freshness import format_baseline, freshness_notes
 from analysis.query.selection import Selection
-from analysis.query.sql import EVERYTHING
+from analysis.query.sql_builder import EVERYTHING
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
 from store.catalogue import kinds_with

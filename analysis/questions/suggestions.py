@@ -5,7 +5,7 @@ from analysis.answers.context import Context
 from analysis.checks.registry import AUDIT_CHECKS
 from analysis.metrics.measures import measures_of
 from analysis.query.event_times import TIME_ARGUMENTS
-from analysis.query.sql import fetch, in_
+from analysis.query.sql_builder import fetch, in_
 from analysis.text.letter_case import fold, folded_sql
 from store.catalogue import kinds_with
 from store.errors import StoreError

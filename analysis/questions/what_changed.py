@@ -23,12 +23,12 @@ from analysis.changes.search import (
 from analysis.changes.wording import format_between, hidden_value_notes, shown_edit
 from analysis.dependencies.affected_rules import MAX_NOTES, changes_of_meaning, find_consequences
 from analysis.dependencies.where_used import Use
-from analysis.query.entity_refs import EntityRef, is_any_of, selection_of
+from analysis.query.entity_identities import EntityIdentity, is_any_of, selection_of
 from analysis.query.freshness import require_collected, window_notes
 from analysis.query.lookup import entities_called_any
 from analysis.query.parts import managed_firewall_notes, with_parts
 from analysis.query.selection import Selection, select
-from analysis.query.sql import EVERYTHING, Source
+from analysis.query.sql_builder import EVERYTHING, Source
 from analysis.questions.declaration import question
 from analysis.text.choices import choose
 from analysis.text.phrases import listed
@@ -46,7 +46,7 @@ class _Subject:
     # As the arguments controller, site and kind select it.
     selection: Selection
     # Those that `ref` means, with their parts; none without `ref`.
-    entities: list[EntityRef]
+    entities: list[EntityIdentity]
     # The selection, narrowed to those entities if there are any. The answer rests on its feeds.
     narrowed: Selection
     site: str = ""
@@ -171,7 +171,7 @@ def _listed_significances(include: str, field: str) -> list[str]:
     return ["notable"]
 
 
-def _entities_called(context: Context, selection: Selection, refs: str, kinds: tuple[str, ...]) -> list[EntityRef]:
+def _entities_called(context: Context, selection: Selection, refs: str, kinds: tuple[str, ...]) -> list[EntityIdentity]:
     """Return the entities that `refs` names, with their parts. `kinds` may be those of the entities or of the parts."""
     entities = entities_called_any(context, selection, refs)
     of_the_kinds = [entity for entity in entities if not kinds or entity.kind in kinds]

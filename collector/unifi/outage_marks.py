@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from collector.base.mapping import Row, as_number, nested_row
-from store.event_marks import OUTAGE, OUTAGE_SECONDS, OutageEdge
 from store.kinds.events import Event
+from store.outage_events import OUTAGE, OUTAGE_SECONDS, OutageEdge
 from store.periods import parse_period
 
 # An entry's type may end in the version of its wording.

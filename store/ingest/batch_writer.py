@@ -7,7 +7,6 @@ from duckdb import DuckDBPyConnection
 
 from store.catalogue import SITE, Kind, outage_steps
 from store.errors import StoreError
-from store.event_marks import OUTAGE
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.ingest.attribution import attribute_changes
 from store.ingest.batch import Batch, Failure, FeedRead
@@ -23,6 +22,7 @@ from store.ingest.samples import SampleWriter
 from store.ingest.sudden_loss import has_shrunk, unconfirmed_losses
 from store.ingest.versions import EntityWriter
 from store.kinds.events import Event
+from store.outage_events import OUTAGE
 from store.secrets.fingerprints import Fingerprinter
 from store.tables import GapRow, PollRow, append
 

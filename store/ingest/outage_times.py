@@ -4,8 +4,8 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from store.event_marks import OUTAGE
 from store.ingest.sql_files import read_sql
+from store.outage_events import OUTAGE
 
 
 def date_outages(

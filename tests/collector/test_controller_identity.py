@@ -15,8 +15,8 @@ from simulator.unifi.console import Console
 from simulator.unifi.generated import generated_site
 from simulator.unraid.api import Api as UnraidApi
 from simulator.unraid.example_server import tower
-from store.ingest.controller_identity import Recognition
-from store.ingest.controller_ids import ControllerIds
+from store.ingest.controller_identity import ControllerIds
+from store.ingest.controller_recognition import Recognition
 from tests.rig import route
 
 SIZES = "SELECT " + ", ".join(
@@ -157,7 +157,9 @@ def test_two_stored_histories_are_kept_apart_and_counted_once(store, entry, monk
     collect(store, home=home)
     traffic, clients = week_of_traffic(store), store.answer("inventory", kind="client").total
     with monkeypatch.context() as released:
-        released.setattr("store.ingest.controller_identity.recognise", lambda *_: Recognition(None, [], False, False))
+        released.setattr(
+            "store.ingest.controller_recognition.recognise", lambda *_: Recognition(None, [], False, False)
+        )
         collect(store, house=home)
     assert week_of_traffic(store) > 1.9 * traffic
 

@@ -21,8 +21,8 @@ lazy from collector.base.logs import configure_logging
 lazy from collector.probe import poll_without_storing
 lazy from collector.settings import ControllerSettings
 lazy from store.ingest.batch import Batch, FeedRead
-lazy from store.ingest.controller_identity import AnotherControllerError, SecondEntryError, load_histories, recognise
-lazy from store.ingest.controller_ids import controller_ids_in
+lazy from store.ingest.controller_identity import controller_ids_in
+lazy from store.ingest.controller_recognition import AnotherControllerError, SecondEntryError, load_histories, recognise
 lazy from yesternet.notifications.delivery import deliver
 lazy from yesternet.notifications.jobs import notification_jobs
 lazy from yesternet.notifications.message import Message

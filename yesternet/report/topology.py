@@ -7,7 +7,7 @@ from typing import NamedTuple
 from analysis.answers.answer import Row
 from analysis.changes.change import Change
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 from analysis.questions import QUESTIONS
 from yesternet.report.scope import Scope
 

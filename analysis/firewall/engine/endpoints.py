@@ -7,13 +7,13 @@ from typing import NamedTuple
 from analysis.firewall.engine.addresses import ANYWHERE, INTERNET, addresses_in, describe_addresses, parse_addresses
 from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.spans import NOTHING, Spans
-from analysis.query.entity_refs import is_any_of
+from analysis.query.entity_identities import is_any_of
 from analysis.query.entity_version import EntityVersion
 from analysis.query.lookup import entities_called
 from analysis.query.network_state import NetworkState
+from analysis.query.same_machine import group_by_machine
 from analysis.query.selection import Selection
-from analysis.query.servers import group_by_machine
-from analysis.query.sql import compose
+from analysis.query.sql_builder import compose
 from analysis.text.phrases import listed
 from store.addresses import parse_ip
 from store.errors import BadArgumentError

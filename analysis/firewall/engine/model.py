@@ -15,7 +15,7 @@ from analysis.firewall.engine.spans import NOTHING, Spans
 from analysis.firewall.engine.unmodelled import find_unmodelled_firewalls
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 
 
 class Firewall(Protocol):

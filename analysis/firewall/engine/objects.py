@@ -13,7 +13,7 @@ from analysis.firewall.engine.services import ANY_SERVICE, parse_services
 from analysis.firewall.engine.spans import NOTHING, Spans, union
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import compose
+from analysis.query.sql_builder import compose
 from store.addresses import parse_mac
 from store.catalogue import texts_of
 

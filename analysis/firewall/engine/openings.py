@@ -7,7 +7,7 @@ from analysis.firewall.engine.flow import Flow
 from analysis.firewall.engine.services import ANY_SERVICE, parse_protocol, parse_services, widen_to_protocols
 from analysis.firewall.engine.spans import Spans, intersect, is_point
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 
 
 class Opening(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import valid_at
-from analysis.query.sql import Sql, fetch
+from analysis.query.sql_builder import Sql, fetch
 
 
 class Policy(NamedTuple):

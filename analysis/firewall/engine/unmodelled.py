@@ -20,7 +20,7 @@ def find_unmodelled_firewalls(state: NetworkState, controllers: Collection[str])
         controllers = set(controllers).intersection(confined_to)
     sites = set()
     for feed in state.context.snapshot.feeds:
-        is_retired = feed.retired_at is not None and feed.retired_at <= state.time
+        is_retired = feed.retired_at is not None and feed.retired_at <= state.time_or_now
         if feed.controller in controllers and feed.kind in _SIGNS_OF_A_FIREWALL and not is_retired:
             sites.add(feed.site_key)
     return [UnmodelledFirewall(state, controller, site) for controller, site in sorted(sites)]

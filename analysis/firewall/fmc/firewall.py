@@ -21,7 +21,7 @@ from analysis.firewall.fmc.nat import InwardNat
 from analysis.firewall.fmc.topology import Segment, Topology
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import compose, in_
+from analysis.query.sql_builder import compose, in_
 from analysis.text.choices import choose
 from analysis.text.letter_case import fold
 from analysis.text.phrases import listed

@@ -7,7 +7,7 @@ from analysis.firewall.engine.model import FirewallModel, RuleDetails
 from analysis.firewall.fmc.firewall import FmcFirewall
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, has_fields
+from analysis.query.sql_builder import Sql, has_fields
 
 # What each condition that cannot be evaluated depends on.
 _DOUBTS = {

@@ -8,7 +8,7 @@ from analysis.firewall.engine.addresses import IPV4, IPV6, IPV6_START
 from analysis.firewall.engine.spans import Spans, highest, intersect, lowest
 from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import versions_at
-from analysis.query.sql import Source, Sql, compose, fetch, in_, or_
+from analysis.query.sql_builder import Source, Sql, compose, fetch, in_, or_
 
 _QUERY = resources.files(__package__).joinpath("narrowing.sql").read_text(encoding="utf-8")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")

@@ -15,7 +15,7 @@ from analysis.firewall.engine.spans import Spans, intersect, is_within, subtract
 from analysis.firewall.fmc.topology import Topology, own_addresses
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import compose
+from analysis.query.sql_builder import compose
 
 
 class ResolvedOpening(NamedTuple):

@@ -9,7 +9,7 @@ from analysis.firewall.unifi.site import built_in_name
 from analysis.query.entities import load_entities
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, has_fields
+from analysis.query.sql_builder import Sql, has_fields
 
 # The legacy firewall's rule sets for what arrives on a WAN.
 _INWARD_RULE_SETS = ["WAN_IN", "WAN_LOCAL", "WANv6_IN", "WANv6_LOCAL"]

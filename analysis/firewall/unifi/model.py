@@ -14,7 +14,7 @@ from analysis.firewall.unifi.firewall import UnifiFirewall
 from analysis.firewall.unifi.site import has_delegated_prefix
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql
+from analysis.query.sql_builder import Sql
 
 # What each condition that cannot be evaluated depends on.
 _DOUBTS = {

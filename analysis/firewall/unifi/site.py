@@ -8,7 +8,7 @@ from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.openings import Opening, load_openings
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import Sql, compose, has_fields
+from analysis.query.sql_builder import Sql, compose, has_fields
 
 # These are read in one query.
 _KINDS = [

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from analysis.query.feeds import group_feeds
-from analysis.query.sql import fetch
+from analysis.query.sql_builder import fetch
 from analysis.text.phrases import listed
 from analysis.text.times import format_time
 from store.reading.snapshot import FeedKey, FeedStatus, Snapshot

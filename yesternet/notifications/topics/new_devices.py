@@ -7,7 +7,7 @@ from analysis.answers.context import Context
 from analysis.changes.wording import shown_edit
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.sql import fetch, in_
+from analysis.query.sql_builder import fetch, in_
 from analysis.text.phrases import counted
 from store.catalogue import kinds_with
 from yesternet.notifications.lines import entity_label

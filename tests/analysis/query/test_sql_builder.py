@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import duckdb
 import pytest
 
-from analysis.query.sql import EVERYTHING, Sql, compose, fetch, has_fields, in_, join, not_, or_
+from analysis.query.sql_builder import EVERYTHING, Sql, compose, fetch, has_fields, in_, join, not_, or_
 from analysis.text.times import Window
 from store.reading.snapshot import Snapshot
 

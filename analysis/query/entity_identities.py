@@ -6,12 +6,12 @@ from typing import NamedTuple
 from analysis.answers.context import Context
 from analysis.query.point_in_time import versions_at
 from analysis.query.selection import Selection
-from analysis.query.sql import Sql, fetch, in_
+from analysis.query.sql_builder import Sql, fetch, in_
 
 _IDENTITY_COLUMNS = Sql("entity_id, controller, site, kind, key, name")
 
 
-class EntityRef(NamedTuple):
+class EntityIdentity(NamedTuple):
     """An entity that the store knows or once knew."""
 
     entity_id: int
@@ -25,31 +25,31 @@ class EntityRef(NamedTuple):
     is_online: bool | None
 
 
-def entities_by_id(context: Context, ids: list[int], at: datetime | None) -> list[EntityRef]:
+def entities_by_id(context: Context, ids: list[int], at: datetime | None) -> list[EntityIdentity]:
     """Return these entities: first those that were there at the time, then the rest under their last names."""
     has_id = in_("entity_id", ids)
     query = t"SELECT {_IDENTITY_COLUMNS}, true, online FROM {versions_at(has_id, at)} ORDER BY entity_id"
-    present = [EntityRef(*row) for row in fetch(context.snapshot, query)]
+    present = [EntityIdentity(*row) for row in fetch(context.snapshot, query)]
     if len(present) >= len(ids):
         return present
     present_ids = {entity.entity_id for entity in present}
     query = t"SELECT {_IDENTITY_COLUMNS}, false, NULL FROM internal.identity WHERE {has_id}"
-    ever_known = [EntityRef(*row) for row in fetch(context.snapshot, query)]
+    ever_known = [EntityIdentity(*row) for row in fetch(context.snapshot, query)]
     return present + [entity for entity in ever_known if entity.entity_id not in present_ids]
 
 
-def is_any_of(entities: list[EntityRef]) -> Sql:
+def is_any_of(entities: list[EntityIdentity]) -> Sql:
     """Return a condition that a row is about one of these entities."""
     return in_("entity_id", [entity.entity_id for entity in entities])
 
 
-def keys_ever_held(context: Context, *entities: EntityRef) -> list[str]:
+def keys_ever_held(context: Context, *entities: EntityIdentity) -> list[str]:
     """Return the entities' keys, and any that they had before their controller renumbered them."""
     rows = fetch(context.snapshot, t"SELECT key FROM internal.former_key WHERE {is_any_of(list(entities))}")
     return [entity.key for entity in entities] + [former_key for (former_key,) in rows]
 
 
-def selection_of(context: Context, entities: list[EntityRef]) -> Selection:
+def selection_of(context: Context, entities: list[EntityIdentity]) -> Selection:
     """Return the selection of the feeds that these entities come from."""
     kinds = sorted({entity.kind for entity in entities})
     where = (

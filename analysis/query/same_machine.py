@@ -4,14 +4,14 @@ from datetime import datetime
 
 from analysis.answers.context import Context
 from analysis.query.address_spaces import may_join
-from analysis.query.entity_refs import EntityRef, entities_by_id, is_any_of
+from analysis.query.entity_identities import EntityIdentity, entities_by_id, is_any_of
 from analysis.query.point_in_time import versions_at
-from analysis.query.sql import Sql, compose, fetch
+from analysis.query.sql_builder import Sql, compose, fetch
 
 
 def group_by_machine(
-    context: Context, where: Sql, entities: list[EntityRef], at: datetime | None
-) -> list[list[EntityRef]]:
+    context: Context, where: Sql, entities: list[EntityIdentity], at: datetime | None
+) -> list[list[EntityIdentity]]:
     """Return a group for each entity: the entity alone, or a server followed by the clients that have its MAC.
 
     A group is completed from all that meets `where`, so the server and its client need not have the same name.
@@ -26,8 +26,8 @@ def group_by_machine(
 
 
 def _machines_among(
-    context: Context, where: Sql, entities: list[EntityRef], at: datetime | None
-) -> list[list[EntityRef]]:
+    context: Context, where: Sql, entities: list[EntityIdentity], at: datetime | None
+) -> list[list[EntityIdentity]]:
     """Return each server that has the MAC of one of these entities, followed by its client rows."""
     snapshot = context.snapshot
     server_controllers = [name for name in snapshot.controller_types if context.vendor(name).is_one_server]
