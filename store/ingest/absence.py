@@ -13,16 +13,19 @@ class OutOfSight(NamedTuple):
 
     # Those in a row, or in a part of the list, that could not be read.
     unread: set[str]
-    # Those that may be in a junk row, which is a row without a usable key.
+    # Those that may be in a junk row (a row without a usable key), or in a row that has only now become unreadable.
     unidentified: set[str]
-    # Those of the unidentified that went just as a junk row came.
+    # Those of the unidentified that vanished in the poll in which a junk row appeared, so that it may be their row.
     behind_junk: set[str]
 
 
 def find_out_of_sight(
     unlisted: Mapping[str, StoredEntity], listing: Listing, state: FeedState, rules_in_unread_policies: Set[int]
 ) -> OutOfSight:
-    """Return those of the unlisted entities that the listing does not prove to be gone."""
+    """Return those of the unlisted entities that the listing does not prove to be gone.
+
+    `unlisted` holds the stored entities that the listing leaves out, by key. `state` must still be the previous poll's.
+    """
     problems = listing.problems
     unread_keys = set(problems.unread_keys)
     unread = set()
@@ -34,8 +37,8 @@ def find_out_of_sight(
         else:
             unexplained[key] = entity
 
-    # A row that is damaged for the first time may be any entity's. If the next poll has it too, it is junk,
-    # unless what it may have hidden is back: then it is another row that is damaged now.
+    # A row that is damaged for the first time may be any entity's, so all that is missing stays for now. A junk row
+    # that the last poll had too is not new, unless an entity that it stood for is listed again: then it is another row.
     is_hidden_entity_back = any(key not in unlisted for key in state.keys_behind_junk)
     if state.has_new_damage(listing) or (problems.junk_rows and is_hidden_entity_back):
         behind_junk = set(unexplained) if problems.junk_rows else set()
@@ -45,6 +48,7 @@ def find_out_of_sight(
     unidentified = set(behind_junk)
     if _has_blank_row(listing):
         # Nothing shows that a blank row is the one that the last poll had, so a loss beside it needs a second poll.
+        # The overdue ones were missing from the last poll too, so they have had theirs.
         unidentified |= unexplained.keys() - state.overdue.keys()
     return OutOfSight(unread, unidentified, behind_junk)
 

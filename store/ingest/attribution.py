@@ -60,7 +60,10 @@ def _load_changes(connection: DuckDBPyConnection, controller: str, since: dateti
 
 
 def _load_edit_logs(connection: DuckDBPyConnection, controller: str, since: datetime) -> dict[str, EditLog]:
-    """Return, by site, the edits that were logged at that time or later. A site without any is left out."""
+    """Return, by site, the edits that were logged at that time or later. A site without any is left out.
+
+    Each log also gets its site's changes since then, to tell which of its edits are already accounted for.
+    """
     rows = connection.execute(
         "SELECT site, occurred_at, actor, subject_kind, subject_key, subject_name, is_certain FROM internal.event "
         "WHERE controller = ? AND is_edit AND actor IS NOT NULL AND occurred_at >= ? ORDER BY occurred_at",

@@ -47,7 +47,7 @@ class Batch:
     version: str | None = None
     # The id that the controller's software gives itself. Clones share it, and a reinstallation changes it.
     instance_id: str | None = None
-    # From the config: the code of hardware that has taken this controller's place.
+    # From the config: the `ControllerIds.replacement_code` by which the user accepts that the hardware is new.
     replacement: str | None = None
     reads: list[FeedRead] = field(default_factory=list)
 

@@ -96,7 +96,9 @@ class BatchWriter:
         """Stage what one read gave, update its feed, and return its row for the log of polls."""
         feed = self._open_feed(read)
         result = read.result
+        # Counted from `_polled_at`, which is later than the batch's own start if the clock has been set back.
         finished_at = self._polled_at + max(read.finished_at - self._batch.started_at, timedelta())
+        # `doubted_sizes` holds the lists that have suddenly shrunk. Only the very next read can confirm them.
         if isinstance(result, Failure):
             feed.memory.doubted_sizes = {}
         else:
@@ -112,6 +114,7 @@ class BatchWriter:
         feed.last_attempt_at = self._polled_at
         feed.interval_seconds = read.interval.total_seconds()
         error = feed.error
+        # A junk row (one without a key) is the set of its texts, so `any` asks for one that is not blank.
         if isinstance(result, Listing) and result.status == "ok" and any(result.problems.junk_rows):
             error = _JUNK_ROW_WITH_CONTENT
         return PollRow(self._polled_at, finished_at, feed.controller, feed.site, feed.kind, feed.status, error)
@@ -133,7 +136,7 @@ class BatchWriter:
         return feed
 
     def _stage_listing(self, feed: FeedRecord, listing: Listing, finished_at: datetime) -> None:
-        """Stage a listing that is believed."""
+        """Stage a listing that is believed: it has not suddenly shrunk, or a second poll has confirmed that."""
         self._note_gap(feed)
         if feed.kind in self._kinds:
             kind = self._kinds[feed.kind]
@@ -148,7 +151,7 @@ class BatchWriter:
 
     def _stage_entities(self, kind: Kind, feed: FeedRecord, listing: Listing, finished_at: datetime) -> None:
         """Stage a listing's entities and the order of its rules, with the changes in both."""
-        # Before the reconciler brings the feed's state up to date.
+        # A rule that has moved did so after this time. Read it now, because the reconciler updates the feed's state.
         moved_after = feed.memory.last_seen_whole_at(listing, is_in_unread_part=listing.problems.is_cut)
         change_builder = ChangeBuilder(kind, feed, listing, finished_at)
         this_read = self._circumstances(feed, listing)
@@ -164,7 +167,7 @@ class BatchWriter:
             self._changes += change_builder.moves(moves, moved_after or self._polled_at)
 
     def _circumstances(self, feed: FeedRecord, listing: Listing) -> LastRead:
-        """Return the circumstances in which this listing was read."""
+        """Return when this listing was read, from which version of the controller, and with which attributes kept."""
         version = self._batch.version or None
         if version is None and feed.memory.last_read:
             # A poll that could not read the version has no reason to think that it changed.

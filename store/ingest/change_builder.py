@@ -14,13 +14,17 @@ from store.tables import IdentityRow
 
 
 class ChangeBuilder:
-    """Makes the changes of one listing. Each happened between its `earliest_at` and the end of this read."""
+    """Makes the changes of one listing. Each happened between its `earliest_at` and the end of this read.
+
+    `was_upgraded` says that the controller's software has changed since the entity was last read. Built-in entities
+    and attributes that came or went just then are put down to the upgrade, and not to an admin.
+    """
 
     def __init__(self, kind: Kind, feed: FeedRecord, listing: Listing, finished_at: datetime) -> None:
         self._kind = kind
         self._feed = feed
         self._listing = listing
-        self._rules = listing.comparison
+        self._comparison = listing.comparison
         self._finished_at = finished_at
 
     def added_or_removed(
@@ -36,7 +40,7 @@ class ChangeBuilder:
         brief_fields = {name: document.fields.get(name) for name in self._kind.brief}
         summary = self._placements.get(identity.key, {}) | (brief_fields or document.attributes)
         significance: Significance | None
-        if was_upgraded and self._rules.is_built_in(document.fields):
+        if was_upgraded and self._comparison.is_built_in(document.fields):
             significance = "upgrade"
         else:
             significance = self._usual_significance(document.fields)
@@ -65,7 +69,7 @@ class ChangeBuilder:
         """Return a change for each of an entity's differences, except those that the mapping leaves unlogged."""
         if not differences:
             return []
-        unlogged_fields = self._rules.unlogged_fields(document.fields)
+        unlogged_fields = self._comparison.unlogged_fields(document.fields)
         usual_significance = self._usual_significance(document.fields)
         changes = []
         for difference in differences:
@@ -118,11 +122,11 @@ class ChangeBuilder:
 
     def _usual_significance(self, fields: Fields) -> Significance | None:
         """Return "routine" if the mapping says that all of this entity's changes are, or else None."""
-        return "routine" if self._rules.is_routine(fields) else None
+        return "routine" if self._comparison.is_routine(fields) else None
 
     @cached_property
     def _placements(self) -> dict[str, dict[str, object]]:
-        """The policy and the position of each listed rule, by the rule's key."""
+        """Where each listed rule stands in its own policy: {rule key: {"policy": "LAN to WAN", "position": 3}}."""
         placements: dict[str, dict[str, object]] = {}
         for policy_key, order in self._listing.orders.items():
             for position, key in enumerate(order.keys, 1):

@@ -37,7 +37,10 @@ class ControllerIds(NamedTuple):
         return hashlib.sha256(text.encode()).hexdigest()[:8]
 
     def contradicts(self, stored: ControllerIds) -> bool:
-        """Return whether these ids prove that an address no longer leads to the controller that is stored."""
+        """Return whether these ids prove that an address no longer leads to the controller that is stored.
+
+        With the same instance id, that takes no hardware in common. Otherwise, less than half of the smaller set.
+        """
         if not (self.hardware and stored.hardware):
             return self._has_other_instance_id(stored)
         shared = len(self.hardware & stored.hardware)
@@ -47,7 +50,10 @@ class ControllerIds(NamedTuple):
         return shared * 2 < min(len(self.hardware), len(stored.hardware))
 
     def matches(self, other: ControllerIds) -> bool:
-        """Return whether these ids prove that two names stand for one controller."""
+        """Return whether these ids prove that two names stand for one controller.
+
+        With the same instance id, they must share half of the smaller set of hardware. Otherwise, most of the larger.
+        """
         if not (self.hardware and other.hardware):
             return self._has_same_instance_id(other)
         shared = len(self.hardware & other.hardware)
@@ -57,7 +63,7 @@ class ControllerIds(NamedTuple):
         return shared * 2 > max(len(self.hardware), len(other.hardware))
 
     def duplicates(self, other: ControllerIds) -> bool:
-        """Return whether two entries that both answer are one controller. With two instance ids, they are not."""
+        """Return whether two live entries of the config are one controller: they match, and no instance id differs."""
         return not self._has_other_instance_id(other) and self.matches(other)
 
     def _has_same_instance_id(self, other: ControllerIds) -> bool:

@@ -1,4 +1,8 @@
-"""Decides whose history a poll belongs to, so that a name in the config cannot split, double or mix histories."""
+"""Decides whose history a poll belongs to, so that a name in the config cannot split, double or mix histories.
+
+An "entry" is a controller in the config, and a "history" is all that is stored under one name. "Twins" are histories
+of the same controller. Only one of them is collected, and the others are "set aside": their `same_as` names that one.
+"""
 
 import json
 from collections import defaultdict
@@ -125,7 +129,8 @@ def _is_twin(ids: ControllerIds, history: History, *, is_new_entry: bool) -> boo
     """Return whether a history under another name is of the controller that has these ids."""
     if not history.is_in_config:
         return ids.matches(history.ids)
-    # After a move to a new console both list the same devices. Two histories wait until both have told their ids.
+    # After a move to a new console, the old and the new one list the same devices. So two entries that each have a
+    # history are twins only if their instance ids are equal too.
     return ids.duplicates(history.ids) and (is_new_entry or ids.instance_id == history.ids.instance_id)
 
 
@@ -184,5 +189,6 @@ def _expect_new_ids(connection: DuckDBPyConnection, name: str) -> None:
     feeds = list(FeedRecord.load(connection, name).values())
     for feed in feeds:
         if feed.memory.last_read:
+            # Any text that is not the controller's real version makes the next poll see an upgrade.
             feed.memory.last_read.version = "replaced"
     FeedRecord.save(connection, name, feeds)

@@ -12,7 +12,11 @@ _UNSEEN = "_unseen"
 
 
 class Document(NamedTuple):
-    """A version's content. A field is absent until it has been observed, if only as None."""
+    """A version's content. A field is absent until it has been observed, if only as None.
+
+    `fields` holds the kind's columns, such as {"name": "IoT", "vlan": 20}, and `attributes` the vendor's other fields.
+    To be "observed" is to be read by a poll; what a poll could not read keeps its stored value.
+    """
 
     fields: dict[str, Any]
     attributes: dict[str, Any]
@@ -62,7 +66,8 @@ def find_differences(
 ) -> list[Difference]:
     """Return every field in which two versions differ. Those that are not to be logged have the tracking "quiet".
 
-    `quiet_attributes` are never logged. `covered_by` is explained in `ComparisonRules`.
+    `quiet_attributes` are never logged. `covered_by` is such as {"ip_subnet": "subnet"}: an edit of the first is not
+    logged if the second, a column, was edited too.
     """
     differing_columns = _differing_columns(kind, old, new, equivalence)
     # Seeing a field for the first time says nothing about when it got its value.

@@ -1,4 +1,9 @@
-"""Finds the edits in a controller's log that could explain a change, and picks who made it."""
+"""Finds the edits in a controller's log that could explain a change, and picks who made it.
+
+An "edit" is an entry in that log, such as "sam saved the WLAN Guest". A "change" is a difference that two polls show,
+and its "window" is the time between them. An edit is "explained" if it lies in the window of a change to the entity
+that it names. It is then no longer offered as a vague match for other changes.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -113,6 +118,7 @@ class EditLog:
         # Another save in the window may have touched the entity too, unless the controller has listed what it touched.
         rivals = [candidate for candidate in candidates if not candidate.is_detailed]
 
+        # The actors are all who certainly or possibly touched it. Failing any certain one, those who fit best.
         if certain:
             actors = {candidate.actor for candidate in certain + rivals}
         else:
@@ -121,7 +127,8 @@ class EditLog:
         certainty = "certain" if certain and len(actors) == 1 else "likely"
 
         window = change.window
-        # A save of its policy, or of nothing in particular, does not date it: some edits are never logged.
+        # Narrow the window only if the log names this very entity. A save of its policy, or of nothing in particular,
+        # may not be what changed it: some edits are never logged.
         if by_key or any(not candidate.is_detailed for candidate in by_name):
             window = _logged_window(by_key + rivals) or change.window
         return Attribution(" or ".join(sorted(actors)) or None, certainty, window)
@@ -151,18 +158,19 @@ class EditLog:
     def _find_candidates(self, subject: _Subject, window: Window) -> list[_Candidate]:
         """Return the edits of one subject that could explain a change in that window, with like ones merged."""
         has_key_or_name = subject.by in ("key", "name")
+        # An edit that names its entity may lie a little outside the window, unless another change explains it.
         margin = CLOCK_SKEW if has_key_or_name else timedelta()
-        times_by_traits = defaultdict(list)
+        times_by_candidate = defaultdict(list)
         for edit in _edits_between(self._edits_by_subject[subject], window.start - margin, window.end + margin):
             is_inside_window = window.start <= edit.at <= window.end
             if not is_inside_window and edit in self._explained_edits:
                 continue
             fit = _Fit(has_key_or_name, is_inside_window, has_kind=edit.kind is not None)
             is_detailed = (edit.actor, edit.at) in self._detailed_saves
-            times_by_traits[edit.actor, fit, edit.is_certain, is_detailed].append(edit.at)
+            times_by_candidate[edit.actor, fit, edit.is_certain, is_detailed].append(edit.at)
         return [
             _Candidate(actor, fit, is_certain, is_detailed, Window(min(times), max(times)))
-            for (actor, fit, is_certain, is_detailed), times in times_by_traits.items()
+            for (actor, fit, is_certain, is_detailed), times in times_by_candidate.items()
         ]
 
 
@@ -176,10 +184,11 @@ def _name_subjects(kind: str, names: Iterable[str | None]) -> list[_Subject]:
 
 
 def _wider_subjects(change: ConfigChange) -> list[_Subject]:
-    """Return the subjects that take in the changed entity without naming it."""
+    """Return the subjects that take in the changed entity without naming it, such as a rule's policy."""
     subjects = _name_subjects(change.kind, change.policies)
     subjects += [_Subject("unnamed"), _Subject("unnamed", change.kind)]
-    # A save of a firewall's "interfaces" names the firewall, with which their names begin.
+    # A save of a firewall's "interfaces" names only the firewall, and an interface is called "<firewall> <port>".
+    # So try each run of leading words, with the kind in the plural.
     words = change.name.split(" ")
     for count in range(1, len(words)):
         subjects.append(_Subject("name", f"{change.kind}s", " ".join(words[:count])))
@@ -216,7 +225,7 @@ def _edits_between(edits: list[Edit], start: datetime, end: datetime) -> list[Ed
 
 
 def _logged_window(candidates: list[_Candidate]) -> Window | None:
-    """Return the time from the first of these edits to the last; None if the two clocks disagree about any."""
+    """Return the time from the first of these edits to the last; None if any lies outside the change's window."""
     if not all(candidate.fit.is_inside_window for candidate in candidates):
         return None
     start = min(candidate.times.start for candidate in candidates)

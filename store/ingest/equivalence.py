@@ -25,7 +25,9 @@ def is_named_like_an_id(field: str) -> bool:
 class Equivalence:
     """Compares values. Two ids are the same if they are known to be one entity's, before and after a renumbering.
 
-    Of ids that cannot be traced, only a reference is guessed to have been renumbered, and only in an upgrade.
+    A renumbering is when a controller gives its entities new ids, as an upgrade may. An id is "untraceable" if no
+    stored entity has had it as its key. Then it is a guess: two ids count as the same if they refer to something, and
+    there is a sign of a renumbering.
     """
 
     def __init__(
@@ -43,7 +45,7 @@ class Equivalence:
         self.may_be_renumbering = was_upgraded or has_rekeyed
 
     def same(self, old: Any, new: Any, *, is_reference: bool) -> bool:
-        """Return whether a stored value and a new one mean the same. A reference is in a field that holds ids."""
+        """Return whether a stored value and a new one mean the same. `is_reference` says that their field holds ids."""
         if isinstance(old, dict) and isinstance(new, dict):
             names = old.keys() | new.keys()
             return all(
@@ -96,9 +98,11 @@ class Equivalence:
             ids = self._ids_by_key()
             if old in ids and new in ids:
                 return ids[old] == ids[new]
+            # At least one is untraceable, so guess. Ids of a new length, such as UUIDs, are a sign of a renumbering.
             refers_to_something = is_reference or old in ids or new in ids
             has_new_form = self.may_be_renumbering and len(old) != len(new)
             return refers_to_something and (self._has_rekeyed or has_new_form)
+        # The old value is an entity's id that was stored hidden. It is the same unless the new one is another entity's.
         if self._has_rekeyed and is_fingerprint(old) and old in self._ids_by_fingerprint:
             ids = self._ids_by_fingerprint
             return new not in ids or ids[new] == ids[old]

@@ -38,7 +38,11 @@ class LastRead(BaseModel):
 
 
 class FeedState(BaseModel):
-    """What the store remembers of a feed's earlier listings, in order to judge the next one."""
+    """What the store remembers of a feed's earlier listings, in order to judge the next one.
+
+    A listing is "believed" when it is stored. One that has suddenly shrunk is "doubted" until the next poll agrees.
+    An "unread" row has a key but could not be read, and a "junk" row has no usable key.
+    """
 
     model_config = _STORED_AS_JSON
 
@@ -66,14 +70,18 @@ class FeedState(BaseModel):
     inner_lists: set[str] = set()
     # The sizes that the last poll gave for lists that had suddenly shrunk.
     doubted_sizes: dict[str, int] = {}
-    # By key: the time and the running totals of an entity's previous sample.
+    # By key: the time ("@") and the running totals of an entity's previous sample, as in {"@": 1.8e9, "rx_bytes": 512}.
     totals: dict[str, dict[str, float | int]] = {}
     # As in `Listing`.
     cursor: str | None = None
     learned: str | None = None
 
     def sizes_in(self, listing: Listing) -> dict[str, int]:
-        """Return the size of each of a listing's lists, by name."""
+        """Return the size of each of a listing's lists, by name.
+
+        A listing may be merged from several of the controller's lists, each with its own size. A plain one has only
+        {"rows": 12}.
+        """
         sizes = {}
         if not listing.problems.messages:
             # A list that has gone along with its owner, such as a policy's, is empty.
@@ -97,7 +105,7 @@ class FeedState(BaseModel):
         """Return whether an entity that is new to the store may only have been out of sight until now."""
         if self.has_first_read_of_a_list(listing) or key in self.unread_at_baseline:
             return True
-        # A row that had no usable key at the baseline may have become readable.
+        # If fewer rows lack a key now than at the baseline (the feed's first listing), this may be one of those.
         return self.unread_at_baseline.count(UNIDENTIFIED) > _count_unread_rows(listing)[UNIDENTIFIED]
 
     def last_seen_whole_at(self, listing: Listing, *, is_in_unread_part: bool) -> datetime | None:
@@ -105,7 +113,8 @@ class FeedState(BaseModel):
 
         `is_in_unread_part` is whether the new entity belongs to a part of the list that could not be read.
         """
-        # A cut or a junk row that is still there cannot be where something new came from.
+        # If the last listing had just the same problems, they still hide whatever they hid. So the new entity was not
+        # behind them, and that listing would have shown it. Otherwise only a poll without problems counts.
         had_problems = bool(self.error or self.junk_row_count)
         has_same_problems = self.error == listing.error and self.junk_row_count <= len(listing.problems.junk_rows)
         if self.last_read and had_problems and has_same_problems and not is_in_unread_part:

@@ -58,8 +58,9 @@ class ComparisonRules:
     # The attributes that the mapping names, to keep or to leave out. When a release of Yesternet alters this set,
     # their coming and going is not a change.
     named_attributes: frozenset[str] = frozenset()
-    # Columns and paths of attributes, each with the column that covers it. An edit is logged only if that column has
-    # not changed. That way an edit that shows in both is one change, and one that shows only here is not missed.
+    # Columns and paths of attributes, each with the column that covers it, such as {"ip_subnet": "subnet"}. An edit of
+    # the first is logged only if the second has not changed. That way an edit that shows in both is one change, and one
+    # that shows only in the first is not missed.
     covered_by: Mapping[str, str] = frozendict()
     # Given an entity's fields: those of its columns and attributes that are versioned, but not logged as changes.
     unlogged_fields: Callable[[Fields], Set[str]] = lambda fields: frozenset()

@@ -42,7 +42,7 @@ class Reconciler:
         self._feed = feed
         self._state = feed.memory
         self._listing = listing
-        self._rules = listing.comparison
+        self._comparison = listing.comparison
         self._this_read = this_read
         self._change_builder = change_builder
         self._observations = {
@@ -82,10 +82,10 @@ class Reconciler:
         return self._changes_to_log()
 
     def _find_old_keys(self, new_keys: list[str], unlisted: dict[str, StoredEntity]) -> dict[str, str]:
-        """Return, by new key, the key under which the same entity has been stored until now."""
+        """Return {new key: old key} for the listed entities that have been stored under another key until now."""
         if not new_keys or not unlisted:
             return {}
-        # A key that is made of a name changes when more or less of that name is hidden.
+        # A key that is made of a name is "respelled" when a secret in that name begins or ceases to be hidden.
         respelled = self._fingerprint.pair_up(list(unlisted), new_keys)
         not_vanished = {*respelled.values(), *self._listing.problems.unread_keys}
         vanished = {key: entity.document for key, entity in unlisted.items() if key not in not_vanished}
@@ -97,11 +97,11 @@ class Reconciler:
             self._kind,
             vanished,
             appeared={key: self._first_document(key) for key in appeared_keys},
-            stable_id_attribute=self._rules.stable_id_attribute,
+            stable_id_attribute=self._comparison.stable_id_attribute,
             ids_by_key=self._entities.ids_by_key(),
             may_be_renumbered=self._may_be_renumbered,
         )
-        if renumbered and not self._rules.new_keys_are_ordinary:
+        if renumbered and not self._comparison.new_keys_are_ordinary:
             self._entities.has_rekeyed = True
         return respelled | renumbered
 
@@ -138,6 +138,7 @@ class Reconciler:
     def _log_edits_while_away(self, identity: IdentityRow, former: FormerVersion, document: Document) -> None:
         """Log how an entity that has returned differs from what it was when it was removed."""
         steady_since = self._state.steady_since
+        # It counts as an upgrade if the software, or the attributes that are kept, changed while it was away.
         was_upgraded = (
             self._was_upgraded(identity.key)
             or bool(self._attributes_kept_differently(identity.key))
@@ -178,18 +179,19 @@ class Reconciler:
         for key, entity in unlisted.items():
             if key not in kept_keys:
                 self._record_absence(entity)
+        # A key that is not overdue yet is missing for the first time. `remember` then makes all kept keys overdue.
         self._state.awaits_confirmation = any(key not in self._state.overdue for key in out_of_sight.unidentified)
         self._state.remember(self._listing, self._this_read, kept_keys)
         self._state.keys_behind_junk = out_of_sight.behind_junk
 
     def _would_absence_alter(self, entity: StoredEntity) -> bool:
         """Return whether believing that an entity is absent would alter what is stored of it."""
-        absent_fields = self._rules.if_absent(entity.document.fields)
+        absent_fields = self._comparison.if_absent(entity.document.fields)
         return absent_fields is None or entity.document.updated(absent_fields, None) != entity.document
 
     def _record_absence(self, entity: StoredEntity) -> None:
         """Remove an entity that is proven absent, or set the fields that the mapping wants instead."""
-        absent_fields = self._rules.if_absent(entity.document.fields)
+        absent_fields = self._comparison.if_absent(entity.document.fields)
         if absent_fields is not None:
             document = entity.document.updated(absent_fields, None)
             if document != entity.document:
@@ -223,9 +225,9 @@ class Reconciler:
         self, old: Document, new: Document, equivalence: Equivalence, quiet_attributes: frozenset[str] = frozenset()
     ) -> list[Difference]:
         """Return what differs between two versions. A change of the stable id is never logged."""
-        if self._rules.stable_id_attribute:
-            quiet_attributes |= {self._rules.stable_id_attribute}
-        return find_differences(self._kind, old, new, equivalence, quiet_attributes, self._rules.covered_by)
+        if self._comparison.stable_id_attribute:
+            quiet_attributes |= {self._comparison.stable_id_attribute}
+        return find_differences(self._kind, old, new, equivalence, quiet_attributes, self._comparison.covered_by)
 
     def _equivalence(self, *, was_upgraded: bool) -> Equivalence:
         """Return the test of whether two values mean the same. It is reused, because its table of ids is costly."""
@@ -237,7 +239,7 @@ class Reconciler:
         return self._equivalences[was_upgraded, has_rekeyed]
 
     def _last_read(self, key: str) -> LastRead:
-        """Return the circumstances in which an entity was last read."""
+        """Return an entity's last read. That is the feed's, unless partial listings have left the entity out since."""
         return self._state.overdue.get(key) or self._state.last_read or self._this_read
 
     def _attributes_kept_differently(self, key: str) -> frozenset[str]:
@@ -250,6 +252,7 @@ class Reconciler:
 
 
 def _contains_id(key: str) -> bool:
+    """Return whether a key is an id, or has one among its parts, as "<id>/<name>" does."""
     return any(looks_like_id(part) for part in key.split("/"))
 
 

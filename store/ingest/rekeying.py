@@ -29,7 +29,7 @@ def match_new_keys(
     ids_by_key: dict[str, int],
     may_be_renumbered: Callable[[str, str], bool],
 ) -> dict[str, str]:
-    """Return the old keys by new key. Entities are paired in rounds, from the surest sign to the weakest.
+    """Return {new key: old key}. Entities are paired in rounds, from the surest sign to the weakest.
 
     A stable id always decides. Likeness counts only for an old and a new key that `may_be_renumbered` accepts: at
     other times, deleting an entity and making a like one is just that.

@@ -66,7 +66,8 @@ class OrderWriter:
     ) -> list[Move]:
         """Stage a listing's orders, which are by the policy's key, and return the rules that have moved.
 
-        `known` are this feed's rules. `ids_by_key` is for passive rules, which may belong to another site.
+        `known` are this feed's rules, by key. `ids_by_key` is for passive rules: those that another policy hands down,
+        which may belong to another site and never count as moved.
         """
         stored = self._stored[site, kind]
         keys_by_id = {entity.entity_id: key for key, entity in known.items()}
@@ -149,7 +150,10 @@ def _member_ids(order: Order, known: dict[str, KnownEntity], passive_ids: dict[s
 
 
 def _fewest_moves(old: list[int], new: list[int], passive: set[int], keys_by_id: dict[int, str]) -> list[Move]:
-    """Return a move for each rule outside the longest run of rules that have kept their relative order."""
+    """Return a move for each rule outside the longest run of rules that have kept their relative order.
+
+    `old` and `new` are a policy's rules as entity ids, in order. From [1, 2, 3] to [3, 1, 2], only rule 3 has moved.
+    """
     old_positions = {member: position for position, member in enumerate(old, 1) if member not in passive}
     unmoved_positions = _longest_rising_run([old_positions[member] for member in new if member in old_positions])
     moves = {}
@@ -160,7 +164,7 @@ def _fewest_moves(old: list[int], new: list[int], passive: set[int], keys_by_id:
 
 
 def _longest_rising_run(numbers: list[int]) -> set[int]:
-    """Return the numbers of a longest increasing subsequence."""
+    """Return the numbers of a longest increasing subsequence: {1, 2, 4} for [3, 1, 2, 4]. They must all differ."""
     # At index n: the lowest number that ends a rising run of n + 1 numbers.
     run_ends: list[int] = []
     predecessors: dict[int, int | None] = {}

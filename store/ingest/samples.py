@@ -45,7 +45,10 @@ class SampleWriter:
     def add(
         self, kind: Kind, feed: FeedRecord, samples: dict[str, _Sample], known: dict[str, KnownEntity]
     ) -> list[Event]:
-        """Stage a listing's samples, update the feed's running totals, and return the reboots that they reveal."""
+        """Stage a listing's samples, update the feed's running totals, and return the reboots that they reveal.
+
+        `samples` and `known` are by the entity's key. A sample is such as {"rx_bytes": 512, "uptime_seconds": 60}.
+        """
         now = self._polled_at.timestamp()
         previous_poll = (feed.last_good_at or self._polled_at).timestamp()
         totals = feed.memory.totals
@@ -64,6 +67,7 @@ class SampleWriter:
             elif step.has_counted or not kind.skips_idle_samples:
                 rows.append([self._polled_at, known[key].entity_id, round(step.seconds), *step.values])
 
+        # A device's totals stay however long it is silent, so that a reboot meanwhile still shows. Others' expire.
         oldest_kept = 0 if kind.reboots else now - _KEEP_TOTALS_SECONDS
         feed.memory.totals = {
             key: last for key, last in totals.items() if key in known and last[_SAMPLED_AT] >= oldest_kept
@@ -105,7 +109,11 @@ class SampleWriter:
 
 
 class _Step:
-    """What one entity has done from its previous sample to this one."""
+    """What one entity has done from its previous sample to this one.
+
+    Totals are by metric, with the sample's time under `_SAMPLED_AT`: {"@": 1.8e9, "rx_bytes": 512}. A "keeper" is
+    whatever does the counting in the entity's place, such as a wired client's switch port.
+    """
 
     def __init__(self, kind: Kind, sample: _Sample, previous_totals: dict[str, float], now: float) -> None:
         self.seconds = now - previous_totals[_SAMPLED_AT]
@@ -157,9 +165,12 @@ def _has_restarted(kind: Kind, uptime: float | None, previous_uptime: float, sec
         return False
     # Uptime is reported with some lag, so neither a small step back nor a step that is a little short is a restart.
     if not kind.reboots:
+        # Such as a client: its uptime is shorter than the time since the last sample, or has fallen by over half.
         return uptime < max(seconds, previous_uptime / 2)
+    # It has grown by about the time that has passed.
     if previous_uptime and uptime >= previous_uptime + max(seconds - _USUAL_LAG_SECONDS, 0):
         return False
+    # The same test as for a client, but a fall by more than any lag explains counts too.
     return uptime < max(seconds, previous_uptime / 2, previous_uptime - _MAX_LAG_SECONDS)
 
 
@@ -168,8 +179,9 @@ def _own_increase(total: int, previous_total: float | None, has_restarted: bool)
     if previous_total is None:
         return total if has_restarted else None
     if total < previous_total:
+        # A slight fall is a correction. After a larger one, the counter has started again from zero.
         return None if total > _CORRECTION_SHARE * previous_total else total
-    # Some counters outlive a restart. One that is back at its old total so soon is taken to be such a one.
+    # Some counters outlive a restart. One that has not fallen is taken to have run on, unless it has doubled.
     if has_restarted and total >= 2 * previous_total:
         return total
     return total - previous_total
@@ -181,5 +193,6 @@ def _increase_counted_elsewhere(total: int, previous_total: float | None, has_re
         return None
     if total >= previous_total:
         return total - previous_total
+    # It has fallen. It is taken to have started from zero only if the entity restarted and at most a tenth is left.
     is_near_zero = total <= (1 - _CORRECTION_SHARE) * previous_total
     return total if has_restarted and is_near_zero else None

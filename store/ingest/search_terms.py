@@ -12,7 +12,7 @@ class SearchTerms(NamedTuple):
 
     # The searchable texts, one a line, in lower case.
     text: str
-    # The ranges of addresses and of ports.
+    # The ranges of addresses and of ports: {"field": "ports", "family": 0, "low": "80", "high": "90", "mask": 0}.
     spans: list[dict[str, Any]]
 
 

@@ -24,6 +24,7 @@ def unconfirmed_losses(listing: Listing, state: FeedState, *, has_site_shrunk: b
     """
     shrunk = _shrunk_lists(listing, state, 1 if has_site_shrunk else _MIN_DOUBTED_LOSS)
     min_loss = listing.comparison.max_ordinary_loss + 1
+    # The previous poll agrees if it doubted the same list, at about the same size.
     for name, size in shrunk.items():
         doubted_size = state.doubted_sizes.get(name)
         if doubted_size is None or _has_lost_much(max(doubted_size, size), min(doubted_size, size), min_loss):

@@ -20,7 +20,7 @@ class KnownEntity(NamedTuple):
     """The little that is kept in memory of every current entity."""
 
     entity_id: int
-    # The digest of the observation that gave the current version. While it recurs, there is nothing to compare.
+    # A hash of the entity as it was last listed. While polls give the same hash, there is nothing to compare.
     digest: int | None
 
 
@@ -122,6 +122,7 @@ class EntityWriter:
 
     def former_versions(self, entity_ids: Collection[int]) -> dict[int, FormerVersion]:
         """Return, by id, the last version of each of these entities that has been here before."""
+        # Ids are handed out in rising order, so any up to the last stored one is from an earlier batch.
         returning_ids = [entity_id for entity_id in entity_ids if entity_id <= self._last_stored_id]
         if not returning_ids:
             return {}
@@ -152,7 +153,7 @@ class EntityWriter:
         *,
         is_new_version: bool,
     ) -> IdentityRow:
-        """Stage an entity's new version or, where only the spelling differs, rewrite its current one."""
+        """Stage an entity's new version or, if the new content means the same as the old, rewrite its current one."""
         identity = IdentityRow(old.entity_id, self._controller, site, kind.name, key, kind.label(key, document.fields))
         if identity.key != old.key or identity.name != old.name:
             self._new_identities.append(identity)
@@ -174,7 +175,8 @@ class EntityWriter:
 
     def remove(self, site: str, kind: str, key: str) -> None:
         """Stage the end of an entity's current version, with no next one."""
-        # Load the ids first, so that its key stays traceable in this batch, in which what used it will point elsewhere.
+        # Fill the cache of ids while it still has this entity. What referred to it is compared later in this batch, and
+        # an unknown old id could pass for a renumbered one.
         self.ids_by_key()
         entity = self.known(site, kind).pop(key)
         self._closed_ids.append(entity.entity_id)
@@ -190,6 +192,7 @@ class EntityWriter:
 
     def flush(self) -> None:
         """Write what has been staged."""
+        # A version that began in this very poll, as a restored one does, never held and is not kept.
         if self._closed_ids:
             self._connection.execute(
                 f"INSERT INTO internal.closed_version BY NAME SELECT * EXCLUDE (digest), ? AS valid_to "
