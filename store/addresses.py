@@ -49,7 +49,10 @@ class Span(NamedTuple):
         return (_ALL_BITS >> varying_bit_count) << varying_bit_count
 
     def overlaps(self, other: Span) -> bool:
-        """Return whether the two spans have an address or a port in common. Only this one's holes are minded."""
+        """Return whether the two spans have an address or a port in common.
+
+        Holes from a wildcard mask are allowed for in this span only, so call it on the one that may have a mask.
+        """
         if self.family != other.family or self.low > other.high or self.high < other.low:
             return False
         # The other span may lie in a hole that this one's wildcard mask leaves.

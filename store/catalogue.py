@@ -32,7 +32,8 @@ UPTIME = "uptime_seconds"
 SITE = "site"
 
 
-# The columns of the sample table. A counter's slot holds the increase since the previous sample.
+# A slot is a value column of the sample table. All kinds share them: gauge_2 is a device's CPU load, but a client's
+# signal. A counter's slot holds the increase since the previous sample.
 COUNTER_SLOTS = tuple(f"counter_{number}" for number in range(1, 7))
 GAUGE_SLOTS = tuple(f"gauge_{number}" for number in range(1, 7))
 
@@ -48,14 +49,15 @@ class Column:
     role: Role | None = None
     # The kinds whose keys it holds.
     refers_to: tuple[str, ...] = ()
-    # What filters compare it as, if it has no role because `find` matches another column that says the same.
+    # For addresses or ports that have no role, because `find` matches another column that says the same (as with
+    # dhcp_start and dhcp_pool): what filters compare them as.
     holds: Holds | None = None
     # For a number, which `metrics` can show over time: whether it does so only when asked for it by name.
     is_minor: bool = False
 
     @property
     def key_name(self) -> str:
-        """The name of the view's column that holds keys, beside this reference, which shows names."""
+        """The name of a reference's second column in views: `network` shows a name, and `network_key` its key."""
         return f"{self.name}_key" if self.sql_type == "VARCHAR" else f"{self.name}_keys"
 
 
@@ -118,6 +120,7 @@ class Kind:
     # The columns whose edits change what the rules that use an entity match.
     defined_by: tuple[str, ...] = ()
 
+    # To "use" an entity is to refer to it, as a rule does to a network. Its "users" are entities, not people.
     # What its entities can use. `references` does not search a kind that only describes others.
     can_use: CanUse = "anything"
     # Whether whatever uses an entity also uses all that the entity refers to, as with a group and its members.
@@ -199,7 +202,7 @@ def kinds_with(kinds: Mapping[str, Kind], has_trait: Callable[[Kind], object]) -
 
 
 def outage_steps(kinds: Mapping[str, Kind]) -> list[tuple[str, str]]:
-    """Return each kind and column whose changes begin and end an outage, such as ("wan", "up")."""
+    """Return each (kind, column) whose changes begin and end an outage, such as ("wan", "up")."""
     return [(kind.name, column) for kind in kinds.values() for column in kind.outage_columns]
 
 

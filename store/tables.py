@@ -37,7 +37,7 @@ class EntityRow(NamedTuple):
     fields: str
     attributes: str
     valid_from: datetime
-    # A hash of the version's content, by which a poll sees quickly that nothing has changed.
+    # A hash of the entity as it was listed, by which a poll sees quickly that nothing has changed.
     digest: int | None
     online: bool | None
 

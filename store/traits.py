@@ -12,7 +12,7 @@ class _HasColumns(Protocol):
 
 @dataclass(frozen=True)
 class WellWhen:
-    """What an entity's columns hold while it works, such as `WellWhen("state", "running")`."""
+    """What an entity's columns hold while it is well, which means working: `WellWhen("state", "running")`."""
 
     column: str
     value: str | bool = True

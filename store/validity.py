@@ -7,5 +7,8 @@ def in_force_at(alias: str, time: str) -> str:
 
 
 def in_force_during(alias: str, start: str, end: str) -> str:
-    """Return a condition that a row was in force at some moment from `start` to `end`, in that order in the text."""
+    """Return a condition that a row was in force at some moment from `start` to `end`.
+
+    Both are SQL expressions. `start` comes first in the result, which matters if they are `?` parameters.
+    """
     return f"({alias}.valid_to IS NULL OR {alias}.valid_to > {start}) AND {alias}.valid_from <= {end}"

@@ -142,7 +142,8 @@ class Entity(SQLModel):
         try:
             validator.validate_python(observed, self_instance=self)
         except ValidationError as error:
-            # An invalid reading costs that column. Invalid configuration costs the row, so that it is reported.
+            # An invalid value that the equipment reports is dropped, which leaves its column unobserved. Invalid
+            # configuration fails the whole row, so that it is reported.
             invalid = {str(problem["loc"][0]) for problem in error.errors(include_url=False)}
             if not all(self._is_reading(name) for name in invalid):
                 raise

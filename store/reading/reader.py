@@ -85,13 +85,13 @@ class Reader:
         """Open the published snapshot, or else the newest one that can be opened."""
         layout = self._layout
         first_error: Exception | None = None
-        # By its real name, because DuckDB caches databases by path. The others are for when that
-        # one was replaced a moment ago, or someone has it open for writing.
+        # Open the link's target and not the link, because DuckDB caches databases by path. The other files are for
+        # when the target was replaced a moment ago, or someone has it open for writing.
         for path in [layout.link.resolve(), *self._snapshot_files()]:
             try:
                 snapshot = Snapshot(duckdb.connect(path, read_only=True, config={**self._settings}))
                 if not self._in_local_time:
-                    # Python subtracts and compares two times of one zone by the wall clock, ignoring daylight saving.
+                    # Use UTC: Python subtracts two times of one zone by the wall clock, ignoring daylight saving.
                     snapshot.rows("SET GLOBAL TimeZone = 'UTC'")
                 [(version,)] = snapshot.rows("SELECT max(version) FROM internal.migration")
             except (duckdb.Error, StoreError) as error:

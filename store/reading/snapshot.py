@@ -101,6 +101,8 @@ class Snapshot:
         """Return the names of the entities of these kinds, by controller and by any key that they have had.
 
         Where two entities have had the same key, the name is that of the one that still exists.
+
+        For example: {("home", "00:1a:2b:3c:4d:5e"): "Office Switch"}. An entity whose name is its key is left out.
         """
         if kinds not in self._names_by_kinds:
             # Entities that still exist come last, so they overwrite the others.

@@ -47,7 +47,10 @@ def check_query(snapshot: Snapshot, query: str) -> set[str]:
 
 
 def _parse_one_select(snapshot: Snapshot, query: str) -> Any:
-    """Return DuckDB's syntax tree of a query. Raises BadArgumentError unless it is exactly one SELECT."""
+    """Return DuckDB's syntax tree of a query. Raises BadArgumentError unless it is exactly one SELECT.
+
+    The tree is nested dicts and lists, such as {"error": False, "statements": [{"node": {"type": "SELECT_NODE"}}]}.
+    """
     [(serialized,)] = snapshot.rows("SELECT json_serialize_sql(?)", [query])
     tree = json.loads(serialized)
     if tree["error"] and tree["error_type"] == "parser":

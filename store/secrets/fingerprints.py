@@ -1,4 +1,8 @@
-"""Keyed fingerprints: they show that a hidden value changed, and nothing of what it is."""
+"""Keyed fingerprints: they show that a hidden value changed, and nothing of what it is.
+
+A text is "scrubbed" once its secrets are hidden, as in "pw: hidden:0123456789abcdef", and "as sent" before that.
+A "lost key" is one that the store had before its key file was replaced: its fingerprints cannot be checked.
+"""
 
 import hmac
 import re
@@ -41,7 +45,8 @@ class Fingerprinter:
     def __init__(self, key: bytes) -> None:
         self._key = key
         self._key_mark = _PREFIX + hmac.digest(key, b"key mark", "sha256")[:2].hex()
-        # What `hide` has lately replaced, by fingerprint, in two generations. It never leaves this process's memory.
+        # The secrets that `hide` has lately replaced, by fingerprint. When `_recent` is full it becomes `_earlier`,
+        # which bounds their size. They never leave this process's memory.
         self._recent: dict[str, str] = {}
         self._earlier: dict[str, str] = {}
 
@@ -68,7 +73,7 @@ class Fingerprinter:
         return FINGERPRINT.sub(lambda found: self._remembered_secret(found[0]), text)
 
     def pair_up(self, old: Iterable[str], new: Collection[str]) -> dict[str, str]:
-        """Return, by new text, the old text that differs from it only in what is hidden. Each is used once."""
+        """Return {new text: old text} for the texts that differ only in what is hidden. Each is used once."""
         old_texts = set(old)
         pairs = {}
         # First the old texts that were stored with nothing hidden.
@@ -111,6 +116,7 @@ class Fingerprinter:
         if is_fingerprint(old) and self._is_of_a_lost_key(old_text):
             # Nothing can be compared, so nothing is claimed.
             return True
+        # Either of the two may be the one that hides more.
         if self._is_scrubbed_form(old_text, new_text) or self._is_scrubbed_form(
             new_text, old_text, is_of_this_poll=False
         ):
@@ -136,7 +142,7 @@ class Fingerprinter:
     def _is_scrubbed_form(self, scrubbed: str, other: str, *, is_of_this_poll: bool = True) -> bool:
         """Return whether hiding some parts of `other` gives `scrubbed`.
 
-        With `is_of_this_poll`, `other` is taken as it was sent.
+        With `is_of_this_poll`, the secrets that this poll hid in `other` are put back first.
         """
         text = self.as_sent(other) if is_of_this_poll else other
         hidden_spans = self._hidden_spans(other) if is_of_this_poll else []
@@ -159,7 +165,7 @@ class Fingerprinter:
     def _fitting_ends(
         self, fingerprint: str, text: str, start: int, candidates: Iterable[int], hidden_spans: list[tuple[int, int]]
     ) -> Iterator[int]:
-        """Yield those of the candidates, in rising order, for which the fingerprint can stand for `text[start:end]`."""
+        """Yield each `end` of the candidates, which must be rising, at which `text[start:end]` fits the fingerprint."""
         if self._is_of_a_lost_key(fingerprint):
             max_end = _end_of_unknown_value(text, start, hidden_spans)
             for end in candidates:
@@ -177,8 +183,9 @@ class Fingerprinter:
         return fingerprint in (text, self._digest(text))
 
     def _hidden_spans(self, scrubbed: str) -> list[tuple[int, int]]:
-        """Return where the hidden parts of a text of this poll lie in the text as it was sent."""
+        """Return the (start, end) of each hidden part of a text of this poll, as positions in the text as sent."""
         spans = []
+        # How much longer the text as sent is than the scrubbed one, up to here.
         shift = 0
         for found in FINGERPRINT.finditer(scrubbed):
             start = found.start() + shift
@@ -188,7 +195,10 @@ class Fingerprinter:
 
 
 def _possible_ends(text: str, start: int, following: str, *, is_last: bool) -> Iterator[int]:
-    """Yield each place where a hidden value that begins at `start` can end, given the text that follows it."""
+    """Yield each place where a hidden value that begins at `start` can end, given the text that follows it.
+
+    `following` is the visible text up to the next fingerprint or, if this one `is_last`, up to the end.
+    """
     if is_last:
         if text.endswith(following) and len(text) - len(following) > start:
             yield len(text) - len(following)

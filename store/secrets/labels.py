@@ -32,7 +32,7 @@ _ONLY_A_STATE = re.compile(rf"(?:{any_of(words.STATES)})\.?[^\S\n]{{0,9}}$", re.
 _BULLET = re.compile(r"(?:[-*•]|\d\d?[.)]) ")
 # A line break and an empty line, which end a paragraph: "\n\n".
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+(?:\n|\Z)")
-# These end few words but compounds, such as "authtoken" and "wifipw".
+# These count as labels even at the end of a longer word, such as "authtoken" and "wifipw".
 _ENDS_OF_COMPOUNDS = ("token", "secret", "pw", "pwd", "psk")
 
 

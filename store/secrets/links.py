@@ -81,6 +81,7 @@ def _password_before_host(word: str) -> tuple[int, int] | None:
     is_image_with_digest = host.startswith("sha256:")
     if is_image_with_digest or _TIME.fullmatch(login):
         return None
+    # An e-mail address after a label, such as "mailto:sam@example.com".
     if _NOT_A_USER.search(user[-10:]) and _MAILBOX.fullmatch(password) and _DOMAIN.match(host):
         return None
     return len(user) + 1, len(login)

@@ -1,7 +1,10 @@
 """Decides whether a value follows a label, and where it starts: after a sign, a verb, some words or a line break.
 
 A label "is sure" if it can hardly mean anything but a secret. Any word may then be its value; otherwise only a word
-that looks made up.
+that looks made up, as "Tr0ub4dor" does. A "subject" is a word that turns a label into a topic, as "reset" does in
+"password reset". A "qualifier" says what the secret is for, as in "password for guests: ...".
+
+Every position is an index into `text`. An argument `end` is where the label ends.
 """
 
 # Other scripts' letters and punctuation are meant here.
@@ -51,7 +54,7 @@ def end_of_separator(text: str, label: re.Match[str]) -> int | None:
 
     end = skip(patterns.TAIL, text, label.end()) if label[0].isascii() else label.end()
     tail_words = _words_of_identifier(text[label.end() : end])
-    # Such as PASSWORD_FILE.
+    # The tail is the rest of an identifier. In PASSWORD_FILE, it shows that the value is not the password itself.
     is_subject = bool(tail_words) and tail_words[-1] in words.SUBJECTS
     sign = patterns.ASSIGNMENT.match(text, end) or patterns.MARKUP.match(text, end)
     if sign:
@@ -97,6 +100,7 @@ def _after_ambiguous_label(text: str, label: re.Match[str], end: int) -> int | N
     """
     qualifier = patterns.QUALIFIER.match(text, end)
     next_word = qualifier["word"].lower() if qualifier else ""
+    # How long a made-up value must be: longer where a secret is unlikely, and shorter for a PIN.
     if next_word in words.SUBJECTS:
         min_length = 8
     elif label[0].lower() in _PIN_LABELS:
@@ -196,6 +200,7 @@ def _after_qualifier(
         word = qualifier["word"].lower()
         start, position = qualifier.span("word")
         is_first = not previous_word
+        # Then there is no qualifier, and the caller judges that word as a value.
         if is_first and _may_be_the_value(text, qualifier):
             return None
         if is_first and word in _SUBJECTS_WITHOUT_A_PASSWORD:
@@ -205,6 +210,7 @@ def _after_qualifier(
             is_value = is_sure or word in words.VERBS or is_made_up_at(text, sign.end(), min_length)
             return sign.end() if is_value else None
         if word in words.VERBS or word in _DASHES:
+            # "The password is sunshine" states a secret, so a plain word counts. "The key is missing" need not.
             is_statement = is_sure and not is_ambiguous and (word not in _WEAK_VERBS or is_being_set)
             if is_made_up_at(text, position, min(min_length, 6)) or is_value_at(text, position, is_sure=is_statement):
                 return position

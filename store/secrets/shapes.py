@@ -143,6 +143,8 @@ def _is_user_and_password(account: re.Match[str]) -> bool:
     # "user:password@host" is left to the search for links.
     if "@" in value.rstrip("@") and account["sign"] == ":":
         return False
+    # The group "label" is what stands between the word "login" and the user's name. A mere space, as in
+    # "login alex / x", may be a sentence, so it takes a longer value.
     if account["label"] == " ":
         return looks_made_up(value, min_length=8)
     if account["label"] and "/" in account["sign"] and value.lower().rstrip(":") not in _PASSWORD_LABELS:

@@ -118,14 +118,17 @@ def _is_plainly_harmless(text: str) -> bool:
 
 
 def _masked(text: str) -> str:
-    """Return the text, at the same length, with a mask over each fingerprint and with plain signs and breaks."""
+    """Return a copy to search in: MASK over each fingerprint, and ASCII for odd spaces, signs and line breaks.
+
+    It has the same length, so that a position in the copy is the same position in the text.
+    """
     text = text.replace(MASK, "?").translate(_TO_ASCII)
     text = _ODD_LINE_BREAK.sub("\n", text)
     return FINGERPRINT.sub(lambda found: MASK * len(found[0]), text)
 
 
 def _hide_spans(text: str, spans: list[tuple[int, int]], fingerprint: Fingerprinter) -> str:
-    """Hide what is still visible in each span. White space around it stays, so that stripping the text still works."""
+    """Hide what is still visible in each (start, end). White space around it stays, so it can still be stripped."""
     masked = _masked(text) if spans else text
     pieces = []
     position = 0

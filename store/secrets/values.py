@@ -32,6 +32,7 @@ def looks_made_up(word: str, min_length: int = 4) -> bool:
         return True
     word = word.strip("\"'`()[]<>.,;:?*")
     if len(word) < min_length or _EVERYDAY_WORD.fullmatch(word):
+        # Such a word is no secret, unless it is a code that only resembles a date.
         return bool(_CODE_WITH_HYPHENS.fullmatch(word))
     return bool(_SIGN_OF_A_PASSWORD.search(word))
 

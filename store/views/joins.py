@@ -126,7 +126,7 @@ def join_statements(view: JoinView, kinds: list[Kind]) -> list[str]:
 
 
 def _query(view_name: str, kinds: list[Kind], entities: str, moment: str) -> str:
-    """Return a view's query with its placeholders filled in, given the SQL for the entities and for their time."""
+    """Return a view's query with its placeholders filled in. `entities` and `moment` are SQL, as in `TimeFrame`."""
     objects = [kind for kind in kinds if kind.is_object]
     placeholders = {
         "entities": entities,

@@ -62,10 +62,10 @@ def _column_outputs(column: Column, frame: TimeFrame) -> list[Output]:
         value = f"CASE WHEN t.online THEN {while_online} ELSE {value} END"
     if not column.refers_to:
         return [Output(column.name, column.description, value)]
-    looked_up = "name" if column.sql_type == "VARCHAR" else "names"
+    name_column = "name" if column.sql_type == "VARCHAR" else "names"
     targets = " or ".join(f"{kind}.key" for kind in column.refers_to)
     return [
-        Output(column.name, column.description, f"coalesce({_names_alias(column)}.{looked_up}, {value})"),
+        Output(column.name, column.description, f"coalesce({_names_alias(column)}.{name_column}, {value})"),
         Output(column.key_name, f"The same by key, to join with {targets}.", value),
     ]
 
@@ -96,10 +96,14 @@ def _names_alias(column: Column) -> str:
 
 
 def _names_join(kind: Kind, column: Column, frame: TimeFrame) -> str:
-    """Return the join that finds the names of the entities that a column refers to."""
+    """Return the join that finds the names of the entities that a column refers to.
+
+    It adds `name` for a column of one key, and `names` for a list of keys.
+    """
     target_kinds = ", ".join(sql_string(target) for target in column.refers_to)
-    # Grouped, because one key can stand in two sites and a join must not repeat rows.
-    names = (
+    # Grouped, because one key can stand in two sites and a join must not repeat rows. The arg_min prefers a name that
+    # is not just the key.
+    names_query = (
         f"SELECT controller, key, arg_min(name, name = key) AS name FROM {frame.names} "
         f"WHERE kind IN ({target_kinds}) GROUP BY ALL"
     )
@@ -107,15 +111,16 @@ def _names_join(kind: Kind, column: Column, frame: TimeFrame) -> str:
     if column.sql_type == "VARCHAR":
         has_same_key = f"{alias}.key = {_stored_value(column)}"
     else:
-        names = _named_lists(kind, column, frame, names)
+        names_query = _named_lists(kind, column, frame, names_query)
         has_same_key = f"{alias}.keys = (t.fields->>'{column.name}')"
-    return f"LEFT JOIN ({names}) {alias} ON {alias}.controller = t.controller AND {has_same_key}"
+    return f"LEFT JOIN ({names_query}) {alias} ON {alias}.controller = t.controller AND {has_same_key}"
 
 
-def _named_lists(kind: Kind, column: Column, frame: TimeFrame, names: str) -> str:
+def _named_lists(kind: Kind, column: Column, frame: TimeFrame, names_query: str) -> str:
     """Return a query for each list of keys that the column holds, as JSON text, with the same list by name.
 
-    A map of all names would be copied into every row, which takes gigabytes for thousands of rules and objects.
+    A row is such as ('home', '["id1","id2"]', ['LAN', 'IoT']). `names_query` gives each controller, key and name.
+    The simpler way, a map of all names, would be copied into every row: gigabytes for thousands of rules and objects.
     """
     lists = (
         f"SELECT DISTINCT controller, fields->>'{column.name}' AS keys FROM {frame.entities} WHERE kind = '{kind.name}'"
@@ -124,7 +129,7 @@ def _named_lists(kind: Kind, column: Column, frame: TimeFrame, names: str) -> st
     members = f"SELECT *, unnest({keys}) AS key, generate_subscripts({keys}, 1) AS place FROM ({lists})"
     return (
         "SELECT controller, keys, list(coalesce(name, key) ORDER BY place) AS names "
-        f"FROM ({members}) LEFT JOIN ({names}) USING (controller, key) GROUP BY controller, keys"
+        f"FROM ({members}) LEFT JOIN ({names_query}) USING (controller, key) GROUP BY controller, keys"
     )
 
 

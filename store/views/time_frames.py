@@ -20,7 +20,8 @@ class TimeFrame(NamedTuple):
 
 # The argument of a `<view>_at` macro.
 _MOMENT = "moment::TIMESTAMPTZ"
-# Before the limit on history only first versions are left, and they are not the whole of any moment.
+# Whether retention has left the moment's history alone. Only a few versions survive from before its cutoff, so an
+# earlier moment gives no rows rather than a part of them.
 _IS_KEPT = f"NOT EXISTS (FROM internal.upkeep WHERE job = 'history' AND done_to > {_MOMENT})"
 _VERSIONS_THEN = f"(SELECT * FROM internal.version v WHERE {in_force_at('v', _MOMENT)} AND {_IS_KEPT})"
 _NAMES_THEN = (

@@ -46,7 +46,8 @@ def _copy_snapshot(source: Layout, copy: Path) -> None:
     for _ in range(_MAX_ATTEMPTS):
         path = source.link.resolve()
         with contextlib.suppress(FileNotFoundError, BlockingIOError), path.open("rb") as snapshot:
-            # The collector does not recycle a file with this lock. It renames one before it does.
+            # The collector does not overwrite a file with this lock. It renames a snapshot before it reuses one, so
+            # if the path still exists once we have the lock, the content is whole.
             fcntl.lockf(snapshot, fcntl.LOCK_SH | fcntl.LOCK_NB)
             if path.exists():
                 with copy.open("wb") as file:

@@ -18,6 +18,7 @@ def redate_future_polls(connection: DuckDBPyConnection, now: datetime) -> None:
     error = _past_clock_error(connection, now)
     if error is None:
         return
+    # The misdated polls are over a day ahead and the others are past, so half a day from now parts them safely.
     threshold = now + _MIN_ERROR / 2
     _move_back_columns(connection, threshold, error)
     _move_back_feed_memories(connection, threshold, error)
@@ -38,6 +39,7 @@ def _past_clock_error(connection: DuckDBPyConnection, now: datetime) -> timedelt
     ).fetchall()
     if not last_past_poll or first_future_poll - now <= _MIN_ERROR:
         return None
+    # The real time since the last rightly dated poll, less the time that the misdated polls span.
     spare_time = (now - last_past_poll) - (latest_poll - first_future_poll)
     if spare_time <= timedelta():
         return None

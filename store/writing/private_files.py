@@ -16,6 +16,7 @@ _KEY_BYTES = 32
 
 def refuse_another_users_store(layout: Layout) -> None:
     """Raise if the store belongs to another user. Files that root left in it would stop its own collector."""
+    # The private folder's owner decides. If we cannot get that far, the owner of the store's folder does.
     can_enter = os.access(layout.folder, os.X_OK)
     folder = layout.private if can_enter else layout.folder
     if not os.path.exists(folder):  # noqa: PTH110

@@ -65,12 +65,15 @@ class Publisher:
 
     def _open_work_file(self, work: Path) -> BinaryIO:
         """Return the work file, open for writing. If someone else is using it, they keep it and this is a new one."""
+        # A file with a second hard link is also someone's copy, such as a backup, so it must not be overwritten.
         if self._can_recycle and work.exists() and work.stat().st_nlink == 1:
             with contextlib.ExitStack() as cleanup, contextlib.suppress(BlockingIOError, PermissionError):
                 work.chmod(0o644)
                 file = cleanup.enter_context(work.open("r+b"))
-                # The lock that DuckDB's readers take. It belongs to a process, so ours must not be one of them.
+                # This fails while a DuckDB reader has the file open. Such locks only keep other processes out, so
+                # the collector's own process must never read a snapshot.
                 fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                # It is ours: keep it open for the caller.
                 cleanup.pop_all()
                 return file
         work.unlink(missing_ok=True)

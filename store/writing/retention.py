@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from store.catalogue import COUNTER_SLOTS, GAUGE_SLOTS, Kind
 
 _DAY = timedelta(days=1)
-_NEVER = datetime(1970, 1, 1, tzinfo=UTC)
+_BEFORE_ALL_DATA = datetime(1970, 1, 1, tzinfo=UTC)
 # The tables that a limit on history applies to, each with the column that says how old a row is.
 _AGE_COLUMNS = frozendict(
     change="observed_at",
@@ -37,16 +37,17 @@ def tidy(connection: DuckDBPyConnection, kinds: Iterable[Kind], retention: Reten
     A step either deletes the history that is too old, or rolls up one day of samples and polls.
     """
     polled_days = _polled_days(connection)
+    # By job, "history" or "rollup": the time up to which it has been done.
     done_to = dict(connection.execute("SELECT job, done_to FROM internal.upkeep").fetchall())
 
     history_cutoff = _cutoff(polled_days, retention.history)
-    if history_cutoff > done_to.get("history", _NEVER):
+    if history_cutoff > done_to.get("history", _BEFORE_ALL_DATA):
         _delete_history_before(connection, history_cutoff)
         _record_progress(connection, "history", history_cutoff)
         return True
 
     rollup_cutoff = _cutoff(polled_days, retention.raw_samples)
-    start = done_to.get("rollup", _NEVER)
+    start = done_to.get("rollup", _BEFORE_ALL_DATA)
     if start >= rollup_cutoff:
         return False
     end = _end_of_next_day_with_data(connection, start, rollup_cutoff)
@@ -63,14 +64,15 @@ def _polled_days(connection: DuckDBPyConnection) -> list[datetime]:
 
 
 def _cutoff(polled_days: list[datetime], period: timedelta | None) -> datetime:
-    """Return the time before which data is older than the period, or _NEVER if none is.
+    """Return the midnight before which data is older than the period, or _BEFORE_ALL_DATA if all of it stays.
 
+    `polled_days` is newest first, so the day at index n is n polled days old. A period of None keeps everything.
     Only days with a poll count towards age, so that a clock that leaps ahead erases nothing.
     """
     if not period:
-        return _NEVER
+        return _BEFORE_ALL_DATA
     days_to_keep = math.ceil(period / _DAY)
-    return polled_days[days_to_keep] if days_to_keep < len(polled_days) else _NEVER
+    return polled_days[days_to_keep] if days_to_keep < len(polled_days) else _BEFORE_ALL_DATA
 
 
 def _end_of_next_day_with_data(connection: DuckDBPyConnection, start: datetime, cutoff: datetime) -> datetime:
@@ -86,24 +88,25 @@ def _end_of_next_day_with_data(connection: DuckDBPyConnection, start: datetime, 
 
 def _roll_up_samples(connection: DuckDBPyConnection, kinds: Iterable[Kind], start: datetime, end: datetime) -> None:
     """Replace each entity's samples between two times with one an hour."""
-    is_due = "sampled_at > $1 AND sampled_at <= $2 AND merged IS NULL"
+    # `merged` is the number of samples that a rollup stands for, and NULL in a sample that is no rollup.
+    due_condition = "sampled_at > $1 AND sampled_at <= $2 AND merged IS NULL"
     connection.execute(
         f"""
         INSERT INTO internal.sample BY NAME
         SELECT max(sampled_at) AS sampled_at, entity_id, sum(seconds) AS seconds, count(*) AS merged,
             {", ".join(_hourly_values(list(kinds)))}
         FROM internal.sample JOIN internal.identity USING (entity_id)
-        WHERE {is_due}
+        WHERE {due_condition}
         GROUP BY entity_id, kind, ceil(epoch(sampled_at) / 3600)
         ORDER BY kind, entity_id, 1
         """,
         [start, end],
     )
-    connection.execute(f"DELETE FROM internal.sample WHERE {is_due}", [start, end])
+    connection.execute(f"DELETE FROM internal.sample WHERE {due_condition}", [start, end])
 
 
 def _hourly_values(kinds: list[Kind]) -> list[str]:
-    """Return the SQL that merges an hour's samples, for each slot of the sample table.
+    """Return the SQL that merges an hour's samples, for each slot (value column) of the sample table.
 
     Counters are summed, so totals stay exact. A gauge keeps its mean or, where that makes no sense, its last value.
     """

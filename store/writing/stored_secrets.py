@@ -135,7 +135,10 @@ def _copy_table(connection: DuckDBPyConnection, table: str, columns: dict[str, s
 
 
 def _stage_replacements(connection: DuckDBPyConnection, table: str, columns: dict[str, str], rewrite: _Rewrite) -> bool:
-    """Put the values that hold a secret in a temporary table with their replacements, and say if there are any."""
+    """Put the values that hold a secret in a temporary table with their replacements, and say if there are any.
+
+    The table is `new_<column>`. Its columns are `replacement` and the rewrite's inputs, which the copy joins on.
+    """
     staged_columns = ", ".join(f'"{name}" VARCHAR' for name in rewrite.inputs)
     connection.execute(f"CREATE OR REPLACE TEMP TABLE new_{rewrite.column} (replacement VARCHAR, {staged_columns})")
     has_any = False
@@ -181,7 +184,7 @@ def _copy_statement(table: str, columns: dict[str, str], rewrites: list[_Rewrite
         joins.append(f"LEFT JOIN {staged} ON {' AND '.join(matches)}")
         values[rewrite.column] = f"coalesce({staged}.replacement, {values[rewrite.column]}::VARCHAR)"
     if "digest" in columns:
-        # Without its digest, the next poll spells the version as it then scrubs it.
+        # A scrubbed version loses its digest, so that the next poll cannot skip it as unchanged and stores it afresh.
         replacements = ", ".join(f"new_{rewrite.column}.replacement" for rewrite in rewrites)
         values["digest"] = f"if(coalesce({replacements}) IS NULL, source.digest, NULL)"
     return (

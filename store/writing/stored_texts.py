@@ -1,4 +1,7 @@
-"""Scrubs the values that stores of format 1 and 2 hold, each according to how it was written."""
+"""Scrubs the values that stores of format 1 and 2 hold, each according to how it was written.
+
+To scrub a text is to put a fingerprint in place of each secret in it.
+"""
 
 import ast
 import json
@@ -38,7 +41,7 @@ class StoredTexts:
         return _scrub_document(document, self.text, as_json)
 
     def memory(self, memory: str) -> str:
-        """Scrub a feed's memory, in which a cursor can be a JSON document of its own."""
+        """Scrub a feed's `FeedState`, which is stored as JSON. A text in it, such as the cursor, can be JSON too."""
 
         def text_or_cursor(text: str) -> str:
             return _scrub_document(text, self.text, json.dumps) if _is_json(text) else self.text(text)
@@ -46,7 +49,10 @@ class StoredTexts:
         return _scrub_document(memory, text_or_cursor, as_json)
 
     def search(self, search: str, key: str, fields: str) -> str:
-        """Scrub a version's search text. It has lost its case, so the fields that it was made of say what to hide."""
+        """Scrub a version's search text. It has lost its case, so the fields that it was made of say what to hide.
+
+        `search` has one of the entity's texts on each line, in lower case. `fields` is its columns, as JSON.
+        """
         originals = sorted({key, *_texts_in(json.loads(fields))}, key=len, reverse=True)
         for original in originals:
             scrubbed = self.text(original)
@@ -63,6 +69,7 @@ class StoredTexts:
         """Scrub each value in "name=..., ip=..." by itself, so that a secret does not take the later ones with it."""
         if not _SUMMARY_START.match(summary):
             return self.text(summary)
+        # A value may hold ", " too, so split only before a field that this kind's summaries have.
         brief = self._kinds.get(kind, {}).get("brief")
         names = "|".join([*brief, "policy", "position"]) if brief else _ANY_FIELD
         parts = []
@@ -72,8 +79,17 @@ class StoredTexts:
         return ", ".join(parts)
 
     def notification_state(self, state: str, names: list[str]) -> str:
-        """Scrub what a destination has been told. `names` are those of the store's entities, as they were."""
+        """Scrub the JSON file that records what one destination of notifications has been told.
+
+        `names` are entities' names from before the scrubbing. Only two keys of the file are scrubbed:
+
+            "findings": {"audit": ["['tower', None, 'disk', 'disk2', ' read or write errors']"]}
+            "nameless": [["home", "default", "<MAC>", "<time>", "ip=192.168.1.57, online=true"]]
+
+        The second lists new clients that have no host name yet. Each ends with the summary of its addition.
+        """
         told = json.loads(state)
+        # Longest first: replacing a short name inside a longer one would keep the longer one from being found.
         names_with_secrets = [name for name in sorted(names, key=len, reverse=True) if self.text(name) != name]
         scrubbed = dict(told)
         scrubbed["findings"] = {
@@ -83,20 +99,25 @@ class StoredTexts:
         scrubbed["nameless"] = [
             [*arrival, self.summary(details, "client")] for *arrival, details in told.get("nameless", [])
         ]
-        unaltered = {"findings": {}, "nameless": []} | told
-        return state if scrubbed == unaltered else as_json(scrubbed)
+        # `scrubbed` has both keys even if the file lacks them, and that alone is no reason to alter the file.
+        original_with_defaults = {"findings": {}, "nameless": []} | told
+        return state if scrubbed == original_with_defaults else as_json(scrubbed)
 
     def _text(self, text: str) -> str:
-        """Scrub one text. A mark that was hidden in place of a value is put back first, so that the value is found."""
+        """Scrub one text. Markup (`_MARKS`) that was hidden by mistake is put back first, to find the value."""
         with_marks = FINGERPRINT.sub(lambda found: self._hidden_marks.get(found[0], found[0]), text)
         scrubbed = hide_secrets(with_marks, self._fingerprint)
         return text if scrubbed == with_marks else scrubbed
 
     def _finding(self, finding: str, names_with_secrets: list[str]) -> str:
-        """Spell a finding as the next round will, so that it is not told again."""
+        """Scrub a remembered finding to the text that the next notification run will make, so it is not sent again.
+
+        A finding is the `repr` of [controller, site, kind, key, evidence], with the figures taken out of the evidence.
+        """
         *place, key, evidence = ast.literal_eval(finding)
         for name in names_with_secrets:
             evidence = evidence.replace(_FIGURES.sub("", name), _FIGURES.sub("", self.text(name)))
+        # Once a name in it is hidden, scrubbing the whole sentence would also hide the words after that name.
         if "hidden:" not in evidence:
             evidence = self.text(evidence)
         if key:

@@ -91,7 +91,7 @@ class Writer:
             return recognition.former_name
 
     def set_aside(self, controller: str, first_name: str, now: datetime) -> None:
-        """Mark a controller's history, if it has one, as a second history of another."""
+        """Mark what is stored as `controller`, if anything, as a second history of the one called `first_name`."""
         with self._master.locked():
             controller_identity.set_aside(self._connection(), controller, first_name, now)
 
@@ -102,7 +102,8 @@ class Writer:
                 batch, controller_identity.load_histories(connection, batch.type)
             )
             if recognition.former_name:
-                # It was polled as if for the first time, so it repeats the logs and traffic that are stored.
+                # Under its new name it was polled as if for the first time, so this batch repeats logs and traffic that
+                # are stored. Refuse it; `recognise` is what moves the history to the new name.
                 raise StoreError(
                     f"{batch.controller} was called {recognition.former_name}; the next poll carries on from it."
                 )
