@@ -16,6 +16,7 @@ from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.rule_conditions import RuleVersion, non_empty_attributes
 
+# Given the network and one entity, such as a VLAN, it yields the things that depend on that entity.
 DependentFinder = Callable[[NetworkState, EntityVersion], Iterable[Relation]]
 
 
@@ -35,14 +36,14 @@ class Vendor:
     is_one_server: bool = False
     # Whether its devices are firewalls that get their rules from assigned policies, by deployment.
     deploys_policies: bool = False
-    # Configuration that may use its objects, zones and interfaces, and that is not collected.
+    # A phrase for answers: the configuration that may use its objects, zones and interfaces, but is not collected.
     uncollected_users: str = ""
     # Regular expressions for the types of its log entries that tell of an upgrade, and of a reboot.
     upgrade_events: str = ""
     reboot_events: str = ""
     # How its firewalls treat traffic. Without a model, no flow through them gets a verdict.
     firewall: FirewallModel = NOT_MODELLED
-    # Returns, by path, those attributes of a rule that may narrow what it matches.
+    # Returns, by path, those attributes of a rule that may narrow what it matches: {"schedule.mode": "EVERY_DAY"}.
     narrowing_attributes: Callable[[RuleVersion], dict[str, Any]] = non_empty_attributes
     # By the kind of an entity, a function that finds those of its dependents that only this vendor's attributes show.
     dependent_finders: Mapping[str, DependentFinder] = field(default_factory=dict)

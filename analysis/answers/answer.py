@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+# One row of an answer, by column: {"controller": "home", "name": "Office Switch", ...}.
 Row = dict[str, Any]
 
-# The column that says which thing a row is about, in an answer for several.
+# The name of the column that says which thing a row is about, where one ref means several things.
 THING = "thing"
 
 
@@ -18,7 +19,7 @@ class Answer:
     rows: list[Row] = field(default_factory=list)
     # Whole sentences that follow the rows: caveats, and the age of the data.
     notes: list[str] = field(default_factory=list)
-    # Picks what a person reads of a row; scripts get all of it. Without one, rows are shown as they are.
+    # Turns a full row into the shorter one that a person reads; scripts get the full one. None shows rows as they are.
     brief: Callable[[Row], Row] | None = None
     # How many rows all pages have. None means that there are more rows, but not how many.
     total: int | None = 0
@@ -28,9 +29,9 @@ class Answer:
     how_to_get_more: str = "Next page: offset={next}."
     # Each row is one entity in full, to be shown a field to a line.
     is_record: bool = False
-    # The headline starts with a verdict, which must be the reply's first word.
+    # The headline starts with a verdict, such as ALLOW or BLOCK, which must be the reply's first word.
     is_verdict: bool = False
-    # The rows are candidates, which a script must not take for the answer.
+    # The ref was ambiguous and the rows are what it could mean, which a script must not take for the answer.
     is_unresolved: bool = False
     # Lists are shown as JSON even to people, because whoever writes SQL needs to tell a list from a text.
     shows_exact_values: bool = False
@@ -40,7 +41,7 @@ class Answer:
     whole_columns: tuple[str, ...] = ()
 
     def paging_note(self, rows_shown: int) -> list[str]:
-        """Return a note on which rows are shown and how to get the rest. There is none if all are shown."""
+        """Return a list of one note, on which rows are shown and how to get the rest. It is empty if all are shown."""
         end = self.offset + rows_shown
         how_to_get_more = self.how_to_get_more.format(next=end)
         if self.total is None:

@@ -58,6 +58,7 @@ Offset = Annotated[
 ]
 
 _MAX_ARGUMENT_LENGTH = 2000
+# For the argument `query`, which is the SQL of the question `sql`.
 _MAX_QUERY_LENGTH = 100_000
 
 
@@ -85,7 +86,7 @@ class Argument(NamedTuple):
         return self.default is inspect.Parameter.empty
 
     def validate(self, value: Any) -> Any:
-        """Return a given value as the question should get it, or raise an error if it is too long or out of range."""
+        """Return a given text or number as the question should get it. Raises an error if too long or out of range."""
         if isinstance(value, str):
             max_length = _MAX_QUERY_LENGTH if self.name == "query" else _MAX_ARGUMENT_LENGTH
             if len(value) > max_length:

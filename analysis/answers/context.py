@@ -29,10 +29,11 @@ class Context:
     find_vendor: Callable[[str], Vendor]
     # How many rows suit the front end when the user names no limit.
     default_rows: int = ALL_ROWS
-    # The most that the front end can show.
+    # The most that the front end (the command line or the MCP server) can show.
     max_rows: int = ALL_ROWS
     max_characters: int = 200_000_000
-    # For what goes to one customer: the controllers that joins may reach. Empty is all.
+    # The only controllers that reasoning across controllers may look at, so that a report or a notification for one
+    # customer tells nothing of another's. Empty is all.
     confined_to: tuple[str, ...] = ()
 
     @cached_property
@@ -54,7 +55,10 @@ class Context:
         return min(limit or self.default_rows, self.max_rows)
 
     def place(self, row: Row) -> Row:
-        """Return a row's controller and site for people, who know a site by its name and not its key."""
+        """Return a row's controller and site for people, who know a site by its name and not its key.
+
+        For example: {"controller": "home", "site": "Default"}.
+        """
         site = self.snapshot.site_names.get(SiteKey(row["controller"], row["site"]), row["site"])
         return {"controller": row["controller"], "site": site}
 

@@ -10,7 +10,8 @@ from analysis.answers.context import Context
 from analysis.text.choices import unknown_choice_error
 from store.errors import BadArgumentError, NothingKnownError
 
-# Replaces time arguments such as `last upgrade` by their times, and returns notes that say so.
+# Given the arguments by name, it replaces values such as `last upgrade` by their times, in place, and returns notes
+# that say so.
 TimeResolver = Callable[[Context, dict[str, Any]], list[str]]
 
 

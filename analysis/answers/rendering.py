@@ -59,7 +59,9 @@ def to_json_types(value: Any) -> Any:
 def render_table(answer: Answer, now: datetime, *, rounds: bool = False) -> tuple[str, list[list[str]]]:
     """Return an answer's headline, and its cells as a header followed by the rows. Without rows there is no header.
 
-    With `rounds`, measured values are rounded and given their units.
+    With `rounds`, an answer that has a `brief` has its measured values rounded and given their units.
+
+    The cells look like [["name", "ip"], ["nas", "10.0.0.5"]].
     """
     rows = answer.rows
     if answer.brief:
@@ -102,7 +104,10 @@ def _can_change_zone(value: Any) -> bool:
 
 
 def _shared_place(rows: list[Row]) -> Row:
-    """Return the controller and the site, each only if it is the same in every row."""
+    """Return the controller and the site, each only if it is the same in every row.
+
+    For example, {"controller": "home"} if the rows are from several sites of that controller.
+    """
     has_one_controller = len({row.get("controller") for row in rows}) == 1
     shared = {}
     for name in _PLACE_COLUMNS:
@@ -118,7 +123,10 @@ def _shared_place(rows: list[Row]) -> Row:
 
 
 def _record_cells(records: list[Row], now: datetime) -> list[list[str]]:
-    """Return a header, then a line for each field that has a value. With several records, each line says whose."""
+    """Return a header, then a line for each field that has a value. With several records, each line says whose.
+
+    For example: [["field", "value"], ["ip", "10.0.0.5"], ["attributes.vlan", "20"]].
+    """
     label_columns = [THING] if THING in records[0] else []
     lines = [[*label_columns, "field", "value"]]
     for record in records:
@@ -130,7 +138,7 @@ def _record_cells(records: list[Row], now: datetime) -> list[list[str]]:
 
 
 def _flattened(record: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield every value inside nested dictionaries, after its dotted path."""
+    """Yield the dotted path and the value of all that is inside nested dictionaries: ("attributes.vlan", 20)."""
     for name, value in record.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")

@@ -32,7 +32,7 @@ _WEEK = timedelta(weeks=1)
 
 
 class Period(NamedTuple):
-    """A stretch of time from its first moment to the first moment after it. A single moment is both."""
+    """A stretch of time that includes `start` and leaves out `end`. For a single moment, the two are equal."""
 
     start: datetime
     end: datetime
@@ -41,7 +41,8 @@ class Period(NamedTuple):
 def calendar_period(words: str, today: datetime) -> Period | None:
     """Return the period that these lower-case words name, if any. Raises ValueError for such as month 13.
 
-    Weeks start on Monday. A month or quarter without a year is the latest one that has begun.
+    `today` must be today's midnight, without a zone. Weeks start on Monday. A month or quarter without a year is the
+    latest one that has begun.
     """
     if found := _RELATIVE.fullmatch(words):
         units_back = 0 if found["which"] == "this" else 1
@@ -65,6 +66,7 @@ def _relative_period(unit: str, units_back: int, today: datetime) -> Period:
     if unit == "week":
         monday = today - timedelta(days=today.weekday(), weeks=units_back)
         return Period(monday, monday + _WEEK)
+    # Numbering the periods from the year 0 lets a subtraction cross New Year.
     length = _MONTHS_IN[unit]
     periods_since_year_zero = (today.year * 12 + today.month - 1) // length
     year, months_into_year = divmod((periods_since_year_zero - units_back) * length, 12)
@@ -84,7 +86,7 @@ def _named_period(name: str, year: str | None, which: str | None, today: datetim
     period = _run_of_months(int(year or today.year), first_month, length)
     if year or which == "this":
         return period
-    # "Last March" is one that is over, even in March.
+    # Take this year's if it has begun, and else last year's. "Last March" must also be over, even in March.
     deciding_edge = period.end if which in ("last", "past") else period.start
     if deciding_edge <= today:
         return period

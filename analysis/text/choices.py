@@ -43,7 +43,11 @@ def split_commas(text: str) -> list[str]:
 
 
 def split_names(text: str, folded_names: Collection[str]) -> list[str]:
-    """Return the parts of a list that was typed with commas. A known name that has commas itself stays in one piece."""
+    """Return the parts of a list that was typed with commas. A known name that has commas itself stays in one piece.
+
+    `folded_names` are the known names, each put through `fold`. If "smith, inc" is one, then "Smith, Inc, Cabin"
+    gives ["Smith, Inc", "Cabin"].
+    """
     if fold(text) in folded_names:
         return [text]
     pieces = text.split(",")
@@ -51,11 +55,11 @@ def split_names(text: str, folded_names: Collection[str]) -> list[str]:
     names = []
     while pieces:
         # The longest known name wins. Failing that, the next piece is a name by itself.
-        length = min(max_pieces, len(pieces))
-        while length > 1 and fold(",".join(pieces[:length]).strip()) not in folded_names:
-            length -= 1
-        names.append(",".join(pieces[:length]).strip())
-        del pieces[:length]
+        piece_count = min(max_pieces, len(pieces))
+        while piece_count > 1 and fold(",".join(pieces[:piece_count]).strip()) not in folded_names:
+            piece_count -= 1
+        names.append(",".join(pieces[:piece_count]).strip())
+        del pieces[:piece_count]
     return [name for name in names if name]
 
 

@@ -1,7 +1,8 @@
 """Comparing text whatever its letter case, in Python and in SQL alike.
 
-Accents count, but not whether they are composed. Turkish has two letters i, of which each shares a case with the
-English one, so all are taken for one letter.
+To fold a text is to put it in the one spelling in which it is compared: "Straße" and "STRASSE" both fold to "strasse".
+Accents count, but not whether Unicode writes one as part of its letter or after it. Turkish has two letters i, of
+which each shares a case with the English one, so all are taken for one letter.
 """
 
 import unicodedata
@@ -29,6 +30,7 @@ def folded_sql(expression: str, wanted: str) -> str:
     The expression is repeated, so it may have no parameters. Each letter that DuckDB cannot fold needs a call of its
     own, so only those that could be part of `wanted` are spelt out.
     """
+    # Going through upper case unites letters that share a capital, such as the dotless i and the English one.
     folded = f"replace(replace(lower(upper(nfc_normalize({expression}))), 'ß', 'ss'), '{_DOTTED_I}', 'i')"
     for letter, folded_letter in _letters_duckdb_cannot_fold().items():
         if folded_letter in wanted:

@@ -16,6 +16,7 @@ _EMPTY_LIST = "(empty)"
 _NEEDS_QUOTES = re.compile(r'^$|^[\s({]|\s$|[,;="\[\]]')
 # A summary has `name=[...]` for a column, and `path: [...]` for a condition that has no column.
 _LIST_IN_A_SUMMARY = re.compile(r"(?:(?<![\w.])(?P<column>\w++)=|: )(?=\[)")
+# The ending that `format_list_edit` gives to its `after` text, such as ", 2 unchanged".
 _COUNT_OF_KEPT = re.compile(r"(^|, )[0-9]+ (unchanged|kept in another order)$")
 
 
@@ -44,6 +45,7 @@ def readable_summary(summary: str, kind: Kind | None = None) -> str:
     If the entity's kind is given, a column of text is left alone even where it looks like a list.
     """
     pieces = []
+    # How much of the summary is in `pieces` so far.
     position = 0
     for found in _LIST_IN_A_SUMMARY.finditer(summary):
         is_inside_previous_list = found.end() < position
@@ -79,6 +81,8 @@ def format_list_edit(old: list[Any], new: list[Any]) -> ListEdit:
 
     If no member stayed, both lists are given whole. That also keeps a rule's first address from reading as one
     more, when the empty list before it meant any.
+
+    For example, [a, b, c] to [a, b, d] gives `-c` and `+d, 2 unchanged`.
     """
     old_members = [_format_member(member) for member in old]
     new_members = [_format_member(member) for member in new]
@@ -86,8 +90,8 @@ def format_list_edit(old: list[Any], new: list[Any]) -> ListEdit:
     if not kept or old_members == new_members:
         return ListEdit(format_list(old), format_list(new))
 
-    old_order, removed = _separate(old_members, kept)
-    new_order, added = _separate(new_members, kept)
+    old_order, removed = _split_off_kept(old_members, kept)
+    new_order, added = _split_off_kept(new_members, kept)
     if not removed and not added:
         return _reordering(old_order, new_order)
     fate = "unchanged" if old_order == new_order else "kept in another order"
@@ -109,7 +113,7 @@ def _format_member(member: Any) -> str:
     return json.dumps(member, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
-def _separate(members: list[str], kept: Counter[str]) -> tuple[list[str], list[str]]:
+def _split_off_kept(members: list[str], kept: Counter[str]) -> tuple[list[str], list[str]]:
     """Return the members that are among the kept ones, and the others. A member may occur more than once."""
     unmatched = kept.copy()
     stayed = []
@@ -124,7 +128,10 @@ def _separate(members: list[str], kept: Counter[str]) -> tuple[list[str], list[s
 
 
 def _reordering(old: list[str], new: list[str]) -> ListEdit:
-    """Return the stretch of a list in which its order changed. A long list is cut, and the cut could hide the edit."""
+    """Return the edit between two different orders of the same members.
+
+    Only the stretch that changed is shown, because a long cell is cut for display, which could hide the edit.
+    """
     moved = [position for position, member in enumerate(old) if member != new[position]]
     stretch = slice(moved[0], moved[-1] + 1)
     outside = len(old) - len(old[stretch])

@@ -43,7 +43,10 @@ def parse_time(name: str, text: str, now: datetime) -> datetime:
 
 
 def parse_time_span(name: str, text: str, now: datetime) -> Period:
-    """Return all the time that an argument means, in UTC: one moment, or a day or a longer period."""
+    """Return all the time that an argument means, in UTC: one moment, or a day or a longer period.
+
+    `name` is the argument's name, such as "since", for the error message.
+    """
     try:
         period = _parse_any_form(text, now) if len(text) <= _MAX_TEXT_LENGTH else None
         if period and period.start.year in _VALID_YEARS:
@@ -91,7 +94,7 @@ def _parse_end(until: str, start: datetime | None, now: datetime) -> datetime | 
     period = parse_time_span("until", until, now)
     if period.start <= now < period.end:
         return None
-    # A weekday is otherwise one that is over, but on a Friday "monday to friday" ends today.
+    # On a Friday, "friday" is read as last week's. In "monday to friday" that is before the start, so today is meant.
     weekday = now.astimezone().strftime("%A").lower()
     if start and period.end <= start and weekday.startswith(_normalized(until)):
         return None
@@ -117,7 +120,7 @@ def _parse_any_form(text: str, now: datetime) -> Period | None:
         return named_periods[words]
     if period := calendar_period(words, midnight):
         return period
-    # Python reads a date from the first eight of ten digits, such as a Unix time's.
+    # Refuse other numbers: Python would misread a ten-digit Unix time as the date in its first eight digits.
     if words.isdecimal() and len(words) != len("YYYYMMDD"):
         return None
     with contextlib.suppress(ValueError):
@@ -131,7 +134,10 @@ def _parse_any_form(text: str, now: datetime) -> Period | None:
 
 
 def _parse_moment(text: str, now: datetime, wall_clock: datetime) -> datetime | None:
-    """Return the moment meant by a length back from now, an ISO 8601 time, or words such as "tuesday 3pm"."""
+    """Return the moment meant by a length back from now, an ISO 8601 time, or words such as "tuesday 3pm".
+
+    `wall_clock` is `now` in local time, without a zone.
+    """
     words = _normalized(text)
     length_text = _bare_length(words)
     if length := parse_period(length_text):
@@ -146,7 +152,8 @@ def _parse_moment(text: str, now: datetime, wall_clock: datetime) -> datetime | 
     if not spoken:
         return None
     moment = _parse_english(spoken["phrase"], wall_clock)
-    # A bare time means its latest occurrence. If it names a zone, dateparser still picks the day by our clock.
+    # A time without a day means its latest occurrence. If it names a zone, as in "3pm utc", dateparser still picks the
+    # day by our clock, so the result is moved by whole days into the last 24 hours.
     is_bare_time = spoken["time_first"] == spoken["phrase"]
     if moment and moment.tzinfo and is_bare_time:
         whole_days_ago = (now - moment) // _DAY_LENGTH

@@ -26,7 +26,7 @@ def format_measurement(name: str, value: float) -> str:
 
 
 def rounded_if_measured(name: str, value: Any) -> Any:
-    """Return a number that has a unit as `rounded` gives it, and any other value as it is."""
+    """Return a number that has a unit as `format_measurement` gives it, and any other value as it is."""
     if type(value) in (int, float) and _unit_of(name) in _UNITS:
         return format_measurement(name, value)
     return value
