@@ -46,15 +46,20 @@ class FmcApi(ResponseCache):
         self.references = references
         self.poll = poll
         self._page_size = page_size
-        # Parents come first. These are the previous poll's domains until `read_domains` has succeeded.
+        # The domains' ids, parents first, so the first is the top one. These are the previous poll's domains until
+        # `read_domains` has succeeded.
         self.domains: list[str] = json.loads(poll.previous.cursors.get((NO_SITE, Site.kind_name()), "[]"))
-        # Of the feed that is being read: how many rows each of its lists had when it was last believed.
+        # Of the feed (one kind in one domain) that is being read: how many rows each of its lists had in the last
+        # listing that the store accepted, such as {"urls": 12, "urlgroups": 3}.
         self.previous_sizes: dict[str, int] = {}
         # Of the same feed: whether one of its lists has failed for a reason that may pass.
         self.has_failed_part = False
 
     def read_feed(self, kind: str, domain: str, reader: FeedReader, interval: timedelta | None = None) -> ReadOutcome:
-        """Read one kind of one domain into the poll, and return how that ended."""
+        """Read one kind of one domain into the poll, and return how that ended.
+
+        Give `interval` for a feed that is not read at every poll.
+        """
         self.previous_sizes = self.poll.previous.sizes.get((domain, kind), {})
         self.has_failed_part = False
         listing = self.poll.read(kind, domain, lambda: reader(self, domain), interval)
@@ -64,7 +69,10 @@ class FmcApi(ResponseCache):
         return "listed" if listing else "refused"
 
     def read_domains(self) -> Listing:
-        """Return the listing of domains, which are stored as sites, and use them for the rest of this poll."""
+        """Return the listing of domains, which are stored as sites, and use them for the rest of this poll.
+
+        A row is like {"uuid": "...", "name": "Global/Branch"}.
+        """
         rows = self.fetch_list(f"{PLATFORM_PATH}/info/domain")
         listing = map_rows(rows, lambda row: row["uuid"], _to_site, Listing())
         # Rows are shared out among the domains, so a domain that a junk row may hide would move them to another.
@@ -99,8 +107,13 @@ class FmcApi(ResponseCache):
             yield from self.owned_rows(domain, path)
 
     def _select_owned_rows(self, domain: str, path: str, query: dict[str, Any]) -> list[Row]:
-        """Return a domain's share of the rows that it lists, followed by the junk rows that may be its own."""
+        """Return a domain's share of the rows that it lists, followed by the junk rows that may be its own.
+
+        A junk row has neither an id nor a name. The junk is kept if this domain owns other rows, has owned some before,
+        or lists nothing else.
+        """
         rows = self.visible_rows(domain, path, **query)
+        # A row with no known owner can be in several domains' lists. These are the ones that another domain takes.
         claimed_ids: set[str] = set()
         if any(_owning_domain(row) not in self.domains for row in rows):
             claimed_ids = self._ids_listed_by_earlier_domains(domain, path, query)
@@ -114,14 +127,17 @@ class FmcApi(ResponseCache):
             elif owner == domain or (owner not in self.domains and str(row.get("id")) not in claimed_ids):
                 owned.append(row)
 
-        # A row that is too damaged to place could be that of any domain which has such rows.
         has_had_rows = any(self.previous_sizes.values())
         if owned or has_had_rows or len(junk) == len(rows):
             return owned + junk
         return []
 
     def _ids_listed_by_earlier_domains(self, domain: str, path: str, query: dict[str, Any]) -> set[str]:
-        """Return the ids in the lists of those domains that get a row with no known owner before this one does."""
+        """Return the ids in the lists of those domains that get a row with no known owner before this one does.
+
+        Such a row goes to the first domain that lists it. That is the highest one for objects and policies, which are
+        also listed below their owner, and the lowest for firewalls and deployments, which are also listed above.
+        """
         domains = self.domains
         if path.startswith(_PATHS_LISTED_IN_PARENT_DOMAINS):
             domains = list(reversed(domains))

@@ -1,4 +1,8 @@
-"""The saves in an FMC's audit log. They are events, and they tell the poll that configuration must be read again."""
+"""The saves in an FMC's audit log. They are events, and they tell the poll that configuration must be read again.
+
+A record is like {"auditId": "...", "time": 1799400000, "username": "sam", "subSystem": "Objects > Object Management",
+"message": "..."}. Its `subSystem` is the menu of the web UI. A save is any record from a menu but a "Page View".
+"""
 
 import json
 import re
@@ -74,7 +78,10 @@ def read_saves(api: FmcApi, domain: str, saved_menus: set[str]) -> Listing:
 
 
 def _next_cursor(cursor: _Cursor, records: dict[str, Row], saves: dict[str, Row]) -> _Cursor:
-    """Return the cursor for the next poll, which starts a little before the newest record."""
+    """Return the cursor for the next poll, which starts a little before the newest record.
+
+    `records` is all that this poll read, and `saves` is those that are not page views. Both are by their events' keys.
+    """
     since = cursor.since
     for record in records.values():
         since = max(since, _time_of(record) - _OVERLAP_SECONDS)
@@ -82,7 +89,10 @@ def _next_cursor(cursor: _Cursor, records: dict[str, Row], saves: dict[str, Row]
 
 
 def _fetch_records(api: FmcApi, path: str, since: int, listing: Listing) -> dict[str, Row]:
-    """Return the web UI's records from a time on, by key. Say in the listing if some could not be reached."""
+    """Return the web UI's records from a time on, by key. Say in the listing if some could not be reached.
+
+    The FMC gives the newest page first, so each further request ends at the oldest time in the page before it.
+    """
     records: dict[str, Row] = {}
     query: Row = {"limit": _PAGE_SIZE, "subsystem": _MENU_FILTER, "starttime": since}
     for _ in range(_MAX_PAGES):
@@ -99,6 +109,7 @@ def _fetch_records(api: FmcApi, path: str, since: int, listing: Listing) -> dict
         if end_time is None or oldest_time < end_time:
             query["endtime"] = oldest_time
         elif oldest_time == end_time:
+            # The whole page is from one second. Skip the rest of that second, to reach what is older.
             listing.problems.messages = ["more records were made in one second than the FMC will list"]
             query["endtime"] = oldest_time - 1
         else:
@@ -151,7 +162,10 @@ def _to_save_event(api: FmcApi, record: Row) -> Event:
 
 
 def _add_detail_events(api: FmcApi, path: str, saves: list[Row], listing: Listing) -> None:
-    """Add an event to the listing for each entity that these saves touched, as far as the FMC tells."""
+    """Add an event to the listing for each entity that these saves touched, as far as the FMC tells.
+
+    `path` is that of the domain's audit API.
+    """
     try:
         for record in saves:
             map_events(_fetch_details(api, path, record), lambda detail: _to_detail_event(api, detail), listing)
@@ -172,7 +186,10 @@ def _fetch_details(api: FmcApi, path: str, record: Row) -> list[Row]:
 
 
 def _to_detail_event(api: FmcApi, detail: Row) -> Event:
-    """Return the event of one entity that a save touched. Its values are not kept: secrets are among them."""
+    """Return the event of one entity that a save touched. Its values are not kept: secrets are among them.
+
+    `detail` is a row from `_fetch_details`.
+    """
     record = detail["record"]
     message = f"{lowered(detail['action'])} {detail.get('entityType')} {detail.get('entityName')}"
     return Event(
@@ -185,5 +202,6 @@ def _to_detail_event(api: FmcApi, detail: Row) -> Event:
         subject_name=detail.get("entityName"),
         actor=record.get("username"),
         is_edit=True,
+        # It names the entity by its id, so the actor of the change is certain and not just likely.
         is_certain=True,
     )

@@ -41,7 +41,11 @@ def _domains_by_device(api: FmcApi) -> dict[str, str]:
 
 
 def _domain_of(job: Row, domains_by_device: dict[str, str], top_domain: str) -> str:
-    """Return the one domain in which a job is stored: that of its first firewall that still exists, or the top one."""
+    """Return the one domain in which a job is stored: that of its first firewall that still exists, or the top one.
+
+    A job names its firewalls like {"deviceList": [{"deviceUUID": "...", "deviceName": "fw-1"}]}. They are taken in the
+    order of their ids, so that every poll picks the same one.
+    """
     device_ids = sorted(str(device.get("deviceUUID")) for device in rows_in(job.get("deviceList")))
     for device_id in device_ids:
         if device_id in domains_by_device:

@@ -33,6 +33,7 @@ def read_device_groups(api: FmcApi, domain: str) -> Listing:
         group_type = GROUP_TYPES[row["type"]]
         members = member_ids(row)
         active = _active_ids_of_pair(row)
+        # A cluster's control node, which `member_ids` puts first, counts as its active member.
         if group_type == "cluster":
             active = members[:1]
         return DeviceGroup(
@@ -51,7 +52,11 @@ def read_device_groups(api: FmcApi, domain: str) -> Listing:
 
 
 def member_ids(group: Row) -> list[str]:
-    """Return the ids of the firewalls in a pair, cluster or group. The one that leads, or is meant to, comes first."""
+    """Return the ids of the firewalls in a pair, cluster or group. The one that leads, or is meant to, comes first.
+
+    A pair has `primary` and `secondary`, and a group has `members`; each firewall there is like {"id": "..."}. A
+    cluster has `controlDevice` and `dataDevices`, where each is like {"deviceDetails": {"id": "..."}}.
+    """
     members = [nested_row(group, side) for side in _PAIR_SIDES]
     cluster_nodes = [nested_row(group, "controlDevice"), *rows_in(group.get("dataDevices"))]
     members += [nested_row(node, "deviceDetails") for node in cluster_nodes]

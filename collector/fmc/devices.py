@@ -20,7 +20,7 @@ _DEVICE_COMPARISON = ComparisonRules(named_attributes=frozenset(_DEVICE_ATTRIBUT
 
 
 class DeviceList(NamedTuple):
-    """One of a firewall's child lists."""
+    """A list that the API has below each firewall, such as DeviceList("vlan", "vlaninterfaces")."""
 
     # What its entities get in their `type` column.
     type: str
@@ -82,7 +82,7 @@ def rows_of_every_device(
                 if row:
                     yield with_metadata(row, device=device, list_type=device_list.type)
                 else:
-                    # A blank row stays blank, so that it is known to say nothing of whose row it was.
+                    # An empty row is junk. Our metadata would make it look like a damaged row of this firewall.
                     yield row
 
 

@@ -45,7 +45,8 @@ _LOGGING_FIELDS = ("logBegin", "logEnd")
 _REGION_TYPES = ("Country", "Continent", "Geolocation")
 _NO_CATEGORY = "--Undefined--"
 
-# The FMC makes a rule again, with a new id, to move it into a category. Names are unique in a policy.
+# The FMC makes a rule again, with a new id, to move it into a category. Names are unique in a policy, so the store
+# recognizes the rule by this attribute: its policy's id and its own name.
 _STABLE_ID_ATTRIBUTE = "_policy_and_name"
 _COMPARISON = ComparisonRules(
     stable_id_attribute=_STABLE_ID_ATTRIBUTE,
@@ -68,12 +69,16 @@ def read_firewall_rules(api: FmcApi, domain: str) -> Listing:
 
 
 def _read_rules_of_policies(api: FmcApi, listing: Listing, domain: str, policy_list: str) -> list[Row]:
-    """Return the rules that are stored with the policies of one list, and add each policy's order to the listing."""
+    """Return the rules that are stored with the policies of one list, and add each policy's order to the listing.
+
+    `policy_list` is "accesspolicies" or "prefilterpolicies".
+    """
     path = f"policy/{policy_list}"
     rule_list = _RULE_LISTS[policy_list]
     visible_policy_ids = {policy.get("id") for policy in api.visible_rows(domain, path)}
     if None in visible_policy_ids:
-        # A junk row may be a parent, whose rules must not pass to its child for that.
+        # A policy has come without its id, and may be a parent. Count every policy that has had rules as visible, so
+        # that the parent's rules are not stored with its child.
         visible_policy_ids |= parents_that_had_children(api, rule_list)
 
     rules: list[Row] = []
@@ -91,7 +96,8 @@ def _read_rules_of_policies(api: FmcApi, listing: Listing, domain: str, policy_l
 def _place_rules(listing: Listing, policy: Row, rows: list[Row], visible_policy_ids: set[Any], model: str) -> list[Row]:
     """Add a policy's order to the listing, and return its rules without those that are stored with a parent.
 
-    Each rule's metadata gains `model`, and `owner`, which is the id of the policy that it belongs to.
+    `rows` is all that the policy lists, inherited rules too, in order and each with an id. Each returned rule's
+    metadata gains `model`, and `owner`, which is the id of the policy that it belongs to.
     """
     owners = _owners_by_rule(policy, rows)
     if owners is None:
@@ -103,6 +109,7 @@ def _place_rules(listing: Listing, policy: Row, rows: list[Row], visible_policy_
     inherited_ids = frozenset(
         rule_id for rule_id, owner in owners.items() if owner != policy_id and owner in visible_policy_ids
     )
+    # The keys of `owners` are the rules' ids in order. A passive rule never counts as moved in this policy.
     listing.orders[policy_id] = Order(str(policy.get("name")), list(owners), passive=inherited_ids)
     return [with_metadata(row, model=model, owner=owners[row["id"]]) for row in rows if row["id"] not in inherited_ids]
 
@@ -127,12 +134,13 @@ def _rule_index(row: Row) -> float:
 
 
 def _to_rule(references: References, key: str, row: Row) -> FirewallRule:
-    """Return an access or prefilter rule."""
+    """Return an access or prefilter rule, from a row to which `_place_rules` has added its metadata."""
     placement = metadata(row)
     attributes = references.attributes_of(row, besides=_FIELDS_IN_COLUMNS)
     condition_columns = _condition_columns(row, references)
     other_conditions = _other_conditions(row, attributes)
     attributes[_STABLE_ID_ATTRIBUTE] = f"{placement['owner']}/{references.scrubber.text(row['name'])}"
+    # BLOCK_RESET is stored as the action "block", so this attribute keeps the difference.
     if "RESET" in row["action"]:
         attributes["resets"] = True
     category = placement.get("category")
@@ -153,7 +161,11 @@ def _to_rule(references: References, key: str, row: Row) -> FirewallRule:
 
 
 def _condition_columns(row: Row, references: References) -> Row:
-    """Return the columns for the zones, addresses and ports of a rule's source and destination."""
+    """Return the columns for the zones, addresses and ports of a rule's source and destination.
+
+    They are `source_zones`, `sources` and `source_ports`, and the same three for the destination. A condition, such as
+    the row's `sourceNetworks`, is like {"objects": [...], "literals": [...]}.
+    """
     columns = {}
     for side in _SIDES:
         # A prefilter rule calls its zones interfaces.

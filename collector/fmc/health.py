@@ -8,13 +8,16 @@ from store.kinds.systems import Health
 
 # The device id in alerts about the FMC itself.
 _FMC_ID = "0"
-# From best to worst.
+# Our name for each status of an alert. The order, from best to worst, gives `_STATUS_RANKS`.
 _STATUSES = {"GREEN": "ok", "RECOVERED": "ok", "YELLOW": "warning", "RED": "error", "ERROR": "error"}
 _STATUS_RANKS = {status: rank for rank, status in enumerate(_STATUSES)}
 
 
 def read_health(api: FmcApi, domain: str) -> Listing:
-    """Return the listing of the health of a domain's firewalls. The top domain has that of the FMC too."""
+    """Return the listing of the health of a domain's firewalls. The top domain has that of the FMC too.
+
+    An alert is like {"deviceUUID": "...", "moduleID": "DISK_USAGE", "status": "GREEN", "timestamp": 1799400000}.
+    """
     device_names = {str(device.get("id")): device.get("name") for device in api.owned_rows(domain, DEVICES_PATH)}
     if domain == api.domains[0]:
         device_names[_FMC_ID] = "FMC"

@@ -27,7 +27,8 @@ def read_hit_counts(api: FmcApi, domain: str) -> Listing:
 
     policy_ids = _access_policies_by_device(api, listing, domain, device_names)
     if not listing.problems.unread_keys:
-        # A firewall that is no longer asked about has an empty list, which is doubted like any other.
+        # A firewall that is not asked counts as giving an empty list. If it had counts before, the store then waits for
+        # a second poll before it removes them.
         for device_id in device_names.keys() - policy_ids.keys():
             listing.sizes[device_id] = 0
     rows = merge_lists(
@@ -44,7 +45,11 @@ def read_hit_counts(api: FmcApi, domain: str) -> Listing:
 def _access_policies_by_device(
     api: FmcApi, listing: Listing, domain: str, device_ids: Container[str]
 ) -> dict[str, Any]:
-    """Return the id of the access policy of each of these firewalls that is to be asked for counts."""
+    """Return the id of the access policy of each of these firewalls that is to be asked for counts.
+
+    The result is by the firewall's id. An assignment is like {"id": "...", "policy": {"type": "AccessPolicy"},
+    "targets": [{"id": "...", "type": "DeviceHAPair"}]}, where a target is a firewall, pair, cluster or group.
+    """
     policy_ids = {}
     for assignment in api.owned_rows_of_every_domain(ASSIGNMENTS_PATH):
         if nested_row(assignment, "policy").get("type") != "AccessPolicy":
@@ -68,6 +73,7 @@ def _devices_to_ask(api: FmcApi, listing: Listing, domain: str, target: Row) -> 
     try:
         groups = api.owned_rows(domain, GROUP_PATHS[group_type])
     except (ForbiddenError, UnsupportedError) as error:
+        # Any firewall may be a member, so every stored count is kept.
         listing.problems.add_unread_row(UNIDENTIFIED, f"the members of {short_name(target)}: {error}")
         listing.problems.add_unread_part(lambda fields: True)
         return []
@@ -82,7 +88,7 @@ def _fetch_counts(api: FmcApi, domain: str, policy_id: Any, device_id: str) -> l
     """Return one firewall's counts, each with the firewall's id under "device"."""
     path = f"{row_path(domain, 'policy/accesspolicies', policy_id)}/operational/hitcounts"
     rows = api.fetch_list(path, filter=f'"deviceId:{device_id}"')
-    # A blank row stays blank, so that it is known to say nothing of whose row it was.
+    # An empty row is junk. The id would make it look like a damaged row of this firewall.
     return [row | {"device": device_id} if row else row for row in rows]
 
 

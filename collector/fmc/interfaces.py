@@ -52,7 +52,11 @@ def _hardware_name(row: Row) -> str:
 
 
 def _static_addresses(row: Row) -> list[str]:
-    """Return the addresses that are set on an interface, each with its prefix length or mask."""
+    """Return the addresses that are set on an interface, each with its prefix length or mask.
+
+    The row has them like {"ipv4": {"static": {"address": "10.0.0.1", "netmask": "24"}}, "ipv6": {"addresses":
+    [{"address": "2001:db8::1", "prefix": "64"}]}}.
+    """
     addresses = []
     for ipv6 in rows_in(nested_row(row, "ipv6").get("addresses")):
         addresses.append(f"{ipv6['address']}/{ipv6.get('prefix', 128)}")

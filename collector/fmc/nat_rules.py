@@ -42,6 +42,7 @@ def read_nat_rules(api: FmcApi, domain: str) -> Listing:
         rows.sort(key=_sort_key)
         rule_ids = [str(row.get("id")) for row in rows]
         auto_rule_ids = frozenset(str(row.get("id")) for row in rows if row.get("type") == "FTDAutoNatRule")
+        # Nobody chooses an auto rule's place, so these are passive: they never count as moved.
         listing.orders[str(policy.get("id"))] = Order(str(policy.get("name")), rule_ids, passive=auto_rule_ids)
         rules += rows
     return map_rows(rules, id_of, lambda key, row: _to_nat_rule(api.references, key, row), listing)
@@ -86,7 +87,11 @@ def _first_set(row: Row, fields: tuple[str, ...]) -> Any:
 
 
 def _object_name(values: Row, *columns: str) -> str:
-    """Return the name of the object in the first of these columns that is set. If none is, the interface stands in."""
+    """Return the name of the object in the first of these columns that is set. If none is, the interface stands in.
+
+    `values` has the FMC's value for each column, such as {"source": {"id": "...", "name": "web-1"}, "destination":
+    None}.
+    """
     for column in columns:
         if values[column]:
             return str(nested_row(values, column).get("name"))

@@ -32,11 +32,15 @@ def url_members(row: Row, references: References) -> list[str]:
 
 
 def normalized_address(value: str) -> str:
-    """Return an address in lower case, with a prefix length in place of a dotted mask that is no wildcard mask."""
+    """Return an address in lower case, with a prefix length in place of a dotted mask that is no wildcard mask.
+
+    So "10.0.0.0/255.0.0.0" becomes "10.0.0.0/8". A wildcard mask, such as 255.0.255.0, has no prefix length and stays.
+    """
     value = value.strip().lower()
     if not has_dotted_mask(value):
         return value
     span = address_span(value)
+    # A span has a `mask` only if that is a wildcard mask.
     if not span or span.mask:
         return value
     address, _, _ = value.partition("/")
@@ -71,7 +75,10 @@ def protocol_of(row: Row) -> str:
 
 
 def service_of(row: Row) -> str:
-    """Return a port object or literal as text such as tcp/443, icmp/3/1, or gre for a whole protocol."""
+    """Return a port object or literal as text such as tcp/443, icmp/3/1, or gre for a whole protocol.
+
+    The row is like {"protocol": "6", "port": "443"}, or {"type": "ICMPV4Object", "icmpType": "3", "code": 1}.
+    """
     parts = [protocol_of(row)]
     for name in ("port", "icmpType", "code"):
         if lowered(row.get(name)) not in (None, "", "any"):
@@ -80,7 +87,7 @@ def service_of(row: Row) -> str:
 
 
 def _literals(group: Row) -> list[Row]:
-    """Return a group's literals. Raise if one is not an object: leaving it out could turn a condition into "any"."""
+    """Return a group's literals. Raise if one is no JSON object: leaving it out could turn a condition into "any"."""
     literals = group.get("literals") or []
     if len(rows_in(literals)) < len(literals):
         raise ValueError("a literal is not an object")

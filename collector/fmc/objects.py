@@ -27,7 +27,8 @@ STATIC_ADDRESS_LISTS = ("networkaddresses", "wildcards", "fqdns", "networkgroups
 PORT_LISTS = ("protocolportobjects", "icmpv4objects", "icmpv6objects", "portobjectgroups")
 URL_LISTS = ("urls", "urlgroups")
 
-# Which list a stored object came from, unless it is the first of its kind's. A port group has no protocol.
+# Which list a stored object came from, by its `type` or its `protocol`. Any other came from "networkaddresses" or
+# "protocolportobjects". A port group has no protocol.
 _ADDRESS_LISTS_BY_TYPE = {
     "wildcard": "wildcards",
     "fqdn": "fqdns",
@@ -49,6 +50,8 @@ def read_address_objects(api: FmcApi, domain: str) -> Listing:
     """Return the listing of a domain's hosts, networks, ranges, FQDNs, groups and dynamic objects."""
     listing = Listing(comparison=_ADDRESS_COMPARISON)
     rows = merge_object_lists(api, listing, domain, (*STATIC_ADDRESS_LISTS, "dynamicobjects"), _address_list_of)
+    # A dynamic object's mappings are the addresses that it stands for now, each like {"mapping": "10.0.0.5"}. They cost
+    # a request for each object, and are None if it fails.
     mappings_by_id = {}
     for row in rows:
         if row.get("type") == "DynamicObject":
@@ -162,6 +165,7 @@ def _mapped_addresses(mappings: list[Row] | None) -> Any:
 def _service_columns(row: Row) -> Row:
     """Return the columns of a port object that is not a group."""
     protocol = protocol_of(row)
+    # What follows the protocol: "443" of "tcp/443", or the ICMP type and code "3/1" of "icmp/3/1".
     _, _, detail = service_of(row).partition("/")
     if protocol.startswith("icmp"):
         return {"protocol": protocol, "ports": [], "icmp": detail}

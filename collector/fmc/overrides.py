@@ -1,4 +1,8 @@
-"""Overrides: the other values that an object has on certain firewalls or in certain domains."""
+"""Overrides: the other values that an object has on certain firewalls or in certain domains.
+
+An override's row is like its object's, with the same id. It has the other value, and names the firewall or domain like
+{"overrides": {"target": {"id": "...", "name": "fw-1"}}}.
+"""
 
 from collector.base.mapping import Row, map_rows
 from collector.fmc.api import FmcApi
@@ -30,7 +34,8 @@ def read_overrides(api: FmcApi, domain: str) -> Listing:
     """Return the listing of the overrides of a domain's objects. Each object that allows them costs a request."""
     listing = Listing()
     objects = merge_object_lists(api, listing, domain, _LISTS_WITH_OVERRIDES, list_of=lambda fields: "")
-    # A stored override does not tell which list its object is in, so a list that has failed may hide any of them.
+    # A stored override does not tell which list its object is in. So `list_of` names none, and if any list has failed,
+    # every stored override is kept.
     if listing.problems.messages:
         listing.problems.is_in_unread_part = lambda fields: True
 

@@ -41,7 +41,10 @@ def read_body(session: Session, path: str, query: dict[str, Any]) -> Row:
 
 
 def read_page(session: Session, path: str, query: dict[str, Any]) -> Page:
-    """Return one page of a list, with every field of its rows."""
+    """Return one page of a list, with every field of its rows.
+
+    The answer is like {"items": [...], "paging": {"count": 120}}, where the count is that of the whole list.
+    """
     body = read_body(session, path, {"expanded": "true"} | query)
     items = body.get("items", [])
     total = nested_row(body, "paging").get("count")

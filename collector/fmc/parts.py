@@ -13,7 +13,8 @@ from collector.fmc.api import DEVICES_PATH, FmcApi, row_path
 from collector.fmc.rows import is_junk, metadata, short_name
 from store.ingest.listing import UNIDENTIFIED, Fields, Listing
 
-# Dynamic objects' mappings come and go all day, so an empty list of them is not doubted.
+# The store waits for a second poll before it believes that a list has emptied. Dynamic objects' mappings come and go
+# all day, so their sizes are not recorded for that check.
 _VOLATILE_CHILD_LISTS = ("mappings",)
 
 
@@ -60,11 +61,14 @@ def read_child_list(
 ) -> list[Row] | None:
     """Return one row's child list, or None if it cannot be read. `parent` is a row of the list at `path`.
 
+    For a policy's rules, `path` is such as "policy/accesspolicies" and `child_list` is "accessrules".
+
     `parent_column` is the column in which the stored children name their parent. It is not needed for rules, whose
     policy the store knows from their order, nor for children that are not entities themselves.
     """
     if is_junk(parent):
-        # Junk has no children. But if it was an entity until now, it stands for all that was in that entity's list.
+        # A row with no id or name has no list to ask for. But it may be a stored parent, damaged, so a junk row is
+        # recorded in place of its children.
         listing.problems.add_junk_row(None)
         return None
     part = f"{parent.get('id')}/{child_list}"
@@ -87,8 +91,13 @@ def read_child_list(
 
 
 def mark_children_unread(listing: Listing, parent: Row, parent_column: str = "") -> None:
-    """Have the store keep what it holds of one policy's, firewall's or object's child list."""
+    """Have the store keep what it holds of one policy's, firewall's or object's child list.
+
+    `parent_column` is as in `read_child_list`.
+    """
     parent_id = parent.get("id")
+    # Rows are missing whose keys are not known. The next two steps say which stored entities they may be: rules by
+    # their policy, and other children by their column.
     listing.problems.unread_keys.append(UNIDENTIFIED)
     listing.problems.unread_policies.add(str(parent_id))
     # A parent without an id could be any child's.
@@ -96,7 +105,10 @@ def mark_children_unread(listing: Listing, parent: Row, parent_column: str = "")
 
 
 def parents_that_had_children(api: FmcApi, child_list: str) -> set[str]:
-    """Return the ids of the rows, in any domain, whose child list of this name had rows when it was last believed."""
+    """Return the ids of the rows, in any domain, whose child list of this name had rows when it was last stored.
+
+    The store keeps the size of each child list under a name such as "<policy id>/accessrules".
+    """
     suffix = f"/{child_list}"
     parent_ids = set()
     for sizes in api.poll.previous.sizes.values():

@@ -46,7 +46,10 @@ def read_assignments(api: FmcApi, domain: str) -> Listing:
 
 
 def _to_policy(references: References, key: str, row: Row) -> FirewallPolicy:
-    """Return a policy. If its default action could not be read, its attributes stay as they are stored."""
+    """Return a policy. If its default action could not be read, its attributes stay as they are stored.
+
+    `read_policies` marks that case by setting the action in the row's `defaultAction` to UNOBSERVED.
+    """
     default_action = nested_row(row, "defaultAction")
     action: Any = default_action.get("action")
     default_settings = {name: value for name, value in default_action.items() if name not in ("action", "id")}

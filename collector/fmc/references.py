@@ -2,6 +2,9 @@
 
 A reference is how one row points at another, such as `{"id": "...", "type": "Host", "name": "web-1"}`. Only its id is
 stored, so that renaming web-1 changes that host alone, and not every rule that uses it.
+
+A mention is an entity that holds just the id, type and name of a target whose type is not collected, such as an
+intrusion policy. It lets answers show a name for that id.
 """
 
 import re
@@ -47,6 +50,7 @@ class References:
 
     def __init__(self, fingerprint: Fingerprinter) -> None:
         self.scrubber = Scrubber(VOCABULARY, fingerprint)
+        # By the target's id.
         self._mentioned: dict[str, _Target] = {}
 
     def key_of(self, reference: Any) -> str | None:

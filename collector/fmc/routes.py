@@ -20,6 +20,7 @@ def read_routes(api: FmcApi, domain: str) -> Listing:
 
     def to_route(key: str, row: Row) -> Route:
         device = metadata(row)["device"]
+        # It is either {"object": a reference to a host} or {"literal": {"value": "10.0.0.1"}}.
         gateway = nested_row(row, "gateway")
         network_names = sorted(str(network.get("name")) for network in rows_in(row.get("selectedNetworks")))
         return Route(

@@ -38,7 +38,7 @@ class Schedule:
         self._last_reads: dict[Feed, _LastRead] = {}
 
     def make_due(self, kinds: Container[str]) -> None:
-        """Have these kinds read again in every domain, because something has been saved."""
+        """Have these kinds read again in every domain, by forgetting their last reads. Something has been saved."""
         self._last_reads = {feed: read for feed, read in self._last_reads.items() if feed.kind not in kinds}
 
     def is_due(self, poll: Poll, feed: Feed) -> bool:
@@ -55,15 +55,20 @@ class Schedule:
         failures_in_a_row = 0
         if outcome == "failed":
             failures_in_a_row = 1
-            # While the FMC is down nothing is sent, so there is nothing to back off from.
+            # Failures add up only in a poll in which some read has worked. If the whole FMC is down, the feed is not to
+            # blame, and is tried again at the next poll.
             if poll.has_succeeded and feed in self._last_reads:
                 failures_in_a_row += self._last_reads[feed].failures_in_a_row
         self._last_reads[feed] = _LastRead(outcome, failures_in_a_row)
 
 
 def _store_wants_confirmation(poll: Poll, feed: Feed) -> bool:
-    """Return whether the store needs a second listing to believe a sudden loss, or a loss beside a junk row."""
+    """Return whether the store needs a second listing to believe a sudden loss, or a loss beside a junk row.
+
+    A junk row has no usable key, so it could be the entity that seems to be lost.
+    """
     previous = poll.previous
+    # The two times differ if the store did not accept the latest listing.
     was_believed = previous.last_good_at.get(feed) == previous.last_attempt_at.get(feed)
     return not was_believed or feed in previous.awaits_confirmation
 

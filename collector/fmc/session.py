@@ -27,7 +27,7 @@ _REFRESH_TOKEN_HEADER = "X-auth-refresh-token"
 
 _TOKEN_LIFETIME_SECONDS = 30 * 60
 _RENEW_AFTER_SECONDS = 24 * 60
-# The FMC refreshes a token only this often. Then it takes a new login.
+# The FMC refreshes a token only this many times. Then it takes a new login.
 _MAX_REFRESHES = 3
 # Logins that one request may use up. Another request gets its own, so a poll goes on while it makes progress.
 _MAX_LOGINS_PER_REQUEST = 2
@@ -104,7 +104,7 @@ class Session:
                 self._keep_tokens(reply, refreshes=self._refreshes + 1)
 
     def _log_in(self) -> None:
-        """Get new tokens. After a wrong password, send nothing for some hours, so that the account is not locked."""
+        """Get new tokens, or raise. After a wrong password, send nothing for some hours, lest the account be locked."""
         if self._clock.monotonic() >= self._no_login_before:
             name_and_password = f"{self._credentials.username}:{self._credentials.password}".encode()
             headers = {"Authorization": f"Basic {base64.b64encode(name_and_password).decode()}"}
@@ -115,6 +115,7 @@ class Session:
             if reply.status != 401:
                 raise _login_error(reply)
             self._no_login_before = self._clock.monotonic() + _WAIT_AFTER_WRONG_PASSWORD.total_seconds()
+        # The password was refused, either just now or earlier.
         wait = format_period(timedelta(seconds=self._no_login_before - self._clock.monotonic()))
         raise ControllerError(
             f"the username or password was refused; the next login is in {wait}, or when the collector restarts"
@@ -151,6 +152,7 @@ def _has_token(reply: Reply) -> bool:
 def _login_error(reply: Reply) -> ControllerError:
     """Return the error for a login that gave no token, although the password was not refused."""
     try:
+        # Parsing is only for its error, which describes a bad status or a body that is not JSON.
         reply.json()
         problem = "the answer has no token"
     except ReadError as error:

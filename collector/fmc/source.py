@@ -85,20 +85,23 @@ class FmcSource:
                 api.read_feed(kind, domain, reader)
 
         due_feeds = self._due_feeds(api)
+        # What is undeployed in detail costs a request for each firewall, so it is read only along with configuration.
         read_undeployed = partial(undeployed.read_undeployed, with_details=bool(due_feeds))
         for domain in api.domains:
             api.read_feed("undeployed", domain, read_undeployed)
 
+        # The store is told this interval, so that it does not take the polls between two reads for a gap.
         interval = max(poll.interval, MAX_WAIT)
         for feed in due_feeds:
             outcome = api.read_feed(feed.kind, feed.domain, _SCHEDULED_READERS[feed.kind], interval)
             self._schedule.record_read(poll, feed, outcome)
+        # Mentions are the names of uncollected things that the rows above refer to, so they come last.
         if due_feeds and poll.has_succeeded:
             poll.read("mention", NO_SITE, api.references.read_mentions, interval)
 
     def read_identity(self, poll: Poll) -> None:
         """Read only the kinds that tell which FMC this is."""
-        # A poll that was refused was not stored, so whatever it read is due again.
+        # The store may have refused the last poll, so whatever that poll read is due again.
         self._schedule = Schedule()
         api = self._start_poll(poll)
         for domain in api.domains:

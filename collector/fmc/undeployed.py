@@ -17,6 +17,7 @@ def read_undeployed(api: FmcApi, domain: str, *, with_details: bool) -> Listing:
 
     With details, each costs a request that tells what was changed. Without, the stored details stay.
     """
+    # A deployment empties this list at once. If the firewalls' records agree, no second poll need confirm that.
     listing = Listing(comparison=ComparisonRules(believes_any_loss=_are_all_deployed(api, domain)))
     rows = []
     for row in api.owned_rows(domain, _DEPLOYABLE_PATH):
@@ -77,6 +78,8 @@ def _describe_change(change: Row) -> str:
     """Return a pending change in words, or nothing for a row that is only a heading.
 
     Its old and new values are left out: the FMC puts secrets among them.
+
+    The words are such as "update Host web-1 by sam".
     """
     users = ", ".join(sorted(change.get("lastUpdatedByUsers") or ()))
     words = (lowered(change.get("action")), change.get("entityType"), change.get("entityName"))

@@ -38,6 +38,7 @@ def _to_vpn(references: References, key: str, row: Row, children: _ChildLists) -
     """Return a VPN. What comes from a child list that could not be read stays as it is stored."""
     attributes = references.attributes_of(row, besides={"topologyType", "endpoints", "ikeSettings"})
 
+    # The IKE settings come as a list, of which only the first row is kept.
     attributes["ike"] = UNOBSERVED
     if children.ike_settings is not None:
         attributes["ike"] = references.attributes_of(children.ike_settings[0] if children.ike_settings else {})

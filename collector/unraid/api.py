@@ -37,9 +37,10 @@ class UnraidApi(ResponseCache):
         super().__init__()
         self.scrubber = scrubber
         self.poll = poll
-        # Empty until it is known. Until then, only what every supported server accepts is asked for.
+        # Such as (4, 30, 1), once `read_system` has set it. While it is empty, only what every supported server accepts
+        # is asked for.
         self.version: ApiVersion = ()
-        # Slots that the owner says were given up on purpose.
+        # From the config: the names of slots, such as "disk3", that the owner has given up on purpose.
         self.retired_slots = retired_slots
         self._transport = transport
         self._headers = {"x-api-key": api_key}
@@ -48,6 +49,7 @@ class UnraidApi(ResponseCache):
 
     def fetch(self, query: Query, listing: Listing) -> Any:
         """Return a query's data, whatever its shape."""
+        # An unknown version is empty, and so counts as the oldest.
         if query.since > max(self.version, queries.OLDEST_VERSION):
             self._require_version()
             needed_version = ".".join(str(number) for number in query.since)
@@ -73,7 +75,11 @@ class UnraidApi(ResponseCache):
         return rows
 
     def fetch_array(self, listing: Listing) -> Row:
-        """Return the array's row, which holds its state and its lists of slots."""
+        """Return the array's row, which holds its state and its lists of slots.
+
+        It is like {"state": "STARTED", "parities": [...], "disks": [...], "caches": [...], ...}. `queries.ARRAY` names
+        every field, and slots.py describes the slots.
+        """
         array = self.fetch_row(queries.ARRAY, listing)
         if not isinstance(array.get("state"), str):
             raise ReadError("the answer does not give the array's state")
@@ -136,6 +142,7 @@ class UnraidApi(ResponseCache):
         try:
             return self._send(text, path)
         except UnknownFieldsError as error:
+            # A second try is no use if the fields are not named, or if one of them leads to all the data.
             if not error.names or error.names & set(path):
                 raise
             # An upgrade that drops one field must not cost the others.
@@ -148,7 +155,10 @@ class UnraidApi(ResponseCache):
 
 
 def _without_fields(query_text: str, names: set[str]) -> str:
-    """Return a query without some fields, each taken out along with the braces that follow it."""
+    """Return a query without some fields, each taken out along with the braces that follow it.
+
+    Without "cpu", "time cpu { brand }" leaves "time ".
+    """
     any_name = "|".join(names)
     return re.sub(rf"\b({any_name})\b( \{{[^{{}}]*\}})?", "", query_text)
 

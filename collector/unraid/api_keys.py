@@ -40,7 +40,10 @@ def _key_columns(row: Row) -> Row:
 
 
 def _permissions(row: Row) -> list[str]:
-    """Return a key's permissions, each as text such as "docker:read_any"."""
+    """Return a key's permissions, each as text such as "docker:read_any".
+
+    The row has them like [{"resource": "DOCKER", "actions": ["READ_ANY"]}].
+    """
     permissions = []
     for grant in rows_in(row["permissions"]):
         for action in grant["actions"]:

@@ -1,4 +1,10 @@
-"""The array as a whole: its state, its fill, and the check or rebuild that it is running."""
+"""The array as a whole: its state, its fill, and the check or rebuild that it is running.
+
+An operation is a parity check, a rebuild, a parity sync, a read check or a disk clear. The API reports the latest, of
+whichever sort, in the array's `parityCheckStatus`: {"status": "RUNNING", "progress": 40, "date": when it started,
+"duration": seconds}. Throughout, `array` is the row of `fetch_array`, and `variables` is the row of
+`optional_variables`.
+"""
 
 from datetime import datetime
 from typing import Any
@@ -36,18 +42,20 @@ def read_array(api: UnraidApi) -> Listing:
     listing = Listing()
     array = api.fetch_array(listing)
     variables = api.optional_variables(listing)
-    state = mount_state(array, variables)
+    filesystem_state = mount_state(array, variables)
     absent_count = count_absent_drives(array, variables)
 
     # The API's sums leave out a disk that is gone or not mounted, though its files are still there.
     in_use = data_slots_in_use(array)
-    are_sums_complete = state == MOUNTED and not absent_count and not any(is_unmounted(slot) for slot in in_use)
+    are_sums_complete = (
+        filesystem_state == MOUNTED and not absent_count and not any(is_unmounted(slot) for slot in in_use)
+    )
     space = nested_row(nested_row(array, "capacity"), "kilobytes") if are_sums_complete else {}
 
     operation_columns = _operation_columns(api, array, variables)
     unlogged_columns = set()
     if _is_stored_check_over(api, operation_columns.get("operation")):
-        # Clearing it away is no change of the array.
+        # The stored "running" or "paused" is out of date. It is cleared, and that is not logged as a change.
         operation_columns["parity_check"] = None
         unlogged_columns.add("parity_check")
     listing.comparison = ComparisonRules(
@@ -59,8 +67,8 @@ def read_array(api: UnraidApi) -> Listing:
             key=ARRAY_KEY,
             name=ARRAY_KEY,
             state=lowered(array["state"]),
-            # Only `vars` could say why nothing is mounted.
-            mount_state=UNOBSERVED if state == UNMOUNTED and not variables else state,
+            # Without `vars` it cannot be told why nothing is mounted, so the stored state stays.
+            mount_state=UNOBSERVED if filesystem_state == UNMOUNTED and not variables else filesystem_state,
             size_bytes=to_bytes(space.get("total"), FILESYSTEM_UNIT) or UNOBSERVED,
             config_valid=observed(variables, "configValid"),
             sync_errors=observed(variables, "sbSyncErrs"),
@@ -75,7 +83,10 @@ def read_array(api: UnraidApi) -> Listing:
 
 
 def _space_sample(space: Row, slots: list[Row]) -> dict[str, float | None]:
-    """Return the array's used and free space, given the API's sums and its data slots."""
+    """Return the array's used and free space, given the API's sums and its data slots.
+
+    The sums are like {"used": "400", "free": "600", "total": "1000"}, in kilobytes. They are empty if incomplete.
+    """
     used = to_bytes(space.get("used"), FILESYSTEM_UNIT)
     if used is not None:
         # The API's sum lacks each disk whose used space it gives as zero.
@@ -89,7 +100,8 @@ def latest_operation(api: UnraidApi, array: Row, variables: Row) -> str | None:
     is_under_way = lowered(check.get("status")) in _UNDER_WAY
     if is_under_way and variables.get("mdResyncAction"):
         return _operation_name(str(variables["mdResyncAction"]))
-    # Once it has ended, `mdResyncAction` says what would run next.
+    # Once it has ended, `mdResyncAction` says what would run next. So use the name that an earlier poll stored, if that
+    # poll saw an operation with the same start.
     stored = api.stored_entities(DiskArray).get(ARRAY_KEY, {})
     if _parse_time(stored.get("operation_started_at")) == _parse_time(check.get("date")):
         return stored.get("operation")
@@ -97,7 +109,10 @@ def latest_operation(api: UnraidApi, array: Row, variables: Row) -> str | None:
 
 
 def _operation_name(action: str) -> str | None:
-    """Return our name for an action of the parity driver, such as "check P Q", "recon D2" or "clear"."""
+    """Return our name for an action of the parity driver, such as "check P Q", "recon D2" or "clear".
+
+    P and Q are the parity drives, and D2 is the second data disk. "recon" reconstructs the drives that it names.
+    """
     verb, _, targets = action.partition(" ")
     if verb == "check":
         return PARITY_CHECK if targets else "read check"
@@ -107,7 +122,11 @@ def _operation_name(action: str) -> str | None:
 
 
 def _operation_columns(api: UnraidApi, array: Row, variables: Row) -> Row:
-    """Return the columns about the latest parity check, or about the rebuild or other operation in its place."""
+    """Return the columns about the latest parity check, or about the rebuild or other operation in its place.
+
+    A check's status goes in `parity_check`. Any other operation is named in `activity` while it is under way, and
+    leaves the last check's status as it is stored.
+    """
     # Of the check's other fields, those that would say whether it runs are never filled.
     status = lowered(observed(array, "parityCheckStatus", "status"))
     if status is UNOBSERVED:

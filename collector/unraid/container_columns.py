@@ -23,7 +23,11 @@ _SHORT_ID_LENGTH = 12
 
 
 def container_columns(row: Row, stored: Fields, names_by_id: dict[str, str], untrusted_columns: set[str]) -> Row:
-    """Return a container's columns. `stored` is empty for a new container, and `names_by_id` covers all of them."""
+    """Return a container's columns.
+
+    `stored` is empty for a new container. `names_by_id` has every container's name by its Docker id.
+    `untrusted_columns` are those whose stored values may be wrong, and must not be carried over.
+    """
     status = str(row.get("status"))
     state = _state(row, status)
     exited = _EXIT_CODE.match(status)
@@ -51,6 +55,7 @@ def container_columns(row: Row, stored: Fields, names_by_id: dict[str, str], unt
 def _outdated_columns(columns: Row, stored: Fields) -> set[str]:
     """Return the columns whose stored values belonged to an earlier container of this name, or to another network."""
     outdated = set()
+    # The API gives seconds since 1970, and the store gives ISO text.
     created_at = as_number(columns["created_at"])
     stored_created_at = stored.get("created_at")
     if created_at and stored_created_at and datetime.fromisoformat(stored_created_at).timestamp() != created_at:
@@ -84,6 +89,8 @@ def _image_columns(row: Row, stored: Fields) -> Row:
     if image_id is UNOBSERVED:
         return {"image": image}
     short_id = image_id.removeprefix("sha256:")[:_SHORT_ID_LENGTH]
+    # `image` is a name and tag, such as "nginx:latest"; the id says which build that is. With no id stored, the image
+    # counts as the same.
     is_same_image = stored.get("image_id") in (None, short_id)
     # Once a pull has moved the tag to a newer image, Docker gives the old image's id in place of its name.
     if is_same_image and image in (image_id, short_id):
@@ -118,7 +125,11 @@ def _network(row: Row, stored: Fields, names_by_id: dict[str, str]) -> Any:
 
 
 def _port_columns(row: Row) -> Row:
-    """Return the columns for a running container's ports, or none if they could not be read."""
+    """Return the columns for a running container's ports, or none if they could not be read.
+
+    A port is like {"ip": "0.0.0.0", "publicPort": 8080, "privatePort": 80, "type": "TCP"}. One that is not published
+    has no `publicPort`.
+    """
     if "ports" not in row:
         return {}
     ports = rows_in(row["ports"])
@@ -137,7 +148,11 @@ def _format_port(port: Row) -> str:
 
 
 def _address_columns(row: Row) -> Row:
-    """Return a running container's IP and MAC address on its main network, and its addresses on all networks."""
+    """Return a running container's IP and MAC address on its main network, and its addresses on all networks.
+
+    Docker gives the networks by name, like {"br0": {"IPAddress": "10.0.0.5", "MacAddress": "..."}}. The main one is
+    that of the container's network mode, or else the first by name.
+    """
     networks = nested_row(nested_row(row, "networkSettings"), "Networks")
     if not networks:
         return {}

@@ -1,6 +1,7 @@
 """The server's Docker containers. Each is known by its name, because an update gives it a new id.
 
-The cursor holds the names that the previous poll listed, each with the container's run if it was running.
+The cursor, which one poll leaves for the next, holds the names that were listed. A running container has its `Run`, by
+which restarts.py finds a restart: {"plex": ["<end of its id>", 1799400000.0], "stopped-one": null}.
 """
 
 import json
@@ -31,9 +32,9 @@ def read_containers(api: UnraidApi) -> Listing:
     stored = api.stored_entities(Container)
     untrusted_columns = _untrusted_columns(api)
     listing = Listing(comparison=_comparison_rules(stored, untrusted_columns))
-    # The server's time must be from before the list.
+    # This row has the server's time. It is fetched first, because finding restarts needs a time from before the list.
     info = api.optional_row(queries.INFO, Listing())
-    rows = _fetch_settled_rows(api, stored, listing)
+    rows = _fetch_rows_waiting_for_updates(api, stored, listing)
     rows_by_name = _rows_by_name(rows)
     names_by_id = {local_id(str(row.get("id"))): name for name, row in rows_by_name.items()}
 
@@ -87,7 +88,7 @@ def _previously_listed(api: UnraidApi) -> dict[str, Any]:
     return dict.fromkeys(cursor) if isinstance(cursor, list) else dict(cursor)
 
 
-def _fetch_settled_rows(api: UnraidApi, stored: dict[str, Fields], listing: Listing) -> list[Any]:
+def _fetch_rows_waiting_for_updates(api: UnraidApi, stored: dict[str, Fields], listing: Listing) -> list[Any]:
     """Return the containers' rows. If one has just gone, wait and ask again: an update removes it for a moment."""
     rows = fetch_rows_kept_on_array(api, queries.CONTAINERS, listing)
     expected_names = _previously_listed(api).keys() & stored.keys()
@@ -102,14 +103,17 @@ def _rows_by_name(rows: list[Any]) -> dict[str, Row]:
     """Return the rows of the containers that have a name. Raise if the server has left out every name."""
     rows_by_name = {read_key(row, _name_of): row for row in rows_in(rows)}
     rows_by_name.pop(UNIDENTIFIED, None)
-    # Only a dead container lacks a name, so these are not junk.
+    # A row without a name is usually a dead container's, and is passed over. A running one always has a name.
     if not rows_by_name and any(row.get("state") == "RUNNING" for row in rows_in(rows)):
         raise ReadError("the server gives no container's name")
     return rows_by_name
 
 
 def _name_of(row: Row) -> str:
-    """Return a container's own name. Its further names, with a slash inside, are links from other containers."""
+    """Return a container's own name. Its further names, with a slash inside, are links from other containers.
+
+    Of ["/db", "/web/database"], that is "db".
+    """
     names = row["names"]
     if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
         raise ValueError("not a list of Docker's names")
@@ -121,7 +125,9 @@ def _server_time(api: UnraidApi, info: Row) -> ServerTime | None:
     """Return the time by the server's clock, from a row that was fetched earlier in this poll."""
     try:
         time = datetime.fromisoformat(info["time"]).timestamp()
+        # The API's "uptime" is the time of booting.
         booted = datetime.fromisoformat(nested_row(info, "os")["uptime"]).timestamp()
     except LookupError, OverflowError, TypeError, ValueError:
         return None
+    # `time` was read at some point in this poll, so adding all of the poll's length gives a time after the list.
     return ServerTime(before=time, after=time + api.seconds_into_poll(), booted=booted)

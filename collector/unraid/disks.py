@@ -1,4 +1,8 @@
-"""The slots of the array, the pools and the boot devices, with their drives."""
+"""The slots of the array, the pools and the boot devices, with their drives.
+
+A slot is a place for a drive, such as disk1, and is stored as a `Disk` under that name. slots.py shows its row.
+`variables` is the row of `optional_variables`, and `stored` has the stored slots' fields by name.
+"""
 
 from typing import Any
 
@@ -80,12 +84,15 @@ def read_disks(api: UnraidApi) -> Listing:
     rows = [row for row in all_slots(array) if not _is_spare_boot_slot(row, stored)]
     map_rows(rows, lambda row: row["name"], to_disk, listing)
     if "bootDevices" in array:
-        # As a part of their own, so that boot devices that an older API did not list are not taken for new.
+        # Boot devices are counted as a list of their own. The store then does not log them as added when an upgraded
+        # API first lists them.
         listing.sizes = {"rows": len(rows), "boot_devices": len(rows_in(array["bootDevices"]))}
 
     unlisted = judge_unlisted_slots(api, array, variables, listing)
     listing.comparison = _comparison_rules(unlisted)
+    # A stored slot stays as it is if rows are missing from the list, or if its fate cannot be told.
     listing.problems.add_unread_part(lambda disk: listing.problems.is_cut or unlisted.is_fate_unknown(disk))
+    # A drive is announced as missing only if every row was read: it could be in one that was not.
     if not (listing.problems.unread_keys or listing.problems.junk_rows):
         listing.events = unlisted.events()
     return listing
@@ -119,7 +126,8 @@ def _unmountable_slots(array: Row, variables: Row, stored: dict[str, Fields]) ->
     slots = [slot for slot in filesystem_slots(array) if is_unmounted(slot)]
     if count == len(slots):
         return slots
-    # A pool that only holds the boot device has no filesystem of its own to mount.
+    # The count is unknown or does not match. A pool that only holds the boot device has no filesystem to mount, so
+    # take just the data disks, and the pools that have had a filesystem.
     return [
         slot for slot in slots if slot.get("type") == "DATA" or stored.get(slot["name"], {}).get("filesystem_bytes")
     ]
@@ -149,6 +157,6 @@ def _filesystem_columns(row: Row, is_array_mounted: bool, is_unmountable: bool) 
     elif is_unmountable:
         columns["mounted"] = False
     elif is_array_mounted and row.get("fsType", UNOBSERVED) is None and row.get("fsSize", UNOBSERVED) is None:
-        # The slot has no filesystem of its own, as with parity.
+        # Both fields were read, and are null: the slot has no filesystem of its own, as with parity.
         columns |= {"filesystem": None, "filesystem_bytes": None, "mounted": None}
     return columns

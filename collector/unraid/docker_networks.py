@@ -33,7 +33,10 @@ def _to_network(name: str, row: Row) -> DockerNetwork:
 
 
 def _address_pool_values(row: Row, field: str) -> Any:
-    """Return one field of each of a network's address pools, or UNOBSERVED if they could not be read."""
+    """Return one field of each of a network's address pools, or UNOBSERVED if they could not be read.
+
+    The row has them like {"ipam": {"Config": [{"Subnet": "172.17.0.0/16", "Gateway": "172.17.0.1"}]}}.
+    """
     if "ipam" not in row:
         return UNOBSERVED
     return [pool.get(field) or "" for pool in rows_in(nested_row(row, "ipam").get("Config"))]

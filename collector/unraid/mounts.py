@@ -19,6 +19,9 @@ def mount_state(array: Row, variables: Row) -> str:
     """Return the state of the filesystems: mounted, maintenance, starting, stopping, stopped or unmounted.
 
     The array's own state is that of the parity driver, which starts before the filesystems and stops after them.
+
+    "unmounted" means that the array seems to be started, yet nothing is mounted. `array` is the row of `fetch_array`,
+    and `variables` is that of `optional_variables`, which may be empty.
     """
     filesystem_state = variables.get("fsState")
     if filesystem_state in ("Starting", "Stopping", "Stopped"):
@@ -41,6 +44,7 @@ def why_files_may_be_hidden(api: UnraidApi) -> str | None:
     except ControllerError:
         raise
     except ForbiddenError:
+        # This key can never read the array. Assuming the worst would keep every removed container for ever.
         return None
     except ReadError:
         return "the array's state could not be read"
@@ -72,6 +76,7 @@ def fetch_rows_kept_on_array(api: UnraidApi, query: Query, listing: Listing) -> 
 
 def _has_lost_a_filesystem(api: UnraidApi, array: Row, variables: Row) -> bool:
     """Return whether a filesystem that has been seen is out of reach. One that was never mounted hides nothing."""
+    # The slots that this poll lists, by name. Each stored slot that had a filesystem is looked for among them.
     listed = {str(slot.get("name")): slot for slot in rows_in(array.get("disks")) + rows_in(array.get("caches"))}
     drives = {drive_of(slot) for slot in listed.values()}
     pools = {pool_of(name) for name in listed}
@@ -84,6 +89,7 @@ def _has_lost_a_filesystem(api: UnraidApi, array: Row, variables: Row) -> bool:
             # Its drive is now in a slot of another name.
             is_lost = False
         elif disk["role"] == "cache" and pool_of(name) not in pools:
+            # Its whole pool has gone.
             is_lost = True
         else:
             # Parity or a mirror stands in for a drive that has gone, unless that has failed too.

@@ -28,21 +28,25 @@ def read_notifications(api: UnraidApi) -> Listing:
     for folder in ("UNREAD", "ARCHIVE"):
         _read_folder(api, folder, known_before, listing)
     if listing.events:
-        # By the server's clock, which may be behind ours.
+        # These times are by the server's clock. If that is ahead of ours, the cursor stops at our own time.
         newest_at = max(event.occurred_at for event in listing.events)
         listing.cursor = min(api.poll.batch.started_at, newest_at).isoformat()
     return listing
 
 
 def _read_folder(api: UnraidApi, folder: str, known_before: datetime | None, listing: Listing) -> None:
-    """Add a folder's notifications to the listing, newest first, until a whole page of them is known already."""
+    """Add a folder's notifications to the listing, newest first, until a whole page of them is known already.
+
+    A notification from before `known_before` counts as known. With None, as at the first poll, all are read.
+    """
     previous_rows = None
     for page in range(_MAX_PAGES):
         rows = api.fetch_rows(queries.notifications(folder, page * _PAGE_SIZE, _PAGE_SIZE), listing)
         events = map_events(rows, lambda row: _to_event(api, row), listing)
         if known_before and events and all(event.occurred_at < known_before for event in events):
             return
-        # Unreadable files are dropped after a page is cut, so only an empty page is the end; the counts are no guide.
+        # The server drops unreadable files from a page, so a short page is not the end, and its counts are no guide.
+        # The end is an empty page, or the same page again.
         if not rows or rows == previous_rows:
             return
         previous_rows = rows
@@ -50,7 +54,10 @@ def _read_folder(api: UnraidApi, folder: str, known_before: datetime | None, lis
 
 
 def _to_event(api: UnraidApi, row: Row) -> Event:
-    """Return the event of one notification, whose id is the name of its file."""
+    """Return the event of one notification, whose id is the name of its file.
+
+    Its time is its own timestamp, or else the one in a name such as "Parity_1799400000.notify", or else this poll's.
+    """
     file_name = local_id(row["id"])
     time_in_name = _TIME_IN_FILE_NAME.search(file_name)
     key = file_name

@@ -1,4 +1,8 @@
-"""The log of past parity checks and rebuilds, as rows to compare and as events. Both come from one answer."""
+"""The log of past parity checks and rebuilds, as rows to compare and as events. Both come from one answer.
+
+A row of the log is like {"date": when it ended, "duration": seconds, "speed": "120 MB/s", "status": "COMPLETED",
+"errors": 0}. The API lists the newest first.
+"""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -39,7 +43,8 @@ def read_checks(api: UnraidApi) -> Listing:
     listing = Listing()
     map_rows(_identified_rows(api, listing), lambda row: row["key"], _to_check, listing)
     listed_ends = {_finished_at(dict(check)) for check in listing.entities}
-    # A second row for the moment of a listed check is that check, from before its line was rewritten.
+    # A stored check that the log no longer lists is kept ({}). But if a listed check ended at the same moment, the
+    # stored one is a copy from before that line was rewritten, and is removed (None).
     listing.comparison = ComparisonRules(
         believes_any_loss=True, if_absent=lambda fields: None if _finished_at(fields) in listed_ends else {}
     )
@@ -81,7 +86,7 @@ def _identified_rows(api: UnraidApi, listing: Listing) -> list[Any]:
     for end, row in rows_by_end.items():
         key = keys.get(end, f"parity/{end:%Y-%m-%dT%H:%M:%SZ}")
         operation = stored.get(key, {}).get("operation")
-        if not operation and latest and _is_same_moment(end, latest.ended_at):
+        if not operation and latest and _may_be_same_moment(end, latest.ended_at):
             operation = latest.name
         identified.append(row | {"key": key, "operation": operation})
     return identified + unreadable
@@ -89,6 +94,7 @@ def _identified_rows(api: UnraidApi, listing: Listing) -> list[Any]:
 
 def _stored_keys(rows_by_end: dict[datetime, Row], stored: dict[str, Fields]) -> dict[datetime, str]:
     """Return the keys of the rows that the store has already, by when each ended."""
+    # The keys of the stored checks that no row has been matched with yet, by when each ended.
     unmatched = {}
     for key, fields in stored.items():
         # Of two stored rows for one moment, the later wins.
@@ -103,7 +109,7 @@ def _stored_keys(rows_by_end: dict[datetime, Row], stored: dict[str, Fields]) ->
     for end in sorted(rows_by_end.keys() - keys.keys()):
         for old_end, key in sorted(unmatched.items()):
             is_as_long = stored[key].get("duration_seconds") == rows_by_end[end].get("duration")
-            if is_as_long and _is_same_moment(end, old_end):
+            if is_as_long and _may_be_same_moment(end, old_end):
                 keys[end] = unmatched.pop(old_end)
                 break
     return keys
@@ -122,7 +128,7 @@ def _last_finished_operation(api: UnraidApi) -> _FinishedOperation | None:
     return _FinishedOperation(end, latest_operation(api, array, variables={}))
 
 
-def _is_same_moment(first: datetime, second: datetime) -> bool:
+def _may_be_same_moment(first: datetime, second: datetime) -> bool:
     """Return whether two times can be the same moment, read in different time zones."""
     apart = abs(first.replace(microsecond=0) - second.replace(microsecond=0))
     return apart <= _MAX_ZONE_CHANGE and not apart % _ZONE_STEP
@@ -168,7 +174,8 @@ def _to_event(row: Row) -> Event:
     if check.errors is not None:
         message += f", with {check.errors} errors"
     return Event(
-        # Stores hold events under keys like their rows', without this ending; another key would repeat them.
+        # In an older store, a check's key can end in "/1" while its event's does not. Keeping the ending would store
+        # that event a second time.
         key=check.key.removesuffix("/1"),
         occurred_at=datetime.fromisoformat(row["date"]),
         type=(check.operation or PARITY_CHECK).replace(" ", "_"),

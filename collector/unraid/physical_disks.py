@@ -24,16 +24,21 @@ def is_scan_due(api: UnraidApi) -> bool:
 
 
 def read_physical_disks(api: UnraidApi, array_listing: Listing) -> Listing:
-    """Return the listing of drives, but only at a moment when all of the array's are awake anyway."""
+    """Return the listing of drives, but only at a moment when all of the array's are awake anyway.
+
+    This also sets the cursor of `array_listing`, this poll's listing of the array, which `is_scan_due` reads later.
+    """
     listing = Listing()
     # A drive may have gone to sleep since the array was read.
     api.forget_replies()
+    # A slot whose device is "" has no drive to wake.
     slots = [slot for slot in rows_in(all_slots(api.fetch_array(listing))) if slot.get("device") != ""]
     if not all(slot.get("isSpinning") or slot.get("rotational") is False for slot in slots):
         raise UnavailableError("waiting until every drive of the array is spinning")
     # The time is kept with the array's listing, because a scan that fails has woken the drives all the same.
     array_listing.cursor = api.poll.batch.started_at.isoformat()
-    # A drive that holds a boot device too is named for its pool, which comes first.
+    # Such as {"/dev/sdb": "disk1"}. A drive can be in both a pool and a boot slot. The pool comes first in `slots`, so
+    # reversing them lets its name win.
     slots_by_device = {f"/dev/{slot.get('device')}": slot.get("name") for slot in reversed(slots)}
 
     def to_drive(key: str, row: Row) -> PhysicalDisk:

@@ -33,7 +33,10 @@ class Query(NamedTuple):
     older_arguments: str = ""
 
     def text(self, version: ApiVersion) -> str:
-        """Return the query as it is sent to a server of this version."""
+        """Return the query as it is sent to a server of this version.
+
+        Query(("vms", "domains"), "id name") gives "{ vms { domains { id name } } }".
+        """
         fields = self.fields
         arguments = self.arguments
         if version >= _NEWER_FIELDS_SINCE:

@@ -46,7 +46,11 @@ class QueryResult(NamedTuple):
 
 
 def parse_reply(reply: Reply, path: tuple[str, ...]) -> QueryResult:
-    """Return the part of a reply's data that a path leads to. Raise if there is none."""
+    """Return the part of a reply's data that a path leads to. Raise if there is none.
+
+    A reply is like {"data": {"vms": {"domains": [...]}}, "errors": [{"message": "...", "path": [...]}]}. The path
+    ("vms", "domains") leads to that list.
+    """
     errors = rows_in(reply.payload.get("errors")) if isinstance(reply.payload, dict) else []
     _raise_if_refused(reply, errors, root=path[0])
     body = reply.json()
@@ -103,6 +107,8 @@ def _remove_failed_field(data: Any, error_path: Any) -> str | None:
     """Remove the null that an error has left in the data, and return that field's name.
 
     The null can be anywhere on the error's path, because GraphQL moves it up to the first field that may be null.
+
+    A path is such as ["array", "disks", 0, "temp"]. The result is None if no null is found on it.
     """
     if not isinstance(error_path, list):
         return None

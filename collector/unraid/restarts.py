@@ -45,6 +45,7 @@ class ServerTime(NamedTuple):
     # The list of containers was made between these two.
     before: float
     after: float
+    # When the server last started.
     booted: float
 
 
@@ -53,7 +54,7 @@ class Run(NamedTuple):
 
     # It changes when the container is recreated.
     container_id: str
-    # By the server's clock: the container cannot have started later.
+    # The latest time at which it can have started, in seconds since 1970 by the server's clock.
     started_by: float
 
 
@@ -77,7 +78,12 @@ def parse_uptime(text: str) -> Uptime | None:
 def follow_runs(
     containers: dict[str, Row], previous_runs: dict[str, Run], server_time: ServerTime, now: datetime
 ) -> tuple[dict[str, Run], list[Event]]:
-    """Return what is known of each container's present run, by name, and an event for each that has restarted."""
+    """Return what is known of each container's present run, by name, and an event for each that has restarted.
+
+    A run lasts from a container's start to its stop. Docker's rounded uptime gives the earliest and the latest time at
+    which the present run can have begun. If even the earliest is after the previous run's latest, it has restarted.
+    `containers` and `previous_runs` are by name, and `now` is by our own clock.
+    """
     runs = {}
     events = []
     for name, row in containers.items():
@@ -89,6 +95,7 @@ def follow_runs(
             previous = None
         uptime = parse_uptime(text)
         if uptime is None:
+            # Keep the old run while Docker restarts it, so that a later poll finds the restart.
             if previous and text.startswith("Restarting"):
                 runs[name] = previous
             continue
@@ -97,6 +104,7 @@ def follow_runs(
         if previous and started_after > previous.started_by + _SLACK_SECONDS:
             events.append(_restart_event(name, text, uptime, now))
         elif previous:
+            # It is still the same run. Keep the tighter bound, since Docker's text gets coarser with time.
             started_by = min(started_by, previous.started_by)
         runs[name] = Run(container_id, started_by)
     return runs, events

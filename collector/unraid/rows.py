@@ -17,7 +17,10 @@ def local_id(prefixed_id: str) -> str:
 
 
 def observed(row: Row, *path: str) -> Any:
-    """Return the value of a field, which may be nested, or UNOBSERVED if the row lacks it."""
+    """Return the value of a field, which may be nested, or UNOBSERVED if the row lacks it.
+
+    A column that is given UNOBSERVED keeps its stored value, whereas None clears it.
+    """
     value: Any = row
     for name in path:
         if not isinstance(value, dict) or name not in value:

@@ -37,7 +37,7 @@ def read_shares(api: UnraidApi) -> Listing:
         )
 
     rows = fetch_rows_kept_on_array(api, queries.SHARES, listing)
-    # The array's state can stay "started" after it has stopped.
+    # The array's state can stay "started" after it has stopped, so an empty list is never taken to remove the shares.
     if not rows:
         raise UnavailableError("the server lists no shares, as when its array is stopped")
     return map_rows(rows, lambda row: row["name"], to_share, listing)

@@ -1,4 +1,9 @@
-"""The slots in the array's row, and what their fields mean. A slot is a place for a drive, such as disk1."""
+"""The slots in the array's row, and what their fields mean. A slot is a place for a drive, such as disk1.
+
+The array's row lists them under "parities", "disks" (data) and "caches" (the members of every pool). A slot is like
+{"name": "disk1", "id": "<server id>:<model and serial>", "device": "sdb", "type": "DATA", "status": "DISK_OK", "size":
+..., "fsSize": ...}. A field that the server failed to give is absent, and not null.
+"""
 
 from typing import Any
 
@@ -42,7 +47,10 @@ def data_slots_in_use(array: Row) -> list[Row]:
 
 
 def pool_of(slot_name: str) -> str:
-    """Return the pool that a member belongs to. Unraid lets no pool's own name end in a digit."""
+    """Return the pool that a member belongs to. Unraid lets no pool's own name end in a digit.
+
+    So "cache2" is in "cache", and "tank~logs" is in "tank".
+    """
     member_name, _, _ = slot_name.partition("~")
     return member_name.rstrip("0123456789")
 
@@ -53,7 +61,10 @@ def is_mounted(slot: Row) -> bool:
 
 
 def is_unmounted(slot: Row) -> bool:
-    """Return whether a slot was read and has no filesystem's size."""
+    """Return whether a slot was read and has no filesystem's size.
+
+    This is not the opposite of `is_mounted`: both are False if the size could not be read.
+    """
     return "fsSize" in slot and not is_mounted(slot)
 
 
@@ -78,11 +89,12 @@ def count_absent_drives(array: Row, variables: Row) -> int | None:
     listed_as_disabled = len([slot for slot in slots if "DSBL" in str(slot.get("status"))])
     unused_parity_slots = _PARITY_SLOTS - len(parities)
     missing = as_number(variables.get("mdNumMissing")) or 0
+    # Of the slots that the server counts as disabled, take away those that the API explains. The rest have no row.
     return int(max(0, disabled - listed_as_disabled - unused_parity_slots) + missing)
 
 
 def to_bytes(count: Any, unit: int) -> int | None:
-    """Return a size in bytes. The largest sizes arrive as text."""
+    """Return a size in bytes, given a count of units of `unit` bytes each. The largest counts arrive as text."""
     value = int(count) if isinstance(count, str) and count.isdecimal() else as_number(count)
     return None if value is None else int(value * unit)
 

@@ -25,7 +25,7 @@ type Fate = Literal["missing", "given up", "unknown"]
 class UnlistedSlots:
     """The stored slots that one poll did not find, and what that means for the store."""
 
-    # Both are by the slot's name.
+    # The stored fields of each of these slots, and what has become of it. Both are by the slot's name.
     disks: dict[str, Fields]
     fates: dict[str, Fate]
     polled_at: datetime
@@ -33,7 +33,10 @@ class UnlistedSlots:
     is_older_store: bool
 
     def fields_to_set(self, disk: Fields) -> Fields | None:
-        """Return the fields that mark a slot as missing, unless it is already, or None to have it removed."""
+        """Return the fields that mark a slot as missing, unless it is already, or None to have it removed.
+
+        `disk` is the stored fields of a slot that is not listed. An empty result keeps it as it is.
+        """
         if self.fates.get(disk["name"]) == "given up":
             return None
         if disk.get("missing_since"):
@@ -58,10 +61,13 @@ class UnlistedSlots:
 
 
 def judge_unlisted_slots(api: UnraidApi, array: Row, variables: Row, listing: Listing) -> UnlistedSlots:
-    """Return the fate of each stored slot that is not among a listing's disks. This also sets the listing's cursor."""
+    """Return the fate of each stored slot that is not among a listing's disks. This also sets the listing's cursor.
+
+    The listing must already hold this poll's disks.
+    """
     listed_names = {disk.key for disk in listing.entities}
     unlisted = {name: disk for name, disk in api.stored_entities(Disk).items() if name not in listed_names}
-    has_hidden_pool = _counts_an_unlisted_pool(api, array, variables, unlisted, listing)
+    may_have_dead_pool = _may_count_an_unlisted_pool(api, array, variables, unlisted, listing)
     listed_drives = {disk.drive for disk in listing.entities if isinstance(disk, Disk) and disk.role not in BOOT_ROLES}
 
     fates: dict[str, Fate] = {}
@@ -70,7 +76,7 @@ def judge_unlisted_slots(api: UnraidApi, array: Row, variables: Row, listing: Li
         if has_moved or name in api.retired_slots:
             fates[name] = "given up"
         else:
-            fates[name] = _fate(name, disk, array, variables, has_hidden_pool)
+            fates[name] = _fate(name, disk, array, variables, may_have_dead_pool)
 
     is_older_store = not any("mount_state" in fields for fields in api.stored_entities(DiskArray).values())
     return UnlistedSlots(
@@ -78,13 +84,15 @@ def judge_unlisted_slots(api: UnraidApi, array: Row, variables: Row, listing: Li
     )
 
 
-def _counts_an_unlisted_pool(
+def _may_count_an_unlisted_pool(
     api: UnraidApi, array: Row, variables: Row, unlisted: dict[str, Fields], listing: Listing
 ) -> bool:
     """Return whether the server may still count a pool that is not listed, as it does one whose drives have died.
 
-    Its count of filesystems can include others, such as the boot device's. The cursor keeps how many, from the
-    latest poll that listed every pool.
+    The server's count of mounted filesystems is compared with the mounted slots that the API lists. It can be higher
+    even when all is well, as it can include the boot device's. That usual surplus is kept in the listing's cursor, from
+    the latest poll that listed every stored disk and pool. Any other surplus means yes, and so do counts that cannot be
+    compared.
     """
     mounted_count = variables.get("fsNumMounted")
     is_all_mounted = mount_state(array, variables) == MOUNTED and variables.get("fsNumUnmountable") == 0
@@ -99,8 +107,11 @@ def _counts_an_unlisted_pool(
     return extra_count != usual_extra_count
 
 
-def _fate(name: str, disk: Fields, array: Row, variables: Row, has_hidden_pool: bool) -> Fate:
-    """Return what has become of a stored slot that is not listed, and whose drive is in no other."""
+def _fate(name: str, disk: Fields, array: Row, variables: Row, may_have_dead_pool: bool) -> Fate:
+    """Return what has become of a stored slot that is not listed, and whose drive is in no other.
+
+    `disk` is its stored fields. `may_have_dead_pool` is what `_may_count_an_unlisted_pool` returned.
+    """
     if disk.get("role") in BOOT_ROLES:
         # The flash drive is left out whenever it is not mounted in the usual place. Internal boot slots never are.
         has_internal_boot = any(slot.get("type") == "BOOT" for slot in rows_in(array.get("bootDevices")))
@@ -112,14 +123,15 @@ def _fate(name: str, disk: Fields, array: Row, variables: Row, has_hidden_pool: 
         return "unknown"
     if disk.get("role") == "cache":
         is_pool_listed = pool_of(name) in {pool_of(str(slot.get("name"))) for slot in in_pools}
-        return "missing" if is_pool_listed or has_hidden_pool else "given up"
-    # The count of drives must agree too, since `vars` can lag behind the slots.
+        return "missing" if is_pool_listed or may_have_dead_pool else "given up"
+    # It is a data or parity slot. It is missing unless the server counts no absent drive, and just as many drives as
+    # are listed. The second test is needed because `vars` can lag behind the slots.
     if count_absent_drives(array, variables) != 0 or variables.get("mdNumDisks") != len(in_array):
         return "missing"
     if mount_state(array, variables) != MOUNTED:
         # Drives are being assigned, as after "New Config".
         return "unknown"
-    # The server counts a dead parity drive just as it does an unused parity slot.
+    # The server counts a dead parity drive just as it does an unused parity slot, so parity is taken to be missing.
     return "given up" if disk.get("role") == "data" else "missing"
 
 

@@ -29,6 +29,7 @@ def read_ups(api: UnraidApi) -> Listing:
     stored = api.stored_entities(Ups)
     if _is_all_made_up(rows):
         raise UnavailableError("no UPS is reporting")
+    # Whether an earlier poll stored a real model. If so, it is kept when the API falls back to its made-up name.
     had_model = any(ups.get("model") and ups.get("name") != _MADE_UP_NAME for ups in stored.values())
     # The name only repeats the model, and learning the model is no change.
     unlogged_columns = {"name"} if had_model else {"name", "model"}
@@ -65,8 +66,8 @@ def _is_all_made_up(rows: list[Any]) -> bool:
 def _real_sample(api: UnraidApi, row: Row, listing: Listing) -> dict[str, float | None]:
     """Return the metrics that a UPS really reports.
 
-    One that equals the made-up value counts only once this UPS has given another. The listing's cursor remembers
-    which have, by model.
+    A value that equals the made-up one counts only once this UPS has given another for that metric. The listing's
+    cursor remembers those metrics by the UPS's model: {"Back-UPS 700": ["charge_percent", "load_percent"]}.
     """
     sample = {
         "charge_percent": as_number(nested_row(row, "battery").get("chargeLevel")),
