@@ -14,10 +14,12 @@ from analysis.query.sql_builder import Sql, compose, fetch, in_
 from store.catalogue import Kind, texts_of
 from store.reading.snapshot import FeedKey, Snapshot
 
+# SQL for an ORDER BY clause.
 BY_NAME = "lower(name), entity_id"
-# A rule is also placed in each policy that inherits it. This picks its place in its own policy.
-_OWN_PLACEMENT = Sql("arg_min((policy, position), (is_passive, policy))")
-# Every client refers to the same few networks and devices, so their names are looked up once for a snapshot.
+# A placement is a rule's (policy, position). A rule also has one in each policy that inherits it, marked `is_passive`.
+# False sorts first, so this aggregate picks the placement in the rule's own policy.
+_OWN_PLACEMENT_SQL = Sql("arg_min((policy, position), (is_passive, policy))")
+# Up to this many entities that can be referred to, all their names are read once for a snapshot, and kept.
 _MAX_CACHED_NAMES = 2000
 _MAX_MEMBERS_IN_A_SUMMARY = 10
 
@@ -31,7 +33,7 @@ class _StoredVersion(NamedTuple):
     kind: str
     key: str
     name: str
-    # These two are JSON.
+    # As JSON text: the declared columns, and the vendor's own fields.
     fields: str
     attributes: str
 
@@ -41,7 +43,8 @@ def load_entities(
 ) -> Page[Row]:
     """Return a page of the entities that met a condition at a time, each as a row with all of its columns.
 
-    Parsing a page of documents here is several times faster than having the views parse all of them.
+    A row has controller, site, kind, key, name, the kind's columns and attributes. It is made from the stored JSON,
+    since parsing one page here is several times faster than having the SQL views parse every entity.
     """
     snapshot = context.snapshot
     page = fetch_page(snapshot, ", ".join(_StoredVersion._fields), versions_at(where, at), order, limit, offset)
@@ -63,7 +66,7 @@ def load_entities(
         if kind.is_ordered:
             row["policy"], row["position"] = placements.get(version.entity_id, (None, None))
         row |= {column: fields.get(column) for column in kind.columns}
-        # The column may be empty, while the version's name falls back on something else, such as its key.
+        # That overwrote the name with the declared column, which may be empty. The version's name never is.
         row["name"] = version.name
         row["attributes"] = attributes
         if kind.times:
@@ -75,9 +78,12 @@ def load_entities(
 
 
 def by_position(at: datetime | None) -> Sql:
-    """Return an ORDER BY clause that puts rules in the order in which they were evaluated at a time."""
+    """Return an ORDER BY clause that puts rules in the order in which they were evaluated at a time.
+
+    It needs the alias `thing` for the table of versions, as `versions_at` gives it.
+    """
     is_its_placement = valid_at(Sql("p.entity_id = thing.entity_id"), at, "p")
-    placement = t"SELECT {_OWN_PLACEMENT} FROM internal.placement p WHERE {is_its_placement}"
+    placement = t"SELECT {_OWN_PLACEMENT_SQL} FROM internal.placement p WHERE {is_its_placement}"
     return compose(t"controller, site, ({placement}), {BY_NAME:sql}")
 
 
@@ -125,12 +131,16 @@ def _placements(snapshot: Snapshot, rule_ids: list[int], at: datetime | None) ->
     if not rule_ids:
         return {}
     where = valid_at(in_("entity_id", rule_ids), at, "p")
-    query = t"SELECT entity_id, {_OWN_PLACEMENT} FROM internal.placement p WHERE {where} GROUP BY entity_id"
+    query = t"SELECT entity_id, {_OWN_PLACEMENT_SQL} FROM internal.placement p WHERE {where} GROUP BY entity_id"
     return dict(fetch(snapshot, query))
 
 
 def _name_references(snapshot: Snapshot, rows: list[Row], at: datetime | None) -> None:
-    """Put names in place of the keys in each column of references, and move the keys to the column beside it."""
+    """Put names in place of the keys in each column of references, and move the keys to the column beside it.
+
+    For example, {"network": "5f3a"} becomes {"network": "IoT", "network_key": "5f3a"}. The rows are changed in
+    place.
+    """
     references = [(row, column) for row in rows for column in snapshot.kinds[row["kind"]].references]
     keys = {*texts_of(row[column.name]) for row, column in references}
     target_kinds = {*column.refers_to for _, column in references}
@@ -154,7 +164,7 @@ def _names_by_key(
     where = in_("key", keys).and_in("kind", kinds)
     for source in (versions_at(where, at), where.over("internal.any_key")):
         found = fetch(snapshot, t"SELECT controller, key, name FROM {source}")
-        # A name from the first source is not replaced by one from the second.
+        # `|` prefers its right side, so a name from the time wins over a last name. A name that is the key is no name.
         names = {(controller, key): name for controller, key, name in found if name != key} | names
         if len({key for _, key, _ in found}) == len(keys):
             break

@@ -12,7 +12,7 @@ _IDENTITY_COLUMNS = Sql("entity_id, controller, site, kind, key, name")
 
 
 class EntityIdentity(NamedTuple):
-    """An entity that the store knows or once knew."""
+    """Which entity it is, and what it is called. It may be one that has since been removed."""
 
     entity_id: int
     controller: str
@@ -50,7 +50,7 @@ def keys_ever_held(context: Context, *entities: EntityIdentity) -> list[str]:
 
 
 def selection_of(context: Context, entities: list[EntityIdentity]) -> Selection:
-    """Return the selection of the feeds that these entities come from."""
+    """Return a selection of the controllers, sites and kinds of these entities, and so of their feeds."""
     kinds = sorted({entity.kind for entity in entities})
     where = (
         in_("controller", sorted({entity.controller for entity in entities}))

@@ -1,4 +1,7 @@
-"""The queries behind `find`: which entities match a text, an address or a port, and in what order."""
+"""The queries behind `find`: which entities match a text, an address or a port, and in what order.
+
+A span is a range of addresses or ports. The column `search` has all of a version's searchable text, in lower case.
+"""
 
 import json
 import re
@@ -46,12 +49,14 @@ def load_matches(
 def search_for_text(text: str) -> Search:
     """Return the search for a text. What has it as its name comes first, then what has it in its name."""
     condition = in_search_column(text)
-    # A MAC that is a key is also among what is searched, and one column is much quicker to test than two.
+    # A MAC need not be tested as a key: `search` has it too, and one column is much quicker to test than two.
     if not parse_mac(text):
         condition = or_([t"key = {text}", condition])
     folded_text = fold(text)
-    name = Sql("lower(name)" if text.isascii() else folded_sql("name", folded_text))
-    order = compose(t"{name} <> {folded_text}, NOT contains({name}, {folded_text}), {BY_NAME:sql}")
+    name_sql = Sql("lower(name)" if text.isascii() else folded_sql("name", folded_text))
+    # False sorts first, so each test is written as its opposite.
+    order = compose(t"{name_sql} <> {folded_text}, NOT contains({name_sql}, {folded_text}), {BY_NAME:sql}")
+    # Part of an IPv4 address, such as 192.168.1, gets no fallback, which would find it in 192.168.10.5.
     if fragment_pattern(text):
         return Search(condition, order)
     # Parts such as ports are named after their device, so their names count only where nothing else matches.
@@ -59,15 +64,21 @@ def search_for_text(text: str) -> Search:
 
 
 def search_for_address(context: Context, groups_where: Sql, at: datetime | None, span: Span, text: str) -> Search:
-    """Return the search for an address, network or range. Groups around it are sought among `groups_where`."""
+    """Return the search for an address, network or range, which was typed as `text`.
+
+    It also finds the address groups that contain it, among the entities that meet `groups_where`.
+    """
     # An address may also be written in a name or a note.
-    if span.family == 4 and span.size == 0:
+    is_one_ipv4_address = span.family == 4 and span.size == 0
+    if is_one_ipv4_address:
         address = format_address(span)
+        # Not inside a longer address, such as 10.0.0.1 in 10.0.0.15. A full stop may follow it.
         whole_address = rf"(^|[^0-9.]){re.escape(address)}($|[^0-9.]|\.($|[^0-9]))"
         is_written = compose(t"contains(search, {address}) AND regexp_matches(search, {whole_address})")
     else:
         is_written = compose(t"name = {text}")
     groups = {}
+    # Skip the query if there are no address objects. The counts are of now, so a past time always needs it.
     if at or context.snapshot.entity_counts["address_object"]:
         groups = enclosing_groups(context, groups_where, at, span)
     return _search_for_span(span, is_written, groups)
@@ -90,7 +101,10 @@ def search_for_port(context: Context, selection: Selection, at: datetime | None,
 
 
 def _search_for_span(span: Span, is_written: Sql, groups: dict[int, Closeness]) -> Search:
-    """Return the search for what overlaps a span, has it written in its text, or is one of the groups around it."""
+    """Return the search for what overlaps a span, has it written in its text, or is one of the groups around it.
+
+    `is_written` is the condition that an entity has it in its text. `groups` is keyed by entity id.
+    """
     conditions = [has_overlap(span), is_written]
     if groups:
         conditions.append(Sql(f"entity_id IN ({', '.join(str(entity_id) for entity_id in groups)})"))
@@ -98,7 +112,12 @@ def _search_for_span(span: Span, is_written: Sql, groups: dict[int, Closeness]) 
 
 
 def _closest_first(span: Span, groups: dict[int, Closeness]) -> str:
-    """Return sort keys: what contains the whole span, smallest first; then what lies inside it, in address order."""
+    """Return sort keys: what contains the whole span, smallest first; then what lies inside it, in address order.
+
+    They are SQL. The first is a pair: (0, size) if one of the entity's spans, `s`, contains the span sought, and
+    otherwise (1, first address). With `groups`, which is keyed by entity id, the second is how deep the member is
+    nested.
+    """
     rank_of_span = f"CASE WHEN {covers(span)} THEN (0, {SPAN_SIZE}) ELSE (1, s.low) END"
     rank = f"list_min(list_transform({overlapping_spans(span)}, lambda s: {rank_of_span}))"
     if not groups:

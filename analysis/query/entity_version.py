@@ -14,7 +14,7 @@ from store.catalogue import Kind
 
 @dataclass(eq=False)
 class EntityVersion:
-    """One stored version of an entity. Its columns are read by name, and references among them are keys."""
+    """One stored version of an entity. Read a column as `entity["ip"]`. A reference holds a key, not a name."""
 
     entity_id: int
     controller: str
@@ -26,6 +26,7 @@ class EntityVersion:
     # The values of its declared columns.
     fields: dict[str, Any]
     attributes_json: str
+    # The description of its kind: the columns and traits.
     declaration: Kind
 
     def __getitem__(self, column: str) -> Any:
@@ -62,7 +63,10 @@ class EntityVersion:
 
 
 def conditions_of(context: Context, entities: Iterable[EntityVersion], at: datetime | None) -> dict[int, str]:
-    """Return, by entity id, a line with every condition of each rule among the entities."""
+    """Return, by entity id, a line with every condition of each rule among the entities.
+
+    A line looks like `action=allow, sources=["IoT"]`. Entities that are not rules are left out.
+    """
     rules = {
         entity.entity_id: RuleVersion(entity.controller, entity.kind, entity.fields, entity.attributes, at)
         for entity in entities

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from analysis.vendors import Vendor
 
 TIME_ARGUMENTS = ("since", "until", "at")
-# The changes by which polls see an upgrade.
+# An SQL condition on `internal.change`: the changes by which polls see an upgrade.
 IS_UPGRADE = (
     "category = 'state' AND significance = 'notable' AND kind IN ('system', 'device') "
     "AND field IN ('version', 'os_version', 'firmware')"
@@ -26,7 +26,7 @@ _INSTANT = timedelta(microseconds=1)
 
 
 class _Occurrence(NamedTuple):
-    """An event, with a moment at which it had not yet happened."""
+    """An upgrade, a reboot or a deployment, with a moment at which it had not yet happened."""
 
     just_before: datetime
     controller: str
@@ -36,7 +36,10 @@ class _Occurrence(NamedTuple):
 
 
 def resolve_event_times(context: Context, arguments: dict[str, Any]) -> list[str]:
-    """Replace each time argument that names an event by its time, and return notes that say which events those are."""
+    """Replace each time argument that names an event by its time, and return notes that say which events those are.
+
+    `arguments` is changed in place: {"since": "last upgrade"} becomes {"since": "2027-01-07T14:50:17+00:00"}.
+    """
     controller = arguments.get("controller", "")
     site = arguments.get("site", "")
     notes = []
@@ -73,7 +76,7 @@ def _newest_upgrade(context: Context, selection: Selection) -> _Occurrence | Non
 
     The log has an upgrade's exact time. Without an entry, the last time known to be earlier is the poll before.
     """
-    is_upgrade = _has_vendors_type(context, lambda vendor: vendor.upgrade_events)
+    is_upgrade = _type_matches_vendor_pattern(context, lambda vendor: vendor.upgrade_events)
     logged = _newest_logged(context, selection.feed_where.and_(is_upgrade))
 
     where = selection.feed_where.and_(IS_UPGRADE).and_("old_value IS NOT NULL AND new_value IS NOT NULL")
@@ -86,33 +89,41 @@ def _newest_upgrade(context: Context, selection: Selection) -> _Occurrence | Non
     if not polled:
         return logged
 
+    # The upgrade that a poll saw happened between `earliest_at` and `latest_at`.
     [(latest_at, earliest_at, controller, subject_key, description)] = polled
     before_it_was_seen = latest_at - _INSTANT
+    # An entry from before that time is about an earlier upgrade.
     if not logged or logged.just_before < earliest_at:
         return _Occurrence(min(earliest_at, before_it_was_seen), controller, subject_key, description)
     if (logged.controller, logged.subject_key) == (controller, subject_key):
-        # The entry may be written, or dated, after the poll that saw the new version.
+        # Both are the same upgrade. The entry may be dated after the poll that saw the new version, so the earlier
+        # of the two times is taken.
         return logged._replace(just_before=min(logged.just_before, before_it_was_seen))
     return logged
 
 
 def _newest_reboot(context: Context, selection: Selection) -> _Occurrence | None:
     """Return the newest reboot that a controller logged, or that the store inferred from an uptime."""
-    is_reboot = or_([Sql("type = 'reboot'"), _has_vendors_type(context, lambda vendor: vendor.reboot_events)])
+    is_reboot = or_(
+        [Sql("type = 'reboot'"), _type_matches_vendor_pattern(context, lambda vendor: vendor.reboot_events)]
+    )
     return _newest_logged(context, selection.feed_where.and_(is_reboot))
 
 
 def _newest_deployment(context: Context, selection: Selection) -> _Occurrence | None:
-    """Return the newest deployment. It is filed in one domain, but counts in each that has one of its firewalls."""
-    firewall_names = t"""
+    """Return the newest deployment. It is filed in one domain, but counts in each that has one of its firewalls.
+
+    A deployment's event names its firewalls in its attributes, as {"devices": ["edge-1", "edge-2"]}.
+    """
+    firewall_names_sql = t"""
         SELECT list(name) FROM internal.identity AS device
         WHERE ({selection.where}) AND kind = 'device' AND device.controller = event.controller"""
-    reaches_a_firewall = t"list_has_any(attributes->>'$.devices[*]', ({firewall_names}))"
+    reaches_a_firewall = t"list_has_any(attributes->>'$.devices[*]', ({firewall_names_sql}))"
     where = Sql("type = 'deployment'").and_(t"({selection.feed_where}) OR {reaches_a_firewall}")
     return _newest_logged(context, where)
 
 
-def _has_vendors_type(context: Context, pattern_of: Callable[[Vendor], str]) -> Sql:
+def _type_matches_vendor_pattern(context: Context, pattern_of: Callable[[Vendor], str]) -> Sql:
     """Return a condition that an event's type matches the regular expression of its controller's vendor."""
     controllers_by_pattern = defaultdict(list)
     for controller in context.snapshot.controller_types:

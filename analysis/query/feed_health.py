@@ -9,12 +9,12 @@ from analysis.query.selection import Selection
 from analysis.query.sql_builder import fetch
 from store.reading.snapshot import FeedKey, FeedStatus
 
-_RETIRED = "no longer collected"
-_WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unsupported", "unavailable", "ok", _RETIRED)
+_NO_LONGER_COLLECTED = "no longer collected"
+_WORST_FIRST = ("failed", "forbidden", "partial", "overdue", "unsupported", "unavailable", "ok", _NO_LONGER_COLLECTED)
 
 
 class KindHealth(NamedTuple):
-    """How one kind of one controller is being collected, in all the sites that fare alike."""
+    """How one kind of one controller is being collected, in all the sites with the same status and error."""
 
     controller: str
     site_names: list[str]
@@ -48,9 +48,10 @@ class _PollCount(NamedTuple):
 
 
 def health_of_kinds(context: Context, selection: Selection, since: datetime) -> list[KindHealth]:
-    """Return the health of the selected feeds that have not ended, the worst first. Polls are counted from `since`.
+    """Return the health of the selected feeds, the worst first. Polls are counted from `since`.
 
-    Sites that fare alike are reported together, so that a hundred healthy ones take no more room than one.
+    A feed is one kind in one site. Sites with the same status and error are reported together, so that a hundred
+    healthy ones take no more room than one. Sites that have been removed are left out.
     """
     feeds = [feed for feed in selection.feeds if not feed.retired_at]
     poll_counts = _count_polls(context, selection, since)
@@ -60,9 +61,9 @@ def health_of_kinds(context: Context, selection: Selection, since: datetime) -> 
 
 
 def _outcome_of(context: Context, feed: FeedStatus) -> _Outcome:
-    """Return how a feed stands: as its last poll ended, unless it is overdue or its controller is retired."""
+    """Return how a feed stands: as its last poll ended, unless it is overdue or its controller left the config."""
     if feed.controller in context.snapshot.retired_controllers:
-        return _Outcome(feed.controller, "all", _RETIRED, None)
+        return _Outcome(feed.controller, "all", _NO_LONGER_COLLECTED, None)
     if feed.status == "ok" and is_overdue(feed, context.now):
         return _Outcome(feed.controller, feed.kind, "overdue", feed.error)
     return _Outcome(feed.controller, feed.kind, feed.status, feed.error)

@@ -1,4 +1,4 @@
-"""Judging, grouping and naming feeds. A feed is one kind, in one site of one controller."""
+"""Whether a feed is overdue or offered, and naming feeds in notes. A feed is one kind in one site of a controller."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -8,7 +8,7 @@ from analysis.text.phrases import listed
 from store.freshness import OVERDUE_AFTER_INTERVALS
 from store.reading.snapshot import FeedStatus, SiteKey, Snapshot
 
-# "All but" some kinds is said only of so few.
+# A name such as "home (all but client, wan)" is used only if it leaves out at most this many kinds.
 _MAX_KINDS_EXCEPTED = 3
 
 
@@ -43,6 +43,8 @@ def describe_scope(snapshot: Snapshot, controller: str, sites: set[str], kinds: 
     """Return a short name for part of a controller, such as "home (Cabin) client, device".
 
     Sites and kinds are named only where not all of them are meant.
+
+    `sites` are keys, and "" stands for what is in no site, such as the list of sites itself.
     """
     feeds = [feed for feed in snapshot.feeds if feed.controller == controller and not feed.retired_at]
     words = [controller]

@@ -7,10 +7,11 @@ from analysis.text.choices import choose
 from store.catalogue import SITE, Column, Kind
 from store.errors import BadArgumentError
 
-# What a column of text holds. Free text may mention addresses; a path in attributes may hold anything.
+# What a column of text holds, which decides how filters compare it. Free text may mention addresses; a path in
+# attributes may hold anything; "other" is never read as an address or a port.
 Content = Literal["addresses", "ports", "free text", "anything", "other"]
 
-_SITE_NAME = (
+_SITE_NAME_SQL = (
     f"coalesce((SELECT any_value(name) FROM internal.identity i WHERE i.kind = '{SITE}' "
     "AND i.controller = t.controller AND i.key = t.site), t.site)"
 )
@@ -21,14 +22,14 @@ _ATTRIBUTE_PATH = re.compile(r"attributes(\.[\w-]+)+")
 
 
 class Field(NamedTuple):
-    """A column of a kind's view, which is called `t`, or a path in its attributes."""
+    """A column of a kind's SQL view, or a path such as attributes.vlan. Its SQL uses the alias `t` for the view."""
 
     name: str
     sql_type: str
     # SQL for its value in the view.
     expression: str
     content: Content = "other"
-    # SQL for the key of a site or a reference, which `expression` gives by name.
+    # For a site or a reference to another entity: SQL for the key, where `expression` gives the name.
     key_expression: str | None = None
     # The kinds that a reference may point to.
     refers_to: tuple[str, ...] = ()
@@ -46,7 +47,8 @@ class Field(NamedTuple):
     @property
     def stored_values(self) -> str:
         """SQL for each of its values in a stored version, which is much quicker to read than the view."""
-        # These are columns of the stored table too. Everything else is inside its `fields` document.
+        # These are columns of the stored table too, so only the view's alias has to go. Everything else is inside its
+        # `fields` document.
         if self.name in ("name", "ip") or self.name.startswith("attributes"):
             return f"{self.expression.replace('t.', '', 1)}::VARCHAR"
         if self.is_list:
@@ -62,15 +64,15 @@ class Field(NamedTuple):
             return f"list_sort(list_transform({self.expression}, lambda member: {self._text_order('member')}))"
         return self._text_order(self.expression)
 
-    def _text_order(self, text: str) -> str:
+    def _text_order(self, text_sql: str) -> str:
         """Return the sort key of one of its texts, given the SQL for that text."""
         if self.content == "ports":
             # Drop the protocol from tcp/443, and the address from a container's 0.0.0.0:8080->80/tcp.
-            return natural_order(f"regexp_replace({text}, '^[a-z_]+/|^.*:(\\d+-)', '\\1')")
+            return natural_order(f"regexp_replace({text_sql}, '^[a-z_]+/|^.*:(\\d+-)', '\\1')")
         if self.content == "addresses":
-            is_ipv6 = f"regexp_full_match({text}, '[0-9a-fA-F]*(:[0-9a-fA-F]*){{2,7}}(/\\d+)?')"
-            return f"CASE WHEN {is_ipv6} THEN {_ipv6_order(text)} ELSE {natural_order(text)} END"
-        return natural_order(text)
+            is_ipv6 = f"regexp_full_match({text_sql}, '[0-9a-fA-F]*(:[0-9a-fA-F]*){{2,7}}(/\\d+)?')"
+            return f"CASE WHEN {is_ipv6} THEN {_ipv6_order(text_sql)} ELSE {natural_order(text_sql)} END"
+        return natural_order(text_sql)
 
 
 def field_called(kind: Kind, name: str) -> Field:
@@ -91,7 +93,8 @@ def natural_order(expression: str) -> str:
 
 
 def _refuse_metric(kind: Kind, name: str) -> None:
-    """If a name is that of a metric, raise an error that gives the call which answers for it."""
+    """Raise an error that points to the question `metrics`, if the name is that of a metric or the start of one."""
+    # `slots` is keyed by the names of the kind's metrics.
     if "hits" in kind.slots and _ABOUT_HITS.search(name):
         raise BadArgumentError(
             "A rule's hits are not a column. Ask metrics with metric=hits, which ranks UniFi's and an FMC's rules; "
@@ -108,7 +111,7 @@ def _view_fields(kind: Kind) -> list[Field]:
     """Return a field for each column of the kind's view."""
     fields = [
         Field("controller", "VARCHAR", "t.controller"),
-        Field("site", "VARCHAR", _SITE_NAME, key_expression="t.site"),
+        Field("site", "VARCHAR", _SITE_NAME_SQL, key_expression="t.site"),
         Field("key", "VARCHAR", "t.key"),
         *(_column_field(column) for column in kind.columns.values()),
         Field("attributes", "JSON", "t.attributes", "free text"),
@@ -133,9 +136,10 @@ def _column_field(column: Column) -> Field:
     return Field(column.name, column.sql_type, f't."{column.name}"', content, key_expression, column.refers_to)
 
 
-def _ipv6_order(text: str) -> str:
+def _ipv6_order(text_sql: str) -> str:
     """Return SQL for an IPv6 address's sort key: all 32 digits, after a colon so that it follows every IPv4 address."""
-    address = f"lower(split_part({text}, '/', 1))"
+    address = f"lower(split_part({text_sql}, '/', 1))"
     colons = f"(len(string_split({address}, ':')) - 1)"
+    # Write out the groups of zeros that "::" stands for, to make eight groups.
     groups = f"string_split(replace({address}, '::', ':' || repeat('0:', 8 - {colons})), ':')"
     return f"':' || array_to_string(list_transform({groups}, lambda digits: lpad(digits, 4, '0')), '')"

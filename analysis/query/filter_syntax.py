@@ -8,10 +8,12 @@ from store.errors import BadArgumentError
 _OPERATORS = r"(?:!=|<>|!~|>=|<=|==|=|~|>|<)"
 _NAME = r"[A-Za-z_][\w.]*+"
 _CONDITION = re.compile(rf"(?P<field>{_NAME})\s*+(?P<operator>{_OPERATORS})(?P<value>.*)", re.DOTALL)
-# Only where another condition follows, so that a value may have a comma or an "and". Each of these patterns enters
-# a run of spaces only at its start, and never gives any back, so that its time is linear.
+# What stands between two conditions: spaces, commas, ; or &, and perhaps "and". It counts only where another condition
+# follows, so that a value may have a comma or an "and". The look-behinds and the possessive `++` here and below keep
+# the time linear on a long run of spaces.
 _SEPARATOR = re.compile(rf"(?<![\s,;&])[\s,;&]++(?:and\s++)?(?={_NAME}\s*+{_OPERATORS})", re.IGNORECASE)
 _IS_NULL = re.compile(r"(?<!\s)\s++is\s++(?P<not>not\s++)?null\b", re.IGNORECASE)
+# Such as the " or vlan>" in "online=true or vlan>10", which is refused.
 _OR_ANOTHER_CONDITION = re.compile(rf"( or |\|)\s*+{_NAME}\s*+{_OPERATORS}", re.IGNORECASE)
 _VALUE_SEPARATOR = re.compile(r"\|+|,| or ", re.IGNORECASE)
 _OPERATOR_SYNONYMS = {"==": "=", "<>": "!="}
@@ -51,7 +53,10 @@ class WrittenCondition(NamedTuple):
 
 
 def split_conditions(text: str) -> list[str]:
-    """Return the text of each condition in a `where` argument."""
+    """Return the text of each condition in a `where` argument.
+
+    For example, "vlan>10 and ip is null" gives ["vlan>10", "ip=null"].
+    """
     if not text:
         return []
     text = _IS_NULL.sub(lambda found: "!=null" if found["not"] else "=null", text)

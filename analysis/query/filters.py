@@ -44,7 +44,7 @@ class Condition(NamedTuple):
     is_negated: bool
     # The condition as an answer repeats it, with any time as it was understood.
     shown: str
-    # The addresses and ports that it asks for.
+    # The addresses and ports among its values, parsed. It is empty for a condition such as name~cam.
     sought: list[Sought]
 
     @property
@@ -56,6 +56,8 @@ class Condition(NamedTuple):
 class Filter:
     """Turns conditions on the entities of one kind into SQL.
 
+    A test is an SQL condition on the kind's view, whose alias is `t`. The operator ~ means "contains".
+
     `versions` has all the entities that will be filtered. `controller` and `site` are the question's arguments, which
     say whose upgrade a time such as `last upgrade` means.
     """
@@ -66,6 +68,7 @@ class Filter:
         self._versions = versions
         self._controller = controller
         self._site = site
+        # By the name of a field, all the values that it has, once they have been read.
         self._distinct_values: dict[str, list[str]] = {}
 
     def parse(self, text: str) -> list[Condition]:
@@ -87,7 +90,7 @@ class Filter:
             tests = [self._inequality_test(field, comparison, written.whole_value)]
         else:
             values = written.alternatives
-            # In a rule, an empty list is any.
+            # A rule stores "any" as an empty list, so sources=any must match that too.
             if self._kind.is_ordered and any(value.lower() == "any" for value in values):
                 values.append("null")
             tests = self._matching_tests(field, comparison, values, written.whole_value)
@@ -118,10 +121,14 @@ class Filter:
             return compose(t"{field.expression:sql} {comparison:sql} {_parse_value(field, text)}")
         sought = _sought_in(field, comparison, text)
         if not sought:
+            # Plain text is compared in the order in which it is sorted, so firmware 7.10 is greater than 7.9.
             sort_key = Sql(natural_order("?"), [text])
-            return _any_member(field, lambda value: compose(t"{natural_order(value):sql} {comparison:sql} {sort_key}"))
+            return _any_member(
+                field, lambda text_sql: compose(t"{natural_order(text_sql):sql} {comparison:sql} {sort_key}")
+            )
 
         compare = _INEQUALITIES[comparison]
+        # The value may be a range itself. >80-90 means above 90 and <=80-90 up to 90; the other two go by 80.
         bound = sought.span.high if comparison in (">", "<=") else sought.span.low
 
         def meets_it(value: str) -> bool:
@@ -130,14 +137,17 @@ class Filter:
         return self._with_protocol(self._has_value_that(field, meets_it), sought)
 
     def _matching_tests(self, field: Field, comparison: str, values: list[str], whole_value: str) -> list[Sql]:
-        """Return the tests for = or ~ with a list of values. One of the tests must hold."""
+        """Return the tests for = or ~ with a list of values. One of the tests must hold.
+
+        For state=exited|paused, `values` is ["exited", "paused"] and `whole_value` is "exited|paused".
+        """
         tests = []
         if comparison == "=" and any(_means_null(value) for value in values):
             tests.append(_is_null(field))
             values = [value for value in values if not _means_null(value)]
         if comparison == "=" and not field.is_text and field.sql_type != "JSON":
             return tests + [compose(t"{field.expression:sql} = {_parse_value(field, value)}") for value in values]
-        # A name may itself have a comma or an "or".
+        # A name may itself have a comma or an "or", so the unsplit text is tried too.
         if field.is_text and len(values) > 1:
             values = [*values, whole_value]
         tests += self._address_and_port_tests(field, comparison, values)
@@ -153,7 +163,7 @@ class Filter:
             sought = _sought_in(field, comparison, value)
             if not sought:
                 continue
-            # An `ip` is one address in one spelling, so equality says it all.
+            # An `ip` is one address in one spelling, so `_equality_tests` covers it.
             if field.name == "ip" and comparison == "=" and parse_ip(value):
                 continue
             # Everything overlaps 0.0.0.0/0, so among networks it means itself, as in a default route.
@@ -211,8 +221,8 @@ def _equality_tests(field: Field, values: list[str]) -> list[Sql]:
     spellings = {*(fold(value), parse_mac(value), parse_ip(value)) for value in values}
     wanted = sorted(spelling for spelling in spellings if spelling)
 
-    def is_wanted(value: str) -> Sql:
-        return compose(t"list_contains({wanted}, {folded_sql(value, ' '.join(wanted)):sql})")
+    def is_wanted(text_sql: str) -> Sql:
+        return compose(t"list_contains({wanted}, {folded_sql(text_sql, ' '.join(wanted)):sql})")
 
     tests = [_any_member(field, is_wanted)]
     # A reference is also equal to its key, which for a device or a client is its MAC.
@@ -223,11 +233,11 @@ def _equality_tests(field: Field, values: list[str]) -> list[Sql]:
 
 
 def _contains(field: Field, text: str) -> Sql:
-    """Return a test that the field contains a text. Part of an address is matched by whole numbers."""
+    """Return a test that the field contains a text. Part of an address, such as 10.0.1, is not found in 10.0.10.5."""
     pattern = fragment_pattern(text)
     if pattern and field.content in ("addresses", "free text", "anything"):
-        return _any_member(field, lambda value: compose(t"regexp_matches({value:sql}, {pattern})"))
-    return _any_member(field, lambda value: containing_text(value, text))
+        return _any_member(field, lambda text_sql: compose(t"regexp_matches({text_sql:sql}, {pattern})"))
+    return _any_member(field, lambda text_sql: containing_text(text_sql, text))
 
 
 def _any_member(field: Field, test_of: Callable[[str], Sql]) -> Sql:
@@ -242,7 +252,7 @@ def _parse_value(field: Field, text: str) -> bool | float:
     if field.sql_type == "BOOLEAN":
         return _BOOLEANS[choose(f"value for {field.name}", text.lower(), _BOOLEANS)]
     if found := _NUMBER.fullmatch(text):
-        # The pattern lets through such as 1.2.3.
+        # The pattern lets through such as 1.2.3, which `float` refuses, and which then gets the error below.
         with contextlib.suppress(ValueError):
             number = float(found["digits"])
             if found["prefix"]:

@@ -1,7 +1,8 @@
 """Notes on what the collector did and did not see, so that "nothing" is never mistaken for "not looking".
 
 A question ends its notes with `notes_for_time` if it is about one moment, or `window_notes` if it is about a period.
-A feed's baseline is its first good poll.
+A feed is one kind in one site of a controller, and its baseline is its first good poll. A feed is retired, or has
+ended, once its site has been removed; a controller is retired once it has left the config.
 """
 
 from dataclasses import replace
@@ -40,10 +41,10 @@ def window_notes(
         notes += retirement_notes(context, [feed for feed in feeds if _ended_within(feed, since, until)])
 
     # How a feed is doing now does not matter if it has been read since the window ended.
-    unfinished = [feed for feed in feeds if not _was_read_since(feed, until)]
-    if not unfinished:
+    not_read_since = [feed for feed in feeds if not _was_read_since(feed, until)]
+    if not not_read_since:
         return [*notes, age_note(context, feeds)]
-    return notes + freshness_notes(context, replace(selection, feeds=unfinished))
+    return notes + freshness_notes(context, replace(selection, feeds=not_read_since))
 
 
 def freshness_notes(context: Context, selection: Selection) -> list[str]:
@@ -54,19 +55,19 @@ def freshness_notes(context: Context, selection: Selection) -> list[str]:
         for feed in selection.feeds
         if not feed.retired_at and (feed.last_good_at or selection.kinds or is_offered(feed))
     ]
-    collected = [feed for feed in relevant if feed.controller not in context.snapshot.retired_controllers]
+    still_polled = [feed for feed in relevant if feed.controller not in context.snapshot.retired_controllers]
 
     notes = []
     if all(feed.retired_at for feed in selection.feeds):
         notes += retirement_notes(context, selection.feeds)
     notes += _retired_controller_notes(context, relevant)
-    notes += _failure_notes(context, collected)
-    notes += _overdue_notes(context, collected)
-    return [*_first_few(notes), age_note(context, collected or relevant)]
+    notes += _failure_notes(context, still_polled)
+    notes += _overdue_notes(context, still_polled)
+    return [*_first_few(notes), age_note(context, still_polled or relevant)]
 
 
 def require_collected(context: Context, selection: Selection, by: datetime | None) -> None:
-    """Raise an error that says why, unless the store has some of the selection as it was at that time."""
+    """Raise an error that says why, unless the store has some of the selection as it was at `by`. None is now."""
     baselines = [feed.first_good_at for feed in selection.feeds if feed.first_good_at]
     what = " or ".join(selection.kinds) or "this"
     if not baselines:
@@ -117,8 +118,9 @@ def retirement_notes(context: Context, feeds: list[FeedStatus]) -> list[str]:
 def second_history_notes(context: Context, selection: Selection, before: datetime | None = None) -> list[str]:
     """Return a note on each selected controller that the store also has under a second name.
 
-    With `before`, a second history that is left out is mentioned only if it could tell more: it reaches further back
-    than the first, which began after that time.
+    What is stored under the second name is a second history, which questions leave out unless it is named. With
+    `before`, one that is left out is mentioned only if it could tell more of that time: the first history began after
+    `before`, and the second began earlier than the first.
     """
     selected = {feed.controller for feed in selection.feeds}
     notes = []
@@ -140,6 +142,7 @@ def format_baseline(context: Context, at: datetime) -> str:
 
 def _baseline_notes(context: Context, feeds: list[FeedStatus], since: datetime | None) -> list[str]:
     """Return notes on the feeds whose history starts later than `since`."""
+    # Feeds share a note if they have the same controller and baseline.
     late_starters: dict[tuple[str, datetime], list[FeedStatus]] = {}
     for feed in feeds:
         if feed.first_good_at and (since is None or feed.first_good_at > since):
@@ -147,6 +150,7 @@ def _baseline_notes(context: Context, feeds: list[FeedStatus], since: datetime |
     notes = []
     for (_controller, began), group in late_starters.items():
         subject = describe_feeds(context.snapshot, group)
+        # Where old history has been deleted, the snapshot gives the time of that cut as the baseline.
         if began == context.snapshot.kept_from:
             notes.append(f"{subject}: not kept before {format_time(began, context.now)} (keep_history).")
         else:

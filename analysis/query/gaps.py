@@ -56,8 +56,9 @@ def blind_spans(context: Context, selection: Selection, since: datetime, until: 
     spans = {BlindSpan(*row) for row in rows}
     for feed in selection.feeds:
         if feed.first_good_at:
+            # If the first poll was before the window, this span is backwards, and the last line drops it.
             spans.add(BlindSpan(feed.controller, since, feed.first_good_at))
-        # A gap is logged only once it is over.
+        # A gap is logged only once it is over, so one that is still going on is worked out from the feed's status.
         is_stuck = feed.status not in ("ok", "partial") or is_overdue(feed, context.now)
         if is_stuck and not feed.retired_at and (feed.last_good_at or is_offered(feed)):
             spans.add(BlindSpan(feed.controller, feed.last_good_at or since, until))

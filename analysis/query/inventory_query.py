@@ -50,7 +50,11 @@ class InventoryQuery:
 
     @property
     def repeats_inherited_rules(self) -> bool:
-        """Whether a rule comes once for each policy that lists it, as it does where policies are asked about."""
+        """Whether a rule comes once for each policy that lists it.
+
+        An FMC's policy also lists the rules that it inherits. Unless the request uses the field `policy`, each rule
+        comes only once.
+        """
         return self.kind.is_ordered and any(field.name == "policy" for field in self.used_fields)
 
     def load(self, limit: int, offset: int) -> Page[Row]:
@@ -61,12 +65,16 @@ class InventoryQuery:
         return load_entities(self.context, self.selection.where, self.at, order, limit, offset)
 
     def count_groups(self) -> list[Row]:
-        """Return each group's values and its count: in the order asked for, and otherwise the largest first."""
+        """Return each group's values and its count: in the order asked for, and otherwise the largest first.
+
+        Grouped by network, a row is {"network": "IoT", "count": 12}.
+        """
         order = []
         for field, direction in self.sorts:
             sort_key = field.expression if field.name == COUNT.name else f"any_value({field.sort_key})"
             order.append(f"{sort_key} {direction}")
         order.append("count(*) DESC")
+        # Ties go by each group's value: first in natural order, then exactly, by the number of its column.
         for column_number, field in enumerate(self.group_by, 1):
             order += [f"any_value({field.sort_key})", str(column_number)]
 
@@ -77,11 +85,11 @@ class InventoryQuery:
         return [dict(zip(names, row, strict=True)) for row in fetch(self.context.snapshot, query)]
 
     def has_any_row(self, test: Sql) -> bool:
-        """Return whether any entity meets a test, whatever the conditions."""
+        """Return whether any selected entity meets a test. The request's own conditions are ignored."""
         return bool(fetch(self.context.snapshot, t"SELECT 1 FROM {self._all_rows.and_(test)} LIMIT 1"))
 
     def values_of(self, field: Field) -> list[Any]:
-        """Return the values that a field has, whatever the conditions, the commonest first."""
+        """Return the values that a field has, the commonest first. The request's own conditions are ignored."""
         expression = f"unnest({field.expression})" if field.is_list else field.expression
         values = t"SELECT {expression:sql} AS value FROM {self._all_rows}"
         rows = fetch(
@@ -90,12 +98,16 @@ class InventoryQuery:
         return [value for (value,) in rows]
 
     def names_matching_through_objects(self) -> list[str]:
-        """Return the names of the entities that would match too, if the objects that they name were spelt out."""
+        """Return the names of the entities that would match too, if the objects that they name were spelt out.
+
+        For example, sources=10.0.0.5 misses a rule whose source is a group that holds that address. Such a rule is
+        returned; those that match already are not.
+        """
         widened = self._all_rows
         is_widened = False
         for condition in self.conditions:
-            if names_an_object := self._names_a_matching_object(condition):
-                widened = widened.and_(or_([condition.sql, names_an_object]))
+            if object_test := self._refers_to_matching_object(condition):
+                widened = widened.and_(or_([condition.sql, object_test]))
                 is_widened = True
             else:
                 widened = widened.and_(condition.sql)
@@ -104,8 +116,11 @@ class InventoryQuery:
         others = widened.and_(not_(self._meets_conditions))
         return [name for (name,) in fetch(self.context.snapshot, t"SELECT name FROM {others} ORDER BY name")]
 
-    def _names_a_matching_object(self, condition: Condition) -> Sql | None:
-        """Return a test that the condition's field names an object with the address or port sought, if any has it."""
+    def _refers_to_matching_object(self, condition: Condition) -> Sql | None:
+        """Return a test that the condition's field refers to an object or group with the address or port sought.
+
+        It is None if the condition is negated, if its field cannot refer to such objects, or if no object has it.
+        """
         field = condition.field
         kinds = holder_kinds(self.context, "addresses") + holder_kinds(self.context, "ports")
         if condition.is_negated or not field.key_expression or set(field.refers_to).isdisjoint(kinds):
@@ -116,8 +131,8 @@ class InventoryQuery:
             keys |= {stand_in.key for stand_in in stand_ins(self.context, controllers, self.at, sought).values()}
         if not keys:
             return None
-        named_keys = field.key_expression if field.is_list else f"[{field.key_expression}]"
-        return has_any(named_keys, list(keys))
+        key_list_sql = field.key_expression if field.is_list else f"[{field.key_expression}]"
+        return has_any(key_list_sql, list(keys))
 
     def _load_through_view(self, limit: int, offset: int) -> Page[Row]:
         """Return a page of entities. The view picks and orders them, and only those on the page are loaded."""
@@ -144,7 +159,8 @@ class InventoryQuery:
         """Return the ORDER BY clause: the sorts asked for, then rules as they are evaluated and the rest by name."""
         order = [Sql(f"{field.sort_key} {direction} NULLS LAST") for field, direction in self.sorts]
         if self.kind.is_ordered:
-            # Where sites inherit, a policy lists rules from other sites, which must not be sorted apart.
+            # Where sites inherit, a policy lists rules from other sites. Sorting by site would split it, so there
+            # every rule sorts as if it had no site.
             controllers = self.context.snapshot.controller_types
             inheriting = [name for name in controllers if self.context.vendor(name).sites_inherit]
             site = t"if({in_('t.controller', inheriting)}, '', t.site)"
@@ -159,7 +175,9 @@ class InventoryQuery:
         """The selected part of the view, before any condition."""
         name = self.kind.name
         view = t'"{name:sql}_at"({self.at})' if self.at else t'"{name:sql}"'
+        # The selection's condition is written for the stored tables, which have a `kind` and "" for no site.
         rows = t"SELECT * REPLACE (coalesce(site, '') AS site), '{name:sql}' AS kind FROM {view}"
+        # The view has a rule once for each policy that lists it. Keep only the row with the lowest position.
         if self.kind.is_ordered and not self.repeats_inherited_rules:
             rows += t" QUALIFY row_number() OVER (PARTITION BY controller, site, key ORDER BY position, policy) = 1"
         return self.selection.where.over(compose(t"({rows}) t"))

@@ -1,4 +1,7 @@
-"""Working out which entities the `ref` argument means: a name, a key, a MAC or an IP."""
+"""Working out which entities the `ref` argument means: a name, a key, a MAC or an IP.
+
+A ref may match several entities. Each separate thing among them is one `Meaning` of the ref.
+"""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -30,7 +33,7 @@ _MAX_REFS = 50
 class Meaning(NamedTuple):
     """One thing that a ref means."""
 
-    # One entity; or a server followed by its client rows, which are one machine.
+    # One entity; or a server followed by the network clients that have its MAC, which are all one machine.
     entities: list[EntityIdentity]
     # The feeds that they come from.
     selection: Selection
@@ -71,6 +74,7 @@ def _resolution_notes(context: Context, ref: str, meanings: list[Meaning], match
     """Return notes on which entities are one machine, on the matches that were passed over, and on an inexact ref."""
     notes = []
     for meaning in meanings:
+        # Only a server has more than one entity, so any other meaning gets no note here.
         server, *clients = meaning.entities
         for client in clients:
             place = context.place_name({"controller": client.controller, "site": client.site})
@@ -95,8 +99,8 @@ def entities_called(context: Context, selection: Selection, ref: str, at: dateti
 
 
 def entities_called_any(context: Context, selection: Selection, refs: str) -> list[EntityIdentity]:
-    """Return every entity that any ref in a list with commas could mean. It is for filters, where all are meant."""
-    # A name may itself have a comma.
+    """Return every entity that any ref in a list with commas could mean. It is for filters, which want all matches."""
+    # A name may itself have a comma, so the whole text is tried first.
     if "," in refs:
         matches = _best_matches(context, selection.where, refs, None)
         if matches:
@@ -119,7 +123,10 @@ def _best_matches(context: Context, where: Sql, ref: str, at: datetime | None) -
 
 
 def _exact_sources(where: Sql, ref: str, at: datetime | None) -> list[Source]:
-    """Return where to find entities by their last name, by any key of theirs, or by a name or address at the time."""
+    """Return where to find entities by their last name, by any key of theirs, or by a name or address at the time.
+
+    `internal.any_key` has every entity ever seen, under its last name, once for each key that it has had.
+    """
     mac = parse_mac(ref)
     ip = parse_ip(ref)
     keys = [ref, mac] if mac and mac != ref else [ref]
@@ -148,13 +155,13 @@ def _has_name(ref: str) -> Sql:
 
 def _matches_in_part(ref: str) -> Sql:
     """Return a condition that a ref is part of an entity's name or details. A network must be matched whole."""
-    sought = parse_sought(ref)
-    if not sought:
+    address_or_port = parse_sought(ref)
+    if not address_or_port:
         return in_search_column(ref)
-    if sought.is_port:
+    if address_or_port.is_port:
         # Digits occur in every address, so they are sought in names alone.
         return in_search_column(ref).and_(containing_text("name", ref))
-    return has_exactly(sought.span)
+    return has_exactly(address_or_port.span)
 
 
 def _ids_in(context: Context, sources: list[Source]) -> list[int]:

@@ -9,11 +9,14 @@ from store.catalogue import Column, Kind, texts_of
 
 
 class _Match(NamedTuple):
-    """A column that has some of the addresses or ports sought. The lesser of two is the better."""
+    """A column that has some of the addresses or ports sought. These sort by their fields in order, the best first."""
 
     is_free_text: bool
+    # It overlaps what is sought without containing all of it.
     has_only_a_part: bool
+    # Of its range of addresses or ports.
     size: int
+    # In the order in which the kind declares its columns.
     position: int
     column_name: str
 
@@ -23,6 +26,7 @@ def matched_column(kind: Kind, row: Row, text: str, sought: Sought | None) -> st
     values = [(column, value) for column in kind.searchable for value in texts_of(row[column.name])]
     if sought:
         return _column_with_span(kind, values, sought)
+    # Part of an IPv4 address is sought by its digits, and any other text also in each spelling of a MAC.
     spellings = [fragment_digits(text)] if fragment_pattern(text) else [fold(text), *mac_spellings(text)]
     for column, value in values:
         if any(spelling in fold(value) for spelling in spellings):
@@ -33,7 +37,10 @@ def matched_column(kind: Kind, row: Row, text: str, sought: Sought | None) -> st
 
 
 def _column_with_span(kind: Kind, values: list[tuple[Column, str]], sought: Sought) -> str:
-    """Return the name of the column that fits an address or port best."""
+    """Return the name of the column that fits an address or port best.
+
+    `values` has a pair for each text in the entity's searchable columns, so a list gives several pairs.
+    """
     wanted = sought.span
     matches = []
     for position, (column, value) in enumerate(values):

@@ -24,6 +24,7 @@ class Neighbour(NamedTuple):
 
 def find_neighbours(context: Context, entity: EntityIdentity, at: datetime | None) -> list[Neighbour]:
     """Return, in order of name, whatever referred to an entity in a declared column at a time."""
+    # The columns that can refer to an entity of this kind, such as {"client": ["connected_to"]}.
     columns_by_kind: dict[str, list[str]] = {}
     for kind in context.snapshot.kinds.values():
         for reference in kind.references:

@@ -44,6 +44,9 @@ def walk_groups[Key, Entity](
 
     An entity comes once for each origin that leads to it. With `once_per_origin=False` it comes only once in all,
     which is much less work where there are thousands of origins.
+
+    For example, if the group Servers has the object nas, and All has Servers, then a walk outwards from nas reaches
+    Servers with `through` empty, and All with `through` holding Servers.
     """
     reached: dict[Hashable, Reached[Key, Entity]] = {}
     # For each key of a level, the ways by which the walk came to it: an origin, and the groups since.

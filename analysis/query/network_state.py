@@ -30,13 +30,15 @@ class NetworkState:
             self.where = where.and_in("controller", context.confined_to)
         # The kinds that have been read, so that an answer can say how fresh the data is that it rests on.
         self.kinds_read: set[str] = set()
-        # What the checks could not judge, each as a phrase to follow "Not judged:", so that
-        # finding nothing is not taken for all being well.
+        # What the audit's checks could not decide, each as a phrase to follow "Not judged:", so that finding nothing
+        # is not taken for all being well. The checks append to it.
         self.unjudged: list[str] = []
-        # How long "for a long time" is to the checks, if the asker has said.
+        # How long a thing must be unused or gone before a check reports it. None leaves each check its default.
         self.threshold: timedelta | None = None
+        # What `compute_once` has computed, by function.
         self._results: dict[Callable[[NetworkState], Any], Any] = {}
         self._by_kind: dict[str, list[EntityVersion]] = {}
+        # By kind, and then by (controller, site).
         self._by_kind_and_site: dict[str, dict[tuple[str, str], list[EntityVersion]]] = {}
 
     def entities_of(self, kind: str) -> list[EntityVersion]:
@@ -90,7 +92,11 @@ class NetworkState:
         return entities
 
     def view_rows(self, name: str, columns: str, where: Sql) -> list[tuple[Any, ...]]:
-        """Return rows of one of the public views, such as `exposure`, at this time. A missing site is empty text."""
+        """Return rows of one of the public views, such as `exposure`, at this time. A missing site is empty text.
+
+        `columns` is SQL, such as "controller, key", and each row is a tuple of those. Only `where` narrows the rows:
+        the state's own condition is not applied.
+        """
         table = t"{name:sql}_at({self.at})" if self.at else t"{name:sql}"
         rows = t"SELECT * REPLACE (coalesce(site, '') AS site) FROM {table}"
         return fetch(self.context.snapshot, t"SELECT {columns:sql} FROM ({rows}) WHERE {where}")
@@ -113,15 +119,18 @@ class NetworkState:
         for feed in feeds:
             if not feed.first_good_at or (self.at and feed.first_good_at > self.at):
                 return False
-        # Nothing can refer to a row without an identifier, but a rule is enforced all the same.
+        # A row without an identifier is passed over, and not stored. That matters only for rules: nothing can refer to
+        # such a row, but a rule is enforced all the same.
         needs_every_row = kind in kinds_with(self.context.snapshot.kinds, lambda declared: declared.is_rule)
         lacks_rows = needs_every_row and any(feed.passed_over for feed in feeds)
         if self.at is None and not lacks_rows and all(feed.status == "ok" for feed in feeds):
             return True
-        for status, passed_over_rows in self._last_answered_polls(controller, kind, feeds):
+        # A failed poll leaves the stored entities as they were, so the last poll that got an answer decides.
+        for status, has_error in self._last_answered_polls(controller, kind, feeds):
             if status not in ("ok", "unsupported"):
                 return False
-            if status == "ok" and needs_every_row and passed_over_rows:
+            # An error on a poll that was ok says that it passed over a row that had content.
+            if status == "ok" and needs_every_row and has_error:
                 return False
         return True
 

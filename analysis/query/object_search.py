@@ -18,6 +18,7 @@ from analysis.query.sql_builder import Sql, fetch, has_fields, in_, or_
 from store.addresses import Span
 from store.catalogue import Holds, kinds_with
 
+# A port object that names TCP or UDP but lists no ports.
 _HAS_EVERY_PORT = Sql(
     "(fields->>'protocol') IN ('tcp', 'udp', 'tcp_udp') AND coalesce(json_array_length(fields, 'ports'), 0) = 0"
 )
@@ -29,7 +30,7 @@ type ObjectKey = tuple[str, str]
 
 
 class StandIn(NamedTuple):
-    """Something that a rule can name in place of an address or a port."""
+    """Something that a rule can name in place of an address or a port, such as an object, a network or a zone."""
 
     entity_id: int
     controller: str
@@ -39,11 +40,11 @@ class StandIn(NamedTuple):
 
 
 class Closeness(NamedTuple):
-    """How closely a group fits an address that it holds. The lesser of two is the closer."""
+    """How closely a group fits an address that it holds. These sort by size and then by depth, the closest first."""
 
-    # Of the smallest object in the group that holds the address.
+    # The `Span.size` of the smallest object in the group that holds the address: 0 for a host, 255 for a /24.
     size: int
-    # How many groups lie around that object, up to and including this one.
+    # 1 if that object is a direct member of the group, 2 if it is in a group inside it, and so on.
     depth: int
 
 
@@ -55,7 +56,10 @@ def holder_kinds(context: Context, holds: Holds) -> tuple[str, ...]:
 def stand_ins(
     context: Context, controllers: Collection[str], at: datetime | None, sought: Sought
 ) -> dict[ObjectKey, StandIn]:
-    """Return the objects that hold any of the addresses or ports, and all the groups around those objects."""
+    """Return the objects that hold any of the addresses or ports, and all the groups around those objects.
+
+    The result is keyed by (controller, key).
+    """
     holds_it = has_overlap(sought.span)
     if sought.is_port:
         where = in_("controller", controllers).and_in("kind", holder_kinds(context, "ports"))
@@ -73,6 +77,7 @@ def stand_ins(
         return {}
 
     # A wide network overlaps thousands of objects, so every group is read once, ahead of the walk.
+    # Port objects and zones are all read, since any of them may list members.
     is_group = or_([Sql("kind IN ('port_object', 'zone')"), Sql(has_fields(type="group"))])
     links_by_member = defaultdict(list)
     for link in _links_to_groups(context, where.and_(is_group), at):
@@ -97,6 +102,7 @@ def enclosing_groups(context: Context, where: Sql, at: datetime | None, span: Sp
 
     def links_from(keys: Collection[ObjectKey]) -> Iterator[Link[ObjectKey, StandIn]]:
         groups = address_objects.and_(has_fields(type="group"))
+        # A group's `search` text has its members' keys, so this skips the groups that have none of these.
         searched_keys = sorted({key.casefold() for _, key in keys})
         if len(searched_keys) <= _MAX_SEARCHED_KEYS:
             groups = groups.and_(or_(t"contains(search, {key})" for key in searched_keys))
@@ -112,7 +118,10 @@ def enclosing_groups(context: Context, where: Sql, at: datetime | None, span: Sp
 
 
 def _sizes_of_objects_around(context: Context, where: Sql, at: datetime | None, span: Span) -> dict[ObjectKey, int]:
-    """Return the objects whose own addresses hold the whole span, each with the size of its smallest such run."""
+    """Return the objects whose own addresses hold the whole span, each with the size of its smallest such run.
+
+    A size is as in `Span.size`. Members do not count, only the addresses written in the object itself.
+    """
     spans = containing_spans(span)
     source = versions_at(where.and_(t"len({spans:sql}) > 0"), at)
     rows = fetch(
@@ -123,7 +132,10 @@ def _sizes_of_objects_around(context: Context, where: Sql, at: datetime | None, 
 
 
 def _links_to_groups(context: Context, where: Sql, at: datetime | None) -> Iterator[Link[ObjectKey, StandIn]]:
-    """Yield a link from each member to its group, for the groups and zones that meet a condition."""
+    """Yield a link from each member to its group, for the groups and zones that meet a condition.
+
+    A group lists its members' keys in the column `members`, and a zone in `networks`.
+    """
     rows = fetch(
         context.snapshot,
         t"SELECT entity_id, controller, key, name, coalesce(fields->'members', fields->'networks') "

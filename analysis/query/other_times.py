@@ -53,6 +53,7 @@ def past_holder_notes(context: Context, where: Sql, address: str, at: datetime |
     elif is_one_address:
         where = where.and_in("kind", kinds_with_addresses(context))
     else:
+        # A network or a range, which a client never has.
         where = where.and_in("kind", kinds_with_addresses(context) - {"client"})
 
     matches = matches_at_other_times(context, where.and_(has_exactly(span)), at)

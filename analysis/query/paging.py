@@ -17,7 +17,10 @@ class Page[Item](NamedTuple):
 def fetch_page(
     snapshot: Snapshot, columns: str, source: Source, order: Sql, limit: int, offset: int, *, is_costly: bool = False
 ) -> Page[tuple[Any, ...]]:
-    """Return one page of a source's rows. A source that is costly to read is counted in the same pass."""
+    """Return one page of a source's rows, each a tuple of `columns`, which is SQL such as "key, name".
+
+    With `is_costly`, the rows of all pages are counted in the same query, so that the source is read only once.
+    """
     rest_of_query = t"FROM {source} ORDER BY {order} LIMIT {limit:sql} OFFSET {offset:sql}"
     if is_costly:
         counted_rows = fetch(snapshot, t"SELECT count(*) OVER (), {columns:sql} {rest_of_query}")
@@ -28,7 +31,7 @@ def fetch_page(
     else:
         rows = fetch(snapshot, t"SELECT {columns:sql} {rest_of_query}")
 
-    # A page that is not full is the last one, unless the offset has gone past the end.
+    # A page that is not full is the last one, which gives the total, unless the offset has gone past the end.
     if len(rows) < limit and (rows or not offset):
         return Page(rows, offset + len(rows))
     [(total,)] = fetch(snapshot, t"SELECT count(*) FROM {source}")

@@ -51,7 +51,10 @@ def _parts_of_devices(context: Context, devices: list[EntityIdentity]) -> set[in
 
 
 def _parts_of_servers(context: Context, devices: list[EntityIdentity]) -> set[int]:
-    """Return the ids of everything that the servers among these devices have had: all that their controllers list."""
+    """Return the ids of everything that the servers among these devices have ever had.
+
+    A server, such as Unraid, is its own controller, so every disk, share and container there is a part of it.
+    """
     controllers = sorted({device.controller for device in devices if context.vendor(device.controller).is_one_server})
     if not controllers:
         return set()

@@ -21,12 +21,13 @@ MORE_CONDITIONS = "more_conditions"
 
 # If rules can refer to no more entities than this, the names of them all are read once for a snapshot.
 _MAX_NAMES_KEPT = 2000
+# Such as a MAC, a UUID or a UniFi id. Only texts like these are looked up, to show a name in their place.
 _LOOKS_LIKE_A_KEY = re.compile(r"[\w:-]{12,}")
 _NARROWS_NOTHING = ("", "any", "all", "always", "none")
 
 
 class RuleVersion(NamedTuple):
-    """A rule as it was stored."""
+    """A rule as it was stored: its declared columns in `fields`, and the vendor's own fields in `attributes`."""
 
     controller: str
     kind: str
@@ -40,6 +41,7 @@ def shown_columns(kind: Kind) -> tuple[str, ...]:
     """Return the columns that a list shows. For a rule they end with the conditions that have no column."""
     if not kind.is_rule:
         return kind.brief
+    # `other_conditions` only names those conditions. `more_conditions` takes its place, and has their values too.
     columns = [name for name in kind.brief if name != "other_conditions"]
     return (*columns, MORE_CONDITIONS)
 
@@ -50,20 +52,23 @@ def add_more_conditions(context: Context, rows: list[Row], at: datetime | None) 
     rule_rows = [row for row in rows if kinds[row["kind"]].is_rule]
     rules = [RuleVersion(row["controller"], row["kind"], row, row["attributes"], at) for row in rule_rows]
     conditions_of_rules = [find_more_conditions(context, rule) for rule in rules]
-    names = _Names(context, rules, _keys_in(conditions_of_rules))
+    names = _NamesAtRuleTime(context, rules, _keys_in(conditions_of_rules))
     for row, rule, conditions in zip(rule_rows, rules, conditions_of_rules, strict=True):
         row[MORE_CONDITIONS] = _describe_conditions(names.replace_keys(conditions, rule)) or None
 
 
 def describe_rules(context: Context, rules: Sequence[RuleVersion]) -> list[str]:
-    """Return a line for each rule with its action and every condition. What a line does not mention is any."""
+    """Return a line for each rule with its action and every condition. What a line does not mention is any.
+
+    For example: `action=allow, sources=["IoT"], more_conditions=schedule.mode: EVERY_DAY`.
+    """
     kinds = context.snapshot.kinds
     conditions_of_rules = [find_more_conditions(context, rule) for rule in rules]
     keys = _keys_in(conditions_of_rules)
     for rule in rules:
         for column in kinds[rule.kind].references:
             keys.update(texts_of(rule.fields.get(column.name)))
-    names = _Names(context, rules, keys)
+    names = _NamesAtRuleTime(context, rules, keys)
 
     lines = []
     for rule, conditions in zip(rules, conditions_of_rules, strict=True):
@@ -75,7 +80,11 @@ def describe_rules(context: Context, rules: Sequence[RuleVersion]) -> list[str]:
 
 
 def find_more_conditions(context: Context, rule: RuleVersion) -> dict[str, Any]:
-    """Return the conditions that no column holds, by path. One that has only a name, such as not_sources, is True."""
+    """Return the conditions of a rule that no column holds, by their paths in its attributes.
+
+    For example: {"not_sources": True, "schedule.mode": "EVERY_DAY"}. The column `other_conditions` names such
+    conditions, and the attributes have their details. One that is named but has no details is given as True.
+    """
     attributes = context.vendor(rule.controller).narrowing_attributes(rule)
     top_level_names = {path.split(".")[0] for path in attributes}
     only_named = [name for name in rule.fields.get("other_conditions") or () if name not in top_level_names]
@@ -135,7 +144,7 @@ def _as_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-class _Names:
+class _NamesAtRuleTime:
     """What the entities that some rules refer to were called at each rule's time."""
 
     def __init__(self, context: Context, rules: Sequence[RuleVersion], keys: set[str]) -> None:
@@ -160,6 +169,7 @@ class _Names:
             return [self.replace_keys(element, rule) for element in value]
         if not isinstance(value, str):
             return value
+        # The first renaming after the rule's time tells what the entity was called at that time.
         for renamed_at, former_name in self._renamings.get((rule.controller, value), ()):
             if rule.at and rule.at < renamed_at:
                 return former_name

@@ -1,4 +1,4 @@
-"""Joins a server to its client rows. They are one machine, which its own controller and a network's both list."""
+"""Recognises a server, such as Unraid, and the network clients that have its MAC as one machine."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ from analysis.query.sql_builder import Sql, compose, fetch
 def group_by_machine(
     context: Context, where: Sql, entities: list[EntityIdentity], at: datetime | None
 ) -> list[list[EntityIdentity]]:
-    """Return a group for each entity: the entity alone, or a server followed by the clients that have its MAC.
+    """Return the entities in groups of one machine: an entity alone, or a server and then the clients with its MAC.
 
     A group is completed from all that meets `where`, so the server and its client need not have the same name.
     """
@@ -28,28 +28,29 @@ def group_by_machine(
 def _machines_among(
     context: Context, where: Sql, entities: list[EntityIdentity], at: datetime | None
 ) -> list[list[EntityIdentity]]:
-    """Return each server that has the MAC of one of these entities, followed by its client rows."""
+    """Return each server that has the MAC of one of these entities, followed by the clients that have that MAC."""
     snapshot = context.snapshot
     server_controllers = [name for name in snapshot.controller_types if context.vendor(name).is_one_server]
-    possible = [entity for entity in entities if entity.kind == "client" or entity.controller in server_controllers]
-    if not server_controllers or not possible:
+    candidates = [entity for entity in entities if entity.kind == "client" or entity.controller in server_controllers]
+    if not server_controllers or not candidates:
         return []
 
     is_server = compose(t"kind = 'device' AND controller IN {server_controllers}")
-    their_macs = t"SELECT mac FROM {versions_at(is_any_of(possible), at)}"
-    is_wanted = where.and_(t"(kind = 'client' OR ({is_server})) AND mac IN ({their_macs})")
-    macs: dict[int, str] = dict(fetch(snapshot, t"SELECT entity_id, mac FROM {versions_at(is_wanted, at)}"))
-    if len(macs) <= 1:
+    their_macs_sql = t"SELECT mac FROM {versions_at(is_any_of(candidates), at)}"
+    is_wanted = where.and_(t"(kind = 'client' OR ({is_server})) AND mac IN ({their_macs_sql})")
+    mac_by_id: dict[int, str] = dict(fetch(snapshot, t"SELECT entity_id, mac FROM {versions_at(is_wanted, at)}"))
+    # It takes two to match: a server and a client.
+    if len(mac_by_id) <= 1:
         return []
 
-    found = entities_by_id(context, sorted(macs), at)
+    found = entities_by_id(context, sorted(mac_by_id), at)
     clients = [entity for entity in found if entity.kind == "client"]
     servers = [entity for entity in found if entity.kind == "device"]
     machines = []
     for server in servers:
         machine = [server]
         for client in clients:
-            has_its_mac = macs[client.entity_id] == macs[server.entity_id]
+            has_its_mac = mac_by_id[client.entity_id] == mac_by_id[server.entity_id]
             if has_its_mac and may_join(snapshot, server.controller, client.controller):
                 machine.append(client)
         machines.append(machine)

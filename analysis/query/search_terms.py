@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from store.addresses import PORT_FAMILY, Span, address_span, parse_mac, port_spans
 
-# The ways in which a rule can say that it is for a protocol.
+# For TCP and for UDP, every value of a rule's `protocol` that includes it. 6 and 17 are their IP protocol numbers.
 PROTOCOL_SPELLINGS = {
     "tcp": ("tcp", "6", "tcp_udp", "all", "any", "ip"),
     "udp": ("udp", "17", "tcp_udp", "all", "any", "ip"),
@@ -35,9 +35,10 @@ _MAC_FRAGMENT = re.compile(r"[0-9a-f]{2}(-[0-9a-f]{2})+|[0-9a-f]{4}(\.?([0-9a-f]
 
 
 class Sought(NamedTuple):
-    """A run of addresses or of ports that someone looks for. Ports may be those of one protocol."""
+    """A range of addresses or of ports, usually one that someone looks for. Ports may be those of one protocol."""
 
     span: Span
+    # Such as "tcp". None is any protocol.
     protocol: str | None = None
 
     @property
@@ -62,7 +63,7 @@ class Sought(NamedTuple):
         return any(span.overlaps(self.span) for span in self.spans_in(value))
 
     def is_exactly_in(self, value: str) -> bool:
-        """Return whether a stored value has just this run, and not only a wider or a narrower one."""
+        """Return whether a stored value has just this range, and not only a wider or a narrower one."""
         return self.span in self.spans_in(value)
 
     def is_mentioned_in(self, text: str) -> bool:
@@ -122,7 +123,8 @@ def addresses_in(text: str) -> list[Span]:
         return [whole]
     spans = []
     for written in _ADDRESS_IN_TEXT.findall(text.lower()):
-        # What follows may be no mask or end of a range after all, but the rest of a URL or a sentence.
+        # What looked like a mask or the end of a range may be the rest of a URL or a sentence, so the address alone
+        # is the fallback.
         first_address = re.split("[-/ ]", written)[0].removesuffix(":")
         span = address_span(written) or address_span(first_address)
         if span:
@@ -151,16 +153,16 @@ def numbers_in(text: str) -> list[Sought]:
     text = _ADDRESS_IN_TEXT.sub(_blank_if_address, text)
     ports = []
     for found in _NUMBERS_IN_TEXT.finditer(text):
-        # A date, for one, is no range.
+        # Numbers with hyphens that make no range, such as a date, are taken one by one.
         spans = port_spans(found["numbers"]) or port_spans(found["numbers"].replace("-", ","))
         ports += [Sought(span, found["protocol"]) for span in spans]
     return ports
 
 
 def fragment_pattern(text: str) -> str | None:
-    """Return a pattern for part of an IPv4 address, by which 192.168.1 is not found in 192.168.10.5.
+    """Return a regular expression if the text is part of an IPv4 address, such as 192.168.1, and otherwise None.
 
-    Both Python and DuckDB read it.
+    It matches whole numbers, so it finds 192.168.1.5 but not 192.168.10.5. Both Python and DuckDB read it.
     """
     found = _ADDRESS_FRAGMENT.fullmatch(text)
     if not found:

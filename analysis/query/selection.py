@@ -19,8 +19,10 @@ class Selection:
 
     # A condition for the tables of entities and changes.
     where: Sql
-    # A condition for the tables of polls and gaps.
+    # A condition for the tables of polls, gaps and events. `where` also matches the entity that is a selected site
+    # itself, by its key, which this does not.
     feed_where: Sql
+    # The status of each selected feed, which is one kind in one site of one controller.
     feeds: list[FeedStatus]
     # The kinds that were asked for by name. Empty is all.
     kinds: tuple[str, ...] = ()
@@ -49,6 +51,7 @@ def select(context: Context, controller: str = "", site: str = "", kind: str = "
     if kinds:
         selection = _narrow_to_kinds(snapshot, selection, kinds, controllers)
     if site:
+        # One name may mean a site in each of several controllers.
         sites = {*named for named in sites_by_name(context, controller, site).values()}
         selection = _narrow_to_sites(selection, sites)
     return selection
@@ -64,8 +67,8 @@ def select_without_retired(context: Context, controller: str, site: str, at: dat
     feeds = [feed for feed in selection.feeds if feed.controller not in retired]
     if controller or not retired or not feeds:
         return selection
-    is_collected = t"controller NOT IN {retired}"
-    return Selection(selection.where.and_(is_collected), selection.feed_where.and_(is_collected), feeds)
+    is_not_retired = t"controller NOT IN {retired}"
+    return Selection(selection.where.and_(is_not_retired), selection.feed_where.and_(is_not_retired), feeds)
 
 
 def _controllers_called(snapshot: Snapshot, argument: str) -> list[str]:
@@ -86,7 +89,8 @@ def _select_controllers(snapshot: Snapshot, controllers: list[str]) -> Selection
         where = where.and_in("controller", controllers)
         feeds = [feed for feed in feeds if feed.controller in controllers]
     elif snapshot.same_as:
-        # A second history of a controller would count everything twice, so it has to be asked for by name.
+        # `same_as` is keyed by the second names of controllers that are stored twice. Those would count everything
+        # twice, so they have to be asked for by name.
         where = where.and_(t"controller NOT IN {list(snapshot.same_as)}")
         feeds = [feed for feed in feeds if feed.controller not in snapshot.same_as]
     return Selection(where, where, feeds)
@@ -95,7 +99,10 @@ def _select_controllers(snapshot: Snapshot, controllers: list[str]) -> Selection
 def _narrow_to_kinds(
     snapshot: Snapshot, selection: Selection, kinds: tuple[str, ...], controllers: list[str]
 ) -> Selection:
-    """Return the part of a selection that is of these kinds. If it has none, raise an error that says what it has."""
+    """Return the part of a selection that is of these kinds. If it has none, raise an error that says what it has.
+
+    `controllers` are those that were named, for the error message only.
+    """
     feeds = [feed for feed in selection.feeds if feed.kind in kinds]
     if not feeds:
         offered = sorted({feed.kind for feed in selection.feeds if feed.things and feed.kind in snapshot.kinds})
@@ -117,6 +124,7 @@ def _narrow_to_sites(selection: Selection, sites: set[SiteKey]) -> Selection:
     def is_selected(feed: FeedStatus) -> bool:
         if feed.site_key in sites:
             return True
+        # The feed that lists a controller's sites is in no site. It stays only if the kind `site` was asked for.
         return feed.kind == SITE and SITE in selection.kinds and feed.controller in controllers
 
     return replace(
@@ -135,8 +143,9 @@ def sites_by_name(context: Context, controller: str, site: str) -> dict[str, set
 
 
 def _known_sites(snapshot: Snapshot, controllers: list[str]) -> dict[SiteKey, str]:
-    """Return the name of each site of these controllers, or else of any that is not a second history."""
+    """Return the name of each site of these controllers. If none is given, of all but those under a second name."""
     searched = set(controllers) or snapshot.controller_types.keys() - snapshot.same_as.keys()
+    # A site's key serves as its name unless the store has a name for it.
     names = {feed.site_key: feed.site for feed in snapshot.feeds if feed.site}
     for (controller, site), name in snapshot.site_names.items():
         names[SiteKey(controller, site)] = name

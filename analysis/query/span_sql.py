@@ -1,4 +1,9 @@
-"""SQL over an entity's `spans` column, which lists the runs of addresses and ports that it has. Each is called `s`."""
+"""SQL over an entity's `spans` column, which lists the ranges of addresses and ports that it has.
+
+A span is a struct like `store.addresses.Span`: `family` (4, 6 or that of ports), `low`, `high` and `mask`. In the
+SQL here, `s` is the lambda variable for one span. `mask` is 0 unless the span came from a wildcard mask; it then has
+the bits that an address must share with `low`.
+"""
 
 from analysis.query.sql_builder import Sql
 from store.addresses import Span

@@ -137,8 +137,8 @@ def in_(column: str, values: Collection[str] | Collection[int]) -> Sql:
     if len(wanted) == 1:
         return compose(t"{column:sql} = {wanted[0]}")
     if len(wanted) < _LONG_LIST:
-        # DuckDB uses a bare IN to skip whole blocks, but tests rows only after unpacking all their columns. The
-        # second form is tested first, which is up to ten times quicker.
+        # The test is written twice on purpose. DuckDB uses a bare IN to skip whole blocks, but applies it to rows only
+        # after unpacking all their columns. It applies the IS TRUE form before that, which is up to ten times quicker.
         return compose(t"({column:sql} IN {wanted} AND ({column:sql} IN {wanted}) IS TRUE)")
     sql_type = "INTEGER" if isinstance(wanted[0], int) else "VARCHAR"
     return compose(t"{column:sql} IN (SELECT unnest({json.dumps(wanted)}::JSON::{sql_type:sql}[]))")
@@ -148,6 +148,8 @@ def has_fields(**fields: object) -> str:
     """Return a condition that a stored version has these values, which must be constants of our own.
 
     Finding their stored text is much quicker than parsing each document.
+
+    `has_fields(type="group")` gives `contains(fields, '"type":"group"')`.
     """
     stored_texts = [f'"{name}":{json.dumps(value, separators=(",", ":"))}' for name, value in fields.items()]
     return " AND ".join(f"contains(fields, '{text}')" for text in stored_texts)

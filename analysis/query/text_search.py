@@ -20,7 +20,7 @@ _MANY_TEXTS = 50
 
 
 def has_any(list_expression: str, texts: list[str]) -> Sql:
-    """Return a condition that a list has one of the texts."""
+    """Return a condition that a list has one of the texts. `list_expression` is the SQL for that list."""
     if not texts:
         return NOTHING
     if len(texts) < _MANY_TEXTS:
@@ -70,7 +70,8 @@ def in_search_column(text: str) -> Sql:
 def _search_column_contains(folded_text: str) -> Sql:
     """Return a condition that an entity's `search` column contains a text that has been through `fold`.
 
-    The column is stored after `str.casefold`, which is all the folding that most rows and most texts need.
+    The column is stored after `str.casefold`, which is all the folding that most rows and most texts need. A text that
+    is not ASCII, or has an i that could match a Turkish one, is also sought in the fully folded non-ASCII rows.
     """
     as_stored = compose(t"contains(search, {folded_text})")
     if folded_text.isascii() and "i" not in folded_text:
@@ -84,12 +85,12 @@ def _mentioning_all(context: Context, columns: Sequence[str], source: Source, wa
 
     DuckDB cannot read addresses, so it lists the words that might be one, and Python picks among them.
     """
-    text = f"concat_ws(' ', {', '.join(columns)})"
+    text_sql = f"concat_ws(' ', {', '.join(columns)})"
     # Logs repeat themselves, so each text is taken apart only once.
-    distinct_texts = t"SELECT DISTINCT {text:sql} AS text FROM {source}"
+    distinct_texts = t"SELECT DISTINCT {text_sql:sql} AS text FROM {source}"
     words = fetch(context.snapshot, t"SELECT DISTINCT unnest({_numeric_words('text'):sql}) FROM ({distinct_texts})")
     mentions = [word for (word,) in words if all(sought.is_mentioned_in(word) for sought in wanted)]
-    return has_any(_numeric_words(text), mentions)
+    return has_any(_numeric_words(text_sql), mentions)
 
 
 def _numeric_words(expression: str) -> str:
