@@ -20,7 +20,7 @@ class SimulatedClock:
         return self._elapsed
 
     def sleep(self, seconds: float, wake: threading.Event) -> None:
-        """Move the clock forward and return at once."""
+        """Move the clock forward and return at once. `wake`, which cuts a real sleep short, is ignored."""
         self.advance(seconds=seconds)
 
     def advance(self, **period: float) -> None:

@@ -58,7 +58,7 @@ type App = Callable[[Request], Response]
 
 @dataclass(frozen=True)
 class Endpoint:
-    """Where a running server listens, and two ways to trust it."""
+    """Where a running server listens, and two ways to trust it: its certificate's SHA-256, or its CA's certificate."""
 
     url: str
     fingerprint: str
@@ -67,7 +67,7 @@ class Endpoint:
 
 @contextmanager
 def serve(app: App, port: int = 0) -> Iterator[Endpoint]:
-    """Answer with `app` under a fresh certificate until the block ends."""
+    """Answer with `app` under a fresh certificate until the block ends. Port 0 means any free port."""
     authority = trustme.CA()
     certificate = authority.issue_cert(HOST, "localhost")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -151,16 +151,17 @@ class _Handler(BaseHTTPRequestHandler):
         )
         self._send(self.server.app(request))
 
+    # The base class handles a request by calling the method that is named do_<its HTTP method>.
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _answer  # noqa: N815
 
     def _send(self, response: Response) -> None:
         """Write a response, whole or in chunks."""
         if self.command == "HEAD":
-            self.wfile.write(_head(response))
+            self.wfile.write(_status_and_headers(response))
         elif isinstance(response.body, bytes):
-            self.wfile.write(_head(response, ("Content-Length", str(len(response.body)))) + response.body)
+            self.wfile.write(_status_and_headers(response, ("Content-Length", str(len(response.body)))) + response.body)
         else:
-            self.wfile.write(_head(response, ("Transfer-Encoding", "chunked")))
+            self.wfile.write(_status_and_headers(response, ("Transfer-Encoding", "chunked")))
             for chunk in response.body:
                 # An empty chunk would end the body early.
                 if chunk:
@@ -172,7 +173,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _head(response: Response, *framing_headers: tuple[str, str]) -> bytes:
+def _status_and_headers(response: Response, *framing_headers: tuple[str, str]) -> bytes:
     """Return a response's status line and headers, followed by those that say where its body ends."""
     lines = [f"HTTP/1.1 {response.status} {responses.get(response.status, 'Unknown')}"]
     for name, value in [*response.headers, *framing_headers]:

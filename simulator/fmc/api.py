@@ -43,11 +43,12 @@ class Api:
         self.cloud_token = cloud_token
         self.max_per_page = 1000
         self.refuses_refresh = False
-        # Links are wrong, as they can be in life, unless a test says where the server really is.
+        # The start of the links in answers. With None they point to https://fmc.invalid, because a real FMC's links can
+        # be wrong too.
         self.own_url: str | None = None
         # Paths that end with one of these are refused with 403.
         self.forbidden: set[str] = set()
-        # Responses for paths that end with a key. A function may return None to let the request through.
+        # Responses that replace the usual ones, by the end of a path. A function that returns None replaces nothing.
         self.overrides: dict[str, Response | Callable[[Request], Response | None]] = {}
         # What clients did, for tests to check.
         self.requests: list[tuple[datetime, Request]] = []
@@ -63,7 +64,8 @@ class Api:
         self._routes = Routes(fmc)
         self._renderer = Renderer(fmc.by_id)
         self._lock = threading.RLock()
-        # Apart from `_lock`, so that a request that waits for that one counts as in flight.
+        # `_lock` guards the FMC's state, and this one the counts of requests. They are separate so that a request that
+        # is waiting for `_lock` already counts as in flight.
         self._limits_lock = threading.Lock()
         self._session_routes = {
             f"{_AUTH}/generatetoken": self._log_in,
@@ -95,7 +97,7 @@ class Api:
 
     def _admit(self, now: datetime) -> bool:
         """Return whether the limits allow one more request, and count it against them if they do."""
-        # Both ends of the window are pruned, because a simulated clock can go back.
+        # Keep only the last minute's times. Future ones are dropped too, because a simulated clock can go back.
         window_start = now - _MINUTE
         self._admitted_times = [time for time in self._admitted_times if window_start < time <= now]
         if len(self._admitted_times) >= MAX_REQUESTS_PER_MINUTE or self._in_flight >= MAX_CONCURRENT_REQUESTS:
@@ -128,6 +130,7 @@ class Api:
 
     def _audit_request(self, request: Request, response: Response, now: datetime) -> None:
         """Write a request to the audit log, as a real FMC does even for reads."""
+        # The domain is the one whose UUID is in the path, or else Global.
         domain = next((part for part in request.path.split("/") if part in self.fmc_state.domains), GLOBAL)
         message = f"{request.method} https://fmc.invalid{request.path} ({response.status})"
         with self._lock:
@@ -203,6 +206,7 @@ class Api:
         if request.path.endswith(tuple(self.forbidden)):
             raise RefusalError(403, "The user is not authorized to access this resource.")
         path = request.path.removeprefix(CLOUD_PREFIX) if self.cloud_token else request.path
+        # Such as ["api", "fmc_config", "v1", "domain", <its UUID>, "object", "hosts"].
         segments = path.split("/")[1:]
         url = (self.own_url or "https://fmc.invalid") + request.path
         with self._lock:
@@ -215,9 +219,11 @@ class Api:
         """Return the page of a list that the query asks for."""
         _refuse_unknown_parameters(query, "offset", "limit", "expanded", *api_list.parameters)
         offset = whole_number("offset", query.get("offset", "0"))
+        # A limit of 0 means the same as none.
         asked_limit = whole_number("limit", query.get("limit", "0")) or DEFAULT_LIMIT
         limit = min(asked_limit, self.max_per_page)
         expanded = query.get("expanded", "").lower() == "true"
+        # The links to the next pages repeat the rest of the query only if they point to this server.
         other_parameters = {key: value for key, value in query.items() if key not in ("offset", "limit")}
         link_suffix = ""
         if self.own_url and other_parameters:

@@ -15,7 +15,8 @@ class AuditLog:
 
     def __init__(self) -> None:
         self.records: list[Row] = []
-        # What was saved, by the audit id and the snapshot id of its record.
+        # The details of each save, by its record's (auditId, snapshotId), as audit/configchanges serves them.
+        # "Snapshot" is the FMC's word for these details, and has nothing to do with the store's snapshots.
         self.changes: dict[tuple[str, str], list[Row]] = {}
 
     def write(

@@ -7,7 +7,10 @@ from simulator.fmc.state import FmcState
 
 
 def put_firewall(fmc: FmcState, name: str, host: str, model: str, policy: Row, domain: str) -> Row:
-    """Add a healthy, deployed firewall that runs an access policy, and return it."""
+    """Add a healthy, deployed firewall that runs an access policy, and return it.
+
+    `host` is its management address, and `domain` is a domain's UUID.
+    """
     device = fmc.put(
         "devicerecords",
         name,
@@ -74,8 +77,9 @@ def put_interface(
 ) -> Row:
     """Add an interface to a firewall and return it.
 
-    `interface_type` is the start of its collection's name, such as "physical" or "sub". `ifname` is its logical name,
-    and `zone` names a security zone for it to join.
+    `interface_type` is the start of its collection's name, such as "physical" or "sub". `name` is the hardware's
+    name, such as "Ethernet1/1", and `ifname` is the logical name, such as "outside". `zone` names a security zone for
+    it to join.
     """
     defaults: Row = {
         "enabled": True,
@@ -93,6 +97,7 @@ def put_interface(
     if zone:
         zone_row = fmc.named("securityzones", zone)
         row["securityZone"] = {"id": zone_row["id"], "type": "SecurityZone"}
+        # The reference to the device repeats its registration key, which puts a secret inside a zone's row.
         zone_row.setdefault("interfaces", []).append(ref(row) | {"device": ref(device, "regKey")})
     return row
 

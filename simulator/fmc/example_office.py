@@ -34,7 +34,7 @@ def _change_pppoe_password(fmc: FmcState) -> None:
     pppoe = fmc.named("physicalinterfaces", "wan")["ipv4"]["pppoe"]
     fmc.edit("physicalinterfaces", "wan", "bob", ipv4={"pppoe": pppoe | {"pppoePassword": "FAKE-SECRET-pppoe-new"}})
     [change] = fmc.pending[fmc.named("devicerecords", "branch-fw")["id"]]
-    # The audit log's snapshot shares this list.
+    # Replace the list's content in place: the audit log's details of this save hold the same list, and must change too.
     change["valueUpdated"][:] = [
         {"fieldName": "PPPoE Password", "oldValue": "FAKE-SECRET-pppoe-old", "newValue": "FAKE-SECRET-pppoe-new"}
     ]

@@ -22,6 +22,7 @@ def generated_fmc(now: datetime, *, rules: int, objects: int, seed: int) -> FmcS
         base_address = IPv4Address("10.0.0.0") + number * 16
         match number % 20:
             case 0:
+                # The 19 objects since the last group, so that no group holds another.
                 members = rng.sample(all_objects[-19:], 3)
                 row = fmc.put("networkgroups", f"group-{number}", **condition(*members))
             case 19:

@@ -20,7 +20,8 @@ _HOSTS = {
     "erp-server": "10.10.30.20",
     # Nothing uses it.
     "old-fileserver": "10.10.30.15",
-    # On the UniFi stand-in's LAN, where the first address passes to another machine and nobody has the second.
+    # These two are on the UniFi simulator's LAN. There, label-printer's address passes to another machine during the
+    # week, and nothing has old-recorder's.
     "label-printer": "192.168.1.57",
     "old-recorder": "192.168.1.222",
     "recorder-public": "203.0.113.13",
@@ -58,10 +59,11 @@ def _put_access_rules(fmc: FmcState) -> None:
     objects = partial(condition_of, fmc)
     corporate = fmc.named("accesspolicies", "Corporate")
     rules = fmc.rows("accessrules", corporate)
-    # The rule on applications goes below the new ones, so that addresses and ports alone decide their flows.
-    cut = rules.index(fmc.named("accessrules", "block-games"))
-    last_rules = rules[cut:]
-    del rules[cut:]
+    # Take block-games and the rules after it out, and put them back below the new ones. It matches by application, so
+    # above them it would keep addresses and ports alone from deciding their flows.
+    games_index = rules.index(fmc.named("accessrules", "block-games"))
+    last_rules = rules[games_index:]
+    del rules[games_index:]
     put_rule = partial(fmc.put_rule, corporate)
 
     def allow_tcp(name: str, source: str | Row, destination: str | Row, port_number: str, **fields: Any) -> None:

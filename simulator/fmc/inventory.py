@@ -26,6 +26,9 @@ _NOT_OVERRIDABLE = {"dynamicobjects", "securityzones", "interfacegroups", "timer
 class Inventory:
     """The rows of one FMC, by collection.
 
+    A collection is one of the API's lists, named as in its path, such as "hosts" or "accessrules". A row's parent is
+    the row that it is listed under: a rule's policy, or an interface's firewall.
+
     The `put` methods add rows as if they had always been there. `FmcState` adds the edits that leave a trace.
     """
 
@@ -42,7 +45,7 @@ class Inventory:
         self.unsupported: dict[tuple[str, str], int] = {}
         # By name, the rules that no longer match: when they last did, or None for never.
         self.last_hits: dict[str, datetime | None] = {}
-        # Rises when a list gains, loses or reorders rows, so that readers can keep their views until then.
+        # Rises with each `put` and each save. `Routes` caches its lists until it does.
         self.revision = 0
         self._id_count = 0
 
@@ -52,7 +55,7 @@ class Inventory:
         return f"00000000-0000-0ed3-0000-{21474830000 + self._id_count:012}"
 
     def rows(self, collection: str, parent: Row | None = None) -> list[Row]:
-        """Return the live list of a collection's rows, at the top level or under a parent such as a policy."""
+        """Return a collection's rows, at the top level or under a parent: the stored list itself, not a copy."""
         return self.lists[collection, parent["id"] if parent else ""]
 
     def named(self, collection: str, name: str) -> Row:
@@ -61,7 +64,7 @@ class Inventory:
         return row
 
     def locate(self, collection: str, name: str) -> tuple[str, Row]:
-        """Return the id of the parent of the row that `named` finds, and that row."""
+        """Return (the parent's id, the row) for the row that `named` finds. The id is "" if it has no parent."""
         # A copy, because a request in another thread may add a list.
         for (list_name, parent_id), rows in list(self.lists.items()):
             if list_name == collection:
@@ -71,7 +74,7 @@ class Inventory:
         raise KeyError(f"No {name!r} in {collection}")
 
     def first_named(self, name: str, *collections: str) -> Row:
-        """Return the first row with that name in any of these top-level collections."""
+        """Return the first row with that name in any of these collections. Unlike `named`, it looks under no parent."""
         for collection in collections:
             for row in self.rows(collection):
                 if row["name"] == name:
@@ -89,12 +92,17 @@ class Inventory:
 
     def domain_ref(self, domain: str) -> Row:
         """Return the reference to a domain that a row's metadata holds."""
+        # Here an FMC separates the parts of the name with a spaced backslash, not with a slash.
         return {"name": self.domains[domain].replace("/", " \\ "), "id": domain, "type": "Domain"}
 
     def put(
         self, collection: str, name: str | None, parent: Row | None = None, /, domain: str = GLOBAL, **fields: Any
     ) -> Row:
-        """Add a row to a collection and return it. A row under a parent is in the parent's domain."""
+        """Add a row to a collection and return it. A row under a parent is in the parent's domain.
+
+        `name` is None for a row that has none, such as a NAT rule. `fields` are set over the defaults, and a `metadata`
+        among them is merged with the default metadata.
+        """
         if parent:
             domain = domain_of(parent)
         metadata = {"timestamp": milliseconds(self.now), "domain": self.domain_ref(domain)}
@@ -135,7 +143,10 @@ class Inventory:
     def put_rule(
         self, policy: Row, name: str, section: str = "Default", category: str = "--Undefined--", **fields: Any
     ) -> Row:
-        """Add a rule at the end of an access or prefilter policy, and return it."""
+        """Add a rule at the end of an access or prefilter policy, and return it.
+
+        `section` is "Mandatory" or "Default". Only an access rule has a section and a category.
+        """
         collection = RULE_COLLECTIONS[policy["type"]]
         metadata: Row
         if collection == "accessrules":
@@ -146,7 +157,7 @@ class Inventory:
         return self.put(collection, name, policy, **fields, metadata=metadata)
 
     def put_nat_rule(self, policy: Row, section: str, **fields: Any) -> Row:
-        """Add a NAT rule at the end of its section, and return it."""
+        """Add a NAT rule at the end of its section (BEFORE_AUTO, AUTO or AFTER_AUTO), and return it."""
         defaults: Row = {"dns": False, "noProxyArp": False, "routeLookup": False, "metadata": {"section": section}}
         rule = self.put("natrules", None, policy, **(defaults | fields))
         self.rows("natrules", policy).sort(key=lambda row: _NAT_SECTIONS.index(row["metadata"]["section"]))
@@ -165,7 +176,11 @@ class Inventory:
         return [policy, *self.policy_and_ancestors(self.by_id[parent["id"]])]
 
     def effective_rules(self, policy: Row) -> list[Row]:
-        """Return a policy's own rules, in order, between its ancestors' mandatory and default ones."""
+        """Return a policy's own rules, in order, between its ancestors' mandatory and default ones.
+
+        For a policy with one parent: the parent's mandatory rules, its own mandatory rules, its own default rules, and
+        then the parent's default rules.
+        """
         rules: list[Row] = []
         for level in self.policy_and_ancestors(policy):
             level_rules = self.rows(RULE_COLLECTIONS[level["type"]], level)
@@ -176,6 +191,7 @@ class Inventory:
 
     def deployment_targets(self) -> list[Row]:
         """Return what can be deployed to: each failover pair, and each firewall that is not in one."""
+        # Only a firewall in a pair has `containerDetails`.
         standalone = [device for device in self.rows("devicerecords") if "containerDetails" not in device["metadata"]]
         return [*self.rows("ftddevicehapairs"), *standalone]
 
@@ -189,5 +205,6 @@ class Inventory:
         policies = []
         for assignment in self.rows("policyassignments"):
             if any(assigned["id"] == target["id"] for assigned in assignment["targets"]):
+                # An assignment has its policy's id.
                 policies.append(self.by_id[assignment["id"]])
         return policies

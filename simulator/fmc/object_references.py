@@ -15,7 +15,10 @@ def reference_to(fmc: FmcState, name: str) -> Row:
 
 
 def condition_of(fmc: FmcState, *members: str | Row) -> Row:
-    """Return a rule's condition or a group's content. Each member is an object's name, or a literal."""
+    """Return a rule's condition or a group's content. Each member is an object's name, or a literal.
+
+    A literal is a value written into the rule, such as address("10.0.0.0/8"). `rows.condition` shows the result.
+    """
     rows = [find_object(fmc, member) if isinstance(member, str) else member for member in members]
     return condition(*rows)
 

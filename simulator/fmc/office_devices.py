@@ -56,6 +56,7 @@ def _put_branch_firewall(fmc: FmcState, policy: Row) -> Row:
     add_interface("vlan", "Vlan20", "lan", "10.20.0.1/24", "inside", vlanId=20)
     add_interface("bridgegroup", "BVI1", "lab", "10.20.1.1/24", bridgeGroupId=1, selectedInterfaces=[ref(spare)])
     put_static_route(fmc, firewall, "wan", find_object(fmc, "any-ipv4"), "198.51.100.1")
+    # Each is refused with its own HTTP status, so that a client meets both.
     fmc.unsupported |= {(firewall["id"], "redundantinterfaces"): 404, (firewall["id"], "loopbackinterfaces"): 400}
     fmc.put("devicegrouprecords", "branches", domain=BRANCH, members=[ref(firewall)])
     return firewall

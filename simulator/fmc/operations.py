@@ -6,7 +6,9 @@ from datetime import timedelta
 from simulator.fmc.rows import Row, domain_of, iso_time, milliseconds, ref
 from simulator.fmc.state import FmcState
 
+# The names by which deployment/deployabledevices calls the types of policy.
 _INTERNAL_TYPES = {"AccessPolicy": "PG.FIREWALL.NGFWAccessControlPolicy", "FTDNatPolicy": "PG.FIREWALL.NATPolicy"}
+# How long before the simulated FMC's `started` each rule was first hit.
 _HIT_COUNT_AGE = timedelta(days=180)
 
 
@@ -29,7 +31,10 @@ def server_version(fmc: FmcState) -> Row:
 
 
 def deployable(fmc: FmcState, target: Row) -> Row:
-    """Return the row of deployment/deployabledevices for a target that has changes pending."""
+    """Return the row of deployment/deployabledevices for a target that has changes pending.
+
+    A target is a failover pair, or a firewall that is not in one.
+    """
     members = fmc.devices_of(target)
     domain = domain_of(target)
     is_pair = len(members) > 1
@@ -103,11 +108,13 @@ def hit_count(fmc: FmcState, policy: Row, rule: Row, position: int) -> Row:
         "type": "HitCount",
         "rule": {"id": rule["id"], "name": name, "type": rule["type"]},
         "hitCount": 0,
+        # A single space is how an FMC says "never".
         "firstHitTimeStamp": " ",
         "lastHitTimeStamp": " ",
         "lastFetchTimeStamp": iso_time(fetched),
         "metadata": {"domain": policy["metadata"]["domain"], "policy": ref(policy), "ruleIndex": position},
     }
+    # A rule that is not in `last_hits` is still in use, so it was hit just before the counts were fetched.
     last_hit = fmc.last_hits.get(name, fetched - timedelta(seconds=7))
     if last_hit is not None and rule.get("enabled", True):
         first_hit = fmc.started - _HIT_COUNT_AGE

@@ -53,7 +53,7 @@ class Renderer:
         self._random = Random(0)
 
     def item(self, api_list: ApiList, index: int, url: str, expanded: bool) -> Row:
-        """Return one row of the list at `url`, with a link to itself."""
+        """Return one row of the list at `url`, with a link to itself. Unless `expanded`, it has only `brief_fields`."""
         row = api_list.finish(api_list.rows[index], index + 1)
         if not expanded and api_list.brief_fields is not None:
             row = {key: row[key] for key in api_list.brief_fields if key in row}
@@ -63,7 +63,11 @@ class Renderer:
         return item
 
     def page(self, api_list: ApiList, url: str, offset: int, limit: int, expanded: bool, link_suffix: str) -> Row:
-        """Return one page of a list, with links to the next pages. An empty page has no `items` at all."""
+        """Return one page of a list, with links to the next pages. An empty page has no `items` at all.
+
+        The shape is {"links": {...}, "items": [...], "paging": {"offset", "limit", "count", "pages", "next"}}.
+        `link_suffix` ends each link in "next", and is "" or further parameters such as "&expanded=true".
+        """
         count = len(api_list.rows)
         if not api_list.is_paged:
             offset = 0
@@ -89,7 +93,10 @@ class Renderer:
         return copy
 
     def _copy_value(self, key: str, value: Any) -> Any:
-        """Return a deep copy of a field's value, with unordered lists reordered and references brought up to date."""
+        """Return a deep copy of a field's value, with unordered lists reordered and references brought up to date.
+
+        `key` is the field's name, or "" for a member of a list.
+        """
         if isinstance(value, list):
             copies = [self._copy_value("", member) for member in value]
             return self._rotated(copies) if key in _UNORDERED_LISTS else copies
@@ -97,7 +104,8 @@ class Renderer:
             return value
         copy = self._copy_row(value)
         target = self._by_id.get(copy.get("id", ""))
-        # A deployable pair carries its own name under the id of a member.
+        # A dict with a known id is a reference. One of type NGFW_HA is left alone: it has a failover pair's name but a
+        # member's id, so it would be given the member's name.
         if target and copy.get("type") != "NGFW_HA":
             for field in _REPEATED_IN_REFERENCES:
                 if field in copy and field in target:
@@ -106,6 +114,6 @@ class Renderer:
 
     def _rotated(self, values: list[Any]) -> list[Any]:
         """Return the values in the same circular order, from a random start."""
-        # A shuffle would take most of the time spent on a large page.
+        # Rotate instead of shuffling: a shuffle would take most of the time spent on a large page.
         cut = int(self._random.random() * len(values))
         return values[cut:] + values[:cut]

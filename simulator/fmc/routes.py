@@ -13,6 +13,7 @@ from simulator.fmc.state import FmcState
 
 type Query = dict[str, str]
 
+# The last two segments of each path that lists firewalls or groups of them. The second is the collection.
 _DEVICE_LISTS = {
     ("devices", "devicerecords"),
     ("devicehapairs", "ftddevicehapairs"),
@@ -21,7 +22,8 @@ _DEVICE_LISTS = {
 }
 # The collections that object/networkaddresses joins, and the `type` by which its filter asks for each.
 _ADDRESS_TYPES = {"hosts": "HOST", "networks": "NETWORK", "ranges": "RANGE"}
-_MAX_TIME = str(2**63)
+# The end of a period that has none, as text because it stands in for a query parameter.
+_MAX_TIME_TEXT = str(2**63)
 
 
 class Routes:
@@ -60,6 +62,8 @@ class Routes:
         """Return the rows that `build` makes, building them again only after the FMC has changed.
 
         They are kept between pages, so that a page does not cost as much as the whole list.
+
+        `key` is any tuple that tells this list from the others that are cached.
         """
         if self._revision != self._fmc.revision:
             self._cache.clear()
@@ -97,11 +101,16 @@ class Routes:
                 return ApiList(self._fmc.rows("mappings", parent), brief_fields=None, is_paged=False)
             case [name, row_id, "overrides"] if name in OBJECT_TYPES:
                 parent = self._visible_row(visible_domains, OBJECT_TYPES[name], row_id)
+                # An override is the object's value on one firewall. It is served under the object's current name.
                 return ApiList(self._fmc.rows("overrides", parent), lambda row, _: row | {"name": parent["name"]})
         return None
 
     def _network_addresses(self, domain: str, terms: Query) -> list[Row]:
-        """Return the hosts, networks and ranges that a domain sees. Those with wildcard masks must be asked for."""
+        """Return the hosts, networks and ranges that a domain sees. Those with wildcard masks must be asked for.
+
+        `terms` is the parsed filter, such as {"type": "Host,Range", "includeWildcard": "true"}. With no "type", all
+        three are listed.
+        """
         asked_types = terms.get("type", "").upper()
         collections = [name for name, row_type in _ADDRESS_TYPES.items() if not asked_types or row_type in asked_types]
         rows = self._rows_in_domains(self._fmc.domain_and_ancestors(domain), *collections)
@@ -145,7 +154,10 @@ class Routes:
         return None
 
     def _applies_to_device(self, policy: Row, device_id: str) -> bool:
-        """Return whether a policy is assigned to a firewall or pair, or is the prefilter of one that is."""
+        """Return whether a policy is assigned to a firewall or pair, or is the prefilter of a policy that is.
+
+        `device_id` may be the id of a pair or of either of its members.
+        """
         for target in self._fmc.deployment_targets():
             ids = [row["id"] for row in (target, *self._fmc.devices_of(target))]
             if device_id not in ids:
@@ -163,12 +175,12 @@ class Routes:
             case [area, name] if (area, name) in _DEVICE_LISTS:
                 return ApiList(self._rows_in_domains(visible_domains, name))
             case ["devices", "devicerecords", row_id, name] if name in INTERFACE_TYPES:
-                return self._device_list(visible_domains, row_id, name)
+                return self._rows_of_device(visible_domains, row_id, name)
             case ["devices", "devicerecords", row_id, "routing", "ipv4staticroutes" | "ipv6staticroutes" as name]:
-                return self._device_list(visible_domains, row_id, name)
+                return self._rows_of_device(visible_domains, row_id, name)
         return None
 
-    def _device_list(self, domains: set[str], row_id: str, name: str) -> ApiList:
+    def _rows_of_device(self, domains: set[str], row_id: str, name: str) -> ApiList:
         """Return one device's rows of a collection, or refuse the request if its model lacks them."""
         device = self._visible_row(domains, "Device", row_id)
         if status := self._fmc.unsupported.get((row_id, name)):
@@ -194,7 +206,7 @@ class Routes:
         return None
 
     def _undeployed(self, domains: set[str]) -> list[Row]:
-        """Return the deployment targets in these domains that have changes pending."""
+        """Return the failover pairs and standalone firewalls in these domains that have changes pending."""
         targets = self._fmc.deployment_targets()
         return [target for target in targets if target["id"] in self._fmc.pending and domain_of(target) in domains]
 
@@ -230,7 +242,10 @@ class Routes:
         return [row for row in rows if row["timestamp"] in period]
 
     def _assignment(self, row: Row, position: int) -> Row:
-        """Return a policy assignment as it is served: without metadata, and under its policy's current name."""
+        """Return a policy assignment as it is served: without metadata, and under its policy's current name.
+
+        `position` is unused, but `ApiList.finish` is always called with it.
+        """
         served = {key: value for key, value in row.items() if key != "metadata"}
         served["name"] = self._fmc.by_id[row["id"]]["name"]
         return served
@@ -266,9 +281,9 @@ def _filter_terms(query: Query) -> Query:
 
 
 def _time_range(terms: Query, start_name: str, end_name: str) -> range:
-    """Return the Unix seconds between two named terms, both included. Either may be missing."""
+    """Return the Unix seconds from `terms[start_name]` to `terms[end_name]`, both included. Either may be missing."""
     start = whole_number(start_name, terms.get(start_name, "0"))
-    end = whole_number(end_name, terms.get(end_name, _MAX_TIME))
+    end = whole_number(end_name, terms.get(end_name, _MAX_TIME_TEXT))
     return range(start, end + 1)
 
 
@@ -283,7 +298,10 @@ def _with_metadata(row: Row, **metadata: object) -> Row:
 
 
 def _as_seen_from(domain: str, row: Row, position: int) -> Row:
-    """Return a row as a domain sees it: read-only if it belongs to another domain."""
+    """Return a row as a domain sees it: read-only if it belongs to another domain.
+
+    `position` is unused, but `ApiList.finish` is always called with it.
+    """
     if domain_of(row) == domain:
         return row
     return _with_metadata(row, readOnly={"state": True, "reason": "DOMAIN"})

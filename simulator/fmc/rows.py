@@ -75,7 +75,11 @@ def domain_of(row: Row) -> str:
 
 
 def condition(*members: Row) -> Row:
-    """Return a rule's condition or a group's content. A member with an id is an object; any other is a literal."""
+    """Return a rule's condition or a group's content. A member with an id is an object; any other is a literal.
+
+    The result is like {"objects": [{"type": "Host", "id": "...", "name": "web-1"}], "literals": [{"type": "Host",
+    "value": "10.0.0.7"}]}, without whichever list is empty.
+    """
     objects = [ref(member, "protocol") for member in members if "id" in member]
     literals = [member for member in members if "id" not in member]
     content = {}
@@ -87,7 +91,7 @@ def condition(*members: Row) -> Row:
 
 
 def address(value: str) -> Row:
-    """Return the literal for a host's address or a network."""
+    """Return the literal for a host's address or a network. A literal is a value that is used in place of an object."""
     return {"type": "Network" if "/" in value else "Host", "value": value}
 
 
@@ -105,6 +109,7 @@ def is_wildcard(value: str) -> bool:
     if "." not in mask:
         return False
     bits = "".join(f"{int(octet):08b}" for octet in mask.split("."))
+    # An ordinary mask is ones and then zeros, so it never has a one after a zero.
     return "01" in bits
 
 

@@ -22,6 +22,9 @@ class FmcState(Inventory):
 
     Each edit leaves the traces that a real one does. `by` names the administrator who makes it, and a rule's `position`
     counts from 1.
+
+    A save is one edit. Its `subject` is the row that the FMC reports as saved: the parent of the edited row, such as a
+    rule's policy, or else that row itself. A `target` is a failover pair, or a firewall that is not in one.
     """
 
     def __init__(self, now: datetime) -> None:
@@ -29,6 +32,7 @@ class FmcState(Inventory):
         self.audit = AuditLog()
         # The changes that are not deployed yet, by the id of the pair or standalone firewall that awaits them.
         self.pending: dict[str, list[Row]] = {}
+        # The deployments, oldest first.
         self.jobs: list[Row] = []
         self._save_count = 0
 
@@ -64,6 +68,7 @@ class FmcState(Inventory):
         """Create a rule at a position in the named access or prefilter policy, and return it."""
         parent, rules = self._policy_and_rules(policy)
         self.put_rule(parent, name, **fields)
+        # `put_rule` has appended the rule to `rules`. Take it off the end, to insert it where it belongs.
         rule = rules.pop()
         _insert_at_position(rules, rule, position)
         self._record_save(rule, parent, "ADD", by)
@@ -136,7 +141,7 @@ class FmcState(Inventory):
         return job
 
     def _policy_and_rules(self, name: str) -> tuple[Row, list[Row]]:
-        """Return the named access or prefilter policy, and the live list of its own rules."""
+        """Return the named access or prefilter policy, and its own rules: the stored list itself, not a copy."""
         policy = self.first_named(name, "accesspolicies", "prefilterpolicies")
         return policy, self.rows(RULE_COLLECTIONS[policy["type"]], policy)
 
@@ -150,6 +155,7 @@ class FmcState(Inventory):
                 row.pop(key, None)
             else:
                 row[key] = value
+        # Hosts, networks and ranges have this flag, which must follow the new value.
         if "wildcard" in row["metadata"]:
             row["metadata"]["wildcard"] = is_wildcard(row["value"])
         self._record_save(row, parent, "UPDATE", by, valueUpdated=values)
@@ -158,7 +164,8 @@ class FmcState(Inventory):
     def _record_save(self, row: Row, parent: Row | None, action: str, by: str, **details: list[Row]) -> None:
         """Leave the traces of a save: timestamps, an audit record and pending changes.
 
-        `action` is ADD, UPDATE or DELETE. A row under a parent is saved as an update of that parent.
+        `action` is ADD, UPDATE or DELETE. A row under a parent is saved as an update of that parent. `details` are the
+        FMC's lists of what changed, such as valueUpdated=[{"fieldName": "value", "oldValue": ..., "newValue": ...}].
         """
         self.revision += 1
         self._save_count += 1
@@ -193,10 +200,11 @@ class FmcState(Inventory):
         """Write the audit record of a save. Only that of an update comes with the details of the change."""
         subsystem, verb = _audit_wording(subject, action)
         message = f"{verb} {subject['name']}:{self._save_count}"
-        snapshot = None
+        change_details = None
+        # The verb of an update is "save" or "Save Policy".
         if verb.lower().startswith("save"):
-            snapshot = change | {"type": "entityupdate"}
-        self.audit.write(self.now, domain_of(subject), by, subsystem, message, snapshot)
+            change_details = change | {"type": "entityupdate"}
+        self.audit.write(self.now, domain_of(subject), by, subsystem, message, change_details)
 
     def _add_pending_change(self, subject: Row, change: Row) -> None:
         """Mark a change as undeployed on each target that it affects."""
@@ -222,7 +230,10 @@ def _deployed_device(device: Row) -> Row:
 
 
 def _audit_wording(subject: Row, action: str) -> tuple[str, str]:
-    """Return the subsystem of a save's audit record, and the words before the name in its message."""
+    """Return the subsystem of a save's audit record, and the words before the name in its message.
+
+    For example: ("Objects > Object Management > NetworkObject", "create").
+    """
     row_type = subject["type"]
     if row_type in POLICY_TYPES.values():
         verb = "Delete Policy" if action == "DELETE" else "Save Policy"
@@ -243,7 +254,8 @@ def _insert_at_position(rules: list[Row], rule: Row, position: int) -> None:
     """Insert a rule at a position that counts from 1."""
     if not 1 <= position <= len(rules) + 1:
         raise IndexError(f"No position {position} among {len(rules)} rules")
-    # Mandatory rules come first, so the neighbours can force a rule into the other section.
+    # All Mandatory rules come before all Default ones. So a rule that lands below a Default rule becomes Default, and
+    # one that lands above a Mandatory rule becomes Mandatory.
     index = position - 1
     if index > 0 and rules[index - 1]["metadata"].get("section") == "Default":
         rule["metadata"]["section"] = "Default"

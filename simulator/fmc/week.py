@@ -91,7 +91,8 @@ def _add_database(fmc: FmcState) -> None:
     fmc.add_member("db-servers", "db-reporting", "bob")
 
 
-# Each action, after how long before the end of the week it happens. A deployment follows its edit by 20 minutes.
+# Each entry is (how long before the end of the week it happens, the action). So minutes=-20 is 20 minutes later: a
+# deployment follows its edit by that much.
 _SCRIPT: tuple[tuple[timedelta, Callable[[FmcState], object]], ...] = (
     (timedelta(days=4), lambda fmc: fmc.edit("hosts", "web-1", "bob", value="10.10.20.11")),
     (timedelta(days=4, minutes=-20), lambda fmc: fmc.deploy("bob")),
