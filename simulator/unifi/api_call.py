@@ -12,7 +12,7 @@ from simulator.unifi.system_info import SystemInfo
 
 
 class BadRequestError(Exception):
-    """A request has a malformed body or argument. Each API family reports it in its own envelope."""
+    """A request has a malformed body or argument. The classic, V2 and Integration APIs each word it differently."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,8 @@
-"""Client rows as a console reports them at the site's `now`."""
+"""Client rows as a console reports them at the site's `now`.
+
+A `user` is a stored client: "user" is UniFi's word. Its link says where it attaches, and its connection since when. The
+radio "ng" is 2.4 GHz, and "na" is 5 GHz.
+"""
 
 from functools import cache
 from random import Random
@@ -10,7 +14,7 @@ from simulator.unifi.fake_ids import mac_address
 from simulator.unifi.site import Connection, Link, Row, Site
 from simulator.unifi.traffic_counters import traffic
 
-_NOISE_FLOOR = -96
+_NOISE_FLOOR_DBM = -96
 
 
 def known_clients(site: Site, rng: Random) -> list[Row]:
@@ -55,6 +59,7 @@ class _ClientRowBuilder:
             row["last_uplink_remote_port"] = link.port
         row |= user
         if connection := self.site.connections.get(user["mac"]):
+            # A connected client was seen in the last 20 seconds, but not before it connected.
             row["last_seen"] = min(self.now, max(connection.since, self.now - self._random_between(0, 20)))
         return row
 
@@ -67,6 +72,7 @@ class _ClientRowBuilder:
         row = self.known_row(user)
         uptime = max(0, self.now - connection.since)
         satisfaction = self._random_between(88, 100)
+        # UniFi's words for an access point and a switch.
         device_type = "uap" if link.wlan_id else "usw"
         row |= {
             "user_id": user.get("_id"),
@@ -105,10 +111,11 @@ class _ClientRowBuilder:
         radio = next((radio for radio in radios if radio["radio"] == link.radio), {"radio": link.radio})
         counters = traffic(mac, link.bytes_per_second, connection.since, self.now)
         retries = counters["tx_packets"] // 19
+        # From -46 to -71 dBm, and always the same for this client on this access point.
         usual_signal = -46 - crc32(f"{mac}{link.device_mac}".encode()) % 26
         signal = usual_signal + self._random_between(-3, 3)
-        rate_step = 65_000 if link.radio == "na" else 7_200
-        # A BSSID outlives a renumbering of the WLAN.
+        rate_step_kbps = 65_000 if link.radio == "na" else 7_200
+        # The upgrade to Network 11 gives the WLAN a new id. Make the BSSID from the old one, so that it stays the same.
         wlan_id = self.site.former_ids.get(link.wlan_id or "", link.wlan_id)
         return counters | {
             "ap_mac": link.device_mac,
@@ -128,13 +135,13 @@ class _ClientRowBuilder:
             "qos_policy_applied": True,
             "powersave_enabled": self.rng.random() < 0.3,
             "signal": signal,
-            "noise": _NOISE_FLOOR,
-            "rssi": signal - _NOISE_FLOOR,
+            "noise": _NOISE_FLOOR_DBM,
+            "rssi": signal - _NOISE_FLOOR_DBM,
             "ccq": self._random_between(700, 999),
             "tx_power": 40,
             "tx_mcs": self._random_between(5, 9),
-            "tx_rate": rate_step * self._random_between(6, 12),
-            "rx_rate": rate_step * self._random_between(4, 12),
+            "tx_rate": rate_step_kbps * self._random_between(6, 12),
+            "rx_rate": rate_step_kbps * self._random_between(4, 12),
             "bytes-r": round(counters["tx_bytes-r"] + counters["rx_bytes-r"], 3),
             "tx_retries": retries,
             "tx_retry_burst_count": 0,

@@ -1,4 +1,8 @@
-"""Adds networks, WLANs, port forwards, known clients and other classic rows to a site."""
+"""Adds networks, WLANs, port forwards, known clients and other classic rows to a site.
+
+The classic, V2 and Integration APIs each give rows their own id fields, so each has its own function to add one. A
+`path` is a key of `Site.collections`, such as "rest/routing".
+"""
 
 from ipaddress import IPv4Interface
 from typing import Any
@@ -36,6 +40,7 @@ def add_network(site: Site, name: str, subnet: str, *, vlan: int | None = None, 
         "setting_preference": "manual",
     }
     if vlan is None:
+        # The network without a VLAN is the built-in one, which cannot be deleted.
         row |= {"attr_hidden_id": "LAN", "attr_no_delete": True}
     else:
         row["vlan"] = vlan
@@ -152,6 +157,7 @@ def add_client(site: Site, mac: str, link: Link, *, reserved: bool = False, **fi
         **fields,
     }
     if "name" in row:
+        # UniFi's mark for a client that someone has named.
         row["noted"] = True
     if reserved:
         row |= {"use_fixedip": True, "fixed_ip": link.ip, "network_id": link.network_id}

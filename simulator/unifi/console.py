@@ -22,8 +22,11 @@ _SESSION_PATHS = {UNIFI_OS.login_path, UNIFI_OS.logout_path, STANDALONE.login_pa
 class Console:
     """A simulated UniFi console, to be passed to `serve`.
 
-    `overrides` replaces the answer for paths that end with a key; the longest key wins. An override applies only after
-    the request has passed whatever authentication its path needs, and never to a write.
+    With `standalone` it is the self-hosted Network application, and otherwise a console that runs UniFi OS.
+
+    `overrides` holds answers that replace the usual ones, by the end of a path, such as "stat/device"; the longest
+    match wins. An override applies only after the request has passed whatever authentication its path needs, and never
+    to a write.
 
     `requests`, `logins` and `writes` record what clients did, for tests to check.
     """
@@ -45,8 +48,10 @@ class Console:
         self.api_key = api_key
         self.username = username
         self.password = password
+        # The devices that await adoption, as `integration.pending_device` builds them.
         self.pending_devices: list[Row] = []
         self.overrides: dict[str, Response | App] = {}
+        # (method, path) of each request.
         self.requests: list[tuple[str, str]] = []
         self.logins = 0
         self.writes = 0
@@ -63,7 +68,8 @@ class Console:
 
     @version.setter
     def version(self, version: str) -> None:
-        # The old event feed keeps what it held when the last release that wrote to it was replaced.
+        # stat/event and stat/alarm gain no rows from OLD_EVENTS_FROZEN on. Note when the console leaves an older
+        # release, because that is where their rows end.
         if parse_release(self._version) < OLD_EVENTS_FROZEN:
             self._old_events_end = self.now()
         self._version = version
@@ -118,7 +124,7 @@ class Console:
 
     def _is_write(self, request: Request) -> bool:
         """Return whether a request would change something on a real console."""
-        # A read or a login sent to the wrong kind of console fails, but it is no write.
+        # Accept the paths of both platforms here: a read or a login meant for the other one fails, but is no write.
         path = request.path.removeprefix(UNIFI_OS.prefix)
         if request.method == "POST" and path in _SESSION_PATHS:
             return False
@@ -176,6 +182,7 @@ class Console:
         if (request.method, request.path) == ("POST", platform.logout_path):
             self._sessions.close(self._session_token(request))
             return platform.logged_out
+        # Such as /api/s/... on UniFi OS, where it lacks /proxy/network.
         if not request.path.startswith(platform.prefix):
             return platform.wrong_path
         system = SystemInfo(

@@ -1,4 +1,7 @@
-"""Device rows as a console reports them at the site's `now`."""
+"""Device rows as a console reports them at the site's `now`.
+
+`links` say where a device's connected clients attach, and `downlink_ports` are its ports that lead to other devices.
+"""
 
 import hashlib
 import json
@@ -11,7 +14,9 @@ from simulator.unifi.site import OFFLINE, Link, Row, Site
 from simulator.unifi.traffic_counters import DEVICE_BYTES_PER_SECOND, traffic, wan_traffic
 
 _MEMORY_BYTES = 512 * 2**20
+# The traffic of the second WAN.
 _STANDBY_BYTES_PER_SECOND = 5_000
+# The channels from which "auto" picks. "ng" is 2.4 GHz, "na" is 5 GHz and "6e" is 6 GHz.
 _CHANNELS_BY_BAND = {"ng": (1, 6, 11), "na": (36, 52, 100, 149), "6e": (37, 69)}
 # The fields of a stored device that it reports itself. The rest are settings.
 _REPORTED_FIELDS = re.compile(
@@ -21,17 +26,17 @@ _REPORTED_FIELDS = re.compile(
 
 def device_rows(site: Site, rng: Random) -> list[Row]:
     """Return the rows of stat/device. An offline device keeps its configuration and has no readings."""
-    links = _client_links_by_device(site)
-    downlink_ports = _downlink_ports_by_device(site)
-    names = {device.get("mac"): device.get("name", "") for device in site.devices}
+    links_by_device = _client_links_by_device(site)
+    downlink_ports_by_device = _downlink_ports_by_device(site)
+    names_by_mac = {device.get("mac"): device.get("name", "") for device in site.devices}
 
     rows = []
     for device in site.devices:
-        row = _configured_row(device, names)
+        row = _configured_row(device, names_by_mac)
         if row.get("state") == OFFLINE:
             row.pop("startup_timestamp", None)
         elif "mac" in row:
-            row |= _readings(row, links[row["mac"]], downlink_ports[row["mac"]], site, rng)
+            row |= _readings(row, links_by_device[row["mac"]], downlink_ports_by_device[row["mac"]], site, rng)
             row |= _wan_readings(row, site)
         rows.append(row)
     return rows
@@ -66,13 +71,14 @@ def _downlink_ports_by_device(site: Site) -> defaultdict[str, set[int]]:
 
 def _configuration_version(device: Row) -> str:
     """Return the device's `cfgversion`, which is new whenever one of its settings has been edited."""
+    # `radio_table` holds settings, although its name matches the pattern's `_table`.
     settings = {
         name: value for name, value in device.items() if name == "radio_table" or not _REPORTED_FIELDS.fullmatch(name)
     }
     return hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-def _configured_row(device: Row, names: dict[object, str]) -> Row:
+def _configured_row(device: Row, names_by_mac: dict[object, str]) -> Row:
     """Return a copy of a stored device, with its port overrides applied and its uplink's device named."""
     row = dict(device)
     if "cfgversion" in row:
@@ -81,12 +87,15 @@ def _configured_row(device: Row, names: dict[object, str]) -> Row:
         overrides = {override["port_idx"]: override for override in row.get("port_overrides", [])}
         row["port_table"] = [port | overrides.get(port["port_idx"], {}) for port in row["port_table"]]
     if "uplink_mac" in row.get("uplink", {}):
-        row["uplink"] = row["uplink"] | {"uplink_device_name": names.get(row["uplink"]["uplink_mac"], "")}
+        row["uplink"] = row["uplink"] | {"uplink_device_name": names_by_mac.get(row["uplink"]["uplink_mac"], "")}
     return row
 
 
 def _readings(device: Row, links: list[Link], downlink_ports: set[int], site: Site, rng: Random) -> Row:
-    """Return the fields that only an online device has: uptime, load, counters and the state of ports and radios."""
+    """Return the fields that only an online device has: uptime, load, counters and the state of ports and radios.
+
+    A `satisfaction` of -1 means that the device has no clients.
+    """
     now = site.timestamp
     mac = device["mac"]
     booted = device.get("startup_timestamp", now)
@@ -141,7 +150,10 @@ def _wan_readings(device: Row, site: Site) -> Row:
 
 
 def _wan_with_counters(wan: Row, key: str, bytes_per_second: int, booted: int, site: Site) -> Row:
-    """Return one WAN with its counters, which stand still from the moment that it went down."""
+    """Return one WAN with its counters, which stand still from the moment that it went down.
+
+    `key` picks the daily curve of its traffic, and `booted` is the Unix second at which its counters were zero.
+    """
     if wan.get("up"):
         return wan | wan_traffic(key, bytes_per_second, booted, site.timestamp)
     counters = wan_traffic(key, bytes_per_second, booted, site.failed_over_at or booted)
@@ -171,6 +183,7 @@ def _port_rows(device: Row, links: list[Link], downlink_ports: set[int], now: in
             **traffic(f"{device['mac']}/{index}", 60_000 if up else 0, booted, now),
         }
         if port.get("port_poe"):
+            # Only other UniFi devices draw power; clients do not.
             watts = rng.uniform(4, 8) if up and index in downlink_ports else 0
             row["poe_power"] = f"{watts:.2f}"
             row["poe_voltage"] = "53.00" if watts else "0.00"

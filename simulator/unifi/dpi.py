@@ -34,6 +34,7 @@ NAMED_APPLICATIONS = {
     (8, 21): "Steam",
     (24, 30): "Instagram",
 }
+# The (category, number) under which UniFi counts traffic that it cannot identify.
 UNIDENTIFIED = (255, 65_535)
 _STEP_SECONDS = 300
 _APPLICATIONS_PER_CLIENT = 3
@@ -64,6 +65,7 @@ def site_totals(call: ApiCall, site: Site) -> Response:
 
     A stored row needs only `cat` and `app`. The gateway does the counting, so its reboot resets everything.
     """
+    # One empty row is how this route says that it has nothing.
     if call.system.release >= TRAFFIC_BY_PERIOD:
         return ok([{}])
     booted = site.gateway.get("startup_timestamp", site.timestamp)
@@ -94,7 +96,11 @@ def traffic_in_period(call: ApiCall, site: Site) -> Response:
 
 
 def _finished_period(call: ApiCall, site: Site) -> tuple[int, int]:
-    """Return the start and end, in Unix seconds, of the finished five-minute steps that start in the asked period."""
+    """Return the start and end, in Unix seconds, of the finished five-minute steps that start in the asked period.
+
+    The request's `start` and `end` are Unix milliseconds. If no step qualifies, the start returned is not before the
+    end.
+    """
     step_milliseconds = _STEP_SECONDS * 1_000
     first_step = math.ceil(call.integer("start", 0) / step_milliseconds)
     last_finished_step = site.timestamp // _STEP_SECONDS - 1
@@ -103,7 +109,10 @@ def _finished_period(call: ApiCall, site: Site) -> tuple[int, int]:
 
 
 def _client_usage(site: Site, mac: str, applications: list[tuple[int, int]], start: int, end: int) -> list[Row]:
-    """Return a client's traffic in a period, shared among a few applications that are always the same for it."""
+    """Return a client's traffic in a period, shared among a few applications that are always the same for it.
+
+    `applications` are (category, number) pairs to choose from, and `start` and `end` are Unix seconds.
+    """
     bytes_per_second = site.links[mac].bytes_per_second // _APPLICATIONS_PER_CLIENT
     usage = []
     for category, number in Random(mac).sample(applications, min(len(applications), _APPLICATIONS_PER_CLIENT)):
@@ -122,7 +131,10 @@ def _client_usage(site: Site, mac: str, applications: list[tuple[int, int]], sta
 
 
 def _total_usage(clients: list[Row]) -> list[Row]:
-    """Return each application's traffic over all clients, and how many used it."""
+    """Return each application's traffic over all clients, and how many used it.
+
+    Each client is {"client": {...}, "usage_by_app": <the rows of `_client_usage`>}.
+    """
     totals: defaultdict[tuple[int, int], Counter[str]] = defaultdict(Counter)
     for client in clients:
         for usage in client["usage_by_app"]:

@@ -33,7 +33,11 @@ class EventType(Enum):
 
 @dataclass(slots=True)
 class Event:
-    """One entry in a site's log. `time` is in Unix milliseconds, and `details` holds names as they were then."""
+    """One entry in a site's log. `time` is in Unix milliseconds, and `details` holds names as they were then.
+
+    For example, a device's update has the details {"device": {"id": <its MAC>, "name": "Office Switch", ...},
+    "previous_version": ..., "version": ...}. The `record` methods of `Site` build them.
+    """
 
     id: str
     time: int
@@ -52,7 +56,7 @@ class EventLog:
         insort(self.events, event, key=_TIME)
 
     def between(self, start: int, end: int) -> list[Event]:
-        """Return the events from `start` to `end`, both included, newest first."""
+        """Return the events from `start` to `end` in Unix milliseconds, both included, newest first."""
         first = bisect_left(self.events, start, key=_TIME)
         after_last = bisect_right(self.events, end, key=_TIME)
         return list(reversed(self.events[first:after_last]))

@@ -95,7 +95,7 @@ def home_site(now: datetime) -> Site:
     _add_networks(site)
     _add_devices(site)
     for index, client in enumerate(_CLIENTS):
-        # No two clients connected, or were first seen, at the same time.
+        # The offsets by `index` only make sure that no two clients connected, or were first seen, at the same time.
         site.now = now - timedelta(days=client.days_offline, minutes=200 + 97 * index)
         add_home_client(site, client, first_seen=now - timedelta(days=400 - 9 * index))
     _add_port_forwards(site)
@@ -147,6 +147,7 @@ def _add_port_forwards(site: Site) -> None:
 
 def add_home_client(site: Site, client: HomeClient, first_seen: datetime) -> None:
     """Make a client known to the site, and connect it unless it is offline."""
+    # Each LAN of the home is a /24 whose gateway is .1, so the address tells the network.
     first_three_octets, _, _ = client.ip.rpartition(".")
     subnet = f"{first_three_octets}.1/24"
     network = next(row for row in site.networks if row.get("ip_subnet") == subnet)
@@ -156,6 +157,7 @@ def add_home_client(site: Site, client: HomeClient, first_seen: datetime) -> Non
         link.port = client.port_or_wlan
     else:
         link.wlan_id = site.named(site.wlans, client.port_or_wlan)["_id"]
+        # The IoT WLAN is only on 2.4 GHz (ng). Other clients use 5 GHz (na).
         link.radio = "ng" if client.port_or_wlan == IOT else "na"
     mac = mac_address(_MAC_PREFIXES[client.maker], client.hostname)
     fields = {"hostname": client.hostname, "oui": client.maker, "first_seen": int(first_seen.timestamp())}

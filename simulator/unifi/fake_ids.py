@@ -23,7 +23,7 @@ def external_id(*words: object) -> str:
 
 
 def renumbered(old_id: str) -> str:
-    """Return what an id becomes on Network 11."""
+    """Return the UUID that replaces an id on Network 11, whose new database gives every row a new id."""
     return external_id("renumbered", old_id)
 
 

@@ -28,6 +28,7 @@ _LEGACY_RULES = "rest/firewallrule"
 _FIRST_USER_INDEX = 10_000
 _FIRST_PREDEFINED_INDEX = 30_000
 _LAST_INDEX = 2**31 - 1
+# The names of the networks in each zone.
 _ZONE_NETWORKS = {INTERNAL: ["Default"], EXTERNAL: ["Internet"], GATEWAY: [], HOTSPOT: ["Guest"], IOT: ["IoT"]}
 
 
@@ -47,7 +48,7 @@ def add_zone_firewall(site: Site) -> None:
     for name, networks in _ZONE_NETWORKS.items():
         _add_zone(site, name, networks)
     for source, destination in product(_ZONE_NETWORKS, repeat=2):
-        _add_default_policies(site, source, destination)
+        _add_zone_pair_policies(site, source, destination)
 
     resolvers = {
         "matching_target": "IP",
@@ -56,6 +57,7 @@ def add_zone_firewall(site: Site) -> None:
         "port_matching_type": "OBJECT",
         "port_group_id": ports["_id"],
     }
+    # In the example home, host 10 is the camera on IoT and the NAS on the LAN.
     camera = match_host(host_address(iot, 10))
     nas = match_host(host_address(lan, 10), "445")
     add_policy(site, "Allow IoT to DNS", "ALLOW", IOT, INTERNAL, destination=resolvers, protocol="tcp_udp")
@@ -86,6 +88,7 @@ def add_policy(
     row["external_id"] = external_id(site.seed, _POLICIES, from_zone, to_zone, name)
     _renumber_with(site, row, before)
     site.collections[_POLICIES].append(row)
+    # With this option, UniFi adds a policy in the opposite direction that lets the replies through.
     if action == "ALLOW" and row["create_allow_respond"]:
         reply = {"origin_id": row["_id"], "connection_state_type": "RESPOND_ONLY"}
         _add_predefined_policy(site, f"{name} (Return)", "ALLOW", to_zone, from_zone, reply)
@@ -150,8 +153,8 @@ def _add_zone(site: Site, name: str, networks: list[str]) -> None:
     site.collections[_ZONES].append(row)
 
 
-def _add_default_policies(site: Site, source: str, destination: str) -> None:
-    """Add the policies that UniFi creates for traffic from one zone to another."""
+def _add_zone_pair_policies(site: Site, source: str, destination: str) -> None:
+    """Add the predefined policies for traffic from one zone to another. The last is the catch-all."""
     if source == EXTERNAL:
         _add_predefined_policy(
             site, "Allow Return Traffic", "ALLOW", source, destination, _match_states("RELATED", "ESTABLISHED")
@@ -169,6 +172,7 @@ def _add_predefined_policy(site: Site, name: str, action: str, from_zone: str, t
     """Add a policy that UniFi creates by itself. Its id is made of its zones' ids and its index."""
     row = _policy_row(site, name, action, from_zone, to_zone, fields) | {"predefined": True}
     peers = _policies_between_same_zones(site, row)
+    # Unless `fields` gave an index, it follows the other predefined policies of these zones, before the catch-all.
     earlier_count = sum(1 for peer in peers if peer["predefined"] and peer["index"] != _LAST_INDEX)
     row.setdefault("index", _FIRST_PREDEFINED_INDEX + earlier_count)
     row.setdefault("origin_id", site.new_id("policy origin", from_zone, to_zone, name))
@@ -177,7 +181,10 @@ def _add_predefined_policy(site: Site, name: str, action: str, from_zone: str, t
 
 
 def _policy_row(site: Site, name: str, action: str, from_zone: str, to_zone: str, fields: Row) -> Row:
-    """Return a policy that has no id or index yet. It matches everything, except as `fields` say."""
+    """Return a policy that has no id or index yet. It matches everything, except as `fields` say.
+
+    A "source" or "destination" in `fields`, such as one from `match_host`, is merged into that side's defaults.
+    """
     row = {
         "name": name,
         "action": action,

@@ -40,10 +40,12 @@ def generated_site(name: str, *, devices: int, clients: int, seed: int, now: dat
     ]
     lan = site.named(networks, "Default")
     wlans = [add_wlan(site, f"{site.desc} {network['name']}", network) for network in networks]
+    # If there are more wired clients than free ports, they share ports.
     free_ports = cycle(_add_devices(site, devices, seed, lan))
     access_point_macs = _access_point_macs(site)
     first_seen = site.timestamp
 
+    # Devices and clients are numbered in one series. The index gives each host its MAC and its address.
     for index in range(devices, devices + clients):
         if index % 5 == 0 or not access_point_macs:
             device, port = next(free_ports)
@@ -69,7 +71,7 @@ def generated_site(name: str, *, devices: int, clients: int, seed: int, now: dat
 
 
 def churn(site: Site, fraction: float, rng: Random) -> None:
-    """Make that share of the known clients leave, return or roam."""
+    """Make that share of the known clients (0 to 1) leave, return or roam."""
     access_point_macs = _access_point_macs(site)
     for mac in rng.sample(list(site.links), round(len(site.links) * fraction)):
         link = site.links[mac]
@@ -84,7 +86,10 @@ def churn(site: Site, fraction: float, rng: Random) -> None:
 def _wireless_link(
     networks: list[Row], wlans: list[Row], access_point_macs: list[str], index: int, rng: Random
 ) -> Link:
-    """Return a link to a random access point, most often on the main WLAN and on 5 GHz."""
+    """Return a link to a random access point, most often on the main WLAN and on 5 GHz.
+
+    `networks` and `wlans` are both in the order Default, IoT, Guest. The radio "ng" is 2.4 GHz, and "na" is 5 GHz.
+    """
     [(network, wlan)] = rng.choices(list(zip(networks, wlans, strict=True)), weights=(6, 3, 1))
     access_point_mac = rng.choice(access_point_macs)
     radio = rng.choice(("ng", "na", "na"))
@@ -99,6 +104,7 @@ def _add_devices(site: Site, count: int, seed: int, network: Row) -> deque[Devic
         mac = _mac(_DEVICE_OCTET, seed, index)
         ip = _address(network, index)
         uplink = free_ports.popleft()
+        # The first third are switches. A switch's last port is its own uplink, so it is not free.
         if index <= (count - 1) // 3:
             switch = add_switch(site, f"Switch {index}", mac, ip, uplink, ports=_SWITCH_PORTS)
             free_ports.extend((switch, port) for port in range(1, _SWITCH_PORTS))

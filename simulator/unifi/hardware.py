@@ -1,4 +1,7 @@
-"""Adds gateways, switches and access points to a site, booted at the site's `now`."""
+"""Adds gateways, switches and access points to a site, booted at the site's `now`.
+
+An `uplink` argument is the (device, port number) that the new device is cabled to.
+"""
 
 from simulator.unifi.config_rows import ISP_NAME_SERVERS, add_wan
 from simulator.unifi.fake_ids import external_id, object_id, secret
@@ -88,7 +91,7 @@ def add_ups(site: Site, name: str, mac: str, ip: str, uplink: DevicePort) -> Row
 
 
 def add_express_as_access_point(site: Site, name: str, mac: str, ip: str, uplink: DevicePort) -> Row:
-    """Add a small gateway that serves only as an access point. The controller still files it under gateways."""
+    """Add a UniFi Express, a small gateway, that serves only as an access point. It is still filed under gateways."""
     row = add_access_point(site, name, mac, ip, uplink, model="UX")
     row.update(type="udm", device_mode_override="mesh", is_access_point=True)
     return row
@@ -106,7 +109,10 @@ def add_shadow_gateway(site: Site, mac: str) -> Row:
 
 
 def _add_device(site: Site, name: str, mac: str, ip: str, device_type: str, model: str, version: str) -> Row:
-    """Add an adopted, online device with the fields that every type has, and return its row."""
+    """Add an adopted, online device with the fields that every type has, and return its row.
+
+    `device_type` is "udm" for a gateway, "usw" for a switch or "uap" for an access point.
+    """
     row = {
         "_id": site.new_id("device", mac),
         "external_id": external_id(site.seed, "device", mac),

@@ -37,7 +37,10 @@ def _devices_of_type(site: Site, device_type: str) -> list[Row]:
 
 
 def _subsystem(name: str, count_field: str, devices: list[Row]) -> Row:
-    """Return a subsystem's row, whose status says whether all, some or none of its devices are online."""
+    """Return a subsystem's row, whose status says whether all, some or none of its devices are online.
+
+    `count_field` names the field that holds the number of online devices, such as "num_ap".
+    """
     online = sum(1 for device in devices if device.get("state") != OFFLINE)
     if not devices:
         status = "unknown"
@@ -60,9 +63,9 @@ def _subsystem(name: str, count_field: str, devices: list[Row]) -> Row:
 def _wan_and_www(site: Site, rng: Random) -> list[Row]:
     """Return the rows of the subsystems "wan" (the gateway) and "www" (the internet beyond it)."""
     gateway = site.gateway
-    active = site.active_wan
+    active_wan = site.active_wan
     wan = _subsystem("wan", "num_gw", [gateway] if gateway else [])
-    if active is None:
+    if active_wan is None:
         status = "error" if gateway else "unknown"
         return [wan | {"status": status}, {"subsystem": "www", "status": status}]
 
@@ -70,16 +73,20 @@ def _wan_and_www(site: Site, rng: Random) -> list[Row]:
     uptime = max(0, site.timestamp - booted)
     latency = rng.randrange(8, 20)
     counters = wan_traffic(gateway["mac"], DEVICE_BYTES_PER_SECOND, booted, site.timestamp)
-    shared = {"gw_mac": gateway["mac"], "rx_bytes-r": counters["rx_bytes-r"], "tx_bytes-r": counters["tx_bytes-r"]}
+    common_fields = {
+        "gw_mac": gateway["mac"],
+        "rx_bytes-r": counters["rx_bytes-r"],
+        "tx_bytes-r": counters["tx_bytes-r"],
+    }
     uptime_stats = {}
-    for key, group in WAN_GROUPS.items():
-        if key in gateway:
-            uptime_stats[group] = _uptime_stats(site.has_internet(key), uptime, latency)
+    for wan_key, group in WAN_GROUPS.items():
+        if wan_key in gateway:
+            uptime_stats[group] = _uptime_stats(site.has_internet(wan_key), uptime, latency)
     wan |= {
-        "status": "ok" if active == "wan1" else "warning",
-        "wan_ip": gateway[active].get("ip"),
-        "nameservers": gateway[active].get("dns", []),
-        "isp_name": "Example Fibre" if active == "wan1" else "Example Mobile",
+        "status": "ok" if active_wan == "wan1" else "warning",
+        "wan_ip": gateway[active_wan].get("ip"),
+        "nameservers": gateway[active_wan].get("dns", []),
+        "isp_name": "Example Fibre" if active_wan == "wan1" else "Example Mobile",
         "num_sta": len(site.connections),
         "gw_name": gateway.get("name"),
         "gw_version": gateway.get("version"),
@@ -88,7 +95,7 @@ def _wan_and_www(site: Site, rng: Random) -> list[Row]:
     }
     www = {"subsystem": "www", "status": "ok", "latency": latency, "uptime": uptime, "drops": 0}
     speed_test = {"xput_down": 487.0, "xput_up": 96.0, "speedtest_status": "Success"}
-    return [wan | shared, www | shared | speed_test]
+    return [wan | common_fields, www | common_fields | speed_test]
 
 
 def _uptime_stats(works: bool, uptime: int, latency: int) -> Row:

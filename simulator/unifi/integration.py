@@ -18,6 +18,7 @@ ROOT = "/integration/"
 _SITE_PATH = re.compile(r"sites/(?P<site_id>[^/]+)/(?P<route>.+)")
 _DEFAULT_LIMIT = 25
 _MAX_LIMIT = 200
+# This API's name for each value of a stored device's `state`.
 _STATES = {
     0: "OFFLINE",
     1: "ONLINE",
@@ -29,6 +30,7 @@ _STATES = {
     8: "DELETING",
     11: "ISOLATED",
 }
+# A device's `features` by its stored `type`, and its `interfaces` by the tables that it has.
 _FEATURES = {"uap": ["accessPoint"], "usw": ["switching"], "udm": ["switching", "gateway"], "ugw": ["gateway"]}
 _INTERFACES = {"port_table": "ports", "radio_table": "radios"}
 
@@ -80,6 +82,7 @@ def _site_list(call: ApiCall, site: Site, route: str) -> list[Row]:
     if route == "devices":
         return [_device_row(device) for device in site.devices]
     rows = site.collections.get(route, [])
+    # Stacks and their link aggregation groups are stored in the older shape, and converted for newer releases.
     if call.system.release < STACK_UNITS:
         return rows
     macs_by_id = {device.get("external_id"): device.get("mac") for device in site.devices}
@@ -89,7 +92,10 @@ def _site_list(call: ApiCall, site: Site, route: str) -> list[Row]:
 
 
 def _stack_of_units(stack: Row, macs_by_id: dict[Any, Any]) -> Row:
-    """Return a stack as it is listed from Network 10.6 on. The first switch is in control."""
+    """Return a stack as it is listed from Network 10.6 on. The first switch is in control.
+
+    The stored stack has "members": [{"deviceId": ...}, ...], which become numbered "units".
+    """
     units = []
     for number, member in enumerate(stack["members"], 1):
         role = "ACTIVE_CONTROLLER" if number == 1 else "MEMBER"
@@ -99,7 +105,10 @@ def _stack_of_units(stack: Row, macs_by_id: dict[Any, Any]) -> Row:
 
 
 def _lag_of_units(lag: Row, macs_by_id: dict[Any, Any]) -> Row:
-    """Return a stack's link aggregation group as it is listed from Network 10.6 on."""
+    """Return a stack's link aggregation group as it is listed from Network 10.6 on.
+
+    Each stored member is {"deviceId": ..., "portIdxs": [13, 14]}, and is named by unit number and MAC instead.
+    """
     members = []
     for number, member in enumerate(lag["members"], 1):
         mac = macs_by_id.get(member["deviceId"])

@@ -1,10 +1,14 @@
-"""Adds the fields that change by themselves to stored rows: hit counts, signals and countdowns."""
+"""Adds the fields that change by themselves to stored rows: hit counts, signals and countdowns.
+
+Each function is a `routes.Reader`, and so takes `rng` whether it needs it or not.
+"""
 
 from random import Random
 from zlib import crc32
 
 from simulator.unifi.site import Row, Site
 
+# In dBm. A neighbour that is at least this loud is heard in every scan.
 _STEADY_SIGNAL = -80
 _SCAN_SECONDS = 1_800
 
@@ -18,6 +22,7 @@ def policies(site: Site, rng: Random) -> list[Row]:
     for stored in site.collections.get("firewall-policies", []):
         row = dict(stored)
         if row.get("enabled") and "last_hit" in row:
+            # Each policy has its own steady rate, of one hit every 2 to 62 seconds.
             milliseconds_per_hit = 2_000 + crc32(str(row.get("name")).encode()) % 60_000
             new_hits = max(0, site.milliseconds - row["last_hit"]) // milliseconds_per_hit
             row["hits"] = row.get("hits", 0) + new_hits
@@ -39,6 +44,7 @@ def neighbours(site: Site, rng: Random) -> list[Row]:
         if is_heard:
             signal = usual_signal + rng.randint(-4, 4)
             age = rng.randrange(300)
+            # `rssi` is the signal's height above a noise floor of -96 dBm.
             rows.append(row | {"signal": signal, "rssi": signal + 96, "age": age, "last_seen": site.timestamp - age})
     return rows
 

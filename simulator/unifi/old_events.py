@@ -1,4 +1,4 @@
-"""The event, alarm and IPS feeds that came before the system log."""
+"""The routes that came before the system log: stat/event, stat/alarm and stat/ips/event (the old feeds)."""
 
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -43,7 +43,7 @@ _WORDINGS = {
 }
 _ALARMS = (EventType.DEVICE_LOST, EventType.WAN_FAILED, EventType.THREAT_BLOCKED)
 
-# The old field for each detail that is copied as it is.
+# For each key of `Event.details` whose value is copied as it is, its name in the old feeds.
 _FIELDS = {
     "bytes": "bytes",
     "duration": "duration",
@@ -58,8 +58,8 @@ _FIELDS = {
     "dst_port": "dest_port",
     "signature": "inner_alert_signature",
 }
-# The old field for each part of a detail that names something.
-_NAMED_FIELDS = {
+# The same for values one level down: details["client"]["id"] becomes the field `user`.
+_NESTED_FIELDS = {
     ("client", "id"): "user",
     ("client", "hostname"): "hostname",
     ("wlan", "name"): "ssid",
@@ -69,6 +69,7 @@ _NAMED_FIELDS = {
     ("admin", "name"): "admin",
 }
 _DEVICE_ABBREVIATIONS = {"uap": "ap", "usw": "sw"}
+# The fields that are the same in every blocked intrusion attempt.
 _THREAT_FIELDS: Row = {
     "subsystem": "www",
     "event_type": "alert",
@@ -129,6 +130,7 @@ def _row(event: Event, site: Site) -> Row:
         **_old_fields(event.details),
     }
     device = event.details.get("device", {})
+    # The type of device, which is also the name of the field for its MAC: "ap", "sw", or else "gw" for a gateway.
     unit = "ap" if "wlan" in event.details else _DEVICE_ABBREVIATIONS.get(device.get("type"), "gw")
     if device:
         row |= {unit: device["id"], f"{unit}_name": device["name"]}
@@ -146,7 +148,7 @@ def _old_fields(details: Row) -> Row:
     for detail, old_name in _FIELDS.items():
         if detail in details:
             fields[old_name] = details[detail]
-    for (detail, part), old_name in _NAMED_FIELDS.items():
+    for (detail, part), old_name in _NESTED_FIELDS.items():
         if part in details.get(detail, {}):
             fields[old_name] = details[detail][part]
     return fields

@@ -13,6 +13,7 @@ from simulator.unifi.sessions import Session
 class Platform:
     """One platform's paths, its session cookie's name, and its response in each situation."""
 
+    # What comes before the path of every route of the Network application.
     prefix: str
     login_path: str
     logout_path: str
@@ -23,6 +24,7 @@ class Platform:
     no_session: Response
     no_csrf_token: Response
     logged_out: Response
+    # Called with the user name and the new session.
     logged_in: Callable[[str, Session], Response]
 
 

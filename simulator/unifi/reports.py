@@ -1,6 +1,7 @@
 """The stat/report routes: past readings in buckets of five minutes, an hour or a day.
 
-Bytes are differences between two points on the curve of the live counters, so every scale adds up alike.
+A scale is a size of bucket: "5minutes", "hourly" or "daily". A bucket's bytes are the rise of the counters in
+`traffic_counters` over its time, so the twelve five-minute buckets of an hour add up to its hourly one.
 """
 
 import math
@@ -23,7 +24,11 @@ _MAX_ABSENCE_SECONDS = 7 * 86_400
 
 @dataclass
 class _Subject:
-    """A site, device or client that a report covers. Its counters and gauges are functions of Unix seconds."""
+    """A site, device or client that a report covers. Its counters and gauges are functions of Unix seconds.
+
+    `counters` returns running totals, such as {"rx_bytes": ..., "tx_bytes": ...}; a gauge returns one reading. Buckets
+    that end by `first_seen` are left out.
+    """
 
     id: str
     counters: Callable[[int], Row]
@@ -32,7 +37,11 @@ class _Subject:
 
 
 def report(scale: str, subject_type: str, call: ApiCall, site: Site) -> Response:
-    """Answer stat/report/<scale>.<subject_type> with a row for each subject and bucket."""
+    """Answer stat/report/<scale>.<subject_type> with a row for each subject and bucket.
+
+    A row is like {"o": "ap", "oid": <its MAC>, "ap": <its MAC>}, plus the attributes that the request's `attrs` names,
+    such as "time" and "rx_bytes".
+    """
     buckets = _bucket_starts(scale, call, site)
     bucket_seconds = SECONDS_PER_BUCKET[scale]
     now = site.timestamp
@@ -74,7 +83,7 @@ def _bucket_values(subject: _Subject, start: int, end: int) -> Row:
     return values
 
 
-def _bytes(key: str, bytes_per_second: int, moment: int) -> Row:
+def _byte_counters(key: str, bytes_per_second: int, moment: int) -> Row:
     """Return the byte counters of an access point or a client at a Unix second."""
     counters = traffic(key, bytes_per_second, 0, moment)
     received = counters["rx_bytes"]
@@ -82,14 +91,14 @@ def _bytes(key: str, bytes_per_second: int, moment: int) -> Row:
     return {"rx_bytes": received, "tx_bytes": sent, "bytes": received + sent}
 
 
-def _wan_bytes(mac: str, moment: int) -> Row:
+def _wan_byte_counters(mac: str, moment: int) -> Row:
     """Return a gateway's WAN byte counters at a Unix second."""
     counters = wan_traffic(mac, DEVICE_BYTES_PER_SECOND, 0, moment)
     return {"wan-rx_bytes": counters["rx_bytes"], "wan-tx_bytes": counters["tx_bytes"]}
 
 
 def _daily_gauge(key: str, low: float, high: float) -> Callable[[int], float]:
-    """Return a gauge that swings between `low` and `high` once a day."""
+    """Return a gauge that swings between `low` and `high` once a day. `key` fixes the time of its peak."""
     phase = daily_phase(key)
 
     def gauge(moment: int) -> float:
@@ -100,7 +109,11 @@ def _daily_gauge(key: str, low: float, high: float) -> Callable[[int], float]:
 
 
 def _client_count_gauge(site: Site, share: float) -> Callable[[int], int]:
-    """Return a gauge of how many clients are connected, out of a share of those that the site knew by then."""
+    """Return a gauge of how many clients are connected, out of a share of those that the site knew by then.
+
+    `share` is 1 for the whole site, and less for one access point. From 65% to 85% of those are connected, depending on
+    the time of day.
+    """
     first_seen_times = sorted(user.get("first_seen", 0) for user in site.users)
     connected_share = _daily_gauge(site.seed, 0.65, 0.85)
 
@@ -111,25 +124,25 @@ def _client_count_gauge(site: Site, share: float) -> Callable[[int], int]:
     return gauge
 
 
-def _site(site: Site) -> Iterator[_Subject]:
+def _site_subjects(site: Site) -> Iterator[_Subject]:
     """Yield the site itself. Without a gateway it has no counters."""
     gauges: dict[str, Callable[[int], float]] = {"num_sta": _client_count_gauge(site, 1)}
     if mac := site.gateway.get("mac"):
-        yield _Subject(site.id, partial(_wan_bytes, mac), gauges)
+        yield _Subject(site.id, partial(_wan_byte_counters, mac), gauges)
     else:
         yield _Subject(site.id, lambda moment: {}, gauges)
 
 
-def _access_points(site: Site) -> Iterator[_Subject]:
+def _access_point_subjects(site: Site) -> Iterator[_Subject]:
     """Yield the access points, which share three quarters of the clients evenly."""
     macs = [device["mac"] for device in site.devices if device.get("type") == "uap"]
     client_count = _client_count_gauge(site, 0.75 / max(1, len(macs)))
     for mac in macs:
-        counters = partial(_bytes, mac, DEVICE_BYTES_PER_SECOND)
+        counters = partial(_byte_counters, mac, DEVICE_BYTES_PER_SECOND)
         yield _Subject(mac, counters, {"num_sta": client_count, "satisfaction": _daily_gauge(mac, 90, 100)})
 
 
-def _gateway(site: Site) -> Iterator[_Subject]:
+def _gateway_subjects(site: Site) -> Iterator[_Subject]:
     """Yield the gateway, if the site has one."""
     if mac := site.gateway.get("mac"):
         gauges = {
@@ -137,10 +150,10 @@ def _gateway(site: Site) -> Iterator[_Subject]:
             "mem": _daily_gauge(mac, 42, 48),
             "loadavg_5": _daily_gauge(mac, 0.1, 0.9),
         }
-        yield _Subject(mac, partial(_wan_bytes, mac), gauges)
+        yield _Subject(mac, partial(_wan_byte_counters, mac), gauges)
 
 
-def _clients(site: Site) -> Iterator[_Subject]:
+def _client_subjects(site: Site) -> Iterator[_Subject]:
     """Yield the clients that are connected or were seen in the last week."""
     for user in site.users:
         mac = user.get("mac", "")
@@ -148,15 +161,18 @@ def _clients(site: Site) -> Iterator[_Subject]:
         is_recent = mac in site.connections or user.get("last_seen", 0) > site.timestamp - _MAX_ABSENCE_SECONDS
         if link is None or not is_recent:
             continue
-        subject = _Subject(mac, partial(_bytes, mac, link.bytes_per_second), first_seen=user.get("first_seen", 0))
+        subject = _Subject(
+            mac, partial(_byte_counters, mac, link.bytes_per_second), first_seen=user.get("first_seen", 0)
+        )
         if link.wlan_id:
             subject.gauges["signal"] = _daily_gauge(mac, -68, -50)
         yield subject
 
 
+# By the last part of a report's route, as in stat/report/hourly.ap.
 SUBJECTS: dict[str, Callable[[Site], Iterator[_Subject]]] = {
-    "site": _site,
-    "ap": _access_points,
-    "gw": _gateway,
-    "user": _clients,
+    "site": _site_subjects,
+    "ap": _access_point_subjects,
+    "gw": _gateway_subjects,
+    "user": _client_subjects,
 }

@@ -1,4 +1,7 @@
-"""The table of the classic and V2 routes of UniFi Network, and the choice of a handler for a request."""
+"""The table of the classic and V2 routes of UniFi Network, and the choice of a handler for a request.
+
+A `template` is a path with "{site}" in place of the site's name, such as "/api/s/{site}/stat/device".
+"""
 
 import re
 from collections.abc import Callable
@@ -71,7 +74,7 @@ def _classic_list(read: Reader) -> Handler:
 def _v2_list(read: Reader) -> Handler:
     """Return a handler that serves the reader's rows as a bare array.
 
-    Even rules are shuffled, because their order is in a field.
+    The rows are shuffled. That goes for firewall rules too, whose order is given by a field such as `index`.
     """
 
     def handler(call: ApiCall, site: Site) -> Response:
@@ -134,7 +137,8 @@ _ADDED_IN = {
 }
 _REMOVED_IN = {CLASSIC + path: OLD_EVENTS_GONE for path in ("stat/event", "stat/alarm", "stat/ips/event")}
 
-# Listed apart from the routes, because trying a read that is not served here is still no write.
+# The POSTs that only read, as glob patterns. They are not taken from SITE_ROUTES, because a read that the simulator
+# does not serve must not be counted as a write either.
 _READ_POSTS = (
     CLASSIC + "stat/report/*",
     CLASSIC + "stat/event",
@@ -147,6 +151,7 @@ _READ_POSTS = (
     V2 + "system-log/*",
     V2 + "traffic-flows",
 )
+# Any request under these counts as a write, even a GET.
 _WRITE_ROUTES = tuple(f"{CLASSIC}{verb}/" for verb in ("cmd", "set", "upd"))
 
 

@@ -61,6 +61,7 @@ def add_seed_config(site: Site) -> None:
         _add_neighbours(site, access_points)
         indoor_ids = [access_point["external_id"] for access_point in access_points[:2]]
         add_integration_row(site, "device-tags", name="Indoors", deviceIds=indoor_ids)
+    # The applications that have traffic. `dpi` works out their counters when it is asked.
     site.collections["stat/sitedpi"] += [
         {"cat": category, "app": number} for category, number in (*dpi.NAMED_APPLICATIONS, dpi.UNIDENTIFIED)
     ]
@@ -114,6 +115,7 @@ def _add_profiles(site: Site, lan: Row, iot: Row, access_points: list[Row]) -> N
         **built_in,
     )
     password = secret("x_password", site.seed, "RADIUS user")
+    # In RADIUS, tunnel type 13 (VLAN) with medium 6 (IEEE 802) puts the user on a VLAN.
     add_row(site, "rest/account", "robin", x_password=password, vlan=20, tunnel_type=13, tunnel_medium_type=6)
     site.collections["apgroups"].append(
         {
@@ -159,11 +161,11 @@ def _add_settings(site: Site, lan: Row, iot: Row) -> None:
 
 def _add_vouchers(site: Site) -> None:
     """Add one unused hotspot voucher, and one that is in use for sixty days."""
-    minutes = 60 * 24 * 60
-    in_use = {"start_time": site.timestamp, "end_time": site.timestamp + minutes * 60}
+    sixty_days_in_minutes = 60 * 24 * 60
+    in_use = {"start_time": site.timestamp, "end_time": site.timestamp + sixty_days_in_minutes * 60}
     vouchers: dict[str, Row] = {
         "Weekend visitors": {"duration": 2_880, "quota": 1, "used": 0, "status": "VALID_ONE"},
-        "Babysitter": {"duration": minutes, "quota": 0, "used": 1, "status": "USED_MULTIPLE", **in_use},
+        "Babysitter": {"duration": sixty_days_in_minutes, "quota": 0, "used": 1, "status": "USED_MULTIPLE", **in_use},
     }
     for note, fields in vouchers.items():
         issued = {"code": secret("code", site.seed, note), "admin_name": "alex", "create_time": site.timestamp}

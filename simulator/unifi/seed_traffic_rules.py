@@ -77,6 +77,7 @@ def _add_bandwidth_rules(site: Site, wan: Row, lan: Row, guest: Row) -> None:
         objective="PRIORITIZE",
         wan_or_vpn_network=wan["_id"],
         source={"matching_target": "NETWORK", "network_ids": [lan["_id"]], "port_matching_type": "ANY"},
+        # Application 7 of category 6 is Zoom.
         destination={"matching_target": "APP", "app_ids": [dpi.application_id(6, 7)], "port_matching_type": "ANY"},
         schedule={"mode": "ALWAYS"},
     )
@@ -95,6 +96,7 @@ def _add_bandwidth_rules(site: Site, wan: Row, lan: Row, guest: Row) -> None:
 def _add_filters(site: Site, iot: Row, guest: Row) -> None:
     """Add an ACL rule that isolates the camera, and a content filter for guests."""
     camera_ip = host_address(iot, 10)
+    # A generated site may have no client at that address, and then gets a made-up MAC.
     camera_mac = next((mac for mac, link in site.links.items() if link.ip == camera_ip), "02:00:00:00:00:10")
     add_v2_row(
         site,
@@ -123,7 +125,10 @@ def _add_filters(site: Site, iot: Row, guest: Row) -> None:
 
 
 def _match_network(target: str, network: Row) -> Row:
-    """Return the fields of a rule or route that applies to one network's traffic to a type of target."""
+    """Return the fields of a rule or route that applies to one network's traffic to a type of target.
+
+    `target` is UniFi's `matching_target`, such as "INTERNET" or "DOMAIN".
+    """
     lists: Row = {name: [] for name in ("domains", "ip_addresses", "ip_ranges", "regions")}
     return lists | {"matching_target": target, "target_devices": [{"type": "NETWORK", "network_id": network["_id"]}]}
 

@@ -31,6 +31,7 @@ class Link:
     ip: str
     port: int | None = None
     wlan_id: str | None = None
+    # "na" is 5 GHz, and "ng" is 2.4 GHz.
     radio: str = "na"
     bytes_per_second: int = 2_000
 
@@ -52,6 +53,7 @@ class Site:
     the console moves to its own time whenever it answers for the site.
     """
 
+    # `name` is the site's name in paths, such as "default". `desc` is the one that people see.
     name: str
     desc: str
     now: datetime
@@ -65,7 +67,7 @@ class Site:
     # Both by client MAC. Only a connected client has a connection.
     links: dict[str, Link] = field(default_factory=dict)
     connections: dict[str, Connection] = field(default_factory=dict)
-    # All other rows, by the part of their route that follows the site's name.
+    # All other rows, by the part of their route that follows the site's name, such as "rest/routing" or "nat".
     collections: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
     log: EventLog = field(default_factory=EventLog)
     # When the first WAN went down, in Unix seconds, for as long as it is down.
@@ -74,12 +76,13 @@ class Site:
     former_ids: dict[str, str] = field(default_factory=dict)
     # The airtime in percent that others use, by access point MAC and channel.
     interference: dict[tuple[str, int], int] = field(default_factory=dict)
-    # When each device that has restarted first started, by MAC.
+    # For each device that has restarted, by MAC: the Unix second of its first start.
     first_boots: dict[str, int] = field(default_factory=dict)
     # A version that the console installs before its next answer.
     pending_version: str | None = None
     # The id that the site began with. Its other ids and its secrets are derived from it.
     seed: str = field(init=False)
+    # The site's id in the Integration API.
     external_id: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -120,6 +123,7 @@ class Site:
     def new_id(self, *words: object) -> str:
         """Return an `_id` in the form that the site's database uses. The same words give the same id."""
         plain = object_id(self.seed, *words)
+        # A site has `former_ids` only after the upgrade to Network 11, whose ids are UUIDs.
         return renumbered(plain) if self.former_ids else plain
 
     @staticmethod
@@ -192,7 +196,11 @@ class Site:
         device.update(state=ONLINE, startup_timestamp=self.timestamp, connected_at=self.timestamp)
 
     def reboot(self, device_mac: str) -> None:
-        """Restart a device in no time, which resets its counters and its clients', but not an access point's totals."""
+        """Restart a device in no time, and reconnect its clients.
+
+        That resets its counters and its clients'. An access point's byte totals go on, as `device_rows` counts them
+        from its first start.
+        """
         dropped = self.power_off(device_mac)
         self.power_on(device_mac)
         for mac in dropped:
@@ -255,7 +263,11 @@ class Site:
     def record_edit(
         self, admin: str, collection: str, name: str, updates: dict[str, tuple[Any, Any]], *, created: bool = False
     ) -> None:
-        """Log an edit without making it. `updates` gives each property's old and new value, secret or not."""
+        """Log an edit without making it. `updates` gives each property's old and new value, secret or not.
+
+        For example: record_edit("alex", "portforward", "Minecraft", {"enabled": (True, False)}). Here `collection` is
+        the log's word for the sort of row, not a key of `collections`.
+        """
         change_type = "CREATE" if created else "UPDATE"
         changes = []
         for key, (old, new) in deepcopy(updates).items():
@@ -314,7 +326,10 @@ class Site:
 
 
 def _log_reference(rows: list[Row], key: str, value: str, *extra_fields: str) -> Row:
-    """Return how the log refers to the row whose `key` is `value`, even if that row has been removed."""
+    """Return how the log refers to the row whose `key` is `value`, even if that row has been removed.
+
+    The result is {"id": value, "name": ...}, with those of `extra_fields` that the row has.
+    """
     row = next((row for row in rows if row.get(key) == value), {})
     reference = {"id": value, "name": row.get("name") or row.get("hostname") or value}
     for name in extra_fields:

@@ -40,7 +40,10 @@ class SystemInfo:
 
 
 def retention_start(scale: str, site: Site) -> int:
-    """Return the Unix millisecond before which the console has dropped data of that scale."""
+    """Return the Unix millisecond before which the console has dropped data of that scale.
+
+    `scale` is a key of `_RETENTION_HOURS`: a size of report bucket, such as "hourly_scale", or "others" for the logs.
+    """
     return site.milliseconds - _RETENTION_HOURS[scale] * 3_600_000
 
 

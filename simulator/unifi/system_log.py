@@ -95,6 +95,7 @@ _WORDINGS = {
     ),
 }
 
+# The section of the web interface, by the collection of the row that was edited.
 _SECTIONS = {
     "device": "DEVICE",
     "dynamicdns": "DYNAMIC_DNS",
@@ -112,6 +113,7 @@ _SECTIONS = {
     "usergroup": "PROFILE",
     "wlanconf": "WIFI",
 }
+# How the administrator signed in. It has nothing to do with `platforms.Platform`.
 _PLATFORM = "web"
 
 
@@ -157,6 +159,7 @@ def _log_row(event: Event) -> Row:
         "id": event.id,
         "timestamp": event.time,
         "key": wording.key,
+        # The key without the suffix that gives its version.
         "event": wording.key.removesuffix("_2").removesuffix("_V3"),
         "category": wording.topic.category,
         "subcategory": wording.topic.subcategory,
@@ -169,7 +172,11 @@ def _log_row(event: Event) -> Row:
 
 
 def _parameters(details: Row, message: str) -> Row:
-    """Return an entry's parameters: every reference to another row, and each plain value that the message uses."""
+    """Return an entry's parameters: every reference to another row, and each plain value that the message uses.
+
+    Each is keyed by its placeholder. For "{DEVICE} now runs {VERSION}." they are {"DEVICE": {"id": <its MAC>, "name":
+    "Office Switch", ...}, "VERSION": {"id": "7.4.1", "name": "7.4.1"}}.
+    """
     parameters = {}
     for name, value in details.items():
         placeholder = name.upper()
@@ -181,7 +188,11 @@ def _parameters(details: Row, message: str) -> Row:
 
 
 def _audit_details(details: Row) -> Row:
-    """Return the further details that the message about a sign-in or an edit uses."""
+    """Return the further details that the message about a sign-in or an edit uses.
+
+    Only the details of an edit have a "collection". Its "updates" are like [{"property": "enabled", "previous_value":
+    True, "new_value": False, ...}].
+    """
     if "collection" not in details:
         return {"platform": _PLATFORM}
     updates = details["updates"]

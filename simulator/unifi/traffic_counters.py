@@ -14,6 +14,7 @@ _DAILY_SWING = 0.8
 
 def daily_phase(key: str) -> float:
     """Return an angle in radians that is fixed for a key, so that each curve peaks at its own time of day."""
+    # 628 / 100 is about 2 pi.
     return crc32(key.encode()) % 628 / 100
 
 
@@ -21,13 +22,20 @@ def traffic(key: str, bytes_per_second: int, since: int, now: int, prefix: str =
     """Return the counters and rates at `now` of a sender whose counters were zero at `since`.
 
     Its rate swings around `bytes_per_second` once a day, and the total is the integral of that rate.
+
+    `key` is any text that stands for the sender, such as its MAC, and fixes the time of its daily peak. Times are Unix
+    seconds. Four fifths of the bytes are sent and one fifth received. A field that ends in "-r" is a rate in bytes per
+    second. `prefix` goes before each field's name, as in "wired-tx_bytes".
     """
     phase = daily_phase(key)
-    start = since * _RADIANS_PER_SECOND + phase
-    end = max(since, now) * _RADIANS_PER_SECOND + phase
-    busy_seconds = (end - start + _DAILY_SWING * (math.sin(end) - math.sin(start))) / _RADIANS_PER_SECOND
-    total = int(bytes_per_second * busy_seconds)
-    rate = bytes_per_second * (1 + _DAILY_SWING * math.cos(end))
+    start_angle = since * _RADIANS_PER_SECOND + phase
+    end_angle = max(since, now) * _RADIANS_PER_SECOND + phase
+    # The integral of 1 + swing * cos(angle): how long the same bytes would take at the average rate.
+    weighted_seconds = (
+        end_angle - start_angle + _DAILY_SWING * (math.sin(end_angle) - math.sin(start_angle))
+    ) / _RADIANS_PER_SECOND
+    total = int(bytes_per_second * weighted_seconds)
+    rate = bytes_per_second * (1 + _DAILY_SWING * math.cos(end_angle))
     return {
         f"{prefix}tx_bytes": total * 4 // 5,
         f"{prefix}rx_bytes": total // 5,

@@ -27,9 +27,12 @@ def upgrade_to_11(console: Console, keep_external_ids: bool = True) -> None:
     """Upgrade a console to Network 11, giving every row a new id.
 
     Rows change in place, so a caller that holds one still holds the live row.
+
+    With `keep_external_ids`, the UUIDs that the Integration API uses stay as they are.
     """
     console.version = VERSION
     for site in console.sites:
+        # A site that has former ids has been upgraded already.
         if not site.former_ids:
             _renumber(site, keep_external_ids)
             for number, group in enumerate(site.collections.get("rest/firewallgroup", []), 1):
@@ -39,6 +42,7 @@ def upgrade_to_11(console: Console, keep_external_ids: bool = True) -> None:
 def _renumber(site: Site, keep_external_ids: bool) -> None:
     """Replace every id in a site's rows, links and log."""
     rows = [site.devices, site.users, site.networks, site.wlans, site.port_forwards, site.collections]
+    # `vars` gives a link's own dict of attributes, so writing to it changes the link.
     links = [vars(link) for link in site.links.values()]
     log_details = [event.details for event in site.log.events]
     strings = list(_find_strings([rows, links, log_details]))

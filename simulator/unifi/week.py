@@ -24,23 +24,23 @@ class Week(ScriptedWeek[Site]):
         self.load_script(self.site, [*_routine(day_before, self.end), *incident_steps(self.end)])
 
 
-def _go_down(client: str, site: Site) -> None:
+def _go_downstairs(client: str, site: Site) -> None:
     """Move the named client to the living room's access point."""
     move(LIVING_ROOM, client, site)
 
 
-def _go_up(client: str, site: Site) -> None:
+def _go_upstairs(client: str, site: Site) -> None:
     """Move the named client to the access point upstairs."""
     move(UPSTAIRS, client, site)
 
 
 # What each client does, by hour of the UTC day. Nobody walks to the garage, so its outage needs no exception here.
 _ROUTINE: dict[str, dict[float, Callable[[str, Site], None]]] = {
-    "Alex's iPhone": {7: _go_down, 8.25: leave, 17.75: arrive, 22.5: _go_up},
-    "Sam's Pixel": {6.5: _go_down, 12: leave, 13.25: arrive, 23: _go_up},
-    "Robin's phone": {7.75: leave, 15.75: arrive, 18.5: _go_down, 20: _go_up},
+    "Alex's iPhone": {7: _go_downstairs, 8.25: leave, 17.75: arrive, 22.5: _go_upstairs},
+    "Sam's Pixel": {6.5: _go_downstairs, 12: leave, 13.25: arrive, 23: _go_upstairs},
+    "Robin's phone": {7.75: leave, 15.75: arrive, 18.5: _go_downstairs, 20: _go_upstairs},
     "Alex's MacBook": {8: leave, 18.5: arrive},
-    "Sam's ThinkPad": {8.75: arrive, 14: _go_down, 16: _go_up, 17.5: leave},
+    "Sam's ThinkPad": {8.75: arrive, 14: _go_downstairs, 16: _go_upstairs, 17.5: leave},
     "iPad": {16.5: arrive, 21.5: leave},
 }
 

@@ -1,4 +1,7 @@
-"""The incidents of the home's scripted week: edits, outages, updates and new clients."""
+"""The incidents of the home's scripted week: edits, outages, updates and new clients.
+
+Each action takes the site as its last positional argument, so that `partial` can fill in those before it.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -156,7 +159,7 @@ def _connect_stranger(site: Site) -> None:
     site.connect(stranger["mac"])
 
 
-# Each incident, after the number of hours before the end of the week at which it happens.
+# Each entry is (how many hours before the end of the week it happens, the incident).
 _SCRIPT: tuple[tuple[int, Callable[[Site], None]], ...] = (
     (156, partial(Site.change_wan_address, ip="203.0.113.87")),
     (150, _open_ssh),

@@ -1,4 +1,4 @@
-"""The simulated Unraid GraphQL API: it checks keys, runs queries, and counts the harm that clients did."""
+"""The simulated Unraid GraphQL API: it checks keys, runs queries, and counts what clients did."""
 
 import hashlib
 import json
@@ -30,7 +30,8 @@ from simulator.unraid.machine import Machine, Row
 from simulator.unraid.root_fields import RootFields
 from simulator.unraid.schema import SECRET_FIELDS, parse_release, schema_of
 
-# Every other list is shuffled.
+# The fields whose lists keep their order. All others are shuffled, so that a client cannot rely on their order.
+# "list" is a page of notifications.
 _ORDERED_LISTS = {"list", "names", "parityHistory"}
 
 
@@ -56,7 +57,7 @@ class Api:
         self.forbidden = {"apiKeys"}
         self.is_offline = False
         self.redirect_to: str | None = None
-        # Responses for queries that contain a key's text.
+        # Responses that replace the usual ones, by a text that the query contains, such as "parityHistory".
         self.overrides: dict[str, Response | Callable[[Request], Response]] = {}
         # What clients did, for tests to check. `wake_ups` counts the sleeping drives that queries woke.
         self.queries: list[str] = []
@@ -95,8 +96,11 @@ class Api:
         with self._lock:
             return self._execute(body, request.headers.get("x-api-key", ""))
 
-    def _execute(self, body: Row, key: str) -> Response:
-        """Run a GraphQL request that came with this API key, and return its data or errors."""
+    def _execute(self, body: Row, api_key: str) -> Response:
+        """Run a GraphQL request that came with this API key, and return its data or errors.
+
+        `body` is {"query": "..."}, and may also have "variables" and "operationName".
+        """
         schema = self._schema or schema_of(parse_release(self.version))
         parsed = _parse_query(schema, body["query"])
         # A mutation counts even if it is refused, because it was still sent.
@@ -106,14 +110,14 @@ class Api:
         now = self._now()
         self.machine.now = max(self.machine.now, now)
         # The API puts this before every id, so all ids change with the flash drive or the host name.
-        prefix = hashlib.sha256(f"{self.machine.flash_guid}-{self.machine.hostname}".encode()).hexdigest()
+        id_prefix = hashlib.sha256(f"{self.machine.flash_guid}-{self.machine.hostname}".encode()).hexdigest()
         result = execute_sync(
             schema,
             parsed.document,
             RootFields(self.machine, now, self.version, self._scan_drives).fields(),
             variable_values=body.get("variables"),
             operation_name=body.get("operationName"),
-            field_resolver=partial(self._resolve, key, prefix),
+            field_resolver=partial(self._resolve, api_key, id_prefix),
         )
         if not result.errors:
             return Response.json({"data": result.data})
@@ -124,31 +128,35 @@ class Api:
             )
         return Response.json({"errors": [errors.field_error(error) for error in result.errors], "data": result.data})
 
-    def _resolve(self, key: str, prefix: str, source: Row, info: GraphQLResolveInfo[Any], /, **arguments: Any) -> Any:
-        """Return the value of one field of `source`. The GraphQL library calls this for every selected field."""
+    def _resolve(
+        self, api_key: str, id_prefix: str, parent: Row, info: GraphQLResolveInfo[Any], /, **arguments: Any
+    ) -> Any:
+        """Return the value of one field of `parent`. The GraphQL library calls this for every selected field."""
         name = info.field_name
         is_root_field = info.path.prev is None
         if is_root_field:
-            self._authorize(key, name)
+            self._authorize(api_key, name)
         if name in SECRET_FIELDS.get(info.parent_type.name, ()):
             self.secret_reads += 1
-        value = source.get(name)
+        value = parent.get(name)
         if callable(value):
             value = value(**arguments)
         if isinstance(value, list) and name not in _ORDERED_LISTS:
             return self._random.sample(value, len(value))
-        # Done here, not in the scalar, so that a schema from elsewhere needs no changes.
+        # An id is served as "<prefix>:<id>"; one with a colon is taken to have its prefix already. This is done here,
+        # not in the scalar PrefixedID, so that a schema from elsewhere needs no changes.
         if isinstance(value, str) and ":" not in value and get_named_type(info.return_type).name == "PrefixedID":
-            return f"{prefix}:{value}"
+            return f"{id_prefix}:{value}"
         return value
 
-    def _authorize(self, key: str, root: str) -> None:
+    def _authorize(self, api_key: str, root_field: str) -> None:
         """Raise the API's error unless the key is right and may read this root field."""
-        if not re.fullmatch(r"[A-Za-z0-9_-]+", key):
+        # For a key that is missing or malformed, the API's message blames the CSRF token.
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", api_key):
             raise errors.unauthenticated("Invalid CSRF token")
-        if key != self.api_key:
+        if api_key != self.api_key:
             raise errors.unauthenticated("API key validation failed")
-        if root in self.forbidden:
+        if root_field in self.forbidden:
             raise errors.forbidden()
 
     def _scan_drives(self) -> None:

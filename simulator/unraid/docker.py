@@ -23,20 +23,24 @@ def docker(machine: Machine, now: datetime, release: Release) -> Row:
 
 
 def _require_daemon(machine: Machine) -> None:
-    """Raise the API's error if Docker is switched off or the array is not serving."""
+    """Raise the API's error if Docker is switched off or the array's filesystems are not mounted."""
     if not machine.docker_on or not machine.is_serving:
         raise GraphQLError("Docker socket unavailable.")
 
 
-def _container_row(machine: Machine, row: Row, now: datetime, release: Release) -> Row:
-    """Return a stored container with the fields that the API derives. A stopped one has no ports."""
-    is_up = row["state"] != "EXITED"
-    ports = row["ports"] if is_up else []
+def _container_row(machine: Machine, container: Row, now: datetime, release: Release) -> Row:
+    """Return a stored container with the fields that the API derives. A stopped one has no ports.
+
+    `container` is a row from `rows.container_row`. A field that it has itself wins over a derived one.
+    """
+    is_up = container["state"] != "EXITED"
+    ports = container["ports"] if is_up else []
     published = [port for port in ports if port["publicPort"]]
-    state = row["state"]
+    state = container["state"]
     if release < (4, 30):
         # Docker lists a published port once for each address family.
         ports = ports + [port | {"ip": "::"} for port in published if port["ip"] == "0.0.0.0"]
+        # The schema of these releases has no state PAUSED.
         if state == "PAUSED":
             state = "EXITED"
     lan_ports = None
@@ -44,19 +48,22 @@ def _container_row(machine: Machine, row: Row, now: datetime, release: Release) 
         lan_ip = machine.interfaces[0]["ipAddress"]
         lan_ports = [f"{lan_ip}:{port['publicPort']}" for port in published]
     derived = {
-        "status": _status_text(row, now),
-        "networkSettings": {"Networks": {row["hostConfig"]["networkMode"]: _network_endpoint(row, is_up)}},
+        "status": _status_text(container, now),
+        "networkSettings": {"Networks": {container["hostConfig"]["networkMode"]: _network_endpoint(container, is_up)}},
         "lanIpPorts": lan_ports,
     }
-    return derived | row | {"state": state, "ports": ports}
+    return derived | container | {"state": state, "ports": ports}
 
 
-def _status_text(row: Row, now: datetime) -> str:
-    """Return a container's status as `docker ps` words it, such as "Up 3 hours (healthy)"."""
-    period = age(now - row["since"])
-    if row["state"] == "EXITED":
-        return f"Exited ({row['exit_code']}) {period} ago"
-    remark = "Paused" if row["state"] == "PAUSED" else row["health"]
+def _status_text(container: Row, now: datetime) -> str:
+    """Return a container's status as `docker ps` words it, such as "Up 3 hours (healthy)".
+
+    The stored `since` is when the container last started or stopped.
+    """
+    period = age(now - container["since"])
+    if container["state"] == "EXITED":
+        return f"Exited ({container['exit_code']}) {period} ago"
+    remark = "Paused" if container["state"] == "PAUSED" else container["health"]
     return f"Up {period} ({remark})" if remark else f"Up {period}"
 
 
@@ -88,12 +95,12 @@ def age(period: timedelta) -> str:
     return f"{seconds // 86_400 // 365} years"
 
 
-def _network_endpoint(row: Row, is_up: bool) -> Row:
+def _network_endpoint(container: Row, is_up: bool) -> Row:
     """Return a container's attachment to its network. A stopped one has no addresses."""
     return {
-        "NetworkID": digest("network", row["hostConfig"]["networkMode"]),
-        "EndpointID": digest(row["id"], row["since"]) if is_up else "",
-        "IPAddress": row["ip"] if is_up else "",
-        "MacAddress": row["mac"] if is_up else "",
+        "NetworkID": digest("network", container["hostConfig"]["networkMode"]),
+        "EndpointID": digest(container["id"], container["since"]) if is_up else "",
+        "IPAddress": container["ip"] if is_up else "",
+        "MacAddress": container["mac"] if is_up else "",
         "GlobalIPv6Address": "",
     }

@@ -9,7 +9,7 @@ from simulator.server import Response
 
 def _http_error(code: str, status: int, name: str, message: str, detail: object = None) -> GraphQLError:
     """Return a GraphQL error that wraps an HTTP error."""
-    # The HTTP status is 200; the one that was meant survives only in here.
+    # The response's own HTTP status is 200, so `status` shows only in `originalError`.
     original = {"message": detail or message, "error": name, "statusCode": status}
     return GraphQLError(message, extensions={"code": code, "originalError": original})
 

@@ -48,6 +48,7 @@ def tower(now: datetime) -> Machine:
             "type": "UNLEASHED",
             "state": "UNLEASHED",
             "expiration": "0",
+            # Unix milliseconds, as text.
             "updateExpiration": str(int((now + timedelta(days=210)).timestamp()) * 1000),
             "keyFile": {"contents": secret("licence")},
         },
@@ -95,14 +96,16 @@ def tower(now: datetime) -> Machine:
 def _add_history(machine: Machine) -> None:
     """Add three past parity checks and three notifications, one of them archived."""
     now = machine.now
-    for days, minutes, errors in ((87, 14, 0), (57, 41, 3), (27, -9, 0)):
-        machine.add_past_check(now - timedelta(days=days), PARITY_CHECK_DURATION + timedelta(minutes=minutes), errors)
-    for days, title, importance, subject in (
+    for days_ago, extra_minutes, errors in ((87, 14, 0), (57, 41, 3), (27, -9, 0)):
+        machine.add_past_check(
+            now - timedelta(days=days_ago), PARITY_CHECK_DURATION + timedelta(minutes=extra_minutes), errors
+        )
+    for days_ago, title, importance, subject in (
         (15, "Unraid Status", "INFO", "Notice [TOWER] - array health report [PASS]"),
         (9, "Fix Common Problems", "WARNING", "Warnings have been found with your server (Tower)"),
         (4, "Docker - plex", "INFO", "Notice [TOWER] - a new version is available"),
     ):
-        machine.now = now - timedelta(days=days)
+        machine.now = now - timedelta(days=days_ago)
         machine.notify(title, importance, subject)
     machine.named(machine.notifications, "Unraid Status")["type"] = "ARCHIVE"
     machine.now = now

@@ -29,7 +29,8 @@ def iso_time(moment: datetime) -> str:
 class Machine:
     """One server's state. Tests may edit it freely, and its methods act at `now`.
 
-    Rows hold ids without the server's prefix, and resting values to which the API adds noise.
+    The rows are built by `simulator.unraid.rows`. They hold ids without the prefix that the API puts before them, and
+    usual values, such as a drive's temperature, to which the API adds noise.
     """
 
     hostname: str
@@ -40,10 +41,12 @@ class Machine:
     info: Row = field(default_factory=dict)
     memory_bytes: int = 32 * 2**30
     interfaces: list[Row] = field(default_factory=list)
+    # The root field `vars`: the server's settings, and counts such as `mdNumDisabled`.
     vars: Row = field(default_factory=dict)
     registration: Row | None = None
     array_state: str = "STARTED"
-    # The drives of the array, the pools and the boot device. Any other drive is unassigned.
+    # A slot is a named place for a drive in the array, a pool or the boot device, such as "parity", "disk1" or "cache".
+    # Its row also holds its drive's fields, and an empty `device` if the drive is missing. Other drives are unassigned.
     slots: list[Row] = field(default_factory=list)
     unassigned: list[Row] = field(default_factory=list)
     shares: list[Row] = field(default_factory=list)
@@ -57,8 +60,9 @@ class Machine:
     # Both newest first. A history of None has no log file; an empty one has an empty file.
     notifications: list[Row] = field(default_factory=list)
     parity_history: list[Row] | None = None
+    # The check that is running, or else the latest one.
     parity_check: Row = field(default_factory=lambda: {"status": "NEVER_RUN", "progress": 0, "speed": "0"})
-    # By slot name, counted from `filling_since`.
+    # How fast a filesystem fills, by slot name. The growth since `filling_since` is added to its stored `fsUsed`.
     fill_kb_per_hour: dict[str, int] = field(default_factory=dict)
     # Names of slots whose filesystem is damaged.
     unmountable: set[str] = field(default_factory=set)
@@ -151,7 +155,7 @@ class Machine:
         container.update(image=container["imageId"], isUpdateAvailable=None)
 
     def rename_pool(self, old: str, new: str) -> None:
-        """Rename a pool, and so each of its slots."""
+        """Rename a pool, and so each of its slots, which are named after it: "cache", "cache2" and so on."""
         for slot in self.slots:
             if slot["type"] == "CACHE" and slot["name"].rstrip("0123456789") == old:
                 slot["name"] = new + slot["name"].removeprefix(old)
@@ -169,6 +173,7 @@ class Machine:
 
     def pull_drive(self, slot: str) -> None:
         """Remove the drive from the named slot."""
+        # NP means "not present". A started array also disables (DSBL) a slot that loses its drive.
         status = "DISK_NP_DSBL" if self.is_started else "DISK_NP_MISSING"
         self.named(self.slots, slot).update(device="", status=status)
         self._count_failures()
@@ -177,6 +182,7 @@ class Machine:
         """Put the drive called `<model>_<serial>` in a slot, full or empty, and skip the rebuild."""
         row = self.named(self.slots, slot)
         taken = {drive["device"] for drive in self.drives}
+        # An empty slot gets a free device name, from sdz downwards.
         device = row["device"] or next(f"sd{letter}" for letter in "zyxwvutsrq" if f"sd{letter}" not in taken)
         row.update(id=drive_id, device=device, status="DISK_OK", numErrors=0, isSpinning=True)
         self._count_failures()
@@ -198,7 +204,7 @@ class Machine:
 
     def notify(self, title: str, importance: str = "INFO", subject: str = "", description: str = "") -> Row:
         """Add an unread notification and return it."""
-        # The id is a file name with the time in seconds, which a burst would otherwise repeat.
+        # The id is a file name made of the title and the Unix second. If that is taken, use the next free second.
         taken = {row["id"] for row in self.notifications}
         stem = title.replace(" ", "_")
         second = int(self.now.timestamp())
@@ -238,7 +244,8 @@ class Machine:
         self.parity_check.update(status="COMPLETED", duration=seconds)
         self.vars.update(sbSyncErrs=errors, mdResyncAction="check P")
         speed = str(self.parity_kib * 1024 // seconds)
-        # The log is dated by the end of a check, the status by its start.
+        # In the history, `date` is the end of a check and `speed` is in bytes per second. In `parity_check`, `date` is
+        # its start.
         logged = {
             "date": iso_time(self.now),
             "duration": seconds,
@@ -249,7 +256,7 @@ class Machine:
         self.parity_history = [logged, *(self.parity_history or [])]
 
     def add_past_check(self, started: datetime, duration: timedelta, errors: int) -> None:
-        """Add a parity check that ran in the past to the history."""
+        """Add a past parity check to the history. It becomes the newest, so add the oldest check first."""
         now = self.now
         self.now = started.replace(microsecond=0)
         self.start_parity_check()

@@ -10,6 +10,7 @@ def wave(name: str, now: datetime) -> float:
 
     It depends only on the name and the time, so runs repeat.
     """
+    # An angle from 0 to 2 pi (6.28), so that each name peaks at its own time of day.
     phase = crc32(name.encode()) % 628 / 100
-    day = now.timestamp() / 86_400 * math.tau
-    return 0.7 * math.sin(day + phase) + 0.3 * math.sin(17.3 * day + phase)
+    day_angle = now.timestamp() / 86_400 * math.tau
+    return 0.7 * math.sin(day_angle + phase) + 0.3 * math.sin(17.3 * day_angle + phase)

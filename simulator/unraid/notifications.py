@@ -10,19 +10,24 @@ def notifications(machine: Machine) -> Row:
     """Return the root field `notifications`: the counts, and a function that lists one page of a folder."""
 
     def page(filter: Row) -> list[Row]:
-        """Return one page of a folder. The argument has the name that the GraphQL schema gives it."""
+        """Return one page of a folder. The argument has the name that the GraphQL schema gives it.
+
+        For example: {"type": "UNREAD", "offset": 0, "limit": 50}, with an optional "importance".
+        """
         offset = filter["offset"]
         limit = filter["limit"]
         if limit < 1:
             raise errors.bad_argument("limit must not be less than 1")
         if offset < 0:
             raise errors.bad_argument("offset must not be less than 0")
-        # Rows are dropped after the page is cut, so a short page need not be the last.
+        # Rows are dropped after the page is cut, so a short page need not be the last. A row marked `unreadable` stands
+        # for a file that the API cannot read.
         rows = _in_folder(machine, filter["type"])[offset : offset + limit]
         readable = [row for row in rows if not row.get("unreadable")]
         return [row for row in readable if filter.get("importance") in (None, row["importance"])]
 
-    # A new notification is written to both folders; only the list hides the overlap.
+    # Unraid writes a new notification to both folders, so the archive's counts include the unread ones. Its list does
+    # not.
     overview = {"unread": _counts(_in_folder(machine, "UNREAD")), "archive": _counts(machine.notifications)}
     return {"overview": overview, "list": page}
 

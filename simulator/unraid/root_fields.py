@@ -51,7 +51,7 @@ class RootFields:
             "metrics": self._metrics,
             "vars": self._vars,
             "registration": machine.registration,
-            # Its guid is declared non-null and never filled.
+            # Its guid is declared non-null and never filled, so a query that selects it gets an error.
             "flash": {},
             "array": lambda: storage.array(machine, now),
             "parityHistory": lambda: storage.parity_history(machine),
@@ -78,6 +78,7 @@ class RootFields:
         os = {
             "hostname": machine.hostname,
             "release": f"{minor_version} x86_64",
+            # Despite its name, this is the time of the boot.
             "uptime": iso_time(machine.booted),
         }
         return machine.info | {
@@ -123,7 +124,8 @@ class RootFields:
             "version": machine.os_version,
             "flashGuid": machine.flash_guid,
             "regGuid": machine.flash_guid,
-            # Declared as Int, which holds neither so many KiB nor NaN.
+            # The next three are declared as a 32-bit Int, which holds neither a large drive's KiB nor NaN.
+            # They are left that way, so that a query that selects them gets the real API's errors.
             "mdResyncSize": machine.parity_kib,
             "mdResync": machine.parity_kib if machine.parity_check["status"] == "RUNNING" else 0,
             "cacheNumDevices": math.nan,
@@ -173,6 +175,7 @@ class RootFields:
         if self.release < (4, 28):
             # Older releases count in minutes, newer ones in seconds.
             battery["estimatedRuntime"] //= 60
+        # The load follows the same curve as the CPU's use.
         load = ups["power"]["loadPercentage"] + round(3 * wave("cpu", self.now))
         return [ups | {"battery": battery, "power": ups["power"] | {"loadPercentage": load}}]
 

@@ -25,8 +25,11 @@ def drive_row(drive_id: str, vendor: str, device: str, size_kib: int) -> Row:
 
 
 def slot_row(index: int, name: str, role: str, drive: Row, filesystem: str | None = None, fullness: float = 0) -> Row:
-    """Return a slot that holds a drive. `fullness` is the used share of its filesystem, from 0 to 1."""
-    # The drive is measured in units of 1024 bytes, its filesystem in units of 1000.
+    """Return a slot, which is a named place for a drive, with that drive's fields.
+
+    `role` is PARITY, DATA, CACHE, FLASH or BOOT. `fullness` is the used share of its filesystem, from 0 to 1.
+    """
+    # The drive is measured in units of 1024 bytes, its filesystem in units of 1000. The filesystem is slightly smaller.
     size_kb = round(drive["size"] * 1.024 * 0.9998)
     return drive | {
         "idx": index,
@@ -85,6 +88,7 @@ def container_row(name: str, image: str, network: str, started: datetime, ip: st
         "labels": {"token": secret(f"{name}-label")},
         "tailscaleStatus": {"authUrl": secret(f"{name}-login")},
         # The API has no fields for the rest; they show in `status` and `networkSettings`.
+        # `since` is when the container last started or stopped.
         "since": started,
         "health": None,
         "exit_code": 0,
@@ -104,7 +108,7 @@ def vm_row(name: str, state: str) -> Row:
 
 
 def docker_network_row(name: str, driver: str, *subnets: Row) -> Row:
-    """Return a Docker network."""
+    """Return a Docker network. Each subnet is like {"Subnet": "172.17.0.0/16", "Gateway": "172.17.0.1"}."""
     return {
         "id": digest("network", name),
         "name": name,

@@ -1,4 +1,7 @@
-"""The array, its drives and its shares as the API shows them at one moment."""
+"""The array, its drives and its shares as the API shows them at one moment.
+
+A slot is a named place for a drive, such as "disk1" or "cache". `rows.slot_row` shows its fields.
+"""
 
 from datetime import datetime, timedelta
 
@@ -9,7 +12,7 @@ from simulator.unraid.noise import wave
 
 # A slot's size is that of its partition, which is this much smaller than the drive.
 _UNPARTITIONED_BYTES = 53_248
-_SLOT_COUNT = 30
+_MAX_ARRAY_SLOTS = 30
 _INTERFACE_BY_TRANSPORT = {"ata": "SATA", "nvme": "PCIE", "usb": "USB"}
 
 
@@ -20,8 +23,12 @@ def array(machine: Machine, now: datetime) -> Row:
     slots = _slot_rows(machine, now)
     disks = _of_type(slots, "DATA")
     boot_devices = _of_type(slots, "FLASH", "BOOT")
-    kilobytes = {"total": _total(disks, "fsSize"), "used": _total(disks, "fsUsed"), "free": _total(disks, "fsFree")}
-    counts = {"total": _SLOT_COUNT, "used": len(disks), "free": _SLOT_COUNT - len(disks)}
+    kilobytes = {
+        "total": _sum_of_field(disks, "fsSize"),
+        "used": _sum_of_field(disks, "fsUsed"),
+        "free": _sum_of_field(disks, "fsFree"),
+    }
+    counts = {"total": _MAX_ARRAY_SLOTS, "used": len(disks), "free": _MAX_ARRAY_SLOTS - len(disks)}
     return {
         "state": machine.array_state,
         "capacity": {"kilobytes": _as_text(kilobytes), "disks": _as_text(counts)},
@@ -45,7 +52,7 @@ def parity_history(machine: Machine) -> list[Row]:
 
 
 def shares(machine: Machine, now: datetime) -> list[Row]:
-    """Return the root field `shares`, which is empty unless the array is serving."""
+    """Return the root field `shares`, which is empty unless the array's filesystems are mounted."""
     if not machine.is_loaded or not machine.is_serving:
         return []
     slots = _slot_rows(machine, now)
@@ -56,7 +63,7 @@ def shares(machine: Machine, now: datetime) -> list[Row]:
         # A share is a folder, which cannot be seen while all that holds it is unmounted.
         if share_slots and all(slot["name"] in machine.unmountable for slot in share_slots):
             continue
-        sizes = {"size": 0, "used": _total(share_slots, "fsUsed"), "free": _total(share_slots, "fsFree")}
+        sizes = {"size": 0, "used": _sum_of_field(share_slots, "fsUsed"), "free": _sum_of_field(share_slots, "fsFree")}
         rows.append({"id": f"share/{share['name']}", **sizes, **share})
     # An exported disk is listed as a share that has no id.
     for slot in _of_type(slots, "DATA"):
@@ -66,7 +73,10 @@ def shares(machine: Machine, now: datetime) -> list[Row]:
 
 
 def _slots_of_share(share: Row, slots: list[Row]) -> list[Row]:
-    """Return the slots that hold a share: its pool, or else the data disks that it may use."""
+    """Return the slots that hold a share: its pool, or else the data disks that it may use.
+
+    An empty `include` allows every disk that is not in `exclude`.
+    """
     if pool := share.get("pool"):
         return [slot for slot in slots if slot["name"] == pool]
     disks = [slot for slot in _of_type(slots, "DATA") if slot["name"] not in share["exclude"]]
@@ -76,7 +86,10 @@ def _slots_of_share(share: Row, slots: list[Row]) -> list[Row]:
 
 
 def physical_disk(drive: Row, now: datetime) -> Row:
-    """Return a drive as the root field `disks` shows it."""
+    """Return a drive as the root field `disks` shows it.
+
+    `drive` is a slot or an unassigned drive. Its id is `<model>_<serial>`, and its size is in KiB.
+    """
     model, _, serial = drive["id"].rpartition("_")
     size = drive["size"] * 1024
     is_nvme = drive["transport"] == "nvme"
@@ -102,7 +115,7 @@ def physical_disk(drive: Row, now: datetime) -> Row:
         "interfaceType": _INTERFACE_BY_TRANSPORT.get(drive["transport"], "UNKNOWN"),
         "smartStatus": drive["smartStatus"],
         "temperature": temperature(drive, now),
-        # The API compares unlike ids, and so never finds a drive spinning.
+        # Always false, as in the real API, which looks for the drive among the slots by the wrong sort of id.
         "isSpinning": False,
         "partitions": partitions,
     }
@@ -131,7 +144,12 @@ def _of_type(slots: list[Row], *types: str) -> list[Row]:
 
 
 def _filesystem_sizes(machine: Machine, slot: Row, now: datetime) -> Row:
-    """Return the sizes in kB of a slot's filesystem, which fills over time. A pool's use also wanders."""
+    """Return the sizes in kB of a slot's filesystem, which fills over time. A pool's use also wanders.
+
+    The result is laid over the slot's row, so a field that it omits keeps its stored value. The sizes are None if there
+    is no filesystem or the array is stopped, and 0 if the array is started but the filesystem is not mounted. The flash
+    drive's sizes do not depend on the array.
+    """
     if slot["fsSize"] is None or not (machine.is_started or slot["type"] == "FLASH"):
         return {"fsSize": None, "fsUsed": None, "fsFree": None}
     if slot["type"] in ("DATA", "CACHE") and not machine.is_mounted(slot):
@@ -158,7 +176,7 @@ def _parity_check_status(machine: Machine, now: datetime) -> Row:
     }
 
 
-def _total(slots: list[Row], name: str) -> int:
+def _sum_of_field(slots: list[Row], name: str) -> int:
     """Return the sum of a field over slots, some of which may have None there."""
     return sum(slot[name] or 0 for slot in slots)
 

@@ -29,7 +29,7 @@ class Week(ScriptedWeek[Machine]):
 def _add_workloads(machine: Machine) -> None:
     """Add three containers and a virtual machine to those that the server always has."""
     started = machine.booted + timedelta(hours=2)
-    # The gateway's DHCP pool starts at .6, so the first of these fixed addresses is safe and the second is not.
+    # The gateway's DHCP pool starts at .6, so unbound's fixed address is safe, but pihole-2's could be leased out.
     unbound = container_row("unbound", "mvance/unbound:latest", "br0", started, "192.168.1.5")
     unbound.update(autoStartOrder=4)
     pihole = container_row("pihole-2", "pihole/pihole:latest", "br0", started, "192.168.1.150")
@@ -40,7 +40,8 @@ def _add_workloads(machine: Machine) -> None:
     machine.vms.append(vm_row("Ubuntu Dev", "RUNNING"))
 
 
-# Gigabytes written each hour, and free when the week ends: disk1 is full 21 days later, and the array 100.
+# By slot: (GB written each hour, GB free when the week ends). At these rates disk1 is full 21 days after the week, and
+# the whole array 100 days after it.
 _FILL = {"disk1": (2, 1_008), "disk2": (0, 1_104), "disk3": (1, 5_088)}
 
 
@@ -56,8 +57,10 @@ def _set_fill(machine: Machine, end: datetime) -> None:
 def _add_slowing_checks(machine: Machine, end: datetime) -> None:
     """Replace the parity history with monthly checks, each slower than the last, before the week's own."""
     machine.parity_history = []
-    for days, hours_less, errors in ((123, 4, 0), (93, 3, 0), (63, 2, 3), (33, 1, 0)):
-        machine.add_past_check(end - timedelta(days=days), PARITY_CHECK_DURATION - timedelta(hours=hours_less), errors)
+    for days_before_end, hours_quicker, errors in ((123, 4, 0), (93, 3, 0), (63, 2, 3), (33, 1, 0)):
+        machine.add_past_check(
+            end - timedelta(days=days_before_end), PARITY_CHECK_DURATION - timedelta(hours=hours_quicker), errors
+        )
 
 
 # Hours of the UTC day between which a drive spins: the mover at night, backups at noon, films in the evening.
@@ -82,7 +85,7 @@ def _routine(start: datetime, end: datetime) -> Iterator[Step[Machine]]:
 
 
 def _daily_actions() -> Iterator[tuple[float, Callable[[Machine], None]]]:
-    """Yield each spin-up and spin-down of a day, after its hour."""
+    """Yield (hour of the UTC day, action) for each spin-up and spin-down of a day."""
     for slot, periods in _BUSY_HOURS.items():
         for start_hour, end_hour in periods:
             yield start_hour, partial(_spin_up, slot)
@@ -139,7 +142,7 @@ def _fail_reads(machine: Machine) -> None:
     machine.notify("Unraid array errors", "WARNING", "Warning [TOWER] - array has errors", description)
 
 
-# Each incident, after how long before the end of the week it happens.
+# Each entry is (how long before the end of the week it happens, the incident).
 _INCIDENTS: tuple[tuple[timedelta, Callable[[Machine], None]], ...] = (
     # Once every day.
     *[(timedelta(days=days, hours=12), _warm_disk3) for days in range(7)],
