@@ -49,7 +49,10 @@ class CliContext:
 
     @contextlib.contextmanager
     def in_section(self, section: str) -> Iterator[None]:
-        """Turn an error about a setting into one that also names the config file and this section of it."""
+        """Turn an error about a setting into one that also names the config file and this section of it.
+
+        With the section "controllers.home", an error about `password` becomes one about `controllers.home.password`.
+        """
         try:
             yield
         except SettingError as error:

@@ -55,6 +55,7 @@ class StoreSettings(BaseModel):
 
     path: ConfigPath = Field(default=Path("data"), validate_default=True)
     keep_samples: Annotated[timedelta, BeforeValidator(_parse_retention)] = timedelta(days=30)
+    # None keeps it for ever.
     keep_history: Annotated[timedelta | None, BeforeValidator(_parse_retention)] = None
     prometheus_file: ConfigPath | None = None
 
@@ -82,6 +83,7 @@ class Config(BaseModel):
     notifications: dict[_SectionName, NotificationSettings] = {}
 
 
+# The model whose fields are the valid keys in each section, for the message about an unknown key.
 _SECTION_MODELS: dict[str, type[BaseModel]] = {
     "store": StoreSettings,
     "mcp": McpSettings,
@@ -128,6 +130,7 @@ def check_document(document: dict[str, Any], path: Path) -> Config:
 
 def _explain(problem: ErrorDetails) -> str:
     """Return one of pydantic's problems as the key that it concerns, and what to do about it."""
+    # `loc` is such as ("controllers", "home", "url"). Pydantic adds "[key]" if a section's name is at fault.
     location = [str(part) for part in problem["loc"] if part != "[key]"]
     key = ".".join(location)
     match problem["type"]:

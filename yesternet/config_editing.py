@@ -30,7 +30,11 @@ def controllers_in(path: Path) -> dict[str, ControllerSettings]:
 
 
 def add_controller(path: Path, name: str, section: Section, secret_key: str, secret: str) -> Written:
-    """Append a controller's section to a config file, and write its secret to a new file in secrets/ beside it."""
+    """Append a controller's section to a config file, and write its secret to a new file in secrets/ beside it.
+
+    `section` lacks the secret. `secret_key` is the name of its key, such as "password"; the section then gains
+    `password_file`.
+    """
     relative_secret_file = Path("secrets", re.sub(r"[^\w.-]", "_", f"{name}.{secret_key}"))
     secret_file = path.parent / relative_secret_file
     addition = _format_section(name, section | {f"{secret_key}_file": str(relative_secret_file)})

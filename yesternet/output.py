@@ -17,11 +17,13 @@ FORMATS = ("table", "json", "csv")
 
 # A longer cell is printed whole, but does not widen its column for the other rows.
 _MAX_COLUMN_WIDTH = 48
+# A spreadsheet takes a cell that starts with one of these for a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def print_answer(answer: Answer, now: datetime, output_format: str) -> None:
     """Print an answer in one of the `FORMATS`. With json and csv, its headline and notes go to standard error."""
+    # With `is_record`, each row is one entity in full, and no note on paging is printed.
     paging = [] if answer.is_record else answer.paging_note(len(answer.rows))
     notes = [printable(note) for note in paging + answer.notes]
     if output_format == "table":

@@ -14,6 +14,7 @@ class Outcome(NamedTuple):
     """How the reading of one feed went."""
 
     kind: str
+    # One of the keys of `_STATUS_LABELS`.
     status: str
     error: str | None
 
@@ -51,6 +52,7 @@ def all_went_well(outcomes: list[Outcome]) -> bool:
 def print_outcomes(controller_type: str, outcomes: list[Outcome]) -> None:
     """Print the kinds that share a status and an error together, and after them the error and what to do about it."""
     statuses = list(_STATUS_LABELS)
+    # By status and error.
     kinds_by_result: dict[tuple[str, str], set[str]] = defaultdict(set)
     for outcome in sorted(outcomes, key=lambda outcome: statuses.index(outcome.status)):
         kinds_by_result[outcome.status, outcome.error or ""].add(outcome.kind)

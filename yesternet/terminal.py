@@ -104,7 +104,11 @@ def _styled_cell(column: str, text: str) -> Text:
 
 
 def _print_diff(console: Console, changes: list[dict[str, str]]) -> None:
-    """Print changes under a heading for each category. Neighbours that would have the same title share it."""
+    """Print changes under a heading for each category. Neighbours that would have the same title share it.
+
+    Each change is a row of cells by column, such as {"category": "config", "kind": "wlan", "name": "Guest", "change":
+    "vlan", "before": "10", "after": "20", "between": ...}. Those of one category must be next to each other.
+    """
     for category, changes_in_category in groupby(changes, lambda change: change["category"]):
         console.print(Text(f"\n{_CATEGORY_HEADINGS[category]}", "bold underline"))
         previous_title = None
@@ -146,6 +150,7 @@ def _diff_lines(change: dict[str, str]) -> list[Text]:
         return [Text(description, _ADDED_OR_REMOVED_MARKS[what].style)] if description else []
     if not before and not after:
         return [Text(what)]
+    # An edit of a list, whose two sides already mark the members that were removed and added.
     if is_marked_edit(before, after):
         sides = [Text(before, "red"), Text(after, "green")]
         return [Text(f"{what}: ") + Text(", ").join(side for side in sides if side)]

@@ -80,7 +80,8 @@ def _check_controllers(cli: CliContext, names: tuple[str, ...], *, evict: bool) 
         chosen_names = [choose("controller", name, cli.controllers) for name in names]
     except BadArgumentError as error:
         raise click.UsageError(str(error)) from None
-    verdicts = []
+    successes = []
+    # The polls so far by controller, to find a controller that the config has under two names.
     polls: dict[str, Batch] = {}
     for name in chosen_names or list(cli.controllers):
         settings = cli.controllers[name]
@@ -88,10 +89,10 @@ def _check_controllers(cli: CliContext, names: tuple[str, ...], *, evict: bool) 
         feeds = _stored_feeds(cli, name)
         login_ends_other_session = settings.vendor.has_one_session_per_user and bool(settings.username)
         if login_ends_other_session and not evict and _is_being_collected(cli, feeds):
-            verdicts.append(_print_last_stored_poll(settings, feeds))
+            successes.append(_print_last_stored_poll(settings, feeds))
         else:
-            verdicts.append(_try_controller(cli, name, polls))
-    return all(verdicts)
+            successes.append(_try_controller(cli, name, polls))
+    return all(successes)
 
 
 def _print_last_stored_poll(settings: ControllerSettings, feeds: list[FeedStatus]) -> bool:
@@ -117,6 +118,7 @@ def _try_controller(cli: CliContext, name: str, earlier_polls: dict[str, Batch])
     outcomes = outcomes_of(batch)
     print_outcomes(settings.type, outcomes)
 
+    # A poll that is not stored lacks these two, and the check of its identity needs them.
     batch.controller = name
     batch.replacement = settings.replacement
     try:
@@ -154,11 +156,13 @@ def _check_identity(cli: CliContext, batch: Batch, earlier_polls: dict[str, Batc
     with contextlib.suppress(StoreError), Reader(cli.store) as reader, reader.snapshot().cursor() as cursor:
         for name, history in load_histories(cursor, batch.type).items():
             stored_histories[name] = history._replace(is_in_config=name in cli.controllers)
+    # This raises if the poll is not of the controller that is stored under its name.
     former_name = recognise(batch, stored_histories).former_name
     if former_name:
         click.echo(f"  It is stored as {former_name}. That history carries on when the collector next starts.")
     if batch.controller in stored_histories:
         return
+    # It is not stored under this name yet, so it may be a second entry for a controller that was tried before it.
     for name, earlier_poll in earlier_polls.items():
         if earlier_poll.type == batch.type and controller_ids_in(batch).duplicates(controller_ids_in(earlier_poll)):
             raise SecondEntryError(batch.controller, name)
@@ -175,7 +179,7 @@ def _stored_feeds(cli: CliContext, controller: str) -> list[FeedStatus]:
 
 
 def _is_being_collected(cli: CliContext, feeds: list[FeedStatus]) -> bool:
-    """Return whether a collector is running on the store, or may be."""
+    """Return whether a collector is running on the store, or may be. `feeds` are one controller's stored feeds."""
     try:
         return Layout(cli.store).has_collector()
     except PermissionError:

@@ -54,6 +54,8 @@ def collect(cli: CliContext, once: bool, log_level: str) -> None:
     # os.path.exists passes over a folder that this user may not enter, which opening the store then explains.
     if os.path.exists(layout.demo_marker):  # noqa: PTH110
         raise ConfigError(f"{cli.store} is the demo's store, which the next demo erases. Set another store.path.")
+    # The link is to the published snapshot, so something has been collected. The command still ends with an error just
+    # below, at the first use of `cli.controllers`.
     if not has_controllers and os.path.exists(layout.link):  # noqa: PTH110
         _retire_every_controller(cli)
 

@@ -60,7 +60,7 @@ def _prepare_folder(store: Path) -> None:
     """Make an empty folder that is marked as the demo's. Only a folder that an earlier demo made is ever emptied."""
     layout = Layout(store)
     if layout.demo_marker.exists():
-        # Opening it refuses a folder that a collector is using.
+        # The writer is opened only for its lock, which makes it refuse a folder that a collector is using.
         with Writer(store):
             layout.link.unlink()
             shutil.rmtree(layout.snapshots)

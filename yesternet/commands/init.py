@@ -45,7 +45,7 @@ class _Options:
 
     @property
     def is_scripted(self) -> bool:
-        """Whether the secret is given. Then this is a script, and the optional things that it omits are not wanted."""
+        """Whether an option gives the secret. If so, a script is taken to be running, and nothing optional is asked."""
         return bool(self.secret_file or self.secret_env)
 
 
@@ -91,6 +91,7 @@ def init(cli: CliContext, /, **given: Any) -> None:
     known_controllers = controllers_in(path)
 
     name, section = _ask_about_controller(options, path, known_controllers)
+    # The name of the config's key for the secret: "password", "api_key" or "token". It is not the secret itself.
     secret_key = "password" if "username" in section else VENDORS[section["type"]].secret_without_username
 
     # The rest is checked with a stand-in for the secret, which is asked for only once the certificate is trusted.
@@ -117,7 +118,10 @@ def _config_path(cli: CliContext) -> Path:
 def _ask_about_controller(
     options: _Options, path: Path, known_controllers: dict[str, ControllerSettings]
 ) -> tuple[str, Section]:
-    """Return the new controller's name, and its section of the config without the secret."""
+    """Return the new controller's name, and its section of the config without the secret.
+
+    The section is like {"type": "unifi", "url": "https://unifi.example.net"}, with only the keys that are set.
+    """
     types = click.Choice(list(VENDORS), case_sensitive=False)
     controller_type = options.controller_type or _ask("--type", "Type of controller", type=types)
     url = options.url or _ask("--url", "Its address, as in your browser")
@@ -221,6 +225,7 @@ def _test_login(settings: ControllerSettings, secret_key: str) -> str:
         settings, credentials, SystemClock(), lambda reading: reading.result.status == "forbidden"
     )
     outcomes = outcomes_of(batch)
+    # The last read is the first that was not forbidden, if there was one, so it decides.
     if outcomes[-1].status not in ("ok", "partial"):
         print_outcomes(settings.type, outcomes)
         raise click.ClickException("Nothing was written.")

@@ -35,6 +35,7 @@ def command_for(question: Question) -> click.Command:
 
     @click.pass_obj
     def run(cli: CliContext, /, output_format: str, **values: Any) -> None:
+        # `values` has each option by its argument's name, and each bare value by `_bare_name`. Merge the two.
         for argument in bare_arguments:
             bare_value = values.pop(_bare_name(argument))
             if bare_value is not None:
@@ -54,7 +55,11 @@ def command_for(question: Question) -> click.Command:
 
 
 def ask_and_print(store: Path, question: Question, values: dict[str, Any], output_format: str = "table") -> None:
-    """Ask a question of a store and print the answer. Exit with an error if there is none, or only candidates."""
+    """Ask a question of a store and print the answer. Exit with an error if there is none, or only candidates.
+
+    `values` has the arguments by name, such as {"since": "yesterday"}. Candidates are the things that an ambiguous name
+    could mean.
+    """
     # To the question, `chart` is a flag. On the command line it is the file that gets the chart.
     chart_file = values.get("chart")
     with explaining_errors(), reading(store) as new_context:

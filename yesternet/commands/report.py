@@ -13,8 +13,8 @@ from yesternet.store_access import reading
 lazy from yesternet.report.page import SIGNATURE, render_report
 
 _STANDARD_OUTPUT = Path("-")
-# A report has its signature within this many bytes of its start.
-_SIGNATURE_BYTES = 1000
+# The signature is a <meta> tag that marks a file as our report. It is within this many bytes of the start.
+_SIGNATURE_WITHIN_BYTES = 1000
 
 
 def _refuse_blank(_context: click.Context, _option: click.Parameter, value: str | None) -> str:
@@ -83,7 +83,7 @@ def write_report(store: Path, output: Path, since: str, until: str = "", control
 def _prepare_to_replace(path: Path) -> None:
     """Check that an existing file is an earlier report, and close it to other users."""
     with path.open("rb") as file:
-        start = file.read(_SIGNATURE_BYTES)
+        start = file.read(_SIGNATURE_WITHIN_BYTES)
     if SIGNATURE.encode() not in start:
         raise click.ClickException(f"{path} exists and is not an earlier report. Name another file.")
     path.chmod(path.stat().st_mode & 0o770)

@@ -10,10 +10,11 @@ from yesternet.notifications.message import Message
 
 # A service that has the message but answers late would be sent it again, so this is well over apprise's own 4 s.
 _READ_TIMEOUT_SECONDS = 30.0
-# Apprise escapes markup, but turns @everyone and <!channel> into mentions, and anyone can choose a host name.
+# Apprise escapes markup, but turns @everyone and <!channel> into mentions, and anyone can choose a host name. So these
+# characters are replaced by ones that look the same and notify nobody.
 _HARMLESS_LOOKALIKES = str.maketrans({"<": "\u2039", ">": "\u203a", "@": "@\N{WORD JOINER}"})
 
-# These warnings and apprise's log both quote URLs, which hold secrets.
+# These warnings and apprise's log both quote URLs, which hold secrets, so both are silenced.
 warnings.filterwarnings("ignore", category=InsecureRequestWarning)
 logging.getLogger("apprise").setLevel(logging.CRITICAL + 1)
 

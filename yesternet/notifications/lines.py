@@ -8,7 +8,7 @@ from analysis.checks.findings import Finding
 
 
 def entity_label(context: Context, place: Row, kind: str, name: str) -> str:
-    """Return a label such as "home / Default: wlan Maple". The place has a controller and a site."""
+    """Return a label such as "home / Default: wlan Maple". `place` is like {"controller": ..., "site": ...}."""
     return f"{context.place_name(place)}: {kind} {name}"
 
 

@@ -23,7 +23,10 @@ class Message(NamedTuple):
 def build_message(
     title: str, lines: Sequence[str], command: str, *, notes: Sequence[str] = (), is_trouble: bool = False
 ) -> Message:
-    """Return a message of the first lines, then all the notes. `command` is the one that shows every line."""
+    """Return a message of the first lines, then all the notes.
+
+    `command` is the subcommand that shows every line, such as "audit". The message names it if lines are left out.
+    """
     max_length = _MAX_CHANGE_LINE_LENGTH if command == "what-changed" else _MAX_LINE_LENGTH
     body_lines = [_shorten(printable(line), max_length) for line in [*first_lines(lines, _MAX_LINES, command), *notes]]
     return Message(printable(title), "\n".join(body_lines), is_trouble)

@@ -36,6 +36,7 @@ class Notifier:
     def finish(self, seconds: float) -> None:
         """Wait this long for the jobs to end, and after that only for the messages that are on their way."""
         self._wait(seconds)
+        # To these processes SIGTERM means: finish the message that is being sent, and begin no other.
         for process in self._processes.values():
             process.terminate()
         self._wait(_LAST_MESSAGE_SECONDS)

@@ -42,7 +42,9 @@ class Scope:
     def take_unseen_changes(self, seen_polls: dict[str, datetime], field: str) -> list[Change]:
         """Return the changes found after each controller's poll in `seen_polls`, and move that on to its latest poll.
 
-        `field` narrows them as it does in what_changed. A controller that is not in `seen_polls` yet has none.
+        `seen_polls` has the time of the last poll that was looked at, by controller, and is updated in place. A
+        controller that is not in it yet has no changes. `field` narrows them as it does in what_changed, such as to
+        "config" or "added".
         """
         changes = []
         for controller, polled_at in self._latest_polls().items():
@@ -50,9 +52,10 @@ class Scope:
             seen_polls[controller] = polled_at
             if seen_at == polled_at:
                 continue
-            # `seen_at` is the later one only where polls that a wrong clock put in the future have been redated.
+            # Normally this is `seen_at`. But if a wrong clock put that in the future, and the store has since corrected
+            # its times, start just before the latest poll.
             since = min(seen_at, polled_at - _INSTANT)
-            # The poll's stored time is ahead of the clock if the clock has been set back.
+            # If the clock has been set back, the poll is in the future. Take its time as now, so that it is included.
             context = replace(self.context, now=max(polled_at, self.context.now))
             changes += unseen_changes(context, Window(since, None), controller, field=field).changes
         return changes

@@ -42,6 +42,7 @@ def send_notifications(
         return
     scope = Scope(replace(context, confined_to=stored_controllers), job.digest_at)
     state_file = Layout(job.folder).notification_file(job.name)
+    # `saved_state` is what the file holds. `state` is what the destination is known to have been told.
     saved_state = NotificationState.load(state_file)
     state = saved_state.limited_to(job.topics)
     for topic in job.topics:
@@ -64,6 +65,7 @@ def send_notifications(
             state = new_state
             log.info("notification sent", topic=topic)
         else:
+            # Undo the save above, so that the next run finds the same news again.
             state.save(state_file)
             saved_state = state
             log.warning("notification not taken; it is tried again after the next poll", topic=topic)
@@ -75,6 +77,7 @@ def main() -> None:
     stopping = Event()
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(signal_number, lambda *_: stopping.set())
+    # Nothing handles this alarm, so it ends a process that hangs.
     signal.alarm(_MAX_RUN_SECONDS)
     job = NotificationJob.model_validate_json(sys.stdin.read())
     configure_logging(job.log_level)

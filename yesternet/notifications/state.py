@@ -38,9 +38,11 @@ class NotificationState(BaseModel):
 
     # Topics "change" and "new_device": by topic and controller, the latest poll whose changes have been looked at.
     polls: dict[str, dict[str, datetime]] = {}
-    # Topic "finding": by the question that gave them, the serious findings that stand and the feeds that it rested on.
+    # Topic "finding": by question ("overview" or "audit"), the identities of the serious findings at its last run.
     findings: dict[str, set[str]] = {}
+    # By the same questions: the feeds that had been read by then. A finding in any other feed is not news.
     feeds: dict[str, set[FeedKey]] = {}
+    # When the audit last ran.
     audited_at: datetime | None = None
     # Topic "failing": what has been reported as failing, and has not recovered.
     failing: set[FailingKind] = set()
@@ -51,14 +53,14 @@ class NotificationState(BaseModel):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Return the state in a file. If that is missing or damaged it is empty, and the present is the baseline."""
+        """Return the state in a file, or an empty one if that is missing or damaged. Then the past is not announced."""
         try:
             return cls.model_validate_json(path.read_bytes())
         except FileNotFoundError, ValidationError:
             return cls()
 
     def limited_to(self, topics: Collection[str]) -> Self:
-        """Return a copy without the baselines of other topics, so that one that is switched on again starts afresh."""
+        """Return a copy that forgets how far any other topic had got, so that one switched on again starts afresh."""
         polls = {topic: latest_polls for topic, latest_polls in self.polls.items() if topic in topics}
         feeds = self.feeds if "finding" in topics else {}
         digest_at = self.digest_at if "digest" in topics else None

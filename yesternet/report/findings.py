@@ -31,6 +31,7 @@ def findings_of(scope: Scope) -> Findings:
     findings = _health_findings(scope)
     conditions: dict[Finding, str] = {}
     unjudged = []
+    # An FMC domain uses the rules of the domains above it, so those are audited too.
     for audited in [scope, *scope.parent_scopes()]:
         try:
             audit = run_audit(scope.context, controller=audited.controller, site=audited.site, at=scope.window.end)
@@ -67,7 +68,10 @@ def _without_repeats(findings: list[Finding]) -> list[Finding]:
 
 
 def _shown_by_severity(findings: list[Finding]) -> dict[Severity, list[Finding]]:
-    """Return the findings by severity, with only the first few of those that are similar."""
+    """Return the findings by severity, with only the first few of those that are similar.
+
+    Findings are similar if they have the same severity, kind and fix.
+    """
     shown: dict[Severity, list[Finding]] = {severity: [] for severity in SEVERITIES}
     counts: Counter[tuple[str, str, str]] = Counter()
     for finding in findings:

@@ -74,9 +74,11 @@ def traffic_of(scope: Scope, axis: TimeAxis) -> Measurements:
         share_of_busiest = client.series.total / clients[0].series.total
         text = format_measurement("bytes", client.series.total)
         bars.append(Bar(client.entity.name, _place(scope, client), share_of_busiest, text))
-    # If the bars ran out of clients that had any traffic, none is left out.
+    # The loop stops at the first client without traffic. If that left room for more bars, nothing worth showing is left
+    # out.
     total_bars = len(clients) if len(bars) == _MAX_BARS else len(bars)
 
+    # Older samples are sums over an hour or more, which cannot be cut. So the figures may cover more than was asked.
     widened_window = None
     if charts or bars:
         measured_window = whole_samples(scope.context, scope.selection.with_feeds_of(["wan", "client"]), scope.window)
@@ -114,7 +116,7 @@ def _busiest_first(scope: Scope, kind: str) -> list[RankedEntity]:
 
 
 def _size_bytes(storage: RankedEntity) -> float:
-    """Return the size of an array or a disk, or 0 if that is not known."""
+    """Return an array's or a disk's size, which is its latest used bytes plus its free bytes; 0 if not known."""
     if storage.series.free is None:
         return 0
     return storage.series.last + storage.series.free
@@ -148,7 +150,10 @@ def _capacity_chart(scope: Scope, array: RankedEntity, window: Window, end: date
 
 
 def _columns(values: dict[datetime, float], top: float, axis: TimeAxis) -> list[Column]:
-    """Return a column for each value, given by the start of its step. A value of `top` gets the full height."""
+    """Return a column for each value, given by the start of its step. A value of `top` gets the full height.
+
+    `values` must be oldest first. Every column is as wide as the shortest time between two of them.
+    """
     step = min((later - earlier for earlier, later in pairwise(values)), default=_LONE_STEP)
     columns = []
     for start, value in values.items():

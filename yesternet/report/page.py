@@ -43,6 +43,7 @@ def render_report(context: Context, since: str = "", until: str = "", controller
     changes = _changes_of(scope)
     config_changes = [change for change in changes if change.category == "config"]
     entries = entries_of(scope, changes)
+    # The last note is always the one about the age of the data.
     *blind_spot_notes, age_note = window_notes(context, scope.selection, window.start, window.end, _MAX_BLIND_SPOTS)
 
     return render_page(
@@ -74,6 +75,7 @@ def _parse_times(context: Context, since: str, until: str, controller: str, site
     since, since_notes = resolve_event_time(context, since, controller, site)
     until, until_notes = resolve_event_time(context, until, controller, site)
     window = parse_window(since, until, context.now, _USUAL_WINDOW)
+    # An end of None is how the sections know that the report runs up to now.
     if window.end and window.end >= context.now:
         window = Window(window.start, None)
     return window, since_notes + until_notes

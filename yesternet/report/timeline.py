@@ -14,7 +14,8 @@ from analysis.text.times import format_time
 from yesternet.report.scope import Scope
 from yesternet.report.time_axis import TimeAxis
 
-# A lane is divided into this many slots. However much happened in one, it has at most one mark of each category.
+# A lane is divided into this many equal slots of time. However much happened in one, it has at most one mark of each
+# category.
 _SLOTS = 72
 
 
@@ -68,7 +69,10 @@ def entries_of(scope: Scope, changes: list[Change]) -> list[Entry]:
 
 
 def most_important(entries: list[Entry], count: int) -> list[Entry]:
-    """Return at most `count` of the entries, newest first. Outages are kept before anything else."""
+    """Return at most `count` of the entries, newest first. Outages are kept before anything else.
+
+    `entries` must be newest first, so that the oldest are the ones that are dropped.
+    """
     outages = [entry for entry in entries if entry.is_outage_step]
     others = [entry for entry in entries if not entry.is_outage_step]
     return _newest_first((outages + others)[:count])
@@ -116,6 +120,7 @@ def _alert_entry(context: Context, event: LoggedEvent) -> Entry:
 
 
 def _newest_first(entries: list[Entry]) -> list[Entry]:
+    """Return the entries sorted by their time, the latest first."""
     return sorted(entries, key=lambda entry: entry.at, reverse=True)
 
 

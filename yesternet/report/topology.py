@@ -73,7 +73,7 @@ def topology_of(scope: Scope, changes: list[Change]) -> Topology:
     for device in _devices_at_end(scope):
         devices_by_site[device["controller"], device["site"]].append(device)
 
-    # Both of these know a device by its controller, site and key.
+    # The counts and the set below both know a device as (controller, site, key).
     state = NetworkState(scope.context, scope.window.end)
     client_counts = Counter(state.view_rows("client", "controller, site, connected_to_key", Sql("online")))
     changed_devices = {(change.controller, change.site, change.key) for change in changes if change.kind == "device"}
@@ -112,7 +112,10 @@ def _pictures_that_fit(pictures: list[Picture]) -> list[Picture]:
 
 
 def _lay_out(devices: list[Row]) -> list[tuple[Row, Position]]:
-    """Return each of a site's devices with its position, depth first. A device shares a line with its first child."""
+    """Return each of a site's devices with its position, depth first. A device shares a line with its first child.
+
+    A device's children are those whose `uplink_key` is its `key`. Each is one column to the right of it.
+    """
     keys = {device["key"] for device in devices}
     children = defaultdict(list)
     for device in devices:

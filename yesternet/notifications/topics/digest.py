@@ -25,7 +25,8 @@ def digest_message(scope: Scope, state: NotificationState) -> Message | None:
         # This is the first poll, or the clock has been set back a long way. The next digest starts from here.
         state.digest_at = now
         return None
-    if last_digest_at >= _latest_due_time(now, scope.digest_at):
+    time_of_day = scope.digest_at
+    if last_digest_at >= _latest_due_time(now, time_of_day):
         return None
     state.digest_at = now
     return _digest_since(scope, last_digest_at)

@@ -19,9 +19,11 @@ _MAX_CONTROLLERS_NAMED = 3
 
 def failing_message(scope: Scope, state: NotificationState) -> Message | None:
     """Return a message of the kinds that have begun to fail or have recovered since the last run, if there are any."""
+    # A feed is broken after one failed poll, but is reported as failing only after several in a row. `state.failing`
+    # has what has been reported, and is replaced below.
     broken_feeds = [feed for feed in scope.feeds if _is_broken(feed)]
-    lasting_feeds = _failing_repeatedly(scope.context.snapshot, broken_feeds)
-    newly_failing_feeds = [feed for feed in lasting_feeds if _failing_kind(feed) not in state.failing]
+    repeatedly_broken_feeds = _failing_repeatedly(scope.context.snapshot, broken_feeds)
+    newly_failing_feeds = [feed for feed in repeatedly_broken_feeds if _failing_kind(feed) not in state.failing]
 
     still_failing = state.failing & {_failing_kind(feed) for feed in broken_feeds}
     # What has stopped failing only because it is no longer collected has not recovered.
@@ -51,6 +53,7 @@ def _failing_repeatedly(snapshot: Snapshot, broken_feeds: list[FeedStatus]) -> l
     """Return those of the broken feeds that have failed several times since their last good poll, sorted."""
     if not broken_feeds:
         return []
+    # Every poll since a feed's last good one has failed. If it has never had a good one, all its polls count.
     query = t"""
         SELECT controller, site, kind FROM internal.poll p JOIN internal.feed f USING (controller, site, kind)
         WHERE f.status IN ('failed', 'forbidden') AND coalesce(started_at > last_good_at, true)

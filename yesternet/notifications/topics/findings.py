@@ -1,4 +1,8 @@
-"""The topic "finding": each critical or high finding of overview and audit, told when it first appears."""
+"""The topic "finding": each critical or high finding of overview and audit, told when it first appears.
+
+A finding "stands" for as long as the checks keep finding it. Its identity is the text from `_identity`, by which the
+next run knows it again.
+"""
 
 import re
 from datetime import timedelta
@@ -79,9 +83,13 @@ def _feed_of(finding: Finding) -> FeedKey:
 
 
 def _identity(finding: Finding) -> str:
-    """Return a text that stays the same for as long as a finding stands. The state file holds these."""
+    """Return a text that stays the same for as long as a finding stands. The state file holds these.
+
+    It is made of the entity and of the evidence without its figures, so "92% full" and "93% full" are one finding.
+    """
     if finding.kind == "event":
-        # An alert is a new one whenever it recurs, so it goes by the time at which it last did.
+        # An alert is a new one whenever it recurs, so it goes by the time at which it last did. Its evidence is like "2
+        # critical events in 24 h, last at <time>: <message>".
         _, _, gist = finding.evidence.partition("last at")
     else:
         gist = _FIGURES.sub("", finding.evidence)

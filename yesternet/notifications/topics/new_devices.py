@@ -33,6 +33,7 @@ def new_devices_message(scope: Scope, state: NotificationState) -> Message | Non
     seen_polls = state.polls.setdefault("new_device", {})
 
     lines = []
+    # Clients that were waiting for a host name at the last run are looked at again.
     arrivals = list(state.nameless)
     for change in scope.take_unseen_changes(seen_polls, field="added"):
         details = shown_edit(context, change).after or ""
@@ -42,7 +43,7 @@ def new_devices_message(scope: Scope, state: NotificationState) -> Message | Non
         elif change.kind in announced_kinds:
             lines.append(f"{entity_label(context, change.place, change.kind, change.name)}: {details}")
 
-    new_clients, state.nameless = _sort_arrivals(context, arrivals)
+    new_clients, state.nameless = _classify_arrivals(context, arrivals)
     for client, details in new_clients:
         place = {"controller": client.controller, "site": client.site}
         lines.append(f"{entity_label(context, place, client.kind, client.name)}: {details}")
@@ -52,7 +53,7 @@ def new_devices_message(scope: Scope, state: NotificationState) -> Message | Non
     return build_message(counted(len(lines), "new device"), lines, "what-changed")
 
 
-def _sort_arrivals(context: Context, arrivals: list[Arrival]) -> tuple[list[_NewClient], list[Arrival]]:
+def _classify_arrivals(context: Context, arrivals: list[Arrival]) -> tuple[list[_NewClient], list[Arrival]]:
     """Return the clients that are really new, and the arrivals that cannot be judged until they have a host name.
 
     A client with a randomised MAC is new only if its host name is. One that never gives a host name is not told.
@@ -77,13 +78,14 @@ def _sort_arrivals(context: Context, arrivals: list[Arrival]) -> tuple[list[_New
 def _has_known_hostname(context: Context, client: EntityVersion) -> bool:
     """Return whether an older client of the same site has this client's host name, or once had it."""
     hostname = client["hostname"].lower()
-    is_older_in_site = t"controller = {client.controller} AND site = {client.site} AND entity_id < {client.entity_id}"
+    # Entity ids count up, so a lower one was stored earlier.
+    older_in_site_sql = t"controller = {client.controller} AND site = {client.site} AND entity_id < {client.entity_id}"
     # The first part finds clients that have the name or were removed with it, and the second those that changed it.
     query = t"""
-        SELECT 1 FROM internal.version WHERE kind = 'client' AND {is_older_in_site}
+        SELECT 1 FROM internal.version WHERE kind = 'client' AND {older_in_site_sql}
             AND (valid_to IS NULL OR entity_id NOT IN (SELECT entity_id FROM internal.entity))
             AND lower(fields->>'hostname') = {hostname}
         UNION ALL
-        SELECT 1 FROM internal.change WHERE field = 'hostname' AND {is_older_in_site} AND lower(old_value) = {hostname}
+        SELECT 1 FROM internal.change WHERE field = 'hostname' AND {older_in_site_sql} AND lower(old_value) = {hostname}
         LIMIT 1"""
     return bool(fetch(context.snapshot, query))
