@@ -43,7 +43,10 @@ class PollResult(NamedTuple):
 
 
 class Poller:
-    """Polls one entry of the config whenever it is told to."""
+    """Polls one entry of the config whenever it is told to.
+
+    An entry is one controller's section of the config. Two entries may lead to the same controller by mistake.
+    """
 
     def __init__(
         self,
@@ -76,7 +79,10 @@ class Poller:
             log.warning("insecure = true: anyone on the path can pose as this controller", controller=name)
 
     def poll(self, *, is_full: bool = False) -> PollResult:
-        """Poll the controller and store what it gave. Whatever goes wrong is logged, and not raised."""
+        """Poll the controller and store what it gave. Whatever goes wrong is logged, and not raised.
+
+        A full poll reads every kind, however long that takes. Any other reads what is due and what it has time for.
+        """
         started = self._clock.monotonic()
         statuses = Counter[str]()
         is_down = False
@@ -117,7 +123,11 @@ class Poller:
         self._source.close()
 
     def _poll_and_store(self, is_full: bool) -> tuple[Poll, StoredBatch]:
-        """Return the poll that was stored, and what storing it came to."""
+        """Return the poll that was stored, and what storing it came to.
+
+        If the address now leads to another controller, a poll of nothing but failures is stored instead. If this
+        controller is already collected under another name, SecondEntryError is raised, now and at every later call.
+        """
         if self._second_entry_error:
             raise self._second_entry_error.with_traceback(None)
         try:
@@ -155,33 +165,39 @@ class Poller:
         return Poll(batch, self._writer.poll_state(self.name), self.interval, self._clock, is_full=is_full)
 
     def _recognise(self) -> None:
-        """Find out which controller this is before a whole poll is spent on it, where there is cause to ask."""
+        """Find out which controller this is before a whole poll is spent on it, if there is reason to doubt it.
+
+        An entry's history is what the store has under its name. This raises SecondEntryError if the controller is
+        collected under another name, and AnotherControllerError if it is not the one that the history is of.
+        """
         histories = self._writer.histories(self._settings.type)
         history = histories.get(self.name)
         if history:
             self._roster.announce(self.name, None)
-            has_cause = self._was_refused or history.same_as is not None
+            # `same_as` is set if this history was found to be a duplicate of another controller's.
+            must_identify = self._was_refused or history.same_as is not None
         else:
             # A new entry may be a stored controller under a new name, or the same as another entry.
-            has_cause = bool(histories) or self._roster.has_others_of_same_type(self.name)
-        if not has_cause:
+            must_identify = bool(histories) or self._roster.has_others_of_same_type(self.name)
+        if not must_identify:
             return
 
-        probe = self._new_poll(is_full=True)
+        identity_poll = self._new_poll(is_full=True)
         with contextlib.suppress(StoppingError):
-            self._source.read_identity(probe)
+            self._source.read_identity(identity_poll)
         if not history:
-            ids = controller_ids_in(probe.batch)
+            ids = controller_ids_in(identity_poll.batch)
             self._roster.announce(self.name, ids)
             if first_name := self._roster.earlier_entry(self.name, ids):
                 raise SecondEntryError(self.name, first_name)
-        if former_name := self._writer.recognise(probe.batch):
+        if former_name := self._writer.recognise(identity_poll.batch):
             log.info("renamed: its history carries on", former_name=former_name)
 
     def _refused_poll(self, reason: str) -> Poll:
         """Return a poll in which every kind failed, so that answers say why they are not up to date."""
         poll = self._new_poll(is_full=False)
         failure = Failure("failed", reason)
+        # These are all the feeds that were ever tried. Those of sites that have since gone are passed over.
         for site, kind in poll.previous.last_attempt_at:
             if site == NO_SITE or site in poll.previous.sites:
                 poll.batch.reads.append(FeedRead(kind, site, failure, self._clock.now(), self.interval))

@@ -48,7 +48,7 @@ def poll_without_storing(
 def advice_for(controller_type: str, status: str, error: str, *, nothing_was_read: bool) -> str | None:
     """Return what to do about a failed read, beyond what its error says; None if there is nothing to add.
 
-    `nothing_was_read` is whether nothing at all could be read.
+    `nothing_was_read` is whether every other read of the poll failed too, which points to a wrong address.
     """
     vendor = VENDORS[controller_type]
     if status == "forbidden" or "HTTP 403" in error:

@@ -7,7 +7,10 @@ from store.ingest.controller_identity import ControllerIds
 
 
 class Roster:
-    """Where the pollers tell each other which controller each has reached. It is safe to share between threads."""
+    """Where the pollers tell each other which controller each has reached. It is safe to share between threads.
+
+    An entry is one controller's section of the config. `types_by_name` has them all in order, as in {"home": "unifi"}.
+    """
 
     def __init__(self, types_by_name: Mapping[str, str]) -> None:
         self._types_by_name = types_by_name
@@ -20,7 +23,10 @@ class Roster:
         return len(self._entries_of_same_type(name)) > 1
 
     def announce(self, name: str, ids: ControllerIds | None) -> None:
-        """Tell what an entry has turned out to be: None if that is not known, or if the store knows it already."""
+        """Tell what an entry has turned out to be: None if that is not known, or if the store knows it already.
+
+        None does not erase ids that were announced earlier. It still releases those who wait in `earlier_entry`.
+        """
         with self._announcement:
             self._ids_by_name[name] = ids or self._ids_by_name.get(name)
             self._announcement.notify_all()

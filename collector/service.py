@@ -61,6 +61,7 @@ class ScheduledPoll:
         """Double the wait for the next poll, by skipping 0, 1, 3 and then 7 turns, up to the longest back-off."""
         interval = self._poller.interval
         doublings = min(self._times_down - 1, _MAX_SKIPPED_POLLS)
+        # Skipping n turns is a wait of n + 1 intervals, which must fit into _MAX_BACK_OFF.
         max_turns = min(_MAX_SKIPPED_POLLS, max(_MAX_BACK_OFF // interval - 1, 0))
         self._turns_to_skip = min(2**doublings - 1, max_turns)
         if self._turns_to_skip:
@@ -94,7 +95,10 @@ class Service:
         self._messages.put("stop")
 
     def run_once(self) -> bool:
-        """Poll every controller in full and publish. Return whether every poll ran to its end with no kind failing."""
+        """Poll every controller in full and publish. Return whether every poll ran to its end with no kind failing.
+
+        Retention is applied before the publish, until it has no more to do.
+        """
         with ThreadPoolExecutor(len(self._pollers)) as threads:
             polls = [threads.submit(poller.poll, is_full=True) for poller in self._pollers]
             for poll in polls:
@@ -102,6 +106,7 @@ class Service:
             was_stopped = False
             while not (was_stopped or all(poll.done() for poll in polls)):
                 was_stopped = self._wait_for_message() == "stop"
+            # Leaving this block waits for the threads, so polls that still run after a stop are cut short.
             self._interrupt_pollers()
         while not was_stopped and self._take_retention_step():
             was_stopped = self._wait_for_message(seconds=0) == "stop"
@@ -157,6 +162,7 @@ class Service:
 
             if time.monotonic() >= publish_at:
                 has_published = self._publish()
+                # Each publish starts a round of retention, which takes one step at each turn of this loop.
                 has_retention_work = has_published
                 publish_at = math.inf if has_published else time.monotonic() + _RETRY_PUBLISH_SECONDS
             elif has_retention_work:
@@ -213,6 +219,8 @@ def _follow_clock_steps(scheduler: BackgroundScheduler) -> None:
     """
     now = datetime.now(UTC)
     for job in scheduler.get_jobs():
+        # A poll can be more than one interval away only if the clock has been set back.
         if job.next_run_time - now > job.trigger.interval + timedelta(seconds=1):
             job.modify(next_run_time=now)
+    # This makes it look at the clock again, and so notice a step forward.
     scheduler.wakeup()

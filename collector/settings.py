@@ -54,6 +54,7 @@ class ControllerSettings(SourceSettings):
     @classmethod
     def _check_fingerprint(cls, text: str) -> str:
         """Return the bare hex digits of a fingerprint, as a browser or openssl shows it."""
+        # This strips a label such as "SHA256 Fingerprint=", and the separators between the digits.
         digits = re.sub(r"^sha-?256( fingerprint)?[=:]|[:\s-]", "", text.strip().lower())
         if not re.fullmatch("[0-9a-f]{64}", digits):
             raise ValueError("give the certificate's SHA-256 fingerprint: 64 hex digits, with or without colons")
@@ -78,9 +79,9 @@ class ControllerSettings(SourceSettings):
 
     def _check_vendor_keys(self) -> None:
         """Refuse a key that belongs to another type of controller."""
-        keys_set = self.model_fields_set - set(self.vendor.own_config_keys)
+        other_keys = self.model_fields_set - set(self.vendor.own_config_keys)
         for vendor in VENDORS.values():
-            if foreign_keys := keys_set & set(vendor.own_config_keys):
+            if foreign_keys := other_keys & set(vendor.own_config_keys):
                 raise ValueError(f'{min(foreign_keys)} is only for type = "{vendor.name}"')
 
     def _check_trust(self) -> None:
@@ -97,7 +98,10 @@ class ControllerSettings(SourceSettings):
             raise ValueError("url would send credentials unencrypted; use https://, or set insecure = true")
 
     def _check_sign_in_method(self) -> None:
-        """Refuse credentials that are not exactly one of the vendor's ways to sign in."""
+        """Refuse credentials that are not exactly one of the vendor's ways to sign in.
+
+        Each way is the config keys that it needs, such as ("api_key",) or ("username", "password").
+        """
         given = {"username"} if self.username else set()
         for secret in SECRETS:
             keys = secret_keys(self, secret)

@@ -26,12 +26,19 @@ class Credentials(NamedTuple):
 
 
 def secret_keys(settings: BaseModel, secret: str) -> list[str]:
-    """Return the config keys that are set, of the three that can give this secret."""
+    """Return the config keys that are set, of the three that can give this secret.
+
+    For "token", the three are token, token_env and token_file.
+    """
     return [key for key in (secret, f"{secret}_env", f"{secret}_file") if getattr(settings, key) is not None]
 
 
 def read_secret(key: str, source: SecretStr | Path | str) -> str:
-    """Return a secret, given the value of its config key: the secret itself, a file or an environment variable."""
+    """Return a secret, given the value of its config key: the secret itself, a file or an environment variable.
+
+    The type of `source` tells which: a SecretStr is the secret, a Path is its file, and a str is the variable's name.
+    `key` only names the setting in errors.
+    """
     if isinstance(source, SecretStr):
         return source.get_secret_value()
     if isinstance(source, Path):

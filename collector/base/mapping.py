@@ -29,6 +29,8 @@ def map_rows(
     """Fill the listing with an entity for each row, record the rows that cannot be read, and return the listing.
 
     `key_of` may raise or return None for a row that cannot be identified. `to_entity` is given the key and the row.
+    A row without a key is junk, and is only counted. One with a key whose content cannot be read is unread: its entity
+    is left out of the listing, and stays as it is stored.
     """
     problems = listing.problems
     entities: dict[str, Entity] = {}
@@ -60,7 +62,10 @@ def map_rows(
 
 
 def _is_mostly_junk(junk_rows: list[frozenset[str]], identified_count: int) -> bool:
-    """Return whether so many rows have no usable key that the list cannot be trusted to be whole."""
+    """Return whether so many rows have no usable key that the list cannot be trusted to be whole.
+
+    Each junk row is given as the set of texts in it, so a blank row such as {} is an empty set.
+    """
     has_only_blank_rows = bool(junk_rows) and identified_count == 0 and not any(junk_rows)
     return has_only_blank_rows or len(junk_rows) > max(identified_count, _MAX_JUNK_ROWS)
 
@@ -82,7 +87,10 @@ def map_events(rows: Iterable[Any], to_event: Callable[[Row], Event | None], lis
 
 
 def read_key(row: Any, key_of: Callable[[Row], Any]) -> str:
-    """Return a row's key as text, or `UNIDENTIFIED` if it has none that can be stored."""
+    """Return a row's key as text, or `UNIDENTIFIED` if it has none that can be stored.
+
+    `UNIDENTIFIED` is "", so callers may test the result for truth.
+    """
     try:
         key = key_of(row)
     except _BAD_ROW_ERRORS:
@@ -119,7 +127,10 @@ def nested_row(row: Row, name: str) -> Row:
 
 
 def lowered(value: Any) -> Any:
-    """Return a text in lower case, and any other value as it is."""
+    """Return a text in lower case, and any other value as it is.
+
+    UNOBSERVED, the marker for "keep the stored value", is a text too, and is passed through.
+    """
     return value.lower() if isinstance(value, str) and value is not UNOBSERVED else value
 
 

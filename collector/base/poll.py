@@ -17,9 +17,9 @@ log = structlog.get_logger()
 # Unanswered reads in a row after which the controller counts as down, and the rest are not tried.
 _MAX_UNANSWERED_AT_START = 2
 _MAX_UNANSWERED_LATER = 5
-# No optional read starts after the first share of the interval. While some of the past is still to be
-# fetched, other reads stop at the second and leave it the rest.
+# The fraction of the poll's interval after which no optional read, and no further step of a backlog, starts.
 _WORKING_SHARE = 0.8
+# While a backlog is waiting, optional reads stop at this fraction instead, to leave it some time.
 _SHARE_BESIDE_BACKLOG = 0.62
 # A batch is held in memory, so the past is fetched in portions.
 _MAX_BACKLOG_ROWS = 200_000
@@ -56,7 +56,8 @@ class Poll:
         self._is_full = is_full
         self._after_read = after_read
         self._started = clock.monotonic()
-        # A set, because kinds that share a request fail with the same error.
+        # The errors of the latest reads in a row that got no answer. Kinds that share a request fail with the same
+        # error, which a set counts once.
         self._unanswered: set[TransientError] = set()
         # Once this is set, every further read fails with it, and nothing is sent.
         self._fatal_failure: Failure | None = None
@@ -91,7 +92,7 @@ class Poll:
         return result if isinstance(result, Listing) else None
 
     def add_backlog(self, backlog: Backlog, *, is_urgent: bool = False) -> None:
-        """Queue work for the time that is left after the reads."""
+        """Queue the fetching of past logs or traffic, for the time left after the reads. Urgent work goes first."""
         if is_urgent:
             self._backlogs.insert(0, backlog)
         else:
@@ -117,6 +118,7 @@ class Poll:
                     row_count += added_rows
             except ReadError as error:
                 log.warning("the controller's past could not be read", error=str(error))
+                # With these errors the other backlogs would fail too. Any other error costs only this one.
                 if isinstance(error, TransientError | ControllerError):
                     return
             except StoppingError:

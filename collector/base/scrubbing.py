@@ -1,4 +1,7 @@
-"""Makes a vendor's configuration safe to store and stable to compare. What is not known to be safe is hidden."""
+"""Makes a vendor's configuration safe to store and stable to compare. What is not known to be safe is hidden.
+
+A hidden value is replaced by its fingerprint: `hidden:` and a keyed hash, which shows only when the value changes.
+"""
 
 import re
 from collections.abc import Mapping
@@ -35,9 +38,11 @@ class Vocabulary:
     id_text: re.Pattern[str]
     # Lists whose order means something. Any other list is a set, and is sorted.
     ordered: frozenset[str]
-    # Lists of objects, with the field that tells their members apart. They are stored by that field.
+    # Lists of objects, with the field that tells their members apart. They are stored by that field:
+    # with {"port_overrides": "port_idx"}, the list [{"port_idx": 7, ...}] becomes {"7": {"port_idx": 7, ...}}.
     keyed_by: Mapping[str, str]
     # Fields that are readable only while their value has this form, because the name can also mean a secret.
+    # For example, a "code" of three digits is a country's, and one of ten is a voucher's.
     # Inside a secret, only those that are written as "parent.field" count.
     forms: Mapping[str, re.Pattern[str]] = field(default_factory=dict)
 
@@ -65,7 +70,10 @@ class Scrubber:
         return hide_in_output(text, self._fingerprint)
 
     def value_of(self, path: str, value: Any) -> Any:
-        """Scrub a value that a log quotes beside its field's dotted path, as it would be scrubbed in a row."""
+        """Scrub a value that a log quotes beside its field's dotted path, as it would be scrubbed in a row.
+
+        For the path "radius.secret", this scrubs the row {"radius": {"secret": value}} and takes the value out again.
+        """
         names = path.split(".")
         row = value
         for name in reversed(names):
@@ -82,7 +90,10 @@ class Scrubber:
     def _scrub_object(
         self, row: Mapping[str, Any], parent: str, parent_sensitivity: _Sensitivity, depth: int
     ) -> dict[str, Any]:
-        """Return an object, scrubbed. `parent` is the name of the field that holds it."""
+        """Return an object, scrubbed. `parent` is the name of the field that holds it.
+
+        All that is inside a secret field is secret too, unless it has a readable form (see `Vocabulary.forms`).
+        """
         scrubbed = {}
         for name in sorted(row):
             if name in self._names_with_forms and self._has_readable_form(parent, name, row[name], parent_sensitivity):
@@ -143,6 +154,7 @@ class Scrubber:
             return hide_in_setting(text, self._fingerprint)
         if sensitivity == "id" and self._vocabulary.id_text.fullmatch(text):
             return text
+        # An IP address, a subnet or a range is readable in any field that is not secret.
         if address_span(text):
             return text.lower()
         return self._fingerprint(text)
@@ -163,6 +175,7 @@ class Scrubber:
             return "{" + ",".join(sorted(parts)) + "}"
         if isinstance(value, list):
             return "[" + ",".join(sorted(self._sort_key(member) for member in value)) + "]"
+        # The transport has already hidden some secrets. `as_sent` puts them back, for sorting only.
         text = self._fingerprint.as_sent(canonical_text(value))
         # MACs and IPv6 addresses come in either case.
         return text.lower() if ":" in text else text

@@ -50,6 +50,7 @@ class SourceSettings(BaseModel):
     token: SecretStr | None = None
     token_env: str | None = None
     token_file: ConfigPath | None = None
+    # Three ways to trust a certificate: by its SHA-256, by a file of authorities, or unchecked.
     fingerprint: str | None = None
     ca_file: ConfigPath | None = None
     insecure: bool = False
@@ -65,7 +66,9 @@ class SourceSettings(BaseModel):
     requests_per_minute: Positive | None = None
     timeout: Period = timedelta(seconds=30)
     max_response_mib: Positive = 64
+    # Controllers of one group share an address space.
     group: str | None = None
+    # The code that the collector prints when it finds other hardware at this address. Setting it accepts that hardware.
     replacement: str | None = None
 
     @property

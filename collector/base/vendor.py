@@ -23,7 +23,7 @@ class Vendor:
     source_class: Callable[[], SourceClass]
     # The pace, unless the config sets another.
     requests_per_minute: float
-    # The ways to sign in, each as the config keys that it needs.
+    # The ways to sign in, each as the config keys that it needs, such as ("username", "password").
     sign_in_methods: tuple[tuple[str, ...], ...]
     # A pattern for the path of a web page, which is cut from an address that was copied from a browser.
     page_path_pattern: str

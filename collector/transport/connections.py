@@ -57,10 +57,14 @@ class LineAdapter(HTTPAdapter):
 
 
 def _cuttable_pool_class(line: Line, pool_class: Any) -> Any:
-    """Return a subclass of one of urllib3's pools, whose connections hand each new socket to the line."""
+    """Return a subclass of one of urllib3's pools, whose connections hand each new socket to the line.
+
+    urllib3 calls `connect`, which calls `_new_conn` for the TCP socket and then makes any TLS handshake over it.
+    """
 
     class Connection(pool_class.ConnectionCls):  # type: ignore[misc]
         def connect(self) -> None:
+            # The stack closes the duplicate socket that `_new_conn` makes, once connecting is over.
             with contextlib.ExitStack() as self._while_connecting:
                 super().connect()
                 line.use(self.sock)

@@ -4,7 +4,11 @@ from collections.abc import Callable
 
 
 class Pace:
-    """Says when the next request to one controller may be sent."""
+    """Says when the next request to one controller may be sent.
+
+    A slot is the moment at which a request may go. A hold is a pause that the controller asked for, as with
+    Retry-After.
+    """
 
     def __init__(self, seconds_per_request: float, monotonic: Callable[[], float]) -> None:
         self._seconds_per_request = seconds_per_request

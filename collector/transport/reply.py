@@ -32,6 +32,7 @@ class Reply:
             document = self.body.decode("utf-8-sig", errors="replace")
             if b"\\ud" in self.body or b"\\uD" in self.body:
                 # A name that was cut short can end in half of a surrogate pair, which JSON carries and UTF-8 cannot.
+                # Writing the JSON again without escapes, and encoding that, turns each such half into "?".
                 without_escapes = json.dumps(json.loads(document), ensure_ascii=False)
                 return self.decoder.decode(without_escapes.encode(errors="replace"))
             return self.decoder.decode(document)
@@ -56,7 +57,10 @@ class Reply:
         return self.payload
 
     def retry_after(self, now: datetime) -> float | None:
-        """Return the seconds that the controller asks us to wait, or None if it does not say."""
+        """Return the seconds that the controller asks us to wait, or None if it does not say.
+
+        The header Retry-After holds either a number of seconds or a date.
+        """
         value = self.headers.get("Retry-After", "").strip()
         if value.isdecimal():
             return float(value)

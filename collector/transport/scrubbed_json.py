@@ -31,7 +31,10 @@ def scrubbing_with(fingerprint: Fingerprinter) -> Iterator[None]:
 
 
 class ScrubbingDecoder:
-    """A JSON decoder for the answers of one controller."""
+    """A JSON decoder for the answers of one controller.
+
+    `known_harmless` caches the texts in which no secret was found before. They are not searched again.
+    """
 
     def __init__(self) -> None:
         self._fingerprint = _store_fingerprint.get() or Fingerprinter(secrets.token_bytes(32))
@@ -54,6 +57,7 @@ class ScrubbingDecoder:
                     row[name] = self.text(value)
             elif type(value) is list:
                 self._scrub_list(value)
+        # The names of fields are scrubbed too, unless all of them are known already.
         if known_harmless.issuperset(row):
             return row
         return {self.text(name): value for name, value in row.items()}

@@ -42,7 +42,8 @@ _MAX_HOLD_SECONDS = 6 * 3600.0
 _CONNECT_SECONDS = 5.0
 _SIGN_OUT_SECONDS = 2.0
 _HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "yesternet"}
-# Real answers spend about twenty bytes on a value. One of nothing but "[]," would take twenty times its size to parse.
+# An answer may have one value for every so many bytes of max_response_mib. Real answers spend about twenty bytes on a
+# value. One of nothing but "[]," would take twenty times its size in memory to parse.
 _MIN_BYTES_PER_VALUE = 16
 _CHUNK_BYTES = 256 * 1024
 
@@ -58,7 +59,7 @@ class Transport:
         """`is_read` is the allow-list: given a POST's path and body, it returns whether that may be sent."""
         self._settings = settings
         self._clock = clock
-        self._is_read = is_read
+        self._is_read_only = is_read
         self._pace = Pace(settings.seconds_per_request, clock.monotonic)
         self._stopping = threading.Event()
         self._line = Line()
@@ -102,7 +103,7 @@ class Transport:
     def _prepare(self, request: requests.Request) -> requests.PreparedRequest:
         """Return a request that is ready to send, given one whose url is only a path. Refuse any that could write."""
         path = str(request.url)
-        if not _is_plain_path(path) or (request.method == "POST" and not self._is_read(path, request.json)):
+        if not _is_plain_path(path) or (request.method == "POST" and not self._is_read_only(path, request.json)):
             raise ReadError(f"refused to send a {request.method} that is not on the read-only list")
         request.url = self._settings.url + path
         request.headers = _HEADERS | dict(request.headers)
@@ -139,10 +140,10 @@ class Transport:
 
         A wait that the controller asks for binds every later request too, so the pace keeps it and this returns 0.
         """
-        asked = reply.retry_after(self._clock.now())
-        if asked is None and reply.status != 429:
+        retry_after_seconds = reply.retry_after(self._clock.now())
+        if retry_after_seconds is None and reply.status != 429:
             return _back_off(_FIRST_BACK_OFF_SECONDS, attempt)
-        wait = _back_off(_RATE_LIMIT_BACK_OFF_SECONDS, attempt) if asked is None else asked
+        wait = _back_off(_RATE_LIMIT_BACK_OFF_SECONDS, attempt) if retry_after_seconds is None else retry_after_seconds
         self._pace.hold(min(wait, _MAX_HOLD_SECONDS))
         return 0
 
@@ -156,7 +157,11 @@ class Transport:
             self._clock.sleep(wait_seconds, self._stopping)
 
     def _attempt(self, request: requests.PreparedRequest, seconds: float) -> Reply:
-        """Send a request once, in its turn, and cut the line unless the whole answer comes within so many seconds."""
+        """Send a request once, in its turn, and cut the line unless the whole answer comes within so many seconds.
+
+        Cutting the line shuts the socket down. Both the timer here and `interrupt` do that, and `_stopping` tells which
+        it was: StoppingError is raised for an interrupt, and _TimedOutError for the timer.
+        """
         self._wait_for_slot()
         self._line.is_cut = False
         if self._stopping.is_set():
@@ -171,6 +176,7 @@ class Transport:
             if not self._line.is_cut:
                 return reply
         except requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError:
+            # This is reported below, like a cut.
             pass
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             if not self._line.is_cut:
@@ -205,6 +211,7 @@ def _read_body(response: requests.Response, max_mib: float) -> bytes:
         if len(body) > max_bytes:
             raise ReadError(f"the answer is over {max_mib:g} MiB (max_response_mib)")
     max_values = max_bytes / _MIN_BYTES_PER_VALUE
+    # Commas and opening brackets give an estimate of the number of values, without parsing.
     if len(body) > max_values and body.count(b",") + body.count(b"[") + body.count(b"{") > max_values:
         raise ReadError(f"the answer has over {max_values:.0f} values (max_response_mib)")
     return bytes(body)
@@ -228,6 +235,7 @@ def _verify_option(settings: SourceSettings) -> bool | str:
         # The collector logs this once at start, instead.
         warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
     if not settings.ca_file:
+        # A pinned fingerprint is checked by LineAdapter, in place of any authority.
         return not (settings.fingerprint or settings.insecure)
     try:
         ssl.create_default_context(cafile=settings.ca_file)
