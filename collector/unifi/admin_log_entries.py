@@ -1,4 +1,13 @@
-"""Turns the log entries that tell what an admin did into events, which the store matches with changes."""
+"""Turns the log entries that tell what an admin did into events, which the store matches with changes.
+
+An entry of the admin log has this shape. Each {NAME} in its message is a placeholder:
+    {"timestamp": 1700000000000, "key": "...", "message": "{ADMIN} changed {OBJECT}", "admin": {"name": "sam"},
+     "meta": {"collection": "wlanconf", "section": "WIFI",
+              "display_property_name": "name", "display_property_value": "Guest"},
+     "updates": [{"property": "hide_ssid", "type": "...", "previous_value": false, "new_value": true}]}
+`display_property_value` is what the edited thing is called, and `display_property_name` the attribute that holds that.
+In the general system log, such facts are in "parameters", by placeholder: {"ADMIN": {"id": ..., "name": "sam"}}.
+"""
 
 import re
 from collections.abc import Iterator
@@ -73,7 +82,8 @@ _KINDS_BY_SECTION = {
     "WLAN": "wlan",
     "WLAN_CONFIGURATION": "wlan",
 }
-# The attributes that entities are named by, besides those that are readable everywhere.
+# Attributes that hold the name of a DNS record, a setting or a dynamic DNS account. The scrubber is bypassed for
+# these, so that an entry can be matched with its entity by name.
 _NAMING_ATTRIBUTES = ("key", "host_name")
 # A shorter value is not looked for in a message, where it would match ordinary words.
 _MIN_SECRET_LENGTH = 4
@@ -87,6 +97,7 @@ def admin_event(row: Row, scrubber: Scrubber) -> Event:
     section = _section_of(row)
 
     texts = _placeholder_texts(row, scrubber)
+    # A voucher's name may be its code, which is a secret, so it is never quoted.
     is_voucher = "voucher" in f"{entry_type} {collection} {section}".lower()
     if is_voucher:
         texts["OBJECT"] = "a voucher"
@@ -102,9 +113,11 @@ def admin_event(row: Row, scrubber: Scrubber) -> Event:
     updates = [_scrub_update(update, scrubber) for update in raw_updates]
     message = _hide_scrubbed_values(fill_message(row, texts), raw_updates, updates)
     setting_name = _parameter(row, "SETTING_NAME", "id")
+    # The general system log has no updates, but may name the edited attribute in a parameter.
     if setting_name and not updates:
         updates = [scrubber.attributes({"name": setting_name})]
 
+    # A restore has no subject kind, so that it can explain a change of any kind.
     is_restore = bool(_RESTORE.search(entry_type)) and not (collection or section)
     return Event(
         key=key,
@@ -122,7 +135,7 @@ def admin_event(row: Row, scrubber: Scrubber) -> Event:
 
 
 def _placeholder_texts(row: Row, scrubber: Scrubber) -> Row:
-    """Return what fills each placeholder of an entry's message."""
+    """Return what fills each placeholder of an entry's message, as in {"ADMIN": "sam", "OBJECT": "Guest", ...}."""
     meta = nested_row(row, "meta")
     updates = rows_in(row.get("updates"))
     naming_attribute = str(meta.get("display_property_name") or "name")
@@ -205,7 +218,10 @@ def _scrub_update(update: Row, scrubber: Scrubber) -> Row:
 
 
 def _hide_scrubbed_values(message: str, raw_updates: list[Row], scrubbed_updates: list[Row]) -> str:
-    """Return a message without the values that scrubbing hid. Some versions may fill the template in themselves."""
+    """Return a message without the values that scrubbing hid. Some versions may fill the template in themselves.
+
+    The longest values are replaced first, so that one that contains another is hidden whole.
+    """
     hidden_texts = set(_texts_in(raw_updates)) - set(_texts_in(scrubbed_updates))
     for text in sorted(hidden_texts, key=len, reverse=True):
         if len(text) >= _MIN_SECRET_LENGTH:

@@ -1,4 +1,7 @@
-"""Requests to UniFi's three API families: classic, V2 and Integration. Answers are cached during a poll."""
+"""Requests to UniFi's three API families: classic, V2 and Integration. Answers are cached during a poll.
+
+The classic API is under /api/s/<site>/, V2 under /v2/api/site/<site>/, and Integration under /integration/v1/.
+"""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -55,14 +58,20 @@ class ConsoleApi(ResponseCache):
         raise ReadError(f"the list ended after {len(rows)} of its {first_total} rows")
 
     def integration_site_id(self, site: str) -> str:
-        """Return the id by which the Integration API knows a site."""
+        """Return the id by which the Integration API knows a site.
+
+        `site` is its short name in the other two APIs, such as "default".
+        """
         for row in rows_in(self._cached("sites", lambda: self.integration("sites"))):
             if row.get("internalReference") == site:
                 return str(row["id"])
         raise UnsupportedError("the Integration API does not list this site")
 
     def _integration_page(self, path: str, offset: int) -> tuple[list[Any], int]:
-        """Return the rows of one page, and the number of rows that the whole list has."""
+        """Return the rows of one page, and the number of rows that the whole list has.
+
+        A page has the form {"data": [...], "totalCount": 250}.
+        """
         page = unwrap(self.session.get(f"/integration/v1/{path}", {"offset": offset, "limit": _PAGE_SIZE}))
         total = as_number(page.get("totalCount")) if isinstance(page, dict) else None
         if total is None or not isinstance(page.get("data"), list):
@@ -113,7 +122,11 @@ class SiteApi(ResponseCache):
         return self.site, kind.kind_name()
 
     def previous_sizes(self, kind: type[Entity]) -> dict[str, int]:
-        """Return the last size of each list that a kind has been read from in this site."""
+        """Return the last size of each list that a kind has been read from in this site.
+
+        The names are those that its reader put in `Listing.sizes`, as in {"active": 40, "known": 95} for clients. If it
+        put none, there is one, "rows". The result is empty before the first read.
+        """
         return self.poll.previous.sizes.get(self.feed(kind), {})
 
     def previous_poll_time(self, kind: type[Entity]) -> datetime:

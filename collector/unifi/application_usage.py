@@ -27,8 +27,14 @@ class Period(NamedTuple):
 
 
 def fetch_usage(api: SiteApi, period: Period) -> Row:
-    """Return the controller's answer for a period, which has the site's totals and each client's."""
-    # It ends a millisecond early, because the step that starts at `end` belongs to the next period.
+    """Return the controller's answer for a period, which has the site's totals and each client's.
+
+    Its shape is:
+        {"total_usage_by_app": [usage, ...],
+         "client_usage_by_app": [{"client": {"mac": ..., "name": ...}, "usage_by_app": [usage, ...]}, ...]}
+    Each usage is like {"category": 4, "application": 112, "bytes_received": 900, "bytes_transmitted": 80}.
+    """
+    # It ends a millisecond early, because the traffic that starts at `end` belongs to the next period.
     query = {"start": period.start * 1000, "end": period.end * 1000 - 1, "includeUnidentified": "true"}
     answer = api.v2_object("traffic", query)
     if not answer:
@@ -39,10 +45,10 @@ def fetch_usage(api: SiteApi, period: Period) -> Row:
 
 
 def application_key_of(row: Row) -> str:
-    """Return the key of the application that a row of that answer is about."""
+    """Return the key, such as "4/112", of the application that a usage row of `fetch_usage` is about."""
     return f"{int(row['category'])}/{int(row['application'])}"
 
 
 def bytes_of(row: Row) -> tuple[float, float]:
-    """Return the bytes received and the bytes sent, from a row of that answer."""
+    """Return the bytes received and the bytes sent, from a usage row of `fetch_usage`."""
     return measurement(row.get("bytes_received")) or 0, measurement(row.get("bytes_transmitted")) or 0

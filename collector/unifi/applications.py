@@ -2,6 +2,9 @@
 
 Current gateways report what passed in a period, and are asked for each whole hour once. Older ones keep running totals
 for the site, which are read at every poll for as long as there is nothing better.
+
+The first is the "newer route" below (V2 traffic), and the second the "older route" (stat/sitedpi). The cursor is what
+one poll leaves for the next. It keeps the two from counting the same traffic.
 """
 
 import math
@@ -28,12 +31,17 @@ _IS_HOURLY = "is_hourly"
 # In the cursor: the second up to which the running totals have counted the site's traffic.
 _TOTALS_UNTIL = "totals_until"
 
-# A list has only what has had traffic lately, and an application's name must outlast that.
+# A list has only what has had traffic lately, and an application's name must outlast that. So one that is
+# no longer listed is kept as it is.
 _COMPARISON = ComparisonRules(believes_any_loss=True, if_absent=lambda fields: {})
 
 
 def read_due_applications(api: SiteApi, names: ApplicationNames, site_count: int) -> None:
-    """Read the site's applications and its clients' into the poll's batch, if they are due."""
+    """Read the site's applications and its clients' into the poll's batch, if they are due.
+
+    A site that is read by the hour is due when another hour has ended. Any other is read each time, and has no traffic
+    by client. `site_count` is the number of sites that share the limit on clients' applications.
+    """
     poll = api.poll
     was_hourly = load_cursor(api, Application).get(_IS_HOURLY)
     period = _next_period(api)
@@ -43,6 +51,7 @@ def read_due_applications(api: SiteApi, names: ApplicationNames, site_count: int
     # Running totals come with samples of now. A period has only samples of the past.
     has_turned_hourly = listing is not None and bool(listing.entities) and not listing.samples
     if period and (was_hourly or has_turned_hourly):
+        # This is the read just above. Only now is it known to be hourly, which decides when it counts as overdue.
         site_read = poll.batch.reads[-1]
         site_read.interval = _HOURLY
         poll.read(
@@ -54,7 +63,10 @@ def read_due_applications(api: SiteApi, names: ApplicationNames, site_count: int
 
 
 def _read_applications(api: SiteApi, names: ApplicationNames, period: Period | None) -> Listing:
-    """Return the site's applications: from the period if the gateway reports those, and else from running totals."""
+    """Return the site's applications: from the period if the gateway reports those, and else from running totals.
+
+    `period` is None if no new hour has ended. Once a site is read by the hour, it never falls back to running totals.
+    """
     listing = Listing(comparison=_COMPARISON)
     was_hourly = load_cursor(api, Application).get(_IS_HOURLY)
     period_error = None
@@ -80,7 +92,7 @@ def _add_period(api: SiteApi, names: ApplicationNames, listing: Listing, period:
     update_cursor(api, Application, listing, {_IS_HOURLY: 1, _TOTALS_UNTIL: totals_until})
     names.refresh(api.console)
     map_rows(rows, application_key_of, lambda key, row: _to_application(key, names), listing)
-    # An hour that the running totals have counted some of cannot be split.
+    # The running totals have counted some of this period. It cannot be split, so it gets no samples.
     if period.start < totals_until:
         return
     rows_by_key = {read_key(row, application_key_of): row for row in rows}
@@ -115,7 +127,10 @@ def _add_running_totals(
 
 
 def _fetch_running_totals(api: SiteApi) -> list[Row]:
-    """Return a row for each application from the older route, or none if the controller does not serve it."""
+    """Return a row for each application from the older route, or none if the controller does not serve it.
+
+    A row is like {"cat": 4, "app": 112, "rx_bytes": 900, "tx_bytes": 80}.
+    """
     try:
         reports = rows_in(api.classic_query("stat/sitedpi", {"type": "by_app"}))
     except UnsupportedError:
@@ -141,12 +156,14 @@ def _next_period(api: SiteApi) -> Period | None:
     # A cursor far in the future was left by a wrong clock.
     if start is None or start > end + DAY:
         start = end - HOUR
+    # Skip the hours that the running totals have counted all or some of.
     first_uncounted_hour = math.ceil(_totals_until(api) / HOUR) * HOUR
     if start < first_uncounted_hour < end:
         start = first_uncounted_hour
     if start >= end:
         return None
-    # By default the controller keeps hours for a week. Beyond that it may answer with whole days.
+    # By default the controller keeps hours for a week. Beyond that it may answer with whole days,
+    # so older hours are given up.
     return Period(max(start, end - WEEK + HOUR), end)
 
 
@@ -160,6 +177,9 @@ def _totals_until(api: SiteApi) -> int:
 
 
 def _was_always_empty(api: SiteApi, period_error: ReadError) -> bool:
-    """Return whether a site that has only the older route is on record as having no applications."""
+    """Return whether a site that has only the older route is on record as having no applications.
+
+    That is so if the newer route is not served, an earlier read succeeded, and no running totals were ever counted.
+    """
     has_been_read = api.feed(Application) in api.poll.previous.last_good_at
     return isinstance(period_error, UnsupportedError) and has_been_read and not _totals_until(api)

@@ -8,7 +8,10 @@ from collector.unifi.unknown_field_records import Path
 
 
 def flatten(attributes: Row) -> Iterator[tuple[Path, Any]]:
-    """Yield each value that is not itself an object, with its path."""
+    """Yield each value that is not itself an object, with its path.
+
+    For {"a": {"b": 1}}, it yields (("a", "b"), 1). A list counts as one value.
+    """
     for name, value in attributes.items():
         if isinstance(value, dict):
             for inner_path, inner_value in flatten(value):
@@ -30,7 +33,8 @@ def value_at(attributes: Any, path: Path) -> Any:
 def set_value_at(attributes: Any, path: Path, value: Any) -> None:
     """Put a value at a path, making the objects on the way.
 
-    If something on the way is not an object, nothing is put. What was not observed stays as it is stored, whole.
+    If something on the way is not an object, nothing is put. That leaves alone the marker UNOBSERVED, which tells the
+    store to keep the whole attribute as it is.
     """
     *parent_names, name = path
     parent = attributes

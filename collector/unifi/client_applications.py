@@ -1,4 +1,7 @@
-"""Traffic by application for each client. Only a client's larger applications get a series of their own."""
+"""Traffic by application for each client. Only a client's larger applications get a series of their own.
+
+A series is one entity with its samples: one client's traffic with one application, or with all its others together.
+"""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -18,6 +21,7 @@ _OTHERS = "other"
 # For a whole controller in one period, shared evenly among its sites.
 _MAX_SERIES = 20_000
 
+# A series is idle if it is not in this period's listing.
 _REMOVE_IDLE = ComparisonRules(believes_any_loss=True)
 _KEEP_IDLE = ComparisonRules(believes_any_loss=True, if_absent=lambda fields: {})
 
@@ -68,12 +72,16 @@ def _comparison_rules(period: Period, *, is_at_limit: bool) -> ComparisonRules:
     Each removal leaves old versions behind, but every poll pays for the series that stay.
     """
     clear_every = 6 * HOUR if is_at_limit else WEEK
+    # This is so when the period crosses a multiple of `clear_every`, so nothing needs to be remembered.
     is_time_to_clear = period.start // clear_every != period.end // clear_every
     return _REMOVE_IDLE if is_time_to_clear else _KEEP_IDLE
 
 
 def _choose_series(uses_by_client: dict[str, list[_Use]], max_series: int) -> list[_Use]:
-    """Return the uses that get a series of their own, and for each client the sum of its others."""
+    """Return the uses that get a series of their own, and for each client the sum of its others.
+
+    `max_series` limits the former across all clients, and the largest win. The sums come on top of it.
+    """
     candidates = []
     for uses in uses_by_client.values():
         identified = [use for use in uses if use.application != _OTHERS and use.total_bytes]

@@ -16,13 +16,19 @@ class ClientList(NamedTuple):
     """The active clients, or the known ones, as one poll read them."""
 
     by_mac: dict[str, Row]
+    # False if the list may have been cut off, is mostly unreadable, or is no longer served.
     is_whole: bool
-    # The texts in its rows that have no MAC, and whether there are more such rows than at the last poll.
+    # A junk row is one with no usable MAC. These are all the texts in such rows,
+    # and whether there are more such rows than at the last poll.
     junk_texts: frozenset[str] = frozenset()
     has_new_junk: bool = False
 
     def may_hide(self, row: Row) -> bool:
-        """Return whether this list could have the client, unread, whose row in the other list is given."""
+        """Return whether this list could have the client, unread, whose row in the other list is given.
+
+        If so, the client's absence from this list proves nothing. A junk row is taken for the client's if it holds the
+        id of its record, which is `user_id` in the active list and `_id` in the known one.
+        """
         if not self.is_whole or self.has_new_junk:
             return True
         return bool(self.junk_texts) and str(row.get("user_id") or row.get("_id")) in self.junk_texts
@@ -46,7 +52,10 @@ def read_known_clients(api: SiteApi, listing: Listing, cursor: dict[str, Any]) -
 
 
 def _index_by_mac(rows: list[Any], list_name: str, listing: Listing, cursor: dict[str, Any]) -> ClientList:
-    """Return a list's rows by MAC. The number of rows that have no MAC is noted in `cursor`, for the next poll."""
+    """Return a list's rows by MAC. The number of rows that have no MAC is noted in `cursor`, for the next poll.
+
+    `list_name` is "active" or "known".
+    """
     note_if_capped(listing, rows)
     by_mac: dict[str, Row] = {}
     junk = Problems()
@@ -61,6 +70,7 @@ def _index_by_mac(rows: list[Any], list_name: str, listing: Listing, cursor: dic
     listing.problems.junk_rows += junk.junk_rows
 
     junk_count = len(junk.junk_rows)
+    # Junk that was there at the last poll is taken to be no client. New junk may be a client's row, damaged.
     has_new_junk = junk_count > cursor.get(f"{list_name}_junk", junk_count)
     cursor[f"{list_name}_junk"] = junk_count
     is_understood = junk_count <= max(len(by_mac), FEW_CLIENTS)

@@ -33,7 +33,11 @@ def read_subnets(api: SiteApi) -> Subnets | None:
 
 
 def network_of(connection: Row, record: Row, subnets: Subnets | None) -> Any:
-    """Return the id of the network that a connected client is on."""
+    """Return the id of the network that a connected client is on.
+
+    `connection` is its row in the active list, and `record` its row in the list of known clients. On Wi-Fi, its IP
+    address decides first, then an override, and only then what the controller says. UNOBSERVED keeps the stored id.
+    """
     reported_network = connection.get("network_id") or connection.get("last_connection_network_id") or UNOBSERVED
     if is_true(connection.get("is_wired")):
         return reported_network

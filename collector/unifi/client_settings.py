@@ -47,7 +47,10 @@ def add_unknown_client_settings(api: SiteApi, listing: Listing, records: Mapping
 
 
 def _observation(record: Row) -> Observation:
-    """Return the unknown fields of a client's record."""
+    """Return the unknown fields of a client's record.
+
+    They are filed under the empty path, because they belong at the top of the client's attributes.
+    """
     unknown_fields = {name: record[name] for name in record.keys() - _KNOWN_ATTRIBUTES if _is_set(record[name])}
     return Observation({(): unknown_fields}, stamp=str(record.get("last_seen")))
 
@@ -58,5 +61,8 @@ def _is_set(value: Any) -> bool:
 
 
 def _evidence_of(old_last_seen: str | None, new_last_seen: str | None) -> Evidence:
-    """Return what `last_seen` says. The controller writes what it observes of a client together with that time."""
+    """Return what `last_seen` says. The controller writes what it observes of a client together with that time.
+
+    If that time has moved, a field that moved with it was not edited. If it has not, nothing is proved.
+    """
     return Evidence.NONE if old_last_seen == new_last_seen else Evidence.NOT_EDITED

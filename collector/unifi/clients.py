@@ -1,4 +1,10 @@
-"""Clients: those connected now, merged with the records that the controller keeps of all of them."""
+"""Clients: those connected now, merged with the records that the controller keeps of all of them.
+
+A connection is a client's row in the active list (stat/sta), and a record is its row in the known list (rest/user).
+`doubts` has the former Wi-Fi clients that are listed as wired but may have left: see wired_bug.py.
+A sighting is our own note of when a client was last connected, for where its record's last_seen lags behind.
+A column that is UNOBSERVED, or is left out, keeps its stored value.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -35,11 +41,14 @@ def read_clients(api: SiteApi) -> Listing:
     cursor = load_cursor(api, Client)
     active = read_active_clients(api, listing, cursor)
     known = read_known_clients(api, listing, cursor)
+    # For a client that is in both lists, the record wins.
     rows_by_mac = active.by_mac | known.by_mac
 
     wired_bug = WiredBugCheck(api, cursor, active.by_mac)
     sightings = _update_sightings(api, cursor.get(_SIGHTINGS, {}), active, known, wired_bug.doubts)
-    cursor |= wired_bug.cursor_values(rows_by_mac.keys() if active.is_whole and known.is_whole else None)
+    # Only whole lists show that a client is gone, and so can be forgotten.
+    listed_macs = rows_by_mac.keys() if active.is_whole and known.is_whole else None
+    cursor |= wired_bug.cursor_values(listed_macs)
     cursor[_SIGHTINGS] = sightings
     update_cursor(api, Client, listing, cursor)
 
@@ -48,7 +57,8 @@ def read_clients(api: SiteApi) -> Listing:
     listing.comparison = _comparison_rules(api, listing, active, known)
     add_unknown_client_settings(api, listing, known.by_mac)
     if active.is_whole and listing.problems.is_cut:
-        # Whoever is not in a whole active list has left, whatever the rest of the known list holds.
+        # Whoever is not in a whole active list has left, whatever the rest of the known list holds. So the
+        # missing rows can hide only clients that are stored as offline already.
         listing.problems.is_in_unread_part = lambda fields: fields.get("online") is False
 
     sampled_macs = {client.key for client in listing.entities} - wired_bug.doubts.keys()
@@ -63,13 +73,16 @@ def _comparison_rules(api: SiteApi, listing: Listing, active: ClientList, known:
     previous_poll = api.previous_poll_time(Client)
 
     def if_absent(fields: Fields) -> Fields | None:
+        """Return the fields to set on a stored client that is in neither list, or None to remove it."""
+        # It had a record, and the controller has forgotten it.
         if fields.get("remembered") and has_all_records:
             return None
         if fields.get("online"):
             return {"online": False, "last_seen": previous_poll.isoformat()}
         return {} if fields.get("online") is False else {"online": False}
 
-    # Half of the clients may leave between two polls. Records are not forgotten at that rate.
+    # Half of the clients may leave between two polls. Records are not forgotten at that rate, so if more than one has
+    # gone, the store is given no extra allowance before it doubts the loss.
     has_kept_records = len(known.by_mac) >= api.previous_sizes(Client).get("known", 0) - 1
     max_ordinary_loss = max(FEW_CLIENTS, len(active.by_mac)) if has_kept_records else 0
     return ComparisonRules(named_attributes=KNOWN_SETTINGS, if_absent=if_absent, max_ordinary_loss=max_ordinary_loss)
@@ -81,6 +94,7 @@ def _update_sightings(
     """Return when each client whose record is out of date was last connected.
 
     Some controllers leave a record's last_seen weeks behind while the client is connected.
+    `previous` and the result are Unix seconds by MAC. A sighting is dropped once the record has caught up with it.
     """
     now = api.poll.batch.started_at.timestamp()
     sightings = {} if known.is_whole else dict(previous)
@@ -192,6 +206,7 @@ def _sample(connection: Row) -> dict[str, float | None]:
         # A wired client is given the totals of its switch port, which were running before it came.
         prefix = "wired-"
         port = f"{connection.get('sw_mac')}/{connection.get('sw_port')}"
+        # A number for the port, so that the store does not compare the totals of two ports. Zero is the client itself.
         counted_by = 1 + crc32(port.encode(errors="replace"))
     else:
         prefix = ""

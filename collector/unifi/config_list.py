@@ -1,6 +1,7 @@
 """Declares how one of the controller's lists of configuration becomes entities of one kind.
 
 Whatever the kind's columns do not hold is kept as attributes, so that no edit is missed. See dns.py for short examples.
+Here an attribute is a field of the controller's row, and a column is a field of our kind.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Set
@@ -50,7 +51,7 @@ class ConfigList:
     kind: type[Entity]
     # A classic path, which starts with rest/ or stat/, or a V2 one.
     path: str
-    # Columns, each with the attribute that it is a copy of.
+    # Columns, each with the attribute that it is a copy of, as in {"hidden": "hide_ssid"}.
     copied: Mapping[str, str]
     # Values for those attributes, where they are often absent.
     defaults: Mapping[str, Any] = frozendict()
@@ -62,8 +63,8 @@ class ConfigList:
     kept_if: Mapping[str, Callable[[Row], Any]] = frozendict()
     # Attributes that are lists of objects, each with a test of which members are settings.
     kept_members: Mapping[str, Callable[[Row], Any]] = frozendict()
-    # Given a row: the columns, and paths such as attributes.dtim_na, that the controller writes in it. They are
-    # versioned, but are no edit.
+    # Given a row: the columns, and paths such as attributes.dtim_na, that the controller writes in it. Their new
+    # values are stored, but are not logged as changes.
     unlogged: Callable[[Row], Set[str]] = lambda row: frozenset()
     # Whether its rows can have secrets, which not every account is sent.
     has_secrets: bool = False
@@ -99,7 +100,10 @@ class ConfigList:
         return rows
 
     def to_listing(self, rows: list[Any], scrubber: Scrubber, key_of: Callable[[Row], Any] = id_of) -> Listing:
-        """Return the entities in these rows, and their order if the kind has one."""
+        """Return the entities in these rows, and their order if the kind has one.
+
+        On the way, this notes each entity's unlogged fields: those that are stored, but not logged as changes.
+        """
         # The store asks about an entity by its columns, which hold its name and not its key.
         unlogged_by_name: dict[str | None, Set[str]] = {}
 
@@ -148,7 +152,11 @@ class ConfigList:
 
 
 def _cleared_schedule_times(row: Row) -> set[str]:
-    """Return the paths of the times that a row's schedule lacks, if it is always on. Losing leftovers is no edit."""
+    """Return the paths of the unset times in a row's schedule, if it is always on. Losing those times is no edit.
+
+    A schedule whose mode is "ALWAYS" can still hold old dates and hours, which have no effect. The paths, such as
+    "attributes.schedule.date_start", are to be left out of the change log.
+    """
     schedule = nested_row(row, "schedule")
     if schedule.get("mode") != "ALWAYS":
         return set()

@@ -1,6 +1,8 @@
 """Device tags, link aggregation groups (LAGs), switch stacks and MC-LAG domains. Only the Integration API has them.
 
 That API knows devices by ids of its own. They are turned into the MACs by which devices are known everywhere else.
+A "bundle" is a LAG. Its row is like {"id": ..., "type": "LOCAL", "members": [{"deviceId": ..., "portIdxs": [7, 8]}]}.
+A stack has "members" too, an MC-LAG domain has "peers", and a tag has "deviceIds".
 """
 
 import json
@@ -131,7 +133,11 @@ def _device_ids_in(rows: list[Any]) -> set[str]:
 
 
 def _with_members(row: Row) -> Row:
-    """Return a stack or a bundle with the members that it had before Network 10.6 made stacked switches "units"."""
+    """Return a stack or a bundle with the members that it had before Network 10.6 made stacked switches "units".
+
+    From 10.6 on, a stack has "units": [{"id": 1, "order": 1, "macAddress": ...}] and no members. The result has both,
+    with the units by MAC. Any other row is returned with its members, if any, named by `deviceId`.
+    """
     if "units" in row:
         units = {}
         for unit in row["units"]:

@@ -36,6 +36,7 @@ def read_device_parts(
     """Return the parts of the site's connected devices.
 
     `state_column` is the column that says whether a part works. It is cleared while the device is out of contact.
+    `parts_of` is called only for connected devices. The stored parts of the others are dealt with by `if_absent`.
     """
     rows = api.classic("stat/device")
     devices = {read_key(row, mac_of): row for row in rows_in(rows)}
@@ -62,7 +63,10 @@ def read_device_parts(
     may_hide_devices = len(rows_in(rows)) < len(rows) or UNIDENTIFIED in devices or is_capped(rows)
 
     def if_absent(fields: Fields) -> Fields | None:
-        """Remove a part only with its device. While the device is out of contact, the part's state is unknown."""
+        """Remove a part only with its device. While the device is out of contact, the part's state is unknown.
+
+        Return None to remove a stored part that is not listed, or else the fields to set on it.
+        """
         device = devices.get(fields.get("device", UNIDENTIFIED))
         if device is None:
             return {} if may_hide_devices else None
@@ -71,7 +75,7 @@ def read_device_parts(
         return {}
 
     def unlogged_fields(fields: Fields) -> set[str]:
-        """Do not log a part that goes and comes back with its device: that only restates the device's changes."""
+        """Return the state column if it changed only because the device went or came back: that is not logged."""
         state = fields.get(state_column)
         is_back = fields.get("device") in were_away and state in _WORKING_VALUES
         return {state_column} if state is None or is_back else set()

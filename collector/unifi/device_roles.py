@@ -29,7 +29,11 @@ _MODEL_PREFIXES_BY_ROLE = {
 
 
 def role_in_site(device: Row, gateway: Row) -> str:
-    """Return the device's type, given the site's working gateway. It is empty if the row does not tell."""
+    """Return the device's type, given the site's working gateway. It is empty if the row does not tell.
+
+    Another gateway than the working one is a "standby_gateway" if it says that it is a spare, or if the working one is
+    in a VRRP pair.
+    """
     role = role_of(device)
     is_other_gateway = role == "gateway" and device.get("mac") != gateway.get("mac")
     if is_other_gateway and (_is_spare(device) or _vrrp_state(gateway)):

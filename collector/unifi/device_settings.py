@@ -1,4 +1,7 @@
-"""The configuration in a device's row, which is mostly readings."""
+"""The configuration in a device's row, which is mostly readings.
+
+Each field is a known setting, is held by a column, or is live state. Any other is unknown: see unknown_fields.py.
+"""
 
 from typing import Any
 
@@ -72,7 +75,11 @@ _RADIO_ABILITIES = frozenset(
 
 
 def settings_of(row: Row, scrubber: Scrubber, is_settled: bool) -> Row:
-    """Return a device's known settings, as attributes. A device that is not settled leaves out some that it has."""
+    """Return a device's known settings, as attributes. A device that is not settled leaves out some that it has.
+
+    Settled means connected, and neither away nor busy. For any other device, a missing setting is returned as
+    UNOBSERVED, which keeps its stored value.
+    """
     settings = {name: row[name] for name in row.keys() & KNOWN_SETTINGS}
     unobserved = set()
     if not is_settled:
@@ -90,6 +97,7 @@ def settings_of(row: Row, scrubber: Scrubber, is_settled: bool) -> Row:
     if isinstance(radios, list) and all(isinstance(radio, dict) for radio in radios):
         settings["radio_table"] = [_radio_settings(radio) for radio in radios]
     else:
+        # The table is damaged, so the stored one stays.
         del settings["radio_table"]
         unobserved.add("radio_table")
     return scrubber.attributes(settings) | dict.fromkeys(sorted(unobserved), UNOBSERVED)
@@ -119,7 +127,10 @@ def add_unknown_device_settings(api: SiteApi, listing: Listing, rows: list[Any])
 
 
 def _observation(row: Row) -> Observation:
-    """Return the unknown fields of a device and of its radios."""
+    """Return the unknown fields of a device and of its radios.
+
+    They are filed by where they belong among its attributes: () for its own, and ("radio_table", "na") for a radio's.
+    """
     fields: dict[Path, Row] = {(): {name: row[name] for name in row.keys() - _KNOWN_ATTRIBUTES}}
     radios = rows_in(row.get("radio_table"))
     bands = {str(radio["radio"]) for radio in radios if "radio" in radio}
@@ -128,6 +139,7 @@ def _observation(row: Row) -> Observation:
             place = ("radio_table", str(radio["radio"]))
         else:
             # With two radios in one band, their known settings are a list, in which nothing has a place by name.
+            # So the unknown ones go under a separate attribute, by the radio's name.
             place = ("radios", str(radio.get("name")))
         fields[place] = {name: radio[name] for name in radio.keys() - _RADIO_SETTINGS - _RADIO_ABILITIES}
     stamp = str(row["cfgversion"]) if row.get("cfgversion") else None

@@ -16,8 +16,8 @@ from store.ingest.samples import COUNTED_BY
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device
 
-# In the cursor. A store without it may have a device under the type that the controller files it under, and correcting
-# that is no change. Its name changes whenever a release gives a known device another role.
+# A flag in the cursor: the stored devices' types follow today's rules in device_roles.py. Until it is set, a new type
+# is only a correction, and is not logged. Raise its number whenever a release gives a known device another role.
 _HAS_ROLES = "has_roles_2"
 
 _ACCESS_POINT_REPORT = Report(

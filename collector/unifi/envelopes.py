@@ -13,7 +13,10 @@ _NOT_SERVED_CODES = ("api.err.NotFound", "api.err.InvalidObject", "api.firewall.
 
 
 def error_code(reply: Reply) -> str | None:
-    """Return UniFi's code for the error in a reply, such as "api.err.NotFound", or None if it has none."""
+    """Return UniFi's code for the error in a reply, such as "api.err.NotFound", or None if it has none.
+
+    The classic API has it in {"meta": {"rc": "error", "msg": code}}, and the others in {"code": code}.
+    """
     body = _body_of(reply)
     meta = body.get("meta")
     code = meta.get("msg") if isinstance(meta, dict) else body.get("code")
@@ -23,7 +26,10 @@ def error_code(reply: Reply) -> str | None:
 
 
 def http_status(reply: Reply) -> int:
-    """Return a reply's real HTTP status. UniFi OS can put that inside a 200."""
+    """Return a reply's real HTTP status. UniFi OS can put that inside a 200.
+
+    It then answers with {"error": {"code": 401, ...}}.
+    """
     inner_status = nested_row(_body_of(reply), "error").get("code")
     if reply.status == 200 and type(inner_status) is int:
         return inner_status
@@ -43,6 +49,7 @@ def unwrap(reply: Reply) -> Any:
     detail = f"HTTP {status}, {code}" if code else f"HTTP {status}"
     if code == "api.err.NoPermission" or status == 403:
         raise ForbiddenError(f"this account may not read it ({detail})")
+    # NoSiteContext is about the site in the path, and does not show that the route is missing.
     if code in _NOT_SERVED_CODES or (status in (404, 405) and code != "api.err.NoSiteContext"):
         raise UnsupportedError(f"this controller does not serve it ({detail})")
     body = _body_of(reply)

@@ -24,9 +24,11 @@ def read_firewall_model(api: SiteApi) -> Listing:
     # A site that began with zones was never migrated, and one that was may not say so.
     is_zoned = bool(policies) or is_migrated(api)
     was_zoned = api.previous_sizes(Firewall).get("zone model")
+    # `policies` is None if the route is not served. That must not be stored as a return to legacy rules.
     if was_zoned and not is_zoned and policies is None:
         raise UnsupportedError("this controller no longer serves its zone policies")
     firewall = Firewall(key="firewall", name="Firewall", model="zone" if is_zoned else "legacy")
+    # The size is only a flag, 1 or 0, from which the next poll gets `was_zoned`.
     return Listing([firewall], sizes={"zone model": int(is_zoned)})
 
 
@@ -43,6 +45,7 @@ def read_firewall_rules(api: SiteApi) -> Listing:
         except ReadError as error:
             errors.append(error)
             had_rules = api.previous_sizes(FirewallRule).get(model)
+            # A model that is not served, and had no rules, is no problem.
             if had_rules or not isinstance(error, UnsupportedError):
                 merged.problems.add(f"{model} rules: {error}")
         else:
@@ -54,6 +57,7 @@ def read_firewall_rules(api: SiteApi) -> Listing:
         failures = [error for error in errors if not isinstance(error, UnsupportedError)]
         raise failures[0] if failures else errors[0]
 
+    # The store must not remove the rules of a model whose list failed or was cut off.
     whole_models = {model for model, listing in listings.items() if not listing.problems.is_cut}
     merged.problems.is_in_unread_part = lambda fields: fields["model"] not in whole_models
     merged.comparison = _comparison_rules(listings)
@@ -85,6 +89,7 @@ def _comparison_rules(listings: Mapping[str, Listing]) -> ComparisonRules:
         named_attributes=ZONE_POLICIES.named_attributes | LEGACY_RULES.named_attributes,
         covered_by={**ZONE_POLICIES.covered_by, **LEGACY_RULES.covered_by},
         unlogged_fields=unlogged_fields,
+        # A policy with `derived_from` only mirrors another, for its return traffic.
         is_routine=lambda fields: bool(fields.get("derived_from")),
         is_built_in=lambda fields: bool(fields.get("generated")),
         stable_id_attribute="external_id",

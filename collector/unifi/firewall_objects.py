@@ -9,12 +9,18 @@ from store.kinds.firewall import AddressObject, PortObject, Zone
 
 
 def _unlogged_in_zone(row: Row) -> set[str]:
-    """Return the column `networks` for a locked zone. The controller puts WANs into External, and VPNs into Vpn."""
+    """Return the column `networks` for a locked zone. The controller puts WANs into External, and VPNs into Vpn.
+
+    The changes of what is returned are stored, but are not logged as edits.
+    """
     return {"networks"} if is_true(row.get("attr_no_edit")) else set()
 
 
 def _is_not_static(group: Row) -> bool:
-    """Return whether a group's members have another source. One without a source is static, as a save spells out."""
+    """Return whether a group's members come from elsewhere, such as a URL, and are not typed in.
+
+    A group with no `source` is static too: saving it only adds "source": "static".
+    """
     return group.get("source") not in (None, "static")
 
 

@@ -1,4 +1,8 @@
-"""The rules of the firewall that came before zones."""
+"""The rules of the firewall that came before zones.
+
+A row is like {"ruleset": "LAN_IN", "rule_index": 2001, "action": "drop", "src_address": "10.0.0.5", "dst_port": "22",
+"dst_firewallgroup_ids": [...]}. Each ruleset is a policy of its own, in the order of `rule_index`.
+"""
 
 from typing import Any
 
@@ -66,7 +70,10 @@ def _other_conditions(row: Row, *, is_ipv6: bool) -> list[str]:
 
 
 def _covering_columns() -> dict[str, str]:
-    """Return each attribute that a column is derived from, with that column."""
+    """Return each attribute that a column is derived from, with that column.
+
+    An edit that shows in both is then logged once, under the column.
+    """
     columns = {"action": "action", "protocol": "protocol", "protocol_v6": "protocol"}
     for prefix, side in _SIDES.items():
         columns[f"{prefix}_port"] = f"{side}_ports"
@@ -102,7 +109,8 @@ def read_legacy_rules(api: SiteApi) -> Listing:
             problem = f"rules that use groups were not read; as for the list of groups, {error}"
     for row in rows_in(rows):
         row[_PORT_GROUP_IDS] = port_group_ids
-        # Indexes come in two bands, with the controller's own unlisted rules between them.
+        # Indexes come in two bands, with the controller's own unlisted rules between them. Those of the later band
+        # start with 4. The flag is stored as an attribute, for the rule evaluator.
         row["after_predefined_rules"] = str(row.get("rule_index")).startswith("4")
 
     if problem:

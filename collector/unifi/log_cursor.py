@@ -13,7 +13,11 @@ class Window(NamedTuple):
 
 
 class Burst(BaseModel):
-    """A stretch with so many entries at its end that the next polls do not overlap it."""
+    """A stretch with so many entries at its end that the next polls do not overlap it.
+
+    Each poll normally reads the last minutes of the log again, for entries that were written late. For a burst that
+    would be costly, so its entries are counted once more later instead.
+    """
 
     since: int
     until: int
@@ -30,7 +34,8 @@ class LogCursor(BaseModel):
     newest: int | None = None
     # The form of the entries' ids: "short", "uuid", or "old" for the lists that came before the system log.
     id_form: str | None = None
-    # An upgrade can give old entries new ids. Those up to this time were stored under their former ones.
+    # An upgrade can give old entries new ids. Those up to this time were stored under their former ones,
+    # and must not be stored again. It is 0 if the ids have never changed.
     handover: int = 0
     # Stretches not yet read, newest first.
     owed: list[Window] = []

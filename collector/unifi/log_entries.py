@@ -27,7 +27,12 @@ _OLD_KEPT_ATTRIBUTES = (
 
 
 def system_log_event(row: Row, scrubber: Scrubber, *, is_admin_log: bool) -> Event:
-    """Return the event for an entry of the system log, or of its admin log."""
+    """Return the event for an entry of the system log, or of its admin log.
+
+    An entry has this shape, with a parameter for each placeholder of its message:
+        {"id": ..., "timestamp": 1700000000000, "key": "DEVICE_UNREACHABLE", "severity": "HIGH",
+         "message_raw": "{DEVICE} went offline.", "parameters": {"DEVICE": {"id": <its MAC>, "name": "Office Switch"}}}
+    """
     if is_admin_log or row.get("category") == "AUDIT":
         return admin_event(row, scrubber)
     occurred_at = time_from_milliseconds(row["timestamp"])
@@ -42,15 +47,15 @@ def system_log_event(row: Row, scrubber: Scrubber, *, is_admin_log: bool) -> Eve
         if mac := parse_mac(str(parameter.get("id"))):
             macs[placeholder] = mac
     message = fill_message(row, texts)
-    subject = _subject_placeholder(row, sorted(macs))
+    subject_placeholder = _subject_placeholder(row, sorted(macs))
     return Event(
         key=str(row.get("id") or f"{row['timestamp']}/{scrubber.secret(entry_type + message)}"),
         occurred_at=occurred_at,
         type=entry_type.lower(),
         severity=_SEVERITIES.get(str(row.get("severity")), "info"),
         message=scrubber.text(message),
-        subject_key=macs.get(subject),
-        subject_name=texts.get(subject),
+        subject_key=macs.get(subject_placeholder),
+        subject_name=texts.get(subject_placeholder),
         attributes=scrubber.attributes({name: row.get(name) for name in ("category", "subcategory", "event")}),
     )
 
@@ -69,10 +74,16 @@ def _may_be_secret(placeholder: str) -> bool:
 
 
 def old_list_event(row: Row, scrubber: Scrubber) -> Event:
-    """Return the event for an entry of the old event, alarm or IPS list. One alert can stand in all three."""
+    """Return the event for an entry of the old event, alarm or IPS list. One alert can stand in all three.
+
+    The event's key is therefore made of what the lists agree on, where possible. An entry is like
+        {"_id": ..., "key": "EVT_AP_Lost_Contact", "time": 1700000000000, "msg": "...", "ap": <a MAC>}
+    An IPS alert may lack "key", and may have "timestamp", in seconds, in place of "time".
+    """
     entry_type = str(row.get("key") or "EVT_IPS_IpsAlert")
     milliseconds = row.get("time") or row["timestamp"] * 1000
     message = str(row.get("msg") or row.get("inner_alert_signature") or entry_type)
+    # This may be a voucher's code.
     if row.get("code"):
         message = message.replace(str(row["code"]), "(hidden)")
     subject_mac = _old_subject_mac(row)

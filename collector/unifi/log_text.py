@@ -28,7 +28,10 @@ def text_of(parameter: Row) -> str | None:
 
 
 def fill_message(row: Row, texts: Row) -> str:
-    """Return an entry's message, with each placeholder replaced by its text."""
+    """Return an entry's message, with each placeholder replaced by its text.
+
+    With `texts` as {"DEVICE": "Office Switch"}, "{DEVICE} went offline." becomes "Office Switch went offline."
+    """
     template = str(row.get("message_raw") or row.get("message") or row.get("title_raw") or row.get("key"))
     message = _PLACEHOLDER.sub(lambda match: str(texts.get(match.group(1)) or "(unknown)"), template)
     return hide_voucher_codes(str(row.get("key")), message)

@@ -1,4 +1,12 @@
-"""Reads a site's logs from where the last poll left off, and works back through the stretches not yet read."""
+"""Reads a site's logs from where the last poll left off, and works back through the stretches not yet read.
+
+The cursor (log_cursor.py) is what one poll leaves for the next. These words are used throughout:
+  window    A stretch of the log, from one time to another, in milliseconds.
+  owed      The windows that have not been read yet, newest first.
+  overlap   The last ten minutes of what was read. They are read again, for entries that were written late.
+  burst     A window with so many entries in its overlap that they are read again only if their count changes.
+  handover  The time up to which entries were stored under ids of an earlier form, before an upgrade.
+"""
 
 import contextlib
 import math
@@ -66,9 +74,13 @@ class _LogReader:
         self._window = _new_window(self._previous, self._now)
 
     def _add_events(self, rows: list[Any], to_event: Callable[[Row], Event | None]) -> list[Event]:
-        """Add the events of one list or page to the listing, and return them."""
+        """Add the events of one list or page to the listing, and return them.
+
+        This also moves the cursor's `newest` forward, but never beyond this poll's window.
+        """
         # Some keys are made from an entry's time and subject, so that they agree between lists. Within one
         # list, entries that share those are told apart by number, in the order of their ids.
+        # This has each such number, by the event's key and then by the entry's id.
         numbers_by_key: dict[str, dict[str, int]] = defaultdict(dict)
 
         def to_numbered_event(row: Row) -> Event | None:
@@ -88,7 +100,7 @@ class _LogReader:
         return events
 
     def _note_id_form(self, id_form: str) -> None:
-        """Note the form of an entry's id in the cursor. If it has changed, all that was read so far is handed over."""
+        """Note the form of an entry's id. If it has changed, set the handover to the newest entry read before."""
         if self._previous.id_form not in (None, id_form):
             self._cursor.handover = self._previous.newest or 0
             # Read again, the entries of these bursts would be stored a second time under their new ids.
@@ -109,6 +121,7 @@ class _SystemLogReader(_LogReader):
         self._recount_bursts()
         self._cursor.owed.insert(0, self._window)
         pages = self._read_owed_pages()
+        # This reads the first page. The generator goes on filling the same listing when the poll resumes it.
         next(pages)
         if self._cursor.owed:
             self._api.poll.add_backlog(pages, is_urgent=True)
@@ -120,7 +133,10 @@ class _SystemLogReader(_LogReader):
             yield from self._read_first_owed_window()
 
     def _read_first_owed_window(self) -> Backlog:
-        """Read the newest stretch that is owed, a page at each step, from its end backwards."""
+        """Read the newest stretch that is owed, a page at each step, from its end backwards.
+
+        Pages come newest first. So after each, what is still owed ends at that page's oldest entry.
+        """
         owed = self._cursor.owed
         # The window stays fixed while it is paged. What is owed shrinks, for the next poll to go on from.
         window = owed[0]
@@ -129,6 +145,7 @@ class _SystemLogReader(_LogReader):
             answer = self._fetch_page(window, page_number, _PAGE_SIZE)
             rows = v2_rows(answer)
             events = self._add_events(rows, self._to_event)
+            # Only this poll's own window can end in a new burst, and older ones are not checked.
             if page_number == 0 and window.until == self._window.until:
                 self._note_if_burst(answer, events)
             # A controller that ignores the page number must not be paged for ever.
@@ -153,7 +170,10 @@ class _SystemLogReader(_LogReader):
             problems.add(_STILL_FETCHING)
 
     def _fetch_page(self, window: Window, page_number: int, page_size: int) -> Any:
-        """Return the controller's answer for one page. Pages are numbered from 0."""
+        """Return the controller's answer for one page. Pages are numbered from 0.
+
+        It is like {"data": [...], "total_page_count": 3, "total_element_count": 2400}, but may lack the counts.
+        """
         query = {
             "timestampFrom": window.since,
             "timestampTo": window.until,
@@ -168,6 +188,7 @@ class _SystemLogReader(_LogReader):
         mark_outage(event, row)
         self._note_id_form("uuid" if len(str(row.get("id"))) == _UUID_LENGTH else "short")
         handover = self._cursor.handover
+        # Only the overlap before the handover was read before. Older entries are asked for only if they are owed.
         return None if handover - _OVERLAP_MS <= _milliseconds_of(event) <= handover else event
 
     def _note_if_burst(self, answer: Any, events: list[Event]) -> None:
@@ -222,7 +243,10 @@ class _OldListsReader(_LogReader):
         self._listing.problems.add(f"only the newest {_MAX_OLD_PAGES * _PAGE_SIZE} events were read")
 
     def _hours_to_read(self) -> int:
-        """Return how many hours to ask for. The controller counts them back from its own time, so ours will do."""
+        """Return how many hours back to ask for: to the last poll of these lists, or else to the window's start.
+
+        The hours since the last poll are the same by either clock, even if the two disagree about the time.
+        """
         since = self._window.since
         last_read_at = self._api.poll.previous.last_good_at.get((self._api.site, EVENTS))
         if last_read_at and self._previous.id_form == "old":
@@ -235,7 +259,7 @@ class _OldListsReader(_LogReader):
         event = old_list_event(row, self._api.scrubber)
         mark_old_outage(event, row, lambda interface: wan_on_interface(self._api, interface))
         self._note_id_form("old")
-        # These lists cannot be asked for less than whole hours, and nothing before a handover is owed to them.
+        # These lists come in whole hours, and so can reach back beyond the overlap. All up to the handover is dropped.
         return None if 0 <= _milliseconds_of(event) <= self._cursor.handover else event
 
 
@@ -251,7 +275,10 @@ def _load_cursor(api: SiteApi, kind: str) -> LogCursor:
 
 
 def _new_window(previous: LogCursor, now: int) -> Window:
-    """Return the stretch that may have new entries. It overlaps what was read, unless that ended in a burst."""
+    """Return the stretch that may have new entries. It overlaps what was read, unless that ended in a burst.
+
+    At the first poll it reaches back a year. It ends a minute from now, in case the controller's clock is ahead.
+    """
     until = now + _MINUTE_MS
     since = min(previous.newest, until) - _OVERLAP_MS if previous.newest else until - _MAX_AGE_MS
     if since <= previous.burst_end < until:

@@ -1,4 +1,7 @@
-"""Marks the log entries that tell when a WAN or a device went down or came back."""
+"""Marks the log entries that tell when a WAN or a device went down or came back.
+
+A mark is the event's attribute OUTAGE, whose value is the edge of the outage: "began" or "ended".
+"""
 
 import re
 from collections.abc import Callable
@@ -8,7 +11,7 @@ from store.kinds.events import Event
 from store.outage_events import OUTAGE, OUTAGE_SECONDS, OutageEdge
 from store.periods import parse_period
 
-# An entry's type may end in the version of its wording.
+# An entry's type may end in the version of its wording, such as _2 or _V3.
 _VERSION_SUFFIX = re.compile(r"_V?[0-9]+$")
 _WAN_KEY = re.compile("WAN[1-9]?")
 # No log reaches back further than a year.
@@ -76,7 +79,11 @@ def _mark(event: Event, edge: OutageEdge, subject_kind: str, subject_key: str) -
 
 
 def _wan_key(parameters: Row) -> str | None:
-    """Return the key of the WAN that an entry's parameters name. The first line's is "WAN", and never "WAN1"."""
+    """Return the key of the WAN that an entry's parameters name. The first line's is "WAN", and never "WAN1".
+
+    The parameters are like {"WAN_ID": {"id": "WAN2", "name": ...}}. Three places are tried, and the first that holds
+    such a key is taken.
+    """
     for placeholder, part in (("WAN_ID", "id"), ("WAN_NAME", "id"), ("WAN_ID", "name")):
         text = str(nested_row(parameters, placeholder).get(part))
         if _WAN_KEY.fullmatch(text):
@@ -85,7 +92,10 @@ def _wan_key(parameters: Row) -> str | None:
 
 
 def _duration_seconds(duration: Row) -> int | None:
-    """Return the length of an outage, which a parameter gives in seconds or as text such as "5m"."""
+    """Return the length of an outage, which a parameter gives in seconds or as text such as "5m".
+
+    The seconds are in its "id", and the text in its "name".
+    """
     seconds = as_number(duration.get("id"))
     if seconds is None:
         period = parse_period(str(duration.get("name")))

@@ -1,4 +1,8 @@
-"""Fills in samples from before collection began, from the reports that the controller still holds."""
+"""Fills in samples from before collection began, from the reports that the controller still holds.
+
+The controller keeps each report in three scales: daily, hourly and every five minutes. A step is one such day, hour or
+five minutes. The finer the scale, the less far back it reaches.
+"""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -25,7 +29,8 @@ _DAY = 24 * _HOUR
 _ROWS_PER_REQUEST = 20_000
 _MAX_TRIES = 3
 
-# A report's metrics, by the Unix second at which each step starts and then by the entity's key.
+# A report's metrics, by the Unix second at which each step starts and then by the entity's key:
+# {1700000000: {"WAN": {"rx_bytes": 900, "tx_bytes": 80}}}
 type _Steps = dict[int, dict[str, Row]]
 
 
@@ -60,6 +65,7 @@ def backfill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[R
     until = int(first_poll.timestamp())
 
     def add_report(report: Report, tries_left: int) -> Backlog:
+        # The try is counted first, so that it still counts if the reading raises.
         update_cursor(api, kind, listing, {report.scope: tries_left - 1})
         entity_count = 1 if report.key else len(listing.entities)
         samples = _join_scales(_read_scales(api, report, entity_count, until, is_last_try=tries_left == 1), until)
@@ -92,6 +98,7 @@ def _read_scales(
         except ControllerError:
             raise
         except ReadError as error:
+            # A scale that is not served, or is forbidden, would be no better at another try.
             if error.status != "failed":
                 continue
             if not is_last_try:
@@ -101,7 +108,11 @@ def _read_scales(
 
 
 def _read_steps(api: SiteApi, report: Report, scale: _Scale, entity_count: int, until: int) -> _Steps:
-    """Return a report in one scale, asking for it a window at a time."""
+    """Return a report in one scale, asking for it a window at a time.
+
+    `until` is in Unix seconds. A row is like {"time": 1700000000000, "ap": <a MAC>, "rx_bytes": 900}, where the field
+    with the MAC is named after the report's scope.
+    """
     steps: _Steps = {}
     since = until - scale.reach_seconds
     window_seconds = max(_ROWS_PER_REQUEST // entity_count, 1) * scale.step_seconds
@@ -121,16 +132,20 @@ def _read_steps(api: SiteApi, report: Report, scale: _Scale, entity_count: int, 
 
 
 def _join_scales(steps_by_scale: dict[_Scale, _Steps], until: int) -> list[PastSample]:
-    """Return days as far back as they go, then hours, then the last minutes. No stretch is covered twice."""
+    """Return days as far back as they go, then hours, then the last minutes. No stretch is covered twice.
+
+    `steps_by_scale` must have the coarsest scale first. Each scale is used up to where a finer one begins. A step that
+    would end after `until` is left out.
+    """
     samples: list[PastSample] = []
     covered_until = 0
     for scale, steps in steps_by_scale.items():
         finer_starts = [*finer for other, finer in steps_by_scale.items() if other.step_seconds < scale.step_seconds]
-        finer_since = min(finer_starts, default=until)
+        finer_scale_begins = min(finer_starts, default=until)
         starts = sorted(steps)
         for start, next_start in zip_longest(starts, starts[1:]):
             end = _end_of_step(scale, start, next_start)
-            if covered_until <= start < finer_since and end <= until:
+            if covered_until <= start < finer_scale_begins and end <= until:
                 covered_until = end
                 ended_at = datetime.fromtimestamp(end, UTC)
                 samples += [PastSample(key, ended_at, end - start, values) for key, values in steps[start].items()]

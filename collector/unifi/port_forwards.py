@@ -6,7 +6,7 @@ from collector.unifi.config_list import ConfigList
 from collector.unifi.list_values import port_list
 from store.kinds.networks import PortForward
 
-# A save spells these out on a forward that is open to anyone.
+# Saving a forward that is open to anyone adds these attributes, which mean the same as their absence.
 _UNLIMITED_SOURCE = {"src": "any", "src_limiting_enabled": False, "src_limiting_type": "ip"}
 
 

@@ -76,7 +76,10 @@ def _profile_of(api: SiteApi, port: Row) -> Row | None:
 
 
 def _row_with_settings(port: Row, ports: list[Row]) -> Row:
-    """Return the row that has a port's settings. A bundle's members follow its first port, whatever their rows say."""
+    """Return the row that has a port's settings. A bundle's members follow its first port, whatever their rows say.
+
+    A bundle is a link aggregation group. In its other ports, `aggregated_by` is the number of the first.
+    """
     first_port_number = as_number(port.get("aggregated_by"))
     if not first_port_number:
         return port

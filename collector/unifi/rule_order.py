@@ -31,7 +31,11 @@ def orders_of(
     index_attribute: str,
     policy_of: Callable[[Row], Policy],
 ) -> dict[str, Order]:
-    """Return the order of the listing's rules in each policy, by the policy's key."""
+    """Return the order of the listing's rules in each policy, by the policy's key.
+
+    `rows` are those that the listing was made from. `index_attribute` names the number in a row that gives its place,
+    lowest first, and `policy_of` returns the policy that a row is in.
+    """
     readable_keys = {entity.key for entity in listing.entities}
     places: dict[Policy, list[_Place]] = defaultdict(list)
     for row in rows:

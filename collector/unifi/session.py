@@ -67,15 +67,16 @@ class Session:
         self._backoff = timedelta()
         self._next_login_at = 0.0
         # Whether the current poll has tried a login, and whether it has had a request accepted.
-        self._has_logged_in = False
+        self._has_tried_login = False
         self._was_accepted = False
 
     def begin_poll(self) -> None:
         """Start a poll, in which one login is allowed."""
-        if not (self._was_accepted or self._has_logged_in):
-            # A proxy may answer an expired session with its own page, and never with a 401.
+        if not (self._was_accepted or self._has_tried_login):
+            # A proxy may answer an expired session with its own page, and never with a 401. So after a poll in which
+            # nothing was accepted and no login was tried, the session is dropped, to force a login.
             self._cookies = {}
-        self._has_logged_in = False
+        self._has_tried_login = False
         self._was_accepted = False
 
     @property
@@ -126,23 +127,27 @@ class Session:
         return reply
 
     def _signed_out_error(self) -> ReadError:
-        """Return the error for a request that was refused as not signed in, when no further login may be tried."""
+        """Return the error for a request that was refused as not signed in, when no further login may be tried.
+
+        A ControllerError ends the poll. If a fresh login has not helped, the next one is put off too.
+        """
         if self._was_accepted:
             # Other requests of this poll worked, so this costs only one kind.
             return ReadError("the controller refused this request as not signed in (HTTP 401)")
         if self._credentials.api_key:
             advice = self.api_key_advice() or "make one in the Network application, under Integrations"
             return ControllerError(f"the API key was refused (HTTP 401); {advice}")
-        if self._has_logged_in:
+        if self._has_tried_login:
             return self._back_off("the controller accepted the login, but then not its session")
         return ControllerError(_TOO_SOON)
 
     def _may_log_in(self) -> bool:
         """Return whether another login is within the limits for one poll and for one minute."""
-        if self._has_logged_in:
+        if self._has_tried_login:
             return False
         if len(self._login_times) < _MAX_LOGINS_PER_MINUTE:
             return True
+        # Only the latest logins are kept, so this asks whether the oldest of them is a minute old.
         return self._clock.monotonic() - self._login_times[0] >= 60
 
     def _log_in(self) -> None:
@@ -154,7 +159,7 @@ class Session:
             raise ControllerError(_TOO_SOON)
         try:
             self._paths = self._identify_console()
-            self._has_logged_in = True
+            self._has_tried_login = True
             self._cookies = {}
             self._csrf_token = None
             self._login_times.append(now)

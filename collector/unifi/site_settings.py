@@ -38,7 +38,11 @@ _WRITTEN_BY_CONTROLLER = (
 
 
 def _lacks_ssh_password(section: Row) -> bool:
-    """Return whether only its hashes show the SSH password. Beside it they are no setting: a save renews their salt."""
+    """Return whether a section has no SSH password in clear.
+
+    Only then are its hashes stored. They change at every save, because their salt is renewed, so beside the password
+    they would only add false edits.
+    """
     return not section.get("x_ssh_password")
 
 
@@ -74,7 +78,10 @@ def read_settings(api: SiteApi) -> Listing:
 
 
 def _proposed_keys(rows: list[Any]) -> dict[str, str]:
-    """Return a key for each section, by its id. That is its name, unless the controller has the section twice."""
+    """Return a key for each section, by its id. That is its name, unless the controller has the section twice.
+
+    Then each gets "name/id". UniFi has a section's name in its attribute "key".
+    """
     names = {}
     for row in rows:
         if name := read_key(row, lambda section: section["key"]):

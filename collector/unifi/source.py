@@ -141,7 +141,11 @@ def _read_state(api: SiteApi) -> None:
 
 
 def _queue_place(api: SiteApi, last_edit_at: datetime) -> _QueuePlace:
-    """Return a site's place in the queue. Its networks stand for all of its configuration."""
+    """Return a site's place in the queue for having its configuration read.
+
+    The feed "network" is read whenever the configuration is, so its times tell when that last was. The site counts as
+    edited if its log has an edit after the last good read.
+    """
     feed = (api.site, "network")
     last_read_at = api.poll.previous.last_good_at.get(feed)
     is_edited = last_read_at is not None and last_edit_at > last_read_at

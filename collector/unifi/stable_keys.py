@@ -18,7 +18,10 @@ class StableKeys:
         self._keys_by_id: dict[str, str] = json.loads(api.poll.previous.learned.get(api.feed(kind), "{}"))
 
     def assign(self, proposed_keys: Mapping[str, str]) -> dict[str, str]:
-        """Return keys by id, given the key that each id would get if it were new."""
+        """Return keys by id, given the key that each id would get if it were new.
+
+        An id that was seen before keeps its key. A new one gets the proposed key, or "key/id" if that is taken.
+        """
         keys = {row_id: self._keys_by_id[row_id] for row_id in proposed_keys if row_id in self._keys_by_id}
         taken_keys = set(keys.values())
         for row_id, proposed_key in proposed_keys.items():

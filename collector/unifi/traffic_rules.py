@@ -24,7 +24,11 @@ def _nat_columns(row: Row, scrubber: Scrubber) -> Row:
 
 
 def _nat_match(nat_filter: Row, attribute: str) -> Any:
-    """Return the address or port that a filter matches, with "!" before it if the match is inverted."""
+    """Return the address or port that a filter matches, with "!" before it if the match is inverted.
+
+    A filter is like {"filter_type": "ADDRESS_AND_PORT", "address": "10.0.0.0/8", "invert_address": true}, and
+    `attribute` is "address" or "port". For any other type of filter the result is None.
+    """
     if nat_filter.get("filter_type", "ADDRESS_AND_PORT") != "ADDRESS_AND_PORT":
         return None
     value = nat_filter.get(attribute)
@@ -34,7 +38,10 @@ def _nat_match(nat_filter: Row, attribute: str) -> Any:
 
 
 def _match_columns(row: Row, scrubber: Scrubber) -> Row:
-    """Return what traffic a traffic rule or a policy route matches, and whose."""
+    """Return what traffic a traffic rule or a policy route matches, and whose.
+
+    Each of its "target_devices" names a network or a client, or has only a type, such as "ALL_CLIENTS".
+    """
     applies_to = []
     for target in rows_in(row.get("target_devices")):
         applies_to.append(target.get("network_id") or target.get("client_mac") or lowered(target["type"]))

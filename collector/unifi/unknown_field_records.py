@@ -25,7 +25,7 @@ class WatchedKind(NamedTuple):
     """What differs between watching devices and watching clients."""
 
     kind: type[Entity]
-    # Given the stamps of the previous poll and of this one.
+    # Given `Observation.stamp` of the previous poll and of this one: what they say about an edit.
     evidence_of: Callable[[str | None, str | None], Evidence]
     # Whether to remember every entity for good. Otherwise only those that are listed and have unknown fields are.
     remembers_all: bool
@@ -48,6 +48,7 @@ class FieldMemory(BaseModel):
     """What is remembered of one unknown field of one entity."""
 
     path: Path
+    # The value that is in the entity's attributes.
     stored: Any
     # Whether the last poll found it unchanged.
     has_held_still: bool = False
@@ -58,7 +59,7 @@ class FieldMemory(BaseModel):
 class EntityMemory(BaseModel):
     """What is remembered of one device or client."""
 
-    # The controller's version and the device's firmware. None means that the entity has not been observed yet.
+    # The controller's version and the device's firmware, as "9.5.21/7.4.1". None if it has not been observed yet.
     software: str | None = None
     stamp: str | None = None
     values: list[FieldMemory] = []
@@ -69,7 +70,7 @@ class EntityMemory(BaseModel):
 class FeedMemory(BaseModel):
     """What earlier polls found out about one kind in one site. Fields are named by their dotted paths."""
 
-    # The controller's.
+    # The version of the controller's software.
     version: str | None = None
     # By the entity's key.
     things: dict[str, EntityMemory] = {}

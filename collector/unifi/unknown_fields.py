@@ -3,6 +3,13 @@
 Such a field is stored as an attribute, and its last value is remembered. When it moves, the evidence decides whether
 that was an edit. If it was not, the field is live, and is left out for the whole site from then on.
 docs/unifi-settings.md has the rules as a table.
+
+These words are used throughout:
+  move      To have another value than at the last poll.
+  path      The names that lead to a field, such as ("radio_table", "na", "channel"). Dotted, it is one text.
+  memory    What one poll leaves for the next about an entity or a field: see unknown_field_records.py.
+  stamp     A value whose change is evidence for or against an edit: a device's cfgversion, a client's last_seen.
+  unlogged  Stored, but left out of our change log. This has nothing to do with the controller's admin log.
 """
 
 from collections import defaultdict
@@ -82,12 +89,12 @@ class _Review:
         self._is_first_poll = stored_memory is None
         self._previous = FeedMemory.model_validate_json(stored_memory or "{}")
         self._version = str(api.console.sysinfo.get("version") or self._previous.version)
-        # These two hold dotted paths.
+        # Dotted paths: of the live fields, and of those that this poll takes as edited without firm evidence.
         self._live_paths = set(self._previous.live)
         self._unconfirmed_paths: set[str] = set()
         # The names of fields, and the keys and names of entities, that the admin log shows to have been edited.
-        self._logged_names = set(self._previous.logged)
-        self._logged_entities: set[str | None] = set()
+        self._fields_in_admin_log = set(self._previous.logged)
+        self._entities_in_admin_log: set[str | None] = set()
         # By MAC: the paths whose differences are no edit.
         self._unlogged_paths: dict[str, set[Path]] = defaultdict(set)
 
@@ -113,15 +120,19 @@ class _Review:
         self._save(memories)
 
     def _read_admin_log(self) -> None:
-        """Note which entities and which fields this poll's log entries show to have been edited."""
+        """Note which entities and which fields this poll's log entries show to have been edited.
+
+        An entity counts only if its entry is from since the last poll. A field's name counts for good, unless the
+        mapping already knows that field.
+        """
         since = self._api.previous_poll_time(self._watched.kind) - _CLOCK_SKEW
-        for event in _logged_edits(self._api, self._watched.kind):
+        for event in _admin_edits(self._api, self._watched.kind):
             if event.occurred_at >= since:
-                self._logged_entities |= {event.subject_key, event.subject_name} - {None}
+                self._entities_in_admin_log |= {event.subject_key, event.subject_name} - {None}
             for update in rows_in(event.attributes.get("updates")):
                 *_, name = str(update.get("name")).split(".")
                 if name not in self._listing.comparison.named_attributes:
-                    self._logged_names.add(name)
+                    self._fields_in_admin_log.add(name)
 
     def _blank_memory(self, observation: Observation) -> EntityMemory:
         """Return what stands for the last poll's memory of an entity that has none."""
@@ -131,12 +142,15 @@ class _Review:
         return EntityMemory(software=f"{self._previous.version}/{observation.firmware}")
 
     def _review_entity(self, entity: Entity, observation: Observation, old: EntityMemory) -> EntityMemory:
-        """Judge each unknown field of an entity, and return what to remember of it."""
+        """Judge each unknown field of an entity, and return what to remember of it.
+
+        `old` is the last poll's memory of it. On the way, this notes which paths are live, and which are no edit.
+        """
         new = EntityMemory(software=f"{self._version}/{observation.firmware}", stamp=observation.stamp)
         unlogged_paths = self._unlogged_paths[entity.key]
         unlogged_paths |= _paths_hidden_while_away(entity, old)
-        is_in_log = entity.key in self._logged_entities or entity.name in self._logged_entities
-        evidence = Evidence.EDITED if is_in_log else self._watched.evidence_of(old.stamp, new.stamp)
+        is_in_admin_log = entity.key in self._entities_in_admin_log or entity.name in self._entities_in_admin_log
+        evidence = Evidence.EDITED if is_in_admin_log else self._watched.evidence_of(old.stamp, new.stamp)
 
         old_fields = {field.path: field for field in old.values}
         fields = self._possible_settings(observation)
@@ -147,10 +161,11 @@ class _Review:
                 new.values.append(FieldMemory(path=path, stored=field.value, has_held_still=True))
                 continue
 
+            # Nothing is an edit when the entity is first observed. After an upgrade, only what the admin log names is.
             if old.software is None:
                 verdict = _Verdict.BASELINE
-            elif self._is_named_in_log(path):
-                verdict = _Verdict.EDIT if previous or is_in_log else _Verdict.BASELINE
+            elif self._is_named_in_admin_log(path):
+                verdict = _Verdict.EDIT if previous or is_in_admin_log else _Verdict.BASELINE
             elif old.software != new.software:
                 verdict = _Verdict.BASELINE
             else:
@@ -161,13 +176,18 @@ class _Review:
             elif field:
                 new.values.append(FieldMemory(path=path, stored=field.value))
             if verdict is _Verdict.LIVE:
-                self._live_paths.add(".".join(_path_to_give_up(path, has_gone=field is None)))
+                self._live_paths.add(".".join(_path_to_mark_live(path, has_gone=field is None)))
             if verdict is not _Verdict.EDIT or self._is_live(path):
                 unlogged_paths.add(path)
         return new
 
     def _judge(self, path: Path, previous: FieldMemory | None, field: _Field | None, evidence: Evidence) -> _Verdict:
-        """Return the verdict on a field that came, went or moved while the software stayed the same."""
+        """Return the verdict on a field that came, went or moved while the software stayed the same.
+
+        `previous` is None for a field that came, and `field` is None for one that went. There are three steps: settle a
+        number that has waited a poll; without evidence of an edit, go by the field's name; and make a number wait if it
+        could be a counter.
+        """
         if previous and previous.waiting is not None:
             has_stayed = field is not None and _is_same(previous.waiting, field.value)
             return _Verdict.EDIT if has_stayed else _Verdict.LIVE
@@ -192,7 +212,10 @@ class _Review:
         return _Verdict.EDIT if evidence is Evidence.EDITED and previous.has_held_still else _Verdict.WAIT
 
     def _possible_settings(self, observation: Observation) -> dict[Path, _Field]:
-        """Return the observed fields that are neither live nor plainly readings, by their paths."""
+        """Return the observed fields that are neither live nor plainly readings, by their paths.
+
+        A place is where fields belong among the attributes: () for the entity's own, or else the path of a radio.
+        """
         fields = {}
         for place, values in observation.fields.items():
             not_live = {name: value for name, value in values.items() if not self._is_live((*place, name))}
@@ -212,17 +235,20 @@ class _Review:
             return value
         kept = {}
         for name, member in value.items():
-            if (depth == 0 and name in self._logged_names) or not is_reading(name, member):
+            if (depth == 0 and name in self._fields_in_admin_log) or not is_reading(name, member):
                 kept[name] = self._without_readings(member, depth + 1)
         return kept
 
-    def _is_named_in_log(self, path: Path) -> bool:
-        """Return whether the admin log has named this field. One of the same name inside an object is another."""
-        return path[-1] in self._logged_names and len(path) in (1, _depth_of_own_fields(path))
+    def _is_named_in_admin_log(self, path: Path) -> bool:
+        """Return whether the admin log has named this field in an edit.
+
+        The log gives only a bare name, so it counts only for a direct field of the entity or of one of its radios.
+        """
+        return path[-1] in self._fields_in_admin_log and len(path) in (1, _depth_of_own_fields(path))
 
     def _is_live(self, path: Path) -> bool:
         """Return whether this field, or an object that holds it, has been found to move by itself."""
-        if self._is_named_in_log(path):
+        if self._is_named_in_admin_log(path):
             return False
         return any(".".join(path[:length]) in self._live_paths for length in range(1, len(path) + 1))
 
@@ -258,12 +284,12 @@ class _Review:
             things=memories,
             live=sorted(self._live_paths),
             unconfirmed_edits=unconfirmed_edits,
-            logged=sorted(self._logged_names),
+            logged=sorted(self._fields_in_admin_log),
         )
         self._listing.learned = feed_memory.model_dump_json(exclude_defaults=True)
 
 
-def _logged_edits(api: SiteApi, kind: type[Entity]) -> Iterator[Event]:
+def _admin_edits(api: SiteApi, kind: type[Entity]) -> Iterator[Event]:
     """Yield the edits of this kind that the site's logs have shown in this poll."""
     kind_name = kind.kind_name()
     for feed_read in api.poll.batch.reads:
@@ -289,8 +315,12 @@ def _depth_of_own_fields(path: Path) -> int:
     return _RADIO_FIELD_DEPTH if path[0] in _RADIO_PLACES else 1
 
 
-def _path_to_give_up(path: Path, *, has_gone: bool) -> Path:
-    """Return the path to treat as live. An object that loses members by itself is a table, with ever new names."""
+def _path_to_mark_live(path: Path, *, has_gone: bool) -> Path:
+    """Return the path to treat as live. An object that loses members by itself is a table, with ever new names.
+
+    That is the field's own path, unless it has gone from an object. So when ("peers", "a1") goes, all of ("peers",) is
+    live.
+    """
     is_in_object = len(path) > _depth_of_own_fields(path)
     return path[:-1] if has_gone and is_in_object else path
 

@@ -21,11 +21,15 @@ _INTERFACE_ATTRIBUTES = ("ifname", "name", "uplink_ifname")
 class WanStatus(NamedTuple):
     """What one poll has read about a site's WANs. The mappings are by key, and None if they could not be read."""
 
+    # The rows of stat/device.
     devices: list[Any]
     # The row of the working gateway. It is empty if the site has none.
     gateway: Row
+    # The gateway's "wan1", "wan2" and so on, each like {"up": true, "ip": ..., "ifname": "eth4", "rx_bytes": 900}.
     links: dict[str, Row]
+    # Each is like {"name": "Fibre", "state": "ACTIVE", "wan_networkgroup": "WAN"}.
     balancing: dict[str, Row] | None
+    # The results of the gateway's own probes, each like {"availability": 100.0, "latency_average": 9, "uptime": 600}.
     monitors: Row | None
 
     @property
@@ -33,7 +37,7 @@ class WanStatus(NamedTuple):
         """Whether the gateway is out of contact, or the site has none."""
         if self.gateway:
             return is_out_of_contact(self.gateway)
-        # A row that cannot be read may be the gateway's.
+        # A row that cannot be read may be the gateway's, so the site surely has none only if every row has a type.
         return all(isinstance(row, dict) and row.get("type") for row in self.devices)
 
     def balancing_of(self, key: str) -> Row:
@@ -91,7 +95,8 @@ def _read_balancing(api: SiteApi) -> dict[str, Row] | None:
 
     rows = fetch_optional(fetch)
     had_balancing = "balancing" in api.previous_sizes(Wan)
-    # The gateway's own row names one uplink even when two share the load, so the two sources are never mixed.
+    # An empty answer from a site that had load balancing counts as unread. Otherwise `active` would fall back on the
+    # gateway's own row, which names one uplink even when two share the load.
     if rows is None or (had_balancing and not rows):
         return None
     return {str(row["wan_networkgroup"]): row for row in rows}

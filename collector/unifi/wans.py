@@ -1,4 +1,8 @@
-"""Internet connections: whether each has a link, gets through, and carries the site's traffic."""
+"""Internet connections: whether each has a link, gets through, and carries the site's traffic.
+
+Those are the columns `up`, `internet` and `active`. None means unknown, and UNOBSERVED keeps the stored value.
+A gateway is silent if it is out of contact, or if the site has none. wan_status.py shows the shapes that are read.
+"""
 
 from collections.abc import Set
 from typing import Any
@@ -27,6 +31,7 @@ def read_wans(api: SiteApi) -> Listing:
     was_silent = load_cursor(api, Wan).get(_WAS_SILENT)
     listing = Listing(sizes={"devices": len(status.devices)}, comparison=_comparison_rules(status, was_silent))
     if status.balancing:
+        # This is only a flag, which tells later polls that the site has had load balancing.
         listing.sizes["balancing"] = 1
 
     keys = sorted(status.links.keys() | (status.balancing or {}).keys())
@@ -99,7 +104,12 @@ def _is_uplink(gateway: Row, link: Row) -> bool:
 
 
 def _reaches_internet(key: str, status: WanStatus) -> Any:
-    """Return whether a WAN that has a link gets through, or None if the gateway does not say."""
+    """Return whether a WAN that has a link gets through, or None if the gateway does not say.
+
+    Three sources are tried in turn: the gateway's verdict, as in "last_wan_status": {"WAN": "online"}; its monitors,
+    whose failure outweighs "online"; and "last_wan_interfaces": {"WAN": {"alive": true}}. If none tells and the
+    monitors could not be read, the result is UNOBSERVED.
+    """
     verdicts = nested_row(status.gateway, "last_wan_status")
     verdict = str(verdicts.get(key)).lower()
     if verdict in ("offline", "down"):
@@ -140,11 +150,13 @@ def _comparison_rules(status: WanStatus, was_silent: int | None) -> ComparisonRu
     is_silent = status.is_gateway_silent
     may_be_old_store = was_silent is None
     corrected_columns = _columns_to_correct(status) if may_be_old_store else set()
+    # A change of a covered column is logged only if `up` has not changed too.
     covered_by = {"internet": "up"}
     if is_silent or was_silent:
         covered_by["active"] = "up"
 
     def if_absent(fields: Fields) -> Fields | None:
+        """Return the fields to set on a stored WAN that is not listed, or None to remove it."""
         if is_silent:
             return _UNKNOWN_STATE
         if is_connected(status.gateway) and status.links and status.balancing is not None:
@@ -152,6 +164,7 @@ def _comparison_rules(status: WanStatus, was_silent: int | None) -> ComparisonRu
         return {}
 
     def unlogged_fields(fields: Fields) -> Set[str]:
+        """Return the columns whose change is not logged: corrections, and `internet` when it is unknown."""
         if may_be_old_store and not is_silent and fields.get("up") is None:
             return corrected_columns | {"up"}
         if fields.get("internet") is None:
@@ -163,7 +176,7 @@ def _comparison_rules(status: WanStatus, was_silent: int | None) -> ComparisonRu
 
 def _columns_to_correct(status: WanStatus) -> set[str]:
     """Return the columns that an earlier release may have stored wrongly. Correcting them is no change."""
-    # It stored a silent gateway's last links, and could take a standby's links for the site's.
+    # That release stored a silent gateway's last links, and could take a standby's links for the site's.
     has_other_gateway = any(links_of(row) for row in rows_in(status.devices) if row != status.gateway)
     if status.is_gateway_silent or has_other_gateway:
         return set(Wan.model_fields)

@@ -41,7 +41,10 @@ class _SwitchPort(NamedTuple):
 
 
 class WiredBugCheck:
-    """One poll's check of the active clients of a site. Its result is `doubts`, by MAC."""
+    """One poll's check of the active clients of a site. Its result is `doubts`, by MAC.
+
+    `connections` has the rows of the active list by MAC, and `cursor` what `cursor_values` gave at the last poll.
+    """
 
     def __init__(self, api: SiteApi, cursor: Mapping[str, Any], connections: Mapping[str, Row]) -> None:
         self._api = api
@@ -61,16 +64,19 @@ class WiredBugCheck:
         return {_WIFI_MACS: sorted(wifi_macs), _DOUBTS: {mac: doubt._asdict() for mac, doubt in self.doubts.items()}}
 
     def _check(self, mac: str, connection: Row) -> None:
-        """Doubt a former Wi-Fi client that is listed as wired, or accept it as wired from now on."""
-        previous = self._previous_doubts.get(mac)
+        """Doubt a former Wi-Fi client that is listed as wired, or accept it as wired from now on.
+
+        It is accepted if it has sent more since the last poll, or was heard lately on a port without an access point.
+        """
+        previous_doubt = self._previous_doubts.get(mac)
         rx_bytes = as_number(connection.get("rx_bytes"))
         last_seen = as_number(connection.get("last_seen"))
         is_silent = last_seen is not None and self._controller_time - last_seen > _MAX_SILENCE_SECONDS
-        if _has_sent_more(previous, rx_bytes) or (not is_silent and self._is_apart_from_wifi(connection)):
+        if _has_sent_more(previous_doubt, rx_bytes) or (not is_silent and self._is_apart_from_wifi(connection)):
             self._wifi_macs.remove(mac)
             return
-        if previous:
-            last_seen = previous.last_seen
+        if previous_doubt:
+            last_seen = previous_doubt.last_seen
         self.doubts[mac] = Doubt(
             online=False if is_silent else None,
             last_seen=last_seen or self._api.previous_poll_time(Client).timestamp(),
@@ -118,8 +124,8 @@ def _switch_port(device_mac: Any, number: Any) -> _SwitchPort:
     return _SwitchPort(parse_mac(str(device_mac)), as_number(number))
 
 
-def _has_sent_more(previous: Doubt | None, rx_bytes: float | None) -> bool:
+def _has_sent_more(previous_doubt: Doubt | None, rx_bytes: float | None) -> bool:
     """Return whether the client's own total has grown between two polls that both listed it as wired."""
-    if previous is None or previous.rx_bytes is None or rx_bytes is None:
+    if previous_doubt is None or previous_doubt.rx_bytes is None or rx_bytes is None:
         return False
-    return rx_bytes > previous.rx_bytes
+    return rx_bytes > previous_doubt.rx_bytes

@@ -28,12 +28,16 @@ _WITHHELD_ATTRIBUTES = frozenset(
 def allow_for_withheld_secrets(api: SiteApi, listing: Listing, rows: list[Any]) -> None:
     """Tell the store that the going and coming of secrets is no edit, if these rows may have had theirs left out."""
     if _are_secrets_withheld(api, rows):
+        # The store logs no change for an attribute that enters or leaves this set between two polls.
         named_attributes = listing.comparison.named_attributes | _WITHHELD_ATTRIBUTES
         listing.comparison = replace(listing.comparison, named_attributes=named_attributes)
 
 
 def _are_secrets_withheld(api: SiteApi, rows: list[Any]) -> bool:
-    """Return whether these rows may have secrets that were not sent. Every site has some among its settings."""
+    """Return whether these rows may have secrets that were not sent. Every site has some among its settings.
+
+    If neither the rows nor the settings show a secret, this account is not being sent them.
+    """
     if _has_secret(rows):
         return False
     settings = fetch_optional(lambda: api.classic("rest/setting"))

@@ -1,4 +1,9 @@
-"""The rules of the zone-based firewall. They come from V2, because the Integration API leaves some without an id."""
+"""The rules of the zone-based firewall. They come from V2, because the Integration API leaves some without an id.
+
+UniFi calls each rule a policy. Its "source" and "destination" are its two sides, each like
+    {"zone_id": ..., "matching_target": "IP", "ips": ["10.0.0.5"], "port_matching_type": "SPECIFIC", "port": "22"}
+The class `Policy` has our own meaning of the word, an ordered list of rules: here, those from one zone to another.
+"""
 
 import contextlib
 from collections.abc import Mapping
@@ -58,7 +63,7 @@ def _other_conditions(row: Row) -> list[str]:
 
 
 def _other_conditions_of_side(side_name: str, side: Row) -> list[str]:
-    """Return the names of such conditions on a policy's source or destination, such as "destination_region"."""
+    """Return the names of the conditions on one side that its columns do not show, such as "destination_region"."""
     conditions = []
     target = side.get("matching_target", "ANY")
     if target != "ANY" and target not in _ADDRESS_LISTS:
@@ -105,7 +110,10 @@ def _unlogged_in_policy(row: Row) -> set[str]:
 
 
 def _covering_columns() -> dict[str, str]:
-    """Return each attribute that a column is derived from, with that column."""
+    """Return each attribute that a column is derived from, with that column.
+
+    An edit that shows in both is then logged once, under the column.
+    """
     columns = {"action": "action"}
     for side in SIDES:
         columns[f"{side}.zone_id"] = f"{side}_zones"
@@ -140,6 +148,7 @@ def read_zone_policies(api: SiteApi) -> Listing:
     listing = ZONE_POLICIES.to_listing(rows, api.scrubber, key_of)
     listing.orders = orders_of(listing, rows, key_of, "index", lambda row: _zone_pair(row, zone_names))
     stable_keys.save_in(listing)
+    # The next poll compares these, to notice that the zones have new ids: see `_read_zone_names`.
     listing.cursor = " ".join(sorted(zone_ids))
 
     # The count is absent until a policy's first hit, and on versions that do not count.
@@ -197,7 +206,10 @@ def _read_zone_names(api: SiteApi, zone_ids: set[str]) -> dict[str, str]:
 
 
 def _sample(row: Row) -> dict[str, float | None]:
-    """Return the metrics of a policy."""
+    """Return the metrics of a policy.
+
+    Both `hits` and `total_hits` get the running total. The first is a counter, so the store keeps its increase.
+    """
     hits = as_number(row.get("hits", 0))
     last_hit_ms = as_number(row.get("last_hit"))
     return {"hits": hits, "total_hits": hits, "last_hit_epoch": None if last_hit_ms is None else last_hit_ms / 1000}

@@ -18,13 +18,17 @@ SIDES = ("source", "destination")
 
 
 def add_keys(policies: list[Row], stable_keys: StableKeys) -> None:
-    """Add KEY to each row, and MIRRORS where it applies."""
-    admin_ids = {str(policy["_id"]) for policy in policies if _is_admins(policy)}
+    """Add KEY to each row, and MIRRORS where it applies.
+
+    A key is the id of an admin's policy, "<that id>/return" for its mirror, and else "source zone/destination
+    zone/name".
+    """
+    admin_policy_ids = {str(policy["_id"]) for policy in policies if _is_made_by_admin(policy)}
     key_counts: Counter[str] = Counter()
     for policy in sorted(policies, key=_evaluation_order):
-        if _is_admins(policy):
+        if _is_made_by_admin(policy):
             key = policy["_id"]
-        elif _is_mirror(policy, admin_ids):
+        elif _is_mirror(policy, admin_policy_ids):
             policy[MIRRORS] = policy["origin_id"]
             key = f"{policy['origin_id']}/return"
         else:
@@ -52,16 +56,16 @@ def is_generated(policy: Row) -> bool:
     return is_true(policy.get("predefined"))
 
 
-def _is_admins(policy: Row) -> bool:
+def _is_made_by_admin(policy: Row) -> bool:
     """Return whether an admin made the policy, so that its id lasts."""
     return bool(policy.get("_id")) and not is_generated(policy)
 
 
-def _is_mirror(policy: Row, admin_ids: set[str]) -> bool:
+def _is_mirror(policy: Row, admin_policy_ids: set[str]) -> bool:
     """Return whether the policy was generated to allow the return traffic of another."""
     if not policy.get("origin_id"):
         return False
-    return str(policy["origin_id"]) in admin_ids or str(policy.get("name")).endswith("(Return)")
+    return str(policy["origin_id"]) in admin_policy_ids or str(policy.get("name")).endswith("(Return)")
 
 
 def _evaluation_order(policy: Row) -> tuple[float, str]:
@@ -79,7 +83,11 @@ def _key_from_zones_and_name(policy: Row) -> str | None:
 
 
 def _keep_keys_through_renames(policies: list[Row], stable_keys: StableKeys) -> None:
-    """Keep the key of a policy that is generated from something, such as a port forward, when that is renamed."""
+    """Keep the key of a policy that is generated from something, such as a port forward, when that is renamed.
+
+    The policy's name, and so its key, would follow the rename. Its origin does not: that is the id of what it was
+    generated from, with its two zones. So `stable_keys` remembers the key by the origin.
+    """
     policies_by_origin = defaultdict(list)
     for policy in policies:
         if policy[KEY] and is_generated(policy) and policy.get("origin_type") and policy.get("origin_id"):
@@ -87,10 +95,10 @@ def _keep_keys_through_renames(policies: list[Row], stable_keys: StableKeys) -> 
             policies_by_origin[origin].append(policy)
 
     # An origin identifies a policy only if it has just one for that pair of zones.
-    followed = {}
+    sole_policies = {}
     for origin, (policy, *others) in policies_by_origin.items():
         if not others and MIRRORS not in policy:
-            followed[origin] = policy
-    keys = stable_keys.assign({origin: policy[KEY] for origin, policy in followed.items()})
-    for origin, policy in followed.items():
+            sole_policies[origin] = policy
+    keys = stable_keys.assign({origin: policy[KEY] for origin, policy in sole_policies.items()})
+    for origin, policy in sole_policies.items():
         policy[KEY] = keys[origin]
