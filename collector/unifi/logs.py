@@ -188,7 +188,7 @@ class _SystemLogReader(_LogReader):
         mark_outage(event, row)
         self._note_id_form("uuid" if len(str(row.get("id"))) == _UUID_LENGTH else "short")
         handover = self._cursor.handover
-        # Only the overlap before the handover was read before. Older entries are asked for only if they are owed.
+        # Only the overlap up to the handover is read twice. Older entries are asked for only if they are still owed.
         return None if handover - _OVERLAP_MS <= _milliseconds_of(event) <= handover else event
 
     def _note_if_burst(self, answer: Any, events: list[Event]) -> None:
