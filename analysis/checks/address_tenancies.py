@@ -1,4 +1,8 @@
-"""The addresses that forwards, NAT rules and host objects point at, and which machines have held them."""
+"""The addresses that forwards, NAT rules and host objects point at, and which machines have held them.
+
+Such an address is a target, and the time for which one machine held it is a tenancy. stale_targets.py has the checks
+that use them.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -33,6 +37,7 @@ class Tenancy(NamedTuple):
     controller: str
     site: str
     name: str
+    # Its key, if it has no MAC.
     mac: str
     began_at: datetime
     # None while it lasts.
@@ -58,17 +63,20 @@ def targets_with_tenancies(state: NetworkState) -> list[tuple[Target, list[Tenan
     """Return each address that something points at, with the machines that have held it in its network."""
     targets = list(_find_targets(state))
     tenancies_by_ip = _read_tenancies(state, {target.ip for target in targets})
-    tenancies = []
+    pairs = []
     for target in targets:
         in_network = [
             tenancy for tenancy in tenancies_by_ip[target.ip] if _is_in_network(state, tenancy, target.network)
         ]
-        tenancies.append((target, in_network))
-    return tenancies
+        pairs.append((target, in_network))
+    return pairs
 
 
 def _find_targets(state: NetworkState) -> Iterator[Target]:
-    """Yield the addresses that lie in exactly one watched network. Nothing can be said of any other."""
+    """Yield the addresses that lie in exactly one watched network. Nothing can be said of any other.
+
+    A watched network is one whose clients are collected. The gateway's own address in it is left out.
+    """
     networks = watched_networks(state)
     pointed_at = list(_inside_addresses(state))
     if networks:
@@ -81,21 +89,25 @@ def _find_targets(state: NetworkState) -> Iterator[Target]:
         address = addresses_in([ip])
         if not intersect(address, watched_addresses):
             continue
-        homes = networks_containing(state, networks, entity.controller, address)
+        containing = networks_containing(state, networks, entity.controller, address)
         if state.context.vendor(entity.controller).sites_are_networks:
-            homes = [home for home in homes if (home.controller, home.site) == (entity.controller, entity.site)]
-        if len(homes) == 1 and ip != homes[0]["gateway_ip"]:
-            yield Target(entity, ip, homes[0])
+            containing = [
+                network
+                for network in containing
+                if (network.controller, network.site) == (entity.controller, entity.site)
+            ]
+        if len(containing) == 1 and ip != containing[0]["gateway_ip"]:
+            yield Target(entity, ip, containing[0])
 
 
 def _inside_addresses(state: NetworkState) -> Iterator[tuple[EntityVersion, str | None]]:
     """Yield each enabled forward and NAT rule that lets traffic in, with the address that it sends it to."""
-    rules = {
+    rules_by_key = {
         (rule.controller, rule.key): rule
         for rule in (*state.entities_of("port_forward"), *state.entities_of("nat_rule"))
     }
     for opening in load_openings(state, state.where.and_("enabled")):
-        yield rules[opening.controller, opening.key], opening.inside_ip
+        yield rules_by_key[opening.controller, opening.key], opening.inside_ip
 
 
 def _is_in_network(state: NetworkState, tenancy: Tenancy, network: EntityVersion) -> bool:
@@ -111,6 +123,7 @@ def _read_tenancies(state: NetworkState, ips: set[str]) -> defaultdict[str, list
     histories = _read_address_histories(state, ips)
     # A client that left before collection began has only the controller's word for when.
     last_seen = _read_last_seen(state, {history.entity_id for history in histories if not history.first_held_at})
+    # An answer for one customer is confined to some controllers, and must not name the others' machines.
     confined_to = state.context.confined_to
     tenancies = defaultdict(list)
     for history in histories:
@@ -128,7 +141,10 @@ def _read_tenancies(state: NetworkState, ips: set[str]) -> defaultdict[str, list
 
 
 def _read_address_histories(state: NetworkState, ips: set[str]) -> list[_AddressHistory]:
-    """Return a summary for each machine that has had one of these addresses, up to the time asked about."""
+    """Return a summary for each machine that has had one of these addresses, up to the time asked about.
+
+    The query's columns are the fields of `_AddressHistory`, in order. The name is the latest one.
+    """
     where = in_("ip", ips).and_in("kind", machine_kinds(state.context)).and_(t"valid_from <= {state.time_or_now}")
     # An offline client keeps its last address without holding it. A container has no column `online`.
     query = t"""

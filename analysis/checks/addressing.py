@@ -24,6 +24,7 @@ class _Claim(NamedTuple):
     network: EntityVersion
     ip: str
     machine: EntityVersion
+    # Why it claims the address: it is a container that has it, it has a DHCP reservation, or it is online with it.
     basis: Literal["container", "reservation", "use"]
 
 
@@ -35,6 +36,7 @@ def address_conflicts(state: NetworkState) -> Iterator[Finding]:
     those asked about.
     """
     networks = watched_networks(state)
+    # `state` holds only the controllers and sites that were asked about, and `everywhere` is not narrowed to them.
     asked_ids = {entity.entity_id for entity in (*state.entities_of("network"), *state.entities_of("container"))}
     everywhere = NetworkState(state.context, state.at)
 
@@ -49,6 +51,7 @@ def address_conflicts(state: NetworkState) -> Iterator[Finding]:
             server["mac"] for server in everywhere.entities_where(["device"], Sql(has_fields(type="server")))
         }
     for (network, _), claims in claims_by_address.items():
+        # If a container claims the address, its claim is the first.
         if network.entity_id in asked_ids or claims[0].machine.entity_id in asked_ids:
             yield from _conflict_among(claims, server_macs)
 
@@ -56,19 +59,24 @@ def address_conflicts(state: NetworkState) -> Iterator[Finding]:
 def _container_claims(
     everywhere: NetworkState, networks: list[WatchedNetwork], asked_ids: set[int]
 ) -> Iterator[_Claim]:
-    """Yield the claim of each container that has an address of its own in exactly one of the networks."""
+    """Yield the claim of each container that has an address of its own in exactly one of the networks.
+
+    `asked_ids` are the entity ids of the networks and containers in the sites that were asked about.
+    """
+    # The view lists only the containers that have an address of their own on the LAN.
     on_lan = set(everywhere.view_rows("address_holder", "controller, key", Sql("kind = 'container'")))
     if not on_lan:
         return
     for container in everywhere.entities_of("container"):
         if (container.controller, container.key) not in on_lan:
             continue
-        # A second history of a server repeats its containers, so it counts only when it is asked about.
+        # A server that is stored under a second name too would conflict with itself, so that copy counts only when it
+        # is asked about.
         if container.controller in everywhere.context.snapshot.same_as and container.entity_id not in asked_ids:
             continue
-        homes = networks_containing(everywhere, networks, container.controller, addresses_in([container["ip"]]))
-        if len(homes) == 1:
-            yield _Claim(homes[0], container["ip"], container, "container")
+        containing = networks_containing(everywhere, networks, container.controller, addresses_in([container["ip"]]))
+        if len(containing) == 1:
+            yield _Claim(containing[0], container["ip"], container, "container")
 
 
 def _client_claims(
@@ -95,10 +103,15 @@ def _client_claims(
 
 
 def _conflict_among(claims: list[_Claim], server_macs: set[str]) -> Iterator[Finding]:
-    """Yield the finding, if there is one, about all the claims to one address. A container's claim comes first."""
-    first = claims[0]
-    is_of_container = first.basis == "container"
-    # One phrase for each machine: that of its first claim, in the place of its last.
+    """Yield the finding, if there is one, about all the claims to one address. A container's claim comes first.
+
+    Claims by two machines are a conflict. Failing that, a container's address is a risk if it lies in the DHCP pool and
+    is not reserved. `server_macs` are the MACs of the servers that run containers.
+    """
+    first_claim = claims[0]
+    is_of_container = first_claim.basis == "container"
+    # By MAC or key, one phrase for each machine, such as "is reserved for Printer". A machine that claims the address
+    # again keeps its first phrase, which moves to the end.
     phrases: dict[str, str] = {}
     for claim in claims:
         machine = claim.machine
@@ -108,23 +121,23 @@ def _conflict_among(claims: list[_Claim], server_macs: set[str]) -> Iterator[Fin
         identity = machine["mac"] or machine.key
         phrases[identity] = phrases.pop(identity, f"{_CLAIM_PHRASES[claim.basis]} {machine.name}")
     if len(phrases) > 1:
-        evidence = f"{first.ip} {' and '.join(phrases.values())}."
-        yield finding_about(first.machine, "high", evidence, "Give one of them another address.")
+        evidence = f"{first_claim.ip} {' and '.join(phrases.values())}."
+        yield finding_about(first_claim.machine, "high", evidence, "Give one of them another address.")
         return
 
-    pool = first.network["dhcp_pool"]
+    pool = first_claim.network["dhcp_pool"]
     is_reserved = any(claim.basis == "reservation" for claim in claims)
-    if is_of_container and not is_reserved and intersect(addresses_in([first.ip]), addresses_in([pool])):
-        evidence = f"Its address {first.ip} is inside the DHCP pool of {first.network.name} ({pool})."
-        yield finding_about(first.machine, "medium", evidence, "Move it out of the pool, or reserve the address.")
+    if is_of_container and not is_reserved and intersect(addresses_in([first_claim.ip]), addresses_in([pool])):
+        evidence = f"Its address {first_claim.ip} is inside the DHCP pool of {first_claim.network.name} ({pool})."
+        yield finding_about(first_claim.machine, "medium", evidence, "Move it out of the pool, or reserve the address.")
 
 
 @check("DHCP pools that are at least 90% full.", in_overview=("high",), overview_rank=2, preload=("network",))
 def full_pools(state: NetworkState) -> Iterator[Finding]:
     """Find networks whose DHCP pool has few addresses left, or none."""
     state.kinds_read.update(("network", "client"))
-    nearly_full = compose(t"used_percent >= {_NEARLY_FULL_PERCENT}")
-    rows = state.view_rows("dhcp_pool", "controller, site, network, used, size", nearly_full)
+    nearly_full_condition = compose(t"used_percent >= {_NEARLY_FULL_PERCENT}")
+    rows = state.view_rows("dhcp_pool", "controller, site, network, used, size", nearly_full_condition)
     pools = {(controller, site, name): (used, size) for controller, site, name, used, size in rows}
     for network in state.entities_of("network"):
         if pool := pools.get((network.controller, network.site, network.name)):

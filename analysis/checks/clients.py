@@ -45,7 +45,11 @@ def vanished_devices(state: NetworkState) -> Iterator[Finding]:
 
 
 def _last_weeks(state: NetworkState, entity_ids: Collection[int]) -> list[_LastWeek]:
-    """Return the last week of each of these clients that has ever been seen online, the latest to leave first."""
+    """Return the last week of each of these clients that has ever been seen online, the latest to leave first.
+
+    That is the seven days before `left_at`, the end of the client's last online version. The seconds of its versions in
+    that week are added up: first all of them, and then those in which it was online.
+    """
     where = in_("entity_id", entity_ids).and_(t"valid_to <= {state.time_or_now}")
     past_versions = t"""
         SELECT entity_id, valid_from, valid_to, online,

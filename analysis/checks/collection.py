@@ -24,7 +24,10 @@ def collection_faults(context: Context, feeds: list[FeedStatus]) -> Iterator[Fin
 
 
 def _is_faulty(context: Context, feed: FeedStatus) -> bool:
-    """Return whether a feed that should still be collected is overdue, or its last poll went wrong."""
+    """Return whether a feed that should still be collected is overdue, or its last poll went wrong.
+
+    A feed is one kind in one site. It is retired once it is no longer meant to be polled.
+    """
     if feed.retired_at or feed.controller in context.snapshot.retired_controllers:
         return False
     if is_overdue(feed, context.now) or feed.status in ("failed", "forbidden", "partial"):

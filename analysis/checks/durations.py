@@ -17,12 +17,13 @@ def describe_durations(state: NetworkState, entities: list[EntityVersion], *colu
     where = in_("entity_id", [entity.entity_id for entity in entities])
     where = where.and_(t"field IN {list(columns)} OR op = 'added'").and_within("observed_at", Window(None, state.at))
     query = t"SELECT entity_id, max(observed_at) FROM internal.change WHERE {where} GROUP BY entity_id"
+    # By entity id. An entity that has been like this since the first poll has no row.
     changed_at = dict(fetch(state.context.snapshot, query))
     stale_reads = state.compute_once(_stale_reads)
     phrases = {}
     for entity in entities:
         stale_read_at = stale_reads.get((entity.controller, entity.site, entity.kind))
-        phrases[entity] = _phrase(changed_at.get(entity.entity_id), stale_read_at, state.time_or_now)
+        phrases[entity] = _duration_phrase(changed_at.get(entity.entity_id), stale_read_at, state.time_or_now)
     return phrases
 
 
@@ -41,8 +42,12 @@ def was_just_read(state: NetworkState, entity: EntityVersion) -> bool:
     return False
 
 
-def _phrase(changed_at: datetime | None, stale_read_at: datetime | None, now: datetime) -> str:
-    """Return the time since a change in words. If the last read is stale, count only up to that read, and say so."""
+def _duration_phrase(changed_at: datetime | None, stale_read_at: datetime | None, now: datetime) -> str:
+    """Return the time since a change in words. If the last read is stale, count only up to that read, and say so.
+
+    `changed_at` is None if no change was ever seen. `stale_read_at` is the time of the last good read if that is too
+    old to speak for `now`, and otherwise None.
+    """
     if not stale_read_at:
         return f"for {format_period(now - changed_at)}" if changed_at else "since collection began"
     as_of = f"as of the last read {format_period(now - stale_read_at)} ago"

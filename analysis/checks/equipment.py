@@ -1,4 +1,4 @@
-"""Checks for devices that are down or unwell, and for what waits for an admin to act."""
+"""Checks for devices that are down or in poor health, and for what waits for an admin to act."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,9 @@ from analysis.query.network_state import NetworkState
 from analysis.query.sql_builder import Sql, has_fields
 from analysis.text.phrases import listed
 
-_IS_UNWELL = Sql(f"NOT online OR {has_fields(overheating=True)} OR (fields->>'health') NOT IN ('green', 'recovered')")
+_IS_DOWN_HOT_OR_UNHEALTHY = Sql(
+    f"NOT online OR {has_fields(overheating=True)} OR (fields->>'health') NOT IN ('green', 'recovered')"
+)
 # The statuses of an offline device that say why it is offline.
 _STATUSES_WITH_A_CAUSE = ("adoption_failed", "inform_error", "isolated")
 
@@ -18,7 +20,11 @@ _STATUSES_WITH_A_CAUSE = ("adoption_failed", "inform_error", "isolated")
 @check("Devices that are offline, too hot or in poor health.", in_audit=False, in_overview=SEVERITIES)
 def devices_down(state: NetworkState) -> Iterator[Finding]:
     """Find devices that are offline, too hot or in poor health, unless an admin has switched them off."""
-    devices = [device for device in state.entities_where(["device"], _IS_UNWELL) if device["enabled"] is not False]
+    devices = [
+        device
+        for device in state.entities_where(["device"], _IS_DOWN_HOT_OR_UNHEALTHY)
+        if device["enabled"] is not False
+    ]
     durations = describe_durations(state, devices, "online")
     for device in devices:
         if device["status"] == "pending_adoption":

@@ -71,6 +71,7 @@ def risky_ports(state: NetworkState) -> Iterator[Finding]:
         exposures += [_Exposure(way, service) for service in _risky_services_behind(way.opening)]
     blocked = _blocked_by_firewall(exposures)
     reachable = [exposure for exposure in exposures if exposure not in blocked]
+    # The exposures of one way are next to each other, with the worst service first.
     for opening, group in groupby(reachable, key=lambda exposure: exposure.way.opening):
         yield _finding(opening, [exposure.service for exposure in group])
 
@@ -111,23 +112,29 @@ def _as_opening(forward: EntityVersion) -> Opening:
 def _risky_services_behind(opening: Opening) -> list[_RiskyService]:
     """Return the risky services that an opening offers to anyone, each with only the ports that it opens."""
     is_vpn_server = opening.kind == "network"
+    # Sources such as "not 203.0.113.0/24" shut out only those, and leave the rest of the internet in.
     is_for_anyone = not opening.allowed_from or opening.allowed_from.startswith("not ")
     if is_vpn_server or not is_for_anyone:
         return []
-    # Ports or a protocol that are not understood would be taken for all of them.
-    ports = opening.inside_ports or opening.public_ports
-    if (ports and not parse_services(ports)) or not parse_protocol(opening.protocol):
+    # Report nothing if the ports or the protocol cannot be parsed, as with the key of a port group. `inside_service`
+    # takes those for "any", which would match services that the opening may not offer.
+    ports_text = opening.inside_ports or opening.public_ports
+    if (ports_text and not parse_services(ports_text)) or not parse_protocol(opening.protocol):
         return []
-    inside_ports = opening.inside_service
-    services = []
+    reached_inside = opening.inside_service
+    offered = []
     for service in _RISKY_SERVICES:
-        if open_ports := intersect(service.ports, inside_ports):
-            services.append(service._replace(ports=open_ports))
-    return services
+        if open_ports := intersect(service.ports, reached_inside):
+            offered.append(service._replace(ports=open_ports))
+    return offered
 
 
 def _blocked_by_firewall(exposures: list[_Exposure]) -> list[_Exposure]:
-    """Return the exposures that are not open after all: a NAT rule opens only what the firewall's rules allow."""
+    """Return the exposures that are not open after all: a NAT rule opens only what the firewall's rules allow.
+
+    Only NAT rules are tested. One counts as blocked unless some allow rule may match all of its sources. One whose
+    firewall or inside address is not known gets no judgement, and counts as open.
+    """
     by_nat = [exposure for exposure in exposures if exposure.way.opening.kind == "nat_rule"]
     judgements = judge_ways([(exposure.way, exposure.service.ports) for exposure in by_nat])
     blocked = []
@@ -138,7 +145,7 @@ def _blocked_by_firewall(exposures: list[_Exposure]) -> list[_Exposure]:
 
 
 def _lets_anyone_in(judgement: Judgement) -> bool:
-    """Return whether some rule may allow the flow from every one of its sources."""
+    """Return whether some allow rule that the flow reaches may match every source address of the flow."""
     for match in judgement.matches:
         rule = match.rule
         if rule.effect == "allow" and rule.possible and not subtract(match.flow.source, rule.possible.source):

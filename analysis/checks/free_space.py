@@ -53,6 +53,7 @@ def nearly_full(state: NetworkState) -> Iterator[Finding]:
 def space_usage(state: NetworkState) -> dict[EntityVersion, SpaceUsage]:
     """Return the space used and free on each array and disk, when it was last measured."""
     volumes = [*state.entities_of("disk_array"), *state.entities_of("disk")]
+    # First only the samples from the last poll on are searched.
     usage = _latest_usage(state, volumes, look_back=timedelta(seconds=1))
     # A stopped array is not measured, so for its server the day before the last poll is searched too.
     measured_servers = {volume.controller for volume in usage if volume.kind == "disk_array"}
@@ -63,7 +64,10 @@ def space_usage(state: NetworkState) -> dict[EntityVersion, SpaceUsage]:
 def _latest_usage(
     state: NetworkState, volumes: list[EntityVersion], look_back: timedelta
 ) -> dict[EntityVersion, SpaceUsage]:
-    """Return the latest sample of each array or disk that has one since `look_back` before their last poll."""
+    """Return the latest sample of each array or disk that has one since `look_back` before their last poll.
+
+    Of volumes whose last polls differ, the earliest poll counts. A sample of zero size is passed over.
+    """
     if not volumes:
         return {}
     snapshot = state.context.snapshot
@@ -71,12 +75,12 @@ def _latest_usage(
     polled_at = min(snapshot.last_good_at[volume.controller, volume.site, volume.kind] for volume in volumes)
     window = Window(min(polled_at, state.time_or_now) - look_back, state.at)
     where = in_("entity_id", volumes_by_id).and_within("sampled_at", window)
-    # Arrays and disks keep these two metrics in the same columns.
-    used = snapshot.kinds["disk"].slots["used_bytes"]
-    free = snapshot.kinds["disk"].slots["free_bytes"]
+    # These are names of columns in the sample table. Arrays and disks keep the two metrics in the same ones.
+    used_column = snapshot.kinds["disk"].slots["used_bytes"]
+    free_column = snapshot.kinds["disk"].slots["free_bytes"]
     query = t"""
-        SELECT entity_id, arg_max(({used:sql}, {free:sql}), sampled_at) FROM internal.sample
-        WHERE {where} AND {used:sql} + {free:sql} > 0 GROUP BY entity_id ORDER BY entity_id"""
+        SELECT entity_id, arg_max(({used_column:sql}, {free_column:sql}), sampled_at) FROM internal.sample
+        WHERE {where} AND {used_column:sql} + {free_column:sql} > 0 GROUP BY entity_id ORDER BY entity_id"""
     return {volumes_by_id[entity_id]: SpaceUsage(*sample) for entity_id, sample in fetch(snapshot, query)}
 
 
@@ -105,6 +109,7 @@ def _array_threshold(state: NetworkState, array: EntityVersion) -> float:
     total_bytes = 0
     for disk in state.entities_in_site("disk", array.controller, array.site):
         if disk["role"] == "data" and disk["filesystem_bytes"]:
+            # A disk whose warnings are off has an infinite threshold, and may be 100% full.
             allowed_bytes += disk["filesystem_bytes"] * min(_disk_threshold(disk), 1)
             total_bytes += disk["filesystem_bytes"]
     return allowed_bytes / total_bytes if total_bytes else _NEARLY_FULL

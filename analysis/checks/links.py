@@ -26,6 +26,7 @@ def links_down(state: NetworkState) -> Iterator[Finding]:
     sites = dict.fromkeys((wan.controller, wan.site) for wan in state.entities_of("wan"))
     for controller, site in sites:
         yield from _wan_faults(state, state.entities_in_site("wan", controller, site))
+    # Each is the controller's own rating of one part of a site, such as its Wi-Fi or its LAN.
     for subsystem in state.entities_of("health"):
         # Where devices are offline, they are findings already.
         if subsystem["status"] in ("ok", "unknown", None) or subsystem["devices_offline"]:
@@ -73,13 +74,19 @@ def _describe_fault(state: NetworkState, wan: EntityVersion) -> str | None:
 
 
 def _is_cut_off(wans: list[EntityVersion]) -> bool:
-    """Return whether a site is known to have no working WAN. Those of a gateway that is out of contact are unknown."""
+    """Return whether a site is known to have no working WAN. Those of a gateway that is out of contact are unknown.
+
+    A WAN's `up` says whether it has a link, and `active` whether it carries traffic. Each is None if unknown.
+    """
     may_be_working = any(wan["up"] is None and wan["active"] is not False for wan in wans)
     return not may_be_working and not any(_is_working(wan) for wan in wans)
 
 
 def _backup_in_use(state: NetworkState, wans: list[EntityVersion], primary: EntityVersion) -> EntityVersion | None:
-    """Return the backup WAN that carries a site's traffic in place of the primary one, if any does."""
+    """Return the backup WAN that carries a site's traffic in place of the primary one, if any does.
+
+    A WAN that is set to share the load is not a backup, since it carries traffic in normal times too.
+    """
     if primary["active"]:
         return None
     for wan in wans:

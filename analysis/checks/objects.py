@@ -49,12 +49,13 @@ def duplicate_objects(state: NetworkState) -> Iterator[Finding]:
     """Find objects of one site and kind that stand for the same addresses, ports or URLs."""
     by_content = defaultdict(list)
     for entity in _custom_objects(state):
+        # Objects with no stored content are not compared, or they would all be equal.
         if entity.get("members") or entity.get("protocol") or entity.get("ports"):
             by_content[entity.controller, entity.site, entity.kind, _comparable_content(entity)].append(entity)
     for group in by_content.values():
         if len(group) == 1:
             continue
-        # One that can be overridden may differ on a firewall.
+        # Leave out an object that can be overridden, since it may have other content on some firewall.
         model = state.context.vendor(group[0].controller).firewall
         duplicates = [entity for entity in group if not model.can_be_overridden(entity)]
         if len(duplicates) > 1:
@@ -73,12 +74,15 @@ def _custom_objects(state: NetworkState) -> list[EntityVersion]:
 
 
 def _mentioned_keys(state: NetworkState, controllers: list[str]) -> set[tuple[str, str]]:
-    """Return every text in these controllers' configuration that may be a key, each with its controller."""
+    """Return every text in these controllers' configuration that may be a key, each with its controller.
+
+    Each is a pair (controller, text). The stored JSON is searched as text, so a key counts in whatever field.
+    """
     where = compose(t"list_contains({controllers}::VARCHAR[], controller) AND kind NOT IN ('client', 'hit_count')")
     # An override names the object that it overrides, but does not use it. It uses only its members.
-    document = t"if(kind = 'override', fields->>'members', fields) || attributes"
+    searched_text_sql = t"if(kind = 'override', fields->>'members', fields) || attributes"
     query = t"""
-        SELECT DISTINCT controller, unnest(regexp_extract_all({document}, {POSSIBLE_KEY}, 1))
+        SELECT DISTINCT controller, unnest(regexp_extract_all({searched_text_sql}, {POSSIBLE_KEY}, 1))
         FROM {versions_at(where, state.at)}"""
     return set(fetch(state.context.snapshot, query))
 

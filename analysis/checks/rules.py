@@ -10,7 +10,7 @@ from analysis.firewall.engine.evaluation import Rule
 from analysis.firewall.engine.rules import EFFECTS
 from analysis.firewall.engine.services import TCP, services_of_protocols
 from analysis.firewall.engine.shadowing import find_unreachable_rules
-from analysis.firewall.engine.spans import intersect, subtract
+from analysis.firewall.engine.spans import intersect, is_within
 from analysis.firewall.engine.traffic import ANY_ZONE, NEW, Traffic
 from analysis.firewall.firewalls import note_unmodelled
 from analysis.firewall.rule_lists import compile_rule_lists
@@ -19,7 +19,7 @@ from analysis.query.network_state import NetworkState
 from analysis.query.sql_builder import Sql, has_fields
 from analysis.text.phrases import listed
 
-# Rules that name no service, found as text so that overview need not read them all.
+# Rules with no destination port and no other condition, found as text so that overview need not read them all.
 _NAMES_NO_SERVICE = Sql(has_fields(destination_ports=[], other_conditions=[]))
 
 
@@ -31,7 +31,7 @@ class _UnreachableRule(NamedTuple):
     earlier_rules: list[Rule]
 
 
-class _OpenEnds(NamedTuple):
+class _AnyAddressEnds(NamedTuple):
     """Which ends of a rule match every address."""
 
     source: bool
@@ -42,10 +42,10 @@ class _OpenEnds(NamedTuple):
 def shadowed_rules(state: NetworkState) -> Iterator[Finding]:
     """Find rules that are never reached, where an earlier rule treats their traffic differently."""
     for rule, entity, earlier_rules in state.compute_once(_unreachable_rules):
-        rivals = [earlier for earlier in earlier_rules if not _do_the_same(state, earlier, entity)]
-        if rivals:
+        conflicting = [earlier for earlier in earlier_rules if not _do_the_same(state, earlier, entity)]
+        if conflicting:
             severity: Severity = "high" if rule.effect == "block" else "medium"
-            evidence = f"{_place(rule)} ({entity['action']}) is never reached: {_names(rivals)} comes first."
+            evidence = f"{_place(rule)} ({entity['action']}) is never reached: {_names(conflicting)} comes first."
             yield finding_about(entity, severity, evidence, "Move it up, or delete it.")
 
 
@@ -82,10 +82,11 @@ def broad_rules(state: NetworkState) -> Iterator[Finding]:
     for rule_list in compile_rule_lists(state, [entity for entity in candidates if _allows(entity)]):
         for rule in rule_list.rules:
             entity = rule.entity
+            # An inherited rule is reported once, with the parent policy that owns it.
             if not entity or rule.position in rule_list.inherited_positions:
                 continue
             is_inward = state.context.vendor(entity.controller).firewall.faces_internet(state, entity)
-            yield from _judge_breadth(rule, entity, is_inward)
+            yield from _finding_if_too_broad(rule, entity, is_inward)
 
 
 def custom_rules(state: NetworkState) -> list[EntityVersion]:
@@ -93,43 +94,49 @@ def custom_rules(state: NetworkState) -> list[EntityVersion]:
     return [rule for rule in state.entities_of("firewall_rule") if not rule["generated"]]
 
 
-def _judge_breadth(rule: Rule, entity: EntityVersion, is_inward: bool) -> Iterator[Finding]:
-    """Yield a finding if an allow rule is too broad. `is_inward` says that it is for traffic from the internet."""
+def _finding_if_too_broad(rule: Rule, entity: EntityVersion, is_inward: bool) -> Iterator[Finding]:
+    """Yield a finding if an allow rule is certain to admit new connections to every TCP port, from or to any address.
+
+    `rule` is the compiled form of the stored `entity`. `is_inward` says that it is for traffic from the internet.
+    """
     traffic = rule.certain
-    if not traffic or subtract(services_of_protocols(TCP), traffic.service) or not intersect(traffic.state, NEW):
+    if not traffic:
         return
-    is_open = _open_ends(traffic)
-    if not (is_open.source or is_open.destination):
+    has_every_tcp_port = is_within(services_of_protocols(TCP), traffic.service)
+    if not has_every_tcp_port or not intersect(traffic.state, NEW):
+        return
+    is_any = _ends_with_any_address(traffic)
+    if not (is_any.source or is_any.destination):
         return
 
     # A legacy rule is confined by the rule set that it is in.
     has_zones = entity["model"] == "legacy" or ANY_ZONE not in (traffic.source_zone, traffic.destination_zone)
     severity: Severity
-    if is_inward and is_open.source:
+    if is_inward and is_any.source:
         severity = "high"
     elif has_zones:
         # Between two inside zones, allowing everything is the usual way to join them.
         severity = "low"
-    elif is_open.source and is_open.destination:
+    elif is_any.source and is_any.destination:
         severity = "high"
     else:
         severity = "medium"
 
     evidence = f"{_place(rule)} allows every port"
-    if is_open.source:
+    if is_any.source:
         evidence += " from any address"
-    if is_open.destination:
+    if is_any.destination:
         evidence += " to any address"
     yield finding_about(entity, severity, f"{evidence}.", "Name the hosts and ports that need it.")
 
 
-def _open_ends(traffic: Traffic) -> _OpenEnds:
+def _ends_with_any_address(traffic: Traffic) -> _AnyAddressEnds:
     """Return which ends match every address, in the IP version in which more of them do."""
     by_version = [
-        _OpenEnds(
-            source=not subtract(addresses, traffic.source), destination=not subtract(addresses, traffic.destination)
+        _AnyAddressEnds(
+            source=is_within(every_address, traffic.source), destination=is_within(every_address, traffic.destination)
         )
-        for addresses in (IPV4, IPV6)
+        for every_address in (IPV4, IPV6)
     ]
     return max(by_version, key=lambda ends: ends.count(True))
 
@@ -137,15 +144,15 @@ def _open_ends(traffic: Traffic) -> _OpenEnds:
 def _unreachable_rules(state: NetworkState) -> list[_UnreachableRule]:
     """Return the admins' rules that no packet reaches. Those too hard to work out are added to `state.unjudged`."""
     unreachable_rules = []
-    passed_over: list[Rule] = []
+    too_complex: list[Rule] = []
     for rule_list in compile_rule_lists(state, state.entities_of("firewall_rule")):
-        for rule, earlier_rules in find_unreachable_rules(rule_list.rules, passed_over.append):
+        for rule, earlier_rules in find_unreachable_rules(rule_list.rules, too_complex.append):
             entity = rule.entity
             if entity and not entity["generated"] and rule.position not in rule_list.inherited_positions:
                 unreachable_rules.append(_UnreachableRule(rule, entity, earlier_rules))
-    if passed_over:
+    if too_complex:
         state.unjudged.append(
-            f"whether these are ever reached, since hundreds of earlier rules each take a part: {_names(passed_over)}. "
+            f"whether these are ever reached, since hundreds of earlier rules each take a part: {_names(too_complex)}. "
             "check_flow can try any one flow."
         )
     return unreachable_rules
@@ -157,7 +164,10 @@ def _allows(rule: EntityVersion) -> bool:
 
 
 def _do_the_same(state: NetworkState, earlier: Rule, entity: EntityVersion) -> bool:
-    """Return whether an earlier rule treats traffic as this one would. To trust it is not to inspect it, for one."""
+    """Return whether an earlier rule treats traffic as the rule `entity` would.
+
+    Two rules that both allow it can still differ: on an FMC, one may trust it and the other inspect it.
+    """
     model = state.context.vendor(entity.controller).firewall
     return earlier.entity is not None and model.treatment_of(earlier.entity) == model.treatment_of(entity)
 

@@ -28,7 +28,7 @@ class AuditResult:
     @property
     def findings(self) -> list[Finding]:
         """Every finding, by severity and then in the order of the checks."""
-        findings = [*findings for findings in self.by_check.values()]
+        findings = [*of_check for of_check in self.by_check.values()]
         return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
 
     @property
@@ -95,9 +95,9 @@ def conditions_by_finding(state: NetworkState, findings: Iterable[Finding]) -> d
     for kind in {finding.kind for finding in about_rules}:
         for rule in state.entities_of(kind):
             stored_rules[rule.controller, rule.site, kind, rule.key] = rule
-    rules = {}
+    rules_by_finding = {}
     for finding in about_rules:
         if rule_found := stored_rules.get((finding.controller, finding.site, finding.kind, finding.key or "")):
-            rules[finding] = rule_found
-    conditions = conditions_of(state.context, rules.values(), state.at)
-    return {finding: conditions[rule.entity_id] for finding, rule in rules.items()}
+            rules_by_finding[finding] = rule_found
+    conditions = conditions_of(state.context, rules_by_finding.values(), state.at)
+    return {finding: conditions[rule.entity_id] for finding, rule in rules_by_finding.items()}

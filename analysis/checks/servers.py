@@ -16,7 +16,8 @@ from analysis.text.times import Window, format_time
 _CRASH_LOOP_RESTARTS = 3
 _CRASH_LOOP_PERIOD = timedelta(hours=24)
 
-# A UPS's status is a list of flags, in the words of apcupsd or of NUT.
+# A UPS's status is a list of flags, in the words of apcupsd ("onbatt lowbatt") or of NUT ("ob lb"). In NUT, ol is on
+# line, ob on battery, lb low battery, and fsd a forced shutdown.
 _UPS_ON_BATTERY = {"onbatt", "lowbatt", "shutting", "ob", "lb", "fsd"}
 _UPS_ON_MAINS = {"online", "ol", "trim", "boost", "cal"}
 _UPS_HARMLESS = {*_UPS_ON_MAINS, "slave", "chrg", "selftest"}
@@ -113,8 +114,8 @@ def power_and_licence(state: NetworkState) -> Iterator[Finding]:
 def _ups_faults(state: NetworkState, ups: EntityVersion) -> Iterator[Finding]:
     """Yield a finding unless a UPS has no status, or is on the mains with only harmless flags."""
     flags = set(re.findall("[a-z]+", ups["status"] or ""))
-    is_well = bool(flags & _UPS_ON_MAINS) and flags <= _UPS_HARMLESS
-    if not flags or is_well:
+    is_healthy = bool(flags & _UPS_ON_MAINS) and flags <= _UPS_HARMLESS
+    if not flags or is_healthy:
         return
     if was_just_read(state, ups):
         evidence = f"It reports {ups['status']}."

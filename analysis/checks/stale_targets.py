@@ -1,4 +1,7 @@
-"""Checks for forwards, NAT rules and objects whose address nothing holds, or has passed to another machine."""
+"""Checks for forwards, NAT rules and objects whose address nothing holds, or has passed to another machine.
+
+A target is the address that one of them points at. A tenancy is the time for which one machine held it.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -32,7 +35,8 @@ def reassigned_addresses(state: NetworkState) -> Iterator[Finding]:
     targets = state.compute_once(targets_with_tenancies)
     aimed_at = _last_aimed_at(state, [target.entity for target, _ in targets])
     for target, tenancies in targets:
-        # One that was never edited has been aimed there since collection began.
+        # Holders that left before the entity was pointed at this address do not count. If it was never edited, it has
+        # pointed there since collection began, and all count.
         if since := aimed_at.get(target.entity.entity_id):
             tenancies = [tenancy for tenancy in tenancies if not tenancy.ended_at or tenancy.ended_at > since]
         if evidence := _describe_handover(target, tenancies, state.context.now):
@@ -46,6 +50,7 @@ def _describe_vacancy(state: NetworkState, target: Target, tenancies: list[Tenan
     if not tenancies:
         since = format_time(_watched_since(state, target.network), state.context.now)
         return f"Nothing is known to have held {target.ip} in {target.network.name}, watched since {since}."
+    # A tenancy that has not ended counts as the latest.
     latest = max(tenancies, key=lambda tenancy: tenancy.ended_at or state.time_or_now)
     if latest.ended_at is None:
         return None
@@ -58,18 +63,18 @@ def _describe_vacancy(state: NetworkState, target: Target, tenancies: list[Tenan
 def _describe_handover(target: Target, tenancies: list[Tenancy], now: datetime) -> str | None:
     """Return a sentence that says how an address passed from its first holder to another, or None if it has not."""
     tenancies = sorted(tenancies, key=lambda tenancy: tenancy.began_at)
-    holders = [tenancy for tenancy in tenancies if tenancy.ended_at is None]
-    if not holders:
+    current_holders = [tenancy for tenancy in tenancies if tenancy.ended_at is None]
+    if not current_holders:
         return None
     original = tenancies[0]
     if original.ended_at is None:
         return None
     # The same name or the same MAC is taken for the same machine.
-    if any(holder.name == original.name or holder.mac == original.mac for holder in holders):
+    if any(holder.name == original.name or holder.mac == original.mac for holder in current_holders):
         return None
     return (
         f"{target.ip} was {original.name}'s until {format_time(original.ended_at, now)}, and has been "
-        f"{holders[0].name}'s since {format_time(holders[0].began_at, now)}."
+        f"{current_holders[0].name}'s since {format_time(current_holders[0].began_at, now)}."
     )
 
 

@@ -84,7 +84,11 @@ def _has_running_containers(state: NetworkState, array: EntityVersion) -> bool:
 
 
 def _faults_of_unlisted_disks(array: EntityVersion, disks: list[EntityVersion]) -> Iterator[Finding]:
-    """Yield what the array's counts show and none of its disks does, as when a drive died before the first poll."""
+    """Yield what the array's counts show and none of its disks does, as when a drive died before the first poll.
+
+    The server counts absent drives and unmountable filesystems for the whole array. Those that are among `disks` have
+    findings of their own, so only the surplus is reported here.
+    """
     # A started array does not count a dead parity drive as absent.
     counted_roles = ("data",) if array["state"] == "started" else ("data", "parity")
     known_missing = [disk for disk in disks if disk["status"] == "missing" and disk["role"] in counted_roles]
@@ -120,6 +124,7 @@ def _pools_without_first_drive(state: NetworkState) -> Iterator[Finding]:
     A pool's other drives are named after its first: cache2 and cache3 imply one called cache.
     """
     pool_disks = [disk for disk in state.entities_of("disk") if disk["role"] == "cache"]
+    # The drives that are listed, and then the missing ones that have been reported, so that each is reported once.
     accounted_for = {(disk.controller, disk.name) for disk in pool_disks}
     for disk in pool_disks:
         first_name = disk.name.rstrip("0123456789")
@@ -133,7 +138,8 @@ def _smart_failures(state: NetworkState) -> Iterator[Finding]:
     """Yield a finding for each drive that does not pass its SMART check, except for the stick that a server boots."""
     boot_sticks = {(disk.controller, disk.key) for disk in state.entities_of("disk") if disk["role"] == "flash"}
     for drive in state.entities_of("physical_disk"):
-        # The API gives one answer for a failed check and for none. Sticks have none, nor have many USB enclosures.
+        # `smart_ok` is False both for a failed check and for a drive without SMART. Boot sticks have none and are
+        # skipped. Many USB enclosures have none either, so a USB drive is only a low finding.
         if drive["smart_ok"] is False and (drive.controller, drive["slot"]) not in boot_sticks:
             severity: Severity = "low" if drive["interface"] == "USB" else "high"
             evidence = f"{drive['serial']} ({drive['slot'] or 'unassigned'}) fails its SMART check, or has none."

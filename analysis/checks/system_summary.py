@@ -1,4 +1,4 @@
-"""How large each controller's system is and how much of it is well, for the notes of `overview`."""
+"""How large each controller's system is and how much of it works, for the notes of `overview`."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -43,6 +43,7 @@ class SystemSummary:
 
 def summarize_systems(state: NetworkState, selection: Selection) -> list[SystemSummary]:
     """Return a summary for each selected controller, in the order of their names."""
+    # Both are by controller and kind. `stale` has those whose latest poll failed in some site.
     totals: Counter[tuple[str, str]] = Counter()
     stale = set()
     for feed in selection.feeds:
@@ -84,7 +85,10 @@ def _counted_kinds(state: NetworkState) -> list[Kind]:
 
 
 def _count_healthy(state: NetworkState, selection: Selection, kinds: list[Kind]) -> Counter[tuple[str, str]]:
-    """Return, by controller and kind, how many entities are known to work."""
+    """Return, by controller and kind, how many entities are known to work.
+
+    A kind's `well_when` says what working means for it, such as being online or running.
+    """
     healthy: Counter[tuple[str, str]] = Counter()
     online_kinds = []
     for kind in kinds:

@@ -63,6 +63,7 @@ def upnp_on(state: NetworkState) -> Iterator[Finding]:
 def primary_wan(state: NetworkState, wans: list[EntityVersion]) -> EntityVersion:
     """Return the WAN that a site is meant to run on: by its settings and, where they do not say, by its number."""
 
+    # The lowest wins: enabled before disabled, then by failover priority, then by key (WAN before WAN2).
     def failover_order(wan: EntityVersion) -> tuple[bool, float, str]:
         settings = _wan_settings(state, wan)
         if settings is None:

@@ -30,7 +30,10 @@ def watched_networks(state: NetworkState) -> list[WatchedNetwork]:
 def networks_containing(
     state: NetworkState, watched: list[WatchedNetwork], controller: str, address: Spans
 ) -> list[EntityVersion]:
-    """Return those of the networks in which an address that this controller names could lie."""
+    """Return those of the networks in which an address that this controller names could lie.
+
+    Only the networks of controllers that share an address space with this one count.
+    """
     return [
         network
         for network, subnet in watched

@@ -43,7 +43,11 @@ class Consequence(NamedTuple):
 
 
 def changes_of_meaning(context: Context) -> Sql:
-    """Return a condition on the change log for the edits that can change what a rule matches."""
+    """Return a condition on the change log for the edits that can change what a rule matches.
+
+    They are any change to an override, and edits of the columns that say what an entity stands for (its kind's
+    `defined_by`), such as a group's members or a zone's networks.
+    """
     defining = [kind for kind in context.snapshot.kinds.values() if kind.defined_by]
     kinds = [kind.name for kind in defining]
     columns = sorted({*kind.defined_by for kind in defining})
@@ -125,7 +129,10 @@ def _describe_consequence(context: Context, consequence: Consequence) -> str:
 
 
 def _describe_rule(use: Use) -> str:
-    """Return a rule's name, with the groups by which it uses the object and whether it is disabled."""
+    """Return a rule's name, with the groups by which it uses the object and whether it is disabled.
+
+    An example is "Allow web (through Web servers < DMZ, disabled)", where "<" reads "is in".
+    """
     details = []
     if use.through:
         details.append(f"through {' < '.join(use.through)}")

@@ -22,6 +22,7 @@ def attached_to(state: NetworkState, device: EntityVersion, ports: Collection[in
     where = in_site_of(device).and_("online").and_in("(fields->>'connected_to')", list(device_names))
     clients = []
     for client in state.entities_where(["client"], where):
+        # `ports` narrows only the clients of the device itself. The devices below have been narrowed already.
         if client["connected_to"] != device.key or _is_among(client["port"], ports):
             clients.append(Relation(client, "goes down", device_names[client["connected_to"]], _connection(client)))
     return devices_below + clients
@@ -32,6 +33,7 @@ def last_attached_to(
 ) -> list[Relation]:
     """Return the offline devices and clients that were last connected to a device, or to these ports of it."""
     where = in_site_of(device).and_("NOT online")
+    # A device has the key of what it hangs on in `uplink`, and a client in `connected_to`.
     where = where.and_(t"coalesce(fields->>'uplink', fields->>'connected_to') = {device.key}")
     relations = []
     for machine in state.entities_where(["device", "client"], where):
@@ -49,7 +51,7 @@ def _devices_below(state: NetworkState, root: EntityVersion, ports: Collection[i
             children_by_key[device["uplink"]].append(device)
 
     relations = []
-    # Uplinks can be reported in a circle.
+    # Uplinks can be reported in a circle, so each device is visited only once.
     visited_keys = {root.key}
     parents = deque([root])
     while parents:

@@ -28,8 +28,9 @@ def users_of_addresses(
 ) -> Iterator[Relation]:
     """Yield the networks at these addresses, whatever names any of them, and what uses those networks and objects.
 
-    What stands for every address is left out. If the span is the subnet of `of_network`, so are that network and
-    anything wider.
+    `span` is the range of addresses asked about, and `where` selects the entities to search. A mention of "any
+    address", such as 0.0.0.0/0, is left out. Give `of_network` if the span is that network's subnet: then the network
+    itself is left out, and so is every mention that reaches beyond the span.
     """
     candidates = where.and_(_may_name(overlapping_spans(span), _ADDRESS_IN_JSON[span.family]))
     mentions = list(_mentions_of(state, candidates, span))
@@ -53,9 +54,10 @@ def users_of_exact_address(state: NetworkState, where: Sql, address: str) -> Ite
         return
     # An IPv6 address can be spelt in many ways, so it cannot be looked for as text.
     pattern = re.escape(address) if span.family == 4 else _ADDRESS_IN_JSON[6]
-    no_wider_spans = f"list_filter({overlapping_spans(span)}, lambda s: s.high - s.low <= {span.size:d})"
+    # A stored subnet or range that merely contains the address is of no interest here.
+    no_wider_spans_sql = f"list_filter({overlapping_spans(span)}, lambda s: s.high - s.low <= {span.size:d})"
     mentions = []
-    for mention in _mentions_of(state, where.and_(_may_name(no_wider_spans, pattern)), span):
+    for mention in _mentions_of(state, where.and_(_may_name(no_wider_spans_sql, pattern)), span):
         if mention.span == span and mention.field not in _OWN_ADDRESS_COLUMNS:
             mentions.append(mention)
     for mention in one_for_each_entity(mentions):
@@ -63,18 +65,20 @@ def users_of_exact_address(state: NetworkState, where: Sql, address: str) -> Ite
     yield from users_of_objects_among(state, mentions)
 
 
-def _may_name(matching_spans: str, attribute_pattern: str) -> Sql:
+def _may_name(matching_spans_sql: str, attribute_pattern: str) -> Sql:
     """Return a condition for the versions that have any of these stored spans, or this pattern in their attributes.
 
-    `matching_spans` is an SQL expression for a list. Only columns have stored spans.
+    `matching_spans_sql` is an SQL expression for a list. The stored spans are the ranges of addresses in a version's
+    columns, as numbers. Attributes have none, so their JSON is searched as text.
     """
-    return compose(t"len({matching_spans:sql}) > 0 OR regexp_matches(attributes, {attribute_pattern})")
+    return compose(t"len({matching_spans_sql:sql}) > 0 OR regexp_matches(attributes, {attribute_pattern})")
 
 
 def _mentions_of(state: NetworkState, candidates: Sql, span: Span) -> Iterator[Mention]:
     """Yield each place where a candidate names any address of the span. "Any address" counts only if asked about."""
     for entity in state.entities_where(user_kinds(state.context), candidates):
         for field, text in texts_by_field(state, entity, "address"):
+            # The text may have a port after the address, as in 10.0.0.5:8080.
             named = address_span(text) or address_span(_PORT_SUFFIX.sub("", text))
             if not named or (named in _ANY_ADDRESS and named != span):
                 continue
@@ -82,17 +86,20 @@ def _mentions_of(state: NetworkState, candidates: Sql, span: Span) -> Iterator[M
                 yield Mention(entity, field, text, named)
 
 
-def _network_and_its_users(state: NetworkState, subnet: Mention, span: Span) -> Iterator[Relation]:
-    """Yield a network whose subnet overlaps the span, and then what uses that network."""
-    network = subnet.entity
+def _network_and_its_users(state: NetworkState, subnet_mention: Mention, span: Span) -> Iterator[Relation]:
+    """Yield a network whose subnet overlaps the span, and then what uses that network.
+
+    In the type of the relation, "it" is the span that was asked about: the network is it, is within it, or contains it.
+    """
+    network = subnet_mention.entity
     relation_type: RelationType
-    if subnet.span == span:
+    if subnet_mention.span == span:
         relation_type = "is it"
-    elif _is_within(subnet.span, span):
+    elif _is_within(subnet_mention.span, span):
         relation_type = "is within it"
     else:
         relation_type = "contains it"
-    yield Relation(network, relation_type, detail=subnet.text)
+    yield Relation(network, relation_type, detail=subnet_mention.text)
 
     # Of a wider network only the rules that name it count: its other users need not touch these addresses.
     kinds = rule_kinds(state.context) if relation_type == "contains it" else user_kinds(state.context)

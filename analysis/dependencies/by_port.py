@@ -18,7 +18,7 @@ from store.addresses import port_spans
 # The name of an attribute that holds ports: in a JSON document, and at the end of a path.
 _PORT_IN_JSON = r'[pP]ort(s|_start)?":'
 _PORT_IN_PATH = re.compile(r"(^|[._])ports?$|Ports?$|port_start$")
-# In these, a port is a socket on a switch.
+# In these kinds, a port is a socket on a switch, so they are not searched.
 _KINDS_WITH_SWITCH_PORTS = ("device", "client", "lag", "switch_stack", "mc_lag_domain", "port_profile")
 
 
@@ -49,6 +49,7 @@ def _ports_named_by(state: NetworkState, entity: EntityVersion, protocol: str | 
     for field, text in texts_by_field(state, entity, "ports"):
         if field.startswith("attributes.") and not _PORT_IN_PATH.search(field):
             continue
+        # The text is such as "tcp/443", "80-90" or "80:90".
         named_protocol, _, numbers = text.rpartition("/")
         if named_protocol in wanted_protocols or (not named_protocol and bare_numbers_are_ports):
             for span in port_spans(numbers.replace(":", "-")):

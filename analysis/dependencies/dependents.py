@@ -30,7 +30,7 @@ def find_dependents(state: NetworkState, entity: EntityVersion) -> Iterator[Rela
     """Yield what goes down with an entity and what uses it. A dependent may come more than once."""
     if finder := _finder_for(state, entity):
         yield from finder(state, entity)
-    # A share that names a disk may do so to keep off it.
+    # A disk is not sought by its key, since a share may name it in order to exclude it. Its finder tells which.
     if entity.kind != "disk":
         yield from users_of_key(state, entity, entity.key)
 

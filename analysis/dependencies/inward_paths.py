@@ -1,4 +1,7 @@
-"""Follows each opening to the machine that holds its inside address, and on to the container or VM that listens."""
+"""Follows each opening to the machine that holds its inside address, and on to the container or VM that listens.
+
+An opening is a port forward or an inward NAT rule. A workload is a container or a VM.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -62,6 +65,7 @@ def find_inward_paths(state: NetworkState, where: Sql) -> list[InwardPath]:
         row = dict(zip(columns, values, strict=True))
         opening = Opening._make(row[column] for column in Opening._fields)
         path = paths_by_opening.setdefault(opening, InwardPath(opening))
+        # An opening whose inside address no machine holds has one row, with no link.
         if row["link"]:
             path.hosts.append(Host._make(row[column] for column in _HOST_COLUMNS))
     state.kinds_read.update(("port_forward", "nat_rule", "client", "device"))
@@ -94,7 +98,12 @@ def _vms_seen_as(state: NetworkState, client: Host) -> list[EntityVersion]:
 
 
 def _containers_listening(containers: list[EntityVersion], opening: Opening) -> list[Workload]:
-    """Return those of a server's containers that listen on an opening's inside port or, failing that, may do so."""
+    """Return those of a server's containers that listen on an opening's inside port or, failing that, may do so.
+
+    The first of three groups that is not empty is returned: those known to listen on the port; those on the host's
+    network that declare no ports and whose name is part of the opening's; and all running ones on the host's network
+    that declare no ports.
+    """
     publishing = [container for container in containers if _listens_for(container, opening)]
     if publishing:
         return [Workload(container, "publishes the port") for container in publishing]

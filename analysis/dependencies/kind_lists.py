@@ -20,5 +20,9 @@ def machine_kinds(context: Context) -> list[str]:
 
 
 def user_kinds(context: Context) -> list[str]:
-    """Return the kinds whose entities can use another entity."""
+    """Return the kinds whose entities can use another entity.
+
+    A user, here and in this whole package, is an entity that refers to another, as a rule does to an object. It is not
+    a person.
+    """
     return list(kinds_with(context.snapshot.kinds, lambda kind: kind.can_use != "nothing"))

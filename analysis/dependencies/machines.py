@@ -19,14 +19,14 @@ def machine_dependents(state: NetworkState, machine: EntityVersion) -> Iterator[
         if not address:
             continue
         for relation in users_of_exact_address(state, in_address_space_of(state, machine), address):
-            # A server's own reservation is on its entity as a client.
+            # A server is also listed as a client, which has its DHCP reservation. That is no dependent of it.
             is_same_machine = mac and relation.entity.get("mac") == mac
             if not is_same_machine:
                 yield relation
 
 
 def port_dependents(state: NetworkState, port: EntityVersion) -> Iterator[Relation]:
-    """Yield what goes down with a port that is in no bundle."""
+    """Yield what goes down with a port that is in no bundle (link aggregation group)."""
     for device in devices_in_site_of(state, port, [port["device"]]):
         yield from behind_port(state, device, port)
 
@@ -34,7 +34,11 @@ def port_dependents(state: NetworkState, port: EntityVersion) -> Iterator[Relati
 def behind_port(
     state: NetworkState, device: EntityVersion, port: EntityVersion, bundled_numbers: Collection[int] = ()
 ) -> list[Relation]:
-    """Return what goes down with a port of a device, and with the ports of these numbers that share its bundle."""
+    """Return what goes down with a port of a device, and with the ports of these numbers that share its bundle.
+
+    A bundle is a link aggregation group. If the port is the device's uplink, the device itself goes down. If it is a
+    gateway's uplink, any of the site's WANs may, since it is not known which is on that port.
+    """
     if port["is_uplink"] and device["type"] == "gateway":
         wans = state.entities_where(["wan"], in_site_of(port))
         return [Relation(wan, "may go down", device.name, "a WAN's port is not collected") for wan in wans]

@@ -31,7 +31,10 @@ class Mention(NamedTuple):
 
 
 def texts_by_field(state: NetworkState, entity: EntityVersion, role: Role) -> Iterator[tuple[str, str]]:
-    """Yield each text of an entity's columns of one role, and then of its attributes, after the name of its field.
+    """Yield (field, text) for the entity's columns of one role, such as "address", and then for all its attributes.
+
+    Examples are ("inside_ip", "10.0.0.5") and ("attributes.dhcpd_dns_1", "10.0.0.53"). Attributes have no role, so the
+    caller must pick out the texts that it can use.
 
     A list with commas is taken apart, and the "!" that inverts one is dropped.
     """
@@ -64,7 +67,10 @@ def one_for_each_entity(mentions: list[Mention]) -> list[Mention]:
 
 
 def users_of_objects_among(state: NetworkState, mentions: list[Mention]) -> Iterator[Relation]:
-    """Yield what uses the objects that make these mentions. An override's mention counts as its object's."""
+    """Yield what uses the objects that make these mentions. An override's mention counts as its object's.
+
+    An override replaces an object's content on some firewall, and has that object's key in its column `object`.
+    """
     names_by_controller: dict[str, dict[str, str]] = defaultdict(dict)
     for mention in mentions:
         entity = mention.entity
@@ -78,7 +84,7 @@ def users_of_objects_among(state: NetworkState, mentions: list[Mention]) -> Iter
 
 
 def _flatten(value: Any, path: str) -> Iterator[tuple[str, str]]:
-    """Yield each text and whole number in a JSON value, after its path.
+    """Yield (path, text) for each text and whole number in a JSON value. A list's members share the list's path.
 
     A pair such as `ip_start` and `ip_stop` becomes one range, under the path of the start.
     """

@@ -36,7 +36,7 @@ def wlan_dependents(state: NetworkState, wlan: EntityVersion) -> Iterator[Relati
 
 
 def interface_dependents(state: NetworkState, interface: EntityVersion) -> Iterator[Relation]:
-    """Yield the routes that name an interface by its logical name, its zone, and the rules that name that zone."""
+    """Yield the routes that name an interface by its logical name, then its zone, then the rules naming that zone."""
     of_its_controller = compose(t"controller = {interface.controller}")
     for route in state.entities_where(
         ["route"], of_its_controller.and_(t"(fields->>'device') = {interface['device']}")

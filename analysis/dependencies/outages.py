@@ -16,7 +16,7 @@ from analysis.query.network_state import NetworkState
 from analysis.query.sql_builder import Sql, has_fields, in_
 
 
-class _Sighting(NamedTuple):
+class _ServerMatch(NamedTuple):
     """A machine that is down and is taken to be a server, as when a switch lists the server as a client."""
 
     machine: EntityVersion
@@ -26,6 +26,7 @@ class _Sighting(NamedTuple):
 
 def machine_outage(state: NetworkState, machine: EntityVersion) -> list[Relation]:
     """Return what goes down with a machine or a VM. If nothing hangs on a network device, add what last did."""
+    # A server is of the kind device too, but it has no site.
     is_network_device = machine.kind == "device" and machine.site != ""
     if not is_network_device:
         return _hosted_and_published(state, machine, down=[machine])
@@ -54,7 +55,10 @@ def running_workloads(state: NetworkState, controller: str) -> list[EntityVersio
 
 
 def published_services(state: NetworkState, address_space: Sql, down: list[EntityVersion]) -> list[Relation]:
-    """Return the forwards and NAT rules that lead to a machine that is down, or through a gateway that is."""
+    """Return the forwards and NAT rules that lead to a machine that is down, or through a gateway that is.
+
+    `address_space` is a condition for the sites whose rules can mean these machines by their addresses.
+    """
     down_keys = {(machine.controller, machine.key) for machine in down}
     gateways = [machine for machine in down if machine.get("type") == "gateway"]
     gateway_names = {(gateway.controller, gateway.site): gateway.name for gateway in gateways}
@@ -76,7 +80,10 @@ def published_services(state: NetworkState, address_space: Sql, down: list[Entit
 
 
 def _hosted_and_published(state: NetworkState, origin: EntityVersion, down: list[EntityVersion]) -> list[Relation]:
-    """Return the servers among the machines that are down, what they run, and the forwards that lead to any of it."""
+    """Return the servers among the machines that are down, what they run, and the forwards that lead to any of it.
+
+    `origin` is the machine that was asked about. It only decides in which sites to look.
+    """
     address_space = in_address_space_of(state, origin)
     hosted = list(_servers_and_workloads(state, address_space, down))
     all_down = down + [relation.entity for relation in hosted]
@@ -86,30 +93,34 @@ def _hosted_and_published(state: NetworkState, origin: EntityVersion, down: list
 def _servers_and_workloads(state: NetworkState, address_space: Sql, down: list[EntityVersion]) -> Iterator[Relation]:
     """Yield each server that is one of the machines that are down, followed by its running containers and VMs."""
     for server in state.entities_where(["device"], address_space.and_(has_fields(type="server"))):
-        if sighting := _find_server_among(state, server, down):
-            yield Relation(server, "goes down", sighting.machine.name, sighting.doubt)
+        if server_match := _find_server_among(state, server, down):
+            yield Relation(server, "goes down", server_match.machine.name, server_match.doubt)
             for workload in running_workloads(state, server.controller):
-                yield Relation(workload, "goes down", server.name, sighting.doubt)
+                yield Relation(workload, "goes down", server.name, server_match.doubt)
 
 
-def _find_server_among(state: NetworkState, server: EntityVersion, down: list[EntityVersion]) -> _Sighting | None:
+def _find_server_among(state: NetworkState, server: EntityVersion, down: list[EntityVersion]) -> _ServerMatch | None:
     """Return the machine that is this server: by its MAC or, if no site has ever seen that MAC, by its address."""
     for machine in down:
         # A container can share its server's MAC, and the server does not go down with it.
         if machine.kind != "container" and server["mac"] and machine.get("mac") == server["mac"]:
-            return _Sighting(machine, doubt=None)
+            return _ServerMatch(machine, doubt=None)
     same_address = [machine for machine in down if server["ip"] and machine.get("ip") == server["ip"]]
     if same_address and not sites_that_have_seen(state, server):
-        return _Sighting(same_address[0], doubt="by its address alone")
+        return _ServerMatch(same_address[0], doubt="by its address alone")
     return None
 
 
 def _down_destination(path: InwardPath, down_keys: set[tuple[str, str]]) -> str | None:
-    """Return the name of the container or VM at a path's end that is down, or else that of its host if that is."""
+    """Return the name of the container or VM at a path's end that is down, or else that of its host if that is.
+
+    `down_keys` has the (controller, key) of everything that is down. Return None if the path leads to none of it.
+    """
     names = [host.name for host in path.hosts if (host.controller, host.key) in down_keys]
     for workload in path.workloads:
         if (workload.entity.controller, workload.entity.key) in down_keys:
             names.append(workload.entity.name)
+    # Workloads were added last, so one of them is named in preference to its host.
     return names[-1] if names else None
 
 

@@ -1,4 +1,4 @@
-"""Replays which rules and groups referred to some objects over a period, so that each edit is judged at its time."""
+"""Replays which rules and groups referred to some objects over a period, to tell what used each when it was edited."""
 
 import json
 from collections import defaultdict
@@ -37,8 +37,9 @@ class ReferencesOverTime:
         self._keys_read: set[str] = set()
         # By the key that they refer to. Each inner dict is an ordered set.
         self._in_force: dict[str, dict[Reference, None]] = defaultdict(dict)
-        # Those that are still to come; the next is last.
+        # The beginnings and ends that `advance_to` has not reached yet, latest first, so that the next can be popped.
         self._steps: list[_Step] = []
+        # The walk is run for its side effect: `_read_level` fills `_steps`, one level of nesting at a time.
         walk_groups(keys, self._read_level, once_per_origin=False)
         self._steps.sort(key=lambda step: step.time, reverse=True)
 
@@ -74,7 +75,10 @@ class ReferencesOverTime:
                     yield Link(reference.key, identity=group_key, entity=group_key, next_key=group_key)
 
     def _versions_mentioning(self, keys: set[str]) -> Iterator[tuple[EntityVersion, datetime | None]]:
-        """Yield each version of a rule or group in the period that may mention one of the keys, with its end."""
+        """Yield each version of a rule or group in the period that may mention one of the keys, with its end.
+
+        The end is None for a version that still holds. Versions that lasted no time at all are left out.
+        """
         snapshot = self._context.snapshot
         rules_and_groups = kinds_with(snapshot.kinds, lambda kind: kind.is_rule or kind.is_object)
         where = Sql(in_force_during("version", "?", "?"), self._period)

@@ -31,7 +31,11 @@ def used_by(user: EntityVersion, field: str, through: str | None = None, detail:
 
 
 def relations_of(uses: Iterable[Use], origin_names: dict[str, str] | None = None) -> Iterator[Relation]:
-    """Yield the relation of each use. With `origin_names`, by key, its path starts at the entity that is used."""
+    """Yield the relation of each use. Its `through` names the groups in between, as in "Web servers < DMZ".
+
+    `origin_names` maps each key that was asked about to its entity's name. If it is given, that name comes first, as
+    in "web1 < Web servers < DMZ".
+    """
     for use in uses:
         path = list(use.through)
         if origin_names:

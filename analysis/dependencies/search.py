@@ -34,7 +34,7 @@ class SearchResult:
 
 
 def search_by_entities(state: NetworkState, entities: list[EntityVersion]) -> SearchResult:
-    """Return what depends on these entities, apart from each other."""
+    """Return what depends on these entities. They themselves are left out, even if one depends on another."""
     entity_ids = {entity.entity_id for entity in entities}
     found = [*find_dependents(state, entity) for entity in entities]
     relations = _unique_in_order(relation for relation in found if relation.entity.entity_id not in entity_ids)
@@ -43,7 +43,7 @@ def search_by_entities(state: NetworkState, entities: list[EntityVersion]) -> Se
 
 
 def search_by_addresses(state: NetworkState, span: Span, users: Selection, holders: Selection) -> SearchResult:
-    """Return what, among `users`, names these addresses.
+    """Return what names these addresses, among the entities that `users` selects.
 
     For a single address, add what goes down with the machine that holds it, if that machine is among `holders`.
     """
@@ -57,14 +57,18 @@ def search_by_addresses(state: NetworkState, span: Span, users: Selection, holde
 
 
 def search_by_ports(state: NetworkState, ports: Sought, users: Selection) -> SearchResult:
-    """Return what, among `users`, names these ports."""
+    """Return what names these ports, among the entities that `users` selects."""
     relations = _unique_in_order(users_of_ports(state, users.where, ports))
     return SearchResult(relations, users.with_feeds_of(state.kinds_read))
 
 
 def unread_kinds(state: NetworkState, searched: Selection, entities: list[EntityVersion]) -> list[str]:
-    """Return the searched kinds that were not read whole, and so may hide a user of the entities, address or port."""
+    """Return the searched kinds that were not read whole, and so may hide a user of the entities, address or port.
+
+    `entities` are those that were asked about, and are empty for an address or a port.
+    """
     is_about_device = any(entity.kind in ("device", "port") for entity in entities)
+    # Kinds such as AP groups can use only devices, so a gap in them matters only for a device or a port.
     device_users = kinds_with(state.context.snapshot.kinds, lambda kind: kind.can_use == "devices")
     sites_by_kind = defaultdict(list)
     for feed in searched.feeds:
@@ -72,7 +76,7 @@ def unread_kinds(state: NetworkState, searched: Selection, entities: list[Entity
             sites_by_kind[feed.controller, feed.kind].append(feed.site)
     unread = set()
     for (controller, kind), sites in sites_by_kind.items():
-        # No site stands for all of the controller's.
+        # With several sites, ask about all of the controller's, which an empty site stands for.
         site = sites[0] if len(sites) == 1 else ""
         if not state.is_fully_collected(controller, kind, site):
             unread.add(kind)
@@ -80,7 +84,11 @@ def unread_kinds(state: NetworkState, searched: Selection, entities: list[Entity
 
 
 def uncollected_users(state: NetworkState, searched: Selection, entities: list[EntityVersion]) -> list[str]:
-    """Return each searched vendor's list of the configuration that is not collected and could use the subject."""
+    """Return each searched vendor's list of the configuration that is not collected and could use the subject.
+
+    Each is one text, such as "platform settings, remote access VPN, ACLs, dynamic routing". They apply to an address or
+    a port (no `entities`), and to an object, a zone or an interface.
+    """
     if entities and not (entities[0].declaration.is_object or entities[0].kind in ("zone", "interface")):
         return []
     vendors = [state.context.vendor(controller) for controller in {feed.controller for feed in searched.feeds}]
@@ -92,7 +100,7 @@ def _unique_in_order(relations: Iterable[Relation]) -> list[Relation]:
     unique: dict[tuple[int, RelationType], Relation] = {}
     for relation in relations:
         unique.setdefault((relation.entity.entity_id, relation.type), relation)
-    # A past use says nothing beside a present one.
+    # Drop "last used" for an entity that also "uses" the subject now.
     for entity_id, relation_type in list(unique):
         if relation_type == "uses":
             unique.pop((entity_id, "last used"), None)
@@ -107,7 +115,11 @@ def _listing_order(relation: Relation) -> tuple[int, bool, bool]:
 
 
 def _feeds_around(state: NetworkState, entities: list[EntityVersion]) -> Selection:
-    """Return the feeds of the kinds that were read, in the controllers and sites of these entities."""
+    """Return the feeds of the kinds that were read, in the controllers and sites of these entities.
+
+    A controller whose sites are not separate networks, such as an FMC, keeps the feeds of all its sites. If no feed
+    would be left, those of all sites are returned.
+    """
     context = state.context
     sites = {(entity.controller, entity.site) for entity in entities}
     controllers = sorted({entity.controller for entity in entities})

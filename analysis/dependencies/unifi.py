@@ -48,7 +48,10 @@ def _lag_dependents(state: NetworkState, lag: EntityVersion) -> Iterator[Relatio
 
 
 def _bundled_numbers(lag: EntityVersion, device: EntityVersion) -> list[int]:
-    """Return the numbers of a device's ports that are in a link aggregation group."""
+    """Return the numbers of a device's ports that are in a link aggregation group.
+
+    The group's attribute `members` is keyed by device, as in {"<device's MAC>": {"portIdxs": [7, 8]}}.
+    """
     return [int(number) for number in lag.attribute_texts("members", device.key, "portIdxs") if number.isdecimal()]
 
 
@@ -72,7 +75,10 @@ def _radio_dependents(state: NetworkState, radio: EntityVersion) -> Iterator[Rel
 
 
 def _is_offered_on(wlan: EntityVersion, radio: EntityVersion, groups_without_it: set[str]) -> bool:
-    """Return whether a radio offers a WLAN. It does unless the WLAN is kept to other access points or other bands."""
+    """Return whether a radio offers a WLAN. It does unless the WLAN is kept to other access points or other bands.
+
+    `groups_without_it` are the keys of the AP groups that do not have the radio's access point.
+    """
     groups = wlan.attribute_texts("ap_group_ids")
     if wlan.attribute("ap_group_mode") != "all" and groups and groups_without_it.issuperset(groups):
         return False
@@ -83,6 +89,7 @@ def _is_offered_on(wlan: EntityVersion, radio: EntityVersion, groups_without_it:
 
 def _network_dependents(state: NetworkState, network: EntityVersion) -> Iterator[Relation]:
     """Yield a network's usual dependents and, if it holds a WAN's settings, that WAN and what uses it."""
+    # UniFi keeps a WAN's settings in a network, whose `wan_networkgroup` is the WAN's key, such as WAN2.
     if network["purpose"] == "wan" and network.attribute("wan_networkgroup"):
         wan_key = str(network.attribute("wan_networkgroup"))
         for wan in state.entities_where(["wan"], in_site_of(network).and_(t"key = {wan_key}")):
@@ -114,12 +121,16 @@ def _users_of_wan_name(state: NetworkState, origin: EntityVersion, wan_key: str)
 
 
 def _wan_choices(entity: EntityVersion) -> dict[str, Any]:
-    """Return those of an entity's columns and attributes in which it may choose a WAN."""
+    """Return those of an entity's columns and attributes in which it may choose a WAN.
+
+    The result is by field, as in {"wan": "wan2", "attributes.interface": "wan"}. Most values name no WAN, and the
+    caller picks out those that do.
+    """
     fields = entity.fields | {f"attributes.{name}": value for name, value in entity.attributes.items()}
     choices = {field: value for field, value in fields.items() if field == "wan" or field.endswith("interface")}
     choices["attributes.destination_ips"] = entity.attribute("destination_ips")
     if entity.kind == "port_forward" and not entity["wan"]:
-        # Before it could be chosen, a forward listened on the first.
+        # A forward from before UniFi offered a choice of WAN listens on the first, which is called "wan".
         choices["wan"] = "wan"
     return choices
 
@@ -129,7 +140,7 @@ def _application_dependents(state: NetworkState, application: EntityVersion) -> 
     category, _, number = application.key.partition("/")
     if not (category.isdecimal() and number.isdecimal()):
         return
-    # A rule has an application's two numbers in one.
+    # A rule's `app_ids` pack both numbers into one: the category above the low 16 bits, and the number in them.
     ids_by_attribute = {"app_ids": int(category) << 16 | int(number), "app_category_ids": int(category)}
     where = in_site_of(application).and_("contains(attributes, 'app_')")
     for rule in state.entities_where(rule_kinds(state.context), where):

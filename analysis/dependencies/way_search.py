@@ -42,13 +42,18 @@ class WaySearch:
         self._state = state
         self._text = text
         self._openings = openings
+        # The address, the port or both that the text spells. Empty for any other text, such as a name.
         self._terms = _parse_terms(text)
-        self._stand_ins: dict[Sought, dict[tuple[str, str], StandIn]] = {}
+        self._objects_by_sought: dict[Sought, dict[tuple[str, str], StandIn]] = {}
 
     def finds(self, opening: Opening, row: Row, host_keys: list[str]) -> Match:
-        """Return whether the way has the text. `row` is how it is shown, and `host_keys` are its hosts' keys."""
+        """Return whether the way has the text, or None if that cannot be told.
+
+        `row` is the way as the answer shows it. `host_keys` are the keys, often MACs, of the machines that it leads to.
+        """
         if not self._terms:
             return self._has_text(opening, row, host_keys)
+        # A way that is called "Camera 8080" is found by 8080, whatever its ports.
         if len(self._terms) == 1 and any(_is_named_for(row[column] or "", self._terms[0]) for column in _NAME_COLUMNS):
             return True
         matches = []
@@ -76,9 +81,9 @@ class WaySearch:
             return True
         ends = [end for end in (opening.public_ip, opening.inside_ip, opening.allowed_from) if end]
         match = _any_of([self._end_has(opening, end, address) for end in ends])
-        # The addresses of a large object are shown only in part.
+        # The addresses of a large object are shown only in part, so look the object up by its key.
         keys = [key for key in (opening.public_key, opening.inside_key) if key]
-        if match is None and any((opening.controller, key) in self._stand_ins_for(address) for key in keys):
+        if match is None and any((opening.controller, key) in self._objects_holding(address) for key in keys):
             return True
         return match
 
@@ -98,7 +103,11 @@ class WaySearch:
         return None if opening.kind == "network" else True
 
     def _end_has(self, opening: Opening, end: str, sought: Sought) -> Match:
-        """Return whether one end of a way has an address or port, written out or inside an object that it names."""
+        """Return whether one end of a way has an address or port, written out or inside an object that it names.
+
+        `end` is a text such as "10.0.0.5, Web servers and 3 more". Return None if it is inverted, or if nothing matches
+        but it is cut short or names an object whose content is not stored.
+        """
         if end.startswith(("not ", "!")):
             return None
         shown = _AND_MORE.sub("", end)
@@ -106,23 +115,23 @@ class WaySearch:
             return True
         is_partly_unknown = shown != end
         for name in _names_in(shown):
-            holders = self._stand_ins_for(sought).values()
+            holders = self._objects_holding(sought).values()
             if any((holder.controller, holder.name) == (opening.controller, name) for holder in holders):
                 return True
             if (opening.controller, name) not in self._known_names:
                 is_partly_unknown = True
         return None if is_partly_unknown else False
 
-    def _stand_ins_for(self, sought: Sought) -> dict[tuple[str, str], StandIn]:
+    def _objects_holding(self, sought: Sought) -> dict[tuple[str, str], StandIn]:
         """Return, by controller and key, the objects and networks that hold an address or port."""
-        if sought not in self._stand_ins:
+        if sought not in self._objects_by_sought:
             controllers = {opening.controller for opening in self._openings}
-            self._stand_ins[sought] = stand_ins(self._state.context, controllers, self._state.at, sought)
-        return self._stand_ins[sought]
+            self._objects_by_sought[sought] = stand_ins(self._state.context, controllers, self._state.at, sought)
+        return self._objects_by_sought[sought]
 
     @cached_property
     def _known_names(self) -> set[tuple[str, str]]:
-        """The names in the ways' ends whose addresses or ports are stored, each after its controller."""
+        """The (controller, name) of each object that the ways' ends name and whose addresses or ports are stored."""
         context = self._state.context
         names = set()
         for opening in self._openings:

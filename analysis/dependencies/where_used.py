@@ -1,4 +1,8 @@
-"""Finds the entities that hold another's key, directly or through any depth of groups."""
+"""Finds the entities that hold another's key, directly or through any depth of groups.
+
+A user is the entity that holds the key, such as a rule or a group. A `Reference` is one direct mention of a key. A
+`Use` is a whole chain of them, from the key that was asked about through any groups to a user.
+"""
 
 import json
 import re
@@ -75,6 +79,7 @@ def follow_references(
 
     uses = []
     for reference, origin, groups in walk_groups(keys, links_from):
+        # Groups can contain each other, but an entity is not listed as its own user.
         if reference.user.key != origin:
             group_names = tuple(group.user.name for group in groups)
             uses.append(Use(reference.user, reference.field, origin, group_names))
@@ -83,7 +88,7 @@ def follow_references(
 
 def may_mention(controller: str, keys: Collection[str]) -> Sql:
     """Return a condition that holds for every version that mentions one of the keys, and perhaps for others."""
-    # Hosts and networks are most of an FMC's objects, and use nothing.
+    # Of the address objects only groups are searched. The others are most of an FMC's objects, and use nothing.
     where = compose(t"controller = {controller}").and_(f"kind <> 'address_object' OR {has_fields(type='group')}")
     if len(keys) > _MAX_KEYS_IN_A_PATTERN:
         return where
