@@ -2,13 +2,16 @@
 
 Polls see every long absence, but only roughly when it began and ended. The log has exact times and short outages,
 but may miss an entry or repeat one.
+
+A spell is a stretch of time in one state, such as offline. A mark is a log entry that says an outage began or ended.
 """
 
 from bisect import bisect_left, bisect_right
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-State = Literal["well", "absent", "unknown"]
+# "working" is online, up or running, depending on the kind. "absent" is the opposite, or removed altogether.
+State = Literal["working", "absent", "unknown"]
 
 # A controller takes a while to notice a failure and to log it, so its log and its lists disagree by about this much.
 _SLACK = timedelta(minutes=3)
@@ -42,8 +45,9 @@ class Spell(NamedTuple):
     state: State
     began: Edge | None
     ended: Edge | None
-    # False where the polls could have missed an outage that the log saw, such as a WAN's beyond its link.
-    is_conclusive: bool = True
+    # True if it only looked as if it worked, as for a WAN whose link was up but whose internet access was not reported.
+    # Such a spell does not contradict an outage in the log.
+    may_hide_outage: bool = False
 
 
 class Mark(NamedTuple):
@@ -62,7 +66,11 @@ class Outage(NamedTuple):
 
 
 def pair_marks(marks: list[Mark], spells: list[Spell], polls: list[datetime]) -> tuple[list[Outage], list[Mark]]:
-    """Return the outages that the marks give both ends of, and the marks that are left over. All are in time order."""
+    """Pair the log's "began" and "ended" entries. Return the outages that result, and the entries that are left over.
+
+    `spells` and `polls` are what the polls saw and when: no outage may span a poll that found the entity working.
+    All the lists, given and returned, are oldest first.
+    """
     outages: list[Outage] = []
     unpaired: list[Mark] = []
     open_beginnings: list[Mark] = []
@@ -71,6 +79,7 @@ def pair_marks(marks: list[Mark], spells: list[Spell], polls: list[datetime]) ->
             open_beginnings.append(mark)
             continue
         began = _beginning_of(mark, open_beginnings, spells, polls)
+        # Beginnings from before this outage have no logged end. Those within it are repeats, and are dropped.
         unpaired += [beginning for beginning in open_beginnings if began is None or beginning.at < began]
         open_beginnings = []
         # An end may be logged twice, in two wordings.
@@ -89,7 +98,11 @@ def pair_marks(marks: list[Mark], spells: list[Spell], polls: list[datetime]) ->
 def merge_absences(
     spells: list[Spell], outages: list[Outage], unpaired: list[Mark], first_poll: datetime, last_poll: datetime
 ) -> list[Spell]:
-    """Return every absence once, whether the polls or the log saw it, with the log's times where it has them."""
+    """Return every absence once, whether the polls or the log saw it, with the log's times where it has them.
+
+    `spells` are from the polls; `outages` and `unpaired` are from `pair_marks`. The result is not in time order.
+    """
+    # The log's outages come first, so a position in `beginnings` or `ends` is also one in `absences`.
     absences = [Spell("absent", Edge.exactly(outage.began), Edge.exactly(outage.ended)) for outage in outages]
     beginnings = [outage.began for outage in outages]
     ends = [outage.ended for outage in outages]
@@ -104,6 +117,7 @@ def merge_absences(
         first = bisect_left(ends, first_seen - _SLACK)
         last = bisect_right(beginnings, last_seen + _SLACK) - 1
         if first > last:
+            # There are none: the log has no whole outage for this spell.
             absences.append(Spell("absent", began, ended))
             continue
         # Where the polls saw more of it than the log has, they are believed.
@@ -116,25 +130,26 @@ def merge_absences(
 
 def unexplained_marks(spells: list[Spell], unpaired: list[Mark]) -> list[Mark]:
     """Return the marks that lie in no spell in which the polls found the entity absent or unknown."""
-    unwell = [spell for spell in spells if spell.state != "well"]
-    return [mark for mark in unpaired if not any(_may_lie_in(mark.at, spell) for spell in unwell)]
+    not_working = [spell for spell in spells if spell.state != "working"]
+    return [mark for mark in unpaired if not any(_may_lie_in(mark.at, spell) for spell in not_working)]
 
 
 def _beginning_of(end: Mark, beginnings: list[Mark], spells: list[Spell], polls: list[datetime]) -> datetime | None:
     """Return when the outage that ends with this mark began; None if the log does not tell."""
-    # A beginning may be repeated while an outage lasts. It may also be that of another, whose end was not logged.
+    # A beginning may be repeated while an outage lasts, so the earliest is taken. But if a poll found the entity
+    # working after it, it began an earlier outage whose end was not logged.
     for beginning in beginnings:
-        if not _was_seen_well(beginning.at, end.at, spells, polls):
+        if not _was_seen_working(beginning.at, end.at, spells, polls):
             return beginning.at
     if end.seconds:
         return end.at - timedelta(seconds=end.seconds)
     return None
 
 
-def _was_seen_well(began: datetime, ended: datetime, spells: list[Spell], polls: list[datetime]) -> bool:
-    """Return whether a poll well inside this stretch found the entity working."""
+def _was_seen_working(began: datetime, ended: datetime, spells: list[Spell], polls: list[datetime]) -> bool:
+    """Return whether a poll found the entity working between two times, and at least `_SLACK` away from both."""
     for spell in spells:
-        if spell.state != "well" or not spell.is_conclusive:
+        if spell.state != "working" or spell.may_hide_outage:
             continue
         start = max(began + _SLACK, spell.began.latest) if spell.began else began + _SLACK
         end = min(ended - _SLACK, spell.ended.earliest) if spell.ended else ended - _SLACK

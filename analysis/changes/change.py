@@ -44,7 +44,7 @@ class Change:
     op: str
     # config, state or event.
     category: str
-    # notable, routine or upgrade.
+    # notable; routine, such as a client roaming; or upgrade, for a setting that came or went with a controller upgrade.
     significance: str
     # A column, a path under attributes, or an event's type. None for an addition or a removal.
     field: str | None
@@ -52,6 +52,7 @@ class Change:
     old_value: str | None
     new_value: str | None
     actor: str | None
+    # certain, if the controller's log gives the entity's id; likely, if it was matched by time and name.
     actor_certainty: str | None
     # None for an event that is not tied to a stored entity.
     entity_id: int | None = None

@@ -1,4 +1,8 @@
-"""Counts changes by sort, and picks the sorts that are too common to list."""
+"""Counts changes by sort, and picks the sorts that are too common to list.
+
+A sort is a kind with a field or an op, such as device firmware or client added. A tally is the count of one sort. A
+bulk is a sort that an answer sums up in a note, in place of its rows.
+"""
 
 from collections import Counter
 from typing import NamedTuple
@@ -12,7 +16,7 @@ from store.catalogue import outage_steps
 _ROWS_ON_A_SCREEN = 30
 # A sort with no more changes than this is always listed.
 _BULK_THRESHOLD = 5
-# Any further sorts are listed row by row.
+# No more sorts than this are summed up in notes. Any further ones are listed row by row.
 _MAX_BULKS = 8
 _MAX_VALUE_LENGTH = 40
 
@@ -23,7 +27,7 @@ class Tally(NamedTuple):
     significance: str
     category: str
     kind: str
-    # The field, or else the op.
+    # The field, such as firmware; or, where there is none, the op, such as added.
     what: str
     changes: int
     # Whether they begin and end outages. Those are listed however many there are.
@@ -46,16 +50,16 @@ def tally_changes(context: Context, source: Source) -> list[Tally]:
         t"SELECT significance, category, kind, field, op, count(*) AS changes FROM {source} "
         t"GROUP BY ALL ORDER BY changes DESC, kind, field, op",
     )
-    steps = outage_steps(context.snapshot.kinds)
+    outage_fields = outage_steps(context.snapshot.kinds)
     tallies = []
     for significance, category, kind, field, op, changes in rows:
-        is_of_outages = (kind, field) in steps
+        is_of_outages = (kind, field) in outage_fields
         tallies.append(Tally(significance, category, kind, field or op, changes, is_of_outages))
     return tallies
 
 
 def count_by_category(tallies: list[Tally], significances: list[str]) -> Counter[str]:
-    """Return how many changes of these significances there are of configuration, and how many of state."""
+    """Count the changes of these significances (notable, routine, upgrade), as in {"config": 3, "state": 12}."""
     totals: Counter[str] = Counter()
     for tally in tallies:
         if tally.significance in significances:
@@ -64,7 +68,10 @@ def count_by_category(tallies: list[Tally], significances: list[str]) -> Counter
 
 
 def find_bulks(context: Context, source: Source, tallies: list[Tally], significances: list[str]) -> list[Bulk]:
-    """Return the commonest sorts of state change in a source: as many as it takes for the rest to fit on a screen."""
+    """Return the commonest sorts of state change in a source: as many as it takes for the rest to fit on a screen.
+
+    `tallies` are the source's, commonest first. `significances` are those that the answer lists, such as ["notable"].
+    """
     rows_left = count_by_category(tallies, significances).total()
     bulks: list[Bulk] = []
     for tally in tallies:

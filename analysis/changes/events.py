@@ -71,7 +71,7 @@ def find_events(
 ) -> FoundEvents:
     """Return the events that have every word of `text` and are at least as severe as `severity`, newest first.
 
-    For a reader who gives neither, the routine events of clients are only counted.
+    If neither is given, clients joining, leaving and roaming are only counted, unless the answer is for a script.
     """
     in_window = _events_within(selection, window)
     source = in_window
@@ -113,6 +113,7 @@ def oldest_event_times(context: Context) -> dict[str, datetime]:
 
 def _events_within(selection: Selection, window: Window) -> Source:
     """Return the selection's events in the window."""
+    # A window normally excludes its start and includes its end. At midnight, the shift turns that round.
     shifted = Window(_just_before_midnight(window.start), _just_before_midnight(window.end))
     return selection.feed_where.and_within("occurred_at", shifted).over(_EVENTS)
 
@@ -139,6 +140,7 @@ def _words_of(text: str) -> list[str]:
 
 def _spellings_of(word: str) -> tuple[str, ...]:
     """Return the texts that count as a match for a word: its singular, and the synonyms of that."""
+    # Short words such as "dns" and "ips" are not taken for plurals.
     singular = word.removesuffix("s") if word.isalpha() and len(word) > 4 else word
     for synonyms in _SYNONYMS:
         if singular in synonyms:

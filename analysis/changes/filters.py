@@ -1,4 +1,8 @@
-"""Conditions on the change log: by time, by field and by actor."""
+"""Conditions on the change log: by time, by field and by actor.
+
+A change was made between its `earliest_at` and `latest_at`, and was seen by the poll at `observed_at`. So one that a
+controller's log dates can be made before a window, and yet be first seen in it.
+"""
 
 from collections.abc import Collection, Sequence
 
@@ -41,11 +45,12 @@ def of_field(context: Context, field: str, kinds: Collection[str], event_types: 
         declared = [kind for kind in context.snapshot.kinds.values() if not kinds or kind.name in kinds]
         choices = ["attributes", *_OPS, *CATEGORIES, *event_types]
         for kind in declared:
+            # A quiet column only restates another, and its edits are never logged.
             choices += [column.name for column in kind.columns.values() if column.tracking != "quiet"]
             if kind.is_ordered:
                 choices.append("position")
         field = choose("field", field, choices)
-        # Containers have a column called state, which is the narrower reading.
+        # "state" is both a category and a column of containers. It means the column only if every kind has that.
         if field in CATEGORIES and not all(field in kind.columns for kind in declared):
             return compose(t"category = {field}")
     path_prefix = f"{field}."
@@ -60,11 +65,11 @@ def by_actor(context: Context, actor: str) -> Sql:
         t"UNION SELECT actor FROM internal.event WHERE actor IS NOT NULL",
     )
     known = [name for (name,) in rows]
-    # Where the log leaves a doubt, the actor is "alex or sam".
+    # Where the log cannot tell which of two admins it was, the stored actor is "alex or sam".
     meant = [name for name in known if fold(actor) in fold(name).split(" or ")]
     if not meant:
         raise unknown_choice_error("actor", actor, [*name.split(" or ") for name in known])
-    # A net change lists the actors of all its steps, with commas.
+    # A net change combines several edits, and lists all their actors, as in "alex, sam".
     return compose(t"list_has_any([actor] || string_split(actor, ', '), {meant})")
 
 

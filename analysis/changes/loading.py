@@ -12,7 +12,7 @@ from analysis.changes.change import LOG_COLUMNS, Change
 from analysis.query.rule_conditions import RuleVersion, describe_rules
 from analysis.query.sql_builder import Source, Sql, fetch, in_
 
-# How the stored summary of a rule that was added or removed begins.
+# The start of the stored summary of a rule that was added or removed, such as "policy=Edge, position=3".
 _PLACEMENT = re.compile(r"policy=.*?, position=[0-9]+", re.DOTALL)
 
 
@@ -53,6 +53,7 @@ def _add_policies(context: Context, changes: list[Change]) -> None:
     rule_ids = {change.entity_id for change in changes if change.entity_id and kinds[change.kind].is_ordered}
     if not rule_ids:
         return
+    # A passive placement is one that the policy does not decide itself, as for a rule that it inherits.
     rows = fetch(
         context.snapshot,
         t"SELECT entity_id, arg_max(policy, valid_from) FROM internal.placement "
@@ -104,15 +105,15 @@ def _load_versions(context: Context, changes: list[Change]) -> dict[int | None, 
 
 
 def _version_of(change: Change, versions: list[_StoredVersion]) -> RuleVersion | None:
-    """Return the version that a change made or ended; None where limited history has removed it."""
+    """Return the version that a change made or ended; None if it is no longer kept. `versions` are oldest first."""
     if change.op == "removed":
         # A removal ends the version that began before its poll.
-        begun = bisect_left(versions, change.observed_at, key=lambda version: version.valid_from)
+        count_begun = bisect_left(versions, change.observed_at, key=lambda version: version.valid_from)
     else:
-        begun = bisect_right(versions, change.observed_at, key=lambda version: version.valid_from)
-    if not begun:
+        count_begun = bisect_right(versions, change.observed_at, key=lambda version: version.valid_from)
+    if not count_begun:
         return None
-    latest = versions[begun - 1]
+    latest = versions[count_begun - 1]
     return RuleVersion(
         change.controller, change.kind, json.loads(latest.fields), json.loads(latest.attributes), change.observed_at
     )

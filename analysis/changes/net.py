@@ -1,4 +1,8 @@
-"""The net difference between two times, worked out from the steps between them."""
+"""The net difference between two times, worked out from the steps between them.
+
+A step is one row of the change log. The steps vlan 10 → 20 and 20 → 30 make the one net change 10 → 30, and an edit
+that was undone makes none.
+"""
 
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
@@ -10,7 +14,7 @@ from analysis.query.point_in_time import valid_at
 from analysis.query.sql_builder import EVERYTHING, Sql, compose, fetch, in_
 from analysis.text.times import Window
 
-_NET = files("analysis.changes").joinpath("net.sql").read_text(encoding="utf-8")
+_NET_SQL = files("analysis.changes").joinpath("net_difference.sql").read_text(encoding="utf-8")
 _END_OF_TIME = datetime(9000, 1, 1, tzinfo=UTC)
 _INSTANT = timedelta(microseconds=1)
 
@@ -21,12 +25,15 @@ type _PolicyKey = tuple[str, str, str]
 def net_changes(context: Context, steps: Sql, window: Window) -> Sql:
     """Return a subquery like the change log, with the net effect of the changes that meet the condition `steps`."""
     moved_back = in_("entity_id", _rules_moved_back(context, steps, window))
-    step = t"SELECT *, {moved_back} AS is_moved_back FROM internal.change WHERE {steps}"
-    return compose(t"(WITH step AS ({step})\n{_NET:sql})")
+    step_query = t"SELECT *, {moved_back} AS is_moved_back FROM internal.change WHERE {steps}"
+    return compose(t"(WITH step AS ({step_query})\n{_NET_SQL:sql})")
 
 
 def window_until_seen(context: Context, steps: Sql, window: Window) -> Window:
-    """Return the window with its end moved to the poll that saw the last step, whose versions begin only then."""
+    """Return the window, extended if need be to the poll that saw the last step.
+
+    A change may be made in the window but seen after it, and the version that it made is stored only from that poll on.
+    """
     if not window.end:
         return window
     [(last_seen,)] = fetch(context.snapshot, t"SELECT max(observed_at) FROM internal.change WHERE {steps}")
@@ -42,6 +49,7 @@ def restate_summaries(context: Context, changes: list[Change], window: Window) -
 def _restate(context: Context, changes: list[Change], at: datetime | None) -> None:
     """Replace the name and the summary in these additions or removals by those of their entities at a time."""
     kinds = context.snapshot.kinds
+    # A summary is made of the kind's `brief` columns, so a kind without any has none.
     changes = [change for change in changes if kinds[change.kind].brief]
     if not changes:
         return
@@ -62,7 +70,7 @@ def _restate(context: Context, changes: list[Change], at: datetime | None) -> No
 def _rules_moved_back(context: Context, steps: Sql, window: Window) -> list[int]:
     """Return the ids of the rules that were moved, but end up behind the same rules as at first.
 
-    Positions would not tell, since an insertion shifts them.
+    Position numbers cannot be compared, since an insertion shifts them. Rules that came or went are ignored instead.
     """
     moves = steps.and_("op = 'moved'")
     first_moves = dict(
@@ -86,7 +94,10 @@ def _rules_moved_back(context: Context, steps: Sql, window: Window) -> list[int]
 
 
 def _behind_the_same_rules(old_order: list[int], new_order: list[int]) -> set[int]:
-    """Return the rules that have the same rules before them in two orders of the same list."""
+    """Return the rules that have the same rules before them in two orders of the same list.
+
+    For [1, 2, 3, 4] and [3, 2, 1, 4], that is only 4. Rule 2 has kept its position, but now follows 3 and not 1.
+    """
     old_positions = {rule: position for position, rule in enumerate(old_order)}
     unmoved = set()
     # The highest old position among the rules that have been passed.

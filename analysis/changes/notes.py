@@ -24,6 +24,7 @@ def changes_headline(context: Context, search: ChangeSearch, found: FoundChanges
     if is_filtered:
         return f"No matching {noun}s seen {during}."
     if found.step_tallies and not search.is_net:
+        # There were changes, but only such as are counted and not listed.
         return f"No notable changes seen {during}."
     return f"No {noun}s seen {during}."
 
@@ -42,7 +43,7 @@ def _still_down_sentences(context: Context, still_down: list[StillDown]) -> list
 
 
 def bulk_note(bulk: Bulk) -> str:
-    """Return how many changes of one sort were left out: to which values, where and of what."""
+    """Return the note that stands for many like changes, such as 40 of firmware: to which values, where and of what."""
     tally = bulk.tally
     parts = [f"{tally.changes} {tally.kind} {tally.what}"]
     if bulk.by_new_value:
@@ -58,7 +59,7 @@ def _commonest(counts: Counter[str]) -> str:
 
 
 def folded_step_notes(search: ChangeSearch, found: FoundChanges) -> list[str]:
-    """Return a note on how many steps the net changes hide, if they hide any."""
+    """Return a note on how many rows of the change log were lost in combining them into net changes, if any were."""
     hidden = count_by_category(found.step_tallies, search.significances).total() - found.totals.total()
     if not hidden:
         return []
@@ -82,7 +83,10 @@ def unlisted_notes(tallies: list[Tally], listed_significances: list[str]) -> lis
 
 
 def edited_rule_notes(changes: list[Change], max_notes: int) -> list[str]:
-    """Return a note with the conditions of each rule that was edited or moved; none if many, or alike in name."""
+    """Return a note with the conditions of each rule that was edited or moved.
+
+    There are none if they would be too many, or if two would have the same name and so could not be told apart.
+    """
     edits = {(change.observed_at, change.controller, change.key): change for change in changes if change.conditions}
     names = {change.name for change in edits.values()}
     if len(edits) > max_notes or len(names) < len(edits):
@@ -91,22 +95,28 @@ def edited_rule_notes(changes: list[Change], max_notes: int) -> list[str]:
 
 
 def returned_entity_notes(changes: list[Change]) -> list[str]:
-    """Return a note that names the entities which one poll found both added and changed, if there are any."""
-    added = {_sighting(change) for change in changes if change.op == "added"}
-    returned = [change for change in changes if change.op == "changed" and _sighting(change) in added]
+    """Return a note that names the entities which came back after a removal, and were different, if there are any.
+
+    The log has both an addition and an edit for such an entity, from the same poll.
+    """
+    added = {_poll_and_entity(change) for change in changes if change.op == "added"}
+    returned = [change for change in changes if change.op == "changed" and _poll_and_entity(change) in added]
     if not returned:
         return []
     names = dict.fromkeys(f"{change.kind} {change.name}" for change in returned)
     return [f"Back after being removed, and compared with what it was before: {listed(names, 6)}."]
 
 
-def _sighting(change: Change) -> tuple[object, ...]:
+def _poll_and_entity(change: Change) -> tuple[object, ...]:
     """Return what the changes that one poll saw of one entity have in common."""
     return change.observed_at, change.controller, change.site, change.kind, change.key
 
 
 def borderline_notes(seen_after: list[str], made_before: list[str]) -> list[str]:
-    """Return notes on changes that touch the window but are not listed. Each list has an entity for each change."""
+    """Return notes on changes that touch the window but are not listed.
+
+    Each list has a text such as "device Garage AP" for each change, so one may be repeated.
+    """
     notes = []
     if seen_after:
         count = counted(len(seen_after), "change")

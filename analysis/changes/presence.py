@@ -1,4 +1,8 @@
-"""Reads when an entity was there and when it was not: from its versions, and from the controller's log."""
+"""Reads when an entity was there and when it was not: from its versions, and from the controller's log.
+
+The versions become spells: stretches of time in which the polls found it working, absent or in an unknown state. The
+kind's trait `well_when` says what working is, such as `online` for a device. The log's entries become marks.
+"""
 
 from bisect import bisect_left
 from datetime import datetime
@@ -13,25 +17,23 @@ from store.outage_events import OUTAGE, OUTAGE_SECONDS, RESTART_TYPES
 from store.traits import WellWhen
 from store.validity import in_force_during
 
-# By what a kind's `well_when` gives for a version.
-_STATES: dict[bool | None, State] = {True: "well", False: "absent", None: "unknown"}
-
 
 class _Version(NamedTuple):
     """What one version says about whether its entity worked."""
 
     valid_from: datetime
     valid_to: datetime | None
-    is_well: bool | None
-    # Whether being well rules out an outage that the log might have.
-    is_conclusive: bool
+    # Whether it was online, up or running. None if the controller did not say.
+    is_working: bool | None
+    # Whether `well_when` has a second column, such as a WAN's `internet` beside `up`, that has no value here.
+    lacks_second_column: bool
 
 
 class PresenceRecord:
     """All that the store has of one entity's presence."""
 
     def __init__(self, context: Context, entity: EntityIdentity, keys: list[str], well_when: WellWhen) -> None:
-        """`keys` are all that the entity has had."""
+        """`keys` are the entity's present and former keys, since the log may name it by any of them."""
         self._snapshot = context.snapshot
         self._entity = entity
 
@@ -63,7 +65,7 @@ class PresenceRecord:
     def was_device_offline(self, start: datetime, end: datetime) -> bool:
         """Return whether the entity is part of a device that was offline in this time.
 
-        Older stores kept such parts as up.
+        Older stores kept the ports and WANs of an offline device as up, so their own versions do not show it.
         """
         entity = self._entity
         if "device" not in self._snapshot.kinds[entity.kind].columns:
@@ -83,44 +85,51 @@ class PresenceRecord:
 
     def _read_versions(self, well_when: WellWhen) -> list[_Version]:
         """Return the entity's versions that reach into the kept history, oldest first."""
-        is_conclusive = "true"
+        lacks_second_column_sql = "false"
         if well_when.unless_false:
-            # A WAN whose gateway says nothing of the internet may have had an outage beyond its link.
-            is_conclusive = f"(fields->>'{well_when.unless_false}') IS NOT NULL"
+            lacks_second_column_sql = f"(fields->>'{well_when.unless_false}') IS NULL"
         rows = fetch(
             self._snapshot,
-            t"SELECT valid_from, valid_to, {well_when.sql:sql}, {is_conclusive:sql} FROM internal.version "
+            t"SELECT valid_from, valid_to, {well_when.sql:sql}, {lacks_second_column_sql:sql} FROM internal.version "
             t"WHERE entity_id = {self._entity.entity_id} AND coalesce(valid_to > {self._snapshot.kept_from}, true) "
             t"ORDER BY valid_from",
         )
         return [_Version(*row) for row in rows]
 
     def _add_spells(self, versions: list[_Version]) -> None:
-        """Turn the versions into spells. While the entity is removed, and so has no version, it is absent."""
+        """Fill `self.spells` from the versions, which are oldest first. Consecutive ones in one state share a spell."""
         previous_end = None
         for version in versions:
             if previous_end and previous_end < version.valid_from:
+                # The entity was removed, and came back with this version.
                 self._enter_state(previous_end, "absent")
-            is_conclusive = version.is_conclusive or not version.is_well
-            self._enter_state(version.valid_from, _STATES[version.is_well], is_conclusive=is_conclusive)
+            if version.is_working is None:
+                self._enter_state(version.valid_from, "unknown")
+            elif version.is_working:
+                # A WAN whose link is up, but whose gateway says nothing of the internet, may be cut off further out.
+                self._enter_state(version.valid_from, "working", may_hide_outage=version.lacks_second_column)
+            else:
+                self._enter_state(version.valid_from, "absent")
             previous_end = version.valid_to
         if previous_end:
+            # The last version has ended, so the entity is still removed.
             self._enter_state(previous_end, "absent")
 
-    def _enter_state(self, seen_at: datetime, state: State, *, is_conclusive: bool = True) -> None:
+    def _enter_state(self, seen_at: datetime, state: State, *, may_hide_outage: bool = False) -> None:
         """End the current spell and begin another, unless the poll at `seen_at` found the same state."""
         if not self.spells:
-            self.spells.append(Spell(state, None, None, is_conclusive))
+            self.spells.append(Spell(state, began=None, ended=None, may_hide_outage=may_hide_outage))
             return
         current = self.spells[-1]
-        if current.state == state and current.is_conclusive == is_conclusive:
+        if current.state == state and current.may_hide_outage == may_hide_outage:
             return
-        edge = self._logged_edges.get(seen_at) or Edge(self._poll_before(seen_at), seen_at)
+        # The change log may know when it happened. Otherwise, it was at some time since the poll before.
+        edge = self._edges_in_change_log.get(seen_at) or Edge(self._poll_before(seen_at), seen_at)
         self.spells[-1] = current._replace(ended=edge)
-        self.spells.append(Spell(state, edge, None, is_conclusive))
+        self.spells.append(Spell(state, began=edge, ended=None, may_hide_outage=may_hide_outage))
 
     @cached_property
-    def _logged_edges(self) -> dict[datetime, Edge]:
+    def _edges_in_change_log(self) -> dict[datetime, Edge]:
         """The times between which the entity's changes were made, by the poll that saw them."""
         rows = fetch(
             self._snapshot,
@@ -135,17 +144,20 @@ class PresenceRecord:
         return self.polls[earlier_polls - 1] if earlier_polls else moment
 
     def _add_events(self, keys: list[str]) -> None:
-        """Read the log's entries about the entity's outages and restarts."""
+        """Fill `self.marks` and `self.restarts` from the controller's log.
+
+        An event about an outage has attributes such as {"outage": "began"} or {"outage": "ended", "outage_seconds": 9}.
+        """
         entity = self._entity
-        outage_edge = f"(attributes->>'{OUTAGE}')"
-        seconds = f"TRY_CAST(attributes->>'{OUTAGE_SECONDS}' AS DOUBLE)"
+        edge_sql = f"(attributes->>'{OUTAGE}')"
+        seconds_sql = f"TRY_CAST(attributes->>'{OUTAGE_SECONDS}' AS DOUBLE)"
         # An event of a restart need not say its kind, and a machine can be both a device and a client.
         is_of_its_kind = t"coalesce(subject_kind, 'device') = {entity.kind}"
         rows = fetch(
             self._snapshot,
-            t"SELECT occurred_at, {outage_edge:sql} AS edge, {seconds:sql} FROM internal.event "
+            t"SELECT occurred_at, {edge_sql:sql} AS edge, {seconds_sql:sql} FROM internal.event "
             t"WHERE controller = {entity.controller} AND site = {entity.site} AND subject_key IN {keys} "
-            t"AND {is_of_its_kind} AND (type IN {list(RESTART_TYPES)} OR {outage_edge:sql} IS NOT NULL) "
+            t"AND {is_of_its_kind} AND (type IN {list(RESTART_TYPES)} OR {edge_sql:sql} IS NOT NULL) "
             t"ORDER BY occurred_at, edge",
         )
         for occurred_at, edge, outage_seconds in rows:

@@ -1,4 +1,7 @@
-"""The sentences with which `history` tells when an entity was offline, down or restarted."""
+"""The sentences with which `history` tells when an entity was offline, down or restarted.
+
+A spell is a stretch of time in one state. A mark is an entry of the controller's log that an outage began or ended.
+"""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -28,7 +31,7 @@ class _Period(NamedTuple):
 
 
 def presence_notes(context: Context, entity: EntityIdentity, keys: list[str], window: Window) -> list[str]:
-    """Return sentences on an entity's absences and restarts in the window. `keys` are all that it has had."""
+    """Return sentences on an entity's absences and restarts in the window. `keys` include its former keys."""
     kind = context.snapshot.kinds[entity.kind]
     if not kind.presence or not kind.well_when:
         return []
@@ -48,6 +51,7 @@ def presence_notes(context: Context, entity: EntityIdentity, keys: list[str], wi
     outages, unpaired = pair_marks(record.marks, record.spells, record.polls) if record.marks else ([], [])
 
     notes = []
+    # The start is after the end if the window lies wholly outside the time in which the entity was polled.
     if period.start <= period.end:
         absences = merge_absences(record.spells, outages, unpaired, period.first_poll, period.last_poll)
         notes += _spell_notes(kind.presence.absent, absences, period)
@@ -60,12 +64,12 @@ def presence_notes(context: Context, entity: EntityIdentity, keys: list[str], wi
 
 
 def _no_absence_note(record: PresenceRecord, present: str, period: _Period, feed_status: str) -> str:
-    """Return what can truthfully be said of an entity for which no absence was found."""
+    """Return what can truthfully be said if no absence was found. `present` is the kind's word, such as "Online"."""
     if record.was_device_offline(period.start, period.end):
         return "Unknown for some of the time, while its device was offline."
-    polls = "whenever it could be read" if feed_status == "partial" else "at every poll"
+    how_often = "whenever it could be read" if feed_status == "partial" else "at every poll"
     span = format_window(period.start, period.end, period.now)
-    return f"{present} {polls} in {span}; a shorter break would not show."
+    return f"{present} {how_often} in {span}; a shorter break would not show."
 
 
 def _unexplained_notes(marks: list[Mark], period: _Period) -> list[str]:
@@ -173,7 +177,7 @@ def _is_within(moment: datetime, window: Window) -> bool:
 
 
 def _format_exactly(length: timedelta) -> str:
-    """Return a length that is known to the second, with the minutes that rounding it to hours would lose."""
+    """Return a length that is known to the second. If it rounds to hours, the minutes are given too."""
     rounded = format_period(length)
     if rounded.endswith(" h"):
         return f"{length.total_seconds() / 60:.0f} min ({rounded})"

@@ -1,4 +1,7 @@
-"""Finds the changes of a window, for `what_changed`, the report and notifications."""
+"""Finds the changes of a window, for `what_changed`, the report and notifications.
+
+A step is one row of the change log. A net change combines all the steps of one field, from first value to last.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -34,7 +37,7 @@ class ChangeSearch:
     of_entities: Sql
     # A condition on the field and the actor. For net changes it is tested after the steps have been combined.
     matching: Sql
-    # Changes of other significances are only counted.
+    # Which of notable, routine and upgrade are listed. The others are only counted.
     significances: list[str]
     is_net: bool = False
     # Whether a sort of state change that would fill the screen is counted instead of listed.
@@ -61,8 +64,9 @@ class FoundChanges(NamedTuple):
 
     # The page that was asked for.
     changes: list[Change]
-    # How many there are of configuration and of state, on all pages and in the bulks.
+    # How many there are on all pages and in the bulks, as in {"config": 3, "state": 12}.
     totals: Counter[str]
+    # The sorts of state change that are too common to list, and are summed up instead.
     bulks: list[Bulk]
     # Every matching step, whatever its significance, and before any are combined into net changes.
     step_tallies: list[Tally]
@@ -78,20 +82,22 @@ class CriticalEvents(NamedTuple):
 
 def find_changes(context: Context, search: ChangeSearch) -> FoundChanges:
     """Return a page of the changes that a search asks for, the most important first, and counts of them all."""
+    # Choose the rows, which are either the steps themselves or their net effect, and count them by sort.
     steps = search.in_window(search.of_entities)
     matching_steps = steps.and_(search.matching)
     source = matching_steps.over(_WITH_REBOOTS)
     step_tallies = tally_changes(context, source)
     tallies = step_tallies
-    compared = search.window
+    net_window = search.window
     if search.is_net:
-        compared = window_until_seen(context, steps, search.window)
+        net_window = window_until_seen(context, steps, search.window)
         # Steps that came with an upgrade are combined too, since they may undo one that is listed.
         combined_steps = steps.and_(t"significance IN {[*search.significances, 'upgrade']}")
-        source = search.matching.over(net_changes(context, combined_steps, compared))
+        source = search.matching.over(net_changes(context, combined_steps, net_window))
         tallies = tally_changes(context, source)
     source = source.and_(t"significance IN {search.significances}")
 
+    # Sum up all the pages.
     still_down = []
     if any(tally.is_of_outages for tally in tallies):
         still_down = find_still_down(context, source if search.is_net else matching_steps.over("internal.change"))
@@ -101,10 +107,11 @@ def find_changes(context: Context, search: ChangeSearch) -> FoundChanges:
     if not count_listed(found):
         return found
 
+    # Load the one page.
     order = _most_important_first(context, still_down)
     changes = load_changes(context, without_bulks(source, bulks), order, search.limit, search.offset)
     if search.is_net:
-        restate_summaries(context, changes, compared)
+        restate_summaries(context, changes, net_window)
     return found._replace(changes=changes)
 
 
@@ -148,7 +155,10 @@ def _entities_changed(context: Context, source: Source) -> list[str]:
 
 
 def _most_important_first(context: Context, still_down: list[StillDown]) -> Sql:
-    """Return an ORDER BY clause: configuration, what stayed down, other outages, other state, and last new clients."""
+    """Return an ORDER BY clause: configuration, what stayed down, other outages, other state, and last clients.
+
+    All notable changes come before any others, and within a rank the newest is first.
+    """
     is_outage_step = of_outage_steps(context)
     stayed_down = in_("entity_id", [entity.entity_id for entity in still_down])
     rank = t"""CASE

@@ -17,7 +17,7 @@ class StillDown(NamedTuple):
 
 
 def find_still_down(context: Context, source: Source) -> list[StillDown]:
-    """Return the entities whose last step among the changes of a source was to go down."""
+    """Return the entities for which a field such as `online`, `up` or `internet` last changed to false in a source."""
     steps = source.and_(of_outage_steps(context))
     rows = fetch(
         context.snapshot,

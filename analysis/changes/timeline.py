@@ -1,4 +1,7 @@
-"""Finds one entity's timeline: its changes, those of its parts, and the events that name it."""
+"""Finds one entity's timeline: its changes, those of its parts, and the events that name it.
+
+A device's parts are its ports, radios and the like, and a policy's are its rules.
+"""
 
 from datetime import timedelta
 from typing import NamedTuple
@@ -12,6 +15,7 @@ from analysis.query.parts import with_parts
 from analysis.query.sql_builder import EVERYTHING, Source, Sql, compose, fetch, join
 from analysis.text.times import Window
 
+# For how many fields a timeline says how often they changed.
 _MAX_PACES = 3
 
 
@@ -50,6 +54,7 @@ def find_timeline(
     all_subject_keys = []
     queries = []
     for entity in entities:
+        # A field that the entity has itself is not also looked for in its parts.
         is_own_column = field in context.snapshot.kinds[entity.kind].columns
         own_parts = [entity] if is_own_column else with_parts(context, [entity])
         parts += own_parts
@@ -57,16 +62,18 @@ def find_timeline(
         # The log's entries about a gateway's WANs belong to its timeline too.
         subject_keys = keys[entity.entity_id] + [part.key for part in own_parts if part.kind == "wan"]
         all_subject_keys += subject_keys
-        queries.append(_changes_query(entity, own_parts, has_routine_of_parts=bool(field)))
+        queries.append(_changes_query(entity, own_parts, keeps_routine_of_parts=bool(field)))
         queries.append(_events_query(entity, subject_keys))
 
     source = made_within(EVERYTHING, window).over(compose(t"({join(' UNION ALL BY NAME ', queries)})"))
     if field:
+        # `field` may also be one type of event, or the word "event" for all of them.
         event_types = ["event", *_event_types(context, all_subject_keys)]
         source = source.and_(of_field(context, field, {part.kind for part in parts}, event_types))
 
     newest_first = Sql(f"{MADE_AT} DESC, field, name, controller, site, kind, key, new_value")
     changes = load_changes(context, source, newest_first, limit, offset, more_columns=("lasted_seconds",))
+    # A page that is partly filled is the last, and so gives the total without another query.
     total = offset + len(changes)
     is_page_full = len(changes) == context.row_limit(limit)
     is_past_the_end = offset > 0 and not changes
@@ -76,10 +83,10 @@ def find_timeline(
     return Timeline(changes, total, parts, keys, paces)
 
 
-def _changes_query(entity: EntityIdentity, parts: list[EntityIdentity], *, has_routine_of_parts: bool) -> Sql:
+def _changes_query(entity: EntityIdentity, parts: list[EntityIdentity], *, keeps_routine_of_parts: bool) -> Sql:
     """Return a query for the changes of an entity and its parts, each with how long its new value lasted."""
     where = is_any_of(parts)
-    if not has_routine_of_parts:
+    if not keeps_routine_of_parts:
         # Routine changes of a device's ports and radios would hide the device's own. Only those of a link are kept.
         where = where.and_(t"entity_id = {entity.entity_id} OR significance <> 'routine' OR field = 'up'")
     return compose(t"""

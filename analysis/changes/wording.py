@@ -59,6 +59,7 @@ def describe_change(context: Context, change: Change) -> str:
     if change.op in ("changed", "moved"):
         before, after = shorten_pair(edit.before, edit.after, _MAX_VALUE_IN_A_LINE)
         if is_marked_edit(edit.before, edit.after):
+            # The two sides are the members that a list lost (-a) and gained (+b), so an arrow would mislead.
             line += " " + ", ".join(side for side in (before, after) if side)
         else:
             line += f" {before or 'none'} → {after or 'none'}"
@@ -133,6 +134,7 @@ def _readable_values(kind: Kind, change: Change) -> tuple[str | None, str | None
     if change.op != "changed" or not may_hold_list(kind, change.field):
         return before, after
 
+    # A side that is not a list has None for its members, and is shown as it is.
     old_members = parse_list(before)
     new_members = parse_list(after)
     if old_members is not None and new_members is not None:

@@ -9,14 +9,14 @@ def application_usage_of(context: Context, entities: list[EntityIdentity]) -> li
     """Return each client_application, present or past, of the clients and applications among these entities."""
     ids: set[int] = set()
     for entity in entities:
-        # Its key is client/application.
+        # A client_application's key is the client's key, a slash, and the application's key.
         if entity.kind == "client":
             has_its_key = t"starts_with(key, {entity.key} || '/')"
         elif entity.kind == "application":
             has_its_key = t"ends_with(key, '/' || {entity.key})"
         else:
             continue
-        # Those that have been idle for long are only among the identities.
+        # One that has long been idle is no longer a present entity, but the table of identities still has it.
         rows = fetch(
             context.snapshot,
             t"SELECT entity_id FROM internal.identity WHERE kind = 'client_application' "

@@ -15,7 +15,7 @@ _STEPS_IN_A_CHART = 240
 
 
 class _Rate(NamedTuple):
-    """The unit of time in which a counter is drawn."""
+    """The unit of time in which a counter is drawn, such as 3600 seconds and "/h"."""
 
     seconds: int
     suffix: str
@@ -26,12 +26,13 @@ def draw_chart(
 ) -> tuple[bytes, list[str]]:
     """Return a PNG of the series from `offset` on, and a note if it cannot hold them all."""
     total = len(measurements.all_series)
+    # The offset also pages the table, where for a single series it counts steps. Then the chart starts at the top.
     if offset >= total:
         offset = 0
     remaining = measurements.all_series[offset:]
-    metrics = dict.fromkeys(series.measure.name for series in remaining)
-    if len(metrics) > 1:
-        raise BadArgumentError(f"A chart is of one metric. Choose from: {', '.join(metrics)}.")
+    metric_names = dict.fromkeys(series.measure.name for series in remaining)
+    if len(metric_names) > 1:
+        raise BadArgumentError(f"A chart is of one metric. Choose from: {', '.join(metric_names)}.")
     page = remaining[: len(COLOURS)]
     measure = page[0].measure
     rate = _rate_of(measure)
@@ -64,7 +65,7 @@ def _rate_of(measure: Measure) -> _Rate:
 
 
 def _line(series: Series, steps: Steps, rate: _Rate) -> Line:
-    """Return the series' level at each step, or None where it has no sample."""
+    """Return each step's start with a gauge's mean or a counter's rate, or with None if the step has no sample."""
     line: Line = []
     for number in steps.numbers:
         point = series.points.get(number)

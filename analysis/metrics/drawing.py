@@ -30,7 +30,7 @@ _LEGEND_CHARACTERS = 110
 
 
 def line_chart(title: str, lines: dict[str, Line], format_value: Callable[[float], str], *, from_zero: bool) -> bytes:
-    """Return a PNG of named lines. There is a colour for no more than `COLOURS` has."""
+    """Return a PNG of named lines. Any beyond the number of `COLOURS` are not drawn."""
     points = [*line for line in lines.values()]
     times = [at.timestamp() for at, _ in points]
     values = [value for _, value in points if value is not None]
@@ -111,6 +111,7 @@ class _Chart:
 
 def _ticks(low: float, high: float) -> list[float]:
     """Return two or more round values that span from `low` to `high`, and differ in their first three figures."""
+    # About four intervals, but none under 1% of the top value, or neighbouring labels would be rounded to one text.
     rough_step = max((high - low) / 4, abs(high) / 100) or 1
     power = 10 ** math.floor(math.log10(rough_step))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough_step)

@@ -1,4 +1,8 @@
-"""The part of `metrics hits` that is about an FMC's rules, which have fetched totals in place of samples."""
+"""The part of `metrics hits` that is about an FMC's rules, which have fetched totals in place of samples.
+
+A fetched total is a rule's running count of hits, as the FMC last fetched it from the firewalls. UniFi's hits are
+sampled at each poll instead, so only those can be given for a window.
+"""
 
 from dataclasses import replace
 from datetime import datetime
@@ -52,7 +56,7 @@ def find_fetched_hits(
     state = NetworkState(context, at)
     of_controllers = in_("controller", controllers)
     rules = {(rule.controller, rule.key): rule for rule in state.entities_where(["firewall_rule"], of_controllers)}
-    # A target's condition is written for a table that is called sample.
+    # A target's condition tests `sample.entity_id`, so the table of identities is given that name here.
     target_keys = t"SELECT (controller, key) FROM internal.identity sample WHERE {conditions[0]}"
     is_of_firewalls = firewalls.where if firewalls else NOTHING
     is_wanted = compose(t"((controller, fields->>'rule') IN ({target_keys}) OR ({is_of_firewalls}))")
@@ -80,6 +84,7 @@ def find_fetched_hits(
     rows.sort(key=lambda row: (row["name"], row["controller"], row["key"]))
     rows.sort(key=lambda row: row["total_as_fetched"], reverse=not lowest_first)
 
+    # Notes on freshness are to be about only the sites that these counts came from.
     sites = {(count.controller, count.site) for count in counts}
     selection = select(context, ",".join(sorted({count.controller for count in counts})), kind="hit_count")
     return FetchedHits(rows, at, replace(selection, feeds=[feed for feed in selection.feeds if feed.site_key in sites]))
@@ -105,6 +110,7 @@ def mixed_hits_answer(
     top of both on the first page.
     """
     context = measurements.context
+    # Sorted, these run (0, "fetched"), (0, "sampled"), (1, "fetched") and so on.
     turns = [(rank, "sampled") for rank in range(len(measurements.all_series))]
     turns += [(rank, "fetched") for rank in range(len(fetched.rows))]
     page = sorted(turns)[offset : offset + _page_length(context, limit)]
@@ -123,6 +129,7 @@ def mixed_hits_answer(
         sampled_columns = sampled.brief(row) if sampled.brief else row
         return sampled_columns | {column: row[column] for column in _FETCHED_COLUMNS}
 
+    # The last note is the age of the data. It loses its remark on the time zone, which the answer's last note has.
     *caveats, age = window_notes(context, fetched.selection, fetched.at or context.now, fetched.at)
     notes = [
         "Two rankings take turns: total is of the window, and total_as_fetched is not. Give controller for only one.",

@@ -29,14 +29,17 @@ type HitTotals = dict[tuple[str, str], HitTotal]
 
 
 def add_up_hit_counts(hit_counts: Iterable[EntityVersion]) -> HitTotals:
-    """Return each rule's hits, added up over its firewalls. A rule is left out if one of its counts is unknown."""
+    """Return each rule's hits, added up over its firewalls. A rule is left out if one of its counts is unknown.
+
+    A hit count is one firewall's, and has the columns rule (the rule's key), hits, last_hit_at and fetched_at.
+    """
     counts_by_rule = defaultdict(list)
     for count in hit_counts:
         counts_by_rule[count.controller, count["rule"]].append(count)
     totals = {}
     for rule, counts in counts_by_rule.items():
         fetch_times = _times(counts, "fetched_at")
-        # A rule is unused only if it is unused on every firewall that has it.
+        # A partial sum could make a rule look unused, although the firewall whose count is missing uses it.
         if fetch_times and all(count["hits"] is not None for count in counts):
             totals[rule] = HitTotal(
                 total=sum(count["hits"] for count in counts),
@@ -55,10 +58,11 @@ def fetched_total(state: NetworkState, rule: EntityIdentity) -> HitTotal | None:
 def sampled_total(state: NetworkState, rule: EntityIdentity) -> HitTotal | None:
     """Return one rule's hits from its latest sample, or None if it has none."""
     snapshot = state.context.snapshot
-    slots = snapshot.kinds[rule.kind].slots
+    # For each metric's name, the column of the sample table that holds it.
+    columns = snapshot.kinds[rule.kind].slots
     where = compose(t"entity_id = {rule.entity_id}").and_within("sampled_at", Window(None, state.at))
     query = t"""
-        SELECT arg_max({slots["total_hits"]:sql}, sampled_at), max({slots["last_hit_epoch"]:sql})
+        SELECT arg_max({columns["total_hits"]:sql}, sampled_at), max({columns["last_hit_epoch"]:sql})
         FROM internal.sample WHERE {where}"""
     [(total, last_hit_epoch)] = fetch(snapshot, query)
     if total is None:

@@ -1,4 +1,8 @@
-"""The series of a window: finding them, ranking them, and cutting them into steps of time."""
+"""The series of a window: finding them, ranking them, and cutting them into steps of time.
+
+A measure is what can be measured, such as a client's bytes. A series is one entity's samples of one measure, and
+`Measurements` holds all the series that a question found.
+"""
 
 import math
 from dataclasses import dataclass
@@ -45,7 +49,7 @@ class Measurements:
     context: Context
     # With only the feeds of the kinds that are measured.
     selection: Selection
-    # As asked for, but widened to whole samples.
+    # As asked for, but widened where an edge would cut a sample that stands for an hour or a day.
     window: Window
     all_series: list[Series]
 
@@ -60,9 +64,13 @@ class Measurements:
         return datetime.fromtimestamp(max(series.ended for series in self.all_series), UTC)
 
     def rank(self, *, lowest_first: bool = False) -> None:
-        """Sort the series by value. With the highest first, storage that will be full leads, the soonest first."""
+        """Sort the series by value, highest first unless told otherwise.
+
+        When the highest is first, storage that is forecast to fill up comes before all the rest, the soonest first.
+        """
 
         def order(series: Series) -> tuple[float, float, int]:
+            # By when it is full (infinity for never, or to ignore that), then by value; the id settles ties.
             if lowest_first:
                 return math.inf, series.value, series.entity_id
             full_by = series.full_by
@@ -76,7 +84,7 @@ class Measurements:
         return {entity.entity_id: entity for entity in entities}
 
     def cut_into_steps(self, page: list[Series], usual_count: int, step_seconds: float | None = None) -> Steps:
-        """Give some of the series their points, and return the steps that those are for.
+        """Choose even steps of time, load each of the page's series with a point per step, and return the steps.
 
         Without `step_seconds`, the steps have a round length, and there are at most about `usual_count` of them.
         """
@@ -87,10 +95,12 @@ class Measurements:
             # A shorter step would be given a whole hour's sample.
             seconds = max(seconds, _HOUR_SECONDS)
         count = span / seconds
+        # Several series share one table or chart, so they get far fewer steps than one alone.
         if count > _MAX_STEPS or (len(page) > 1 and count > 5 * usual_count):
             raise BadArgumentError(f"That step cuts the window into {count:.0f} parts. Use a longer one.")
         starts = step_starts(first, self.last_sampled_at, seconds)
         load_points(self.context, page, self.window, starts)
+        # The keys of `points` are positions in `starts`.
         numbers = [*series.points for series in page]
         return Steps(starts, seconds, range(min(numbers, default=0), max(numbers, default=0) + 1))
 

@@ -1,4 +1,8 @@
-"""The queries that sum up stored samples into series and points."""
+"""The queries that sum up stored samples into series and points.
+
+A series has the figures for a whole window, and a point has those for one step of time in it. A counter's sample is
+its increase over the `seconds` before `sampled_at`; a gauge's is a reading.
+"""
 
 import json
 from collections import defaultdict
@@ -14,7 +18,7 @@ from store.validity import in_force_at
 # An hourly rollup stands for several samples, and so weighs more.
 _MEAN = "sum(value * weight) / sum(weight)"
 
-# These two give the fields of Series from `began` on, in order. A counter's sample covers the time before it.
+# These two give the fields of Series from `began` on, in order.
 _COUNTER_FIGURES = """
     min(epoch_us(sampled_at) - coalesce(seconds, 0) * 1000000::BIGINT) / 1e6 AS began,
     epoch(max(sampled_at)) AS ended, epoch(max(sampled_at) FILTER (is_summed)) AS summed_until,
@@ -37,7 +41,10 @@ def load_series(context: Context, measure: Measure, of_entities: Sql, window: Wi
 
 
 def load_points(context: Context, all_series: list[Series], window: Window, starts: list[datetime]) -> None:
-    """Give each series a point for every step that it has samples in, in place of any points that it had."""
+    """Give each series a point for every step that it has samples in, in place of any points that it had.
+
+    `starts` are the steps' starts, oldest first. A step's number is its position among them.
+    """
     by_measure: dict[Measure, dict[int, Series]] = defaultdict(dict)
     for series in all_series:
         series.points.clear()
@@ -45,13 +52,14 @@ def load_points(context: Context, all_series: list[Series], window: Window, star
     start_seconds = json.dumps([start.timestamp() for start in starts])
     for measure, by_entity in by_measure.items():
         source = _samples(context, measure, in_("sample.entity_id", list(by_entity)), window)
-        value = "sum(value)" if measure.is_counter else _MEAN
-        level = "sum(value) / greatest(sum(seconds), 1)" if measure.is_counter else _MEAN
+        # These are the fields `value` and `level` of Point. A counter's level is its rate per second.
+        value_sql = "sum(value)" if measure.is_counter else _MEAN
+        level_sql = "sum(value) / greatest(sum(seconds), 1)" if measure.is_counter else _MEAN
         # A sample counts towards the step in which the time that it covers ends.
         rows = fetch(
             context.snapshot,
             t"""SELECT entity_id, ordinal - 1 AS number,
-                {value:sql}, min(value), max(value), bool_or(is_summed), {level:sql}
+                {value_sql:sql}, min(value), max(value), bool_or(is_summed), {level_sql:sql}
             FROM (FROM {source})
             ASOF JOIN unnest({start_seconds}::JSON::DOUBLE[]) WITH ORDINALITY steps(start, ordinal)
                 ON epoch(sampled_at) > start
@@ -72,22 +80,24 @@ def _samples(context: Context, measure: Measure, of_entities: Sql, window: Windo
         in_force = in_force_at("version", "sample.sampled_at")
         tables += t""" JOIN (FROM internal.version WHERE kind = {measure.kind}) version
             ON version.entity_id = sample.entity_id AND {in_force:sql}"""
-    is_summed = "coalesce(merged, 1) > 1"
-    if not measure.is_counter and _may_have_reports(context, measure.kind, window):
+    # `merged` is how many samples an hourly rollup stands for. It is NULL for a sample that is as it was taken.
+    is_summed_sql = "coalesce(merged, 1) > 1"
+    if not measure.is_counter and _starts_before_first_poll(context, measure.kind, window):
+        # A reading from before the feed's first poll is the controller's own mean, and so counts as summed too.
         tables += t""" JOIN (
             SELECT entity_id, first_good_at FROM internal.identity JOIN internal.feed USING (controller, site, kind)
             WHERE kind = {measure.kind}) baseline ON baseline.entity_id = sample.entity_id"""
-        is_summed += " OR sampled_at < first_good_at"
-    free = measure.free_expression or "NULL"
+        is_summed_sql += " OR sampled_at < first_good_at"
+    free_sql = measure.free_bytes_sql or "NULL"
     where = of_entities.and_within("sample.sampled_at", window)
     samples = compose(t"""(
         SELECT sample.entity_id, sampled_at, seconds, coalesce(merged, 1) AS weight,
-            {measure.expression:sql} AS value, {free:sql} AS free, {is_summed:sql} AS is_summed
+            {measure.value_sql:sql} AS value, {free_sql:sql} AS free, {is_summed_sql:sql} AS is_summed
         FROM {tables} WHERE {where})""")
     return Sql("value IS NOT NULL").over(samples)
 
 
-def _may_have_reports(context: Context, kind: str, window: Window) -> bool:
-    """Return whether the window starts before a first poll. Samples from then are a controller's own means."""
+def _starts_before_first_poll(context: Context, kind: str, window: Window) -> bool:
+    """Return whether the window starts before the first good poll of any feed of this kind."""
     first_polls = [feed.first_good_at for feed in context.snapshot.feeds if feed.kind == kind and feed.first_good_at]
     return any(not window.start or window.start < first_poll for first_poll in first_polls)

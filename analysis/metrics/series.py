@@ -7,8 +7,8 @@ from typing import NamedTuple
 from analysis.metrics.measures import Measure
 
 DAY_SECONDS = 86400
-# A forecast needs this much history, and a line that explains this share of its variation.
-_MIN_BASIS = timedelta(hours=12)
+# A forecast needs this much history, and a straight line through the samples that fits this well (R², from 0 to 1).
+_MIN_HISTORY = timedelta(hours=12)
 _MIN_FIT = 0.5
 _MAX_FORECAST_DAYS = 3650
 
@@ -34,11 +34,12 @@ class Series:
 
     measure: Measure
     entity_id: int
+    # How many samples there are.
     samples: int
-    # In Unix seconds: most series of a ranking are never shown, and datetimes are slow to make.
+    # The time that they cover, in Unix seconds: most series are never shown, and datetimes are slow to make.
     began: float
     ended: float
-    # The end of its last sample that stands for a longer time; None if all are as they were taken.
+    # The end of its last sample that stands for a longer time, such as an hourly rollup; None if there is none.
     summed_until: float | None
     # Only a counter has a total, and only a gauge has the figures after it. Those that it lacks are None.
     total: float
@@ -62,7 +63,7 @@ class Series:
     @property
     def is_long_enough_for_trend(self) -> bool:
         """Whether it covers enough time for its trend to mean anything."""
-        return self.ended - self.began >= _MIN_BASIS.total_seconds()
+        return self.ended - self.began >= _MIN_HISTORY.total_seconds()
 
     @property
     def full_by(self) -> datetime | None:
@@ -70,6 +71,7 @@ class Series:
         is_steady = (self.fit or 0) >= _MIN_FIT and self.samples > 2 and self.is_long_enough_for_trend
         if self.free is None or not self.trend_per_day or not is_steady:
             return None
+        # Storage fills as its used space rises, or as its free space falls.
         filled_per_day = -self.trend_per_day if self.measure.space == "free" else self.trend_per_day
         if filled_per_day < 0:
             return None
@@ -80,7 +82,10 @@ class Series:
 
 
 def step_starts(first: datetime, last: datetime, seconds: float) -> list[datetime]:
-    """Return the starts of even steps that cover `first` to `last`, counted from local midnight."""
+    """Return the starts of even steps that cover `first` to `last`, oldest first.
+
+    Steps are `seconds` long, and are aligned to the local midnight before `last`.
+    """
     midnight = last.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
     step = timedelta(seconds=seconds)
     origin = midnight

@@ -1,6 +1,7 @@
-"""Widens a window over time for which only summed-up samples are kept.
+"""Widens a window so that it does not cut through a sample that stands for a long time, such as an hour or a day.
 
-Those are the store's hourly rollups, and a controller's reports from before the first poll.
+Such samples are the store's hourly rollups of old ones, and the controller's own reports of traffic, from which the
+time before the first poll is filled in.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -15,7 +16,8 @@ _MAX_REPORT_STEP = timedelta(days=1)
 
 
 def whole_samples(context: Context, selection: Selection, window: Window) -> Window:
-    """Return the window with each edge that would cut a summed-up sample moved out to that sample's own edge."""
+    """Return the window, widened to whole samples. Where only hourly ones are kept, 9:20-9:40 becomes 9:00-10:00."""
+    # Samples from before this time have been rolled up into hours. It is None if none have.
     [(rolled_up_to,)] = fetch(context.snapshot, t"SELECT max(done_to) FROM internal.upkeep WHERE job = 'rollup'")
     start, end = window
     if rolled_up_to and start and start < rolled_up_to:
@@ -33,7 +35,7 @@ def _latest_first_poll(selection: Selection) -> datetime:
 
 
 def _whole_report_step(context: Context, selection: Selection, start: datetime, end: datetime) -> Window:
-    """Return the step of a report that holds the whole window, if there is one; else the window."""
+    """Return the time covered by a sample from before the first poll that spans the whole window; else the window."""
     # A sample covers the `seconds` before its `sampled_at`.
     [(step_start, step_end)] = fetch(
         context.snapshot,

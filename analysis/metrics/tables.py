@@ -15,7 +15,7 @@ USUAL_RANKING_ROWS = 20
 _BARS_IN_A_RANKING = 24
 _MAX_BARS_IN_A_SERIES = 4 * STEPS_IN_A_SERIES
 _BARS = "▁▂▃▄▅▆▇█"
-# The columns of a row that are in the metric's own unit.
+# The columns of a row that are in the metric's own unit. The last two replace min and max where only means are kept.
 _FIGURES = ("total", "last", "mean", "min", "max", "min_at_most", "max_at_least")
 # A trend whose line explains less than this share of the variation is called unsteady.
 _STEADY_THRESHOLD = 0.3
@@ -24,12 +24,16 @@ _STEADY_THRESHOLD = 0.3
 def ranking_answer(
     measurements: Measurements, subject: str, step_seconds: float | None, limit: int, offset: int, *, is_ranked: bool
 ) -> Answer:
-    """Return an answer with a row and a sparkline for each series. They are ranked if all are of one metric."""
+    """Return an answer with a row and a sparkline for each series, in the order that they have.
+
+    `subject` starts the headline. `is_ranked` says that all are of one metric, and that the caller has sorted them.
+    """
     context = measurements.context
     all_series = measurements.all_series
     shown = all_series
     if is_ranked and context.is_for_display and not limit:
         limit = USUAL_RANKING_ROWS
+        # Counters at zero are left out, unless one leads the ranking: then all are zero, or the lowest were asked for.
         if all_series[0].total:
             shown = [series for series in all_series if series.total]
     page = shown[offset : offset + context.row_limit(limit)]
@@ -91,7 +95,7 @@ def measurement_notes(measurements: Measurements) -> list[str]:
     context = measurements.context
     notes = []
     measures = {series.measure for series in measurements.all_series}
-    if any(measure.free_expression for measure in measures):
+    if any(measure.free_bytes_sql for measure in measures):
         notes.append(
             "full_by carries on a straight line through the samples; "
             "it is empty unless space is shrinking steadily over 12 h or more."
@@ -144,7 +148,7 @@ def _point_row(series: Series, point: Point) -> Row:
 
 
 def _extremes(lowest: float, highest: float, *, has_means: bool) -> Row:
-    """Return the min and max; or, where means hide them, what is known of them."""
+    """Return the columns min and max; or, if some samples are means that hide the true extremes, bounds on them."""
     if has_means:
         return {"min": None, "max": None, "min_at_most": lowest, "max_at_least": highest}
     return {"min": lowest, "max": highest, "min_at_most": None, "max_at_least": None}
@@ -153,14 +157,15 @@ def _extremes(lowest: float, highest: float, *, has_means: bool) -> Row:
 def _readable_figures(row: Row) -> Row:
     """Return the figures of a series' summary row, rounded and with units."""
     figures = {figure: _rounded_or_none(row["metric"], row[figure]) for figure in _FIGURES}
-    free = None
+    free_text = None
     if row["free_bytes"] is not None:
         # Of storage, only the present level and the trend matter.
         figures |= dict.fromkeys(("mean", "min", "max", "min_at_most", "max_at_least"))
+        # For free_bytes itself, `last` has that figure already.
         if row["metric"] != "free_bytes":
-            free = format_measurement("bytes", row["free_bytes"])
+            free_text = format_measurement("bytes", row["free_bytes"])
     full_by = row["full_by"].astimezone().date().isoformat() if row["full_by"] else None
-    return figures | {"trend": _readable_trend(row), "free": free, "full_by": full_by}
+    return figures | {"trend": _readable_trend(row), "free": free_text, "full_by": full_by}
 
 
 def _readable_trend(row: Row) -> str | None:
@@ -186,6 +191,7 @@ def _sparkline(series: Series, steps: Steps) -> str:
         # The range of the samples themselves is used, so that noise in the means does not look like a swing.
         bottom = series.lowest
         top = series.highest
+    # The tolerance keeps rounding errors from being drawn as a swing.
     is_flat = top - bottom <= abs(top) * 1e-9
     scale = 0 if is_flat else (len(_BARS) - 1) / (top - bottom)
     bars = []

@@ -18,12 +18,13 @@ class Targets(NamedTuple):
 
     # For each measure, a condition on `sample.entity_id`.
     entities_by_measure: dict[Measure, Sql]
+    # What a note offers besides: in a ranking, the same metric of other kinds; otherwise, the minor metrics.
     left_out: list[Measure]
 
     @property
     def is_space(self) -> bool:
         """Whether all that is measured is storage that can run out."""
-        return all(measure.free_expression for measure in self.entities_by_measure)
+        return all(measure.free_bytes_sql for measure in self.entities_by_measure)
 
 
 def measured_kinds(context: Context, names: tuple[str, ...] = ()) -> list[Kind]:
@@ -37,9 +38,10 @@ def targets_of_entities(
 ) -> Targets:
     """Return the targets for entities that were asked about by name.
 
-    A named metric is of their parts if they do not have it themselves. Without one, the entities and their parts get
-    all their measures except the minor ones.
+    If the user named a metric that they do not have, it is looked for in their parts, such as a switch's ports. If no
+    metric was named, the entities and their parts get all their measures except those shown only on request (minor).
     """
+    # Removed entities are measured only if the name fits no present one.
     entities = [entity for entity in entities if entity.is_present] or entities
     kinds = {measure.kind for measure in measures}
     if not any(entity.kind in kinds for entity in entities):
@@ -64,11 +66,12 @@ def targets_of_entities(
 def targets_of_ranking(context: Context, selection: Selection, measures: list[Measure]) -> Targets:
     """Return the targets for ranking all of a selection. `measures` are one metric, as several kinds have it.
 
-    The same traffic passes a client, a port and a WAN, so a ranking is of one kind. Space is compared across all.
+    The same traffic passes a client, a port and a WAN, so a ranking is of one kind. Only storage space is ranked
+    across kinds, such as disks and arrays together.
     """
     collected_kinds = {feed.kind for feed in selection.feeds if feed.things}
     candidates = [measure for measure in measures if measure.kind in collected_kinds] or measures
-    # Metrics are preferred to columns, and clients to every other kind.
+    # False sorts first: metrics are preferred to columns, and then clients to every other kind.
     candidates = sorted(candidates, key=lambda measure: (measure.is_column, measure.kind != "client"))
     chosen = [measure for measure in candidates if _is_own_space(context, measure)] or [candidates[0]]
 
@@ -85,7 +88,7 @@ def _is_own_space(context: Context, measure: Measure) -> bool:
     A share has free space but no used space: it only repeats what is left on its disks.
     """
     has_used_space = any(metric.space == "used" for metric in context.snapshot.kinds[measure.kind].metrics)
-    return bool(measure.free_expression) and has_used_space
+    return bool(measure.free_bytes_sql) and has_used_space
 
 
 def _no_such_metric(context: Context, entities: list[EntityIdentity]) -> BadArgumentError:

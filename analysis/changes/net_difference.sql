@@ -1,5 +1,5 @@
 -- The net changes of a window, with the columns of internal.change.
--- net.py defines `step`, the changes in the window, with `is_moved_back` true for a rule that ends where it began.
+-- The caller defines `step`, the changes in the window, with `is_moved_back` true for a rule that ends where it began.
 -- What came and went leaves nothing, and what only came or only went is that one row. What went and came back keeps
 -- both rows, beside whatever is different about it.
 SELECT
