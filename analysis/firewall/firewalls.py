@@ -31,7 +31,10 @@ def controllers_by_model(context: Context) -> dict[FirewallModel, list[str]]:
 
 
 def note_unmodelled(state: NetworkState, controllers: Iterable[str]) -> None:
-    """Record that the firewall rules of those controllers were not judged whose vendor has no model."""
+    """Add a note to `state.unjudged` if the vendor of any of these controllers has no firewall model.
+
+    The answer prints it after "Not judged:", so that finding nothing in their rules is not taken for approval.
+    """
     unmodelled = sorted(name for name in set(controllers) if not state.context.vendor(name).firewall.is_modelled)
     if not unmodelled:
         return

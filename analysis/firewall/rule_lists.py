@@ -39,8 +39,10 @@ def compile_rule_lists(state: NetworkState, stored_rules: list[EntityVersion]) -
     # A rule may use objects of a site that `state` does not cover.
     whole_state = NetworkState(context, state.at)
     objects_by_scope: dict[tuple[str, str], Objects] = {}
+    # A policy's `members` are the entity ids of its rules.
     has_a_rule = compose(t"list_has_any(members, {json.dumps(list(rules_by_id))}::JSON::INTEGER[])")
     for policy in load_policies(state, has_a_rule):
+        # An FMC's domains share their objects, so there one `Objects` serves the whole controller.
         site = "" if context.vendor(policy.controller).sites_inherit else policy.site
         scope = (policy.controller, site)
         if scope not in objects_by_scope:

@@ -11,7 +11,10 @@ from store.catalogue import texts_of
 
 
 def describe_other_conditions(state: NetworkState, openings: list[Opening]) -> dict[Opening, str]:
-    """Return a text for each opening whose rule has further conditions, so that it is not read as open to anyone."""
+    """Return a text for each opening whose rule has further conditions, so that it is not read as open to anyone.
+
+    An example is "ip_version: ipv4; source_ports: 123".
+    """
     # A VPN server has no rule.
     openings = [opening for opening in openings if opening.kind != "network"]
     if not openings:
@@ -50,4 +53,5 @@ def _columns_not_shown(rule: Row, opening: Opening) -> list[str]:
     # A static NAT rule is written from the inside out, so the stranger is its destination.
     if opening.inside_key and rule["source_key"] == opening.inside_key:
         return ["destination_ports"]
+    # In any other NAT rule, the stranger is the source.
     return ["source_ports"]

@@ -27,8 +27,9 @@ class Way(NamedTuple):
 def find_ways_in(state: NetworkState, where: Sql, openings: list[Opening]) -> list[Way]:
     """Return those of the openings that face the internet, then the ways in that need no address translation.
 
-    The latter are sought in the sites that `where` selects. If the firewall of one is not modelled, `state.unjudged`
-    says so.
+    `openings` are port forwards and NAT rules. The ways without translation are VPN servers and firewall rules that
+    allow the internet in. They are sought in the sites that `where` selects. If the firewall of one of those sites is
+    not modelled, `state.unjudged` says so.
     """
     firewalls_by_controller = defaultdict(list)
     for firewall in find_firewalls(NetworkState(state.context, state.at)):
@@ -58,6 +59,7 @@ def judge_ways(ways_and_services: list[tuple[Way, Spans]]) -> list[Judgement | N
     It is None where the firewall or the inside address is not known.
     """
     # A firewall is given all its flows at once, so that it reads its rules only once.
+    # Each flow is kept by its index in `ways_and_services`, to put the judgements back in that order.
     flows_by_firewall: dict[Firewall, dict[int, Flow]] = defaultdict(dict)
     for index, (way, service) in enumerate(ways_and_services):
         inside = _addresses_in_list(way.opening.inside_ip)
@@ -92,6 +94,8 @@ def _ways_through(state: NetworkState, opening: Opening, firewalls: list[Firewal
     if ways:
         return ways
     vendor = state.context.vendor(opening.controller)
+    # An FMC's NAT rule acts only on the firewalls that its policy is assigned to. If every assignment was read and no
+    # firewall applies the rule towards the internet, it is no way in.
     follows_assignments = vendor.deploys_policies and vendor.firewall.is_modelled
     if follows_assignments and state.is_fully_collected(opening.controller, "policy_assignment"):
         return []
@@ -100,7 +104,7 @@ def _ways_through(state: NetworkState, opening: Opening, firewalls: list[Firewal
 
 def _selected_sites(state: NetworkState, where: Sql) -> set[tuple[str, str]]:
     """Return the controller and site of each feed that a condition on entities selects."""
-    # The condition may name the column `key`, which feeds lack.
+    # The condition may name the column `key`, which feeds lack, so an empty one is added.
     query = t"SELECT controller, site FROM (SELECT *, '' AS key FROM internal.feed) WHERE {where}"
     return set(fetch(state.context.snapshot, query))
 

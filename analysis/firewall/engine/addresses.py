@@ -1,6 +1,7 @@
 """Sets of IP addresses as spans: reading them from text, and putting them back into words.
 
-An IPv4 address is its 32-bit number. The IPv6 addresses follow on the same line, so that one set can hold both.
+An IPv4 address is its 32-bit number. An IPv6 address is its 128-bit number plus `IPV6_START`, so that one set can hold
+both without a clash.
 """
 
 import ipaddress
@@ -30,6 +31,7 @@ def parse_addresses(text: str, near: Spans = ANYWHERE) -> Spans | None:
     span = address_span(text)
     if span is None:
         return None
+    # Only a wildcard, such as 10.0.0.5/255.0.255.255, has a mask: the bits that an address must share with it.
     if not span.mask:
         start = IPV6_START if span.family == 6 else 0
         return ((start + span.low, start + span.high),)
@@ -44,11 +46,14 @@ def _wildcard_spans(address: int, mask: int, near: Spans, block_start: int, bloc
     """Yield the parts of a block of 2**block_bits addresses that agree with `address` in every bit of the mask.
 
     The block is halved until the mask fixes none of its remaining bits.
+
+    Blocks that do not touch `near` are skipped. The first call has the whole of IPv4 as its block.
     """
     block_size = 1 << block_bits
     block = (block_start, block_start + block_size - 1)
     if not intersect((block,), near):
         return
+    # The mask has no bit set within the block's own bits, so the whole block matches.
     if mask % block_size == 0:
         yield block
         return

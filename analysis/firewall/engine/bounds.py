@@ -25,7 +25,8 @@ class Bounds(NamedTuple):
         return Bounds(certain, possible, self.doubts + other.doubts)
 
     def inverted(self, within: Spans) -> Bounds:
-        """Return the bounds of what is not in this set."""
+        """Return the bounds of what is in `within` and not in this set."""
+        # What cannot be in the set is certainly outside it, so the two bounds change places.
         return Bounds(subtract(within, self.possible), subtract(within, self.certain), self.doubts)
 
 

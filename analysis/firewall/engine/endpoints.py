@@ -33,7 +33,7 @@ class Endpoint(NamedTuple):
     label: str
     # The entities that it was named by, which all have these addresses. Empty if it was not given by name.
     entities: list[EntityVersion]
-    # True for the internet and for any, which take their IP version from the other end.
+    # True for "internet" and "any", which name no particular place and take their IP version from the other end.
     is_open: bool = False
 
 
@@ -79,28 +79,33 @@ def _endpoints_called(state: NetworkState, selection: Selection, name: str) -> l
 
 
 def _entities_called(state: NetworkState, selection: Selection, name: str) -> list[EntityVersion]:
-    """Return the entities with this name that can have addresses, or the networks of a VLAN such as "vlan 20"."""
+    """Return the entities with this name that can have addresses, or the networks of a VLAN such as "vlan 20".
+
+    One machine can be several entities, as when a server is also a client of a switch. The name may be that of any of
+    them, and those are returned that say where the machine is.
+    """
     if vlan := _VLAN.fullmatch(name):
         return state.entities_where(["network"], selection.where.and_(t"(fields->>'vlan') = {vlan[1]}"))
     narrowed = Selection(selection.where.and_in("kind", _KINDS_WITH_ADDRESSES), selection.feed_where, selection.feeds)
     named = entities_called(state.context, narrowed, name, state.at)
     machines = group_by_machine(state.context, narrowed.where, named, state.at)
     members = [*machine for machine in machines]
-    versions = {
+    versions_by_id = {
         version.entity_id: version for version in state.entities_where(_KINDS_WITH_ADDRESSES, is_any_of(members))
     }
     named_ids = {entity.entity_id for entity in named}
     chosen = []
     for machine in machines:
-        rows = [versions[entity.entity_id] for entity in machine if entity.entity_id in versions]
-        chosen += _rows_that_locate(rows, named_ids)
+        of_machine = [versions_by_id[entity.entity_id] for entity in machine if entity.entity_id in versions_by_id]
+        chosen += _entities_that_locate(of_machine, named_ids)
     return sorted(chosen, key=lambda version: version.entity_id)
 
 
-def _rows_that_locate(machine: list[EntityVersion], named_ids: set[int]) -> list[EntityVersion]:
+def _entities_that_locate(machine: list[EntityVersion], named_ids: set[int]) -> list[EntityVersion]:
     """Return those of one machine's entities that say where it is. A server has several: itself and its client rows.
 
-    An address that is held now counts for more than a last one, and the entity that was named for more than the rest.
+    Those that hold their address now are preferred to offline ones. Among them, those that have the name that the user
+    gave (`named_ids`) are preferred.
     """
     if len(machine) <= 1:
         return machine
@@ -117,6 +122,7 @@ def _entity_addresses(state: NetworkState, entity: EntityVersion) -> Spans:
     if entity.kind == "network":
         return addresses_in([entity["subnet"], entity["ipv6_subnet"]])
     if entity.kind == "address_object":
+        # No firewall has been chosen yet, so an object that differs between firewalls has doubts.
         bounds = Objects(state, entity.controller, targets=None).addresses([entity.key])
         return NOTHING if bounds.doubts else bounds.certain
     if entity.kind == "container":

@@ -97,7 +97,7 @@ class Judgement:
 
     @property
     def verdict(self) -> Verdict:
-        """ALLOW or BLOCK if nothing is in the way and every rule that may decide agrees, and otherwise UNDECIDED."""
+        """ALLOW or BLOCK if there is no obstacle and every rule that may decide agrees, and otherwise UNDECIDED."""
         if self.obstacles:
             return "UNDECIDED"
         effects = {match.rule.effect for match in self.matches if match.rule.is_final}
@@ -137,7 +137,11 @@ def evaluate(flow: Traffic, rule_lists: list[list[Rule]]) -> list[Match]:
 
 
 def _run_through(rules: list[Rule], remaining: list[Traffic], flow: Traffic, matches: list[Match]) -> list[Traffic]:
-    """Run the remaining pieces of a flow through one list, add its matches, and return the pieces that go on."""
+    """Run the remaining pieces of a flow through one list, and return the pieces that go on to the next list.
+
+    `flow` is all the packets asked about, and `remaining` those that no rule has decided yet. Each rule that is certain
+    to match some of them cuts those out, which leaves several pieces. Each rule that may match is added to `matches`.
+    """
     passed: list[Traffic] = []
     for rule in rules:
         if not remaining:
@@ -145,16 +149,17 @@ def _run_through(rules: list[Rule], remaining: list[Traffic], flow: Traffic, mat
         # Most rules miss the whole flow, which is quicker to test than each piece.
         if not (rule.possible and flow.intersect(rule.possible)):
             continue
-        met = _overlaps(remaining, rule.possible)
-        if not met:
+        maybe_matched = _overlaps(remaining, rule.possible)
+        if not maybe_matched:
             continue
-        is_certain = rule.certain is not None and any(piece.intersect(rule.certain) for piece in met)
+        is_certain = rule.certain is not None and any(piece.intersect(rule.certain) for piece in maybe_matched)
         matches.append(Match(rule, is_certain, flow))
         if rule.effect == "pass":
-            passed += met
+            passed += maybe_matched
         # Packets that the rule only may match go on to the later rules too.
         if rule.certain and rule.effect != "monitor":
             unmatched = [*piece.subtract(rule.certain) for piece in remaining]
+            # With too many pieces the cut is not made, and later rules see these packets too.
             if len(unmatched) <= _MAX_PIECES:
                 remaining = unmatched
     return remaining + passed

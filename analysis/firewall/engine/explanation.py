@@ -53,7 +53,11 @@ def summarize_verdict(judgement: Judgement) -> str:
 
 
 def rule_rows(context: Context, judgement: Judgement, at: datetime | None) -> list[Row]:
-    """Return a row for each rule that has a say, in the order of evaluation."""
+    """Return a row for each rule that has a say, in the order of evaluation.
+
+    A row's `matches` says how much of the flow the rule takes: "maybe" if that depends on something that is not stored,
+    "in part" if it takes only what `only` says, "the rest" after such a rule, and otherwise "yes".
+    """
     verdict = judgement.verdict
     asked_services = union(match.flow.service for match in judgement.matches)
     conditions = conditions_of(context, [match.rule.entity for match in judgement.matches if match.rule.entity], at)
@@ -89,13 +93,18 @@ def rule_rows(context: Context, judgement: Judgement, at: datetime | None) -> li
 
 
 def _explain_candidates(matches: list[Match]) -> str:
-    """Return why rules that disagree leave a flow undecided, and what would settle it."""
+    """Return why rules that disagree leave a flow undecided, and what would settle it.
+
+    `matches` are those of the rules that could decide the flow. A rule's doubts are what its match depends on and is
+    not stored, such as "the application".
+    """
     candidates = listed((f"{rule.name} ({rule.effect})" for rule in distinct_rules(matches)), 4)
     doubts = dict.fromkeys(*match.rule.doubts for match in matches)
     narrowed_fields = dict.fromkeys(*_narrowed_fields(match) for match in matches)
-    certain_effects = {match.rule.effect for match in matches if match.is_certain}
+    effects_of_certain_matches = {match.rule.effect for match in matches if match.is_certain}
 
-    if certain_effects >= {"allow", "block"} and _ASKED_FIELDS.intersection(narrowed_fields):
+    # Some packets are certainly allowed and others certainly blocked, and they differ in an address or a service.
+    if effects_of_certain_matches >= {"allow", "block"} and _ASKED_FIELDS.intersection(narrowed_fields):
         sentences = [f"UNDECIDED, since part is allowed and part blocked: {candidates}."]
     else:
         sentences = [f"UNDECIDED: {candidates}."]
@@ -123,12 +132,17 @@ def _group_by_rule(matches: list[Match]) -> list[list[Match]]:
         matches_by_rule[match.rule.identity].append(match)
     policies = list(dict.fromkeys(match.rule.policy for match in matches))
     # A default action has no position, and comes last.
-    in_order = sorted(matches_by_rule, key=lambda rule: (policies.index(rule.policy), rule.position or math.inf))
-    return [matches_by_rule[rule] for rule in in_order]
+    identities_in_order = sorted(
+        matches_by_rule, key=lambda identity: (policies.index(identity.policy), identity.position or math.inf)
+    )
+    return [matches_by_rule[identity] for identity in identities_in_order]
 
 
 def _matched_packets(match: Match) -> Traffic:
-    """Return the packets of the flow that the rule may match."""
+    """Return the packets of the flow that the rule may match.
+
+    The fallbacks only satisfy the types: a rule is in a match only if it may match some of the flow.
+    """
     return match.flow.intersect(match.rule.possible or ALL_TRAFFIC) or match.flow
 
 
@@ -139,7 +153,10 @@ def _narrowed_fields(match: Match) -> list[str]:
 
 
 def _describe_limits(matches: list[Match], asked_services: Spans) -> list[str]:
-    """Return a phrase, such as "to 10.0.0.5", for each field in which one rule matches only part of the flow."""
+    """Return a phrase, such as "to 10.0.0.5", for each field in which one rule matches only part of the flow.
+
+    `matches` are all of that one rule. `asked_services` are the services of the whole flow.
+    """
     narrowed_fields = {*_narrowed_fields(match) for match in matches}
     matched = [_matched_packets(match) for match in matches]
     phrases = []

@@ -1,4 +1,8 @@
-"""Chooses the firewall that a user's flow is meant to cross."""
+"""Chooses the firewall that a user's flow is meant to cross.
+
+A flow's ends are its source and its destination. A firewall is near an end if it has a network or a route for it. An
+end is named if the user gave an entity's name for it, and not an address.
+"""
 
 from typing import NamedTuple
 
@@ -54,7 +58,7 @@ def _best_fitting(context: Context, firewalls: list[Firewall], ends: list[Endpoi
     for firewall in firewalls:
         named_ends = _count_named_ends(firewall, ends)
         near_ends = sum(1 for end in ends if not end.is_open and firewall.is_near(end.addresses))
-        # Where sites inherit, the site of an object says nothing about which firewall uses it.
+        # An FMC's domains inherit objects, so there the site of an object says nothing about which firewall uses it.
         is_in_named_site = named_ends == max_named_ends or context.vendor(firewall.controller).sites_inherit
         fits[firewall] = _Fit(is_in_named_site, near_ends, named_ends)
     best_fit = max(fits.values())
@@ -68,14 +72,21 @@ def _count_named_ends(firewall: Firewall, ends: list[Endpoint]) -> int:
 
 
 def _for_an_ipv6_object(tied: list[Firewall], ends: list[Endpoint]) -> list[Firewall]:
-    """Where an end is an object with only IPv6 addresses, return the firewalls of its controller that have IPv6."""
+    """Where an end is an object with only IPv6 addresses, return the firewalls of its controller that have IPv6.
+
+    This breaks a tie between firewalls that fit equally well. The result is empty if it does not apply.
+    """
     ipv6_ends = [end for end in ends if is_within(end.addresses, IPV6)]
     controllers = {entity.controller for end in ipv6_ends for entity in end.entities}
     return [firewall for firewall in tied if firewall.controller in controllers and firewall.is_near(IPV6)]
 
 
 def _shares_addresses(context: Context, firewall: Firewall, end: Endpoint) -> bool:
-    """Return whether an end's addresses mean the same machines to this firewall as where the end was named."""
+    """Return whether an end's addresses mean the same machines to this firewall as where the end was named.
+
+    Private addresses repeat: 192.168.1.5 is another machine in another address group of controllers, and in another
+    site of a vendor whose sites are separate networks. An end that was given as an address fits every firewall.
+    """
     if not end.entities:
         return True
     groups = context.snapshot.address_groups
@@ -84,10 +95,10 @@ def _shares_addresses(context: Context, firewall: Firewall, end: Endpoint) -> bo
         return False
     if not context.vendor(firewall.controller).sites_are_networks:
         return True
-    sites = {
+    sites_of_end = {
         (entity.controller, entity.site) for entity in entities if context.vendor(entity.controller).sites_are_networks
     }
-    if not sites or (firewall.controller, firewall.site) in sites:
+    if not sites_of_end or (firewall.controller, firewall.site) in sites_of_end:
         return True
     # Another site's machine may be reached over a VPN, but not if this site uses the same address.
     return not firewall.is_near(end.addresses)

@@ -1,6 +1,9 @@
 """Resolves the members of a rule to addresses and services, however deeply their objects are nested.
 
 A member is a literal, such as 10.0.0.0/8 or tcp/443, or the key of an object, a network or a client.
+
+Results are `Bounds`: what a member certainly stands for, what it may stand for, and the doubts that say in words why
+the two differ. An override is an FMC's other content for an object, on one firewall or domain.
 """
 
 import re
@@ -17,6 +20,7 @@ from analysis.query.sql_builder import compose
 from store.addresses import parse_mac
 from store.catalogue import texts_of
 
+# A mention is something of which only the name is stored, such as a country.
 _MEMBER_KINDS = ["address_object", "port_object", "network", "client", "mention"]
 # An id as controllers make them. Some would pass for a range of ports.
 _ID = re.compile(r"[0-9a-f-]{24,36}", re.IGNORECASE)
@@ -71,6 +75,7 @@ class Objects:
             # A client has one key in every site that it visits, so the site must be part of the condition.
             where = compose(t"controller = {self._controller} AND {self._site} IN ('', site)")
             entities = self._state.entities_where(_MEMBER_KINDS, where.and_in("key", sorted(keys)))
+            # Record every key as missing first, so that one that was not found is not looked up again.
             self._entities |= dict.fromkeys(keys)
             self._entities |= {entity.key: entity for entity in entities}
             overrides = [*self._overrides_by_object.get(key, ()) for key in keys]
@@ -106,11 +111,13 @@ class Objects:
         if entity.kind == "client" and self._is_for_one_firewall:
             return _client_addresses(entity)
         if entity.kind == "address_object":
+            # A dynamic object's addresses, its `mappings`, are fed to the controller and change without an edit.
             if entity["type"] == "dynamic":
                 if entity["mappings"] is not None and self._is_for_one_firewall:
                     return unite([self._member_addresses(mapping) for mapping in entity["mappings"]])
             elif entity["members"] is not None:
                 return self._resolve_object(entity, entity["members"], self._member_addresses, ANYWHERE)
+        # Its addresses are not known, or cannot be relied on, so it may be any address.
         return at_most(ANYWHERE, f"what {entity.name} stands for")
 
     def _literal_addresses(self, member: str) -> Bounds:
@@ -138,7 +145,11 @@ class Objects:
         return Bounds(subnets, possible, (f"the addresses of {network.name}",))
 
     def _is_country(self, member: str) -> bool:
-        """Return whether a member of a rule that matches by region is a country or a group of countries."""
+        """Return whether a member of a rule that matches by region is a country or a group of countries.
+
+        A stored country is of the kind mention. Any other member is taken for one unless it looks like an id or an
+        address.
+        """
         if entity := self._entities.get(member):
             return entity.kind == "mention"
         return not (_ID.fullmatch(member) or "." in member or ":" in member)
@@ -162,7 +173,11 @@ class Objects:
     def _resolve_object(
         self, entity: EntityVersion, members: list[str], resolve_member: Callable[[str], Bounds], everything: Spans
     ) -> Bounds:
-        """Return what an object stands for, working it out only once. `everything` is every address or service."""
+        """Return what an object stands for, working it out only once.
+
+        It serves addresses and services alike. `resolve_member` resolves one of the object's `members`, and
+        `everything` is ANYWHERE or ANY_SERVICE: what the object may be if it cannot be worked out.
+        """
         known = self._resolved.get((entity.key, everything))
         if known is not None:
             return known
@@ -183,10 +198,12 @@ class Objects:
         """Return what an object's members stand for, or those that replace them on this firewall."""
         overrides = self._overrides_by_object.get(entity.key, ())
         members_by_target = {override["target"]: override["members"] or [] for override in overrides}
+        # No firewall is chosen, so the object may have its own members or those of any override.
         if members_by_target and not self._is_for_one_firewall:
             candidates = members + [*replacement for replacement in members_by_target.values()]
             possible = unite([resolve_member(member) for member in candidates]).possible
             return at_most(possible, f"the overrides of {entity.name}")
+        # The override for the nearest target wins: the firewall's own before its group's or its domain's.
         for target in self._targets:
             if target in members_by_target:
                 members = members_by_target[target]
@@ -203,12 +220,12 @@ def _client_addresses(client: EntityVersion) -> Bounds:
 
 def _port_object_members(port_object: EntityVersion) -> list[str]:
     """Return a port object's own services as literals, such as tcp/443, followed by the keys of its members."""
-    details = [port_object["icmp"]] if port_object["icmp"] else port_object["ports"] or []
+    ports_or_icmp_types = [port_object["icmp"]] if port_object["icmp"] else port_object["ports"] or []
     protocol = port_object["protocol"]
     if not protocol:
-        literals = details
-    elif details:
-        literals = [f"{protocol}/{detail}" for detail in details]
+        literals = ports_or_icmp_types
+    elif ports_or_icmp_types:
+        literals = [f"{protocol}/{port_or_type}" for port_or_type in ports_or_icmp_types]
     else:
         # The slash keeps a protocol's number from being read as a port.
         literals = [f"{protocol}/"]

@@ -55,7 +55,10 @@ class Opening(NamedTuple):
         return self._services_at(self.inside_ports or self.public_ports)
 
     def translate(self, flow: Flow) -> Flow | None:
-        """Return a flow to the public address as it goes on inside. Return None unless both are single addresses."""
+        """Return a flow to the public address as it goes on inside, with the inside address and ports.
+
+        Return None unless both the flow's destination and the inside address are single addresses.
+        """
         inside_address = addresses_in([self.inside_ip])
         if not (is_point(inside_address) and is_point(flow.destination)):
             return None

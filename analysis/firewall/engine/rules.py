@@ -1,4 +1,8 @@
-"""Turns a stored firewall rule of any vendor into the packets that it matches."""
+"""Turns a stored firewall rule of any vendor into the packets that it matches.
+
+A rule's match may depend on something that is not stored, such as the application. That is a doubt, and is why a
+compiled rule has two sets of packets: those that it matches for certain, and those that it may match.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -84,6 +88,8 @@ class _RuleCompiler:
         destination_zone = self._zones.any_of(self._stored["destination_zones"])
         source = self._addresses("sources", self._details.source_objects)
         destination = self._addresses("destinations", self._details.destination_objects)
+        # Either end may be on either side. This is wider than the rule, but such a rule is a tunnel rule, whose doubt
+        # keeps it from matching anything for certain.
         if self._details.is_bidirectional:
             source_zone = destination_zone = union([source_zone, destination_zone])
             source = destination = exactly(union([source.possible, destination.possible]))
@@ -153,7 +159,11 @@ class _RuleCompiler:
         return protocols
 
     def _addresses(self, column: str, also_in_objects: Sequence[str]) -> Bounds:
-        """Return the addresses that one end of the rule matches. `column` is `sources` or `destinations`."""
+        """Return the addresses that one end of the rule matches. `column` is `sources` or `destinations`.
+
+        The end must be in the column's members and, if `also_in_objects` has any keys, in one of those objects too. The
+        condition `not_sources` or `not_destinations` inverts the column.
+        """
         if members := self._stored[column]:
             addresses = self._objects.addresses(members, has_countries="region" in self._conditions)
             if f"not_{column}" in self._conditions:
@@ -172,7 +182,8 @@ class _RuleCompiler:
         if not members:
             return exactly(ANY_SERVICE)
         if not self._stored["protocol"]:
-            # A bare number is a port only in a rule that has a protocol of its own. Here it is a protocol's number.
+            # A bare number is a port only in a rule that has a protocol of its own. Here it is a protocol's number,
+            # which a slash marks: "47/" is all of GRE.
             members = [f"{member}/" if member.isdecimal() else member for member in members]
         services = self._objects.services(members)
         if f"not_{column}" in self._conditions:

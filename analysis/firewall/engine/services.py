@@ -78,6 +78,7 @@ def parse_services(text: str) -> Spans | None:
     ports = _parse_icmp_type(detail) if is_icmp else _parse_ports(detail)
     if ports is None:
         return None
+    # Each span of `protocols` starts at its protocol's port 0.
     return merge((start + low, start + high) for start, _ in protocols for low, high in ports)
 
 
@@ -97,6 +98,7 @@ def _parse_icmp_type(text: str) -> list[Span] | None:
 def _parse_ports(text: str) -> list[Span] | None:
     """Return the ports in a text such as 22,80-90 or 80:90, or None if any part of it is no port."""
     ports = [(span.low, span.high) for span in port_spans(text.replace(":", "-"))]
+    # `port_spans` drops the parts that it cannot read.
     if len(ports) < len(text.split(",")):
         return None
     return ports

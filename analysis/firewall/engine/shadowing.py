@@ -21,11 +21,12 @@ def find_unreachable_rules(
 
     Only what those match for certain counts. `on_too_complex` is called with each rule that could not be settled.
     """
+    # By a rule's index in the list, the packets that it certainly keeps from the later rules.
     taken_by_index = {}
     for index, rule in enumerate(rules):
         if rule.certain and rule.effect != "monitor":
             taken_by_index[index] = rule.certain
-    rule_index = _RuleIndex(taken_by_index)
+    lookup = _RuleIndex(taken_by_index)
 
     for index, rule in enumerate(rules):
         if not rule.possible:
@@ -36,13 +37,13 @@ def find_unreachable_rules(
         covering = set()
         for _ in range(_MAX_STEPS):
             piece = uncovered.pop()
-            earlier = rule_index.first_to_match_lowest_packet(piece, before=index)
-            if earlier is None:
+            earlier_index = lookup.first_to_match_lowest_packet(piece, before=index)
+            if earlier_index is None:
                 break
-            covering.add(earlier)
-            uncovered += piece.subtract(taken_by_index[earlier])
+            covering.add(earlier_index)
+            uncovered += piece.subtract(taken_by_index[earlier_index])
             if not uncovered:
-                yield rule, [rules[earlier] for earlier in sorted(covering)]
+                yield rule, [rules[covering_index] for covering_index in sorted(covering)]
                 break
         else:
             on_too_complex(rule)
@@ -65,11 +66,13 @@ class _RuleIndex:
 
         Return None if no rule with an index below `before` does.
         """
+        # Start with the bits of all the rules before that index, and keep those that match in every field.
         candidates = (1 << before) - 1
         for name, field_index in self._fields.items():
             candidates &= field_index.rules_matching(lowest(getattr(traffic, name)))
             if not candidates:
                 return None
+        # This leaves only the lowest bit that is set, which is the earliest rule.
         lowest_bit = candidates & -candidates
         return lowest_bit.bit_length() - 1
 
@@ -82,6 +85,7 @@ class _FieldIndex:
     """
 
     def __init__(self, values_by_index: dict[int, Spans]) -> None:
+        # Each is (the value at which a bit flips, the index of its rule).
         flips = []
         for index, spans in values_by_index.items():
             for low, high in spans:
@@ -90,18 +94,19 @@ class _FieldIndex:
         self._edges = [edge for edge, _ in flips]
         self._flipped_rules = [index for _, index in flips]
 
+        # Checkpoint n has the bits after the first n * _EDGES_PER_CHECKPOINT flips.
         self._checkpoints = [0]
-        rules = 0
+        rule_bits = 0
         for count, index in enumerate(self._flipped_rules, 1):
-            rules ^= 1 << index
+            rule_bits ^= 1 << index
             if count % _EDGES_PER_CHECKPOINT == 0:
-                self._checkpoints.append(rules)
+                self._checkpoints.append(rule_bits)
 
     def rules_matching(self, value: int) -> int:
         """Return the rules that match the value, as bits."""
         edges_passed = bisect_right(self._edges, value)
         checkpoint = edges_passed // _EDGES_PER_CHECKPOINT
-        rules = self._checkpoints[checkpoint]
+        rule_bits = self._checkpoints[checkpoint]
         for index in self._flipped_rules[checkpoint * _EDGES_PER_CHECKPOINT : edges_passed]:
-            rules ^= 1 << index
-        return rules
+            rule_bits ^= 1 << index
+        return rule_bits

@@ -65,6 +65,7 @@ def subtract(spans: Spans, removed: Spans) -> Spans:
     """Return the numbers of the first set that are not in the second."""
     if not (spans and removed):
         return spans
+    # Collect the gaps around the removed spans, and keep what lies in them.
     gaps = []
     gap_start = lowest(spans)
     for low, high in removed:

@@ -27,7 +27,10 @@ def find_unmodelled_firewalls(state: NetworkState, controllers: Collection[str])
 
 
 class UnmodelledFirewall:
-    """Stands for whatever filters a site's traffic, so that another vendor's firewall is not judged in its place."""
+    """Stands for whatever filters a site's traffic, so that another vendor's firewall does not answer in its place.
+
+    It follows the protocol `Firewall`.
+    """
 
     def __init__(self, state: NetworkState, controller: str, site: str) -> None:
         self._state = state

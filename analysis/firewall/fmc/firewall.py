@@ -75,6 +75,7 @@ class FmcFirewall:
         if not public_inside:
             return
         [judgement] = self.judge([Flow(IPV4_INTERNET, public_inside)])
+        # `asked` is the part of the flow that was evaluated when the rule matched: one protocol and pair of zones.
         for rule, _, asked in judgement.matches:
             if rule.effect != "allow":
                 continue
@@ -95,7 +96,10 @@ class FmcFirewall:
             )
 
     def judge(self, flows: list[Flow]) -> list[Judgement]:
-        """Return a judgement for each flow, by the policies as they are saved on the FMC."""
+        """Return a judgement for each flow, by the policies as they are saved on the FMC.
+
+        All the flows go through NAT first, so that the rules for their translated addresses are read in one go.
+        """
         judgements = []
         inside_flows = []
         for flow in flows:
@@ -123,31 +127,32 @@ class FmcFirewall:
         return [f"the last read of {kind} was incomplete" for kind in incomplete]
 
     def _compile_policies(self, flows: list[Flow]) -> _CompiledPolicies:
-        """Return the rules that any of the flows may meet."""
+        """Return the rules that any of the flows may meet. The flows must have been through NAT already."""
         access = self._assignments.assigned_policy("access")
         if not access:
             return _CompiledPolicies([], f"no access policy is known to be assigned to {self.name}")
         prefilter = self._assignments.prefilter_of(access)
         stored_policies = [prefilter, access] if prefilter else [access]
-        orders = self._rule_orders(stored_policies)
+        rule_orders = self._rule_orders(stored_policies)
         for policy in stored_policies:
-            if policy.key not in orders:
+            if policy.key not in rule_orders:
                 return _CompiledPolicies([], f"the rules of {policy.name} were not collected")
 
-        # An access policy can have tens of thousands of rules, so only those near the flows are read.
+        # An access policy can have tens of thousands of rules, so only those whose addresses may overlap the flows' are
+        # read. A prefilter is read whole, since that test does not hold for its rules that apply in both directions.
         sources = union(flow.source for flow in flows)
         destinations = union(flow.destination for flow in flows)
         rule_ids = find_rules_near(self._state, self.controller, sources, destinations)
-        rule_ids.intersection_update(orders[access.key].members)
+        rule_ids.intersection_update(rule_orders[access.key].members)
         if prefilter:
-            rule_ids.update(orders[prefilter.key].members)
+            rule_ids.update(rule_orders[prefilter.key].members)
         stored_rules = self._state.entities_where(["firewall_rule"], in_("entity_id", sorted(rule_ids)))
         rules_by_id = {rule.entity_id: rule for rule in stored_rules}
 
         objects = Objects(self._state, self.controller, self._assignments.targets, near=union([sources, destinations]))
         rule_lists = []
         for policy in stored_policies:
-            rules = compile_policy(orders[policy.key], rules_by_id, objects, self._topology.zones)
+            rules = compile_policy(rule_orders[policy.key], rules_by_id, objects, self._topology.zones)
             defaults = [self._default_action(access)] if policy is access else _prefilter_defaults(policy)
             rule_lists.append(rules + defaults)
         return _CompiledPolicies(rule_lists)

@@ -21,13 +21,14 @@ _MAX_SPANS = 20
 def find_rules_near(state: NetworkState, controller: str, source: Spans, destination: Spans) -> set[int]:
     """Return the entity ids of a controller's firewall rules that may match traffic between these addresses.
 
-    It holds only for rules that neither invert their addresses nor apply in both directions, as access rules do not.
+    The result can be trusted only for rules that neither invert their addresses nor apply in both directions. That
+    is true of every access rule, but not of prefilter rules.
     """
-    own = compose(t"controller = {controller}")
+    of_controller = compose(t"controller = {controller}")
     query = _fill_in(
         {
-            "objects": versions_at(own.and_("kind = 'address_object'"), state.at),
-            "rules": versions_at(own.and_("kind = 'firewall_rule'"), state.at),
+            "objects": versions_at(of_controller.and_("kind = 'address_object'"), state.at),
+            "rules": versions_at(of_controller.and_("kind = 'firewall_rule'"), state.at),
             "is_overridden": _is_overridden(state, controller),
             "member_is_literal": _MEMBER_IS_LITERAL,
             "object_touches_source": _touches(source),
@@ -40,7 +41,7 @@ def find_rules_near(state: NetworkState, controller: str, source: Spans, destina
 
 
 def _fill_in(pieces: Mapping[str, Sql | Source]) -> Sql:
-    """Return the query with each name in braces replaced by the piece of that name."""
+    """Return the query in narrowing.sql, with each name in braces replaced by the piece of that name."""
     query = Sql("")
     position = 0
     for placeholder in _PLACEHOLDER.finditer(_QUERY):
@@ -59,7 +60,11 @@ def _is_overridden(state: NetworkState, controller: str) -> Sql:
 
 
 def _touches(addresses: Spans, column: str | None = None) -> Sql:
-    """Return a condition that one of a row's stored `spans`, or of those from one column, overlaps the addresses."""
+    """Return a condition that one of a row's stored `spans`, or of those from one column, overlaps the addresses.
+
+    A row's `spans` list the ranges of addresses in its columns, each as {field, family, low, high}. They count IPv6
+    from 0, so `IPV6_START` is taken off the engine's numbers.
+    """
     overlaps = []
     for version, whole_range, start in ((4, IPV4, 0), (6, IPV6, IPV6_START)):
         spans = intersect(addresses, whole_range)

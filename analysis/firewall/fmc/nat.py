@@ -63,9 +63,10 @@ class InwardNat:
 
         `entry_zones` are the zones or interfaces by which the flow enters the firewall.
         """
-        # The whole internet only happens to hold the firewall's public addresses.
+        # A flow to "the internet" is outbound, though that set includes the public addresses. No inward NAT applies.
         if is_the_internet(flow.destination):
             return flow
+        # The first rule that may apply settles it. Unless it certainly takes the whole flow, there is no verdict.
         for resolved in self._resolved_openings:
             if not self._may_apply(resolved, flow, entry_zones):
                 continue
@@ -118,7 +119,8 @@ class InwardNat:
             return False
         if intersect(entry_zones, self._listening_zones(opening)):
             return True
-        # The internet also reaches a second uplink, which the routes do not show.
+        # By the routes, the internet enters by the default route's interface. But it also reaches a second uplink, so a
+        # rule on any zone that may face the internet counts, unless the user named the source zone.
         is_from_any_uplink = flow.may_be_inbound and not flow.source_zone
         return is_from_any_uplink and self._topology.may_face_the_internet(opening.interface_key)
 

@@ -81,13 +81,16 @@ class Topology:
 
     def split(self, addresses: Spans) -> list[Segment]:
         """Return the addresses in parts, each with where it lies by the most specific route."""
+        # The internet means other people's addresses, and not the public ones behind this firewall.
         if is_the_internet(addresses):
             addresses = subtract(addresses, self.public_inside)
         segments = []
+        # Routes to the same destination are next to each other, and traffic may take any of them.
         for destination, routes in groupby(self._routes, key=lambda route: route.destination):
             routed = intersect(addresses, destination)
             if destination in _DEFAULT_DESTINATIONS:
-                # A private address with no route of its own may have a learnt one, or come through a VPN.
+                # A default route is not trusted with private addresses: they may have a learnt route, or come through a
+                # VPN. They are left for the last segment, whose zone is not known.
                 routed = subtract(routed, PRIVATE)
             if routed:
                 segments.append(Segment(routed, union(self._zone_behind(route.interface) for route in routes)))
@@ -123,7 +126,7 @@ class Topology:
         with_default_route = [route.interface for route in self._routes if route.is_default and route.interface]
         if not with_default_route:
             return []
-        # One that is given its address, by DHCP or PPPoE, may be given a default route too.
+        # An interface that is given its address, by DHCP or PPPoE, may be given a default route too.
         without_fixed_address = [
             interface
             for interface in self.interfaces
@@ -173,6 +176,8 @@ class Topology:
         for route in self._static_routes:
             for network in route["networks"] or ():
                 bounds = self._objects.addresses([network])
+                # If the route's addresses are not known for certain, all that it may cover lies behind an unknown
+                # interface.
                 interface = None if bounds.doubts else interfaces_by_name.get(route["interface"])
                 for span in intersect(bounds.possible, IPV4) + intersect(bounds.possible, IPV6):
                     yield _Route((span,), interface)

@@ -63,7 +63,10 @@ _KNOWN_TARGETS = {"ANY", "INTERNET"}.union(*_TARGETS_OF_LISTS.values())
 
 
 def narrowing_attributes(rule: RuleVersion) -> dict[str, Any]:
-    """Return, by path, the attributes of a rule that may narrow what it matches and that no column shows."""
+    """Return, by path, the attributes of a rule that may narrow what it matches and that no column shows.
+
+    An example is {"schedule.mode": "EVERY_DAY", "destination.app_ids": [262256]}.
+    """
     # Traffic rules and policy routes have their target in a column.
     target = str(rule.fields.get("matches")).upper()
     settings = {
@@ -108,5 +111,8 @@ def _is_left_over(name: str, settings: Mapping[str, Any]) -> bool:
 
 
 def _is_for_another_target(name: str, target: str) -> bool:
-    """Return whether a setting is a list that does not count for the rule's target."""
+    """Return whether a setting is a list that does not count for the rule's target.
+
+    For example, `regions` does not count when the target is "APP". With an unknown target, every list counts.
+    """
     return name in _TARGETS_OF_LISTS and target in _KNOWN_TARGETS and target not in _TARGETS_OF_LISTS[name]

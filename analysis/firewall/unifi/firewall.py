@@ -64,7 +64,11 @@ class UnifiFirewall:
         return [self._judge(flow) for flow in flows]
 
     def _judge(self, flow: Flow) -> Judgement:
-        """Return the judgement of one flow, with a warning if it is allowed but its replies are not."""
+        """Return the judgement of one flow, with a warning if it is allowed but its replies are not.
+
+        The flow is cut into parts that each meet the same rules: by IP version and protocol, and by the segments
+        (networks, the internet or the gateway) in which its ends lie. The judgement collects the matches of them all.
+        """
         judgement = Judgement(notes=[_NOT_EVALUATED], obstacles=self._obstacles(flow))
         flow = self._forward(flow, judgement)
         replies = Judgement()
@@ -102,7 +106,8 @@ class UnifiFirewall:
 
     def _forward(self, flow: Flow, judgement: Judgement) -> Flow:
         """Return a flow as it goes on after the port forwards, and add to the judgement what they did or may do."""
-        # The whole internet only happens to hold the site's public addresses.
+        # A flow to "the internet" is outbound, though that set includes the site's public addresses. No forward
+        # applies.
         if is_the_internet(flow.destination):
             return flow
         forwards = [forward for forward in self._site.forwards if self._takes_some_of(forward, flow)]
@@ -110,6 +115,7 @@ class UnifiFirewall:
             return flow
         forward, *other_forwards = forwards
         inside_flow = forward.translate(flow)
+        # The flow can be followed inside only if one forward takes all of it, to one address.
         if not inside_flow or other_forwards or not is_within(flow.service, forward.public_service):
             judgement.obstacles.append(
                 "port forwards take part of it elsewhere; give one protocol and port, or ask exposure"
@@ -126,7 +132,11 @@ class UnifiFirewall:
         return bool(intersect(flow.service, forward.public_service))
 
     def _rule_lists(self, source: Segment, destination: Segment, is_ipv6: bool) -> list[list[Rule]]:
-        """Return the lists of rules that traffic from one segment to another meets, in order."""
+        """Return the lists of rules that traffic from one segment to another meets, in order.
+
+        A segment's role says what sort of place it is: LAN, GUEST, WAN, GATEWAY, BLACKHOLE, or None for any other. Only
+        the legacy firewall can have two lists, an IN and an OUT rule set.
+        """
         if source.network and source.network == destination.network and source.role in ("LAN", "GUEST"):
             return [implied_rules.within_network(self._site, source.network)]
         if destination.role == "BLACKHOLE":
@@ -145,6 +155,7 @@ class UnifiFirewall:
         """Return the zone policies as one list. Each names its own pair of zones, so the others do not match."""
         all_rules = [*rules for rules in self._rules_by_policy.values()]
         rules = [rule for rule in all_rules if rule.entity and rule.entity["model"] == "zone"]
+        # A pair's last policy is its default action, if the controller generated it. Those must stay last.
         last_of_each_pair = {rule.policy: rule for rule in rules}.values()
         defaults = [rule for rule in last_of_each_pair if rule.entity and rule.entity["generated"]]
         others = [rule for rule in rules if rule not in defaults]

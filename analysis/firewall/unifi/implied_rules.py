@@ -1,7 +1,8 @@
 """What a UniFi site does to traffic without a firewall rule to show for it, put into the form of rules.
 
-Much of it happens on switches and access points, or depends on more than addresses and ports. Such a rule has a doubt:
-it keeps a flow from a verdict that it might make false, and never gives one itself.
+Much of it happens on switches and access points, or depends on more than addresses and ports. Such a rule has a doubt,
+which says in words what it depends on. It matches nothing for certain: it never decides a flow alone, but makes the
+verdict UNDECIDED if the rule that would decide does the opposite.
 """
 
 from collections.abc import Iterator
@@ -89,6 +90,7 @@ def _client_blocks(site: UnifiSite) -> Iterator[Rule]:
 def _switch_acls(site: UnifiSite, within: EntityVersion | None) -> Iterator[Rule]:
     """Yield a rule for each switch ACL that may block traffic within a network, or, with None, between networks."""
     for acl in site.enabled("acl_rule"):
+        # An ACL that allows traffic does not get it past the gateway's rules, so only the others matter.
         if acl["action"] == "allow":
             continue
         # An ACL by MAC acts only within its own network.
@@ -124,7 +126,11 @@ def _redirections(site: UnifiSite, source: Segment) -> Iterator[Rule]:
 
 
 def _may_enter_by(site: UnifiSite, source: Segment, network_key: str | None) -> bool:
-    """Return whether traffic from a segment may enter the gateway by a network's interface. None is any."""
+    """Return whether traffic from a segment may enter the gateway by a network's interface. None is any.
+
+    The internet may enter by any interface but that of an inside network. Where the segment's network is not known, as
+    behind a static route, any interface is possible.
+    """
     if not network_key:
         return True
     if source.network:
@@ -167,7 +173,11 @@ def _may_aim_at(traffic_rule: EntityVersion, destination: Segment) -> bool:
 
 
 def _destinations_of(traffic_rule: EntityVersion) -> list[str]:
-    """Return the addresses, ranges or keys of networks that a traffic rule aims at. Other targets name none."""
+    """Return the addresses, ranges or keys of networks that a traffic rule aims at. Other targets name none.
+
+    UniFi lists them as `ip_addresses`: [{"ip_or_subnet": "10.0.0.0/24"}] and `ip_ranges`: [{"ip_start": "10.0.0.5",
+    "ip_stop": "10.0.0.9"}].
+    """
     if traffic_rule["matches"] == "local_network":
         return traffic_rule.attribute_texts("network_ids")
     if traffic_rule["matches"] != "ip":

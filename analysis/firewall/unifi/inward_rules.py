@@ -13,7 +13,7 @@ from analysis.query.sql_builder import Sql, has_fields
 
 # The legacy firewall's rule sets for what arrives on a WAN.
 _INWARD_RULE_SETS = ["WAN_IN", "WAN_LOCAL", "WANv6_IN", "WANv6_LOCAL"]
-_IS_USERS_ALLOW_RULE = Sql("kind = 'firewall_rule'").and_(has_fields(generated=False, action="allow", enabled=True))
+_IS_CUSTOM_ALLOW_RULE = Sql("kind = 'firewall_rule'").and_(has_fields(generated=False, action="allow", enabled=True))
 
 
 def faces_internet(state: NetworkState, rule: EntityVersion) -> bool:
@@ -26,7 +26,7 @@ def faces_internet(state: NetworkState, rule: EntityVersion) -> bool:
 def find_inward_rules(state: NetworkState, where: Sql) -> Iterator[Opening]:
     """Yield an opening for each rule, made by a user, that lets the internet start connections."""
     zone_keys = sorted(state.compute_once(_external_zone_keys))
-    where = where.and_(_IS_USERS_ALLOW_RULE).and_(
+    where = where.and_(_IS_CUSTOM_ALLOW_RULE).and_(
         t"list_has_any((fields->'source_zones')::VARCHAR[], {zone_keys}) "
         t"OR (attributes->>'ruleset') IN {_INWARD_RULE_SETS}"
     )
@@ -59,6 +59,7 @@ def _allows_new_connections(rule: Row) -> bool:
     if "state" not in rule["other_conditions"]:
         return True
     attributes = rule["attributes"]
+    # A legacy rule has a flag for each state, and a zone policy has a list.
     return bool(attributes.get("state_new")) or "NEW" in str(attributes.get("connection_states"))
 
 

@@ -22,7 +22,8 @@ def legacy_rule_lists(
     """Return the rule sets that traffic meets between two segments, which must both have a role.
 
     Traffic for the gateway itself meets the source's LOCAL set. Other traffic meets the source's IN set, and then the
-    destination's OUT set.
+    destination's OUT set. A segment's role (LAN, GUEST or WAN) begins the name of its sets, as in LAN_IN or
+    WANv6_LOCAL. `rule_sets` has the user's rules by those names.
     """
     version = "v6" if is_ipv6 else ""
     is_for_gateway = destination.role == "GATEWAY"
@@ -38,7 +39,7 @@ def legacy_rule_lists(
     leaving_name = f"{destination.role}{version}_OUT"
     if is_for_gateway or not rule_sets.get(leaving_name):
         return [entering]
-    # What the first set allows must still get through the second.
+    # What the first set allows must still get through the second, so "allow" becomes "pass" (on to the next list).
     passing = [replace(rule, effect="pass") if rule.effect == "allow" else rule for rule in entering]
     return [passing, _complete_rule_set(leaving_name, rule_sets, predefined=[], default="allow")]
 

@@ -48,7 +48,7 @@ class UnifiSite:
         self.where = compose(t"controller = {controller} AND site = {key}")
 
     def entities(self, kind: str) -> list[EntityVersion]:
-        """Return the site's entities of one of the kinds listed above."""
+        """Return the site's entities of a kind, which must be in `_KINDS`."""
         return self._entities_by_kind[kind]
 
     def enabled(self, kind: str) -> list[EntityVersion]:
@@ -106,7 +106,8 @@ class UnifiSite:
             return False
         if not self.entities("firewall_rule"):
             return True
-        # A site keeps its rules when its gateway goes. They are a sign of one only while no device at all is known.
+        # A site keeps its rules when its gateway goes. So if it has devices and none is a gateway, it lacks one. Only
+        # if no device at all is known are its rules taken as a sign of a gateway.
         return bool(self.state.entities_where(["device"], self.where))
 
     @cached_property

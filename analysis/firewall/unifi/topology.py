@@ -59,12 +59,16 @@ class Topology:
         if forward.public_ip:
             return addresses_in(forward.public_ip.split(","))
         wans = self._site.wans
+        # A forward names its WAN as "wan" or "wan2". Any other word, such as "both", stands for all of them.
         if forward.interface_key and forward.interface_key.startswith("wan"):
             wans = [wan for wan in wans if wan.key.lower() == forward.interface_key]
         return addresses_in(wan["ip"] for wan in wans if wan["ip"] != "0.0.0.0")
 
     def split(self, addresses: Spans, zone_name: str) -> list[Segment]:
-        """Return the addresses in parts, each with where it lies. A zone that the user names replaces that of each."""
+        """Return the addresses in parts, one for each network or other place in which some of them lie.
+
+        `zone_name` is empty unless the user gave a zone. If so, every part is put in that zone.
+        """
         named_zone = self._zone_called(zone_name) if zone_name else None
         if is_within(addresses, self._gateway.addresses):
             places = [self._gateway]
@@ -118,6 +122,7 @@ class Topology:
             # A delegated prefix is not in the configuration, so any IPv6 address might be a local one.
             internet = subtract(INTERNET, IPV6)
         outside = Segment(internet, self._built_in_zone("external"), "WAN")
+        # What is left lies nowhere known, and so may be in any of the site's zones.
         unknown = Segment(ANYWHERE, self.zones.any_of([zone.key for zone in self._site.entities("zone")]))
         return [*inside, outside, unknown]
 
