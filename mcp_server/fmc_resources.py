@@ -20,6 +20,7 @@ def list_fmc_kind(kind: str, context: Context, parameters: dict[str, str], offse
     """
     controller = _choose_fmc(context, parameters.get("controller", ""))
     domain = parameters.get("domain", "")
+    # A time such as "last deployment" is first replaced by the time of that event.
     at_text, notes = resolve_event_time(context, parameters.get("at", ""), controller, domain)
     at = parse_at(context, at_text)
 
@@ -39,7 +40,7 @@ def list_fmc_kind(kind: str, context: Context, parameters: dict[str, str], offse
 
 
 def _choose_fmc(context: Context, name: str) -> str:
-    """Return the name of the FMC that is meant. It need not be given if questions cover only one by default."""
+    """Return the name of the FMC that is meant. It may be empty if only one FMC is selected by default."""
     fmcs = [
         controller for controller in context.snapshot.controller_types if context.vendor(controller).deploys_policies
     ]

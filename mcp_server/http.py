@@ -32,11 +32,12 @@ def serve_http(
     app = server.streamable_http_app(
         stateless_http=True,
         json_response=True,
-        # The SDK checks hosts and origins by itself only on loopback.
+        # The SDK checks hosts and origins by itself only on loopback, so it is told to for every address.
         transport_security=_security_settings(hosts),
     )
     _log.info(json.dumps({"event": "listening", "url": f"http://{_parse_host(address)}:{port}/mcp", "hosts": hosts}))
 
+    # uvicorn needs a coroutine, which it calls every `timeout_notify` seconds.
     async def beat() -> None:
         heartbeat()
 

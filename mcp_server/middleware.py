@@ -34,6 +34,7 @@ class UnknownNameCheck:
 
     async def __call__(self, ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
         """Pass a request on, or else answer with an error that lists the valid names."""
+        # As the client sent them, and so unchecked: {"uri": ...} or {"name": "find", "arguments": {"text": ...}}.
         parameters = ctx.params or {}
         if ctx.method == "resources/read":
             try:

@@ -22,17 +22,20 @@ _ROOM_FOR_NOTES_ON_CUTS = 250
 _ROOM_FOR_NOTE_ON_OMITTED_NOTES = 100
 _CUT_CELLS_NOTE = "A value that ends in … is cut. Ask for fewer rows, or select it alone with sql."
 
-# Rows of cells, of which the first is the header.
+# Rows of cells, of which the first is the header. A record, which is one entity in full, has a row for each field:
+# ["field", "value"], ["ip", "10.0.0.5"] and so on. With several records, each row starts with its entity's label.
 type _Grid = list[list[str]]
 
 
 def render(answer: Answer, now: datetime, characters: int) -> str:
     """Return the answer in at most that many characters. Whatever is left out or cut, a note says so."""
     headline, grid = render_table(answer, now)
+    # A verdict such as ALLOW must be the reply's first word, so that headline gets no "# ".
     first_line = _cut(headline, _MAX_VERDICT_LENGTH) if answer.is_verdict else _note(headline)
     notes = _notes_that_fit(answer.notes, characters // 2)
     room_for_rows = characters - _ROOM_FOR_NOTES_ON_CUTS - _length([first_line, *notes])
 
+    # First shorten the long cells, and then keep as many rows as fit.
     max_cell_length = _max_cell_length(grid, room_for_rows)
     if max_cell_length < _MIN_CELL_LENGTH:
         return _note(f"{headline} Too wide to show: select fewer than {len(grid[0])} columns.")
@@ -40,11 +43,11 @@ def render(answer: Answer, now: datetime, characters: int) -> str:
     all_lines = [_line(row) for row in cut_grid]
     by_priority = _positions_by_priority(answer, grid)
     line_count = len(_lines_that_fit([all_lines[position] for position in by_priority], room_for_rows))
-    shown = sorted(by_priority[:line_count])
-    lines = [all_lines[position] for position in shown]
+    shown_positions = sorted(by_priority[:line_count])
+    lines = [all_lines[position] for position in shown_positions]
 
     notes_on_cuts = _notes_on_omitted_rows(answer, len(lines), len(grid))
-    if any(cut_grid[position] != grid[position] for position in shown):
+    if any(cut_grid[position] != grid[position] for position in shown_positions):
         notes_on_cuts.append(_CUT_CELLS_NOTE)
     return "\n".join([first_line, *lines, *(_note(text) for text in notes_on_cuts), *notes])
 
@@ -60,6 +63,7 @@ def _max_cell_length(grid: _Grid, room: int) -> int:
         return _USUAL_CELL_LENGTH
     header, *rows = grid
     cell_count = sum(len(row) for row in rows) or 1
+    # Cells get more than the usual length if they could all have it, and still take only half of the room.
     wanted_length = max(_USUAL_CELL_LENGTH, room // 2 // cell_count)
     # With this, the header and one row always fit. Two characters of each cell are left for tabs and escapes.
     fitting_length = room // 2 // len(header) - 2
@@ -73,7 +77,7 @@ def _cut_cells(answer: Answer, grid: _Grid, max_cell_length: int, room: int) -> 
     for row in grid:
         columns = grid[0]
         if answer.is_record:
-            # In a record, each row ends with the name of a column and then that column's value.
+            # A record's values all stand under "value", so the row's field name is what `whole_columns` may list.
             *_label, field_name, _value = row
             columns = [field_name if column == "value" else column for column in columns]
         cut_row = []
@@ -92,6 +96,7 @@ def _positions_by_priority(answer: Answer, grid: _Grid) -> list[int]:
     positions = list(range(len(grid)))
     if not answer.is_record or len(answer.rows) == 1:
         return positions
+    # A row's turn is its number within its own record, so every record's first row comes before any second one.
     lines_so_far: Counter[str] = Counter()
     turns = []
     for label, *_cells in grid:

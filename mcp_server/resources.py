@@ -26,7 +26,7 @@ _MAX_ROWS = 200
 _MAX_CHARACTERS_OF_ROWS = MAX_CHARACTERS - 4000
 _MAX_OFFSET_DIGITS = 9
 
-# The values in a resource's URI, by name, but for the offset.
+# The values in a resource's URI, except the offset, such as {"controller": "home", "kind": "device"}.
 type _Parameters = dict[str, str]
 
 
@@ -105,6 +105,7 @@ def add_resources(server: MCPServer, new_context: Callable[[], Context], disable
         if resource.tool in disabled_tools:
             continue
         uris = [resource.uri_template]
+        # In a template, {name} is a required part of the path, and {?a,b} lists the optional query parameters.
         path, _, _ = resource.uri_template.partition("{?")
         if "{" not in path:
             # It needs no argument, so it is also a fixed resource. Some hosts show only those.

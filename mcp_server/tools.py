@@ -87,6 +87,7 @@ def _as_text(value: object) -> object:
     """Return null as an empty text, and a whole number such as a port as its digits. Leave anything else as it is."""
     if value is None:
         return ""
+    # Not isinstance, which would accept true and false too.
     if type(value) is int:
         return str(value)
     return value

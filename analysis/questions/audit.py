@@ -62,6 +62,7 @@ def audit(
 
     result = run_audit(context, controller=controller, site=site, at=time, checks=checks, threshold=threshold)
 
+    # Someone who reads the answer and named neither a check nor a limit gets only each check's worst few findings.
     is_abridged = context.is_for_display and not check and not limit
     entries = _entries(result, is_abridged)
     rows = _rows(result, entries[offset : offset + context.row_limit(limit)])
@@ -85,6 +86,7 @@ def _check_names_for(word: str) -> list[str]:
     plain = word.lower().replace("-", "_").replace(" ", "_")
     if plain == "all":
         return list(AUDIT_CHECKS)
+    # The underscores make it match whole words only: "rules" is in shadowed_rules, but "rule" is not.
     names = [name for name in AUDIT_CHECKS if f"_{plain}_" in f"_{name}_"]
     return names or [choose("check", word, AUDIT_CHECKS)]
 
@@ -117,7 +119,7 @@ def _headline(context: Context, result: AuditResult) -> str:
 
 
 def _check_notes(result: AuditResult, checks: list[Check], is_abridged: bool) -> list[str]:
-    """Return notes on which checks were cut short or found nothing, and on what they could not judge."""
+    """Return notes on which checks were cut short or found nothing, and on what they could not examine."""
     cut_short = []
     clean = []
     for name, findings in result.by_check.items():

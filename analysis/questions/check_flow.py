@@ -30,12 +30,13 @@ from analysis.questions.declaration import question
 from analysis.text.choices import unknown_choice_error
 from store.errors import BadArgumentError, NothingKnownError
 
-_END = "IP, CIDR, internet, any, or the name of a client, container, network or object."
-_END_HELP = (
+_ENDPOINT_DESCRIPTION = "IP, CIDR, internet, any, or the name of a client, container, network or object."
+_ENDPOINT_HELP = (
     "Give an IP address, a subnet, `internet`, `any`, a VLAN such as `vlan 20`, or the name of a client, container, "
     "device, network or address object."
 )
 _IP_VERSIONS = {"IPv4": IPV4, "IPv6": IPV6}
+# Other ways to write the two ICMP protocols, whose numbers are 1 and 58.
 _PROTOCOL_ALIASES = {"ping": "icmp", "1": "icmp", "58": "icmpv6"}
 _ECHO_REQUEST_TYPES = {"icmp": 8, "icmpv6": 128}
 _MAX_ICMP_TYPE = 255
@@ -52,8 +53,8 @@ _MAX_PORT = 65535
 )
 def check_flow(
     context: Context,
-    source: Annotated[str, _END, f"Where the traffic comes from. {_END_HELP}"],
-    destination: Annotated[str, _END, f"Where the traffic goes. {_END_HELP}"],
+    source: Annotated[str, _ENDPOINT_DESCRIPTION, f"Where the traffic comes from. {_ENDPOINT_HELP}"],
+    destination: Annotated[str, _ENDPOINT_DESCRIPTION, f"Where the traffic goes. {_ENDPOINT_HELP}"],
     protocol: Annotated[
         str,
         "tcp, udp, icmp and so on. Default: tcp with a port, else all.",
@@ -90,9 +91,9 @@ def check_flow(
     source_end = _parse_endpoint(state, controller, site, "source", source)
     destination_end = _parse_endpoint(state, controller, site, "destination", destination)
     flows = {}
-    for version, flow in _split_by_ip_version(source_end, destination_end).items():
-        service, source_ports = _parse_services(protocol, port, source_port, version)
-        flows[version] = Flow(flow.source, flow.destination, service, source_ports, source_zone, destination_zone)
+    for ip_version, flow in _split_by_ip_version(source_end, destination_end).items():
+        service, source_ports = _parse_services(protocol, port, source_port, ip_version)
+        flows[ip_version] = Flow(flow.source, flow.destination, service, source_ports, source_zone, destination_zone)
     subject = _describe_flows(source_end, destination_end, flows) + as_of(context, state.at)
 
     candidates = choose_firewalls(context, _firewalls_in(state, selection), firewall, [source_end, destination_end])
@@ -115,7 +116,7 @@ def _parse_endpoint(state: NetworkState, controller: str, site: str, argument: s
 
 
 def _split_by_ip_version(source: Endpoint, destination: Endpoint) -> dict[str, Flow]:
-    """Return, by its name, a flow of any service for each IP version that both ends have."""
+    """Return a flow of any service for each IP version that both ends have, as in {"IPv4": ..., "IPv6": ...}."""
     flows = {}
     for version, addresses in _IP_VERSIONS.items():
         flow = Flow(intersect(source.addresses, addresses), intersect(destination.addresses, addresses))
@@ -129,7 +130,10 @@ def _split_by_ip_version(source: Endpoint, destination: Endpoint) -> dict[str, F
 
 
 def _parse_services(protocol: str, port: int, source_port: int, ip_version: str) -> tuple[Spans, Spans]:
-    """Return the services and the source ports that the arguments mean. A port of 0 is one that was not given."""
+    """Return the flow's services (protocols with destination ports or ICMP types), and its source ports.
+
+    A port of 0 is one that was not given. `ip_version` is "IPv4" or "IPv6".
+    """
     protocol = protocol.lower()
     has_a_port = bool(port or source_port)
     if not protocol:
@@ -143,6 +147,7 @@ def _parse_services(protocol: str, port: int, source_port: int, ip_version: str)
         raise unknown_choice_error("protocol", protocol, [*PROTOCOLS, "tcp_udp", "all"])
 
     if protocol in _ECHO_REQUEST_TYPES:
+        # ICMP has no ports. Its service is written protocol/type/code, and the default type is that of a ping.
         if port > _MAX_ICMP_TYPE:
             raise BadArgumentError("For ICMP, port is the type, from 1 to 255; omit it for a ping.")
         icmp_type = port or _ECHO_REQUEST_TYPES[protocol]
@@ -175,6 +180,8 @@ def _describe_flows(source: Endpoint, destination: Endpoint, flows: dict[str, Fl
     if len(flows) > 1:
         return f"{phrase}, over IPv4 and IPv6"
     [version] = flows
+    # Say so if one end also has addresses of the other version. "internet" and "any" (is_open) always do, and are
+    # not worth the remark.
     for end in (source, destination):
         if not end.is_open and not is_within(end.addresses, _IP_VERSIONS[version]):
             return f"{phrase}, over {version} only, as one end has no other"
@@ -184,7 +191,7 @@ def _describe_flows(source: Endpoint, destination: Endpoint, flows: dict[str, Fl
 def _answer_without_firewall(
     state: NetworkState, selection: Selection, candidates: list[Firewall], subject: str
 ) -> Answer:
-    """Return the answer for a flow that no firewall, or more than one, could be meant for."""
+    """Return the answer if there is no candidate firewall, or more than one. `subject` describes the flow."""
     context = state.context
     rows = []
     for firewall in candidates:
@@ -201,7 +208,8 @@ def _answer_with_verdict(state: NetworkState, firewall: Firewall, judgement: Jud
     context = state.context
     headline = " ".join([explain_verdict(judgement), f"On {firewall.name}: {subject}.", *judgement.warnings])
     rows = rule_rows(context, judgement, state.at)
-    # Where sites are not networks of their own, a firewall also uses the rules and objects of other sites.
+    # The notes on freshness cover a UniFi firewall's own site, but all of an FMC's domains, since a firewall there also
+    # uses the rules and objects of other domains.
     site = firewall.site if context.vendor(firewall.controller).sites_are_networks else ""
     feeds_read = select(context, firewall.controller, site).with_feeds_of(state.kinds_read)
     notes = judgement.notes + notes_for_time(context, feeds_read, state.at)

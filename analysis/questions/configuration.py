@@ -44,6 +44,7 @@ def configuration(
 
 def _has_settings(kind: Kind) -> bool:
     """Return whether admins create or configure the entities of a kind."""
+    # `membership` is how the addition or removal of such an entity is logged: "config" if it is an admin's doing.
     return kind.membership == "config" or kind.name in _OTHER_CONFIGURED_KINDS
 
 
@@ -51,10 +52,11 @@ def _setting_columns(kind: Kind) -> set[str]:
     """Return the names of a kind's columns that identify an entity or hold what an admin has set."""
     names = set(_ALWAYS_KEPT_COLUMNS)
     for column in kind.columns.values():
-        # In a kind that is itself configuration, quiet columns restate it.
+        # A quiet column only restates another. In a kind that admins create, it is therefore a setting too.
         restates_a_setting = column.tracking == "quiet" and kind.membership == "config"
         if column.tracking == "config" or restates_a_setting:
             names.add(column.name)
             if column.refers_to:
+                # A reference has two columns, such as network for the name and network_key for the key.
                 names.add(column.key_name)
     return names

@@ -13,6 +13,8 @@ def question(summary: str = "", examples: Sequence[str] = ()) -> Callable[[Calla
     The function's docstring is the question's description, and the summary is its line in the list of commands. Each
     example is a command line, without the program's name, that works on the demo's store. A time such as
     `last upgrade` is resolved before the function sees it.
+
+    An argument is written `Annotated[type, short description for a model, longer help for the command line]`.
     """
 
     def declare(function: Callable[..., Answer]) -> Question:

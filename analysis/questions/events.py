@@ -56,7 +56,7 @@ def events(
         types = event_types(context, selection, window)
         if types:
             notes.append(f"Types in this window: {listed(types, 20)}.")
-    # The feeds that list no declared kind are the logs.
+    # A feed reads either a kind of entity or a log, so the logs are the feeds that are not named for a kind.
     logs = selection.with_feeds_of({feed.kind for feed in selection.feeds} - context.snapshot.kinds.keys())
     notes += _no_log_notes(selection, logs)
     notes += _late_start_notes(context, logs, window)

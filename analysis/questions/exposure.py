@@ -1,4 +1,8 @@
-"""The question `exposure`: which ways lead in from the internet, and to what?"""
+"""The question `exposure`: which ways lead in from the internet, and to what?
+
+An opening is an outside address and port that lead to an inside one, as with a port forward. A way in is an opening
+that faces the internet, with its firewall. To judge one is to work out whether that firewall's rules let it be used.
+"""
 
 from functools import partial
 from typing import Annotated, NamedTuple
@@ -33,9 +37,10 @@ _OPENING_COLUMNS = (
     "inside_ip",
     "inside_ports",
 )
+# `workload` is the container or VM that listens. `link` says if the inside address has no known holder, or several.
 _OTHER_COLUMNS = ("host", "host_online", "workload", "workload_state", "link", "firewall", "conditions")
 _KINDS_READ = ["port_forward", "nat_rule", "firewall_rule", "network", "client", "container"]
-# Judging an opening reads its firewall's rules, which takes too long for a page that someone is waiting for.
+# Reading a firewall's rules is slow, so an answer that someone is waiting for has verdicts from only this many.
 _MAX_FIREWALLS = 5
 _MAX_NAMED = 10
 
@@ -49,7 +54,7 @@ class _TracedWay(NamedTuple):
 
 
 class _Exposure(NamedTuple):
-    """The ways in of some sites, and the forwards and NAT rules that are none."""
+    """The ways in of some sites, and the forwards and NAT rules that let nothing in from the internet."""
 
     ways: list[_TracedWay]
     # Enabled, but on no firewall or not towards the internet.
@@ -118,6 +123,7 @@ def _find_exposure(state: NetworkState, where: Sql) -> _Exposure:
     disabled = [path.opening for path in all_paths if not path.opening.enabled]
     ways = find_ways_in(state, where, enabled)
 
+    # One opening may lead to several inside addresses, so both are needed to find a way's path.
     paths_by_target = {(path.opening.identity, path.opening.inside_ip): path for path in all_paths}
     traced = [_TracedWay(way, paths_by_target.get((way.opening.identity, way.opening.inside_ip))) for way in ways]
     facing_internet = {way.opening.identity for way in ways}
@@ -130,7 +136,7 @@ def _sort_key(opening: Opening) -> tuple[str, str, str, str]:
 
 
 def _search(state: NetworkState, ways: list[_TracedWay], text: str) -> tuple[list[_TracedWay], list[Opening]]:
-    """Return the ways that have a name, address or port, and the openings of which that cannot be told."""
+    """Return the ways that match `text` (a name, address or port), and the openings for which that cannot be told."""
     if not text:
         return ways, []
     search = WaySearch(state, text, [traced.way.opening for traced in ways])
@@ -138,6 +144,7 @@ def _search(state: NetworkState, ways: list[_TracedWay], text: str) -> tuple[lis
     undecidable = []
     for traced in ways:
         host_keys = [host.key for host in traced.path.hosts] if traced.path else []
+        # True, False, or None for "cannot tell".
         has_text = search.finds(traced.way.opening, _row(traced), host_keys)
         if has_text:
             matching.append(traced)
@@ -167,23 +174,30 @@ def _row(traced: _TracedWay) -> Row:
     if hosts:
         row["host_online"] = any(host.online for host in hosts)
     if path.workloads:
+        # The basis is why that container or VM is thought to be the one.
         row["workload"] = ", ".join(f"{entity.kind} {entity.name} ({basis})" for entity, basis in path.workloads)
         row["workload_state"] = ", ".join(entity["state"] or "unknown" for entity, _ in path.workloads)
     return row
 
 
 def _add_verdicts(rows: list[Row], ways: list[Way], max_firewalls: int) -> list[str]:
-    """Put into each way's row whether its firewall lets the internet use it, and return notes on rows left out."""
+    """Set each row's `firewall` to whether the firewall lets the internet use that way in.
+
+    `rows` and `ways` are in the same order. Only the ways of the first `max_firewalls` firewalls get a verdict, and the
+    note that is returned counts the others.
+    """
     # A way that is itself a firewall rule needs no verdict.
-    to_judge = {index: way for index, way in enumerate(ways) if way.firewall and way.opening.kind != "firewall_rule"}
-    firewalls = list(dict.fromkeys(way.firewall for way in to_judge.values()))
-    judged = {index: way for index, way in to_judge.items() if way.firewall in firewalls[:max_firewalls]}
-    judgements = judge_ways([(way, way.opening.inside_service) for way in judged.values()])
-    for index, judgement in zip(judged, judgements, strict=True):
+    need_verdict = {
+        index: way for index, way in enumerate(ways) if way.firewall and way.opening.kind != "firewall_rule"
+    }
+    firewalls = list(dict.fromkeys(way.firewall for way in need_verdict.values()))
+    within_limit = {index: way for index, way in need_verdict.items() if way.firewall in firewalls[:max_firewalls]}
+    judgements = judge_ways([(way, way.opening.inside_service) for way in within_limit.values()])
+    for index, judgement in zip(within_limit, judgements, strict=True):
         if judgement:
             rows[index]["firewall"] = summarize_verdict(judgement)
 
-    left_out = len(to_judge) - len(judged)
+    left_out = len(need_verdict) - len(within_limit)
     if not left_out:
         return []
     return [

@@ -48,6 +48,7 @@ def find(
     when = parse_at(context, at)
     selection = select(context, controller, site, kind)
     notes = notes_for_time(context, selection, when)
+    # The addresses or ports that the text stands for; None for anything else, such as a name.
     sought = parse_sought(text)
     if address_and_port := parse_address_with_port(text):
         sought, _port = address_and_port
@@ -64,6 +65,7 @@ def find(
     for row in rows:
         row["matched"] = matched_column(context.snapshot.kinds[row["kind"]], row, text, sought)
 
+    # If no row holds the address, say who held it at other times. If nothing at all matches, say what once did.
     history_notes = []
     if sought and not sought.is_port and not offset:
         address = format_address(sought.span)
@@ -100,7 +102,8 @@ def _brief(context: Context, row: Row) -> Row:
 
 def _other_times_notes(context: Context, where: Sql, at: datetime | None, sought: Sought | None) -> list[str]:
     """Return a note that names what matched at other times, if anything did."""
-    # Most old versions are those of clients, and whether one had this very address is already known.
+    # For a single address (size 0), clients are skipped. They make up most old versions, and `find` has already
+    # looked for the address's past holders.
     if sought and not sought.is_port and sought.span.size == 0:
         where = where.and_in("kind", kinds_with_addresses(context) - {"client"})
     names = [f"{match.kind} {match.name}" for match in matches_at_other_times(context, where, at)]

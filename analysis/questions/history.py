@@ -67,7 +67,10 @@ def history(
 
 
 def _answer_for(context: Context, meaning: Meaning, window: Window, field: str, limit: int, offset: int) -> Answer:
-    """Return the answer for one thing. A server and its client rows share one timeline."""
+    """Return the answer for one thing that the ref means.
+
+    That may be several entities, such as a server that UniFi also lists as a client. They share one timeline.
+    """
     entity = meaning.entity
     timeline = find_timeline(context, meaning.entities, window, field, limit, offset)
 
@@ -132,6 +135,7 @@ def _affected_rule_notes(context: Context, entity: EntityIdentity, timeline: Tim
     part_ids = {part.entity_id for part in timeline.parts}
 
     def is_wanted(use: Use) -> bool:
+        # `user` is the rule, and `origin` is the key of the edited object. The entity may be on either side.
         return use.user.entity_id in part_ids or use.origin == entity.key
 
     edits = made_within(changes_of_meaning(context).and_(t"controller = {entity.controller}"), window)

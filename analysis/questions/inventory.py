@@ -106,7 +106,7 @@ def _parse_sorts(kind: Kind, text: str, group_fields: list[Field]) -> list[Sort]
         field = COUNT if group_fields and name == COUNT.name else field_called(kind, name)
         directions.setdefault(field, direction)
     if group_fields:
-        # Groups have no other columns, so `choose` raises an error for any other.
+        # Groups can be sorted only by what they are grouped by, or by count. `choose` is called to refuse the rest.
         sortable_names = [field.name for field in (*group_fields, COUNT)]
         for field in directions:
             choose("sort for these groups", field.name, sortable_names)
@@ -131,9 +131,9 @@ def _answer_with_entities(
 ) -> Answer:
     """Return the answer that has a row for each entity. Without chosen columns, scripts get all of them."""
     rows, total = query.load(limit, offset)
-    # If there are rows, only a negated condition can have a value that nothing has.
-    doubtful_conditions = [condition for condition in query.conditions if not total or condition.is_negated]
-    notes = _unmatched_value_notes(query, doubtful_conditions) + notes
+    # Look for mistyped values. If any row matched, only a negated condition, such as state!=stoped, can have one.
+    suspect_conditions = [condition for condition in query.conditions if not total or condition.is_negated]
+    notes = _unmatched_value_notes(query, suspect_conditions) + notes
     if chosen_columns:
         columns = ["name", *chosen_columns]
         notes = _hidden_condition_notes(query.kind, rows, chosen_columns) + notes
@@ -185,6 +185,7 @@ def _unmatched_value_notes(query: InventoryQuery, conditions: list[Condition]) -
     notes = []
     for condition in conditions:
         field = condition.field
+        # A test for null names no word that could be wrong.
         if not field.is_text or "=null" in condition.shown or query.has_any_row(condition.test):
             continue
         values = [
@@ -198,7 +199,7 @@ def _unmatched_value_notes(query: InventoryQuery, conditions: list[Condition]) -
 
 
 def _object_notes(query: InventoryQuery) -> list[str]:
-    """Return a note on the entities that have an address or port sought only inside the objects that they name."""
+    """Return a note on the entities that are not listed, because the address or port is only in objects they use."""
     names = query.names_matching_through_objects()
     if not names:
         return []
@@ -207,7 +208,7 @@ def _object_notes(query: InventoryQuery) -> list[str]:
 
 
 def _hidden_condition_notes(kind: Kind, rows: list[Row], chosen_columns: list[str]) -> list[str]:
-    """Return a note on the conditions that the chosen columns leave out. A rule without one reads as if it were any."""
+    """Return a note on the rules' conditions that the chosen columns leave out: unseen, one would be taken for any."""
     if not kind.is_rule:
         return []
     hidden = [name for name in shown_columns(kind) if name not in chosen_columns and any(row[name] for row in rows)]

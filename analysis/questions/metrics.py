@@ -1,4 +1,8 @@
-"""The question `metrics`: a ranking, one entity's series, or the list of what is measured."""
+"""The question `metrics`: a ranking, one entity's series, or the list of what is measured.
+
+Figures come from stored samples, except for the hits of an FMC's rules. Of those there are only "fetched" totals, as
+the FMC last got them from its firewalls.
+"""
 
 from datetime import timedelta
 from typing import Annotated
@@ -17,12 +21,12 @@ from analysis.query.lookup import entities_called_any
 from analysis.query.selection import Selection, select
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
-from analysis.text.times import parse_window
+from analysis.text.times import Window, parse_window
 from store.errors import BadArgumentError, NothingKnownError
 from store.periods import parse_period
 
 _USUAL_WINDOW = timedelta(days=1)
-# A forecast needs more.
+# A forecast of when storage will be full needs a longer history.
 _USUAL_WINDOW_FOR_SPACE = timedelta(days=30)
 _MIN_STEP = timedelta(minutes=1)
 _MAX_STEP = timedelta(days=3650)
@@ -69,6 +73,7 @@ def metrics(
     """Measurements over time: a ranking (top clients, port errors), or one thing's series, with trends. used_bytes
     forecasts when the array and each disk are full.
     """
+    # A metric may be written with its kind, as in disk.temperature.
     if "." in metric and not kind:
         kind, _, metric = metric.partition(".")
     selection = select(context, controller, site, kind)
@@ -93,6 +98,7 @@ def metrics(
         measurements.rank(lowest_first=lowest)
 
     subject = _subject(measurements, measures[0].name if metric else "Metrics", ref)
+    # This stays None unless hits are asked for, and some of the rules are an FMC's.
     fetched = None
     if metric or not measurements.all_series:
         firewalls = None if ref else of_any_kind
@@ -101,9 +107,7 @@ def metrics(
         if not fetched:
             raise _no_samples(measurements, subject, targets)
         answer = fetched_hits_answer(context, fetched, limit, offset)
-        if not ref and any(
-            not context.vendor(feed.controller).deploys_policies for feed in measurements.selection.feeds
-        ):
+        if not ref and _has_other_than_fmcs(context, measurements.selection):
             answer.notes.insert(0, f"The other controllers' rules have no samples: {subject}.")
         if chart or step:
             answer.notes.insert(0, "A total has no series, so there are no steps and no chart.")
@@ -116,10 +120,7 @@ def metrics(
     else:
         answer = ranking_answer(measurements, subject, step_seconds, limit, offset, is_ranked=bool(metric))
     answer.notes += _left_out_notes(targets, is_ranking=not ref)
-    if measurements.window != window:
-        answer.notes.append(
-            "The window is widened to whole samples, since only hourly or daily ones are kept for that time."
-        )
+    answer.notes += _widened_window_notes(measurements, window)
     answer.notes += measurement_notes(measurements)
     if chart:
         # Among fetched totals, `offset` does not count series, so the chart is of the first ones.
@@ -179,6 +180,18 @@ def _no_samples(measurements: Measurements, subject: str, targets: Targets) -> N
     window = measurements.window
     sentences += window_notes(measurements.context, measurements.selection, window.start, window.end)
     return NothingKnownError(" ".join(sentences))
+
+
+def _has_other_than_fmcs(context: Context, selection: Selection) -> bool:
+    """Return whether any selected controller is not an FMC, the one vendor that deploys policies to firewalls."""
+    return any(not context.vendor(feed.controller).deploys_policies for feed in selection.feeds)
+
+
+def _widened_window_notes(measurements: Measurements, asked: Window) -> list[str]:
+    """Return a note if the figures are of a wider window than was asked for."""
+    if measurements.window == asked:
+        return []
+    return ["The window is widened to whole samples, since only hourly or daily ones are kept for that time."]
 
 
 def _left_out_notes(targets: Targets, *, is_ranking: bool) -> list[str]:

@@ -113,6 +113,7 @@ def _describe_space(summary: SystemSummary) -> list[str]:
     """Return a phrase for how full a server's array is, and one for each of its pools."""
     arrays = []
     pools = []
+    # A volume is an array or a disk. Of the disks, only those with the role cache are told of, as pools.
     for volume, usage in summary.space.items():
         fill = f"{usage.used_share:.0%} full of {format_measurement('bytes', usage.total_bytes)}"
         if volume.kind == "disk_array":

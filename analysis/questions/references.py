@@ -1,4 +1,7 @@
-"""The question `references`: what uses an entity, an address or a port, and what goes down with it."""
+"""The question `references`: what uses an entity, an address or a port, and what goes down with it.
+
+The subject is what was asked about. Its users are not people, but the entities that use it, such as an object's rules.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -89,7 +92,7 @@ def references(
         result = search_by_addresses(state, addresses.span, users=of_any_kind, holders=selection)
         return _answer_for(state, _Subject(ref, addresses=addresses), result, limit, offset)
     ports = parse_sought_port(ref)
-    # A room's access point may be called 101.
+    # A name wins over a port number, since a room's access point may be called 101.
     if ports and not _is_a_name(state, selection, ref):
         result = search_by_ports(state, ports, users=of_any_kind)
         return _answer_for(state, _Subject(ref, ports=ports), result, limit, offset)
@@ -144,19 +147,19 @@ def _headline(state: NetworkState, subject: _Subject, result: SearchResult) -> s
     """Return the sentence that sums up what depends on the subject."""
     title = _title(subject) + as_of(state.context, state.at)
     if result.relations:
-        return f"{title} {_tally(result.relations)}."
+        return f"{title} {_describe_relations(result.relations)}."
 
     # "Used by nothing" is said only if all that could use it was read and searched.
-    doubts = []
+    reasons_to_doubt = []
     if reason := _why_users_may_be_unknown(subject):
-        doubts.append(reason)
+        reasons_to_doubt.append(reason)
     if unread := unread_kinds(state, result.searched, subject.entities):
-        doubts.append(f"not all of these were read: {', '.join(unread)}")
-    if doubts:
-        verdict = f"{title} has no known user, but may have one: {'; and '.join(doubts)}."
+        reasons_to_doubt.append(f"not all of these were read: {', '.join(unread)}")
+    if reasons_to_doubt:
+        sentence = f"{title} has no known user, but may have one: {'; and '.join(reasons_to_doubt)}."
     else:
-        verdict = f"{title} is used by nothing that is collected."
-    return " ".join([verdict, *_not_searched_notes(state, subject, result)])
+        sentence = f"{title} is used by nothing that is collected."
+    return " ".join([sentence, *_not_searched_notes(state, subject, result)])
 
 
 def _title(subject: _Subject) -> str:
@@ -172,7 +175,7 @@ def _title(subject: _Subject) -> str:
     return f"Port {numbers}"
 
 
-def _tally(relations: list[Relation]) -> str:
+def _describe_relations(relations: list[Relation]) -> str:
     """Return the relations as a phrase, such as "takes down 2 devices, 9 clients; is used by 1 port_forward"."""
     phrases = []
     for relation_type in RELATION_TYPES:
@@ -212,6 +215,7 @@ def _notes(state: NetworkState, subject: _Subject, result: SearchResult) -> list
     elif subject.ports:
         notes.append("Rules for every port are not listed, nor containers on the host's network that declare no ports.")
     elif subject.ref.isdecimal():
+        # The number was taken as a name.
         notes.append(f"For the port of that number, ask about tcp/{subject.ref} or udp/{subject.ref}.")
     if any(relation.detail == ON_WIFI for relation in result.relations):
         notes.append("Wi-Fi clients may move to another access point.")
@@ -225,8 +229,8 @@ def _notes(state: NetworkState, subject: _Subject, result: SearchResult) -> list
 
 def _not_searched_notes(state: NetworkState, subject: _Subject, result: SearchResult) -> list[str]:
     """Return a sentence for each vendor that has configuration which could use the subject and is not collected."""
-    lists = uncollected_users(state, result.searched, subject.entities)
-    return [f"Not searched, because not collected: {names}." for names in lists]
+    names_per_vendor = uncollected_users(state, result.searched, subject.entities)
+    return [f"Not searched, because not collected: {names}." for names in names_per_vendor]
 
 
 def _rows(state: NetworkState, relations: list[Relation]) -> list[Row]:

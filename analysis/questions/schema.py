@@ -44,6 +44,7 @@ def schema(
         return _list_views(context, descriptions)
     # Listing the macros is slow, so it is not done for the exact name of a view.
     choices = list(descriptions) if table in descriptions else [*descriptions, *context.snapshot.macros]
+    # A macro such as client_at is answered with the view that it is named for.
     view = choose("table", table, choices).removesuffix("_at")
     return _list_columns(context, view, descriptions)
 

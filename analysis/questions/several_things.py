@@ -1,4 +1,8 @@
-"""Answers a question for each of the few things that a ref means, and joins the answers into one."""
+"""Answers a question for each of the few things that a ref means, and joins the answers into one.
+
+A ref is an argument that picks a thing by name, key, MAC or IP. "plex" may have two meanings, a container and a port
+forward. Each meaning is answered by itself, and its rows and notes are labelled, as in "container plex".
+"""
 
 from collections import Counter
 from collections.abc import Callable
@@ -19,7 +23,7 @@ type Answerer = Callable[[Meaning, int], Answer]
 
 
 class _Part(NamedTuple):
-    """The first page of the answer for one meaning."""
+    """One meaning's part of the joint answer. `answer` has only its first page."""
 
     label: str
     meaning: Meaning
@@ -41,7 +45,7 @@ def answer_each(context: Context, resolved: Resolved, answer_one: Answerer, limi
         answer.notes = resolved.notes + answer.notes
         return answer
 
-    parts, refusals = _first_pages(context, resolved, answer_one)
+    parts, reasons_unanswered = _first_pages(context, resolved, answer_one)
     parts.sort(key=lambda part: part.total)
     rows = _page_of_rows(parts, answer_one, context.row_limit(limit), offset)
     briefs = {part.label: part.answer.brief for part in parts}
@@ -53,9 +57,9 @@ def answer_each(context: Context, resolved: Resolved, answer_one: Answerer, limi
 
     answer = replace(
         parts[0].answer,
-        headline=_headline(resolved, parts, refusals),
+        headline=_headline(resolved, parts, reasons_unanswered),
         rows=rows,
-        notes=_notes(resolved, parts, refusals),
+        notes=_notes(resolved, parts, reasons_unanswered),
         brief=brief,
         total=sum(part.total for part in parts),
         offset=offset,
@@ -94,6 +98,7 @@ def _first_pages(context: Context, resolved: Resolved, answer_one: Answerer) -> 
             # For example, only some of them have the field that was asked about.
             errors[label] = error
     if not parts:
+        # One error gives all the reasons. It has the first one's type, which decides how a front end reports it.
         first_error = errors[labels[0]]
         raise type(first_error)(" ".join(_labelled(label, str(error)) for label, error in errors.items()))
     return parts, {label: str(error) for label, error in errors.items()}
@@ -102,6 +107,7 @@ def _first_pages(context: Context, resolved: Resolved, answer_one: Answerer) -> 
 def _page_of_rows(parts: list[_Part], answer_one: Answerer, limit: int, offset: int) -> list[Row]:
     """Return one page of the parts' rows, taken one part after another. Each row starts with its part's label."""
     rows: list[Row] = []
+    # `offset` counts down the rows that are still to be skipped.
     for part in parts:
         if offset >= part.total:
             offset -= part.total
@@ -112,7 +118,7 @@ def _page_of_rows(parts: list[_Part], answer_one: Answerer, limit: int, offset: 
     return rows[:limit]
 
 
-def _headline(resolved: Resolved, parts: list[_Part], refusals: dict[str, str]) -> str:
+def _headline(resolved: Resolved, parts: list[_Part], reasons_unanswered: dict[str, str]) -> str:
     """Return the sentence that names each thing and, for a table, says how many rows it has."""
     things = []
     for part in parts:
@@ -120,21 +126,21 @@ def _headline(resolved: Resolved, parts: list[_Part], refusals: dict[str, str]) 
             things.append(part.label)
         else:
             things.append(f"{part.label}, with {counted(part.total, 'row')}")
-    things += [f"{label}, with no answer" for label in refusals]
+    things += [f"{label}, with no answer" for label in reasons_unanswered]
     return f"{resolved.ref[:80]!r} means {len(things)} things: {'; '.join(things)}."
 
 
-def _notes(resolved: Resolved, parts: list[_Part], refusals: dict[str, str]) -> list[str]:
+def _notes(resolved: Resolved, parts: list[_Part], reasons_unanswered: dict[str, str]) -> list[str]:
     """Return each part's headline and notes under its label. A note that all of them have is given once."""
     # A record's headline may say no more than its label.
     notes = [_labelled(part.label, part.answer.headline) for part in parts if part.answer.headline != f"{part.label}."]
-    notes += [_labelled(label, reason) for label, reason in refusals.items()]
+    notes += [_labelled(label, reason) for label, reason in reasons_unanswered.items()]
     notes += resolved.notes
 
     shared = []
-    if not refusals:
+    if not reasons_unanswered:
         shared = [note for note in parts[0].answer.notes if all(note in part.answer.notes for part in parts)]
-    # Each answer ends with the age of its data, and so must this one.
+    # Each answer's last note is the age of its data. Those go last here too.
     ages = []
     for part in parts:
         *caveats, age = part.answer.notes

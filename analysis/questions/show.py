@@ -52,7 +52,7 @@ def show(
 
 
 def _answer_for(context: Context, meaning: Meaning, at: datetime | None) -> Answer:
-    """Return the answer for one thing. It has one record, or for a server also one for each of its client rows."""
+    """Return the answer for one thing. It has one record; a server has another for each client that is really it."""
     entity = meaning.entity
     time_notes = notes_for_time(context, meaning.selection, at)
     if not entity.is_present:
@@ -86,6 +86,7 @@ def _record(context: Context, entity: EntityIdentity, at: datetime | None) -> tu
     hits, notes = _hits_of_rule(NetworkState(context, at), entity)
     row |= hits
 
+    # Its neighbours are the entities that refer to it, such as a switch's clients.
     neighbours = _names_by_reference(find_neighbours(context, entity, at))
     row["used_by"] = {
         label: f"{len(names)}: {listed(names, _MAX_NEIGHBOURS_NAMED)}" for label, names in neighbours.items()
@@ -106,14 +107,16 @@ def _label_records(context: Context, resolved: Resolved, rows: list[Row]) -> Non
         labels[entity.controller, entity.site, entity.kind, entity.key] = label
     for position, row in enumerate(rows):
         label_column = {THING: labels[row["controller"], row["site"] or "", row["kind"], row["key"]]}
-        # The label is the first column, and replaces any that the row has.
+        # The first operand makes the label the first column, and the last replaces any label that the row has.
         rows[position] = label_column | row | label_column
 
 
 def _hits_of_rule(state: NetworkState, entity: EntityIdentity) -> tuple[Row, list[str]]:
     """Return columns for a rule's hits, and a note on what they count. A kind without hits gets neither."""
+    # The keys of `slots` are the names of the kind's metrics.
     if "total_hits" not in state.context.snapshot.kinds[entity.kind].slots:
         return {}, []
+    # An FMC's rule has a total that was fetched from its firewalls, and a UniFi rule has samples.
     if hits := fetched_total(state, entity):
         note = FETCHED_HITS_NOTE
     elif hits := sampled_total(state, entity):

@@ -40,6 +40,7 @@ def sql(
     result = context.sql_worker.run(query, context.row_limit(limit), context.max_characters)
     names = _distinct_names(result.columns)
     rows = [dict(zip(names, row, strict=True)) for row in result.rows]
+    # `past_views` are those that the query read at a past time, as client_at(...) does for client.
     notes = [_baseline_note(context, view) for view in sorted(result.past_views)]
     return Answer(
         "More rows than fit." if result.is_cut else f"{counted(len(rows), 'row')}.",
@@ -52,16 +53,19 @@ def sql(
 
 
 def _baseline_note(context: Context, view: str) -> str:
-    """Return a note on from when a view's `_at` macro has rows, and on which controllers joined later."""
+    """Return a note that a macro such as client_at(time) has no rows from before the first good poll (the baseline).
+
+    It gives the earliest controller's baseline, and those of the controllers that began later.
+    """
     baselines = _baselines_by_controller(context, _kinds_behind(context, view))
-    began = ""
+    when_text = ""
     if baselines:
         first = min(baselines.values())
-        began = f" before {format_baseline(context, first)}"
+        when_text = f" before {format_baseline(context, first)}"
         later = [f"on {name} {format_baseline(context, at)}" for name, at in sorted(baselines.items()) if at != first]
         if later:
-            began += f" ({listed(later, 5)}; see the view feed)"
-    return f"{view} was not collected{began}; {view}_at gives no rows for such times."
+            when_text += f" ({listed(later, 5)}; see the view feed)"
+    return f"{view} was not collected{when_text}; {view}_at gives no rows for such times."
 
 
 def _kinds_behind(context: Context, view: str) -> tuple[str, ...]:

@@ -40,29 +40,29 @@ def status(
     if not feeds:
         raise NothingKnownError(" ".join(retirement_notes(context, selection.feeds)) or "Not collected yet.")
 
-    kinds = health_of_kinds(context, selection, start)
+    healths = health_of_kinds(context, selection, start)
 
     notes = gap_notes(context, selection, start, None, _MAX_GAPS)
-    if any(health.status == "overdue" for health in kinds):
+    if any(health.status == "overdue" for health in healths):
         notes.append("Overdue kinds have missed polls. Is the collector running?")
     notes += _passed_over_notes(feeds)
     notes += second_history_notes(context, selection)
     notes += _start_of_history_notes(context, feeds)
     notes.append(age_note(context, feeds))
     return Answer(
-        _headline(context, kinds, start),
-        [_row(health) for health in kinds[offset : offset + context.row_limit(limit)]],
+        _headline(context, healths, start),
+        [_row(health) for health in healths[offset : offset + context.row_limit(limit)]],
         notes,
         brief=lambda row: _brief(row, context.now),
-        total=len(kinds),
+        total=len(healths),
         offset=offset,
     )
 
 
-def _headline(context: Context, kinds: list[KindHealth], start: datetime) -> str:
+def _headline(context: Context, healths: list[KindHealth], start: datetime) -> str:
     """Return the headline, which counts the controllers, and the kinds that have each status."""
-    controllers = {health.controller for health in kinds}
-    status_counts = Counter(health.status for health in kinds)
+    controllers = {health.controller for health in healths}
+    status_counts = Counter(health.status for health in healths)
     statuses = ", ".join(f"{count} {name}" for name, count in status_counts.items())
     return (
         f"{counted(len(controllers), 'controller')}; kinds: {statuses}. "

@@ -58,7 +58,7 @@ def _choices(context: Context, argument: str, start: str) -> list[str]:
 
 
 def _entity_names(context: Context, start: str) -> list[str]:
-    """Return the names of the present entities that start with a folded text."""
+    """Return the names of the present entities that start with a text, which has been through `fold` already."""
     is_suggested = in_("kind", kinds_with(context.snapshot.kinds, lambda kind: kind.is_suggested))
     where = is_suggested.and_(t"starts_with({folded_sql('name', start):sql}, {start})")
     return [name for (name,) in fetch(context.snapshot, t"SELECT DISTINCT name FROM internal.entity WHERE {where}")]

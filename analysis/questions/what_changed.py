@@ -49,6 +49,7 @@ class _Subject:
     entities: list[EntityIdentity]
     # The selection, narrowed to those entities if there are any. The answer rests on its feeds.
     narrowed: Selection
+    # These three arguments, as they were given.
     site: str = ""
     field: str = ""
     actor: str = ""
@@ -162,10 +163,10 @@ def unseen_changes(
 
 
 def _listed_significances(include: str, field: str) -> list[str]:
-    """Return the significances of the changes that are listed. The others are only counted."""
+    """Return which of notable, routine and upgrade changes are listed. The others are only counted."""
     if include:
         return ["notable", *_INCLUDED[choose("include", include, _INCLUDED)]]
-    # Whoever names a field means it, however routine it is.
+    # All changes of a named field are listed, even routine ones. "config" and "state" are too broad to count as one.
     if field and field.lower() not in CATEGORIES:
         return ["notable", *_INCLUDED["all"]]
     return ["notable"]
@@ -193,18 +194,19 @@ def _add_affected_rules(context: Context, subject: _Subject, search: ChangeSearc
         return []
     kinds = subject.selection.kinds
     entity_ids = {entity.entity_id for entity in subject.entities}
-    # An override's key starts with its object's.
+    # An override is one firewall's own value for an object. Its key is the object's, a slash, and more.
     listed_keys = {change.key.partition("/")[0] for change in changes}
 
     def is_wanted(use: Use) -> bool:
+        # `origin` is the key of the edited object, and `user` is a rule that uses it.
         if use.origin in listed_keys:
             return True
         is_of_the_kinds = not kinds or use.user.kind in kinds
         is_of_the_entities = not entity_ids or use.user.entity_id in entity_ids
         return asks_for_every_edit and is_of_the_kinds and is_of_the_entities
 
-    found, notes = find_consequences(context, _edits_of_objects(context, subject, search), is_wanted)
-    uses_by_edit = {(edit.observed_at, edit.controller, edit.key): uses for edit, uses, _ in found}
+    consequences, notes = find_consequences(context, _edits_of_objects(context, subject, search), is_wanted)
+    uses_by_edit = {(edit.observed_at, edit.controller, edit.key): uses for edit, uses, _ in consequences}
     for change in changes:
         uses = uses_by_edit.get((change.observed_at, change.controller, change.key))
         if uses:
@@ -214,6 +216,7 @@ def _add_affected_rules(context: Context, subject: _Subject, search: ChangeSearc
 
 def _may_affect_rules(context: Context, change: Change) -> bool:
     """Return whether a change alters what its entity stands for in the rules that use it."""
+    # `defined_by` are the columns that say what an object stands for, such as its addresses.
     return change.kind == "override" or change.field in context.snapshot.kinds[change.kind].defined_by
 
 
@@ -223,7 +226,8 @@ def _edits_of_objects(context: Context, subject: _Subject, search: ChangeSearch)
     controllers = sorted({feed.controller for feed in feeds})
     edits = search.in_window(changes_of_meaning(context).and_(t"controller IN {controllers}"))
     if subject.site:
-        # An FMC's domains share objects. Another UniFi site is another network, and perhaps another customer's.
+        # Keep all of an FMC's edits, since its domains share objects. Of UniFi's, keep only the selected sites':
+        # another site is another network, and perhaps another customer's.
         sharing = [controller for controller in controllers if context.vendor(controller).sites_inherit]
         sites = sorted({feed.site for feed in feeds})
         edits = edits.and_(t"list_contains({sharing}::VARCHAR[], controller) OR site IN {sites}")
