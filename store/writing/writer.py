@@ -9,7 +9,7 @@ from typing import Self
 from duckdb import DuckDBPyConnection
 
 from store.errors import StoreError
-from store.ingest import controller_identity
+from store.ingest import controller_recognition
 from store.ingest.batch import Batch, PollState
 from store.ingest.batch_writer import BatchWriter, StoredBatch
 from store.ingest.listing import Fields
@@ -73,10 +73,10 @@ class Writer:
         with self._master.locked():
             return read_poll_state(self._connection(), controller, read_fields)
 
-    def histories(self, product: str) -> dict[str, controller_identity.History]:
+    def histories(self, product: str) -> dict[str, controller_recognition.History]:
         """Return the stored controllers of one type, by name."""
         with self._master.locked():
-            return controller_identity.load_histories(self._connection(), product)
+            return controller_recognition.load_histories(self._connection(), product)
 
     def recognise(self, batch: Batch) -> str | None:
         """Hand this controller the history that it had under a former name, and return that name.
@@ -84,22 +84,22 @@ class Writer:
         The batch is not stored. Raises if it is of another controller, or of one that is collected already.
         """
         with self._transaction() as connection:
-            recognition = controller_identity.recognise(
-                batch, controller_identity.load_histories(connection, batch.type)
+            recognition = controller_recognition.recognise(
+                batch, controller_recognition.load_histories(connection, batch.type)
             )
-            controller_identity.apply_recognition(connection, batch, recognition)
+            controller_recognition.apply_recognition(connection, batch, recognition)
             return recognition.former_name
 
     def set_aside(self, controller: str, first_name: str, now: datetime) -> None:
         """Mark what is stored as `controller`, if anything, as a second history of the one called `first_name`."""
         with self._master.locked():
-            controller_identity.set_aside(self._connection(), controller, first_name, now)
+            controller_recognition.set_aside(self._connection(), controller, first_name, now)
 
     def write(self, batch: Batch) -> StoredBatch:
         """Store one poll of one controller, whole or not at all, and return what came of it."""
         with self._transaction() as connection:
-            recognition = controller_identity.recognise(
-                batch, controller_identity.load_histories(connection, batch.type)
+            recognition = controller_recognition.recognise(
+                batch, controller_recognition.load_histories(connection, batch.type)
             )
             if recognition.former_name:
                 # Under its new name it was polled as if for the first time, so this batch repeats logs and traffic that
@@ -107,7 +107,7 @@ class Writer:
                 raise StoreError(
                     f"{batch.controller} was called {recognition.former_name}; the next poll carries on from it."
                 )
-            controller_identity.apply_recognition(connection, batch, recognition)
+            controller_recognition.apply_recognition(connection, batch, recognition)
             redate_future_polls(connection, batch.started_at)
             return BatchWriter(connection, self._kinds, self.fingerprint, batch).run()
 
