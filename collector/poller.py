@@ -11,7 +11,7 @@ import structlog
 from collector.base.clock import Clock
 from collector.base.credentials import Credentials
 from collector.base.errors import StoppingError
-from collector.base.logs import describe_crash
+from collector.base.logging_setup import describe_crash
 from collector.base.poll import Poll
 from collector.roster import Roster
 from collector.settings import ControllerSettings

@@ -2,11 +2,11 @@
 
 from analysis.answers.answer import Answer
 from analysis.answers.context import Context
-from analysis.query.entities import BY_NAME, load_entities
-from analysis.query.event_times import resolve_event_time
+from analysis.query.entity_rows import BY_NAME, load_entities
 from analysis.query.freshness import notes_for_time
-from analysis.query.lookup import entities_called
+from analysis.query.last_event_times import resolve_event_time
 from analysis.query.point_in_time import as_of, parse_at
+from analysis.query.ref_lookup import entities_called
 from analysis.query.selection import select
 from analysis.query.sql_builder import Sql
 from analysis.text.choices import unknown_choice_error

@@ -9,7 +9,7 @@ from mcp.types import Completion, CompletionArgument
 
 from analysis.answers.context import Context
 from analysis.questions import QUESTIONS
-from analysis.questions.suggestions import suggestions
+from analysis.questions.argument_completion import suggestions
 from mcp_server.middleware import UnknownNameCheck, log_tool_call
 from mcp_server.prompts import PROMPTS
 from mcp_server.resources import add_resources

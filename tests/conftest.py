@@ -9,18 +9,20 @@ import pytest
 import responses
 from hypothesis import HealthCheck, settings
 
-from collector.base.logs import configure_logging
+from collector.base.logging_setup import configure_logging
 from simulator.clock import SimulatedClock
 from simulator.server import serve
 from simulator.unifi.console import Console
 from simulator.unifi.example_home import home_site
 from store.writing.writer import Writer
-from tests.rig import DEMO_PROGRAM, START, Rig, StoreRig, route
+from tests.rig import DEMO_PROGRAM, START, Rig, StoreRig, route, rows
+from yesternet.garbage_collection import collect_garbage_rarely
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+collect_garbage_rarely()
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +78,12 @@ def store(new_folder, clock):
 
 
 @pytest.fixture
-def rig(new_folder, clock, console, http):
+def rig(request, new_folder, clock, console, http):
+    """A UniFi console, the collector and a store. The console has past traffic only in tests marked `past_traffic`."""
+    if not request.node.get_closest_marker("past_traffic"):
+        # Filling it in takes most of a first poll.
+        for scope in ("site", "ap", "gw", "user"):
+            console.overrides[f".{scope}"] = rows([])
     route(http, console)
     with contextlib.closing(Rig(new_folder(), clock, console)) as rig:
         yield rig

@@ -105,19 +105,48 @@ def route(http, app, url=URL):
 
 
 class StoreRig:
+    """A real store, with its writer and its readers."""
+
     def __init__(self, folder, clock, **writer_options):
-        self.folder, self.clock, self._writer_options = folder, clock, writer_options
+        self._folder, self.clock, self._writer_options = folder, clock, writer_options
         self.writer = Writer(folder, **writer_options)
-        self.reader = Reader(folder)
-        self.worker = SqlWorker(folder)
+        self._reader = Reader(folder)
+        self._worker = SqlWorker(folder)
+        self._is_publish_due = False
+
+    def publish_before_reading(self):
+        """Have the store published when a test next looks at it. Most polls are never looked at, and it is slow."""
+        self._is_publish_due = True
+
+    @property
+    def folder(self):
+        self._publish_if_due()
+        return self._folder
+
+    @property
+    def reader(self):
+        self._publish_if_due()
+        return self._reader
+
+    @property
+    def worker(self):
+        self._publish_if_due()
+        return self._worker
+
+    def _publish_if_due(self):
+        if self._is_publish_due:
+            self._is_publish_due = False
+            self.writer.publish()
 
     def close(self):
-        with self.reader, self.worker:
+        with self._reader, self._worker:
             self.writer.close()
 
     def restart(self, **writer_options):
+        # A writer publishes when it opens the store.
+        self._is_publish_due = False
         self.writer.close()
-        self.writer = Writer(self.folder, **self._writer_options | writer_options)
+        self.writer = Writer(self._folder, **self._writer_options | writer_options)
 
     def sql(self, query, *parameters):
         return self.reader.snapshot().rows(query, parameters)
@@ -177,7 +206,7 @@ class CollectorRig(StoreRig):
         self.clock.advance(minutes=minutes)
         started_at = self.clock.now()
         self.result = self.poller.poll()
-        self.writer.publish()
+        self.publish_before_reading()
         return started_at
 
 

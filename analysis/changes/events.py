@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from analysis.answers.answer import Row
 from analysis.answers.context import Context
-from analysis.query.event_times import IS_UPGRADE
-from analysis.query.search_terms import parse_sought
+from analysis.query.address_and_port_terms import parse_sought
+from analysis.query.last_event_times import IS_UPGRADE
 from analysis.query.selection import Selection
 from analysis.query.sql_builder import NOTHING, Source, Sql, fetch
 from analysis.query.text_search import mentions_word

@@ -7,7 +7,15 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from analysis.answers.context import Context
-from analysis.changes.absences import Edge, Mark, Outage, Spell, merge_absences, pair_marks, unexplained_marks
+from analysis.changes.absence_reconciliation import (
+    Edge,
+    Mark,
+    Outage,
+    Spell,
+    merge_absences,
+    pair_marks,
+    unexplained_marks,
+)
 from analysis.changes.presence import PresenceRecord
 from analysis.changes.wording import format_between
 from analysis.query.entity_identities import EntityIdentity

@@ -12,7 +12,7 @@ from analysis.changes.change import Change
 from analysis.changes.counts import Bulk, Tally, count_by_category, find_bulks, tally_changes, without_bulks
 from analysis.changes.filters import MADE_AT, made_or_seen_within, made_within, of_outage_steps
 from analysis.changes.loading import load_changes
-from analysis.changes.net import net_changes, restate_summaries, window_until_seen
+from analysis.changes.net_difference import net_changes, restate_summaries, window_until_seen
 from analysis.changes.still_down import StillDown, find_still_down
 from analysis.query.selection import Selection
 from analysis.query.sql_builder import Source, Sql, compose, fetch, in_

@@ -11,7 +11,7 @@ from analysis.changes.change import Change
 from analysis.changes.filters import MADE_AT, made_within, of_field
 from analysis.changes.loading import load_changes
 from analysis.query.entity_identities import EntityIdentity, is_any_of, keys_ever_held
-from analysis.query.parts import with_parts
+from analysis.query.entity_parts import with_parts
 from analysis.query.sql_builder import EVERYTHING, Source, Sql, compose, fetch, join
 from analysis.text.times import Window
 

@@ -12,9 +12,9 @@ from analysis.dependencies.dependents import find_dependents
 from analysis.dependencies.kind_lists import machine_kinds
 from analysis.dependencies.outages import machine_outage
 from analysis.dependencies.relation import Relation, RelationType
+from analysis.query.address_and_port_terms import Sought
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.search_terms import Sought
 from analysis.query.selection import Selection, select
 from store.addresses import Span
 from store.catalogue import kinds_with

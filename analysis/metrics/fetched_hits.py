@@ -12,8 +12,8 @@ from analysis.answers.answer import Answer, Row
 from analysis.answers.context import Context
 from analysis.metrics.hit_totals import add_up_hit_counts
 from analysis.metrics.measurements import Measurements
-from analysis.metrics.tables import USUAL_RANKING_ROWS, ranking_answer
 from analysis.metrics.targets import Targets
+from analysis.metrics.wording import USUAL_RANKING_ROWS, ranking_answer
 from analysis.query.freshness import window_notes
 from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import as_of

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from analysis.answers.context import Context
 from analysis.metrics.samples import load_points, load_series
 from analysis.metrics.series import DAY_SECONDS, Series, step_starts
-from analysis.metrics.summed_time import whole_samples
 from analysis.metrics.targets import Targets
+from analysis.metrics.window_widening import whole_samples
 from analysis.query.entity_identities import EntityIdentity, entities_by_id
 from analysis.query.freshness import require_collected
 from analysis.query.selection import Selection

@@ -6,7 +6,7 @@ from analysis.answers.context import Context
 from analysis.metrics.application_usage import application_usage_of
 from analysis.metrics.measures import Measure, measures_of
 from analysis.query.entity_identities import EntityIdentity
-from analysis.query.parts import with_parts
+from analysis.query.entity_parts import with_parts
 from analysis.query.selection import Selection
 from analysis.query.sql_builder import Sql, compose, in_
 from store.catalogue import Kind

@@ -8,16 +8,16 @@ from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.context import Context
-from analysis.query.event_times import resolve_event_time
-from analysis.query.fields import Field, field_called, natural_order
-from analysis.query.filter_syntax import WrittenCondition, parse_condition, split_conditions
-from analysis.query.search_terms import (
+from analysis.query.address_and_port_terms import (
     PROTOCOL_SPELLINGS,
     Sought,
     fragment_pattern,
     parse_sought_address,
     parse_sought_port,
 )
+from analysis.query.filter_syntax import WrittenCondition, parse_condition, split_conditions
+from analysis.query.inventory_fields import Field, field_called, natural_order
+from analysis.query.last_event_times import resolve_event_time
 from analysis.query.sql_builder import Source, Sql, compose, fetch, in_, not_, or_
 from analysis.query.text_search import containing_text, has_any
 from analysis.text.choices import choose

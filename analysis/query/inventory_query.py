@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from analysis.answers.answer import Row
 from analysis.answers.context import ALL_ROWS, Context
-from analysis.query.entities import BY_NAME, by_position, load_entities
-from analysis.query.fields import Field
+from analysis.query.entity_rows import BY_NAME, by_position, load_entities
 from analysis.query.filters import Condition
+from analysis.query.inventory_fields import Field
 from analysis.query.object_search import holder_kinds, stand_ins
 from analysis.query.paging import Page, fetch_page
 from analysis.query.selection import Selection

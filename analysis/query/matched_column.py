@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from analysis.answers.answer import Row
-from analysis.query.search_terms import Sought, fragment_digits, fragment_pattern, mac_spellings
+from analysis.query.address_and_port_terms import Sought, fragment_digits, fragment_pattern, mac_spellings
 from analysis.text.letter_case import fold
 from store.catalogue import Column, Kind, texts_of
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from analysis.answers.context import Context
-from analysis.query.search_terms import (
+from analysis.query.address_and_port_terms import (
     Sought,
     fragment_digits,
     fragment_pattern,

@@ -10,7 +10,7 @@ from analysis.answers.context import Context
 from analysis.checks.declaration import Check
 from analysis.checks.findings import SEVERITIES, Finding, describe_severities, finding_row
 from analysis.checks.registry import AUDIT_CHECKS
-from analysis.checks.running import AuditResult, conditions_by_finding, run_audit
+from analysis.checks.runner import AuditResult, conditions_by_finding, run_audit
 from analysis.query.freshness import notes_for_time
 from analysis.query.point_in_time import as_of, parse_at
 from analysis.questions.declaration import question

@@ -3,7 +3,7 @@
 from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import At, Controller, Limit, Offset, Site
 from analysis.answers.context import Context
-from analysis.query.entities import load_entities
+from analysis.query.entity_rows import load_entities
 from analysis.query.freshness import notes_for_time
 from analysis.query.point_in_time import as_of, parse_at
 from analysis.query.selection import select

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from analysis.answers.answer import Answer
 from analysis.answers.question import Question
-from analysis.query.event_times import resolve_event_times
+from analysis.query.last_event_times import resolve_event_times
 
 
 def question(summary: str = "", examples: Sequence[str] = ()) -> Callable[[Callable[..., Answer]], Question]:

@@ -10,11 +10,11 @@ from typing import Annotated, NamedTuple
 from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import At, Limit, Offset, Site
 from analysis.answers.context import Context
+from analysis.dependencies.exposure_filter import WaySearch
 from analysis.dependencies.inward_paths import InwardPath, find_inward_paths
-from analysis.dependencies.way_search import WaySearch
 from analysis.firewall.engine.explanation import summarize_verdict
 from analysis.firewall.engine.openings import Opening
-from analysis.firewall.way_conditions import describe_other_conditions
+from analysis.firewall.opening_conditions import describe_other_conditions
 from analysis.firewall.ways_in import Way, find_upnp_settings, find_ways_in, judge_ways
 from analysis.query.freshness import notes_for_time, require_collected
 from analysis.query.network_state import NetworkState

@@ -6,13 +6,13 @@ from typing import Annotated
 from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import At, Controller, Limit, Offset, OneKind, Site
 from analysis.answers.context import Context
-from analysis.query.entities import brief_columns, summary_line
+from analysis.query.address_and_port_terms import Sought, parse_address_with_port, parse_sought
+from analysis.query.entity_rows import brief_columns, summary_line
 from analysis.query.entity_search import load_matches, search_for_address, search_for_port, search_for_text
 from analysis.query.freshness import notes_for_time
 from analysis.query.matched_column import matched_column
 from analysis.query.other_times import kinds_with_addresses, matches_at_other_times, past_holder_notes
 from analysis.query.point_in_time import as_of, parse_at
-from analysis.query.search_terms import Sought, parse_address_with_port, parse_sought
 from analysis.query.selection import select
 from analysis.query.sql_builder import Sql
 from analysis.questions.declaration import question

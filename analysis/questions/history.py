@@ -14,12 +14,12 @@ from analysis.changes.wording import format_between, hidden_value_notes, shown_e
 from analysis.dependencies.affected_rules import changes_of_meaning, find_consequences
 from analysis.dependencies.where_used import Use
 from analysis.query.entity_identities import EntityIdentity
+from analysis.query.entity_parts import managed_firewall_notes
 from analysis.query.freshness import require_collected, window_notes
-from analysis.query.lookup import Meaning, resolve_ref
-from analysis.query.parts import managed_firewall_notes
+from analysis.query.ref_lookup import Meaning, resolve_ref
 from analysis.query.selection import select
+from analysis.questions.ambiguous_refs import answer_each, distinct_labels
 from analysis.questions.declaration import question
-from analysis.questions.several_things import answer_each, distinct_labels
 from analysis.text.phrases import counted
 from analysis.text.times import Window, parse_window
 from store.periods import format_period

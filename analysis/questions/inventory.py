@@ -6,11 +6,11 @@ from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import At, Controller, Limit, Offset, Site
 from analysis.answers.context import Context
 from analysis.answers.rendering import format_cell
-from analysis.query.entities import brief_columns
+from analysis.query.entity_rows import brief_columns
 from analysis.query.entity_version import value_at
-from analysis.query.fields import Field, field_called
 from analysis.query.filters import Condition, Filter
 from analysis.query.freshness import notes_for_time
+from analysis.query.inventory_fields import Field, field_called
 from analysis.query.inventory_query import COUNT, InventoryQuery, Sort
 from analysis.query.point_in_time import as_of, parse_at, versions_at
 from analysis.query.rule_conditions import MORE_CONDITIONS, shown_columns

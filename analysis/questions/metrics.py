@@ -14,10 +14,10 @@ from analysis.metrics.charts import draw_chart
 from analysis.metrics.fetched_hits import fetched_hits_answer, find_fetched_hits, mixed_hits_answer
 from analysis.metrics.measurements import Measurements, measure_targets
 from analysis.metrics.measures import Measure, measures_called, measures_of_all
-from analysis.metrics.tables import measurement_notes, ranking_answer, series_answer
 from analysis.metrics.targets import Targets, measured_kinds, targets_of_entities, targets_of_ranking
+from analysis.metrics.wording import measurement_notes, ranking_answer, series_answer
 from analysis.query.freshness import age_note, window_notes
-from analysis.query.lookup import entities_called_any
+from analysis.query.ref_lookup import entities_called_any
 from analysis.query.selection import Selection, select
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed

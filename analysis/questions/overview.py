@@ -7,7 +7,7 @@ from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import Controller, Limit, Offset, Site
 from analysis.answers.context import Context
 from analysis.checks.findings import Finding, describe_severities, finding_row, worst_first
-from analysis.checks.running import OverviewResult, run_overview
+from analysis.checks.runner import OverviewResult, run_overview
 from analysis.checks.system_summary import KindCount, SystemSummary, summarize_systems
 from analysis.query.freshness import age_note
 from analysis.questions.declaration import question

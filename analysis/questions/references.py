@@ -22,17 +22,17 @@ from analysis.dependencies.search import (
     uncollected_users,
     unread_kinds,
 )
+from analysis.query.address_and_port_terms import Sought, parse_sought_address, parse_sought_port
 from analysis.query.entity_identities import is_any_of
 from analysis.query.entity_version import EntityVersion, conditions_of
 from analysis.query.freshness import notes_for_time, require_collected
-from analysis.query.lookup import Meaning, resolve_ref
 from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import as_of, parse_at, versions_at
-from analysis.query.search_terms import Sought, parse_sought_address, parse_sought_port
+from analysis.query.ref_lookup import Meaning, resolve_ref
 from analysis.query.selection import Selection, select
 from analysis.query.sql_builder import fetch
+from analysis.questions.ambiguous_refs import answer_each
 from analysis.questions.declaration import question
-from analysis.questions.several_things import answer_each
 from analysis.text.phrases import counted, listed
 from store.errors import NothingKnownError
 

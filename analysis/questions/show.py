@@ -8,18 +8,18 @@ from analysis.answers.arguments import At, Controller, OneKind, Ref, Site
 from analysis.answers.context import Context
 from analysis.metrics.fetched_hits import FETCHED_HITS_NOTE
 from analysis.metrics.hit_totals import fetched_total, sampled_total
-from analysis.query.entities import load_entities
+from analysis.query.direct_referrers import Neighbour, find_neighbours
 from analysis.query.entity_identities import EntityIdentity, is_any_of
+from analysis.query.entity_rows import load_entities
 from analysis.query.freshness import notes_for_time, require_collected
-from analysis.query.lookup import Meaning, Resolved, resolve_ref
-from analysis.query.neighbours import Neighbour, find_neighbours
 from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import as_of, parse_at, versions_at
+from analysis.query.ref_lookup import Meaning, Resolved, resolve_ref
 from analysis.query.rule_conditions import MORE_CONDITIONS
 from analysis.query.selection import select
 from analysis.query.sql_builder import Sql, compose, fetch
+from analysis.questions.ambiguous_refs import answer_each, distinct_labels
 from analysis.questions.declaration import question
-from analysis.questions.several_things import answer_each, distinct_labels
 from analysis.text.phrases import listed
 from analysis.text.times import format_time, format_window, zone_note
 from store.errors import NothingKnownError

@@ -10,7 +10,7 @@ from analysis.answers.context import Context
 from analysis.changes import notes as change_notes
 from analysis.changes.change import Change
 from analysis.changes.filters import CATEGORIES, by_actor, of_field
-from analysis.changes.net import net_changes
+from analysis.changes.net_difference import net_changes
 from analysis.changes.search import (
     ChangeSearch,
     FoundChanges,
@@ -24,9 +24,9 @@ from analysis.changes.wording import format_between, hidden_value_notes, shown_e
 from analysis.dependencies.affected_rules import MAX_NOTES, changes_of_meaning, find_consequences
 from analysis.dependencies.where_used import Use
 from analysis.query.entity_identities import EntityIdentity, is_any_of, selection_of
+from analysis.query.entity_parts import managed_firewall_notes, with_parts
 from analysis.query.freshness import require_collected, window_notes
-from analysis.query.lookup import entities_called_any
-from analysis.query.parts import managed_firewall_notes, with_parts
+from analysis.query.ref_lookup import entities_called_any
 from analysis.query.selection import Selection, select
 from analysis.query.sql_builder import EVERYTHING, Source
 from analysis.questions.declaration import question

@@ -8,7 +8,7 @@ import structlog
 
 from collector.base.clock import Clock
 from collector.base.errors import ControllerError, ReadError, StoppingError, TransientError
-from collector.base.logs import describe_crash
+from collector.base.logging_setup import describe_crash
 from store.ingest.batch import Batch, Failure, FeedRead, PollState
 from store.ingest.listing import Listing
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from collector.base.mapping import Row, as_number, lowered, map_rows, nested_row
 from collector.fmc.api import FmcApi
-from collector.fmc.parts import read_child_list
+from collector.fmc.multiple_lists import read_child_list
 from collector.fmc.references import References
 from collector.fmc.rows import id_of, metadata
 from store.ingest.listing import ComparisonRules, Listing, Order
-from store.kinds.traffic import NatRule
+from store.kinds.traffic_rules import NatRule
 
 _POLICIES_PATH = "policy/ftdnatpolicies"
 # In the order in which the firewall tries them.

@@ -5,6 +5,7 @@ from typing import Any
 
 from collector.base.mapping import Row, map_rows, nested_row
 from collector.fmc.api import FmcApi
+from collector.fmc.multiple_lists import merge_lists, read_child_list
 from collector.fmc.object_values import (
     address_members,
     address_type,
@@ -15,7 +16,6 @@ from collector.fmc.object_values import (
     service_of,
     url_members,
 )
-from collector.fmc.parts import merge_lists, read_child_list
 from collector.fmc.rows import id_of, metadata
 from store.ingest.listing import ComparisonRules, Fields, Listing
 from store.kinds.base import UNOBSERVED

@@ -23,8 +23,8 @@ from collector.base.errors import (
     TransientError,
 )
 from collector.base.settings import SourceSettings
+from collector.transport.connection_errors import explain
 from collector.transport.connections import Line, LineAdapter
-from collector.transport.faults import explain
 from collector.transport.pace import Pace
 from collector.transport.reply import Reply
 from collector.transport.scrubbed_json import ScrubbingDecoder

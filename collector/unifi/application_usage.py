@@ -6,7 +6,7 @@ from typing import NamedTuple
 from collector.base.errors import ReadError, UnsupportedError
 from collector.base.mapping import Row
 from collector.unifi.api import SiteApi
-from collector.unifi.placeholders import measurement
+from collector.unifi.missing_values import measurement
 from store.ingest.listing import PastSample
 
 HOUR = 3600

@@ -18,8 +18,8 @@ from collector.unifi.client_lists import FEW_CLIENTS, ClientList, read_active_cl
 from collector.unifi.client_networks import Subnets, network_of, read_subnets
 from collector.unifi.client_settings import KNOWN_SETTINGS, add_unknown_client_settings, settings_of
 from collector.unifi.cursors import load_cursor, update_cursor
+from collector.unifi.missing_values import assigned_ip, measurement
 from collector.unifi.past_samples import Report, backfill
-from collector.unifi.placeholders import assigned_ip, measurement
 from collector.unifi.wired_bug import Doubt, WiredBugCheck
 from store.addresses import parse_mac
 from store.catalogue import UPTIME

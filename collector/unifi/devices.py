@@ -7,8 +7,8 @@ from collector.unifi.cursors import load_cursor, update_cursor
 from collector.unifi.device_roles import role_in_site, working_gateway
 from collector.unifi.device_settings import KNOWN_SETTINGS, add_unknown_device_settings, settings_of
 from collector.unifi.device_states import is_connected, is_in_contact, status_of
+from collector.unifi.missing_values import assigned_ip, measurement, positive_measurement
 from collector.unifi.past_samples import Report, backfill
-from collector.unifi.placeholders import assigned_ip, measurement, positive_measurement
 from store.addresses import parse_mac
 from store.catalogue import UPTIME
 from store.ingest.listing import ComparisonRules, Listing

@@ -3,7 +3,7 @@
 from collector.base.mapping import Row
 from collector.base.scrubbing import Scrubber
 from collector.unifi.config_list import ConfigList
-from store.kinds.names import DnsRecord, DynamicDns
+from store.kinds.dns import DnsRecord, DynamicDns
 
 _RECORDS_THAT_HOLD_HOSTS = ("A", "AAAA", "CNAME", "MX", "NS", "SRV")
 

@@ -2,7 +2,16 @@
 
 from collections.abc import Callable
 
-from collector.unifi import device_groups, dns, firewall, firewall_objects, logs, networks, profiles, traffic_rules
+from collector.unifi import (
+    device_groups,
+    dns,
+    firewall,
+    firewall_objects,
+    logs,
+    nat_and_traffic_rules,
+    networks,
+    profiles_and_accounts,
+)
 from collector.unifi.api import SiteApi
 from collector.unifi.clients import read_clients
 from collector.unifi.devices import read_devices
@@ -42,23 +51,23 @@ CONFIGURATION: Readers = {
     "dns_record": dns.DNS_RECORDS.read,
     "dynamic_dns": dns.DYNAMIC_DNS.read,
     "zone": firewall_objects.ZONES.read,
-    "nat_rule": traffic_rules.NAT_RULES.read,
-    "acl_rule": traffic_rules.ACL_RULES.read,
-    "traffic_rule": traffic_rules.TRAFFIC_RULES.read,
-    "qos_rule": traffic_rules.QOS_RULES.read,
-    "content_filter": traffic_rules.CONTENT_FILTERS.read,
-    "policy_route": traffic_rules.POLICY_ROUTES.read,
-    "port_profile": profiles.PORT_PROFILES.read,
-    "user_group": profiles.USER_GROUPS.read,
-    "ap_group": profiles.AP_GROUPS.read,
-    "radius_profile": profiles.RADIUS_PROFILES.read,
-    "radius_user": profiles.RADIUS_USERS.read,
-    "voucher": profiles.VOUCHERS.read,
+    "nat_rule": nat_and_traffic_rules.NAT_RULES.read,
+    "acl_rule": nat_and_traffic_rules.ACL_RULES.read,
+    "traffic_rule": nat_and_traffic_rules.TRAFFIC_RULES.read,
+    "qos_rule": nat_and_traffic_rules.QOS_RULES.read,
+    "content_filter": nat_and_traffic_rules.CONTENT_FILTERS.read,
+    "policy_route": nat_and_traffic_rules.POLICY_ROUTES.read,
+    "port_profile": profiles_and_accounts.PORT_PROFILES.read,
+    "user_group": profiles_and_accounts.USER_GROUPS.read,
+    "ap_group": profiles_and_accounts.AP_GROUPS.read,
+    "radius_profile": profiles_and_accounts.RADIUS_PROFILES.read,
+    "radius_user": profiles_and_accounts.RADIUS_USERS.read,
+    "voucher": profiles_and_accounts.VOUCHERS.read,
     "address_object": firewall_objects.read_address_groups,
     "port_object": firewall_objects.read_port_groups,
     "firewall_rule": firewall.read_firewall_rules,
     "firewall": firewall.read_firewall_model,
-    "object_policy": traffic_rules.read_object_policies,
+    "object_policy": nat_and_traffic_rules.read_object_policies,
     "setting": read_settings,
     "device_tag": device_groups.read_device_tags,
     "lag": device_groups.read_lags,

@@ -2,7 +2,7 @@
 
 from collector.base.mapping import Row, as_number, map_rows
 from collector.unifi.api import SiteApi
-from collector.unifi.placeholders import positive_measurement
+from collector.unifi.missing_values import positive_measurement
 from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.systems import Health

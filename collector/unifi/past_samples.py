@@ -16,7 +16,7 @@ from collector.base.mapping import Row, as_number, rows_in
 from collector.base.poll import Backlog
 from collector.unifi.api import SiteApi
 from collector.unifi.cursors import load_cursor, update_cursor
-from collector.unifi.placeholders import measurement
+from collector.unifi.missing_values import measurement
 from store.addresses import parse_mac
 from store.ingest.listing import Listing, PastSample
 from store.kinds.base import Entity

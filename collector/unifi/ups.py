@@ -4,7 +4,7 @@ from collector.base.mapping import Row, as_number, is_true, map_rows, nested_row
 from collector.unifi.api import SiteApi, mac_of
 from collector.unifi.device_roles import battery_of, role_of
 from collector.unifi.device_states import is_connected, is_out_of_contact
-from collector.unifi.placeholders import measurement
+from collector.unifi.missing_values import measurement
 from store.ingest.listing import ComparisonRules, Fields, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.servers import Ups

@@ -11,8 +11,8 @@ from collector.base.mapping import Row, as_number, is_true, nested_row, read_key
 from collector.unifi.api import SiteApi, mac_of
 from collector.unifi.cursors import load_cursor, update_cursor
 from collector.unifi.device_states import is_connected, is_out_of_contact
+from collector.unifi.missing_values import assigned_ip, measurement, positive_measurement
 from collector.unifi.past_samples import Report, backfill
-from collector.unifi.placeholders import assigned_ip, measurement, positive_measurement
 from collector.unifi.wan_status import WanStatus, interfaces_of, links_of, read_wan_status
 from store.catalogue import UPTIME
 from store.ingest.listing import ComparisonRules, Fields, Listing

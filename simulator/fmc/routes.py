@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
-from simulator.fmc import operations
+from simulator.fmc import status_rows
 from simulator.fmc.errors import RefusalError, not_found, whole_number
 from simulator.fmc.inventory import RULE_COLLECTIONS
 from simulator.fmc.paging import ApiList
@@ -38,7 +38,7 @@ class Routes:
         """Return the list that a path's segments name, or None if they name no list."""
         match segments:
             case ["api", "fmc_platform", "v1", "info", "serverversion"]:
-                return ApiList([operations.server_version(self._fmc)], brief_fields=None)
+                return ApiList([status_rows.server_version(self._fmc)], brief_fields=None)
             case ["api", "fmc_platform", "v1", "info", "domain"]:
                 domains = self._fmc.domains.items()
                 return ApiList(
@@ -150,7 +150,7 @@ class Routes:
                 rules = self._cached(
                     (policy["id"], "hits"), lambda: [*fmc.effective_rules(policy), policy["defaultAction"]]
                 )
-                return ApiList(rules, partial(operations.hit_count, fmc, policy), parameters=("filter",))
+                return ApiList(rules, partial(status_rows.hit_count, fmc, policy), parameters=("filter",))
         return None
 
     def _applies_to_device(self, policy: Row, device_id: str) -> bool:
@@ -196,7 +196,7 @@ class Routes:
             case ["assignment", "policyassignments"]:
                 return ApiList(self._rows_in_domains({domain}, "policyassignments"), self._assignment)
             case ["deployment", "deployabledevices"]:
-                return ApiList([operations.deployable(fmc, target) for target in self._undeployed(visible_domains)])
+                return ApiList([status_rows.deployable(fmc, target) for target in self._undeployed(visible_domains)])
             case ["deployment", "deployabledevices", device_id, "pendingchanges"]:
                 return ApiList(self._pending_changes(visible_domains, device_id), parameters=("filter",))
             case ["deployment", "jobhistories"]:
@@ -233,7 +233,7 @@ class Routes:
 
     def _alerts(self, devices: list[Row], terms: Query) -> list[Row]:
         """Return the health alerts that match the filter's devices, statuses and period."""
-        rows = operations.alerts(self._fmc, devices)
+        rows = status_rows.alerts(self._fmc, devices)
         for term, field in (("deviceUUIDs", "deviceUUID"), ("status", "status")):
             if term in terms:
                 wanted = terms[term].lower().split(",")

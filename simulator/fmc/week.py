@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from simulator.fmc.example_office import office
-from simulator.fmc.initial_state import add_initial_state
 from simulator.fmc.object_references import condition_of, port_forward_fields, reference_to
 from simulator.fmc.rows import address, condition, port
 from simulator.fmc.state import FmcState
+from simulator.fmc.week_setup import add_initial_state
 from simulator.script import ScriptedWeek, Step
 
 

@@ -8,9 +8,9 @@ from functools import cache
 from random import Random
 from zlib import crc32
 
-from simulator.unifi.config_rows import default_user_group_id
 from simulator.unifi.device_rows import channel_in_use
 from simulator.unifi.fake_ids import mac_address
+from simulator.unifi.row_builders import default_user_group_id
 from simulator.unifi.site import Connection, Link, Row, Site
 from simulator.unifi.traffic_counters import traffic
 

@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from simulator.unifi.config_rows import add_client, add_network, add_port_forward, add_wan, add_wlan
 from simulator.unifi.fake_ids import mac_address
 from simulator.unifi.hardware import add_access_point, add_gateway, add_switch
 from simulator.unifi.past_log_entries import add_past_log_entries
+from simulator.unifi.row_builders import add_client, add_network, add_port_forward, add_wan, add_wlan
 from simulator.unifi.seed_config import add_seed_config
 from simulator.unifi.site import Link, Site
 

@@ -3,8 +3,8 @@
 from itertools import product
 from typing import Any
 
-from simulator.unifi.config_rows import add_row, host_address
 from simulator.unifi.fake_ids import external_id
+from simulator.unifi.row_builders import add_row, host_address
 from simulator.unifi.site import Row, Site
 
 # The names of the zones.

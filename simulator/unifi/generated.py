@@ -6,9 +6,9 @@ from ipaddress import IPv4Interface
 from itertools import cycle
 from random import Random
 
-from simulator.unifi.config_rows import add_client, add_network, add_port_forward, add_wan, add_wlan
 from simulator.unifi.fake_ids import object_id
 from simulator.unifi.hardware import DevicePort, add_access_point, add_gateway, add_switch
+from simulator.unifi.row_builders import add_client, add_network, add_port_forward, add_wan, add_wlan
 from simulator.unifi.seed_config import add_seed_config
 from simulator.unifi.site import Connection, Link, Row, Site
 

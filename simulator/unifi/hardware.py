@@ -3,8 +3,8 @@
 An `uplink` argument is the (device, port number) that the new device is cabled to.
 """
 
-from simulator.unifi.config_rows import ISP_NAME_SERVERS, add_wan
 from simulator.unifi.fake_ids import external_id, object_id, secret
+from simulator.unifi.row_builders import ISP_NAME_SERVERS, add_wan
 from simulator.unifi.site import ONLINE, Row, Site
 
 # A device and the number of one of its ports.

@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from simulator.unifi import dpi
-from simulator.unifi.config_rows import (
+from simulator.unifi.fake_ids import external_id, mac_address, secret
+from simulator.unifi.firewall import add_zone_firewall
+from simulator.unifi.row_builders import (
     add_integration_row,
     add_row,
     add_setting,
@@ -13,8 +15,6 @@ from simulator.unifi.config_rows import (
     default_user_group_id,
     host_address,
 )
-from simulator.unifi.fake_ids import external_id, mac_address, secret
-from simulator.unifi.firewall import add_zone_firewall
 from simulator.unifi.seed_traffic_rules import add_routes_and_nat, add_traffic_rules
 from simulator.unifi.site import Row, Site
 

@@ -1,7 +1,7 @@
 """Gives a site one example of each sort of route, NAT rule, traffic rule, QoS rule, ACL and content filter."""
 
 from simulator.unifi import dpi
-from simulator.unifi.config_rows import add_row, add_v2_row, host_address
+from simulator.unifi.row_builders import add_row, add_v2_row, host_address
 from simulator.unifi.site import Row, Site
 
 

@@ -7,9 +7,9 @@ from random import Random
 
 from simulator.script import ScriptedWeek, Step
 from simulator.unifi.example_home import LIVING_ROOM, UPSTAIRS, home_site
-from simulator.unifi.initial_state import add_initial_state
 from simulator.unifi.site import Site
 from simulator.unifi.week_incidents import arrive, incident_steps, leave, move
+from simulator.unifi.week_setup import add_initial_state
 
 
 class Week(ScriptedWeek[Site]):

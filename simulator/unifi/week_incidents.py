@@ -10,12 +10,12 @@ from functools import partial
 
 from simulator.script import Step
 from simulator.unifi import firewall
-from simulator.unifi.config_rows import add_client, add_port_forward, add_setting, find_setting
 from simulator.unifi.event_log import EventType
 from simulator.unifi.example_home import CORE, GARAGE, GUEST, IOT, LIVING_ROOM, OFFICE
 from simulator.unifi.fake_ids import secret
-from simulator.unifi.initial_state import LABEL_PRINTER, REUSED_IP
+from simulator.unifi.row_builders import add_client, add_port_forward, add_setting, find_setting
 from simulator.unifi.site import Link, Row, Site
+from simulator.unifi.week_setup import LABEL_PRINTER, REUSED_IP
 
 _TEMP_SSH = "Temp SSH"
 _VISITOR_MAC = "6e:3b:91:0c:57:d4"

@@ -3,9 +3,9 @@
 from store.kinds.base import Entity
 from store.kinds.clients import Application, Client, ClientApplication
 from store.kinds.devices import Device, DeviceGroup, DeviceTag, Interface, PendingDevice
+from store.kinds.dns import DnsRecord, DynamicDns
 from store.kinds.firewall import AddressObject, Firewall, FirewallRule, PortObject, Zone
 from store.kinds.links import Lag, McLagDomain, Port, SwitchStack, Wan
-from store.kinds.names import DnsRecord, DynamicDns
 from store.kinds.networks import Network, PortForward, Route
 from store.kinds.policies import (
     FirewallPolicy,
@@ -21,7 +21,7 @@ from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGro
 from store.kinds.servers import ApiKey, Caller, Licence, Plugin, Ups
 from store.kinds.storage import Disk, DiskArray, ParityCheck, PhysicalDisk, Share
 from store.kinds.systems import Health, Setting, Site, System
-from store.kinds.traffic import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
+from store.kinds.traffic_rules import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
 from store.kinds.wireless import ApGroup, NeighbourAp, Radio, Wlan
 from store.kinds.workloads import Container, DockerNetwork, Vm
 

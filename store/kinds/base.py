@@ -17,7 +17,7 @@ from sqlmodel import SQLModel
 
 from store.addresses import parse_ip, parse_mac
 from store.catalogue import CanUse, Column, Holds, InRulesAs, Kind, Metric, Role, Tracking
-from store.kinds.mistakes import check_declaration
+from store.kinds.declaration_checks import check_declaration
 from store.secrets.fingerprints import is_fingerprint
 from store.traits import Presence, WellWhen
 

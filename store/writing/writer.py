@@ -32,7 +32,7 @@ from store.writing.private_files import (
 from store.writing.publisher import Publisher
 from store.writing.purge import copy_all_but
 from store.writing.retention import Retention, tidy
-from store.writing.stored_secrets import copy_without_secrets, may_hold_secrets
+from store.writing.scrub_old_store import copy_without_secrets, may_hold_secrets
 
 
 class Writer:

@@ -7,7 +7,7 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-from collector.base.logs import configure_logging
+from collector.base.logging_setup import configure_logging
 from simulator.clock import SimulatedClock
 from simulator.fmc.api import Api as FmcApi
 from simulator.fmc.generated import generated_fmc

@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from collector.base.logs import configure_logging
+from collector.base.logging_setup import configure_logging
 from collector.poller import Poller
 from collector.settings import ControllerSettings
 from simulator.clock import SimulatedClock

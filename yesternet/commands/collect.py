@@ -15,7 +15,7 @@ from yesternet.errors import ConfigError, explaining_errors
 from yesternet.help_layout import format_examples
 lazy from collector.base.clock import SystemClock
 lazy from collector.base.credentials import Credentials
-lazy from collector.base.logs import configure_logging
+lazy from collector.base.logging_setup import configure_logging
 lazy from collector.poller import Poller
 lazy from collector.prometheus import write_health
 lazy from collector.roster import Roster

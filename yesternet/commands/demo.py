@@ -17,7 +17,7 @@ from yesternet.commands.questions import ask_and_print
 from yesternet.commands.report import write_report
 from yesternet.help_layout import format_examples
 from yesternet.programs import find_program
-lazy from collector.base.logs import configure_logging
+lazy from collector.base.logging_setup import configure_logging
 lazy from store.writing.writer import Writer
 lazy from yesternet.demo_week import collect_week
 

@@ -7,7 +7,7 @@ from yesternet.cli_context import CliContext
 from yesternet.errors import explaining_errors
 from yesternet.help_layout import format_examples
 from yesternet.store_access import stored_controllers
-lazy from collector.base.logs import configure_logging
+lazy from collector.base.logging_setup import configure_logging
 lazy from store.writing.writer import Writer
 
 

@@ -16,7 +16,7 @@ from yesternet.errors import ConfigError
 from yesternet.help_layout import format_examples
 lazy from collector.base.clock import SystemClock
 lazy from collector.base.errors import SettingError
-lazy from collector.base.logs import configure_logging
+lazy from collector.base.logging_setup import configure_logging
 lazy from collector.probe import poll_without_storing
 lazy from collector.settings import ControllerSettings
 lazy from collector.transport.certificates import fingerprint_of, is_trusted

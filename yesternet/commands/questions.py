@@ -16,7 +16,7 @@ import click
 
 from analysis.answers.arguments import Argument
 from analysis.answers.question import Question
-from analysis.query.event_times import TIME_ARGUMENTS
+from analysis.query.last_event_times import TIME_ARGUMENTS
 from analysis.text.times import event_named_by, parse_time
 from store.errors import BadArgumentError
 from yesternet.cli_context import CliContext
@@ -24,7 +24,7 @@ from yesternet.errors import explaining_errors
 from yesternet.help_layout import format_examples
 from yesternet.output import FORMATS, print_answer
 from yesternet.store_access import reading
-lazy from analysis.questions.suggestions import suggestions
+lazy from analysis.questions.argument_completion import suggestions
 
 _USUAL_TABLE_ROWS = 100
 

@@ -13,7 +13,7 @@ from threading import Event
 import structlog
 
 from analysis.answers.context import Context
-from collector.base.logs import configure_logging, describe_crash
+from collector.base.logging_setup import configure_logging, describe_crash
 from store.errors import QuestionError, StoreError
 from store.layout import Layout
 from yesternet.garbage_collection import collect_garbage_rarely

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from analysis.checks.findings import SEVERITIES, Finding, Severity
-from analysis.checks.running import conditions_by_finding, run_audit, run_overview
+from analysis.checks.runner import conditions_by_finding, run_audit, run_overview
 from analysis.text.lists import readable_summary
 from store.errors import NothingKnownError
 from yesternet.report.scope import Scope

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from analysis.metrics.search import RankedEntity, points_of, rank_entities
-from analysis.metrics.summed_time import whole_samples
+from analysis.metrics.rankings import RankedEntity, points_of, rank_entities
+from analysis.metrics.window_widening import whole_samples
 from analysis.text.times import Window
 from analysis.text.units import format_measurement
 from yesternet.report.scope import Scope

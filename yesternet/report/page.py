@@ -8,8 +8,8 @@ from markupsafe import Markup
 from analysis.answers.context import Context
 from analysis.changes.change import Change
 from analysis.changes.wording import hidden_value_notes
-from analysis.query.event_times import resolve_event_time
 from analysis.query.freshness import require_collected, window_notes
+from analysis.query.last_event_times import resolve_event_time
 from analysis.query.selection import select, sites_by_name
 from analysis.questions.what_changed import unseen_changes
 from analysis.text.phrases import listed

@@ -9,8 +9,8 @@ from analysis.firewall.engine.objects import Objects
 from analysis.firewall.engine.spans import NOTHING, Spans
 from analysis.query.entity_identities import is_any_of
 from analysis.query.entity_version import EntityVersion
-from analysis.query.lookup import entities_called
 from analysis.query.network_state import NetworkState
+from analysis.query.ref_lookup import entities_called
 from analysis.query.same_machine import group_by_machine
 from analysis.query.selection import Selection
 from analysis.query.sql_builder import compose

@@ -6,7 +6,7 @@ from analysis.answers.answer import Row
 from analysis.answers.context import ALL_ROWS
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.unifi.site import built_in_name
-from analysis.query.entities import load_entities
+from analysis.query.entity_rows import load_entities
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.sql_builder import Sql, has_fields

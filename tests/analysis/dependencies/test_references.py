@@ -9,7 +9,7 @@ from store.kinds.firewall import AddressObject, FirewallRule, PortObject
 from store.kinds.links import Lag, Port
 from store.kinds.networks import Network
 from store.kinds.storage import Disk, DiskArray, Share
-from store.kinds.traffic import AclRule, NatRule, TrafficRule
+from store.kinds.traffic_rules import AclRule, NatRule, TrafficRule
 from store.kinds.workloads import Container, DockerNetwork, Vm
 from tests.store.batches import forward, write_all
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from analysis.metrics.search import points_of, rank_entities
+from analysis.metrics.rankings import points_of, rank_entities
 from analysis.text.times import Window
 from analysis.text.units import format_measurement
 from simulator.server import Response

@@ -7,7 +7,7 @@ from datetime import timedelta
 import duckdb
 import pytest
 
-from analysis.questions.suggestions import suggestions
+from analysis.questions.argument_completion import suggestions
 from analysis.text.letter_case import fold, folded_sql
 from simulator.clock import SimulatedClock
 from store.errors import NothingKnownError

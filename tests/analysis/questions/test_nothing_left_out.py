@@ -2,7 +2,7 @@
 
 from analysis.answers.answer import Answer
 from analysis.questions import QUESTIONS
-from analysis.questions.suggestions import suggestions
+from analysis.questions.argument_completion import suggestions
 from mcp_server.replies import USUAL_CHARACTERS, render
 from simulator.unifi.generated import generated_site
 from store.kinds.clients import Client

@@ -8,8 +8,8 @@ import pytest
 
 from analysis.answers.rendering import to_json_types
 from analysis.questions import QUESTIONS
+from analysis.questions.argument_completion import suggestions
 from analysis.questions.configuration import configuration
-from analysis.questions.suggestions import suggestions
 from mcp_server.replies import USUAL_CHARACTERS, render
 from store.errors import BadArgumentError, QuestionError
 from store.kinds.firewall import AddressObject, FirewallRule, PortObject

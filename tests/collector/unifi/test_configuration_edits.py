@@ -3,8 +3,8 @@
 import pytest
 
 from simulator.server import Response
-from simulator.unifi.config_rows import add_row, add_setting, find_setting
-from simulator.unifi.upgrade import upgrade_to_11
+from simulator.unifi.network_11_upgrade import upgrade_to_11
+from simulator.unifi.row_builders import add_row, add_setting, find_setting
 from tests.rig import api_error, rows
 
 ID = "77" + "0" * 22

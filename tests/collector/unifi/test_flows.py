@@ -1,8 +1,8 @@
 """Flows and ways in, through the simulator and the real collector."""
 
 from simulator.server import Response
-from simulator.unifi.config_rows import add_network, add_port_forward
 from simulator.unifi.firewall import GATEWAY, HOTSPOT, INTERNAL, IOT, add_policy
+from simulator.unifi.row_builders import add_network, add_port_forward
 
 
 def verdict(rig, source, destination, **arguments):

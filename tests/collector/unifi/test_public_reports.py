@@ -5,8 +5,8 @@ import json
 import pytest
 
 from simulator.server import Response
-from simulator.unifi.config_rows import add_row
 from simulator.unifi.hardware import add_second_wan
+from simulator.unifi.row_builders import add_row
 from tests.rig import rows
 
 NEW = "00:00:5e:00:53:77"
@@ -18,8 +18,6 @@ SECRET = "invented-Secret-4711"
 def _no_past(console):
     """Filling in the past takes most of a first poll, and none of these needs it."""
     console.sites[0].log.events.clear()
-    for subject in ("site", "ap", "gw", "user"):
-        console.overrides[f".{subject}"] = rows([])
 
 
 def serve_also(rig, path, row):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from simulator.unifi.config_rows import add_row
+from simulator.unifi.row_builders import add_row
 
 ID = "77" + "0" * 22
 

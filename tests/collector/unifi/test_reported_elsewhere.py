@@ -12,8 +12,6 @@ NEW = "00:00:5e:00:53:77"
 def _no_past(console):
     """Filling in the past takes most of a first poll, and none of these needs it."""
     console.sites[0].log.events.clear()
-    for subject in ("site", "ap", "gw", "user"):
-        console.overrides[f".{subject}"] = rows([])
 
 
 def edit_device(rig, name, **values):

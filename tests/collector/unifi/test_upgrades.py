@@ -4,7 +4,7 @@ import pytest
 
 from simulator.server import Response
 from simulator.unifi import firewall
-from simulator.unifi.upgrade import upgrade_to_11
+from simulator.unifi.network_11_upgrade import upgrade_to_11
 
 VERSION_CHANGE = ("system", "UniFi Network", "version", "10.5.67", "11.0.97")
 

@@ -8,7 +8,7 @@ import pytest
 from store.catalogue import Kind, Metric
 from store.kinds import KINDS
 from store.kinds.base import Entity, fact
-from store.kinds.mistakes import DeclarationError, check_declaration
+from store.kinds.declaration_checks import DeclarationError, check_declaration
 from store.traits import Presence, WellWhen
 
 DECLARED = {kind.kind_name(): kind.declaration() for kind in KINDS}

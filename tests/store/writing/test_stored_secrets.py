@@ -14,7 +14,7 @@ import pytest
 from store.errors import StoreError
 from store.layout import Layout
 from store.secrets.fingerprints import Fingerprinter
-from store.writing.stored_texts import StoredTexts
+from store.writing.scrub_old_values import StoredTexts
 from store.writing.writer import Writer
 from tests.formats.keeping import FOLDER
 
@@ -150,7 +150,7 @@ Writer(pathlib.Path(folder))
 
 
 def test_a_kill_at_any_step_loses_nothing_and_skips_nothing(layout, stores):
-    for step in ("stored_secrets _copy_table 5", "publisher _copy_differences 2", "writer migrate 1"):
+    for step in ("scrub_old_store _copy_table 5", "publisher _copy_differences 2", "writer migrate 1"):
         run = subprocess.run([sys.executable, "-c", KILLED_AT, layout.folder, *step.split()], capture_output=True)
         assert run.returncode == -signal.SIGKILL, run.stderr
         assert tables(layout.link)["change"][0][0] == tables(stores.clean.master)["change"][0][0]

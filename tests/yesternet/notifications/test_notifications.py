@@ -10,7 +10,7 @@ from datetime import time
 import pytest
 
 from simulator.server import Response, serve
-from simulator.unifi.config_rows import add_client
+from simulator.unifi.row_builders import add_client
 from tests.rig import wait_for
 from tests.yesternet.test_end_to_end import collect_once, configure, new_console
 from yesternet.notifications.delivery import deliver

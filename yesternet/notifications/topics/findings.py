@@ -8,7 +8,7 @@ import re
 from datetime import timedelta
 
 from analysis.checks.findings import Finding
-from analysis.checks.running import run_audit, run_overview
+from analysis.checks.runner import run_audit, run_overview
 from analysis.text.phrases import counted
 from store.errors import NothingKnownError
 from store.reading.snapshot import FeedKey

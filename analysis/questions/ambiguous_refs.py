@@ -12,7 +12,7 @@ from typing import NamedTuple
 from analysis.answers.answer import THING, Answer, Row
 from analysis.answers.context import Context
 from analysis.query.entity_identities import EntityIdentity
-from analysis.query.lookup import Meaning, Resolved
+from analysis.query.ref_lookup import Meaning, Resolved
 from analysis.text.phrases import counted
 from store.errors import BadArgumentError, NothingKnownError
 

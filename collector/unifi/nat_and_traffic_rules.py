@@ -6,9 +6,9 @@ from collector.base.mapping import Row, is_true, lowered, nested_row, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.config_list import ConfigList, Ordering
-from collector.unifi.list_values import domain_list
+from collector.unifi.ports_and_domains import domain_list
 from store.ingest.listing import Listing
-from store.kinds.traffic import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
+from store.kinds.traffic_rules import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
 
 
 def _nat_columns(row: Row, scrubber: Scrubber) -> Row:

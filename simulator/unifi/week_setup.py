@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from simulator.unifi import firewall
-from simulator.unifi.config_rows import add_network, add_port_forward, add_setting, add_wlan, find_setting
 from simulator.unifi.example_home import CORE, LIVING_ROOM, MAIN, OFFICE, UPSTAIRS, HomeClient, add_home_client
+from simulator.unifi.row_builders import add_network, add_port_forward, add_setting, add_wlan, find_setting
 from simulator.unifi.site import Site
 
 LABEL_PRINTER = "Label printer"

@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from analysis.answers.context import ALL_ROWS, Context
 from analysis.changes.change import Change
-from analysis.query.entities import load_entities, summary_line
+from analysis.query.entity_rows import load_entities, summary_line
 from analysis.query.point_in_time import valid_at
 from analysis.query.sql_builder import EVERYTHING, Sql, compose, fetch, in_
 from analysis.text.times import Window

@@ -9,10 +9,7 @@ from functools import cached_property
 
 from analysis.answers.answer import Row
 from analysis.firewall.engine.openings import Opening
-from analysis.query.network_state import NetworkState
-from analysis.query.object_search import StandIn, holder_kinds, stand_ins
-from analysis.query.point_in_time import versions_at
-from analysis.query.search_terms import (
+from analysis.query.address_and_port_terms import (
     PROTOCOL_SPELLINGS,
     Sought,
     fragment_pattern,
@@ -21,6 +18,9 @@ from analysis.query.search_terms import (
     parse_sought,
     ports_in,
 )
+from analysis.query.network_state import NetworkState
+from analysis.query.object_search import StandIn, holder_kinds, stand_ins
+from analysis.query.point_in_time import versions_at
 from analysis.query.sql_builder import fetch, in_
 from analysis.text.letter_case import fold
 from store.addresses import address_span, parse_mac

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from analysis.answers.context import Context
-from analysis.checks.collection import collection_faults
 from analysis.checks.declaration import Check
 from analysis.checks.findings import SEVERITIES, Finding, worst_first
+from analysis.checks.polling_faults import collection_faults
 from analysis.checks.registry import AUDIT_CHECKS, OVERVIEW_CHECKS
 from analysis.dependencies.kind_lists import rule_kinds
 from analysis.query.entity_version import conditions_of

@@ -3,7 +3,7 @@
 from analysis.answers.answer import Row
 from analysis.answers.context import ALL_ROWS
 from analysis.firewall.engine.openings import Opening
-from analysis.query.entities import load_entities
+from analysis.query.entity_rows import load_entities
 from analysis.query.network_state import NetworkState
 from analysis.query.rule_conditions import MORE_CONDITIONS
 from analysis.query.sql_builder import Sql, in_

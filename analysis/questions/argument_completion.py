@@ -4,7 +4,7 @@ from analysis.answers.arguments import valid_unicode
 from analysis.answers.context import Context
 from analysis.checks.registry import AUDIT_CHECKS
 from analysis.metrics.measures import measures_of
-from analysis.query.event_times import TIME_ARGUMENTS
+from analysis.query.last_event_times import TIME_ARGUMENTS
 from analysis.query.sql_builder import fetch, in_
 from analysis.text.letter_case import fold, folded_sql
 from store.catalogue import kinds_with

@@ -18,7 +18,7 @@ from store.secrets.fingerprints import Fingerprinter
 from store.secrets.text import CLUE
 from store.writing.migrate import format_of
 from store.writing.purge import attached_as_old
-from store.writing.stored_texts import StoredTexts
+from store.writing.scrub_old_values import StoredTexts
 
 log = structlog.get_logger()
 
