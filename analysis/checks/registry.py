@@ -7,7 +7,6 @@ from analysis.checks import (
     events,
     exposed_services,
     free_space,
-    links,
     objects,
     rule_hits,
     rules,
@@ -16,6 +15,7 @@ from analysis.checks import (
     storage,
     unifi,
     updates,
+    wan_links,
 )
 
 # Equally severe findings are listed in this order.
@@ -40,7 +40,7 @@ ALL_CHECKS = [
     updates.firmware_behind,
     clients.vanished_devices,
     equipment.devices_down,
-    links.links_down,
+    wan_links.links_down,
     servers.workloads_down,
     servers.power_and_licence,
     storage.disk_errors,
