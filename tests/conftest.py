@@ -64,11 +64,31 @@ def console(clock):
 
 
 @pytest.fixture(scope="session")
-def new_folder(tmp_path_factory):
+def store_folders():
+    """The stores that `new_folder` has made and that are still there."""
+    return []
+
+
+@pytest.fixture(scope="session")
+def new_folder(tmp_path_factory, store_folders):
     """Makes an empty store. Copying one is much quicker than generating its views again."""
     template = tmp_path_factory.mktemp("template")
     Writer(template).close()
-    return lambda: shutil.copytree(template, tmp_path_factory.mktemp("case") / "store", symlinks=True)
+
+    def copy():
+        store_folders.append(shutil.copytree(template, tmp_path_factory.mktemp("case") / "store", symlinks=True))
+        return store_folders[-1]
+
+    return copy
+
+
+@pytest.fixture(autouse=True)
+def _delete_own_stores(store_folders):
+    """Together they would fill 15 GB. Those of fixtures with a wider scope are made earlier, and so stay."""
+    earlier = len(store_folders)
+    yield
+    while len(store_folders) > earlier:
+        shutil.rmtree(store_folders.pop(), ignore_errors=True)
 
 
 @pytest.fixture

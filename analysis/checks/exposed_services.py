@@ -66,10 +66,17 @@ class _Exposure(NamedTuple):
 def risky_ports(state: NetworkState) -> Iterator[Finding]:
     """Find forwards, NAT rules and firewall rules that let anyone on the internet reach a risky service."""
     state.kinds_read.update(("port_forward", "nat_rule"))
+    ways = find_ways_in(state, state.where, load_openings(state, state.where.and_("enabled")))
     exposures = []
-    for way in find_ways_in(state, state.where, load_openings(state, state.where.and_("enabled"))):
+    for way in ways:
         exposures += [_Exposure(way, service) for service in _risky_services_behind(way.opening)]
-    blocked = _blocked_by_firewall(exposures)
+    unclear = [way.opening.name for way in ways if _is_for_anyone(way.opening) and not _has_plain_ports(way.opening)]
+    if unclear:
+        names = listed(dict.fromkeys(unclear), 5)
+        state.unjudged.append(
+            f"whether these publish a risky service, since their ports are not plain numbers: {names}."
+        )
+    blocked = _blocked_by_firewall(state, exposures)
     reachable = [exposure for exposure in exposures if exposure not in blocked]
     # The exposures of one way are next to each other, with the worst service first.
     for opening, group in groupby(reachable, key=lambda exposure: exposure.way.opening):
@@ -111,15 +118,7 @@ def _as_opening(forward: EntityVersion) -> Opening:
 
 def _risky_services_behind(opening: Opening) -> list[_RiskyService]:
     """Return the risky services that an opening offers to anyone, each with only the ports that it opens."""
-    is_vpn_server = opening.kind == "network"
-    # Sources such as "not 203.0.113.0/24" shut out only those, and leave the rest of the internet in.
-    is_for_anyone = not opening.allowed_from or opening.allowed_from.startswith("not ")
-    if is_vpn_server or not is_for_anyone:
-        return []
-    # Report nothing if the ports or the protocol cannot be parsed, as with the key of a port group. `inside_service`
-    # takes those for "any", which would match services that the opening may not offer.
-    ports_text = opening.inside_ports or opening.public_ports
-    if (ports_text and not parse_services(ports_text)) or not parse_protocol(opening.protocol):
+    if not _is_for_anyone(opening) or not _has_plain_ports(opening):
         return []
     reached_inside = opening.inside_service
     offered = []
@@ -129,11 +128,31 @@ def _risky_services_behind(opening: Opening) -> list[_RiskyService]:
     return offered
 
 
-def _blocked_by_firewall(exposures: list[_Exposure]) -> list[_Exposure]:
+def _is_for_anyone(opening: Opening) -> bool:
+    """Return whether an opening lets the whole internet in. A VPN server does not, since it asks for a login."""
+    if opening.kind == "network":
+        return False
+    # Sources such as "not 203.0.113.0/24" shut out only those, and leave the rest of the internet in.
+    return not opening.allowed_from or opening.allowed_from.startswith("not ")
+
+
+def _has_plain_ports(opening: Opening) -> bool:
+    """Return whether an opening's protocol and ports can be parsed, unlike the name of a port group.
+
+    `inside_service` takes any others for "any", which would match services that the opening may not offer.
+    """
+    ports_text = opening.inside_ports or opening.public_ports
+    if ports_text and not parse_services(ports_text):
+        return False
+    return bool(parse_protocol(opening.protocol))
+
+
+def _blocked_by_firewall(state: NetworkState, exposures: list[_Exposure]) -> list[_Exposure]:
     """Return the exposures that are not open after all: a NAT rule opens only what the firewall's rules allow.
 
     Only NAT rules are tested. One counts as blocked unless some allow rule may match all of its sources. One whose
-    firewall or inside address is not known gets no judgement, and counts as open.
+    firewall or inside address is not known gets no judgement, and counts as open. Where the firewall's rules were not
+    all read, it is left out too, and a note says that it was not judged.
     """
     by_nat = [exposure for exposure in exposures if exposure.way.opening.kind == "nat_rule"]
     judgements = judge_ways([(exposure.way, exposure.service.ports) for exposure in by_nat])
@@ -141,6 +160,10 @@ def _blocked_by_firewall(exposures: list[_Exposure]) -> list[_Exposure]:
     for exposure, judgement in zip(by_nat, judgements, strict=True):
         if judgement and not _lets_anyone_in(judgement):
             blocked.append(exposure)
+            if judgement.obstacles:
+                note = f"whether {exposure.way.opening.name} is open, since {judgement.obstacles[0]}."
+                if note not in state.unjudged:
+                    state.unjudged.append(note)
     return blocked
 
 

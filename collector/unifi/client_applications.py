@@ -54,6 +54,10 @@ def read_client_applications(api: SiteApi, names: ApplicationNames, period: Peri
         for usage in rows_in(row.get("usage_by_app")):
             application = read_key(usage, application_key_of) or _OTHERS
             rx_bytes, tx_bytes = bytes_of(usage)
+            # Rows that name no application share one key, and are added up.
+            if application == _OTHERS and (earlier := uses_by_client[mac].get(_OTHERS)):
+                rx_bytes += earlier.rx_bytes
+                tx_bytes += earlier.tx_bytes
             uses_by_client[mac][application] = _Use(mac, application, rx_bytes, tx_bytes)
 
     max_series = max(_MAX_SERIES // site_count, 1)

@@ -2,7 +2,7 @@
 
 from collector.base.mapping import Row, is_true
 from collector.base.scrubbing import Scrubber
-from collector.unifi.api import SiteApi
+from collector.unifi.api import SiteApi, note_if_capped
 from collector.unifi.config_list import ConfigList
 from store.ingest.listing import Listing
 from store.kinds.firewall import AddressObject, PortObject, Zone
@@ -87,5 +87,8 @@ def _read_groups(api: SiteApi, config_list: ConfigList, *, of_ports: bool) -> Li
         elif is_port_group(row) == of_ports:
             rows.append(row)
     listing = config_list.to_listing(rows, api.scrubber)
+    if len(rows) < len(all_rows):
+        # The controller cuts the whole list, and `to_listing` has seen only this sort.
+        note_if_capped(listing, all_rows)
     listing.sizes = {"groups": len(all_rows)}
     return listing

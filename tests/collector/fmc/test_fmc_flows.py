@@ -111,3 +111,9 @@ def test_an_ipv6_object_is_judged_by_the_firewall_that_has_ipv6(rig):
     answer = rig.answer("check_flow", source="internet", destination="web-v6", port=443)
     assert "On hq-fw: tcp/443 from the internet to web-v6 (2001:db8:20::10)" in answer.headline
     assert answer.rows
+
+
+def test_a_nat_rule_is_not_taken_for_blocked_while_the_access_rules_are_unread(rig):
+    rig.api.overrides["accessrules"] = Response(500)
+    rig.poll()
+    assert "Not judged: whether web-1 to web-public is open" in rig.ask("audit", check="risky_ports")

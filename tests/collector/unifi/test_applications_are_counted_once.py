@@ -96,3 +96,10 @@ def test_a_series_that_is_idle_goes_with_its_week_and_keeps_its_samples(rig):
     assert rig.one("SELECT application_key FROM client_application") == "4/2"
     assert rig.one("SELECT sum(rx_bytes) FROM client_application_sample") == 1900
     assert rig.changes("kind LIKE '%application'") == []
+
+
+def test_rows_that_name_no_application_are_added_up(rig):
+    serve(rig, [use(112, 3), {"bytes_received": 100}, {"bytes_received": 20}])
+    rig.poll(minutes=15)
+    rig.poll()
+    assert rig.one("SELECT sum(rx_bytes) FROM client_application_sample") == 123

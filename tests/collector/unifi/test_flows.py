@@ -3,6 +3,7 @@
 from simulator.server import Response
 from simulator.unifi.firewall import GATEWAY, HOTSPOT, INTERNAL, IOT, add_policy
 from simulator.unifi.row_builders import add_network, add_port_forward
+from tests.rig import rows
 
 
 def verdict(rig, source, destination, **arguments):
@@ -66,3 +67,19 @@ def test_a_rule_without_an_id_is_a_doubt_then_and_later_but_an_empty_row_is_not(
     rig.poll()
     assert verdict(rig, "Tower", "8.8.8.8", port=443).startswith("ALLOW")
     assert verdict(rig, "Tower", "8.8.8.8", port=443, at=then).startswith("UNDECIDED")
+
+
+def test_a_list_of_groups_that_is_cut_is_partial_for_both_sorts(rig):
+    def group(number):
+        sort, member = ("port-group", "80") if number % 2 else ("address-group", "10.0.0.1")
+        return {"_id": f"{number:024x}", "name": f"G{number}", "group_type": sort, "group_members": [member]}
+
+    rig.console.overrides["rest/firewallgroup"] = rows([group(number) for number in range(3000)])
+    rig.poll()
+    assert [rig.status_of(kind)[0] for kind in ("address_object", "port_object")] == ["partial", "partial"]
+
+
+def test_a_way_in_whose_ports_are_no_numbers_is_not_passed_over_in_silence(rig):
+    add_port_forward(rig.site, "Odd", 8443, "192.168.1.10", fwd_port="remote-desktop")
+    rig.poll()
+    assert "their ports are not plain numbers: Odd." in rig.ask("audit", check="risky_ports")
