@@ -3,7 +3,9 @@
 WITH
 -- The rows of opening.sql and address_holder.sql, each with the facts about its controller.
 opening AS (
-    SELECT t.*, type, address_group, same_as
+    SELECT
+        t.*, address_group, same_as,
+        controller IN (SELECT controller FROM internal.feed WHERE kind = 'client') AS lists_clients
     FROM ({opening}) t JOIN internal.controller USING (controller)
 ),
 holder AS (
@@ -28,8 +30,9 @@ candidate AS (
         h.same_as IS NULL AND h.controller IS DISTINCT FROM o.same_as
             -- A controller counts only until it is retired.
             AND coalesce(h.retired_at >= {moment}, true)
-            -- A server that only other sites have seen is elsewhere. An FMC lists no clients, so it cannot tell.
-            AND (h.seen_in IS NULL OR is_seen_here OR o.type = 'fmc')
+            -- A server that only other sites have seen is elsewhere. A controller that lists no clients, such as
+            -- an FMC, cannot tell.
+            AND (h.seen_in IS NULL OR is_seen_here OR NOT o.lists_clients)
     )
     -- Where a site has a holder that is online, drop those that are not.
     QUALIFY h.online = bool_or(h.online) OVER (PARTITION BY o.controller, o.site, o.key, h.controller, h.site)
