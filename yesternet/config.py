@@ -14,8 +14,8 @@ from analysis.questions import QUESTIONS
 from analysis.text.choices import choose
 from collector.base.settings import ConfigPath
 from collector.settings import ControllerSettings
+from store.durations import parse_duration
 from store.errors import BadArgumentError
-from store.periods import parse_period
 from yesternet.errors import ConfigError
 from yesternet.notifications.settings import NotificationSettings
 
@@ -33,7 +33,7 @@ def _parse_retention(value: object) -> timedelta:
     """Return how long data is to be kept, from a text such as "30d" or "forever"."""
     if str(value).strip().lower() == "forever":
         return _FOREVER
-    period = parse_period(value) if isinstance(value, str) else None
+    period = parse_duration(value) if isinstance(value, str) else None
     # Less than a day is refused because "6m" is six minutes, and whoever writes it here means months.
     if not period or not timedelta(days=1) <= period <= _FOREVER:
         raise ValueError('give a day or more, with its unit and in quotes: "30d", "26w", "2y" or "forever"')

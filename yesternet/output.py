@@ -11,7 +11,7 @@ from analysis.answers.answer import Answer, Row
 from analysis.answers.rendering import format_cell, printable, render_table, to_json_types
 
 # It is slow to import, and a pipe does not need it.
-lazy from yesternet.colour_output import print_in_colour
+lazy from yesternet.terminal_output import print_in_colour
 
 FORMATS = ("table", "json", "csv")
 

@@ -21,7 +21,7 @@ from analysis.changes.wording import format_between
 from analysis.query.entity_identities import EntityIdentity
 from analysis.text.phrases import counted
 from analysis.text.times import Window, format_time, format_window
-from store.periods import format_period
+from store.durations import format_duration
 
 _MAX_SPELLS_LISTED = 5
 
@@ -116,9 +116,9 @@ def _spell_notes(state: str, spells: list[Spell], period: _Period) -> list[str]:
     inside.sort(key=lambda spell: spell.began.middle if spell.began else period.first_poll)
     total = sum((_time_inside(spell, period) for spell in inside), timedelta())
     is_exact = all(_is_timed_exactly(spell) for spell in inside)
-    length = _format_exactly(total) if is_exact else f"about {format_period(total)}"
+    length = _format_exactly(total) if is_exact else f"about {format_duration(total)}"
     summary = (
-        f"{state} {counted(len(inside), 'time')}, for {length} of the {format_period(period.end - period.start)} "
+        f"{state} {counted(len(inside), 'time')}, for {length} of the {format_duration(period.end - period.start)} "
         f"from {format_time(period.start, period.now)}."
     )
     if len(inside) > _MAX_SPELLS_LISTED:
@@ -167,12 +167,12 @@ def _describe_length(spell: Spell, period: _Period) -> str:
     surely_until = spell.ended.earliest if spell.ended else period.last_poll
     shortest = surely_until - surely_from
     if not spell.began or not spell.ended:
-        return f"at least {format_period(shortest)}"
+        return f"at least {format_duration(shortest)}"
     if _is_timed_exactly(spell):
         return f"{_format_exactly(shortest)}, by the log"
     likeliest = spell.ended.middle - spell.began.middle
     longest = spell.ended.latest - spell.began.earliest
-    return f"about {format_period(likeliest)} ({format_period(shortest)} to {format_period(longest)})"
+    return f"about {format_duration(likeliest)} ({format_duration(shortest)} to {format_duration(longest)})"
 
 
 def _format_edge(edge: Edge, now: datetime) -> str:
@@ -186,7 +186,7 @@ def _is_within(moment: datetime, window: Window) -> bool:
 
 def _format_exactly(length: timedelta) -> str:
     """Return a length that is known to the second. If it rounds to hours, the minutes are given too."""
-    rounded = format_period(length)
+    rounded = format_duration(length)
     if rounded.endswith(" h"):
         return f"{length.total_seconds() / 60:.0f} min ({rounded})"
     return rounded

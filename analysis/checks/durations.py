@@ -6,8 +6,8 @@ from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.sql_builder import fetch, in_
 from analysis.text.times import Window
+from store.durations import format_duration
 from store.freshness import OVERDUE_AFTER_INTERVALS
-from store.periods import format_period
 
 
 def describe_durations(state: NetworkState, entities: list[EntityVersion], *columns: str) -> dict[EntityVersion, str]:
@@ -49,15 +49,15 @@ def _duration_phrase(changed_at: datetime | None, stale_read_at: datetime | None
     old to speak for `now`, and otherwise None.
     """
     if not stale_read_at:
-        return f"for {format_period(now - changed_at)}" if changed_at else "since collection began"
-    as_of = f"as of the last read {format_period(now - stale_read_at)} ago"
+        return f"for {format_duration(now - changed_at)}" if changed_at else "since collection began"
+    as_of = f"as of the last read {format_duration(now - stale_read_at)} ago"
     if not changed_at:
         return f"since collection began, {as_of}"
     lasted = stale_read_at - changed_at
     # A change that the last read was the first to see has no known length.
     if lasted < timedelta(minutes=1):
         return as_of
-    return f"for {format_period(lasted)}, {as_of}"
+    return f"for {format_duration(lasted)}, {as_of}"
 
 
 def _stale_reads(state: NetworkState) -> dict[tuple[str, str, str], datetime]:

@@ -2,7 +2,6 @@
 
 from analysis.checks import (
     addressing,
-    clients,
     equipment,
     events,
     exposed_services,
@@ -15,6 +14,7 @@ from analysis.checks import (
     storage,
     unifi,
     updates,
+    vanished_clients,
     wan_links,
 )
 
@@ -38,7 +38,7 @@ ALL_CHECKS = [
     unifi.upnp_on,
     exposed_services.risky_ports,
     updates.firmware_behind,
-    clients.vanished_devices,
+    vanished_clients.vanished_devices,
     equipment.devices_down,
     wan_links.links_down,
     servers.workloads_down,

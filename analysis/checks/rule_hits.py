@@ -11,7 +11,7 @@ from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.sql_builder import Sql, fetch, in_
 from analysis.text.times import Window, format_time
-from store.periods import format_period
+from store.durations import format_duration
 
 _UNUSED_AFTER = timedelta(days=90)
 # A rule that was hit this recently is in use, whatever the threshold.
@@ -34,12 +34,12 @@ def unused_rules(state: NetworkState) -> Iterator[Finding]:
         hits = hits_by_rule.get((rule.controller, rule.key))
         if hits is None or rule.entity_id in new_rule_ids:
             continue
-        age_sentence = f"The counts are {format_period(state.time_or_now - hits.counted_at)} old."
+        age_sentence = f"The counts are {format_duration(state.time_or_now - hits.counted_at)} old."
         if not hits.total:
             yield finding_about(rule, "low", f"No hits since its counters were last cleared. {age_sentence}", _FIX)
         elif hits.last_hit_at and hits.counted_at - hits.last_hit_at >= threshold:
             last_hit = format_time(hits.last_hit_at, state.context.now)
-            idle = format_period(hits.counted_at - hits.last_hit_at)
+            idle = format_duration(hits.counted_at - hits.last_hit_at)
             yield finding_about(rule, "low", f"Last hit {last_hit}, {idle} before the count. {age_sentence}", _FIX)
 
 

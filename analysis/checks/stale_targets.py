@@ -13,7 +13,7 @@ from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.query.sql_builder import fetch, in_
 from analysis.text.times import Window, format_time
-from store.periods import format_period
+from store.durations import format_duration
 
 _STALE_AFTER = timedelta(days=30)
 _CAVEAT = "An address is judged only if it lies in exactly one network whose clients are collected."
@@ -57,7 +57,7 @@ def _describe_vacancy(state: NetworkState, target: Target, tenancies: list[Tenan
     vacant_for = state.time_or_now - latest.ended_at
     if vacant_for < (state.threshold or _STALE_AFTER):
         return None
-    return f"{target.ip} was last held by {latest.name}, {format_period(vacant_for)} ago."
+    return f"{target.ip} was last held by {latest.name}, {format_duration(vacant_for)} ago."
 
 
 def _describe_handover(target: Target, tenancies: list[Tenancy], now: datetime) -> str | None:

@@ -9,7 +9,7 @@ from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_abou
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
 from analysis.text.phrases import counted
-from store.periods import format_period
+from store.durations import format_duration
 
 # Monthly is usual, and quarterly is the longest schedule in common use.
 _PARITY_CHECK_DUE = timedelta(days=100)
@@ -166,7 +166,7 @@ def parity_overdue(state: NetworkState) -> Iterator[Finding]:
             evidence = "No completed parity check is on record."
             yield finding_about(array, "medium", evidence, "Run one, and schedule them.")
         elif state.time_or_now - checked_at > _PARITY_CHECK_DUE:
-            evidence = f"The last full parity check was {format_period(state.time_or_now - checked_at)} ago."
+            evidence = f"The last full parity check was {format_duration(state.time_or_now - checked_at)} ago."
             yield finding_about(array, "medium", evidence, "Run one.")
 
 

@@ -9,7 +9,7 @@ from analysis.query.entity_identities import EntityIdentity
 from analysis.query.freshness import window_notes
 from analysis.text.times import format_time, format_window
 from analysis.text.units import format_measurement
-from store.periods import format_period
+from store.durations import format_duration
 
 USUAL_RANKING_ROWS = 20
 _BARS_IN_A_RANKING = 24
@@ -202,7 +202,7 @@ def _sparkline(series: Series, steps: Steps) -> str:
 
 
 def _step_length(steps: Steps) -> str:
-    return format_period(timedelta(seconds=steps.seconds))
+    return format_duration(timedelta(seconds=steps.seconds))
 
 
 def _rounded_or_none(metric: str, value: float | None) -> str | None:

@@ -112,12 +112,12 @@ def _search_for_span(span: Span, is_written: Sql, groups: dict[int, Closeness]) 
 
 
 def _closest_first(span: Span, groups: dict[int, Closeness]) -> str:
-    """Return sort keys: what contains the whole span, smallest first; then what lies inside it, in address order.
+    """Return an ORDER BY list that puts the tightest match first, such as a host, its group, a /24 and then a /16.
 
-    They are SQL. The first is a pair: (0, size) if one of the entity's spans, `s`, contains the span sought, and
-    otherwise (1, first address). With `groups`, which is keyed by entity id, the second is how deep the member is
-    nested.
+    What contains the span comes first, smallest first. What lies inside the span follows, in address order.
+    `groups` are the object groups that hold the span through a member, by entity id, with that member's size and depth.
     """
+    # Each of an entity's own spans is called `s`. Pairs sort by their first number, and then by their second.
     rank_of_span = f"CASE WHEN {covers(span)} THEN (0, {SPAN_SIZE}) ELSE (1, s.low) END"
     rank = f"list_min(list_transform({overlapping_spans(span)}, lambda s: {rank_of_span}))"
     if not groups:
@@ -128,7 +128,9 @@ def _closest_first(span: Span, groups: dict[int, Closeness]) -> str:
     for entity_id, closeness in groups.items():
         group_ranks.append(f"WHEN {entity_id:d} THEN (0, {unsigned_128(closeness.size)})")
         group_depths.append(f"WHEN {entity_id:d} THEN {closeness.depth:d}")
-    return f"CASE entity_id {' '.join(group_ranks)} ELSE {rank} END, CASE entity_id {' '.join(group_depths)} ELSE 0 END"
+    rank_key = f"CASE entity_id {' '.join(group_ranks)} ELSE {rank} END"
+    depth_key = f"CASE entity_id {' '.join(group_depths)} ELSE 0 END"
+    return f"{rank_key}, {depth_key}"
 
 
 def _ids_with_other_protocol(context: Context, where: Sql, at: datetime | None, port: Sought) -> list[int]:

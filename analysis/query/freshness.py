@@ -13,8 +13,8 @@ from analysis.query.feeds import describe_feeds, group_feeds, is_offered, is_ove
 from analysis.query.gaps import gap_notes
 from analysis.query.selection import Selection
 from analysis.text.times import format_time, next_whole_second, zone_note
+from store.durations import format_duration
 from store.errors import NothingKnownError
-from store.periods import format_period
 from store.reading.snapshot import FeedStatus
 
 _MAX_NOTES = 4
@@ -96,8 +96,8 @@ def age_note(context: Context, feeds: list[FeedStatus]) -> str:
     poll_times = [feed.last_good_at for feed in feeds if feed.last_good_at and not feed.retired_at]
     if not poll_times:
         return zone_note(context.now)
-    newest = format_period(context.now - max(poll_times))
-    oldest = format_period(context.now - min(poll_times))
+    newest = format_duration(context.now - max(poll_times))
+    oldest = format_duration(context.now - min(poll_times))
     age = newest if newest == oldest else f"{newest} to {oldest}"
     return f"Data is {age} old. {zone_note(context.now)}"
 

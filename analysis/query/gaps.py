@@ -9,7 +9,7 @@ from analysis.query.selection import Selection
 from analysis.query.sql_builder import fetch
 from analysis.text.phrases import counted
 from analysis.text.times import format_window
-from store.periods import format_period
+from store.durations import format_duration
 
 
 class BlindSpan(NamedTuple):
@@ -41,7 +41,7 @@ def gap_notes(
     notes = []
     for gap in gaps:
         scope = describe_scope(context.snapshot, gap.controller, set(gap.sites), set(gap.kinds))
-        length = format_period(max(gap.end - gap.start, timedelta()))
+        length = format_duration(max(gap.end - gap.start, timedelta()))
         window = format_window(gap.start, gap.end, context.now)
         notes.append(f"{scope}: blind for {length} ({window}), {gap.reason.rstrip('.')}.")
     if gaps and gaps[0].total > len(gaps):

@@ -22,7 +22,7 @@ from analysis.questions.ambiguous_refs import answer_each, distinct_labels
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted
 from analysis.text.times import Window, parse_window
-from store.periods import format_period
+from store.durations import format_duration
 
 
 @question(
@@ -97,7 +97,7 @@ def _answer_for(context: Context, meaning: Meaning, window: Window, field: str, 
 def _pace_notes(timeline: Timeline, entity: EntityIdentity) -> list[str]:
     """Return a note on each of an entity's fields that changed often."""
     return [
-        f"{pace.field} changed {pace.changes} times, on average {format_period(pace.mean_interval)} apart."
+        f"{pace.field} changed {pace.changes} times, on average {format_duration(pace.mean_interval)} apart."
         for pace in timeline.paces
         if pace.entity_id == entity.entity_id
     ]
@@ -120,7 +120,7 @@ def _brief_row(context: Context, entity: EntityIdentity, change: Change) -> Row:
         "category": change.category,
         "of": None if change.kind == entity.kind else f"{change.kind} {change.name}",
         **shown_edit(context, change)._asdict(),
-        "lasted": format_period(timedelta(seconds=change.lasted_seconds)) if change.lasted_seconds else None,
+        "lasted": format_duration(timedelta(seconds=change.lasted_seconds)) if change.lasted_seconds else None,
     }
 
 

@@ -22,8 +22,8 @@ from analysis.query.selection import Selection, select
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
 from analysis.text.times import Window, parse_window
+from store.durations import parse_duration
 from store.errors import BadArgumentError, NothingKnownError
-from store.periods import parse_period
 
 _USUAL_WINDOW = timedelta(days=1)
 # A forecast of when storage will be full needs a longer history.
@@ -143,7 +143,7 @@ def _parse_step(text: str) -> float | None:
     """Return the seconds in a step such as "15m" or "day"; None if none is given."""
     if not text:
         return None
-    period = parse_period(text if text[0].isdigit() else f"1{text}")
+    period = parse_duration(text if text[0].isdigit() else f"1{text}")
     if not period or not _MIN_STEP <= period <= _MAX_STEP:
         raise BadArgumentError(
             f"Cannot read step={text[:80]!r}. Use a period of a minute or more, such as 15m, 1h or 1d."

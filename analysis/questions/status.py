@@ -14,8 +14,8 @@ from analysis.query.selection import select
 from analysis.questions.declaration import question
 from analysis.text.phrases import counted, listed
 from analysis.text.times import format_time, parse_time
+from store.durations import format_duration
 from store.errors import NothingKnownError
-from store.periods import format_period
 from store.reading.snapshot import FeedStatus
 
 _MAX_GAPS = 10
@@ -88,7 +88,7 @@ def _row(health: KindHealth) -> Row:
 
 def _brief(row: Row, now: datetime) -> Row:
     """Return what a person reads of a row, which has an age in place of the two times."""
-    age = format_period(now - row["last_good_at"]) if row["last_good_at"] else "never read"
+    age = format_duration(now - row["last_good_at"]) if row["last_good_at"] else "never read"
     with_age = row | {"age": age}
     columns = ("controller", "site", "kind", "status", "things", "age", "polls", "not_ok", "error")
     return {name: with_age[name] for name in columns}

@@ -9,8 +9,8 @@ from typing import NamedTuple
 lazy import dateparser
 
 from analysis.text.calendar_periods import Period, calendar_period
+from store.durations import parse_duration
 from store.errors import BadArgumentError
-from store.periods import parse_period
 
 _ACCEPTED_FORMS = (
     "Use ISO 8601 (2027-01-31T14:00), a length back from now (90m, 24h, 2w), words (yesterday, last tuesday 3pm), "
@@ -140,7 +140,7 @@ def _parse_moment(text: str, now: datetime, wall_clock: datetime) -> datetime | 
     """
     words = _normalized(text)
     length_text = _bare_length(words)
-    if length := parse_period(length_text):
+    if length := parse_duration(length_text):
         return now - length
     with contextlib.suppress(ValueError):
         return datetime.fromisoformat(text.upper())

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from store.periods import format_period
+from store.durations import format_duration
 
 _BYTE_PREFIXES = ("", "k", "M", "G", "T", "P", "E")
 _SYMBOLS = {"percent": "%", "celsius": " °C", "dbm": " dBm", "ms": " ms", "mbps": " Mb/s", "watts": " W"}
@@ -20,7 +20,7 @@ def format_measurement(name: str, value: float) -> str:
     if unit == "bytes":
         return _format_bytes(value)
     if unit == "seconds":
-        length = format_period(timedelta(seconds=min(abs(value), _MAX_SECONDS)))
+        length = format_duration(timedelta(seconds=min(abs(value), _MAX_SECONDS)))
         return f"-{length}" if value < 0 else length
     return _three_figures(value) + _SYMBOLS.get(unit, "")
 

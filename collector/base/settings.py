@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationInfo
 
 from collector.base.credentials import SECRETS, Credentials, clean_secret, read_secret, secret_keys
-from store.periods import parse_period
+from store.durations import parse_duration
 
 _MAX_PERIOD = timedelta(days=30)
 
@@ -22,7 +22,7 @@ def _resolve_path(path: Path, info: ValidationInfo) -> Path:
 
 def _parse_period(value: object) -> timedelta:
     """Return the length of time that a text such as "5m" gives."""
-    period = parse_period(value) if isinstance(value, str) else value
+    period = parse_duration(value) if isinstance(value, str) else value
     if not isinstance(period, timedelta) or not timedelta() < period <= _MAX_PERIOD:
         raise ValueError('give a length of time with its unit, in quotes and up to 30 days: "30s", "5m", "1h"')
     return period

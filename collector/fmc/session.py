@@ -13,7 +13,7 @@ from collector.base.errors import ControllerError, RateLimitedError, ReadError
 from collector.base.settings import SourceSettings
 from collector.transport.reply import Reply
 from collector.transport.transport import Transport
-from store.periods import format_period
+from store.durations import format_duration
 
 log = structlog.get_logger()
 
@@ -116,7 +116,7 @@ class Session:
                 raise _login_error(reply)
             self._no_login_before = self._clock.monotonic() + _WAIT_AFTER_WRONG_PASSWORD.total_seconds()
         # The password was refused, either just now or earlier.
-        wait = format_period(timedelta(seconds=self._no_login_before - self._clock.monotonic()))
+        wait = format_duration(timedelta(seconds=self._no_login_before - self._clock.monotonic()))
         raise ControllerError(
             f"the username or password was refused; the next login is in {wait}, or when the collector restarts"
         )

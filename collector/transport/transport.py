@@ -28,7 +28,7 @@ from collector.transport.connections import Line, LineAdapter
 from collector.transport.pace import Pace
 from collector.transport.reply import Reply
 from collector.transport.scrubbed_json import ScrubbingDecoder
-from store.periods import format_period
+from store.durations import format_duration
 
 log = structlog.get_logger()
 
@@ -151,7 +151,7 @@ class Transport:
         """Sleep until the pace allows a request. Raise ControllerError instead if that would take long."""
         held_seconds = self._pace.seconds_held()
         if held_seconds > _MAX_SLEEP_SECONDS:
-            wait = format_period(timedelta(seconds=held_seconds))
+            wait = format_duration(timedelta(seconds=held_seconds))
             raise ControllerError(f"the controller asked for a pause (Retry-After); {wait} of it is left")
         if wait_seconds := self._pace.seconds_to_wait():
             self._clock.sleep(wait_seconds, self._stopping)

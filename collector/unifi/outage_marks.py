@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable
 
 from collector.base.mapping import Row, as_number, nested_row
+from store.durations import parse_duration
 from store.kinds.events import Event
 from store.outage_events import OUTAGE, OUTAGE_SECONDS, OutageEdge
-from store.periods import parse_period
 
 # An entry's type may end in the version of its wording, such as _2 or _V3.
 _VERSION_SUFFIX = re.compile(r"_V?[0-9]+$")
@@ -98,6 +98,6 @@ def _duration_seconds(duration: Row) -> int | None:
     """
     seconds = as_number(duration.get("id"))
     if seconds is None:
-        period = parse_period(str(duration.get("name")))
+        period = parse_duration(str(duration.get("name")))
         seconds = period.total_seconds() if period else 0
     return round(seconds) if 0 < seconds < _MAX_OUTAGE_SECONDS else None

@@ -14,7 +14,7 @@ from collector.base.settings import SourceSettings
 from collector.transport.reply import Reply
 from collector.transport.transport import Transport
 from collector.unifi.envelopes import error_code, http_status, is_signed_out, unwrap
-from store.periods import format_period
+from store.durations import format_duration
 
 
 class ConsolePaths(NamedTuple):
@@ -39,7 +39,7 @@ _READ_ONLY_POSTS = re.compile(
 
 # Consoles allow five logins a minute; one is left for whoever else uses the account.
 _MAX_LOGINS_PER_MINUTE = 4
-_TOO_SOON = "the session keeps ending; not logging in again yet, to avoid a lockout"
+_TOO_SOON_TO_LOG_IN_AGAIN = "the session keeps ending; not logging in again yet, to avoid a lockout"
 # After a refused login, the next waits this long. The wait doubles with each further refusal.
 _FIRST_BACKOFF = timedelta(minutes=15)
 _MAX_BACKOFF = timedelta(hours=12)
@@ -129,7 +129,7 @@ class Session:
     def _signed_out_error(self) -> ReadError:
         """Return the error for a request that was refused as not signed in, when no further login may be tried.
 
-        A ControllerError ends the poll. If a fresh login has not helped, the next one is put off too.
+        A ControllerError ends the poll. If a fresh login has not helped, this also postpones the next login.
         """
         if self._was_accepted:
             # Other requests of this poll worked, so this costs only one kind.
@@ -139,7 +139,8 @@ class Session:
             return ControllerError(f"the API key was refused (HTTP 401); {advice}")
         if self._has_tried_login:
             return self._back_off("the controller accepted the login, but then not its session")
-        return ControllerError(_TOO_SOON)
+        # The session has expired, and the last login was too recent to try another.
+        return ControllerError(_TOO_SOON_TO_LOG_IN_AGAIN)
 
     def _may_log_in(self) -> bool:
         """Return whether another login is within the limits for one poll and for one minute."""
@@ -156,7 +157,7 @@ class Session:
         if now < self._next_login_at:
             raise self._refusal_error(wait=timedelta(seconds=self._next_login_at - now))
         if not self._may_log_in():
-            raise ControllerError(_TOO_SOON)
+            raise ControllerError(_TOO_SOON_TO_LOG_IN_AGAIN)
         try:
             self._paths = self._identify_console()
             self._has_tried_login = True
@@ -229,5 +230,5 @@ class Session:
     def _refusal_error(self, wait: timedelta) -> ControllerError:
         """Return an error that says why the last login was refused, and when the next is."""
         return ControllerError(
-            f"{self._refusal_reason}; the next login is in {format_period(wait)}, or when the collector restarts"
+            f"{self._refusal_reason}; the next login is in {format_duration(wait)}, or when the collector restarts"
         )

@@ -13,10 +13,10 @@ from collector.base.mapping import Row, as_number, lowered, map_events, map_rows
 from collector.unraid import queries
 from collector.unraid.api import UnraidApi
 from collector.unraid.array import ARRAY_KEY, latest_operation
+from store.durations import format_duration
 from store.ingest.listing import ComparisonRules, Fields, Listing
 from store.kinds.events import Event, Severity
 from store.kinds.storage import PARITY_CHECK, DiskArray, ParityCheck
-from store.periods import format_period
 
 EVENT_FEED_KIND = "parity_event"
 
@@ -170,7 +170,7 @@ def _to_event(row: Row) -> Event:
     check = _to_check(row["key"], row)
     message = f"{(check.operation or 'parity check or rebuild').capitalize()} {check.status}"
     if check.duration_seconds is not None:
-        message += f" after {format_period(timedelta(seconds=check.duration_seconds))}"
+        message += f" after {format_duration(timedelta(seconds=check.duration_seconds))}"
     if check.errors is not None:
         message += f", with {check.errors} errors"
     return Event(

@@ -67,8 +67,8 @@ class Edit(NamedTuple):
 class _Subject(NamedTuple):
     """What an edit says that it touched. Edits are looked up by it."""
 
-    # How it says so. A "title" is a name that no changed entity bears.
-    by: Literal["key", "name", "title", "unnamed"]
+    # How it says so. "other_name" stands for any name that no changed entity bears, so it has no text.
+    by: Literal["key", "name", "other_name", "unnamed"]
     kind: str | None = None
     # The key or the name.
     text: str | None = None
@@ -134,14 +134,18 @@ class EditLog:
         return Attribution(" or ".join(sorted(actors)) or None, certainty, window)
 
     def _subjects_of(self, edit: Edit) -> list[_Subject]:
-        """Return the subjects under which an edit can be looked up."""
+        """Return the entries of the index under which a change can find this edit.
+
+        They are the key and the name of what it touched, where the log gives them, and perhaps its kind alone.
+        """
         subjects = []
         if edit.key is not None:
             subjects.append(_Subject("key", text=edit.key))
         if edit.name is not None:
             subjects.append(_Subject("name", edit.kind, edit.name))
+        # A match by kind alone is vague, so it is only for an edit that fits no change by key or name.
         if edit not in self._explained_edits:
-            subjects.append(_Subject("unnamed" if edit.name is None else "title", edit.kind))
+            subjects.append(_Subject("unnamed" if edit.name is None else "other_name", edit.kind))
         return subjects
 
     def _candidates(self, subjects: list[_Subject], window: Window) -> list[_Candidate]:
@@ -194,7 +198,7 @@ def _wider_subjects(change: ConfigChange) -> list[_Subject]:
         subjects.append(_Subject("name", f"{change.kind}s", " ".join(words[:count])))
     if change.kind == "setting":
         # A log calls sections of settings by titles that we do not have.
-        subjects += [_Subject("title"), _Subject("title", change.kind)]
+        subjects += [_Subject("other_name"), _Subject("other_name", change.kind)]
     return subjects
 
 

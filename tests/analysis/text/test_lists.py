@@ -8,10 +8,10 @@ from analysis.changes.change import Change
 from analysis.text.lists import format_list, format_list_edit, readable_summary
 from store.kinds.firewall import AddressObject
 from tests.store.batches import forward, write, write_all
-from yesternet.colour_output import print_in_colour
 from yesternet.notifications.lines import change_line
 from yesternet.output import print_answer
 from yesternet.report.page import render_report
+from yesternet.terminal_output import print_in_colour
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 
 from analysis.text.times import format_time, format_window, parse_time
 from store.addresses import parse_mac
+from store.durations import parse_duration
 from store.errors import BadArgumentError
-from store.periods import parse_period
 
 # A Monday, the day after clocks in Berlin went forward.
 NOW = datetime(2026, 3, 30, 8, 30, tzinfo=UTC)
@@ -98,4 +98,4 @@ def test_a_bare_time_with_a_zone_is_its_latest_occurrence(zone):
 
 
 def test_a_period_too_long_to_hold_is_unreadable():
-    assert parse_period("999999999y") is None
+    assert parse_duration("999999999y") is None

@@ -24,7 +24,7 @@ _PART = re.compile(
 )
 
 
-def parse_period(text: str) -> timedelta | None:
+def parse_duration(text: str) -> timedelta | None:
     """Return the length of time that a text such as "1h30m" stands for, or None if it is not one."""
     text = text.strip().lower()
     leftover = _PART.sub("", text)
@@ -40,7 +40,7 @@ def parse_period(text: str) -> timedelta | None:
     return period
 
 
-def format_period(period: timedelta) -> str:
+def format_duration(period: timedelta) -> str:
     """Return a length of time in the largest unit of which it has at least two, such as "90 min" or "2.5 d"."""
     seconds = max(period.total_seconds(), 0)
     for unit, unit_seconds, decimals in (("d", 86400, 1), ("h", 3600, 1), ("min", 60, 0)):

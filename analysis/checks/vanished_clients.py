@@ -8,7 +8,7 @@ from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, finding_about
 from analysis.query.network_state import NetworkState
 from analysis.query.sql_builder import Sql, fetch, has_fields, in_
-from store.periods import format_period
+from store.durations import format_duration
 
 # A client was always on if it was connected for this share of its last week, of which this much was observed.
 _MIN_ONLINE_SHARE = 0.95
@@ -38,8 +38,8 @@ def vanished_devices(state: NetworkState) -> Iterator[Finding]:
             continue
         if week.online_seconds >= _MIN_ONLINE_SHARE * week.observed_seconds:
             evidence = (
-                f"Online for {week.online_seconds / week.observed_seconds:.0%} of the {format_period(observed)} "
-                f"before it left, {format_period(gone_for)} ago."
+                f"Online for {week.online_seconds / week.observed_seconds:.0%} of the {format_duration(observed)} "
+                f"before it left, {format_duration(gone_for)} ago."
             )
             yield finding_about(clients[week.entity_id], "medium", evidence, "Check its power and signal.")
 
