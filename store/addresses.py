@@ -29,7 +29,8 @@ class Span(NamedTuple):
     family: int
     low: int
     high: int
-    # For a wildcard mask, which leaves holes in the run: the bits that an address must share with `low`.
+    # For a netmask with holes, such as 255.0.0.255 (a "wildcard mask" to an FMC):
+    # the bits that an address must share with `low`.
     mask: int = 0
 
     @property
@@ -128,7 +129,7 @@ def format_address(span: Span) -> str:
     address = ipaddress.IPv4Address if span.family == 4 else ipaddress.IPv6Address
     if span.mask:
         return f"{address(span.low)}/{address(span.mask)}"
-    if span.size:
+    if span.low != span.high:
         return f"{address(span.low)}-{address(span.high)}"
     return str(address(span.low))
 

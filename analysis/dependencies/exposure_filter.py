@@ -19,7 +19,7 @@ from analysis.query.address_and_port_terms import (
     ports_in,
 )
 from analysis.query.network_state import NetworkState
-from analysis.query.object_search import StandIn, holder_kinds, stand_ins
+from analysis.query.object_search import HoldingObject, holder_kinds, objects_holding
 from analysis.query.point_in_time import versions_at
 from analysis.query.sql_builder import fetch, in_
 from analysis.text.letter_case import fold
@@ -44,7 +44,7 @@ class WaySearch:
         self._openings = openings
         # The address, the port or both that the text spells. Empty for any other text, such as a name.
         self._terms = _parse_terms(text)
-        self._objects_by_sought: dict[Sought, dict[tuple[str, str], StandIn]] = {}
+        self._objects_by_sought: dict[Sought, dict[tuple[str, str], HoldingObject]] = {}
 
     def finds(self, opening: Opening, row: Row, host_keys: list[str]) -> Match:
         """Return whether the way has the text, or None if that cannot be told.
@@ -122,11 +122,11 @@ class WaySearch:
                 is_partly_unknown = True
         return None if is_partly_unknown else False
 
-    def _objects_holding(self, sought: Sought) -> dict[tuple[str, str], StandIn]:
+    def _objects_holding(self, sought: Sought) -> dict[tuple[str, str], HoldingObject]:
         """Return, by controller and key, the objects and networks that hold an address or port."""
         if sought not in self._objects_by_sought:
             controllers = {opening.controller for opening in self._openings}
-            self._objects_by_sought[sought] = stand_ins(self._state.context, controllers, self._state.at, sought)
+            self._objects_by_sought[sought] = objects_holding(self._state.context, controllers, self._state.at, sought)
         return self._objects_by_sought[sought]
 
     @cached_property

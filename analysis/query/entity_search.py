@@ -12,7 +12,7 @@ from analysis.answers.answer import Row
 from analysis.answers.context import Context
 from analysis.query.address_and_port_terms import Sought, fragment_pattern
 from analysis.query.entity_rows import BY_NAME, load_entities
-from analysis.query.object_search import Closeness, enclosing_groups, stand_ins
+from analysis.query.object_search import Closeness, enclosing_groups, objects_holding
 from analysis.query.paging import Page
 from analysis.query.point_in_time import versions_at
 from analysis.query.selection import Selection
@@ -89,7 +89,7 @@ def search_for_port(context: Context, selection: Selection, at: datetime | None,
     groups = {}
     if at or context.snapshot.entity_counts["port_object"]:
         controllers = {feed.controller for feed in selection.feeds}
-        objects = stand_ins(context, controllers, at, port).values()
+        objects = objects_holding(context, controllers, at, port).values()
         groups = {stand_in.entity_id: _PORT_GROUP_CLOSENESS for stand_in in objects if stand_in.is_group}
     # Digits also occur inside every address, so apart from ports they are looked for in names alone.
     is_written = or_([t"contains(lower(name), {text.lower()})", t"key = {text}"])

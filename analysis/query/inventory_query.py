@@ -10,7 +10,7 @@ from analysis.answers.context import ALL_ROWS, Context
 from analysis.query.entity_rows import BY_NAME, by_position, load_entities
 from analysis.query.filters import Condition
 from analysis.query.inventory_fields import Field
-from analysis.query.object_search import holder_kinds, stand_ins
+from analysis.query.object_search import holder_kinds, objects_holding
 from analysis.query.paging import Page, fetch_page
 from analysis.query.selection import Selection
 from analysis.query.sql_builder import EVERYTHING, Source, Sql, compose, fetch, in_, join, not_, or_
@@ -128,7 +128,7 @@ class InventoryQuery:
         controllers = {feed.controller for feed in self.selection.feeds}
         keys = set()
         for sought in condition.sought:
-            keys |= {stand_in.key for stand_in in stand_ins(self.context, controllers, self.at, sought).values()}
+            keys |= {stand_in.key for stand_in in objects_holding(self.context, controllers, self.at, sought).values()}
         if not keys:
             return None
         key_list_sql = field.key_expression if field.is_list else f"[{field.key_expression}]"

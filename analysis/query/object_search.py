@@ -29,7 +29,7 @@ _MAX_SEARCHED_KEYS = 50
 type ObjectKey = tuple[str, str]
 
 
-class StandIn(NamedTuple):
+class HoldingObject(NamedTuple):
     """Something that a rule can name in place of an address or a port, such as an object, a network or a zone."""
 
     entity_id: int
@@ -53,9 +53,9 @@ def holder_kinds(context: Context, holds: Holds) -> tuple[str, ...]:
     return kinds_with(context.snapshot.kinds, lambda kind: kind.in_rules_as == holds)
 
 
-def stand_ins(
+def objects_holding(
     context: Context, controllers: Collection[str], at: datetime | None, sought: Sought
-) -> dict[ObjectKey, StandIn]:
+) -> dict[ObjectKey, HoldingObject]:
     """Return the objects that hold any of the addresses or ports, and all the groups around those objects.
 
     The result is keyed by (controller, key).
@@ -69,7 +69,7 @@ def stand_ins(
     source = versions_at(where.and_(holds_it), at)
     rows = fetch(context.snapshot, t"SELECT entity_id, controller, key, name, fields->>'protocol' FROM {source}")
     found = {
-        (controller, key): StandIn(entity_id, controller, key, name, is_group=False)
+        (controller, key): HoldingObject(entity_id, controller, key, name, is_group=False)
         for entity_id, controller, key, name, protocol in rows
         if sought.fits_protocol(protocol)
     }
@@ -77,15 +77,16 @@ def stand_ins(
         return {}
 
     # A wide network overlaps thousands of objects, so every group is read once, ahead of the walk.
-    # Port objects and zones are all read, since any of them may list members.
-    is_group = or_([Sql("kind IN ('port_object', 'zone')"), Sql(has_fields(type="group"))])
+    # Any port object may list others, and a zone stands for the networks that it lists, so all of those are read.
+    may_have_members = or_([Sql("kind IN ('port_object', 'zone')"), Sql(has_fields(type="group"))])
     links_by_member = defaultdict(list)
-    for link in _links_to_groups(context, where.and_(is_group), at):
+    for link in _links_to_groups(context, where.and_(may_have_members), at):
         links_by_member[link.from_key].append(link)
 
-    def links_from(keys: Collection[ObjectKey]) -> list[Link[ObjectKey, StandIn]]:
+    def links_from(keys: Collection[ObjectKey]) -> list[Link[ObjectKey, HoldingObject]]:
         return [*links_by_member.get(key, ()) for key in keys]
 
+    # Each group is wanted once, no matter which of the objects leads to it.
     for reached in walk_groups(found, links_from, once_per_origin=False):
         group = reached.entity
         found.setdefault((group.controller, group.key), group)
@@ -100,7 +101,7 @@ def enclosing_groups(context: Context, where: Sql, at: datetime | None, span: Sp
     address_objects = where.and_("kind = 'address_object'")
     sizes = _sizes_of_objects_around(context, address_objects, at, span)
 
-    def links_from(keys: Collection[ObjectKey]) -> Iterator[Link[ObjectKey, StandIn]]:
+    def links_from(keys: Collection[ObjectKey]) -> Iterator[Link[ObjectKey, HoldingObject]]:
         groups = address_objects.and_(has_fields(type="group"))
         # A group's `search` text has its members' keys, so this skips the groups that have none of these.
         searched_keys = sorted({key.casefold() for _, key in keys})
@@ -131,7 +132,7 @@ def _sizes_of_objects_around(context: Context, where: Sql, at: datetime | None, 
     return {(controller, key): size for controller, key, size in rows}
 
 
-def _links_to_groups(context: Context, where: Sql, at: datetime | None) -> Iterator[Link[ObjectKey, StandIn]]:
+def _links_to_groups(context: Context, where: Sql, at: datetime | None) -> Iterator[Link[ObjectKey, HoldingObject]]:
     """Yield a link from each member to its group, for the groups and zones that meet a condition.
 
     A group lists its members' keys in the column `members`, and a zone in `networks`.
@@ -142,6 +143,6 @@ def _links_to_groups(context: Context, where: Sql, at: datetime | None) -> Itera
         t"FROM {versions_at(where, at)}",
     )
     for entity_id, controller, key, name, members_json in rows:
-        group = StandIn(entity_id, controller, key, name, is_group=True)
+        group = HoldingObject(entity_id, controller, key, name, is_group=True)
         for member in json.loads(members_json or "[]") or ():
             yield Link(from_key=(controller, member), identity=entity_id, entity=group, next_key=(controller, key))

@@ -26,6 +26,7 @@ def _passphrase(row: Row, scrubber: Scrubber) -> str | None:
         return None
     # With private keys, the controller makes up a passphrase that nobody uses. Some accounts are sent none.
     if is_true(row.get("private_preshared_keys_enabled")) or "x_passphrase" not in row:
+        # The marker is a text already; `str` only tells the type checker so.
         return str(UNOBSERVED)
     return scrubber.secret(row["x_passphrase"])
 
@@ -44,7 +45,7 @@ def _asks_radius(wlan: Row) -> bool:
     )
 
 
-def _unlogged_in_wlan(row: Row) -> set[str]:
+def _fields_that_are_no_edit(row: Row) -> set[str]:
     """Return what the controller fills in by itself, or what only follows from the choice of security."""
     fields = set()
     if _needs_no_passphrase(row):
@@ -68,7 +69,7 @@ WLANS = ConfigList(
     },
     defaults={"enabled": True, "is_guest": False, "hide_ssid": False},
     derive=_wlan_columns,
-    unlogged=_unlogged_in_wlan,
+    unlogged=_fields_that_are_no_edit,
     has_secrets=True,
     dropped=["security", "x_passphrase", "x_iapp_key"],
     kept_if={

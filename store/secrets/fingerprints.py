@@ -1,4 +1,7 @@
-"""Keyed fingerprints: they show that a hidden value changed, and nothing of what it is.
+"""Makes keyed fingerprints, and compares texts that hold them.
+
+A fingerprint shows that a hidden value changed, and nothing of what it is. Comparing needs the same key, because two
+releases may hide different parts of one text.
 
 A text is "scrubbed" once its secrets are hidden, as in "pw: hidden:0123456789abcdef", and "as sent" before that.
 A "lost key" is one that the store had before its key file was replaced: its fingerprints cannot be checked.

@@ -23,16 +23,16 @@ from store.writing.integrity import is_as_published, verify_checksums
 from store.writing.master import Master
 from store.writing.migrate import migrate
 from store.writing.poll_state import read_current_fields, read_poll_state
-from store.writing.private_files import (
+from store.writing.publisher import Publisher
+from store.writing.purge import copy_all_but
+from store.writing.retention import Retention, tidy
+from store.writing.scrub_old_store import copy_without_secrets, may_hold_secrets
+from store.writing.startup import (
     collector_lock,
     read_or_create_key,
     recover_missing_master,
     refuse_another_users_store,
 )
-from store.writing.publisher import Publisher
-from store.writing.purge import copy_all_but
-from store.writing.retention import Retention, tidy
-from store.writing.scrub_old_store import copy_without_secrets, may_hold_secrets
 
 
 class Writer:

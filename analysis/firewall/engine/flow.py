@@ -33,9 +33,10 @@ class Flow(NamedTuple):
         return bool(intersect(self.source, INTERNET) and intersect(self.destination, INTERNET))
 
     def first_packets(self) -> Iterator[Traffic]:
-        """Yield the packets that open these connections, apart for each IP version and for TCP, UDP and the rest.
+        """Yield the packets that open these connections: one set for each IP version and each of TCP, UDP and the rest.
 
-        One set for them all would hold packets that cannot exist, such as one from IPv4 to IPv6.
+        One set for them all would hold packets that cannot exist, such as one from IPv4 to IPv6. A source port, like
+        a service, is numbered together with its protocol, so this also keeps a TCP port from pairing with a UDP one.
         """
         for ip_version in (IPV4, IPV6):
             for protocols in _PROTOCOL_GROUPS:

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from simulator.unifi.envelopes import ok
 from simulator.unifi.generated import generated_site
 
@@ -17,11 +19,13 @@ def requests_in_a_poll(rig):
     return len(rig.console.requests), took
 
 
+@pytest.mark.past_traffic
 def test_one_site_takes_the_documented_number_of_requests(rig):
     rig.poll()
     assert requests_in_a_poll(rig)[0] == 40
 
 
+@pytest.mark.past_traffic
 def test_a_hundred_sites_stay_inside_the_interval_and_an_edited_one_goes_first(rig):
     now = rig.clock.now()
     sites = [generated_site(f"site{number:02}", devices=3, clients=2, seed=number, now=now) for number in range(100)]

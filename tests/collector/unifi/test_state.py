@@ -155,6 +155,7 @@ def report_total(rig, scale, attribute, until):
     return sum(row[attribute] for row in json.loads(answer.body)["data"])
 
 
+@pytest.mark.past_traffic
 def test_day_one_has_weeks_of_traffic_with_no_stretch_missing_or_counted_twice(rig):
     began = rig.poll(minutes=35)
     midnight = began.replace(hour=0, minute=0)
@@ -172,6 +173,7 @@ def test_day_one_has_weeks_of_traffic_with_no_stretch_missing_or_counted_twice(r
         assert rig.one(f"SELECT count({column}) FROM {view} WHERE sampled_at < ?", began - timedelta(days=14)) > 0
 
 
+@pytest.mark.past_traffic
 def test_a_report_that_fails_is_tried_again_but_not_for_ever(rig):
     rig.console.overrides |= {"hourly.site": Response(500), "hourly.user": Response(500)}
     began = rig.poll()

@@ -179,6 +179,7 @@ def test_history_has_the_logs_times_of_a_devices_outage_and_its_restart(rig):
     assert "Offline 1 time, for 7 min" in reply and "Restarted 1 time" in reply
 
 
+@pytest.mark.past_traffic
 def test_devices_are_in_their_real_roles_and_the_working_gateway_has_the_wans_and_the_past(rig):
     hardware.add_express_as_access_point(rig.site, "Shed", "00:00:5e:00:53:01", "192.168.1.9", socket(rig))
     shadow = hardware.add_shadow_gateway(rig.site, "00:00:5e:00:53:02")
