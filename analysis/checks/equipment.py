@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analysis.checks.declaration import check
-from analysis.checks.durations import describe_durations
+from analysis.checks.duration_phrases import describe_durations
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState

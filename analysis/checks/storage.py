@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from analysis.checks.declaration import check
-from analysis.checks.durations import was_just_read
+from analysis.checks.duration_phrases import was_just_read
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from analysis.checks import unifi
 from analysis.checks.declaration import check
-from analysis.checks.durations import describe_duration
+from analysis.checks.duration_phrases import describe_duration
 from analysis.checks.findings import SEVERITIES, Finding, Severity, finding_about
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState

@@ -17,7 +17,7 @@ from collector.unifi.feeds import CONFIGURATION, LOGS, STATE
 from collector.unifi.neighbours import read_neighbours
 from collector.unifi.pending_devices import read_pending_devices
 from collector.unifi.session import Session
-from collector.unifi.system import read_sites, read_system
+from collector.unifi.system_and_sites import read_sites, read_system
 from collector.unifi.ups import has_ups, read_ups
 from collector.unifi.vocabulary import VOCABULARY
 from store.ingest.batch import NO_SITE

@@ -22,8 +22,8 @@ lazy from collector.roster import Roster
 lazy from collector.service import Service
 lazy from store.writing.retention import Retention
 lazy from store.writing.writer import Writer
+lazy from yesternet.notifications.job_processes import JobProcesses
 lazy from yesternet.notifications.jobs import notification_jobs
-lazy from yesternet.notifications.notifier import Notifier
 lazy from yesternet.systemd import say_alive
 
 # How long `--once` waits for its notifications to go out, since the next run may be a day away. A service that stops
@@ -60,7 +60,7 @@ def collect(cli: CliContext, once: bool, log_level: str) -> None:
         _retire_every_controller(cli)
 
     credentials = _read_credentials(cli)
-    notifier = Notifier(notification_jobs(cli, log_level))
+    notifier = JobProcesses(notification_jobs(cli, log_level))
     try:
         with Writer(cli.store) as writer:
             pollers = _make_pollers(cli, credentials, writer)
@@ -101,7 +101,7 @@ def _make_pollers(cli: CliContext, credentials: dict[str, Credentials], writer: 
     return pollers
 
 
-def _make_service(cli: CliContext, pollers: list[Poller], writer: Writer, notifier: Notifier) -> Service:
+def _make_service(cli: CliContext, pollers: list[Poller], writer: Writer, notifier: JobProcesses) -> Service:
     """Return the service that runs the pollers. After each publish it starts notifications and writes its health."""
     settings = cli.config.store
 
@@ -114,7 +114,7 @@ def _make_service(cli: CliContext, pollers: list[Poller], writer: Writer, notifi
     return Service(pollers, writer, retention, after_publish, say_alive)
 
 
-def _run(service: Service, notifier: Notifier, *, once: bool) -> bool:
+def _run(service: Service, notifier: JobProcesses, *, once: bool) -> bool:
     """Run the service once, or until a signal stops it. Return False if it ran once and a poll failed."""
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(signal_number, lambda *_: service.stop())

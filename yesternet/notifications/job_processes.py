@@ -15,7 +15,7 @@ log = structlog.get_logger()
 _LAST_MESSAGE_SECONDS = 45
 
 
-class Notifier:
+class JobProcesses:
     """Runs each job in a process of its own, and never two processes for one job at a time."""
 
     def __init__(self, jobs: list[NotificationJob]) -> None:
