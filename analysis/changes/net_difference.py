@@ -30,7 +30,7 @@ def net_changes(context: Context, steps: Sql, window: Window) -> Sql:
 
 
 def window_until_seen(context: Context, steps: Sql, window: Window) -> Window:
-    """Return the window, extended if need be to the poll that saw the last step.
+    """Return the window, extended if need be to the poll that saw the last change that meets the condition `steps`.
 
     A change may be made in the window but seen after it, and the version that it made is stored only from that poll on.
     """
@@ -47,7 +47,11 @@ def restate_summaries(context: Context, changes: list[Change], window: Window) -
 
 
 def _restate(context: Context, changes: list[Change], at: datetime | None) -> None:
-    """Replace the name and the summary in these additions or removals by those of their entities at a time."""
+    """Rewrite these additions or removals, in place, to describe each entity as it was at the time `at`.
+
+    That sets its name and its summary, such as "ip=10.0.0.5, online=true", which is the new value of an addition and
+    the old value of a removal.
+    """
     kinds = context.snapshot.kinds
     # A summary is made of the kind's `brief` columns, so a kind without any has none.
     changes = [change for change in changes if kinds[change.kind].brief]
@@ -70,7 +74,10 @@ def _restate(context: Context, changes: list[Change], at: datetime | None) -> No
 def _rules_moved_back(context: Context, steps: Sql, window: Window) -> list[int]:
     """Return the ids of the rules that were moved, but end up behind the same rules as at first.
 
-    Position numbers cannot be compared, since an insertion shifts them. Rules that came or went are ignored instead.
+    Position numbers cannot be compared, since an insertion shifts them. So each policy's order before the first move is
+    compared with that at the window's end, leaving out the rules that came or went.
+
+    `steps` is an SQL condition that picks the window's rows of the change log.
     """
     moves = steps.and_("op = 'moved'")
     first_moves = dict(

@@ -64,9 +64,10 @@ def space_usage(state: NetworkState) -> dict[EntityVersion, SpaceUsage]:
 def _latest_usage(
     state: NetworkState, volumes: list[EntityVersion], look_back: timedelta
 ) -> dict[EntityVersion, SpaceUsage]:
-    """Return the latest sample of each array or disk that has one since `look_back` before their last poll.
+    """Return the usage in the latest sample of each volume (an array or a disk) that has a recent one.
 
-    Of volumes whose last polls differ, the earliest poll counts. A sample of zero size is passed over.
+    The search starts `look_back` before the volumes' last good poll (the earliest, if they differ), or before the
+    state's time if that is earlier. A sample of zero size is passed over.
     """
     if not volumes:
         return {}
@@ -89,6 +90,7 @@ def _severity(volume: EntityVersion, usage: SpaceUsage) -> Severity:
     # Unraid fills one data disk after another, so a full one is no trouble while the array has room.
     if volume.get("role") == "data":
         return "low"
+    # The owner can set two levels, warning and critical. If the critical one is unset or zero, 90% stands for it.
     critical_share = unraid.fill_threshold(volume, "critical") or _NEARLY_FULL
     return "medium" if usage.used_share < critical_share else "high"
 

@@ -88,6 +88,8 @@ def _count_healthy(state: NetworkState, selection: Selection, kinds: list[Kind])
     """Return, by controller and kind, how many entities are known to work.
 
     A kind's `well_when` says what working means for it, such as being online or running.
+
+    `state` must already be narrowed to `selection`, which is needed again only for the query that bypasses it.
     """
     healthy: Counter[tuple[str, str]] = Counter()
     online_kinds = []

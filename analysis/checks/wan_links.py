@@ -53,11 +53,12 @@ def _wan_faults(state: NetworkState, wans: list[EntityVersion]) -> Iterator[Find
 
 
 def _failed_over(state: NetworkState, primary: EntityVersion, backup: EntityVersion) -> Iterator[Finding]:
-    """Yield the finding for a site's primary WAN while a backup carries its traffic, unless its state is unknown."""
+    """Yield the finding for a primary WAN whose traffic a backup carries. Yield none if its link's state is unknown."""
     if primary["up"] is None:
         return
     fault = _describe_fault(state, primary) or f"Not in use {describe_duration(state, primary, 'active')}."
     evidence = f"{fault} The site is running on its backup line, {backup.name}."
+    # A primary that has no address may be an unused port that is first in the failover order by mistake.
     if _has_been_used(primary):
         yield finding_about(primary, "high", evidence, _CHECK_THE_LINE)
     else:
@@ -74,9 +75,10 @@ def _describe_fault(state: NetworkState, wan: EntityVersion) -> str | None:
 
 
 def _is_cut_off(wans: list[EntityVersion]) -> bool:
-    """Return whether a site is known to have no working WAN. Those of a gateway that is out of contact are unknown.
+    """Return whether a site is known to have no working WAN.
 
     A WAN's `up` says whether it has a link, and `active` whether it carries traffic. Each is None if unknown.
+    While the gateway is out of contact, the state of its WANs is unknown.
     """
     may_be_working = any(wan["up"] is None and wan["active"] is not False for wan in wans)
     return not may_be_working and not any(_is_working(wan) for wan in wans)

@@ -58,16 +58,22 @@ class InwardPath:
 
 
 def find_inward_paths(state: NetworkState, where: Sql) -> list[InwardPath]:
-    """Return a path for each opening that meets a condition on the view `exposure`, which has a row for each host."""
+    """Return a path for each opening that meets `where`: the opening, its hosts, and the containers or VMs on those.
+
+    A host is a machine that holds the opening's inside address. `where` is a condition on the view `exposure`, which
+    has a row for each opening and host.
+    """
     columns = [*Opening._fields, *_HOST_COLUMNS]
     paths_by_opening: dict[Opening, InwardPath] = {}
     for values in state.view_rows("exposure", ", ".join(columns), where):
         row = dict(zip(columns, values, strict=True))
         opening = Opening._make(row[column] for column in Opening._fields)
         path = paths_by_opening.setdefault(opening, InwardPath(opening))
-        # An opening whose inside address no machine holds has one row, with no link.
+        # `link` says how the host was matched to the inside address. If no machine holds that address, the opening
+        # still has one row, with no link.
         if row["link"]:
             path.hosts.append(Host._make(row[column] for column in _HOST_COLUMNS))
+    # The view is made from these kinds. Noting them lets the answer say how fresh its data is.
     state.kinds_read.update(("port_forward", "nat_rule", "client", "device"))
     state.preload(["container", "vm"])
     for path in paths_by_opening.values():
@@ -121,9 +127,11 @@ def _containers_listening(containers: list[EntityVersion], opening: Opening) -> 
 def _listens_for(container: EntityVersion, opening: Opening) -> bool:
     """Return whether a container is known to listen, at its server's address, on an opening's inside port."""
     services = []
+    # A published port is like 8080->80/tcp, where 8080 is the port at the server's address.
     for port in container["ports"] or ():
         if published := _PUBLISHED_PORT.fullmatch(port):
             services.append(f"{published['protocol']}/{published['host_ports']}")
+    # On the host's network nothing is mapped: the ports that the container declares are the server's own.
     if container["network"] == "host":
         services += container["exposed_ports"] or []
     return any(intersect(parse_services(service) or (), opening.inside_service) for service in services)

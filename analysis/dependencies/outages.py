@@ -25,7 +25,10 @@ class _ServerMatch(NamedTuple):
 
 
 def machine_outage(state: NetworkState, machine: EntityVersion) -> list[Relation]:
-    """Return what goes down with a machine or a VM. If nothing hangs on a network device, add what last did."""
+    """Return what goes down with a machine or a VM.
+
+    For a network device that has nothing attached now, add the offline devices and clients that last were.
+    """
     # A server is of the kind device too, but it has no site.
     is_network_device = machine.kind == "device" and machine.site != ""
     if not is_network_device:
@@ -39,7 +42,10 @@ def machine_outage(state: NetworkState, machine: EntityVersion) -> list[Relation
 
 
 def port_outage(state: NetworkState, device: EntityVersion, ports: Collection[int]) -> list[Relation]:
-    """Return what goes down with some of a device's ports or, if nothing hangs on them, what last did."""
+    """Return what goes down with some of a device's ports.
+
+    If nothing is attached to them now, return instead the offline devices and clients that last were.
+    """
     attached = attached_to(state, device, ports)
     if not attached:
         return last_attached_to(state, device, ports)
@@ -91,7 +97,11 @@ def _hosted_and_published(state: NetworkState, origin: EntityVersion, down: list
 
 
 def _servers_and_workloads(state: NetworkState, address_space: Sql, down: list[EntityVersion]) -> Iterator[Relation]:
-    """Yield each server that is one of the machines that are down, followed by its running containers and VMs."""
+    """Yield each server that is one of the machines that are down, followed by its running containers and VMs.
+
+    `address_space` is a condition for the sites in which to look. `down` may hold a server as the network client that
+    it appears as. A match's `doubt` is set if it rests on the IP address alone.
+    """
     for server in state.entities_where(["device"], address_space.and_(has_fields(type="server"))):
         if server_match := _find_server_among(state, server, down):
             yield Relation(server, "goes down", server_match.machine.name, server_match.doubt)

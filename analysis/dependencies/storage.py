@@ -14,6 +14,7 @@ def disk_dependents(state: NetworkState, disk: EntityVersion) -> Iterator[Relati
     for entity in state.entities_where(["disk_array", "share"], in_site_of(disk)):
         if entity.kind == "share":
             yield from _use_by_share(entity, disk)
+        # The entity is the array. Only data and parity disks are part of it; a pool's are not.
         elif disk["role"] in ("data", "parity"):
             yield Relation(entity, "uses", detail=f"a {disk['role']} disk")
 

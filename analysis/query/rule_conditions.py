@@ -64,6 +64,7 @@ def describe_rules(context: Context, rules: Sequence[RuleVersion]) -> list[str]:
     """
     kinds = context.snapshot.kinds
     conditions_of_rules = [find_more_conditions(context, rule) for rule in rules]
+    # Rules refer to other things by key. Gather those keys, so that the lines can show names in their place.
     keys = _keys_in(conditions_of_rules)
     for rule in rules:
         for column in kinds[rule.kind].references:
@@ -181,6 +182,7 @@ def _latest_names(snapshot: Snapshot, keys: set[str]) -> dict[tuple[str, str], s
     if not keys:
         return {}
     kinds = kinds_with(snapshot.kinds, lambda kind: kind.in_rules_as is not None)
+    # While the things that rules can name are few, take all their names: the snapshot reads those only once.
     if sum(snapshot.entity_counts[kind] for kind in kinds) <= _MAX_NAMES_KEPT:
         return snapshot.names(frozenset(kinds))
     where = in_("key", keys).and_(t"name <> key AND list_contains({list(kinds)}, kind)")

@@ -129,7 +129,11 @@ def _answer_with_counts(query: InventoryQuery, notes: list[str], limit: int, off
 def _answer_with_entities(
     query: InventoryQuery, chosen_columns: list[str], notes: list[str], limit: int, offset: int
 ) -> Answer:
-    """Return the answer that has a row for each entity. Without chosen columns, scripts get all of them."""
+    """Return the answer that has a row for each entity.
+
+    `chosen_columns` are those of the argument `fields`. If there are none, the rows keep every column, for scripts, and
+    `brief` cuts each down to what people are shown.
+    """
     rows, total = query.load(limit, offset)
     # Look for mistyped values. If any row matched, only a negated condition, such as state!=stoped, can have one.
     suspect_conditions = [condition for condition in query.conditions if not total or condition.is_negated]
@@ -199,7 +203,10 @@ def _unmatched_value_notes(query: InventoryQuery, conditions: list[Condition]) -
 
 
 def _object_notes(query: InventoryQuery) -> list[str]:
-    """Return a note on the entities that are not listed, because the address or port is only in objects they use."""
+    """Return a note on the entities that the filter misses, but would match if their objects were spelt out.
+
+    For example, sources=10.0.0.5 misses a rule whose source is a group that holds that address.
+    """
     names = query.names_matching_through_objects()
     if not names:
         return []
@@ -208,7 +215,10 @@ def _object_notes(query: InventoryQuery) -> list[str]:
 
 
 def _hidden_condition_notes(kind: Kind, rows: list[Row], chosen_columns: list[str]) -> list[str]:
-    """Return a note on the rules' conditions that the chosen columns leave out: unseen, one would be taken for any."""
+    """Return a note that names the conditions that these rules have, but that `chosen_columns` does not show.
+
+    Without it, a reader would take a rule whose ports are not shown to match any port.
+    """
     if not kind.is_rule:
         return []
     hidden = [name for name in shown_columns(kind) if name not in chosen_columns and any(row[name] for row in rows)]

@@ -108,5 +108,6 @@ def _start_of_history_notes(context: Context, feeds: list[FeedStatus]) -> list[s
     baselines = [feed.first_good_at for feed in feeds if feed.first_good_at]
     if not baselines:
         return []
+    # `kept_from` is set once older history has been deleted. No feed's `first_good_at` is then before it.
     began = "History is kept from" if context.snapshot.kept_from else "Collection began at"
     return [f"{began} {format_baseline(context, min(baselines))}."]

@@ -74,7 +74,10 @@ def _relative_period(unit: str, units_back: int, today: datetime) -> Period:
 
 
 def _named_period(name: str, year: str | None, which: str | None, today: datetime) -> Period | None:
-    """Return the month or quarter of that name, if it is one. `which` is the word before it, such as "last"."""
+    """Return the period of a month or a quarter, named like "march" or "q1", or None for any other name.
+
+    `year` is the year that was given with the name, if any. `which` is the word before the name, such as "last".
+    """
     if month := _month_number(name):
         first_month = month
         length = 1

@@ -25,14 +25,15 @@ _MAX_DESCRIBED_SPANS = 8
 def parse_addresses(text: str, near: Spans = ANYWHERE) -> Spans | None:
     """Return the addresses that an IP, a subnet, a range or an address with a wildcard mask stands for.
 
-    Return None if the text is none of these, or if its mask has too many holes. Of a wildcard only the parts that
-    touch `near` are returned, which keeps most of them small enough.
+    Return None if the text is none of these, or if its mask has too many holes. A wildcard can stand for billions of
+    separate spans, so only those that overlap `near`, the addresses of interest, are returned.
     """
     span = address_span(text)
     if span is None:
         return None
     # Only a wildcard, such as 10.0.0.5/255.0.255.255, has a mask: the bits that an address must share with it.
     if not span.mask:
+        # IPv6 addresses are numbered after the last IPv4 one, so that one set can hold both.
         start = IPV6_START if span.family == 6 else 0
         return ((start + span.low, start + span.high),)
     matching = _wildcard_spans(span.low, span.mask, near, block_start=0, block_bits=32)
@@ -47,7 +48,8 @@ def _wildcard_spans(address: int, mask: int, near: Spans, block_start: int, bloc
 
     The block is halved until the mask fixes none of its remaining bits.
 
-    Blocks that do not touch `near` are skipped. The first call has the whole of IPv4 as its block.
+    `near` is the addresses of interest: blocks that have none of them are skipped. The first call has the whole of IPv4
+    as its block.
     """
     block_size = 1 << block_bits
     block = (block_start, block_start + block_size - 1)
@@ -93,6 +95,7 @@ def is_the_internet(addresses: Spans) -> bool:
 
 def describe_addresses(addresses: Spans) -> str:
     """Return a short text for a set of addresses, such as "10.0.0.0/24, 10.0.1.5"."""
+    # The first test is whether the set holds every public address of IPv4 or of IPv6.
     if is_the_internet(intersect(addresses, INTERNET)) or len(addresses) > _MAX_DESCRIBED_SPANS:
         return "many addresses"
     texts = []

@@ -64,7 +64,8 @@ class Opening(NamedTuple):
             return None
         service = intersect(flow.service, self.public_service)
         if self.inside_service != self.public_service:
-            # Lists and ranges are paired port by port, in an order that sets have lost. So any inside port may be it.
+            # The ports are translated, but a set has lost which public port is paired with which inside one. So take
+            # every inside port of the flow's protocols: `widen_to_protocols` turns tcp/443 into all of TCP.
             service = intersect(self.inside_service, widen_to_protocols(service))
         return flow._replace(destination=inside_address, service=service)
 

@@ -126,7 +126,8 @@ class Topology:
         with_default_route = [route.interface for route in self._routes if route.is_default and route.interface]
         if not with_default_route:
             return []
-        # An interface that is given its address, by DHCP or PPPoE, may be given a default route too.
+        # An interface that is given its address, by DHCP or PPPoE, may be given a default route too. Such a one has no
+        # stored address, but has settings in its attribute `ipv4`.
         without_fixed_address = [
             interface
             for interface in self.interfaces
@@ -135,7 +136,10 @@ class Topology:
         return with_default_route + without_fixed_address
 
     def _zone_behind(self, interface: EntityVersion | None) -> Spans:
-        """Return what rules must name to match traffic on an interface, or any zone if that is not known."""
+        """Return where traffic on an interface is, as a set to compare with a rule's zones. ANY_ZONE if it is unknown.
+
+        The set holds the interface itself. A rule's zone matches it because a zone stands for its interfaces too.
+        """
         if interface is None:
             return ANY_ZONE
         if interface["type"] != "bridgegroup":
@@ -155,7 +159,11 @@ class Topology:
 
     @cached_property
     def _routes(self) -> list[_Route]:
-        """The routing table, with the most specific route first."""
+        """The routing table, with the most specific route first.
+
+        It has the connected subnets and the static routes. Where both have the same destination, the connected one
+        wins.
+        """
         routes = list(self._connected_routes())
         connected = {route.destination for route in routes}
         routes += [route for route in self._resolved_static_routes() if route.destination not in connected]
@@ -179,6 +187,7 @@ class Topology:
                 # If the route's addresses are not known for certain, all that it may cover lies behind an unknown
                 # interface.
                 interface = None if bounds.doubts else interfaces_by_name.get(route["interface"])
+                # Take each IP version apart, so that no range runs on from IPv4 into IPv6.
                 for span in intersect(bounds.possible, IPV4) + intersect(bounds.possible, IPV6):
                     yield _Route((span,), interface)
 
