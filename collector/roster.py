@@ -23,16 +23,21 @@ class Roster:
         return len(self._entries_of_same_type(name)) > 1
 
     def announce(self, name: str, ids: ControllerIds | None) -> None:
-        """Tell what an entry has turned out to be: None if that is not known, or if the store knows it already.
+        """Record the ids of the controller that the config's entry `name` has reached.
 
-        None does not erase ids that were announced earlier. It still releases those who wait in `earlier_entry`.
+        `ids` is None if they are not known, or if the store knows the entry already. None does not erase ids that were
+        announced earlier. It still releases those who wait in `earlier_entry`.
         """
         with self._announcement:
             self._ids_by_name[name] = ids or self._ids_by_name.get(name)
             self._announcement.notify_all()
 
     def earlier_entry(self, name: str, ids: ControllerIds) -> str | None:
-        """Return the first entry before this one that is the same controller. Wait until those have announced."""
+        """Return the name of the first earlier entry of the config that reaches the same controller, if any does.
+
+        `name` is this entry's, and `ids` identify the controller that it reached. This waits until every earlier entry
+        of the same vendor has called `announce`.
+        """
         names = self._entries_of_same_type(name)
         earlier_names = names[: names.index(name)]
         with self._announcement:

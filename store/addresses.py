@@ -56,7 +56,8 @@ class Span(NamedTuple):
         """
         if self.family != other.family or self.low > other.high or self.high < other.low:
             return False
-        # The other span may lie in a hole that this one's wildcard mask leaves.
+        # The other span may lie in a hole that this one's wildcard mask leaves. It does if they differ in a bit that
+        # the mask fixes, and that is the same throughout the other span (its `fixed_bits`).
         conflicting_bits = (self.low ^ other.low) & self.mask & other.fixed_bits
         return conflicting_bits == 0
 
@@ -66,8 +67,10 @@ def parse_mac(text: str) -> str | None:
     if _CANONICAL_MAC.fullmatch(text):
         return text
     text = text.strip().lower()
+    # Such as 0:1a:2b:3c:4d:5e, or the same with hyphens or spaces.
     if _MAC_PAIRS.fullmatch(text):
         return ":".join(pair.zfill(2) for pair in re.split(r"[:\- ]", text))
+    # Such as 001a.2b3c.4d5e or 001a2b3c4d5e.
     if _MAC_RUNS.fullmatch(text):
         return ":".join(re.findall("[0-9a-f]{2}", text))
     return None
@@ -87,6 +90,7 @@ def parse_ip(text: str) -> str | None:
 
 def address_span(text: str) -> Span | None:
     """Return the span of an address, a network, 10.0.0.5-10.0.0.9 or 10.0.0.5/255.0.0.255; None for other text."""
+    # Python accepts any text after a "%" as an IPv6 zone, which would let other text pass as an address.
     if "%" in text:
         return None
     try:

@@ -70,6 +70,7 @@ class Poll:
     def is_due(self, kind: str, site: str, interval: timedelta) -> bool:
         """Return whether it is time to read a feed that has a longer interval than the poll."""
         last_attempt_at = self.previous.last_attempt_at.get((site, kind))
+        # A full poll reads every feed, due or not.
         if self._is_full or last_attempt_at is None:
             return True
         # The last attempt is in the future when the clock has been set back.
@@ -85,6 +86,7 @@ class Poll:
         Give `interval` for a feed that is not read at every poll.
         """
         self.current_kind = kind
+        # Once the poll has given up on the controller, each remaining feed gets that failure without a request.
         result = self._fatal_failure or self._attempt(kind, fetch)
         read = FeedRead(kind, site, result, self._clock.now(), interval or self.interval)
         self.batch.reads.append(read)
@@ -101,7 +103,8 @@ class Poll:
     def work_on_backlog(self) -> None:
         """Fetch as much of the past as there is time for.
 
-        This takes at least one step, so that even a poll with no time to spare gets there in the end.
+        Each backlog is an iterator: a step of it fetches some past logs or traffic, and yields how many rows it added.
+        At least one step is taken, so that even polls with no time to spare get there in the end.
         """
         self.current_kind = "past logs and traffic"
         if self._fatal_failure:
@@ -152,6 +155,8 @@ class Poll:
             self._unanswered.add(error)
         else:
             self._unanswered.clear()
+        # Several unanswered reads in a row mean that the controller is down. It takes more of them once a read of this
+        # poll has succeeded. A ControllerError, such as a refused login, is enough by itself.
         threshold = _MAX_UNANSWERED_LATER if self.has_succeeded else _MAX_UNANSWERED_AT_START
         if isinstance(error, ControllerError) or len(self._unanswered) >= threshold:
             self._fatal_failure = failure

@@ -53,7 +53,11 @@ class _Cursor(NamedTuple):
 
 
 def read_saves(api: FmcApi, domain: str, saved_menus: set[str]) -> Listing:
-    """Return the events of a domain's new saves, and add the menus under which they were made to `saved_menus`."""
+    """Return the events of a domain's new saves, and add the menus under which they were made to `saved_menus`.
+
+    A save is any record from the web UI but a page view. `saved_menus`, such as {"Objects > Object Management"}, tells
+    the caller which configuration to read again.
+    """
     stored_cursor = api.poll.previous.cursors.get((domain, FEED_KIND))
     if stored_cursor:
         cursor = _Cursor(*json.loads(stored_cursor))
@@ -68,6 +72,7 @@ def read_saves(api: FmcApi, domain: str, saved_menus: set[str]) -> Listing:
     new_saves = [record for key, record in saves.items() if key not in known_keys]
     saved_menus.update(str(record.get("subSystem")) for record in new_saves)
 
+    # A save that names another of the polled domains is left to that domain's feed.
     domain_saves = [record for record in new_saves if _belongs_to(record, domain, api.domains)]
     map_events(domain_saves, lambda record: _to_save_event(api, record), listing)
     # Details serve to attribute changes, and the first poll finds no changes.
@@ -98,7 +103,8 @@ def _fetch_records(api: FmcApi, path: str, since: int, listing: Listing) -> dict
     for _ in range(_MAX_PAGES):
         rows = paging.read_page(api.session, f"{path}/auditrecords", query).rows
         for row in rows:
-            # Some versions ignore the filters.
+            # Some versions ignore the filters, so apply them again. A record from the web UI has a menu as its
+            # `subSystem`, such as "Objects > Object Management".
             if ">" in str(row.get("subSystem")) and _time_of(row) >= since:
                 records[_key_of(row)] = row
         oldest_time = min((_time_of(row) for row in rows), default=0)
@@ -146,6 +152,7 @@ def _to_save_event(api: FmcApi, record: Row) -> Event:
     message = api.references.scrubber.output(record["message"])
     edit = _EDIT_MESSAGE.fullmatch(message)
     menu = record["subSystem"]
+    # A save of interfaces or routes names only the firewall, so the menu must tell which kind was edited.
     subject_kind = next((kind for ending, kind in _SUBJECT_KINDS_BY_MENU.items() if menu.endswith(ending)), None)
     return Event(
         key=_key_of(record),
@@ -177,7 +184,10 @@ def _add_detail_events(api: FmcApi, path: str, saves: list[Row], listing: Listin
 
 
 def _fetch_details(api: FmcApi, path: str, record: Row) -> list[Row]:
-    """Return a row for each entity that a save touched, with the save under "record". The FMC tells this from 7.4."""
+    """Return a row for each entity that a save touched. Each row also holds the save's own record, under "record".
+
+    `path` is that of the domain's audit API. Only FMC 7.4 and later give these details.
+    """
     if not (record.get("snapshotId") and record.get("auditId")):
         return []
     query = {"auditLogId": record["auditId"], "snapshotId": record["snapshotId"]}

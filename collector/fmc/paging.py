@@ -64,7 +64,7 @@ def read_list(session: Session, path: str, query: dict[str, Any]) -> list[Row]:
 
 
 def _as_row(item: Any) -> Row:
-    """Return a member of a list as a row whose id, if it has one, is text."""
+    """Return a member of a list as a row, without its links. An id that is not text is dropped."""
     if not isinstance(item, dict):
         # Junk keeps its place, so that the pages still add up, and is passed over when the rows are mapped.
         return {}

@@ -87,6 +87,8 @@ class References:
         """Return a row's fields as attributes. `besides` names those to leave out, usually as they have columns."""
         names = row.keys() - besides - _ENVELOPE_FIELDS - {"name"}
         attributes = {name: self._simplified(row[name]) for name in names}
+        # `_simplified` drops every `type`, which mostly just names an object's class. In these it is a setting, so put
+        # it back.
         for name in names & _ATTRIBUTES_WITH_A_TYPE_SETTING:
             if isinstance(attributes[name], dict):
                 attributes[name]["type"] = self._simplified(row[name].get("type"))

@@ -19,6 +19,7 @@ def read_routes(api: FmcApi, domain: str) -> Listing:
     references = api.references
 
     def to_route(key: str, row: Row) -> Route:
+        # `rows_of_every_device` has added to the metadata the firewall's row, and "ipv4" or "ipv6" as `list_type`.
         device = metadata(row)["device"]
         # It is either {"object": a reference to a host} or {"literal": {"value": "10.0.0.1"}}.
         gateway = nested_row(row, "gateway")

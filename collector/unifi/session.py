@@ -122,6 +122,7 @@ class Session:
         if is_signed_out(reply):
             raise self._signed_out_error()
         if http_status(reply) == 200 and reply.payload is not None:
+            # The credentials work, so the wait after a refused login starts again from its shortest.
             self._was_accepted = True
             self._backoff = timedelta()
         return reply
@@ -181,6 +182,7 @@ class Session:
             raise self._back_off("this account needs a second factor (MFA); use an API key or a local account")
         if status in (400, 401, 403) or code == "api.err.Invalid":
             raise self._back_off(f"the username or password was refused (HTTP {status})")
+        # A success with a cookie and no body is accepted as it is: it has no JSON to unwrap.
         is_bare_success = status == 200 and bool(reply.cookies) and not reply.body
         if not is_bare_success:
             # This raises any error that the reply reports.

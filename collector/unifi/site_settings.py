@@ -38,9 +38,9 @@ _WRITTEN_BY_CONTROLLER = (
 
 
 def _lacks_ssh_password(section: Row) -> bool:
-    """Return whether a section has no SSH password in clear.
+    """Return whether a section has no SSH password in clear, which is when the password's hashes are worth keeping.
 
-    Only then are its hashes stored. They change at every save, because their salt is renewed, so beside the password
+    The hashes change at every save, because their salt is renewed. Where the password itself is there to show a change,
     they would only add false edits.
     """
     return not section.get("x_ssh_password")
@@ -68,10 +68,13 @@ def read_settings(api: SiteApi) -> Listing:
     """Return the sections of the settings, each known by its name."""
     rows = _SETTINGS.fetch(api)
     _normalise_dfs_switches(rows)
+    # A section keeps the key that earlier polls gave it, even if a second one of its name comes or goes.
     stable_keys = StableKeys(api, Setting)
     keys = stable_keys.assign(_proposed_keys(rows))
     listing = _SETTINGS.to_listing(rows, api.scrubber, lambda row: keys[_id_of(row)])
+    # Every section comes with the controller's software, so an upgrade may add or remove any of them.
     listing.comparison = replace(listing.comparison, is_built_in=lambda fields: True)
+    # Some accounts are not sent secrets. A secret that goes or comes for that reason is no edit.
     allow_for_withheld_secrets(api, listing, rows)
     stable_keys.save_in(listing)
     return listing

@@ -26,9 +26,10 @@ def read_ups(api: SiteApi) -> Listing:
     device_macs = {read_key(row, mac_of) for row in devices}
 
     def if_absent(fields: Fields) -> Fields | None:
-        """Remove a UPS only with its device."""
+        """For a stored UPS that is not listed: clear its status if its device remains, or else remove it (None)."""
         return {"status": None} if fields.get("device") in device_macs else None
 
+    # With `sizes`, the store doubts this listing if the list of all devices has suddenly shrunk.
     listing = Listing(sizes={"devices": len(devices)}, comparison=ComparisonRules(if_absent=if_absent))
 
     def to_ups(key: str, row: Row) -> Ups:
@@ -49,11 +50,16 @@ def read_ups(api: SiteApi) -> Listing:
 
 
 def _status(device: Row) -> str | None:
-    """Return "online", "onbatt" or "lowbatt"; or None while the UPS is out of contact."""
+    """Return a UPS's status: "online" on mains power, "onbatt" on battery, or "lowbatt" if that is nearly empty.
+
+    Return None, which clears the stored status, while the UPS is out of contact. Return UNOBSERVED, which keeps it, if
+    the row does not tell or is not fresh, as while the UPS is busy.
+    """
     if is_out_of_contact(device):
         return None
     on_battery = nested_row(device, "vbms_table").get("is_battery_mode")
     if on_battery is None or not is_connected(device):
+        # UNOBSERVED is a text already; `str` is only for the type checker.
         return str(UNOBSERVED)
     if not is_true(on_battery):
         return "online"

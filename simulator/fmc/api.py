@@ -234,6 +234,7 @@ class Api:
         """Return one row, for a path that is a list's path followed by an id."""
         *list_segments, row_id = segments or [""]
         list_url, _, _ = url.rpartition("/")
+        # The list is looked up with an empty query, so that no filter hides the row.
         if api_list := self._routes.find(list_segments, {}):
             for index, row in enumerate(api_list.rows):
                 if row.get("id") == row_id:

@@ -130,6 +130,7 @@ _ADDED_IN: dict[str, Release] = {"pending-devices": (10,), "dpi": (10,), "device
 def answer(call: ApiCall, path: str) -> Response:
     """Answer a request to the Integration API."""
     if call.system.standalone or call.system.release < INTEGRATION_API:
+        # A console without this API answers in the classic API's envelope, and not in that of `_error`.
         return error(404, "NotFound")
     if "X-API-KEY" not in call.request.headers:
         return _error(call, path, 401, "api.authentication.missing-credentials", "An API key is required.")

@@ -40,7 +40,10 @@ def upgrade_to_11(console: Console, keep_external_ids: bool = True) -> None:
 
 
 def _renumber(site: Site, keep_external_ids: bool) -> None:
-    """Replace every id in a site's rows, links and log."""
+    """Replace every id in a site's rows, links and log.
+
+    With `keep_external_ids`, the UUIDs that the Integration API uses stay as they are.
+    """
     rows = [site.devices, site.users, site.networks, site.wlans, site.port_forwards, site.collections]
     # `vars` gives a link's own dict of attributes, so writing to it changes the link.
     links = [vars(link) for link in site.links.values()]
@@ -65,6 +68,7 @@ def _new_ids(strings: list[_FoundString], keep_external_ids: bool) -> dict[str, 
     """
     new_ids = {}
     for _, key, text in strings:
+        # A predefined firewall policy's id is those of its two zones, then its index. Only the zones' ids change.
         if match := _POSITIONAL_ID.fullmatch(text):
             new_ids[text] = renumbered(match["source"]) + renumbered(match["destination"]) + match["index"]
             continue

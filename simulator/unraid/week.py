@@ -48,6 +48,7 @@ _FILL = {"disk1": (2, 1_008), "disk2": (0, 1_104), "disk3": (1, 5_088)}
 def _set_fill(machine: Machine, end: datetime) -> None:
     """Set how full each data disk is and how fast it fills, so that it ends the week as `_FILL` says."""
     hours = (end - machine.filling_since) // timedelta(hours=1)
+    # `free_gb` is what is left at `end`. Slots count in kB, of which a GB has 10**6.
     for name, (gb_per_hour, free_gb) in _FILL.items():
         slot = machine.named(machine.slots, name)
         slot["fsUsed"] = slot["fsSize"] - (free_gb + gb_per_hour * hours) * 10**6

@@ -37,7 +37,8 @@ _ENDS_OF_COMPOUNDS = ("token", "secret", "pw", "pwd", "psk")
 
 
 def labelled_values(text: str) -> Iterator[tuple[int, int]]:
-    """Yield the start and end of each labelled value."""
+    """Yield the start and end of each value that a label marks as secret, such as "hunter2" in "password: hunter2"."""
+    # A container's image, such as "ghcr.io/example/password:1.2.3", only looks like a label and a value.
     if _IMAGE.fullmatch(text):
         return
     position = 0
@@ -50,13 +51,17 @@ def labelled_values(text: str) -> Iterator[tuple[int, int]]:
         if separator_end is None:
             continue
         start = skip(BEFORE_VALUE, text, separator_end)
+        # A mere state, as in "password: enabled", is no secret.
         if not _ONLY_A_STATE.match(text, start):
             position = _end_of_value(text, label, start)
             yield start, position
 
 
 def _end_of_value(text: str, label: re.Match[str], start: int) -> int:
-    """Return where a value ends: with its line or, for a list or a table below the label, with its paragraph."""
+    """Return where the value that begins at `start` ends.
+
+    That is the end of its line or, for a list or a table below the label (such as "passwords:"), of its paragraph.
+    """
     is_on_a_later_line = text.find("\n", label.end(), start) >= 0
     is_list = _PLURAL_LABEL.fullmatch(label[0]) or _BULLET.match(text, start) or text.startswith("|", start)
     if is_on_a_later_line and is_list:
@@ -75,6 +80,7 @@ def _is_a_label(text: str, label: re.Match[str]) -> bool:
         return False
     if not _is_word_break(word[-1], next_character):
         return False
+    # A word for a password, and a few others, count even at the end of a longer word, as in "authtoken".
     may_end_a_compound = label["password"] or word.lower() in _ENDS_OF_COMPOUNDS
     if not may_end_a_compound and not _is_word_break(previous_character, word[0]):
         return False

@@ -54,6 +54,7 @@ def is_secret_link(word: str) -> bool:
     """Return whether a word is a link with a login, a parameter or a path that works as a key."""
     _, scheme_sign, rest = word.partition("://")
     host, _, path = (rest or word).partition("/")
+    # A webhook counts even without "https://", as in "hooks.slack.com/services/T". All the rest need a scheme.
     if ("." in host or scheme_sign) and _WEBHOOK.search(word):
         return True
     if not scheme_sign:
@@ -64,11 +65,15 @@ def is_secret_link(word: str) -> bool:
 
 
 def _is_random(step: str) -> bool:
-    """Return whether a step of a path looks drawn at random. A commit's hash does, but is public."""
+    """Return whether a step of a link's path, the text between two slashes, looks drawn at random.
+
+    A Git commit's hash does not count, because it is public.
+    """
     if _LONG_HEX.fullmatch(step):
         return len(step) != _COMMIT_HASH_LENGTH
     if step in (step.lower(), step.upper()):
         return False
+    # Random text often switches between lower case, capitals and digits, as in "qX", "q7" and "7X".
     return len(_SWITCH.findall(step)) >= len(step) / 5
 
 
@@ -76,6 +81,7 @@ def _password_before_host(word: str) -> tuple[int, int] | None:
     """Return where the password starts and ends in "user:password@host", or None if the word is no such login."""
     login, _, host = word.rpartition("@")
     user, _, password = login.partition(":")
+    # MASK stands in for a secret that is hidden already.
     if not password or not _HOST_START.match(host) or MASK in user:
         return None
     is_image_with_digest = host.startswith("sha256:")

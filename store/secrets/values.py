@@ -28,6 +28,7 @@ _QUOTES = ('"', "'", "“", "„", "«", "`")
 
 def looks_made_up(word: str, min_length: int = 4) -> bool:
     """Return whether a word looks like a password or a PIN, and not like language, an address or a date."""
+    # MASK stands in for a fingerprint, so this word was a secret and is hidden already.
     if word.startswith(MASK):
         return True
     word = word.strip("\"'`()[]<>.,;:?*")
@@ -45,8 +46,8 @@ def is_made_up_at(text: str, position: int, min_length: int) -> bool:
 def is_value_at(text: str, position: int, *, is_sure: bool) -> bool:
     """Return whether the next word is a secret's value.
 
-    One that looks made up always is. If the label `is_sure` to mean a secret, so is any word that does not carry on
-    the sentence.
+    A word that looks made up, such as "Tr0ub4dor", always is. `is_sure` says that the label before it certainly means a
+    secret. Then any word counts, except those that only carry on the sentence, such as "enabled".
     """
     word = word_at(text, position)
     if looks_made_up(word):

@@ -32,6 +32,7 @@ def deliver(url: str, message: Message) -> bool:
     for service in services:
         service.socket_read_timeout = max(service.socket_read_timeout, _READ_TIMEOUT_SECONDS)
     level = NotifyType.WARNING if message.is_trouble else NotifyType.INFO
+    # Swap "@", "<" and ">" for lookalikes, so that a host named @everyone cannot ping a whole chat channel.
     title = f"Yesternet: {message.title}".translate(_HARMLESS_LOOKALIKES)
     body = message.body.translate(_HARMLESS_LOOKALIKES)
     return bool(services.notify(body, title, level, body_format=NotifyFormat.TEXT))

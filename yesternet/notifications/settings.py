@@ -61,6 +61,7 @@ class NotificationSettings(BaseModel):
 
     def secret_url(self) -> str:
         """Return the service's URL from the config, the environment or a file. It usually holds a token."""
+        # The one of url, url_env and url_file that is set.
         [key] = secret_keys(self, "url")
         url = read_secret(key, getattr(self, key)).strip()
         if not is_one_service(url):
