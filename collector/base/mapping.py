@@ -55,7 +55,8 @@ def map_rows(
     listing.samples = {key: sample for key, sample in listing.samples.items() if key not in unread_keys}
     if _is_mostly_junk(problems.junk_rows, identified_count=len(listing.entities) + len(unread_keys)):
         problems.add_unread_row(UNIDENTIFIED, "most rows have no usable identifier")
-        # Such a list may hide any entity, not only those of a part that is known to be unread.
+        # An unread row without a key makes this a cut list. None says that any stored entity may be among the missing
+        # rows, and not only those of one part of the list.
         problems.is_in_unread_part = None
     problems.messages.sort()
     return listing
@@ -64,7 +65,8 @@ def map_rows(
 def _is_mostly_junk(junk_rows: list[frozenset[str]], identified_count: int) -> bool:
     """Return whether so many rows have no usable key that the list cannot be trusted to be whole.
 
-    Each junk row is given as the set of texts in it, so a blank row such as {} is an empty set.
+    That is so if it has nothing but blank rows, or if the junk rows are more than a few and outnumber the rows that
+    have a key. Each junk row is given as the set of texts in it, so a blank row such as {} is an empty set.
     """
     has_only_blank_rows = bool(junk_rows) and identified_count == 0 and not any(junk_rows)
     return has_only_blank_rows or len(junk_rows) > max(identified_count, _MAX_JUNK_ROWS)

@@ -32,6 +32,7 @@ def read_health(api: FmcApi, domain: str) -> Listing:
         name = f"{device_names[alert['deviceUUID']]} {alert['moduleID'].lower()}"
         return Health(key=key, name=name, status=_STATUSES.get(alert["status"], "unknown"))
 
+    # Keep only the alerts about this domain's own devices.
     rows = [alert for alert in latest_alerts.values() if str(alert.get("deviceUUID")) in device_names]
     return map_rows(rows, id_of, to_health, Listing())
 

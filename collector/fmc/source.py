@@ -101,7 +101,7 @@ class FmcSource:
 
     def read_identity(self, poll: Poll) -> None:
         """Read only the kinds that tell which FMC this is."""
-        # The store may have refused the last poll, so whatever that poll read is due again.
+        # This may follow a poll that the store refused, whose reads were lost. A new schedule makes them all due again.
         self._schedule = Schedule()
         api = self._start_poll(poll)
         for domain in api.domains:
@@ -124,11 +124,13 @@ class FmcSource:
 
     def _read_audit_logs(self, api: FmcApi) -> None:
         """Read each domain's audit log, and make due the kinds that its new saves may have changed."""
+        # `read_saves` adds the menu of the web UI under which each new save was made, such as "Objects > ...".
         saved_menus: set[str] = set()
         for domain in api.domains:
             api.poll.read(audit_log.FEED_KIND, domain, partial(audit_log.read_saves, api, domain, saved_menus))
         if saved_menus:
             self._schedule.make_due(_POLICY_READERS)
+        # Interfaces and routes cost many requests, and a save under Objects or Policies cannot have changed them.
         if any(not menu.startswith(_POLICY_MENUS) for menu in saved_menus):
             self._schedule.make_due(_DEVICE_READERS)
 

@@ -30,9 +30,12 @@ def read_devices(api: SiteApi) -> Listing:
     """Return the site's devices, each in the role that it has there."""
     rows = api.classic("stat/device")
     gateway = working_gateway(rows)
+    # Whether the stored devices got their `type` by this release's rules. If not, a new type is only a correction, and
+    # is not logged.
     has_roles = _HAS_ROLES in load_cursor(api, Device)
     comparison = ComparisonRules(
-        # An earlier release named the ports' overrides and kept them whole. What they lose now is no edit.
+        # When a release of Yesternet alters this set, what comes or goes with it is not logged as an edit. An earlier
+        # release had "port_overrides" in the set and stored it whole, so leaving it out hides that it has shrunk.
         named_attributes=KNOWN_SETTINGS - {"port_overrides"},
         unlogged_fields=lambda fields: set() if has_roles else {"type"},
     )
@@ -49,6 +52,7 @@ def read_devices(api: SiteApi) -> Listing:
         if mac in listed_macs and _has_real_readings(row):
             listing.samples[mac] = _sample(row)
 
+    # Samples from before the first poll are filled in from the controller's own reports.
     reports = [_ACCESS_POINT_REPORT]
     if gateway_mac := read_key(gateway, mac_of):
         reports.append(Report("gw", _GATEWAY_METRICS, key=gateway_mac))
@@ -99,7 +103,8 @@ def _sample(row: Row) -> dict[str, float | None]:
         "tx_bytes": as_number(row.get("tx_bytes")),
         "bytes": as_number(row.get("bytes")),
         UPTIME: measurement(row.get("uptime")),
-        # An access point's totals are the controller's own sums, which go on when it restarts.
+        # Not a metric: any number but zero says that something else keeps the counters. An access point's ("uap") are
+        # kept by the controller, and so run on when the access point restarts.
         COUNTED_BY: 1 if row.get("type") == "uap" else None,
         "cpu_percent": measurement(load.get("cpu")),
         "memory_percent": positive_measurement(load.get("mem")),

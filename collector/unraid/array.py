@@ -59,6 +59,7 @@ def read_array(api: UnraidApi) -> Listing:
         operation_columns["parity_check"] = None
         unlogged_columns.add("parity_check")
     listing.comparison = ComparisonRules(
+        # When the array starts or stops, both columns change, and only `state` is logged.
         covered_by={"mount_state": "state"},
         unlogged_fields=lambda fields: unlogged_columns,
     )
@@ -67,7 +68,7 @@ def read_array(api: UnraidApi) -> Listing:
             key=ARRAY_KEY,
             name=ARRAY_KEY,
             state=lowered(array["state"]),
-            # Without `vars` it cannot be told why nothing is mounted, so the stored state stays.
+            # Without `variables` it cannot be told why nothing is mounted, so the stored state stays.
             mount_state=UNOBSERVED if filesystem_state == UNMOUNTED and not variables else filesystem_state,
             size_bytes=to_bytes(space.get("total"), FILESYSTEM_UNIT) or UNOBSERVED,
             config_valid=observed(variables, "configValid"),
@@ -115,6 +116,7 @@ def _operation_name(action: str) -> str | None:
     """
     verb, _, targets = action.partition(" ")
     if verb == "check":
+        # A check that names no parity drive has nothing to compare with, and only reads the disks.
         return PARITY_CHECK if targets else "read check"
     if verb == "recon":
         return "rebuild" if "D" in targets else "parity sync"
@@ -127,7 +129,7 @@ def _operation_columns(api: UnraidApi, array: Row, variables: Row) -> Row:
     A check's status goes in `parity_check`. Any other operation is named in `activity` while it is under way, and
     leaves the last check's status as it is stored.
     """
-    # Of the check's other fields, those that would say whether it runs are never filled.
+    # Only `status` tells whether it is running. The API has other fields for that, but never fills them.
     status = lowered(observed(array, "parityCheckStatus", "status"))
     if status is UNOBSERVED:
         return {}
@@ -147,9 +149,10 @@ def _counts_as_check(operation: str | None) -> bool:
 
 
 def _is_stored_check_over(api: UnraidApi, operation: str | None) -> bool:
-    """Return whether the store has a check under way, although the latest operation is of another sort.
+    """Return whether the store says that a parity check is under way, although the array has moved on from it.
 
-    That check ended unseen, or was this operation all along.
+    `operation` is the latest that the API reports, such as "rebuild". Either the check ended between two polls, or it
+    was this operation all along: one whose sort is not known is stored as a check.
     """
     if _counts_as_check(operation):
         return False

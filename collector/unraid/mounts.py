@@ -32,6 +32,7 @@ def mount_state(array: Row, variables: Row) -> str:
         return "maintenance"
     # The API can miss a stop, and then says "started" until it is restarted. The slots' sizes stay current.
     slots = filesystem_slots(array)
+    # If the server counts filesystems that it failed to mount, the array did start, and the fault is in the disks.
     if slots and all(is_unmounted(slot) for slot in slots) and not variables.get("fsNumUnmountable"):
         return UNMOUNTED
     return MOUNTED
@@ -40,6 +41,7 @@ def mount_state(array: Row, variables: Row) -> str:
 def why_files_may_be_hidden(api: UnraidApi) -> str | None:
     """Return why shares, containers and VMs may be out of sight without being gone, or None if all is in sight."""
     try:
+        # The fetches record their problems in a listing. Here they are not wanted, so each gets one to throw away.
         array = api.fetch_array(Listing())
     except ControllerError:
         raise
@@ -67,6 +69,7 @@ def fetch_rows_kept_on_array(api: UnraidApi, query: Query, listing: Listing) -> 
     reason = why_files_may_be_hidden(api)
     if reason is None:
         return api.fetch_rows(query, listing)
+    # Every stored entity counts as being in an unread part of the list, so none is removed for being absent.
     listing.problems.add_unread_part(lambda fields: True)
     with contextlib.suppress(UnavailableError):
         if rows := api.fetch_rows(query, listing):
@@ -92,7 +95,8 @@ def _has_lost_a_filesystem(api: UnraidApi, array: Row, variables: Row) -> bool:
             # Its whole pool has gone.
             is_lost = True
         else:
-            # Parity or a mirror stands in for a drive that has gone, unless that has failed too.
+            # Its drive has gone. Parity or a mirror stands in for it, but that is believed only if the server says
+            # that no filesystem is unmountable.
             is_lost = variables.get("fsNumUnmountable") != 0
         if is_lost:
             return True

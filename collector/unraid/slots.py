@@ -30,6 +30,7 @@ def all_slots(array: Row) -> list[Any]:
     slots = [*array[name] for name in _SLOT_LISTS]
     if not slots:
         raise UnavailableError("the server lists no drives")
+    # Without a list of boot devices, use the single one under "boot".
     boot_devices = rows_in(array.get("bootDevices")) or rows_in([array.get("boot")])
     return [*slots, *boot_devices]
 
@@ -86,6 +87,7 @@ def count_absent_drives(array: Row, variables: Row) -> int | None:
         return None
     parities = rows_in(array.get("parities"))
     slots = parities + rows_in(array.get("disks"))
+    # "DSBL" is short for disabled, as in the status DISK_DSBL.
     listed_as_disabled = len([slot for slot in slots if "DSBL" in str(slot.get("status"))])
     unused_parity_slots = _PARITY_SLOTS - len(parities)
     missing = as_number(variables.get("mdNumMissing")) or 0
@@ -100,7 +102,10 @@ def to_bytes(count: Any, unit: int) -> int | None:
 
 
 def used_bytes(slot: Row) -> int | None:
-    """Return the space in use on a slot's filesystem. For ZFS the API can give zero, whatever it holds."""
+    """Return the space in use on a slot's filesystem.
+
+    For ZFS the API can say zero however full it is, so a zero or missing value is worked out from the free space.
+    """
     used = to_bytes(slot.get("fsUsed"), FILESYSTEM_UNIT)
     size = to_bytes(slot.get("fsSize"), FILESYSTEM_UNIT)
     free = to_bytes(slot.get("fsFree"), FILESYSTEM_UNIT)

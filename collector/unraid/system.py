@@ -49,6 +49,7 @@ def read_device(api: UnraidApi) -> Listing:
     listing = Listing(comparison=_DEVICE_COMPARISON)
     info = api.fetch_row(queries.INFO, listing)
     release = api.optional_row(queries.VERSIONS, listing).get("unraid")
+    # A listing to throw away, so that a failure to read the address is not recorded as a problem of this feed.
     address = api.optional_row(queries.ADDRESS, Listing())
     metrics = api.optional_row(queries.METRICS, listing)
 
@@ -98,7 +99,7 @@ def _cpu_name(cpu: Row) -> str:
 def _load_sample(metrics: Row) -> dict[str, float | None]:
     """Return how much of the server's processor, memory and swap is in use."""
     memory = nested_row(metrics, "memory")
-    # The API's own "used" counts caches.
+    # The API's own "used" includes caches, so the memory in use is worked out from these two instead.
     total = as_number(memory.get("total"))
     available = as_number(memory.get("available"))
     return {
@@ -110,7 +111,7 @@ def _load_sample(metrics: Row) -> dict[str, float | None]:
 
 
 def _uptime_seconds(info: Row, our_time: datetime) -> float | None:
-    """Return how long the server has been up, by its own clock if it gives that. It may differ from ours."""
+    """Return how long the server has been up, by its own clock, which may be off, or else by `our_time`."""
     try:
         now = datetime.fromisoformat(info["time"]) if info.get("time") else our_time
         # The API's "uptime" is the time of booting.

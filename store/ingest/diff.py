@@ -33,6 +33,8 @@ class Document(NamedTuple):
         unobserved = attributes.keys() - observed.keys()
         kept = {name: self.attributes[name] for name in unobserved if name in self.attributes}
 
+        # Keep a list, among the fields, of the attributes that no poll has yet read, so that their first values are not
+        # logged as edits.
         is_first_observation = not self.fields and not self.attributes
         never_observed = unobserved if is_first_observation else unobserved.intersection(self.unseen_attributes)
         new_fields.pop(_UNSEEN, None)
@@ -76,6 +78,7 @@ def find_differences(
     differences = []
     for name in differing_columns:
         covering_column = covered_by.get(name)
+        # A column that is given as its own cover is still logged.
         is_covered = covering_column != name and covering_column in edited_columns
         is_logged = name in edited_columns and not is_covered
         tracking = kind.columns[name].tracking if is_logged else "quiet"

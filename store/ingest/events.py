@@ -54,7 +54,7 @@ def write_events(connection: DuckDBPyConnection, controller: str, events: list[S
 
 
 def _without_repeats(events: list[SiteEvent]) -> list[SiteEvent]:
-    """Return the last copy of each event."""
+    """Return the last copy of each event. If it does not say what it is about, it takes that from an earlier copy."""
     latest: dict[tuple[str, str], Event] = {}
     for site, event in events:
         if earlier := latest.get((site, event.key)):

@@ -75,7 +75,11 @@ class SampleWriter:
         return reboots
 
     def add_past(self, kind: Kind, samples: list[PastSample], known: dict[str, KnownEntity]) -> None:
-        """Stage samples from the controller's own reports. Those of entities that are not stored are dropped."""
+        """Stage samples from before the first poll, which come from the controller's own reports.
+
+        `known` has the stored entities by key, and samples of any others are dropped. A counter's value here is already
+        what was counted in the sample's time, and not a running total.
+        """
         rows = self._rows_of(kind)
         for sample in samples:
             if sample.key not in known:
@@ -121,6 +125,8 @@ class _Step:
         previous_uptime = previous_totals.get(UPTIME, 0)
         self.has_restarted = _has_restarted(kind, self.uptime, previous_uptime, self.seconds)
 
+        # A number for whatever counts in the entity's place, such as a wired client's switch port. It is 0 if the
+        # entity counts for itself, and None if the sample does not say.
         keeper = sample.get(COUNTED_BY)
         self.is_counted_elsewhere = bool(keeper)
         if keeper is not None and previous_totals.get(COUNTED_BY, keeper) != keeper:
@@ -160,14 +166,17 @@ class _Step:
 
 
 def _has_restarted(kind: Kind, uptime: float | None, previous_uptime: float, seconds: float) -> bool:
-    """Return whether an entity has started again in the seconds since its previous sample."""
+    """Return whether an entity has started again in the `seconds` since its previous sample.
+
+    `previous_uptime` is 0 if it is not known. `kind.reboots` is true of devices, whose restarts are stored as events.
+    """
     if uptime is None or uptime < 0:
         return False
     # Uptime is reported with some lag, so neither a small step back nor a step that is a little short is a restart.
     if not kind.reboots:
         # Such as a client: its uptime is shorter than the time since the last sample, or has fallen by over half.
         return uptime < max(seconds, previous_uptime / 2)
-    # It has grown by about the time that has passed.
+    # A device whose uptime has grown by about the time that has passed has kept running.
     if previous_uptime and uptime >= previous_uptime + max(seconds - _USUAL_LAG_SECONDS, 0):
         return False
     # The same test as for a client, but a fall by more than any lag explains counts too.
@@ -181,14 +190,18 @@ def _own_increase(total: int, previous_total: float | None, has_restarted: bool)
     if total < previous_total:
         # A slight fall is a correction. After a larger one, the counter has started again from zero.
         return None if total > _CORRECTION_SHARE * previous_total else total
-    # Some counters outlive a restart. One that has not fallen is taken to have run on, unless it has doubled.
+    # Some counters outlive a restart, so one that has not fallen is taken to have run on. But if it has doubled across
+    # a restart, it is taken to have started from zero, and all of it is new.
     if has_restarted and total >= 2 * previous_total:
         return total
     return total - previous_total
 
 
 def _increase_counted_elsewhere(total: int, previous_total: float | None, has_restarted: bool) -> float | None:
-    """Return the increase of a counter that something else keeps, and that may hold any amount from earlier."""
+    """Return the increase of a counter that is kept for the entity, as by a client's switch port; None if unknown.
+
+    Such a counter need not start again when the entity does, so its first total may hold any amount from earlier.
+    """
     if previous_total is None:
         return None
     if total >= previous_total:

@@ -17,7 +17,10 @@ class SearchTerms(NamedTuple):
 
 
 def search_terms(kind: Kind, key: str, fields: Fields) -> SearchTerms:
-    """Return what an entity with these fields can be found by."""
+    """Return what an entity with these fields can be found by.
+
+    That is one text, with a line for each searchable value, and the ranges of the addresses and ports among them.
+    """
     texts = []
     spans = []
     for column in kind.searchable:

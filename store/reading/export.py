@@ -29,6 +29,7 @@ def export_views(folder: Path, destination: Path, file_format: str, controller: 
             ).fetchall()
             for view, text_columns in views:
                 columns = _columns_without_formulas(text_columns) if file_format == "csv" else "*"
+                # $1 is the `controller` argument. If it is empty, every row passes.
                 query = f"""SELECT {columns} FROM "{view}" WHERE $1 IN ('', controller)"""
                 path = destination / f"{view}.{file_format}"
                 connection.execute(f"COPY ({query}) TO $2 ({_COPY_OPTIONS[file_format]})", [controller, str(path)])

@@ -117,7 +117,7 @@ JOIN_VIEWS = (
 
 def join_statements(view: JoinView, kinds: list[Kind]) -> list[str]:
     """Return the statements that create a view and its `_at` macro."""
-    # The present is later than any time at which a controller was retired.
+    # A query uses its moment only to tell whether a controller was retired by then. For the present, 'infinity' does.
     query_now = _query(view.name, kinds, NOW.entities, "'infinity'")
     query_then = _query(view.name, kinds, PAST_MOMENT.entities, PAST_MOMENT.moment)
     current = View(view.name, view.description, view.outputs, f"({query_now}) t")

@@ -24,7 +24,10 @@ def copy_all_but(connection: DuckDBPyConnection, source: Path, controller: str) 
 
 
 def _copy_rows(connection: DuckDBPyConnection, controller: str) -> None:
-    """Copy the other controllers' rows from each table of `old`, except those tables that a new store fills itself."""
+    """Copy every row that is not about `controller` from the database attached as `old` into the new store.
+
+    The tables that a new store fills for itself are left out.
+    """
     tables = connection.execute(
         "SELECT table_name, bool_or(column_name = 'controller'), bool_or(column_name = 'entity_id') "
         "FROM duckdb_columns() JOIN duckdb_tables() USING (database_name, schema_name, table_name) "

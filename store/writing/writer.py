@@ -49,11 +49,12 @@ class Writer:
             resources.enter_context(collector_lock(self._layout))
             self.fingerprint = Fingerprinter(read_or_create_key(self._layout))
             recover_missing_master(self._layout)
+            # After a clean stop the master equals the published snapshot. If it does not, it may be damaged.
             if not is_as_published(self._layout):
                 verify_checksums(self._connection())
             self._publisher = resources.enter_context(contextlib.closing(Publisher(self._layout)))
             self._upgrade()
-            # This also mends the link, and shows what was committed just before a crash.
+            # After a crash, this mends the link to the current snapshot, and shows readers what was last committed.
             self._publish()
             self._resources = resources.pop_all()
 
@@ -79,9 +80,11 @@ class Writer:
             return controller_recognition.load_histories(self._connection(), product)
 
     def recognise(self, batch: Batch) -> str | None:
-        """Hand this controller the history that it had under a former name, and return that name.
+        """If the batch's controller is stored under a former name, move that history to its new name.
 
-        The batch is not stored. Raises if it is of another controller, or of one that is collected already.
+        Return the former name, or None if there is none. The batch only identifies the controller, and is not stored.
+        Raises if the name's history is that of different hardware, or if this controller is already collected under
+        another name.
         """
         with self._transaction() as connection:
             recognition = controller_recognition.recognise(
@@ -116,6 +119,7 @@ class Writer:
         with self._master.locked():
             self._connection().execute(
                 "UPDATE internal.controller SET retired_at = if(list_contains($1, controller), NULL, $2) "
+                # Only the rows whose mark is wrong, so that a controller that is retired already keeps its date.
                 "WHERE list_contains($1, controller) <> (retired_at IS NULL)",
                 [list(controllers), now],
             )
@@ -152,7 +156,8 @@ class Writer:
 
     def _upgrade(self) -> None:
         """Bring the store's format and views up to those of this release."""
-        # This comes before the format is raised, so that it is done again if it was cut short.
+        # Older formats were written with a weaker scrubber, so such a store is scrubbed again. That is done before
+        # `migrate` raises the format's number, so that a scrub that is cut short is repeated at the next start.
         if may_hold_secrets(self._connection()):
             self._rebuild(lambda connection: copy_without_secrets(connection, self._layout, self.fingerprint))
         migrate(self._connection(), self._layout)
