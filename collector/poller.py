@@ -173,6 +173,8 @@ class Poller:
         histories = self._writer.histories(self._settings.type)
         history = histories.get(self.name)
         if history:
+            # The pollers of later entries may be waiting to hear which controller this is. None tells them to go on
+            # without its ids, which the store has.
             self._roster.announce(self.name, None)
             # `same_as` is set if this history was found to be a duplicate of another controller's.
             must_identify = self._was_refused or history.same_as is not None
@@ -190,6 +192,7 @@ class Poller:
             self._roster.announce(self.name, ids)
             if first_name := self._roster.earlier_entry(self.name, ids):
                 raise SecondEntryError(self.name, first_name)
+        # This also moves a history that was kept under another name to this one.
         if former_name := self._writer.recognise(identity_poll.batch):
             log.info("renamed: its history carries on", former_name=former_name)
 

@@ -123,6 +123,7 @@ def merge_object_lists(
     """Return a domain's rows from some lists below "object/". `list_of` tells which list a stored entity came from."""
 
     def read_list(list_name: str) -> list[Row]:
+        # The FMC has no such list: this is our own name for the networks that have a wildcard mask.
         if list_name == "wildcards":
             return _wildcard_rows(api, domain)
         return api.owned_rows(domain, f"object/{list_name}")

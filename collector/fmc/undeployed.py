@@ -35,6 +35,7 @@ def read_undeployed(api: FmcApi, domain: str, *, with_details: bool) -> Listing:
         return Undeployed(
             key=key,
             name=name,
+            # A pair's row lists its firewalls as members. A single firewall's row has none, and has that firewall's id.
             devices=member_ids or [row["id"]],
             policies=_outdated_policy_names(row),
             changes=changes,
@@ -66,7 +67,10 @@ def _fetch_pending_changes(api: FmcApi, domain: str, deployables: list[Row]) -> 
 
 
 def _outdated_policy_names(deployable: Row) -> list[str]:
-    """Return the names of the policies that a firewall has an older version of."""
+    """Return the names of the policies that a firewall has an older version of.
+
+    `deployable` is the firewall's row in the FMC's list deployabledevices.
+    """
     names = []
     for status in rows_in(deployable.get("policyStatusList")):
         if not status.get("upToDate"):

@@ -121,6 +121,7 @@ class Transport:
             try:
                 reply = self._attempt(prepared, self._settings.timeout.total_seconds())
             except TransientError as error:
+                # A timeout is not retried: a controller so slow is not helped by being asked again.
                 if attempt == max_attempts or isinstance(error, _TimedOutError):
                     raise
                 problem = str(error)
@@ -136,9 +137,10 @@ class Transport:
             self._clock.sleep(wait_seconds, self._stopping)
 
     def _note_busy_reply(self, reply: Reply, attempt: int) -> float:
-        """Return the seconds to sleep before the next attempt.
+        """Return the seconds to sleep before retrying after a busy reply, or put all requests on hold and return 0.
 
-        A wait that the controller asks for binds every later request too, so the pace keeps it and this returns 0.
+        A Retry-After or an HTTP 429 binds every later request too, so that wait is given to `_pace`, which spaces the
+        requests and makes the next attempt wait.
         """
         retry_after_seconds = reply.retry_after(self._clock.now())
         if retry_after_seconds is None and reply.status != 429:
@@ -148,7 +150,7 @@ class Transport:
         return 0
 
     def _wait_for_slot(self) -> None:
-        """Sleep until the pace allows a request. Raise ControllerError instead if that would take long."""
+        """Sleep until the next request may be sent. Raise ControllerError instead if a long Retry-After is in force."""
         held_seconds = self._pace.seconds_held()
         if held_seconds > _MAX_SLEEP_SECONDS:
             wait = format_duration(timedelta(seconds=held_seconds))
@@ -188,7 +190,10 @@ class Transport:
         raise _TimedOutError(f"timed out: no complete answer within {seconds:g} s")
 
     def _exchange(self, request: requests.PreparedRequest, seconds: float) -> Reply:
-        """Send a request and read its whole answer."""
+        """Send a request and read its whole answer.
+
+        `seconds` limits each wait on the socket, and not the whole exchange.
+        """
         timeout = (min(_CONNECT_SECONDS, seconds), seconds)
         with self._adapter.send(request, stream=True, timeout=timeout, verify=self._verify) as response:
             body = _read_body(response, self._settings.max_response_mib)

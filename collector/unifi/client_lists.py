@@ -24,10 +24,10 @@ class ClientList(NamedTuple):
     has_new_junk: bool = False
 
     def may_hide(self, row: Row) -> bool:
-        """Return whether this list could have the client, unread, whose row in the other list is given.
+        """Return whether a client could be in a part of this list that was not read. `row` is from the other list.
 
-        If so, the client's absence from this list proves nothing. A junk row is taken for the client's if it holds the
-        id of its record, which is `user_id` in the active list and `_id` in the known one.
+        If so, the client's absence from this list proves nothing. A junk row is taken to be the client's if it holds
+        the id of the client's record, which is `user_id` in the active list and `_id` in the known one.
         """
         if not self.is_whole or self.has_new_junk:
             return True
@@ -44,6 +44,7 @@ def read_known_clients(api: SiteApi, listing: Listing, cursor: dict[str, Any]) -
     try:
         rows = api.classic("rest/user")
     except UnsupportedError as error:
+        # A controller that has never had this list is missing nothing. One that has had it has its size stored.
         was_served = "known" in api.previous_sizes(Client)
         if was_served:
             listing.problems.add(f"names and reservations were not updated; as for the list of known clients, {error}")
@@ -52,9 +53,10 @@ def read_known_clients(api: SiteApi, listing: Listing, cursor: dict[str, Any]) -
 
 
 def _index_by_mac(rows: list[Any], list_name: str, listing: Listing, cursor: dict[str, Any]) -> ClientList:
-    """Return a list's rows by MAC. The number of rows that have no MAC is noted in `cursor`, for the next poll.
+    """Return a list's rows by MAC, and add its size and problems to the listing.
 
-    `list_name` is "active" or "known".
+    `list_name` is "active" or "known". The number of junk rows, which have no usable MAC, is noted in `cursor` for the
+    next poll.
     """
     note_if_capped(listing, rows)
     by_mac: dict[str, Row] = {}
@@ -74,6 +76,7 @@ def _index_by_mac(rows: list[Any], list_name: str, listing: Listing, cursor: dic
     has_new_junk = junk_count > cursor.get(f"{list_name}_junk", junk_count)
     cursor[f"{list_name}_junk"] = junk_count
     is_understood = junk_count <= max(len(by_mac), FEW_CLIENTS)
+    # An unread row with the key UNIDENTIFIED marks the list as cut, so that no client is taken to be gone.
     if not is_understood:
         listing.problems.add_unread_row(UNIDENTIFIED, f"most rows of {list_name} clients have no usable MAC")
     elif has_new_junk:

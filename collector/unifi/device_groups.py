@@ -79,7 +79,11 @@ def _devices_of(members: list[Row]) -> list[str]:
 
 
 def _read_groups(api: SiteApi, path: str, kind: type[Entity], columns_of: _ColumnsOf) -> Listing:
-    """Return the entities in one of the Integration API's lists, with MACs in place of its ids for devices."""
+    """Return the entities in one of the Integration API's lists, with MACs in place of its ids for devices.
+
+    `columns_of` returns an entity's columns, given its row and the names of devices by MAC. The devices that the rows
+    name are remembered for the next poll, in `listing.learned`.
+    """
     rows = api.integration(path)
     device_ids = _device_ids_in(rows)
     # What earlier polls saw stands in for whatever the list of devices lacks this time.
@@ -105,7 +109,11 @@ def _read_groups(api: SiteApi, path: str, kind: type[Entity], columns_of: _Colum
 
 
 def _read_devices(api: SiteApi, *, is_needed: bool) -> dict[str, _Device]:
-    """Return each device's MAC and name, by its id. A failure matters only if some id is not known without them."""
+    """Return each device's MAC and name, by its id in the Integration API.
+
+    `is_needed` is whether the caller has an id that earlier polls did not learn. If not, a failed read returns no
+    devices, unless it is a ControllerError, which no other read of this poll would get past either.
+    """
     try:
         rows = rows_in(api.integration("devices"))
     except ReadError as error:
@@ -133,10 +141,11 @@ def _device_ids_in(rows: list[Any]) -> set[str]:
 
 
 def _with_members(row: Row) -> Row:
-    """Return a stack or a bundle with the members that it had before Network 10.6 made stacked switches "units".
+    """Return a row whose members, if it has any, each name their device under `deviceId`, as before Network 10.6.
 
-    From 10.6 on, a stack has "units": [{"id": 1, "order": 1, "macAddress": ...}] and no members. The result has both,
-    with the units by MAC. Any other row is returned with its members, if any, named by `deviceId`.
+    From 10.6 on, a stack has "units": [{"id": 1, "order": 1, "macAddress": ...}] and no members. It is given a member
+    for each unit, and its units are filed by MAC. A link aggregation group's member that is on such a unit gets that
+    unit's MAC as its `deviceId`.
     """
     if "units" in row:
         units = {}

@@ -127,9 +127,10 @@ def add_unknown_device_settings(api: SiteApi, listing: Listing, rows: list[Any])
 
 
 def _observation(row: Row) -> Observation:
-    """Return the unknown fields of a device and of its radios.
+    """Return the fields of a device and of its radios that are not on our lists of known fields.
 
-    They are filed by where they belong among its attributes: () for its own, and ("radio_table", "na") for a radio's.
+    They are filed by where they belong among its attributes: () for its own, and ("radio_table", "na") for those of the
+    radio in the band "na", which is 5 GHz.
     """
     fields: dict[Path, Row] = {(): {name: row[name] for name in row.keys() - _KNOWN_ATTRIBUTES}}
     radios = rows_in(row.get("radio_table"))
@@ -142,6 +143,7 @@ def _observation(row: Row) -> Observation:
             # So the unknown ones go under a separate attribute, by the radio's name.
             place = ("radios", str(radio.get("name")))
         fields[place] = {name: radio[name] for name in radio.keys() - _RADIO_SETTINGS - _RADIO_ABILITIES}
+    # A change of cfgversion is evidence that someone has edited the device's configuration.
     stamp = str(row["cfgversion"]) if row.get("cfgversion") else None
     return Observation(fields, stamp, firmware=str(row.get("version")))
 

@@ -17,6 +17,7 @@ def _unlogged_in_forward(row: Row) -> set[str]:
 
 def _forward_columns(row: Row, scrubber: Scrubber) -> Row:
     """Return the columns of a port forward that are not plain copies."""
+    # A forward may be limited to some sources: a group of addresses, or else what `src` holds.
     is_group = row.get("src_limiting_type") == "firewall_group"
     source = row.get("src_firewall_group_id") if is_group else row.get("src")
     is_limited = is_true(row.get("src_limiting_enabled", True)) and source != "any"

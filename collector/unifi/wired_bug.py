@@ -52,6 +52,7 @@ class WiredBugCheck:
         self._wifi_macs: set[str] = set(cursor.get(_WIFI_MACS, ()))
         self._previous_doubts = {mac: Doubt(**values) for mac, values in cursor.get(_DOUBTS, {}).items()}
         self.doubts: dict[str, Doubt] = {}
+        # A client is suspect only if it is listed as wired now, and an earlier poll saw it on Wi-Fi.
         for mac, connection in connections.items():
             if not is_true(connection.get("is_wired")):
                 self._wifi_macs.add(mac)
@@ -64,9 +65,10 @@ class WiredBugCheck:
         return {_WIFI_MACS: sorted(wifi_macs), _DOUBTS: {mac: doubt._asdict() for mac, doubt in self.doubts.items()}}
 
     def _check(self, mac: str, connection: Row) -> None:
-        """Doubt a former Wi-Fi client that is listed as wired, or accept it as wired from now on.
+        """Put a former Wi-Fi client that is listed as wired in `doubts`, or accept it as wired from now on.
 
-        It is accepted if it has sent more since the last poll, or was heard lately on a port without an access point.
+        `connection` is its row in the active list. It is accepted if it has sent more since the last poll (`rx_bytes`,
+        as the network counts), or was heard lately on a port without an access point.
         """
         previous_doubt = self._previous_doubts.get(mac)
         rx_bytes = as_number(connection.get("rx_bytes"))
@@ -75,9 +77,11 @@ class WiredBugCheck:
         if _has_sent_more(previous_doubt, rx_bytes) or (not is_silent and self._is_apart_from_wifi(connection)):
             self._wifi_macs.remove(mac)
             return
+        # The controller may go on advancing last_seen after the client has left, so the first value is kept.
         if previous_doubt:
             last_seen = previous_doubt.last_seen
         self.doubts[mac] = Doubt(
+            # None means that it is not known.
             online=False if is_silent else None,
             last_seen=last_seen or self._api.previous_poll_time(Client).timestamp(),
             rx_bytes=rx_bytes,
@@ -92,6 +96,7 @@ class WiredBugCheck:
         port = _switch_port(connection.get("sw_mac"), connection.get("sw_port"))
         if None in port or self._ports_to_devices is None:
             return False
+        # These are the ports to any UniFi device, since a switch may have an access point behind it.
         return port not in self._ports_to_devices
 
     @cached_property

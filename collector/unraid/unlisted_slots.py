@@ -33,9 +33,9 @@ class UnlistedSlots:
     is_older_store: bool
 
     def fields_to_set(self, disk: Fields) -> Fields | None:
-        """Return the fields that mark a slot as missing, unless it is already, or None to have it removed.
+        """Return what to do with a stored slot that is not listed, given its stored fields.
 
-        `disk` is the stored fields of a slot that is not listed. An empty result keeps it as it is.
+        None removes the slot, {} keeps it as it is, and any other result is the fields that mark it as missing.
         """
         if self.fates.get(disk["name"]) == "given up":
             return None
@@ -64,6 +64,8 @@ def judge_unlisted_slots(api: UnraidApi, array: Row, variables: Row, listing: Li
     """Return the fate of each stored slot that is not among a listing's disks. This also sets the listing's cursor.
 
     The listing must already hold this poll's disks.
+
+    `array` and `variables` are the API's `array` and `vars`.
     """
     listed_names = {disk.key for disk in listing.entities}
     unlisted = {name: disk for name, disk in api.stored_entities(Disk).items() if name not in listed_names}
@@ -78,6 +80,7 @@ def judge_unlisted_slots(api: UnraidApi, array: Row, variables: Row, listing: Li
         else:
             fates[name] = _fate(name, disk, array, variables, may_have_dead_pool)
 
+    # Older releases stored no `mount_state`, and kept slots as missing that had long been given up.
     is_older_store = not any("mount_state" in fields for fields in api.stored_entities(DiskArray).values())
     return UnlistedSlots(
         disks=unlisted, fates=fates, polled_at=api.poll.batch.started_at, is_older_store=is_older_store
@@ -113,9 +116,11 @@ def _fate(name: str, disk: Fields, array: Row, variables: Row, may_have_dead_poo
     `disk` is its stored fields. `may_have_dead_pool` is what `_may_count_an_unlisted_pool` returned.
     """
     if disk.get("role") in BOOT_ROLES:
-        # The flash drive is left out whenever it is not mounted in the usual place. Internal boot slots never are.
+        # The API leaves out the flash drive whenever it is not mounted in the usual place, so its absence proves
+        # nothing. Internal boot slots are always listed, so if there is one, the server no longer boots from this slot.
         has_internal_boot = any(slot.get("type") == "BOOT" for slot in rows_in(array.get("bootDevices")))
         return "given up" if has_internal_boot else "unknown"
+    # The API calls the slots of every pool "caches", and their role is "cache".
     in_array = rows_in(array.get("parities")) + rows_in(array.get("disks"))
     in_pools = rows_in(array.get("caches"))
     if disk.get("drive") and any(drive_of(slot) == disk["drive"] for slot in in_array + in_pools):

@@ -82,11 +82,13 @@ def _to_row(change: Change, observed_at: datetime, names_by_key: dict[str, str])
     """Return a change as it is stored, with the entities that it refers to under the names that they have now."""
     names = {key: names_by_key[key] for key in _referenced_keys(change) if key in names_by_key}
     if change.field is None:
+        # An addition or a removal has no field. One of its sides holds the fields that sum the entity up.
         old_value = _summarize(change.old or {}, names)
         new_value = _summarize(change.new or {}, names)
     else:
         old_value = _as_text(_with_names(change.old, names))
         new_value = _as_text(_with_names(change.new, names))
+    # An edit of a field that refers to other entities is stored twice: by name as the value, by key as the reference.
     is_reference = bool(change.field and names)
     usual_significance = "routine" if change.tracking == "routine" else "notable"
     identity = change.identity
@@ -116,6 +118,7 @@ def _to_row(change: Change, observed_at: datetime, names_by_key: dict[str, str])
 def _referenced_keys(change: Change) -> list[str]:
     """Return the keys of the entities that a change's values may refer to."""
     if change.field is None:
+        # This is an addition or a removal, one side of which holds the fields that sum the entity up.
         summary = change.old or change.new or {}
         return list(_texts_in([summary.get(column.name) for column in change.kind.references]))
     if change.field not in change.kind.columns:

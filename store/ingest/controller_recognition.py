@@ -76,6 +76,7 @@ def load_histories(connection: DuckDBPyConnection, controller_type: str) -> dict
 def _stored_hardware(connection: DuckDBPyConnection, controller_type: str) -> dict[str, set[str]]:
     """Return the ids of the hardware that each controller of this type manages, by the controller's name."""
     rows = connection.execute(
+        # DuckDB applies IN sooner, and so faster, when it is wrapped in IS TRUE.
         "SELECT controller, kind, key, fields FROM internal.entity WHERE (kind IN ?) IS TRUE "
         "AND controller IN (SELECT controller FROM internal.controller WHERE type = ?)",
         [list(HARDWARE_COLUMNS), controller_type],
@@ -91,6 +92,10 @@ def recognise(batch: Batch, stored: dict[str, History]) -> Recognition:
     """Return how a poll relates to the stored histories.
 
     Raise AnotherControllerError or SecondEntryError if it must not be stored.
+
+    `stored` has the histories of this type of controller by name. A history is all that is stored under one name, and
+    "twins" are histories of the same controller. Only one twin is collected. The others are "set aside", and their
+    `same_as` names that one.
     """
     ids = controller_ids_in(batch)
     own_history = stored.get(batch.controller)
@@ -101,6 +106,7 @@ def recognise(batch: Batch, stored: dict[str, History]) -> Recognition:
         raise SecondEntryError(batch.controller, own_history.same_as)
 
     is_other_hardware = own_history is not None and ids.contradicts(own_history.ids)
+    # The owner accepts new hardware by copying its code into the config, as `replacement`.
     if is_other_hardware and batch.replacement != ids.replacement_code:
         raise AnotherControllerError(_explain_other_controller(batch.controller, ids, other_histories))
 
@@ -126,7 +132,12 @@ def recognise(batch: Batch, stored: dict[str, History]) -> Recognition:
 
 
 def _is_twin(ids: ControllerIds, history: History, *, is_new_entry: bool) -> bool:
-    """Return whether a history under another name is of the controller that has these ids."""
+    """Return whether a history under another name is of the controller that has these ids.
+
+    `is_new_entry` is whether the config's entry that reached this controller has no history of its own yet.
+    """
+    # `matches` goes mainly by shared hardware. `duplicates` also requires that the instance ids, which the controllers'
+    # software gives itself, do not differ where both are known.
     if not history.is_in_config:
         return ids.matches(history.ids)
     # After a move to a new console, the old and the new one list the same devices. So two entries that each have a
@@ -152,16 +163,18 @@ def apply_recognition(connection: DuckDBPyConnection, batch: Batch, recognition:
     name = batch.controller
     if recognition.former_name:
         _rename(connection, recognition.former_name, name)
+    # Replaced hardware may give its things new ids.
     if recognition.is_replacement:
         _expect_new_ids(connection, name)
     if recognition.is_primary_again:
         connection.execute("UPDATE internal.controller SET same_as = NULL WHERE controller = ?", [name])
+    # These are the names of further histories of the same controller.
     for twin in recognition.twins:
         set_aside(connection, twin, name, batch.started_at)
 
 
 def set_aside(connection: DuckDBPyConnection, name: str, first_name: str, now: datetime) -> None:
-    """Mark a history as a second one of the controller that is collected under `first_name`."""
+    """Retire the history under `name`, as a second history of the controller that is collected as `first_name`."""
     connection.execute(
         "UPDATE internal.controller SET same_as = $2, retired_at = coalesce(retired_at, $3) "
         "WHERE controller = $1 AND (same_as IS DISTINCT FROM $2 OR retired_at IS NULL)",

@@ -108,7 +108,10 @@ class Problems:
         self.messages.append(message)
 
     def add_unread_part(self, is_in_part: Callable[[Fields], bool]) -> None:
-        """Record a part of the list that could not be read, as a test of a stored entity's fields."""
+        """Record that a part of the list could not be read, besides any part that is recorded already.
+
+        `is_in_part` is given a stored entity's fields, and returns whether the entity belongs to that part.
+        """
         is_in_earlier_part = self.is_in_unread_part
         if is_in_earlier_part is None:
             self.is_in_unread_part = is_in_part

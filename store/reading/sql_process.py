@@ -23,6 +23,7 @@ _MAX_ERROR_LENGTH = 600
 
 def _run_query(snapshot: Snapshot, request: Request) -> Result:
     """Check a user's query and run it. Stop reading rows at either of the request's limits."""
+    # This raises if the query may not run. It returns the views that the query reads at a past time, by `<view>_at`.
     past_views = check_query(snapshot, request.query)
     with snapshot.cursor() as cursor:
         cursor.execute(request.query)
@@ -63,7 +64,10 @@ def _result_or_error(reader: Reader, request: Request) -> Result | Exception:
 
 
 def main(folder: str, descriptor: str) -> None:
-    """Cap this process's memory, then answer each request that comes through the pipe with this file descriptor."""
+    """Cap this process's memory, then answer each request that comes through the pipe with this file descriptor.
+
+    `folder` is the store.
+    """
     resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     channel = Connection(int(descriptor))

@@ -54,10 +54,12 @@ def _outputs(kind: Kind, frame: TimeFrame) -> tuple[Output, ...]:
 
 def _column_outputs(column: Column, frame: TimeFrame) -> list[Output]:
     """Return what a view shows of a declared column: its value or, for a reference, both names and keys."""
+    # These few are real columns of the table. All others must be taken out of the JSON in `fields`.
     if column.name in _TABLE_COLUMNS:
         return [Output(column.name, column.description)]
     value = _stored_value(column)
     if column.role == "last_seen":
+        # What is online was seen by the latest good poll of its feed, `f`, but no later than the moment asked about.
         while_online = f"least(f.last_good_at, {frame.moment})"
         value = f"CASE WHEN t.online THEN {while_online} ELSE {value} END"
     if not column.refers_to:
@@ -79,7 +81,10 @@ def _stored_value(column: Column) -> str:
 
 
 def _source(kind: Kind, frame: TimeFrame) -> str:
-    """Return the SQL that follows FROM: the kind's entities `t`, with their positions `p` and feeds `f` if needed."""
+    """Return the SQL that follows FROM: the kind's entities `t`, with their positions `p` and feeds `f` if needed.
+
+    `frame` has the pieces of SQL that differ between the present, the whole history and one past moment.
+    """
     joins = []
     if kind.is_ordered:
         joins.append(f"LEFT JOIN internal.placement p ON p.entity_id = t.entity_id AND {frame.placement_condition}")
@@ -117,9 +122,11 @@ def _names_join(kind: Kind, column: Column, frame: TimeFrame) -> str:
 
 
 def _named_lists(kind: Kind, column: Column, frame: TimeFrame, names_query: str) -> str:
-    """Return a query for each list of keys that the column holds, as JSON text, with the same list by name.
+    """Return a query that turns each distinct list of keys in a column into a list of names.
 
-    A row is such as ('home', '["id1","id2"]', ['LAN', 'IoT']). `names_query` gives each controller, key and name.
+    A row has the controller, the keys as JSON text, and the names, such as ('home', '["id1","id2"]', ['LAN', 'IoT']).
+    `names_query` gives each controller, key and name.
+
     The simpler way, a map of all names, would be copied into every row: gigabytes for thousands of rules and objects.
     """
     lists = (

@@ -35,7 +35,11 @@ class _FeedRow(NamedTuple):
 def read_poll_state(
     connection: DuckDBPyConnection, controller: str, read_fields: Callable[[str], dict[str, Fields]]
 ) -> PollState:
-    """Return a controller's sites and the state of its feeds. The poll calls `read_fields` later, if it needs to."""
+    """Return a controller's sites and the state of its feeds.
+
+    `read_fields` returns the stored fields of one kind's entities, by key. It is only passed on, for the poll to call
+    if it needs them.
+    """
     sites = connection.execute(
         "SELECT key FROM internal.entity WHERE controller = ? AND kind = ? ORDER BY key", [controller, SITE]
     ).fetchall()
