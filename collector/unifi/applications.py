@@ -74,11 +74,14 @@ def _read_applications(api: SiteApi, names: ApplicationNames, period: Period | N
         try:
             rows = rows_in(fetch_usage(api, period)["total_usage_by_app"])
         except ReadError as error:
+            # After a ControllerError, such as a refused login, no other request can work either.
             if was_hourly or isinstance(error, ControllerError):
                 raise
             period_error = error
         else:
             update_cursor(api, Application, listing, {_READ_UNTIL: period.end})
+            # An empty answer does not show that the gateway reports periods, so a site that is not yet read by the hour
+            # goes on to the running totals.
             if rows or was_hourly:
                 _add_period(api, names, listing, period, rows)
                 return listing
@@ -104,7 +107,10 @@ def _add_period(api: SiteApi, names: ApplicationNames, listing: Listing, period:
 def _add_running_totals(
     api: SiteApi, names: ApplicationNames, listing: Listing, period_error: ReadError | None
 ) -> None:
-    """Fill in the listing from the older route. `period_error` is the newer one's, if it was asked and failed."""
+    """Fill in the listing from the running totals that older gateways keep (the older route).
+
+    The newer route reports traffic by period. `period_error` is its error, if it was asked in this poll and failed.
+    """
     rows = _fetch_running_totals(api)
     if not rows:
         # Where the older route is retired it answers with nothing, which proves nothing unless the newer one agrees.
@@ -123,6 +129,7 @@ def _add_running_totals(
         listing.samples[key] = {"rx_bytes": as_number(row.get("rx_bytes")), "tx_bytes": as_number(row.get("tx_bytes"))}
         return _to_application(key, names)
 
+    # An application's key is its category and its number in that category, such as "4/112".
     map_rows(rows, lambda row: f"{int(row['cat'])}/{int(row['app'])}", to_application, listing)
 
 
@@ -150,7 +157,10 @@ def _last_whole_hour(api: SiteApi) -> int:
 
 
 def _next_period(api: SiteApi) -> Period | None:
-    """Return the hours that have ended since the last that were read, or None if there are none."""
+    """Return the hours that have ended since the last that were read, or None if there are none.
+
+    All times are Unix seconds. The first read of a site asks for only the last hour.
+    """
     end = _last_whole_hour(api)
     start = load_cursor(api, Application).get(_READ_UNTIL)
     # A cursor far in the future was left by a wrong clock.
@@ -170,16 +180,18 @@ def _next_period(api: SiteApi) -> Period | None:
 def _totals_until(api: SiteApi) -> int:
     """Return the second up to which the running totals have counted the site's traffic; zero if they never have."""
     totals_until: int | None = load_cursor(api, Application).get(_TOTALS_UNTIL)
+    # A size above zero means that an earlier poll listed applications.
     if totals_until is None and any(api.previous_sizes(Application).values()):
-        # An earlier release read the totals at each poll, and did not note when.
+        # An earlier release of Yesternet read the totals at each poll, and did not note when.
         return int(api.previous_poll_time(Application).timestamp())
     return totals_until or 0
 
 
 def _was_always_empty(api: SiteApi, period_error: ReadError) -> bool:
-    """Return whether a site that has only the older route is on record as having no applications.
+    """Return whether a site that can give only running totals is on record as having no applications.
 
-    That is so if the newer route is not served, an earlier read succeeded, and no running totals were ever counted.
+    `period_error` is the error from asking for traffic by period. It must say that this is not supported. Besides, an
+    earlier read must have succeeded, and no running totals may ever have been counted.
     """
     has_been_read = api.feed(Application) in api.poll.previous.last_good_at
     return isinstance(period_error, UnsupportedError) and has_been_read and not _totals_until(api)

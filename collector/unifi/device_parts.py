@@ -51,7 +51,8 @@ def read_device_parts(
                 listing.samples[part.entity.key] = part.sample
     listing.entities = list(entities.values())
 
-    # The cursor's keys are the devices that have been out of contact since their parts were last read.
+    # The cursor's keys are the devices that have been out of contact since their parts were last read; its values mean
+    # nothing. A device can also be in contact but busy, and then it is not yet `is_connected`.
     were_away = load_cursor(api, kind)
     are_away = {}
     for mac, row in devices.items():
@@ -65,7 +66,8 @@ def read_device_parts(
     def if_absent(fields: Fields) -> Fields | None:
         """Remove a part only with its device. While the device is out of contact, the part's state is unknown.
 
-        Return None to remove a stored part that is not listed, or else the fields to set on it.
+        Return None to remove a stored part that is not listed, or else the fields to set on it. So {} keeps the part
+        as it is.
         """
         device = devices.get(fields.get("device", UNIDENTIFIED))
         if device is None:

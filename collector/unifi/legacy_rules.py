@@ -38,7 +38,8 @@ def _rule_columns(row: Row, scrubber: Scrubber) -> Row:
         "other_conditions": _other_conditions(row, is_ipv6=is_ipv6),
     }
     for prefix, side in _SIDES.items():
-        # One list holds both a side's address group and its port group.
+        # `prefix` is src or dst, and `side` is source or destination. One list holds both a side's address group and
+        # its port group, so the caller has added the ids of all the site's port groups to the row.
         group_ids = row.get(f"{prefix}_firewallgroup_ids") or []
         address_groups = [group_id for group_id in group_ids if group_id not in row[_PORT_GROUP_IDS]]
         port_groups = list(row[_PORT_GROUP_IDS].intersection(group_ids))
@@ -98,6 +99,7 @@ LEGACY_RULES = ConfigList(
 def read_legacy_rules(api: SiteApi) -> Listing:
     """Return the rules. Without the list of groups, those that use a group cannot be read, and the others can."""
     rows = LEGACY_RULES.fetch(api)
+    # A rule lists its address groups and port groups together, so only the list of groups can tell them apart.
     port_group_ids: set[str] = set()
     problem = None
     if any(_uses_groups(row) for row in rows):
@@ -108,6 +110,7 @@ def read_legacy_rules(api: SiteApi) -> Listing:
         except ReadError as error:
             problem = f"rules that use groups were not read; as for the list of groups, {error}"
     for row in rows_in(rows):
+        # This hands the ids to `_rule_columns`, and is not stored.
         row[_PORT_GROUP_IDS] = port_group_ids
         # Indexes come in two bands, with the controller's own unlisted rules between them. Those of the later band
         # start with 4. The flag is stored as an attribute, for the rule evaluator.
@@ -119,6 +122,7 @@ def read_legacy_rules(api: SiteApi) -> Listing:
         listing.problems.add(problem)
     else:
         listing = LEGACY_RULES.to_listing(rows, api.scrubber)
+    # Each rule set, such as LAN_IN, is a policy. Its name is None, which keeps the stored one.
     listing.orders = orders_of(listing, rows, id_of, "rule_index", lambda row: Policy(str(row.get("ruleset")), None))
     return listing
 
@@ -132,6 +136,7 @@ def _read_port_group_ids(api: SiteApi) -> set[str]:
     """Return the ids of the site's port groups."""
     groups = rows_in(api.classic("rest/firewallgroup"))
     if not any(groups):
-        # Every group would be taken for addresses.
+        # This is called only when a rule uses a group, so there must be some. Believing an empty list would make port
+        # groups pass for address groups. The caller puts the message after "the list of groups,".
         raise ReadError("it is empty")
     return {str(group.get("_id")) for group in groups if is_port_group(group)}

@@ -34,6 +34,7 @@ def fill_message(row: Row, texts: Row) -> str:
     """
     template = str(row.get("message_raw") or row.get("message") or row.get("title_raw") or row.get("key"))
     message = _PLACEHOLDER.sub(lambda match: str(texts.get(match.group(1)) or "(unknown)"), template)
+    # A row's `key` is the type of the entry. One about hotspot vouchers may quote a code, which is a secret.
     return hide_voucher_codes(str(row.get("key")), message)
 
 

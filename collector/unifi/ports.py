@@ -33,6 +33,7 @@ def _ports_of(api: SiteApi, device: ListedDevice) -> Iterator[Part]:
             **_settings_in_force(api, row),
             poe_mode=_row_with_settings(row, rows).get("poe_mode") if is_true(row.get("port_poe")) else None,
             up=is_up,
+            # Without a link, the speed, duplex and STP state are unobserved, so those of the last link stay.
             speed_mbps=row["speed"] if is_up and positive_measurement(row.get("speed")) else UNOBSERVED,
             full_duplex=row.get("full_duplex", UNOBSERVED) if is_up else UNOBSERVED,
             is_uplink=row.get("is_uplink"),
@@ -50,14 +51,18 @@ def _port_id(port: Row) -> str:
 
 
 def _settings_in_force(api: SiteApi, port: Row) -> Row:
-    """Return the columns `enabled` and `network`. A port's own row need not repeat what its profile says."""
+    """Return the columns `enabled` and `network`, from a port's own row and from its port profile.
+
+    The row need not repeat what the profile says. A column that is left out of the result keeps its stored value.
+    """
     profile = _profile_of(api, port)
     # Newer versions have both attributes, and either can say that the port is off.
     enabled_flags = [is_true(port[name]) for name in ("enable", "enabled") if port.get(name) is not None]
     if port.get("forward") == "disabled" or (profile and profile.get("forward") == "disabled"):
         enabled_flags.append(False)
     if profile is None:
-        # Without the profile, all that can be known is that the port is off. What is left out keeps its value.
+        # The list of profiles could not be read. So the port is known to be off if its own row says so, but is never
+        # known to be on.
         return {} if all(enabled_flags) else {"enabled": False}
     return {
         "enabled": all(enabled_flags) if enabled_flags else None,

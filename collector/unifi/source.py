@@ -52,6 +52,7 @@ class UnifiSource:
             return
         console = apis[0].console
         poll.read("pending_device", NO_SITE, lambda: read_pending_devices(console))
+        # By site: its place in the queue for having its configuration read.
         places = {}
         for api in apis:
             # The logs come first, so that an edit that they tell of is in the lists that are read after them.
@@ -81,6 +82,7 @@ class UnifiSource:
         apis = [SiteApi(console, site) for site in self._read_site_keys(poll)]
         if not apis:
             return []
+        # The software is the same for every site, so the first site is asked.
         if listing := poll.read("system", NO_SITE, lambda: read_system(apis[0])):
             poll.batch.version = next((getattr(system, "version", None) for system in listing.entities), None)
             instance_id = console.sysinfo.get("anonymous_controller_id")

@@ -57,7 +57,10 @@ def read_wan_status(api: SiteApi) -> WanStatus:
 
 
 def links_of(gateway: Row) -> dict[str, Row]:
-    """Return the WAN links of a gateway that are switched on, by key."""
+    """Return the WAN links of a gateway that are switched on, by key.
+
+    The gateway's row has them as "wan1", "wan2" and so on. Their keys are "WAN", "WAN2" and so on.
+    """
     links = {}
     for name in gateway:
         if not _LINK_ATTRIBUTE.fullmatch(name):
@@ -84,7 +87,7 @@ def wan_on_interface(api: SiteApi, interface: object) -> str | None:
 
 
 def _read_balancing(api: SiteApi) -> dict[str, Row] | None:
-    """Return each WAN's row in the status of load balancing, or None if that could not be read."""
+    """Return each WAN's row in the status of load balancing, by the WAN's key, or None if that could not be read."""
 
     def fetch() -> list[Row]:
         status = api.v2_object("wan/load-balancing/status")
@@ -94,6 +97,7 @@ def _read_balancing(api: SiteApi) -> dict[str, Row] | None:
         return rows
 
     rows = fetch_optional(fetch)
+    # An earlier poll left this name among the listing's sizes, as a flag, if the site had load balancing.
     had_balancing = "balancing" in api.previous_sizes(Wan)
     # An empty answer from a site that had load balancing counts as unread. Otherwise `active` would fall back on the
     # gateway's own row, which names one uplink even when two share the load.

@@ -18,10 +18,12 @@ SIDES = ("source", "destination")
 
 
 def add_keys(policies: list[Row], stable_keys: StableKeys) -> None:
-    """Add KEY to each row, and MIRRORS where it applies.
+    """Put each policy's key in its row, under KEY.
 
-    A key is the id of an admin's policy, "<that id>/return" for its mirror, and else "source zone/destination
-    zone/name".
+    - A policy that an admin made has its id as its key.
+    - A mirror, which the controller generates for another policy's return traffic, has "<the other's id>/return".
+      The other's id is also put under MIRRORS.
+    - Any other generated policy has "source zone/destination zone/name".
     """
     admin_policy_ids = {str(policy["_id"]) for policy in policies if _is_made_by_admin(policy)}
     key_counts: Counter[str] = Counter()
@@ -99,6 +101,7 @@ def _keep_keys_through_renames(policies: list[Row], stable_keys: StableKeys) -> 
     for origin, (policy, *others) in policies_by_origin.items():
         if not others and MIRRORS not in policy:
             sole_policies[origin] = policy
+    # Offer each origin's key of today. An origin that already has a key gets that one back.
     keys = stable_keys.assign({origin: policy[KEY] for origin, policy in sole_policies.items()})
     for origin, policy in sole_policies.items():
         policy[KEY] = keys[origin]

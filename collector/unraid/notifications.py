@@ -23,6 +23,7 @@ _TIME_IN_FILE_NAME = re.compile(r"_(?P<seconds>[0-9]{10})\.notify$")
 def read_notifications(api: UnraidApi) -> Listing:
     """Return the events of the unread and the archived notifications. The cursor is the time of the newest."""
     cursor = api.stored_cursor(FEED_KIND)
+    # Read back some way beyond the cursor. Only what is older than that is taken to be stored already.
     known_before = datetime.fromisoformat(cursor) - _OVERLAP if cursor else None
     listing = Listing()
     for folder in ("UNREAD", "ARCHIVE"):

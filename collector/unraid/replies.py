@@ -78,11 +78,15 @@ def _missing_data_error(data: Row, errors: list[Row], path: tuple[str, ...]) -> 
             return UnavailableError(reason)
     if errors or not data:
         return ReadError(f"the server could not give {'.'.join(path)}; its API log says why")
+    # The query ran without an error and gave data, in which this part is null or absent.
     return UnavailableError(f"the server has no {'.'.join(path)}")
 
 
 def _raise_if_refused(reply: Reply, errors: list[Row], root: str) -> None:
-    """Raise if the query was not run at all, because of the API's state, the key or the query's fields."""
+    """Raise if the query was not run at all, because of the API's state, the key or the query's fields.
+
+    `errors` are the reply's. `root` is the query's top field, such as "vms", which tells the permission that it needs.
+    """
     codes = {str(nested_row(error, "extensions").get("code")) for error in errors}
     if any("offline" in str(nested_row(error, "error").get("message")) for error in errors):
         raise ControllerError("the server is up, but its API is offline; run `unraid-api start` on it")

@@ -38,7 +38,11 @@ class Equivalence:
         was_upgraded: bool,
         has_rekeyed: bool,
     ) -> None:
-        """`ids_by_key` gives the store's id for each key, and `has_rekeyed` is whether any key has just changed."""
+        """`ids_by_key` returns the store's own id for each key that a controller has given an entity.
+
+        The two flags are the signs of a renumbering: `was_upgraded` says that the controller's software has changed,
+        and `has_rekeyed` that this batch has shown that the controller gave entities new keys.
+        """
         self._fingerprint = fingerprint
         self._ids_by_key = ids_by_key
         self._has_rekeyed = has_rekeyed
@@ -54,19 +58,22 @@ class Equivalence:
         if isinstance(old, list) and isinstance(new, list):
             return self._same_lists(old, new, is_reference)
         if isinstance(old, dict | list | None) or isinstance(new, dict | list | None):
+            # None, [] and {} all mean that nothing is set, so they equal each other and nothing else.
             return old in _UNSET and new in _UNSET
+        # Two single values: the same but for what a fingerprint hides, or one entity's old and new id.
         return self._fingerprint.same(old, new) or self._same_entity(old, new, is_reference)
 
     def _same_lists(self, old: list[Any], new: list[Any], is_reference: bool) -> bool:
-        """Return whether two lists have the same members."""
+        """Return whether two lists have the same members. Order counts, unless hiding or renumbering may alter it."""
         if len(old) != len(new):
             return False
         pairs = zip(old, new, strict=True)
         if all(self.same(old_member, new_member, is_reference=is_reference) for old_member, new_member in pairs):
             return True
+        # Sets are stored sorted, so hiding a member behind a fingerprint can move it.
         if self._fingerprint.same_set(old, new):
             return True
-        # Sets are stored sorted, so new ids put them in a new order.
+        # Giving a member a new id can move it too.
         return self.may_be_renumbering and self._holds_ids(old) and self._same_in_any_order(old, new, is_reference)
 
     def _same_in_any_order(self, old: list[Any], new: list[Any], is_reference: bool) -> bool:

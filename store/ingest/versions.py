@@ -79,7 +79,7 @@ class EntityWriter:
         return self._known[site, kind]
 
     def ids_by_key(self) -> dict[str, int]:
-        """Return the id of every current entity, under any key that it has had."""
+        """Return entity ids by key: the key of each current entity, and every key that a renumbering has replaced."""
         if self._ids_by_key is None:
             rows = self._connection.execute(
                 "SELECT key, entity_id FROM internal.former_key WHERE controller = ?", [self._controller]
@@ -106,7 +106,10 @@ class EntityWriter:
         }
 
     def assign_ids(self, site: str, kind: str, keys: Collection[str]) -> dict[str, int]:
-        """Return an id for each of these keys, which are not current. An entity that was here before has its old id."""
+        """Return an entity id for each of these keys, none of which belongs to a current entity.
+
+        An entity that was removed and has returned gets its old id back. Any other gets the next free id.
+        """
         if not keys:
             return {}
         rows = self._connection.execute(
@@ -136,7 +139,10 @@ class EntityWriter:
     def add(
         self, site: str, kind: Kind, key: str, entity_id: int, document: Document, digest: int | None
     ) -> IdentityRow:
-        """Stage the first version of an entity that is new or has returned."""
+        """Stage the first version of an entity that is new or has returned.
+
+        `digest` is a hash of the entity as this poll listed it, by which the next poll can tell that it is unchanged.
+        """
         identity = IdentityRow(entity_id, self._controller, site, kind.name, key, kind.label(key, document.fields))
         self._new_identities.append(identity)
         self._stage_version(identity, kind, document, self._polled_at, digest)
@@ -153,7 +159,12 @@ class EntityWriter:
         *,
         is_new_version: bool,
     ) -> IdentityRow:
-        """Stage an entity's new version or, if the new content means the same as the old, rewrite its current one."""
+        """Stage `document` as the content of the stored entity `old`, and return the entity's id, key and name.
+
+        With `is_new_version`, the current version goes into the history. Without, the content means the same as before,
+        and the current version is rewritten in place. `digest` is a hash of the entity as this poll listed it, or None
+        if the poll did not list it.
+        """
         identity = IdentityRow(old.entity_id, self._controller, site, kind.name, key, kind.label(key, document.fields))
         if identity.key != old.key or identity.name != old.name:
             self._new_identities.append(identity)
@@ -171,6 +182,7 @@ class EntityWriter:
         entity = known.pop(old_key)
         known[new_key] = entity
         self._former_keys.append(_FormerKeyRow(entity.entity_id, self._controller, old_key))
+        # Both keys lead to the entity, so that a reference by the old key equals one by the new.
         self.ids_by_key().update({new_key: entity.entity_id, old_key: entity.entity_id})
 
     def remove(self, site: str, kind: str, key: str) -> None:
@@ -182,7 +194,10 @@ class EntityWriter:
         self._closed_ids.append(entity.entity_id)
 
     def restore(self, site: str, kind: str, closed_at: datetime) -> None:
-        """Bring back what was closed when its site went away, so that there is something to compare with."""
+        """Make a feed's entities current again when its site returns, so that a listing can be compared with them.
+
+        `closed_at` is when the site went away. The versions that ended at that moment are copied from the history.
+        """
         self._connection.execute(
             "INSERT INTO internal.entity BY NAME SELECT * EXCLUDE (valid_to) REPLACE (? AS valid_from) "
             "FROM internal.closed_version WHERE controller = ? AND site = ? AND kind = ? AND valid_to = ?",
@@ -192,7 +207,8 @@ class EntityWriter:
 
     def flush(self) -> None:
         """Write what has been staged."""
-        # A version that began in this very poll, as a restored one does, never held and is not kept.
+        # Move the versions that end now into the history. `valid_from < ?` leaves out one that also began in this poll,
+        # as one from `restore` does: it never held.
         if self._closed_ids:
             self._connection.execute(
                 f"INSERT INTO internal.closed_version BY NAME SELECT * EXCLUDE (digest), ? AS valid_to "
@@ -225,6 +241,7 @@ class EntityWriter:
     ) -> None:
         """Stage a row that becomes an entity's current version."""
         self.known(identity.site, kind.name)[identity.key] = KnownEntity(identity.entity_id, digest)
+        # Keep this cache up to date, if it has been loaded.
         if self._ids_by_key is not None:
             self._ids_by_key[identity.key] = identity.entity_id
         fields = document.fields

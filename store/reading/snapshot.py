@@ -137,6 +137,7 @@ class Snapshot:
     @cached_property
     def feeds(self) -> list[FeedStatus]:
         """The status of every feed. Where old history has been deleted, `first_good_at` is when the rest begins."""
+        # `passed_over` counts the junk rows of the last good poll. It has no column, but is in the JSON `memory`.
         feed_table = "(SELECT *, coalesce((memory->>'passed_over')::BIGINT, 0) AS passed_over FROM internal.feed)"
         feeds = []
         for row in self.rows(f"SELECT {', '.join(FeedStatus._fields)} FROM {feed_table}"):

@@ -21,6 +21,7 @@ def refresh_views(connection: DuckDBPyConnection, kinds: list[Kind]) -> None:
     ]
     declarations = [(kind.name, kind.to_json()) for kind in kinds]
     digest = hashlib.sha256(repr((statements, declarations)).encode()).hexdigest()
+    # This table's only row is the digest of what was built last time.
     if connection.execute("FROM internal.generated").fetchall() == [(digest,)]:
         return
     connection.begin()

@@ -112,6 +112,7 @@ def _hourly_values(kinds: list[Kind]) -> list[str]:
     """
     values = [f"sum({slot}) AS {slot}" for slot in COUNTER_SLOTS]
     for slot in GAUGE_SLOTS:
+        # A slot holds a different metric for each kind, so the choice between mean and last value is by kind.
         kinds_keeping_latest = [kind.name for kind in kinds if _keeps_latest(kind, slot)]
         latest = f"arg_max({slot}, sampled_at)"
         # Two decimals compress far better than all of a mean's.
@@ -127,6 +128,8 @@ def _keeps_latest(kind: Kind, slot: str) -> bool:
 
 def _thin_polls(connection: DuckDBPyConnection, start: datetime, end: datetime) -> None:
     """Keep only one poll an hour of each feed. Every failure stays, and so does the poll that followed it."""
+    # A poll goes if the feed's previous one had the same status and was in the same hour. "unsupported" and
+    # "unavailable" are no failures: the controller does not offer the feed.
     connection.execute(
         """
         DELETE FROM internal.poll WHERE rowid IN (

@@ -33,6 +33,7 @@ class StoredTexts:
         kinds = [json.loads(declaration) for declaration in declarations]
         self._kinds = {kind["name"]: kind for kind in kinds}
         self._fingerprint = fingerprint
+        # Older formats sometimes hid markup, such as "**", in place of the secret beside it. This maps it back.
         self._hidden_marks = {fingerprint(mark): mark for mark in _MARKS}
         self.text: Callable[[str], str] = lru_cache(_MAX_CACHED_TEXTS)(self._text)
 
@@ -57,6 +58,8 @@ class StoredTexts:
         for original in originals:
             scrubbed = self.text(original)
             if scrubbed != original:
+                # Match the text only where it fills whole lines. `re.sub` reads backslashes in a replacement as
+                # escapes, so they are doubled.
                 whole_lines = rf"(?<![^\n]){re.escape(original.casefold())}(?![^\n])"
                 search = re.sub(whole_lines, scrubbed.casefold().replace("\\", "\\\\"), search)
         return search
@@ -69,7 +72,8 @@ class StoredTexts:
         """Scrub each value in "name=..., ip=..." by itself, so that a secret does not take the later ones with it."""
         if not _SUMMARY_START.match(summary):
             return self.text(summary)
-        # A value may hold ", " too, so split only before a field that this kind's summaries have.
+        # A value may hold ", " too, so split only before a field that this kind's summaries have. Those are the
+        # columns that the kind declares as `brief`, and a rule's policy and position.
         brief = self._kinds.get(kind, {}).get("brief")
         names = "|".join([*brief, "policy", "position"]) if brief else _ANY_FIELD
         parts = []
@@ -79,14 +83,14 @@ class StoredTexts:
         return ", ".join(parts)
 
     def notification_state(self, state: str, names: list[str]) -> str:
-        """Scrub the JSON file that records what one destination of notifications has been told.
+        """Scrub `state`, the JSON text that records what one destination of notifications has already been told.
 
-        `names` are entities' names from before the scrubbing. Only two keys of the file are scrubbed:
+        `names` are entities' names, not yet scrubbed. A finding may quote one, so those that hold a secret are replaced
+        in it. Only two keys of the JSON are scrubbed:
 
-            "findings": {"audit": ["['tower', None, 'disk', 'disk2', ' read or write errors']"]}
-            "nameless": [["home", "default", "<MAC>", "<time>", "ip=192.168.1.57, online=true"]]
-
-        The second lists new clients that have no host name yet. Each ends with the summary of its addition.
+        - "findings": by question, such as "audit", a list of the findings that are remembered. Each is one text.
+        - "nameless": new clients that will be announced once they have a host name. Each is a list such as
+          [controller, site, key, time, "ip=192.168.1.57, online=true"], of which only the last item is scrubbed.
         """
         told = json.loads(state)
         # Longest first: replacing a short name inside a longer one would keep the longer one from being found.
@@ -99,7 +103,7 @@ class StoredTexts:
         scrubbed["nameless"] = [
             [*arrival, self.summary(details, "client")] for *arrival, details in told.get("nameless", [])
         ]
-        # `scrubbed` has both keys even if the file lacks them, and that alone is no reason to alter the file.
+        # If no secret was found, return the text as it came. Adding the two keys, empty, does not count as a change.
         original_with_defaults = {"findings": {}, "nameless": []} | told
         return state if scrubbed == original_with_defaults else as_json(scrubbed)
 
@@ -116,6 +120,7 @@ class StoredTexts:
         """
         *place, key, evidence = ast.literal_eval(finding)
         for name in names_with_secrets:
+            # The evidence has lost its figures, so a name in it has too, both before and after the scrubbing.
             evidence = evidence.replace(_FIGURES.sub("", name), _FIGURES.sub("", self.text(name)))
         # Once a name in it is hidden, scrubbing the whole sentence would also hide the words after that name.
         if "hidden:" not in evidence:

@@ -57,8 +57,10 @@ def read_or_create_key(layout: Layout) -> bytes:
 
 def recover_missing_master(layout: Layout) -> None:
     """If the master is missing, make it from the newest snapshot. Starting afresh would publish over that."""
+    # The link leads to the published snapshot. The files follow it, newest first.
     snapshots = [file for file in (layout.link, *layout.snapshot_files()) if file.exists()]
     if snapshots and not layout.master.exists():
+        # The lost master's write-ahead log must not be replayed onto the copy.
         layout.master.with_suffix(".duckdb.wal").unlink(missing_ok=True)
         work_file = layout.private / "recovering.tmp"
         shutil.copyfile(snapshots[0], work_file)
