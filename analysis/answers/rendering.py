@@ -59,7 +59,8 @@ def to_json_types(value: Any) -> Any:
 def render_table(answer: Answer, now: datetime, *, rounds: bool = False) -> tuple[str, list[list[str]]]:
     """Return an answer's headline, and its cells as a header followed by the rows. Without rows there is no header.
 
-    With `rounds`, an answer that has a `brief` has its measured values rounded and given their units.
+    `answer.brief`, if there is one, shortens a row to what a person reads. With `rounds`, the measured values in those
+    short rows are rounded and given their units.
 
     The cells look like [["name", "ip"], ["nas", "10.0.0.5"]].
     """
@@ -71,6 +72,7 @@ def render_table(answer: Answer, now: datetime, *, rounds: bool = False) -> tupl
     headline = answer.headline
     if not rows:
         return printable(headline), []
+    # Each row is one entity in full, and is shown with a line for each field.
     if answer.is_record:
         return printable(headline), _record_cells(rows, now)
 
@@ -127,6 +129,7 @@ def _record_cells(records: list[Row], now: datetime) -> list[list[str]]:
 
     For example: [["field", "value"], ["ip", "10.0.0.5"], ["attributes.vlan", "20"]].
     """
+    # Where a ref means several things, the column `THING` says which one a record is about.
     label_columns = [THING] if THING in records[0] else []
     lines = [[*label_columns, "field", "value"]]
     for record in records:

@@ -34,6 +34,7 @@ def _still_down_sentences(context: Context, still_down: list[StillDown]) -> list
     sentences = []
     for kind in context.snapshot.kinds.values():
         places = Counter(context.place_name(entity._asdict()) for entity in still_down if entity.kind == kind.name)
+        # `kind.presence` has the words for such an entity and for its being down, such as "offline".
         if places and kind.presence:
             how_many = counted(places.total(), kind.presence.noun or kind.name)
             state = kind.presence.absent.lower()
@@ -43,7 +44,11 @@ def _still_down_sentences(context: Context, still_down: list[StillDown]) -> list
 
 
 def bulk_note(bulk: Bulk) -> str:
-    """Return the note that stands for many like changes, such as 40 of firmware: to which values, where and of what."""
+    """Return the note that stands for many like changes: their new values, their places and their entities.
+
+    It is like "Too many to list (kind=device field=firmware does): 40 device firmware; to 7.4 (40); in ...; of ...".
+    The brackets give the arguments that do list them.
+    """
     tally = bulk.tally
     parts = [f"{tally.changes} {tally.kind} {tally.what}"]
     if bulk.by_new_value:
@@ -83,10 +88,12 @@ def unlisted_notes(tallies: list[Tally], listed_significances: list[str]) -> lis
 
 
 def edited_rule_notes(changes: list[Change], max_notes: int) -> list[str]:
-    """Return a note with the conditions of each rule that was edited or moved.
+    """Return a note for each edit or move of a rule, which gives all the rule's conditions after it.
 
-    There are none if they would be too many, or if two would have the same name and so could not be told apart.
+    There are no notes at all if there would be more than `max_notes`, or if two would begin with the same name.
     """
+    # Only a change that edits or moves a rule has `conditions`. There is a change for each edited field, so those that
+    # one poll saw of one rule are kept as one.
     edits = {(change.observed_at, change.controller, change.key): change for change in changes if change.conditions}
     names = {change.name for change in edits.values()}
     if len(edits) > max_notes or len(names) < len(edits):

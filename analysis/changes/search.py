@@ -82,7 +82,8 @@ class CriticalEvents(NamedTuple):
 
 def find_changes(context: Context, search: ChangeSearch) -> FoundChanges:
     """Return a page of the changes that a search asks for, the most important first, and counts of them all."""
-    # Choose the rows, which are either the steps themselves or their net effect, and count them by sort.
+    # A step is one row of the change log. Choose either the steps themselves or their net effect, and count them by
+    # kind and field. `condition.over(table)` is the rows of that table which meet the condition.
     steps = search.in_window(search.of_entities)
     matching_steps = steps.and_(search.matching)
     source = matching_steps.over(_WITH_REBOOTS)
@@ -97,7 +98,7 @@ def find_changes(context: Context, search: ChangeSearch) -> FoundChanges:
         tallies = tally_changes(context, source)
     source = source.and_(t"significance IN {search.significances}")
 
-    # Sum up all the pages.
+    # Sum up all the pages. A bulk is a sort of state change that is too common to list, and is summed up instead.
     still_down = []
     if any(tally.is_of_outages for tally in tallies):
         still_down = find_still_down(context, source if search.is_net else matching_steps.over("internal.change"))
@@ -125,12 +126,16 @@ def find_seen_after_window(context: Context, search: ChangeSearch) -> list[str]:
     end = search.window.end
     if not end:
         return []
+    # A change was made between `earliest_at` and `MADE_AT`, and a poll saw it at `observed_at`.
     where = search.at_any_time.and_(t"observed_at > {end} AND {MADE_AT:sql} > {end} AND earliest_at < {end}")
     return _entities_changed(context, where.over("internal.change"))
 
 
 def find_made_before_window(context: Context, search: ChangeSearch) -> list[str]:
-    """Return the kind and name for each change that is left out because it was only seen, not made, in the window."""
+    """Return the kind and name for each change that was made before the window, but first seen in it.
+
+    Such changes are not listed. With `has_late_sightings` they are, so none are returned here.
+    """
     start = search.window.start
     if not start or search.has_late_sightings:
         return []
@@ -139,7 +144,7 @@ def find_made_before_window(context: Context, search: ChangeSearch) -> list[str]
 
 
 def find_critical_events(context: Context, selection: Selection, window: Window) -> CriticalEvents | None:
-    """Return how many critical events the selection has in the window; None if it has none."""
+    """Return the number of the selection's critical events in the window, and the latest; None if there are none."""
     where = selection.feed_where.and_("severity = 'critical'").and_within("occurred_at", window)
     [(total, latest)] = fetch(
         context.snapshot,

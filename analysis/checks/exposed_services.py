@@ -65,6 +65,7 @@ class _Exposure(NamedTuple):
 @check("RDP, SMB, databases, SSH and the like, published to anyone.")
 def risky_ports(state: NetworkState) -> Iterator[Finding]:
     """Find forwards, NAT rules and firewall rules that let anyone on the internet reach a risky service."""
+    # Record what the findings rest on, so that the answer can say how fresh that is.
     state.kinds_read.update(("port_forward", "nat_rule"))
     ways = find_ways_in(state, state.where, load_openings(state, state.where.and_("enabled")))
     exposures = []
@@ -73,6 +74,7 @@ def risky_ports(state: NetworkState) -> Iterator[Finding]:
     unclear = [way.opening.name for way in ways if _is_for_anyone(way.opening) and not _has_plain_ports(way.opening)]
     if unclear:
         names = listed(dict.fromkeys(unclear), 5)
+        # The answer shows this phrase after "Not judged:".
         state.unjudged.append(
             f"whether these publish a risky service, since their ports are not plain numbers: {names}."
         )
@@ -120,6 +122,7 @@ def _risky_services_behind(opening: Opening) -> list[_RiskyService]:
     """Return the risky services that an opening offers to anyone, each with only the ports that it opens."""
     if not _is_for_anyone(opening) or not _has_plain_ports(opening):
         return []
+    # Both this and a risky service's `ports` are sets of protocol and port together, such as tcp/3389.
     reached_inside = opening.inside_service
     offered = []
     for service in _RISKY_SERVICES:
@@ -137,9 +140,9 @@ def _is_for_anyone(opening: Opening) -> bool:
 
 
 def _has_plain_ports(opening: Opening) -> bool:
-    """Return whether an opening's protocol and ports can be parsed, unlike the name of a port group.
+    """Return whether an opening's protocol and ports can be parsed. The name of a port group, for one, cannot.
 
-    `inside_service` takes any others for "any", which would match services that the opening may not offer.
+    `Opening.inside_service` reads what it cannot parse as "any", and so would match services that are not offered.
     """
     ports_text = opening.inside_ports or opening.public_ports
     if ports_text and not parse_services(ports_text):
@@ -148,11 +151,11 @@ def _has_plain_ports(opening: Opening) -> bool:
 
 
 def _blocked_by_firewall(state: NetworkState, exposures: list[_Exposure]) -> list[_Exposure]:
-    """Return the exposures that are not open after all: a NAT rule opens only what the firewall's rules allow.
+    """Return the exposures not to report: those of NAT rules that the firewall does not seem to let through.
 
-    Only NAT rules are tested. One counts as blocked unless some allow rule may match all of its sources. One whose
-    firewall or inside address is not known gets no judgement, and counts as open. Where the firewall's rules were not
-    all read, it is left out too, and a note says that it was not judged.
+    A NAT rule opens only what the firewall's rules allow, so its exposure is returned unless an allow rule may match
+    all of its sources. If it is returned and the judgement has an obstacle, a note says that it was not judged. If its
+    firewall or inside address is not known, there is no judgement, and it counts as open.
     """
     by_nat = [exposure for exposure in exposures if exposure.way.opening.kind == "nat_rule"]
     judgements = judge_ways([(exposure.way, exposure.service.ports) for exposure in by_nat])
@@ -171,6 +174,7 @@ def _lets_anyone_in(judgement: Judgement) -> bool:
     """Return whether some allow rule that the flow reaches may match every source address of the flow."""
     for match in judgement.matches:
         rule = match.rule
+        # `rule.possible` is the most that the rule can match. No source of the flow may be left outside it.
         if rule.effect == "allow" and rule.possible and not subtract(match.flow.source, rule.possible.source):
             return True
     return False

@@ -123,6 +123,7 @@ def _pools_without_first_drive(state: NetworkState) -> Iterator[Finding]:
 
     A pool's other drives are named after its first: cache2 and cache3 imply one called cache.
     """
+    # The drives of every pool have the role "cache", whatever the pool is called.
     pool_disks = [disk for disk in state.entities_of("disk") if disk["role"] == "cache"]
     # The drives that are listed, and then the missing ones that have been reported, so that each is reported once.
     accounted_for = {(disk.controller, disk.name) for disk in pool_disks}
@@ -155,6 +156,7 @@ def parity_overdue(state: NetworkState) -> Iterator[Finding]:
     """Find arrays that have a parity drive, and whose parity has not been checked in full for a long time."""
     servers_with_parity = {disk.controller for disk in state.entities_of("disk") if disk["role"] == "parity"}
     feeds = state.context.snapshot.feeds
+    # Without its log of past checks, a server would seem never to have been checked.
     servers_with_log = {feed.controller for feed in feeds if feed.kind == "parity_check" and feed.last_good_at}
     for array in state.entities_of("disk_array"):
         if array.controller not in servers_with_parity or array.controller not in servers_with_log:
@@ -174,6 +176,7 @@ def _last_full_check(state: NetworkState, array: EntityVersion) -> datetime | No
     """Return when an array's latest completed parity check ended. A rebuild or a clearing does not count."""
     finish_times = []
     for run in state.entities_of("parity_check"):
+        # The operation is None if no poll saw it run, and it is then taken to have been a parity check.
         is_full_check = run["status"] == "completed" and run["operation"] in ("parity check", None)
         if run.controller == array.controller and is_full_check and run["finished_at"]:
             finish_times.append(datetime.fromisoformat(run["finished_at"]))

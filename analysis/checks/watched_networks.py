@@ -21,6 +21,7 @@ def watched_networks(state: NetworkState) -> list[WatchedNetwork]:
     feeds = state.context.snapshot.feeds
     sites = {feed.site_key for feed in feeds if feed.kind == "client" and feed.first_good_at}
     watched = []
+    # A new state for the same time, because `state` is limited to the controllers and sites that were asked about.
     for network in NetworkState(state.context, state.at).entities_of("network"):
         if (network.controller, network.site) in sites and network["purpose"] in ("lan", "guest"):
             watched.append(WatchedNetwork(network, addresses_in([network["subnet"]])))
@@ -30,9 +31,9 @@ def watched_networks(state: NetworkState) -> list[WatchedNetwork]:
 def networks_containing(
     state: NetworkState, watched: list[WatchedNetwork], controller: str, address: Spans
 ) -> list[EntityVersion]:
-    """Return those of the networks in which an address that this controller names could lie.
+    """Return the watched networks in which `address` could lie. `controller` is the one that names the address.
 
-    Only the networks of controllers that share an address space with this one count.
+    Only the networks of controllers that share an address space with that one count.
     """
     return [
         network

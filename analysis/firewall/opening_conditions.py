@@ -15,7 +15,7 @@ def describe_other_conditions(state: NetworkState, openings: list[Opening]) -> d
 
     An example is "ip_version: ipv4; source_ports: 123".
     """
-    # A VPN server has no rule.
+    # An opening of the kind "network" is a VPN server, which has no rule.
     openings = [opening for opening in openings if opening.kind != "network"]
     if not openings:
         return {}
@@ -48,10 +48,11 @@ def _columns_not_shown(rule: Row, opening: Opening) -> list[str]:
             columns.insert(0, "ip_version")
         return columns
     if opening.kind == "port_forward":
-        # The public address tells which WAN it is.
+        # A forward may be limited to one WAN. If the opening has a public address, that already tells which.
         return [] if opening.public_ip else ["wan"]
-    # A static NAT rule is written from the inside out, so the stranger is its destination.
+    # What is left is a NAT rule, whose opening does not show the ports of the caller on the internet. A static rule is
+    # written from the inside out, so that caller is its destination.
     if opening.inside_key and rule["source_key"] == opening.inside_key:
         return ["destination_ports"]
-    # In any other NAT rule, the stranger is the source.
+    # In any other NAT rule, the caller is the source.
     return ["source_ports"]

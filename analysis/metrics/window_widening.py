@@ -24,6 +24,7 @@ def whole_samples(context: Context, selection: Selection, window: Window) -> Win
         start = _start_of_hour(start)
     if rolled_up_to and end and end < rolled_up_to and end != _start_of_hour(end):
         end = _start_of_hour(end) + _HOUR
+    # Samples from before the first poll come from the controller's own reports, and one may cover a whole day.
     if start and end and end < _latest_first_poll(selection):
         return _whole_report_step(context, selection, start, end)
     return Window(start, end)
@@ -35,7 +36,10 @@ def _latest_first_poll(selection: Selection) -> datetime:
 
 
 def _whole_report_step(context: Context, selection: Selection, start: datetime, end: datetime) -> Window:
-    """Return the time covered by a sample from before the first poll that spans the whole window; else the window."""
+    """Return the window, widened to a sample that covers all of it, if there is one.
+
+    Only samples from before the first poll count. They come from the controller's reports, in steps of up to a day.
+    """
     # A sample covers the `seconds` before its `sampled_at`.
     [(step_start, step_end)] = fetch(
         context.snapshot,

@@ -93,7 +93,7 @@ def _no_log_notes(selection: Selection, logs: Selection) -> list[str]:
 def _late_start_notes(context: Context, logs: Selection, window: Window) -> list[str]:
     """Return a note on the controllers whose logs were first read after the window's start, if there are any.
 
-    The first poll reads a log back for only as far as its controller has kept it.
+    The first poll reads a log back only as far as its controller has kept it. `logs` selects the feeds of logs.
     """
     first_polls: dict[str, datetime] = {}
     for feed in logs.feeds:

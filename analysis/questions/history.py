@@ -113,7 +113,7 @@ def _headline(context: Context, entity: EntityIdentity, timeline: Timeline, wind
 
 
 def _brief_row(context: Context, entity: EntityIdentity, change: Change) -> Row:
-    """Return what a person reads of one entry. The column `of` names the part, if it is about one."""
+    """Return what a person reads of one entry. If it is about a part, such as a port, `of` names that."""
     return {
         **context.place(change.place),
         "between": format_between(change.earliest_at, change.latest_at, context.now),
@@ -125,9 +125,10 @@ def _brief_row(context: Context, entity: EntityIdentity, change: Change) -> Row:
 
 
 def _affected_rule_notes(context: Context, entity: EntityIdentity, timeline: Timeline, window: Window) -> list[str]:
-    """Return notes on the edits of objects that changed this rule's meaning, or on the rules that this object changed.
+    """Return notes on edits of objects, and on the rules whose meaning those edits changed.
 
-    Such an edit is not among the rule's own changes, although the rule matches other traffic afterwards.
+    For a rule or a policy, they are the edits of the objects that it uses, which are not among its own changes. For an
+    object, they are its own edits. `timeline.parts` includes the entity itself.
     """
     kinds = [context.snapshot.kinds[part.kind] for part in timeline.parts]
     if not any(kind.is_rule or kind.is_object for kind in kinds):

@@ -68,7 +68,7 @@ def _merge_similar(findings: list[Finding]) -> Iterator[Finding]:
         first = group[0]
         sites = {finding.site for finding in group}
         yield first._replace(
-            # A row without a site would be taken to be in the site that the other rows share.
+            # Several sites are shown as "3 sites". With None, the row would seem to be in the other rows' site.
             site=first.site if len(sites) == 1 else counted(len(sites), "site"),
             key=None,
             name=listed(dict.fromkeys(finding.name for finding in group), 5),
@@ -113,7 +113,7 @@ def _describe_space(summary: SystemSummary) -> list[str]:
     """Return a phrase for how full a server's array is, and one for each of its pools."""
     arrays = []
     pools = []
-    # A volume is an array or a disk. Of the disks, only those with the role cache are told of, as pools.
+    # A volume is an array or a disk. A disk with the role "cache" stands for its pool; others are left out.
     for volume, usage in summary.space.items():
         fill = f"{usage.used_share:.0%} full of {format_measurement('bytes', usage.total_bytes)}"
         if volume.kind == "disk_array":

@@ -120,7 +120,7 @@ def _parse_any_form(text: str, now: datetime) -> Period | None:
         return named_periods[words]
     if period := calendar_period(words, midnight):
         return period
-    # Refuse other numbers: Python would misread a ten-digit Unix time as the date in its first eight digits.
+    # A bare number must be a date such as 20270131. Python would read a Unix time as the date in its first 8 digits.
     if words.isdecimal() and len(words) != len("YYYYMMDD"):
         return None
     with contextlib.suppress(ValueError):
@@ -146,6 +146,7 @@ def _parse_moment(text: str, now: datetime, wall_clock: datetime) -> datetime | 
         return datetime.fromisoformat(text.upper())
     if _NUMERIC_DATE.search(words):
         raise BadArgumentError(f"{text!r} could have the day or the month first. {_ACCEPTED_FORMS}")
+    # A length such as "3 months" or "2 years" is counted back on the calendar.
     if _MONTHS_AGO.fullmatch(length_text):
         return _parse_english(f"{length_text} ago", wall_clock)
     spoken = _SPOKEN.fullmatch(words)

@@ -80,6 +80,7 @@ def condition(*members: Row) -> Row:
     The result is like {"objects": [{"type": "Host", "id": "...", "name": "web-1"}], "literals": [{"type": "Host",
     "value": "10.0.0.7"}]}, without whichever list is empty.
     """
+    # A reference repeats the object's protocol too, if it has one.
     objects = [ref(member, "protocol") for member in members if "id" in member]
     literals = [member for member in members if "id" not in member]
     content = {}

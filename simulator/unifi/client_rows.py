@@ -114,6 +114,7 @@ class _ClientRowBuilder:
         # From -46 to -71 dBm, and always the same for this client on this access point.
         usual_signal = -46 - crc32(f"{mac}{link.device_mac}".encode()) % 26
         signal = usual_signal + self._random_between(-3, 3)
+        # "na" is UniFi's name for the 5 GHz radio, and "ng" for 2.4 GHz.
         rate_step_kbps = 65_000 if link.radio == "na" else 7_200
         # The upgrade to Network 11 gives the WLAN a new id. Make the BSSID from the old one, so that it stays the same.
         wlan_id = self.site.former_ids.get(link.wlan_id or "", link.wlan_id)

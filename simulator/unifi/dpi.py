@@ -65,7 +65,7 @@ def site_totals(call: ApiCall, site: Site) -> Response:
 
     A stored row needs only `cat` and `app`. The gateway does the counting, so its reboot resets everything.
     """
-    # One empty row is how this route says that it has nothing.
+    # Newer releases report traffic by period instead. One empty row is how this route says that it has nothing.
     if call.system.release >= TRAFFIC_BY_PERIOD:
         return ok([{}])
     booted = site.gateway.get("startup_timestamp", site.timestamp)

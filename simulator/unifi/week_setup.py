@@ -54,6 +54,7 @@ def _add_clients(site: Site, end: datetime) -> None:
     first_seen = end - timedelta(days=300)
     for client in _NEW_CLIENTS:
         add_home_client(site, client, first_seen)
+    # A client is last seen when it is added, so the clock is set back while the NAS is.
     site.now = end - timedelta(days=_OLD_NAS.days_offline)
     add_home_client(site, _OLD_NAS, first_seen)
     site.now = now

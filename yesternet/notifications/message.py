@@ -27,6 +27,7 @@ def build_message(
 
     `command` is the subcommand that shows every line, such as "audit". The message names it if lines are left out.
     """
+    # A line about a change may be longer, because one about a rule gives all the rule's conditions.
     max_length = _MAX_CHANGE_LINE_LENGTH if command == "what-changed" else _MAX_LINE_LENGTH
     body_lines = [_shorten(printable(line), max_length) for line in [*first_lines(lines, _MAX_LINES, command), *notes]]
     return Message(printable(title), "\n".join(body_lines), is_trouble)

@@ -78,12 +78,15 @@ def parse_services(text: str) -> Spans | None:
     ports = _parse_icmp_type(detail) if is_icmp else _parse_ports(detail)
     if ports is None:
         return None
-    # Each span of `protocols` starts at its protocol's port 0.
+    # Services are numbered in one block for each protocol, and each span of `protocols` starts at its block's port 0.
     return merge((start + low, start + high) for start, _ in protocols for low, high in ports)
 
 
 def _parse_icmp_type(text: str) -> list[Span] | None:
-    """Return what takes the place of ports for a text such as 3/1 (type and code) or 3 (any code)."""
+    """Return the span for an ICMP text such as 3/1 (type and code) or 3 (any code), or None if it is neither.
+
+    Each type and code has a number that is used like a port: the type times 256, plus the code.
+    """
     icmp_type, _, code = text.partition("/")
     if not icmp_type.isdecimal():
         return None
@@ -111,7 +114,11 @@ def describe_services(services: Spans) -> str:
 
 
 def _describe_span(low: int, high: int) -> str:
-    """Return a text for the services from `low` to `high`."""
+    """Return a text such as "tcp/80-90" for the services from `low` to `high`.
+
+    A service is numbered as its protocol times 65536, plus its port. For ICMP, the type times 256 plus the code takes
+    the port's place.
+    """
     protocol, first_port = divmod(low, _PORT_COUNT)
     last_protocol, last_port = divmod(high, _PORT_COUNT)
     if last_protocol > protocol:
@@ -131,10 +138,10 @@ def _describe_ports(first: int, last: int) -> str:
 
 
 def protocol_and_ports(services: Spans) -> tuple[str, str | None]:
-    """Return services as a protocol and a list of ports, as a port forward has them.
+    """Return services as a protocol and its ports, as a port forward has them: ("tcp", "80,443").
 
-    The ports are None if they are all, or if the services are not of TCP alone or UDP alone. The first text then
-    says everything.
+    All of TCP is ("tcp", None). Services that are not of TCP alone or UDP alone are described in full by the first
+    text, and their ports are None too.
     """
     protocols = widen_to_protocols(services)
     if protocols not in (services_of_protocols(TCP), services_of_protocols(UDP)):

@@ -15,7 +15,11 @@ _SIGNS_OF_A_FIREWALL = ("network", "firewall_rule", "nat_rule", "port_forward")
 
 
 def find_unmodelled_firewalls(state: NetworkState, controllers: Collection[str]) -> list[UnmodelledFirewall]:
-    """Return a firewall for each site of these controllers that may have one."""
+    """Return a firewall for each site of these controllers that may have one.
+
+    That is a site, not yet retired, whose networks, rules or port forwards are collected.
+    """
+    # A report or notification may be confined to some controllers, so that it tells nothing of the others.
     if confined_to := state.context.confined_to:
         controllers = set(controllers).intersection(confined_to)
     sites = set()

@@ -52,7 +52,7 @@ class FmcFirewall:
         self._assignments = Assignments(state, entity)
 
     def is_called(self, name: str) -> bool:
-        """Return whether the name is its own, its key, that of one of its appliances, or that of its access policy."""
+        """Return whether `name` is this firewall's name or key, or names one of its appliances or its access policy."""
         names = [self.name, self._key]
         names += [unit.name for unit in self._state.entities_where(["device"], in_("key", self._assignments.units))]
         if access_policy := self._assignments.assigned_policy("access"):
@@ -79,6 +79,7 @@ class FmcFirewall:
         for rule, _, asked in judgement.matches:
             if rule.effect != "allow":
                 continue
+            # `rule.possible` is the most that the rule can match, so a rule that is in doubt counts as open.
             allowed = asked.intersect(rule.possible) if rule.possible else None
             if not allowed:
                 continue
@@ -90,6 +91,7 @@ class FmcFirewall:
                 key=rule.entity.key if rule.entity else "",
                 name=rule.name,
                 protocol=protocol,
+                # None means anyone: the rule admits every source that was asked about.
                 allowed_from=None if allowed.source == asked.source else describe_addresses(allowed.source),
                 inside_ip=describe_addresses(allowed.destination),
                 inside_ports=ports,
@@ -149,6 +151,7 @@ class FmcFirewall:
         stored_rules = self._state.entities_where(["firewall_rule"], in_("entity_id", sorted(rule_ids)))
         rules_by_id = {rule.entity_id: rule for rule in stored_rules}
 
+        # `targets` are what an override may be assigned to and then applies on this firewall.
         objects = Objects(self._state, self.controller, self._assignments.targets, near=union([sources, destinations]))
         rule_lists = []
         for policy in stored_policies:
@@ -169,7 +172,11 @@ class FmcFirewall:
         return built_in_rule("the default action", effect, policy=owner.name)
 
     def _evaluate(self, flow: Flow, rule_lists: list[list[Rule]]) -> list[Match]:
-        """Return the matches of a flow, which is evaluated apart for each pair of zones that its ends lie in."""
+        """Return the rules that a flow reaches and may match. `rule_lists` has each policy's rules, in order.
+
+        A flow's addresses may lie in several zones, so each pair of a source and a destination zone is evaluated by
+        itself.
+        """
         matches = []
         for packets in flow.first_packets():
             sources = self._split(packets.source, flow.source_zone)
@@ -185,7 +192,10 @@ class FmcFirewall:
         return matches
 
     def _split(self, addresses: Spans, zone_name: str) -> list[Segment]:
-        """Return the addresses in parts by where they lie, or as one part in the zone that the user named."""
+        """Return the addresses divided by the zone that they lie in.
+
+        If the user named a zone, which is `zone_name`, they are all taken to be in that one.
+        """
         if not zone_name:
             return self._topology.split(addresses)
         keys_by_name = {zone.name: zone.key for zone in self._entities("zone")}
@@ -203,6 +213,7 @@ class FmcFirewall:
 
     def _tell_whether_deployed(self, judgement: Judgement) -> None:
         """Say whether the firewall runs the saved policy. An edit takes effect only when it is deployed."""
+        # The keys of its appliances: one, or several for a pair or a cluster.
         units = set(self._assignments.units)
         pending = [entity for entity in self._entities("undeployed") if units.intersection(entity["devices"] or ())]
         if pending:

@@ -89,6 +89,7 @@ class UnifiSite:
         """The openings of the site's enabled port forwards."""
         if not self.entities("port_forward"):
             return []
+        # Those of every site are loaded once, and shared among the sites.
         all_forwards = self.state.compute_once(_enabled_forwards)
         return [
             forward for forward in all_forwards if forward.controller == self.controller and forward.site == self.key

@@ -53,7 +53,10 @@ def findings_message(scope: Scope, state: NotificationState) -> Message | None:
 
 
 def _serious_findings(scope: Scope, question: str) -> dict[str, Finding]:
-    """Return a question's serious findings, by their identities. Trouble with collection is the topic "failing"."""
+    """Return the serious findings of `question`, "overview" or "audit", by their identities.
+
+    Those about the collector are left out, because the topic "failing" tells of them.
+    """
     run_checks = run_audit if question == "audit" else run_overview
     try:
         findings = run_checks(scope.context, controller=scope.controllers).findings
@@ -67,10 +70,10 @@ def _serious_findings(scope: Scope, question: str) -> dict[str, Finding]:
 
 
 def _remember_standing(state: NotificationState, question: str, standing: set[str]) -> None:
-    """Record which findings of a question stand now, and forget those that have ended.
+    """Record the identities of the findings that `question`, "overview" or "audit", has now.
 
-    They are forgotten for the other question too. What overview has seen end must not be kept alive by an audit that
-    is an hour old.
+    Those that have ended are forgotten for both questions. Otherwise an audit that is an hour old would keep alive a
+    finding that overview has seen end.
     """
     ended = state.findings.get(question, set()) - standing
     state.findings = {name: identities - ended for name, identities in state.findings.items()}
