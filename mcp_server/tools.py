@@ -52,6 +52,7 @@ def _reply(question: Question, context: Context, arguments: dict[str, Any]) -> s
         return f"# {error_text(error)}"
     except (QuestionError, StoreError) as error:
         raise ToolError(error_text(error)) from None
+    # A caller that gives a limit wants that many rows, so the reply may be longer than usual.
     characters = MAX_CHARACTERS if arguments.get("limit") else USUAL_CHARACTERS
     text = render(answer, context.now, characters)
     if answer.png:

@@ -44,7 +44,11 @@ class Bulk(NamedTuple):
 
 
 def tally_changes(context: Context, source: Source) -> list[Tally]:
-    """Return how many changes a source has of each sort, commonest first."""
+    """Return how many changes a source has of each sort, commonest first.
+
+    `source` is the SQL that selects the changes. A sort is a kind with the field that was edited, as in device
+    firmware, or else with the op, as in client added.
+    """
     rows = fetch(
         context.snapshot,
         t"SELECT significance, category, kind, field, op, count(*) AS changes FROM {source} "
@@ -68,7 +72,9 @@ def count_by_category(tallies: list[Tally], significances: list[str]) -> Counter
 
 
 def find_bulks(context: Context, source: Source, tallies: list[Tally], significances: list[str]) -> list[Bulk]:
-    """Return the commonest sorts of state change in a source: as many as it takes for the rest to fit on a screen.
+    """Return the sorts of state change to sum up in notes (bulks), so that the other changes fit on a screen.
+
+    The commonest go first. Changes of configuration, outages and sorts with few changes are always listed instead.
 
     `tallies` are the source's, commonest first. `significances` are those that the answer lists, such as ["notable"].
     """

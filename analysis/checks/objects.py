@@ -21,9 +21,13 @@ _MAX_CONTENT_LENGTH = 80
 
 @check("Objects that nothing collected uses.")
 def unused_objects(state: NetworkState) -> Iterator[Finding]:
-    """Find objects whose key nothing mentions, on controllers where everything that could use one was read."""
+    """Find objects whose key nothing mentions, on controllers where everything that could use one was read.
+
+    Built-in objects are left out.
+    """
     objects = _custom_objects(state)
     possible_users = [*rule_kinds(state.context), *_OTHER_USERS, *object_kinds(state.context)]
+    # They are searched by SQL and not loaded through `state`, so it must be told that the answer rests on them.
     state.kinds_read.update(possible_users)
     controllers = sorted({entity.controller for entity in objects})
     mentioned = _mentioned_keys(state, controllers)
@@ -46,7 +50,7 @@ def unused_objects(state: NetworkState) -> Iterator[Finding]:
 
 @check("Objects of one site that have the same content.")
 def duplicate_objects(state: NetworkState) -> Iterator[Finding]:
-    """Find objects of one site and kind that stand for the same addresses, ports or URLs."""
+    """Find objects of one site and kind that stand for the same addresses, ports or URLs, except built-in ones."""
     by_content = defaultdict(list)
     for entity in _custom_objects(state):
         # Objects with no stored content are not compared, or they would all be equal.

@@ -44,6 +44,7 @@ def shadowed_rules(state: NetworkState) -> Iterator[Finding]:
     for rule, entity, earlier_rules in state.compute_once(_unreachable_rules):
         conflicting = [earlier for earlier in earlier_rules if not _do_the_same(state, earlier, entity)]
         if conflicting:
+            # A block that is never reached may let in what it was meant to stop.
             severity: Severity = "high" if rule.effect == "block" else "medium"
             evidence = f"{_place(rule)} ({entity['action']}) is never reached: {_names(conflicting)} comes first."
             yield finding_about(entity, severity, evidence, "Move it up, or delete it.")
@@ -77,6 +78,7 @@ def unlogged_rules(state: NetworkState) -> Iterator[Finding]:
 @check("Rules that allow every port from or to any address.", in_overview=("high",), overview_rank=2, preload=("zone",))
 def broad_rules(state: NetworkState) -> Iterator[Finding]:
     """Find rules that allow new connections to every TCP port, from any address or to any address."""
+    # Generated rules are left out. Of the rest, only those with no destination port and no other condition count.
     candidates = state.entities_where(["firewall_rule"], _NAMES_NO_SERVICE.and_(f"NOT {has_fields(generated=True)}"))
     note_unmodelled(state, {entity.controller for entity in candidates})
     for rule_list in compile_rule_lists(state, [entity for entity in candidates if _allows(entity)]):
@@ -109,7 +111,7 @@ def _finding_if_too_broad(rule: Rule, entity: EntityVersion, is_inward: bool) ->
     if not (is_any.source or is_any.destination):
         return
 
-    # A legacy rule is confined by the rule set that it is in.
+    # Whether the rule names a zone at both ends. A legacy rule has no zones, but its rule set confines it as well.
     has_zones = entity["model"] == "legacy" or ANY_ZONE not in (traffic.source_zone, traffic.destination_zone)
     severity: Severity
     if is_inward and is_any.source:
@@ -148,6 +150,7 @@ def _unreachable_rules(state: NetworkState) -> list[_UnreachableRule]:
     for rule_list in compile_rule_lists(state, state.entities_of("firewall_rule")):
         for rule, earlier_rules in find_unreachable_rules(rule_list.rules, too_complex.append):
             entity = rule.entity
+            # An inherited rule is reported once, with the parent policy that owns it.
             if entity and not entity["generated"] and rule.position not in rule_list.inherited_positions:
                 unreachable_rules.append(_UnreachableRule(rule, entity, earlier_rules))
     if too_complex:

@@ -44,7 +44,10 @@ def last_attached_to(
 
 
 def _devices_below(state: NetworkState, root: EntityVersion, ports: Collection[int] | None) -> list[Relation]:
-    """Return the devices whose chain of uplinks leads to these ports of a device, nearest first."""
+    """Return the devices whose chain of uplinks leads to these ports of `root`, nearest first.
+
+    None for `ports` stands for all. A device that is known to be offline is left out, with all that is below it.
+    """
     children_by_key = defaultdict(list)
     for device in state.entities_where(["device"], in_site_of(root)):
         if device["online"] is not False:

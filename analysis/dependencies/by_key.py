@@ -20,6 +20,7 @@ def users_of_key(state: NetworkState, entity: EntityVersion, key: str) -> Iterat
     if not state.context.vendor(entity.controller).sites_inherit:
         where = where.and_(t"site = {entity.site}")
     if entity.declaration.is_machine:
-        # Those kinds count only if they have the key in their attributes too.
+        # A machine's parts, and what is connected to it, have its key in their columns without using it. They count
+        # only if the key is in their attributes too.
         where = where.and_(t"kind NOT IN {_PARTS_AND_NEIGHBOURS} OR contains(attributes, {key})")
     return relations_of(find_uses(state, entity.controller, [key], user_kinds(state.context), where))

@@ -22,6 +22,7 @@ _WORDS_FOR_EVERY_WAN = ("all", "both")
 
 def _port_dependents(state: NetworkState, port: EntityVersion) -> Iterator[Relation]:
     """Yield the link aggregation groups that a port is in, and what goes down with it or may."""
+    # This runs once, for the port's own device, or not at all if that is not stored.
     for device in machines.devices_in_site_of(state, port, [port["device"]]):
         site_lags = state.entities_where(["lag"], in_site_of(port))
         lags = [lag for lag in site_lags if port["number"] in _bundled_numbers(lag, device)]
@@ -69,6 +70,7 @@ def _radio_dependents(state: NetworkState, radio: EntityVersion) -> Iterator[Rel
 
     where = in_site_of(radio).and_(t"online AND coalesce(fields->>'uplink', fields->>'connected_to') = {access_point}")
     for machine in state.entities_where(["device", "client"], where):
+        # A client has `wired` and `port`, and a device `uplink_port`. A meshed device has no `ssid`, so it counts.
         is_wired = machine.get("wired") or machine.get("port") or machine.get("uplink_port")
         if not is_wired and machine.get("ssid") not in ssids_not_offered:
             yield Relation(machine, "may go down", detail="on this access point, in some band")
@@ -84,6 +86,7 @@ def _is_offered_on(wlan: EntityVersion, radio: EntityVersion, groups_without_it:
         return False
     band = _WLAN_BANDS.get(radio["band"])
     wlan_bands = wlan.attribute_texts("wlan_bands")
+    # If the radio's band is unknown, or the WLAN lists no bands, nothing rules the radio out.
     return not band or not wlan_bands or band in wlan_bands
 
 
@@ -109,8 +112,12 @@ def _wan_dependents(state: NetworkState, wan: EntityVersion) -> Iterator[Relatio
 
 
 def _users_of_wan_name(state: NetworkState, origin: EntityVersion, wan_key: str) -> Iterator[Relation]:
-    """Yield what, in the origin's site, chooses a WAN by a word such as wan, WAN1 or wan2, or chooses every WAN."""
+    """Yield what chooses the WAN with this key by a word such as wan, WAN1 or wan2, or chooses every WAN.
+
+    `origin` only gives the site to search. It is the WAN, or the network that holds the WAN's settings.
+    """
     words = {wan_key.lower(), *_WORDS_FOR_EVERY_WAN}
+    # The first WAN's key has no number, but settings may give it one.
     if wan_key.lower() == "wan":
         words.add("wan1")
     kinds = ["dynamic_dns", "route", "network", "setting", *rule_kinds(state.context)]
@@ -128,6 +135,7 @@ def _wan_choices(entity: EntityVersion) -> dict[str, Any]:
     """
     fields = entity.fields | {f"attributes.{name}": value for name, value in entity.attributes.items()}
     choices = {field: value for field, value in fields.items() if field == "wan" or field.endswith("interface")}
+    # A port forward that listens on all WANs has this attribute.
     choices["attributes.destination_ips"] = entity.attribute("destination_ips")
     if entity.kind == "port_forward" and not entity["wan"]:
         # A forward from before UniFi offered a choice of WAN listens on the first, which is called "wan".

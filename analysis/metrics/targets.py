@@ -44,6 +44,7 @@ def targets_of_entities(
     # Removed entities are measured only if the name fits no present one.
     entities = [entity for entity in entities if entity.is_present] or entities
     kinds = {measure.kind for measure in measures}
+    # If none of them has any of the measures, try their parts, and their traffic by application.
     if not any(entity.kind in kinds for entity in entities):
         entities = with_parts(context, entities) + application_usage_of(context, entities)
     elif not is_metric_named:
@@ -70,6 +71,7 @@ def targets_of_ranking(context: Context, selection: Selection, measures: list[Me
     across kinds, such as disks and arrays together.
     """
     collected_kinds = {feed.kind for feed in selection.feeds if feed.things}
+    # Prefer the kinds of which the selection has any things.
     candidates = [measure for measure in measures if measure.kind in collected_kinds] or measures
     # False sorts first: metrics are preferred to columns, and then clients to every other kind.
     candidates = sorted(candidates, key=lambda measure: (measure.is_column, measure.kind != "client"))

@@ -137,11 +137,12 @@ def ports_in(value: str) -> list[Sought]:
     ports = []
     protocol = None
     for part in value.lower().split(","):
+        # A container's published port, such as 0.0.0.0:8080->80/tcp, counts as both 8080 and 80.
         if published := _PUBLISHED_PORT.fullmatch(part):
             spans = port_spans(published["outside"]) + port_spans(published["inside"])
             ports += [Sought(span, published["protocol"]) for span in spans]
         elif found := _STORED_PORT.fullmatch(part.strip()):
-            # In tcp/80,443 the protocol holds for both ports.
+            # The protocol stands before the ports (tcp/80) or after them (80/tcp). In tcp/80,443 it holds for both.
             protocol = found["before"] or protocol
             ports += [Sought(span, found["after"] or protocol) for span in port_spans(found["ports"].replace(":", "-"))]
     return ports
@@ -149,6 +150,7 @@ def ports_in(value: str) -> list[Sought]:
 
 def numbers_in(text: str) -> list[Sought]:
     """Return the numbers and ranges of a sentence that could be ports."""
+    # Blank out MACs and IP addresses first, so that their digits are not taken for ports.
     text = _MAC_IN_TEXT.sub(" ", text.lower())
     text = _ADDRESS_IN_TEXT.sub(_blank_if_address, text)
     ports = []
@@ -167,6 +169,7 @@ def fragment_pattern(text: str) -> str | None:
     found = _ADDRESS_FRAGMENT.fullmatch(text)
     if not found:
         return None
+    # After an open end, as in 192.168. or 192.168.*, a dot must follow. Otherwise anything but a digit may.
     ending = r"\." if found["open_end"] else "([^0-9]|$)"
     return f"(^|[^0-9]){re.escape(found['numbers'])}{ending}"
 

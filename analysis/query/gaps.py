@@ -44,6 +44,7 @@ def gap_notes(
         length = format_duration(max(gap.end - gap.start, timedelta()))
         window = format_window(gap.start, gap.end, context.now)
         notes.append(f"{scope}: blind for {length} ({window}), {gap.reason.rstrip('.')}.")
+    # Every gap carries the same `total`: how many there were before the limit.
     if gaps and gaps[0].total > len(gaps):
         notes.append(f"And {counted(gaps[0].total - len(gaps), 'shorter blind spot')}; the view `gap` has them all.")
     return notes
@@ -60,6 +61,7 @@ def blind_spans(context: Context, selection: Selection, since: datetime, until: 
             spans.add(BlindSpan(feed.controller, since, feed.first_good_at))
         # A gap is logged only once it is over, so one that is still going on is worked out from the feed's status.
         is_stuck = feed.status not in ("ok", "partial") or is_overdue(feed, context.now)
+        # A feed that has never been read is no blind spot if the controller does not offer it.
         if is_stuck and not feed.retired_at and (feed.last_good_at or is_offered(feed)):
             spans.add(BlindSpan(feed.controller, feed.last_good_at or since, until))
     return {span for span in spans if max(span.start, since) < min(span.end, until)}
@@ -68,7 +70,11 @@ def blind_spans(context: Context, selection: Selection, since: datetime, until: 
 def _longest_gaps(
     context: Context, selection: Selection, since: datetime | None, until: datetime | None, max_gaps: int
 ) -> list[_Gap]:
-    """Return the gaps that reach into a window, the longest first."""
+    """Return the `max_gaps` longest gaps that reach into a window, the longest first.
+
+    Gaps of one controller with the same start and end are joined, with a list of their sites and of their kinds. Each
+    also has `total`, the number of gaps before the limit (`count(*) OVER ()`).
+    """
     # Most windows are later than every gap, and need no query.
     last_gap_ended_at = context.snapshot.last_gap_ended_at
     if not last_gap_ended_at or (since and last_gap_ended_at <= since):

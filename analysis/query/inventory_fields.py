@@ -47,8 +47,8 @@ class Field(NamedTuple):
     @property
     def stored_values(self) -> str:
         """SQL for each of its values in a stored version, which is much quicker to read than the view."""
-        # These are columns of the stored table too, so only the view's alias has to go. Everything else is inside its
-        # `fields` document.
+        # `name`, `ip` and `attributes` are columns of the stored table too, so only the view's alias has to go.
+        # Every other field is inside the table's JSON column `fields`.
         if self.name in ("name", "ip") or self.name.startswith("attributes"):
             return f"{self.expression.replace('t.', '', 1)}::VARCHAR"
         if self.is_list:

@@ -38,6 +38,8 @@ class _Part(NamedTuple):
 def answer_each(context: Context, resolved: Resolved, answer_one: Answerer, limit: int = 0, offset: int = 0) -> Answer:
     """Return the answer for the only meaning of a ref or, for several, all their rows with a column that says whose.
 
+    `answer_one(meaning, offset)` answers the question for one meaning.
+
     The thing with the fewest rows comes first, so that a long answer does not push a short one off the page.
     """
     if len(resolved.meanings) == 1:
@@ -48,6 +50,7 @@ def answer_each(context: Context, resolved: Resolved, answer_one: Answerer, limi
     parts, reasons_unanswered = _first_pages(context, resolved, answer_one)
     parts.sort(key=lambda part: part.total)
     rows = _page_of_rows(parts, answer_one, context.row_limit(limit), offset)
+    # An answer's `brief` is a function that shortens a row for people. Each row must go through its own answer's.
     briefs = {part.label: part.answer.brief for part in parts}
 
     def brief(row: Row) -> Row:
@@ -64,6 +67,7 @@ def answer_each(context: Context, resolved: Resolved, answer_one: Answerer, limi
         total=sum(part.total for part in parts),
         offset=offset,
     )
+    # A record shows each row as one entity in full, a field to a line.
     if answer.is_record:
         answer.how_to_get_more = "Ask for one of them, by its kind or key."
     return answer
@@ -87,7 +91,10 @@ def distinct_labels(context: Context, entities: list[EntityIdentity]) -> list[st
 
 
 def _first_pages(context: Context, resolved: Resolved, answer_one: Answerer) -> tuple[list[_Part], dict[str, str]]:
-    """Return the meanings that have an answer and, by label, why the others have none. If none has, raise an error."""
+    """Ask for the first page of each meaning's answer. If no meaning has an answer, raise an error.
+
+    Return the answers and, by a label such as "container plex", the reason why each other meaning has none.
+    """
     labels = distinct_labels(context, [meaning.entity for meaning in resolved.meanings])
     parts = []
     errors = {}
@@ -112,6 +119,7 @@ def _page_of_rows(parts: list[_Part], answer_one: Answerer, limit: int, offset: 
         if offset >= part.total:
             offset -= part.total
             continue
+        # A part holds only its first page, so ask again to start further on.
         answer = answer_one(part.meaning, offset) if offset else part.answer
         rows += [{THING: part.label} | row for row in answer.rows]
         offset = 0
@@ -138,6 +146,7 @@ def _notes(resolved: Resolved, parts: list[_Part], reasons_unanswered: dict[str,
     notes += resolved.notes
 
     shared = []
+    # A note without a label would seem to be about the unanswered things too, so then no note is shared.
     if not reasons_unanswered:
         shared = [note for note in parts[0].answer.notes if all(note in part.answer.notes for part in parts)]
     # Each answer's last note is the age of its data. Those go last here too.

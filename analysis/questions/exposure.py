@@ -97,6 +97,8 @@ def exposure(
     conditions = describe_other_conditions(state, [traced.way.opening for traced in page])
     for row, traced in zip(rows, page, strict=True):
         row["conditions"] = conditions.get(traced.way.opening)
+    # Judging is slow, so it is limited when someone waits for the answer. A page has no more firewalls than rows, so
+    # the other case is no limit.
     max_firewalls = _MAX_FIREWALLS if context.is_for_display else len(page)
     notes = _add_verdicts(rows, [traced.way for traced in page], max_firewalls)
     notes += [f"Not judged: {what}" for what in state.unjudged]
@@ -117,7 +119,10 @@ def exposure(
 
 
 def _find_exposure(state: NetworkState, where: Sql) -> _Exposure:
-    """Return the ways in of the sites that a condition selects."""
+    """Return the ways in of the sites that `where` selects, and the openings there that let nothing in.
+
+    A path is an opening with the machines at its inside address. A way that translates no address has none.
+    """
     all_paths = sorted(find_inward_paths(state, where), key=lambda path: _sort_key(path.opening))
     enabled = [path.opening for path in all_paths if path.opening.enabled]
     disabled = [path.opening for path in all_paths if not path.opening.enabled]
@@ -163,6 +168,7 @@ def _row(traced: _TracedWay) -> Row:
 
     # A container is shown as the workload, and as the host too only if nothing else has the address.
     hosts = [host for host in path.hosts if host.kind != "container"] or path.hosts
+    # `link` says what is wrong with the step from the inside address to a machine. It stays None if nothing is.
     if not hosts:
         row["link"] = "no known holder"
     elif path.is_ambiguous:
@@ -207,7 +213,11 @@ def _add_verdicts(rows: list[Row], ways: list[Way], max_firewalls: int) -> list[
 
 
 def _notes_on_left_out(found: _Exposure, undecidable: list[Opening], text: str) -> list[str]:
-    """Return notes that name the openings which have no row, and say why."""
+    """Return notes that name the openings which have no row, and say why.
+
+    `text` is what the user searched for. `undecidable` are the openings of which it cannot be told whether they match
+    it.
+    """
     notes = []
     if undecidable:
         names = listed(dict.fromkeys(opening.name for opening in undecidable), _MAX_NAMED)

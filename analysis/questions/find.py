@@ -87,6 +87,7 @@ def find(
 def _brief(context: Context, row: Row) -> Row:
     """Return what a person reads of a match. The matched column comes with its value, unless that is shown anyway."""
     kind = context.snapshot.kinds[row["kind"]]
+    # The name of the column in which the text was found.
     matched = row["matched"]
     if matched != "name" and matched not in brief_columns(kind):
         value = row[matched]

@@ -54,6 +54,7 @@ class FmcState(Inventory):
         self.lists[collection, parent_id].remove(row)
         del self.by_id[row["id"]]
         assignments = self.rows("policyassignments")
+        # An assignment has its policy's id.
         assignments[:] = [assignment for assignment in assignments if assignment["id"] != row["id"]]
 
     def add_member(self, group: str, member: str, by: str) -> None:

@@ -79,6 +79,7 @@ def _admit_vendor(fmc: FmcState) -> None:
         "alice",
         sourceNetworks=condition(address("198.51.100.0/24")),
         destinationNetworks=condition(fmc.named("networkgroups", "db-servers")),
+        # IP protocol 6 is TCP.
         destinationPorts=condition(port(6, "5432")),
         logEnd=True,
         sendEventsToFMC=True,

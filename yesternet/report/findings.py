@@ -38,6 +38,7 @@ def findings_of(scope: Scope) -> Findings:
         except NothingKnownError:
             continue
         findings += audit.findings
+        # A finding about a rule is shown with all that the rule matches.
         for finding, summary in conditions_by_finding(audit.state, audit.findings).items():
             conditions[finding] = readable_summary(summary)
         unjudged += audit.unjudged

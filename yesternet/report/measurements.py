@@ -107,6 +107,7 @@ def capacity_of(scope: Scope, axis: TimeAxis) -> Measurements:
         bars.append(Bar(storage.entity.name, _place(scope, storage), share_used, text))
         if storage.entity.kind == "disk_array" and len(charts) < _MAX_CHARTS:
             charts.append(_capacity_chart(scope, storage, window, axis.end, text))
+    # The two numbers are how many charts and bars there would be if none were left out.
     return Measurements(charts, bars[:_MAX_BARS], len(arrays), len(bars))
 
 
@@ -124,6 +125,7 @@ def _size_bytes(storage: RankedEntity) -> float:
 
 def _traffic_chart(scope: Scope, wan: RankedEntity, axis: TimeAxis) -> Chart:
     """Return a chart of an internet connection's bytes per second, whose full height is their peak."""
+    # For a counter such as bytes, a point's `level` is its rate per second.
     rates = {point.start: point.level for point in points_of(scope.context, wan.entity, "bytes", scope.window)}
     top = max(rates.values(), default=0) or 1
     return Chart(

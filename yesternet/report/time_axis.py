@@ -33,7 +33,7 @@ class TimeAxis(NamedTuple):
 
     @property
     def ticks(self) -> list[Tick]:
-        """A few round times, clear of the ends."""
+        """The times to label: a few round ones, none so near an end of the axis that its label would stick out."""
         min_hours = (self.end - self.start) / timedelta(hours=1) / _MAX_TICKS
         hours_apart = min((hours for hours in _TICK_HOURS if hours >= min_hours), default=min_hours)
         ticks = []

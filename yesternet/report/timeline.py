@@ -84,6 +84,7 @@ def lanes_of(scope: Scope, entries: list[Entry], axis: TimeAxis) -> dict[str, La
     controllers = sorted({feed.controller for feed in selection.feeds})
     lanes = {controller: Lane() for controller in controllers}
     for entry in entries:
+        # A lane is divided into slots of time. A slot's entries of one category share a mark, which counts them.
         mark = Mark(entry.category, _middle_of_slot(axis.position(entry.at)))
         lanes[entry.controller].marks[mark] += 1
     for controller, start, end in blind_spans(scope.context, selection, axis.start, axis.end):

@@ -19,11 +19,13 @@ def find_unreachable_rules(
 ) -> Iterator[tuple[Rule, list[Rule]]]:
     """Yield each unreachable rule of a list, with the earlier ones that cover it.
 
-    Only what those match for certain counts. `on_too_complex` is called with each rule that could not be settled.
+    A rule is unreachable if all that it may match is matched for certain by earlier rules. `on_too_complex` is called
+    with each rule that could not be settled in `_MAX_STEPS` steps.
     """
     # By a rule's index in the list, the packets that it certainly keeps from the later rules.
     taken_by_index = {}
     for index, rule in enumerate(rules):
+        # A rule that only monitors passes its packets on to the later rules.
         if rule.certain and rule.effect != "monitor":
             taken_by_index[index] = rule.certain
     lookup = _RuleIndex(taken_by_index)
@@ -85,6 +87,7 @@ class _FieldIndex:
     """
 
     def __init__(self, values_by_index: dict[int, Spans]) -> None:
+        """`values_by_index` has the values that each rule matches in this field, by the rule's index in its list."""
         # Each is (the value at which a bit flips, the index of its rule).
         flips = []
         for index, spans in values_by_index.items():
@@ -103,7 +106,11 @@ class _FieldIndex:
                 self._checkpoints.append(rule_bits)
 
     def rules_matching(self, value: int) -> int:
-        """Return the rules that match the value, as bits."""
+        """Return the rules that match the value, as a number in which bit n is set if the rule at index n does.
+
+        A rule's bit flips at each edge of its spans. So start from the last saved bits (a checkpoint) before the value,
+        and replay the flips from there up to the value.
+        """
         edges_passed = bisect_right(self._edges, value)
         checkpoint = edges_passed // _EDGES_PER_CHECKPOINT
         rule_bits = self._checkpoints[checkpoint]

@@ -12,6 +12,7 @@ def narrowing_attributes(rule: RuleVersion) -> dict[str, Any]:
     """Return, by path, the attributes of a rule that may narrow what it matches."""
     if rule.kind == "firewall_rule":
         # The collector names every part of such a rule that may narrow it; the rest are inspection and logging.
+        # "bidirectional" is added because it decides whether a tunnel rule matches in one direction or in both.
         names = [*(rule.fields.get("other_conditions") or ()), "bidirectional"]
         settings = {name: rule.attributes[name] for name in names if name in rule.attributes}
     else:

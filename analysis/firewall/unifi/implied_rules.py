@@ -24,7 +24,10 @@ _WHICH_SWITCHES = "which switches it crosses"
 
 
 def within_network(site: UnifiSite, network: EntityVersion) -> list[Rule]:
-    """Return the rules for traffic between two machines of one network, which does not reach the gateway."""
+    """Return the rules for traffic between two machines of one network, which does not reach the gateway.
+
+    The last rule allows whatever the others do not block.
+    """
     rules = [*_client_blocks(site), *_switch_acls(site, network)]
     for wlan in site.enabled("wlan"):
         if wlan["network"] == network.key and (wlan.attributes.get("l2_isolation") or wlan["guest"]):
@@ -58,6 +61,8 @@ def isolation(source: Segment, destination: Segment) -> list[Rule]:
         if network.attributes.get("internet_access_enabled") is False:
             return [built_in_rule(f"internet access being off for {network.name}", "block")]
     elif network.attributes.get("network_isolation_enabled"):
+        # The role is None for a VPN and for addresses that lie nowhere known. The network is None unless the addresses
+        # are directly connected.
         is_local_network = destination.role and destination.network
         doubt = "" if is_local_network else "whether isolation covers that destination"
         return [built_in_rule(f"the network isolation of {network.name}", "block", doubt=doubt)]
@@ -71,6 +76,7 @@ def port_forwards(site: UnifiSite, source: Segment, destination: Segment) -> lis
     stored_by_key = {forward.key: forward for forward in site.entities("port_forward")}
     rules = []
     for forward in site.forwards:
+        # `allowed_from` may be a group whose content is only partly known, so it gives certain and possible sources.
         allowed_from = site.objects.addresses([stored_by_key[forward.key]["allowed_from"] or "0.0.0.0/0"])
         traffic = Traffic(destination=addresses_in([forward.inside_ip]), service=forward.inside_service)
         certain = traffic._replace(source=allowed_from.certain)
@@ -109,6 +115,8 @@ def _redirections(site: UnifiSite, source: Segment) -> Iterator[Rule]:
     for nat_rule in site.enabled("nat_rule"):
         if nat_rule["type"] != "dnat" or not _may_enter_by(site, source, nat_rule["in_interface"]):
             continue
+        # Both are sets of services (a protocol with a port), so they can be intersected: all of TCP and port 53 give
+        # tcp/53. What cannot be parsed is taken to match anything.
         protocols = parse_protocol(nat_rule["protocol"]) or ANY_SERVICE
         ports = parse_services(nat_rule["destination_ports"] or "all") or ANY_SERVICE
         destinations = addresses_in([nat_rule["destination"]]) or ANYWHERE
@@ -152,6 +160,7 @@ def _traffic_rules(site: UnifiSite, destination: Segment) -> Iterator[Rule]:
             destination=_possible_addresses(site, _destinations_of(traffic_rule)),
             state=NEW,
         )
+        # Every traffic rule gets a doubt, so none matches for certain: `traffic` is only the most that it may match.
         if traffic_rule.attribute("schedule", "mode") in (None, "ALWAYS"):
             doubt = f"its match on {traffic_rule['matches']}"
         else:
