@@ -88,10 +88,12 @@ class Argument(NamedTuple):
     def validate(self, value: Any) -> Any:
         """Return a given text or number as the question should get it. Raises an error if too long or out of range."""
         if isinstance(value, str):
+            # "query" is the statement that the question `sql` takes.
             max_length = _MAX_QUERY_LENGTH if self.name == "query" else _MAX_ARGUMENT_LENGTH
             if len(value) > max_length:
                 raise BadArgumentError(f"{self.name} is longer than {max_length} characters.")
             return valid_unicode(value)
+        # ALL_ROWS is a billion. It is the ceiling for every number, and not only for counts of rows.
         if not 0 <= value <= ALL_ROWS:
             raise BadArgumentError(f"{self.name} must be from 0 to {ALL_ROWS}.")
         return value

@@ -84,10 +84,14 @@ def find_timeline(
 
 
 def _changes_query(entity: EntityIdentity, parts: list[EntityIdentity], *, keeps_routine_of_parts: bool) -> Sql:
-    """Return a query for the changes of an entity and its parts, each with how long its new value lasted."""
+    """Return a query for the changes of an entity and its parts, each with how long its new value lasted.
+
+    `parts` must include the entity itself.
+    """
     where = is_any_of(parts)
     if not keeps_routine_of_parts:
-        # Routine changes of a device's ports and radios would hide the device's own. Only those of a link are kept.
+        # Routine changes of a device's ports and radios would hide the device's own. Of those, only changes of `up` are
+        # kept: a link going down or coming up.
         where = where.and_(t"entity_id = {entity.entity_id} OR significance <> 'routine' OR field = 'up'")
     return compose(t"""
         SELECT *, round(epoch(lead({MADE_AT:sql}) OVER same_field - {MADE_AT:sql}))::BIGINT AS lasted_seconds
@@ -96,7 +100,11 @@ def _changes_query(entity: EntityIdentity, parts: list[EntityIdentity], *, keeps
 
 
 def _events_query(entity: EntityIdentity, subject_keys: list[str]) -> Sql:
-    """Return a query for the events about these keys, in the columns of the change log and in the entity's name."""
+    """Return a query for the events about these keys, shaped as rows of the change log.
+
+    Each row bears the entity's kind and name, even if its key is a former one of the entity's, or that of one of its
+    WANs.
+    """
     return compose(t"""
         SELECT occurred_at AS observed_at, occurred_at AS earliest_at, occurred_at AS latest_at, controller, site,
             {entity.kind} AS kind, subject_key AS key, {entity.name} AS name, 'event' AS op, 'event' AS category,
@@ -112,7 +120,10 @@ def _event_types(context: Context, subject_keys: list[str]) -> list[str]:
 
 
 def _paces(context: Context, entities: list[EntityIdentity], source: Source) -> list[Pace]:
-    """Return the entities' own fields that changed more than once in a source, most often first."""
+    """Return how often the entities' own fields changed: for the few that changed most, and more than once.
+
+    `source` is the changes to count. A `Pace` has the number of changes and the mean time between them.
+    """
     edits = source.and_(is_any_of(entities)).and_("op = 'changed'")
     rows = fetch(
         context.snapshot,

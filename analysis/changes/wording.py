@@ -40,9 +40,10 @@ def shown_edit(context: Context, change: Change) -> ShownEdit:
     actor = change.actor
     if actor and change.actor_certainty == "likely":
         actor += " (likely)"
-    # The summary of a rule that came or went may have the policy already.
+    # For a rule that was added or removed, the value is a summary of its fields, which may start with its policy.
     has_policy_already = (after or before or "").startswith("policy=")
     return ShownEdit(
+        # An event has its type in `field`.
         change=change.field if change.op in ("changed", "event") else change.op,
         before=before,
         after=after,
@@ -102,6 +103,7 @@ def _rule_in_full(change: Change, edit: ShownEdit) -> str | None:
         return edit.after
     if change.op == "removed":
         return edit.before
+    # The rule was edited or moved, so `before` and `after` hold only what changed.
     return edit.conditions
 
 

@@ -61,7 +61,8 @@ def _container_claims(
 ) -> Iterator[_Claim]:
     """Yield the claim of each container that has an address of its own in exactly one of the networks.
 
-    `asked_ids` are the entity ids of the networks and containers in the sites that were asked about.
+    `everywhere` covers all controllers. `asked_ids` are the entity ids of the networks and containers in the sites that
+    were asked about.
     """
     # The view lists only the containers that have an address of their own on the LAN.
     on_lan = set(everywhere.view_rows("address_holder", "controller, key", Sql("kind = 'container'")))
@@ -75,6 +76,7 @@ def _container_claims(
         if container.controller in everywhere.context.snapshot.same_as and container.entity_id not in asked_ids:
             continue
         containing = networks_containing(everywhere, networks, container.controller, addresses_in([container["ip"]]))
+        # If several networks hold the address, it is not known which of them the container is on.
         if len(containing) == 1:
             yield _Claim(containing[0], container["ip"], container, "container")
 
@@ -82,7 +84,11 @@ def _container_claims(
 def _client_claims(
     everywhere: NetworkState, networks: list[WatchedNetwork], container_claims: list[_Claim]
 ) -> Iterator[_Claim]:
-    """Yield every reservation, and then each online machine that uses a reserved address or a container's."""
+    """Yield a claim for each DHCP reservation, then for each online machine that uses an address claimed already.
+
+    `everywhere` covers all controllers, not only those asked about. An address counts only if it lies in one of the
+    `networks` of the machine's own site.
+    """
     networks_by_site = defaultdict(list)
     for watched in networks:
         networks_by_site[watched.network.controller, watched.network.site].append(watched)
@@ -103,10 +109,13 @@ def _client_claims(
 
 
 def _conflict_among(claims: list[_Claim], server_macs: set[str]) -> Iterator[Finding]:
-    """Yield the finding, if there is one, about all the claims to one address. A container's claim comes first.
+    """Yield the finding, if there is one, about all the claims to one address.
 
     Claims by two machines are a conflict. Failing that, a container's address is a risk if it lies in the DHCP pool and
-    is not reserved. `server_macs` are the MACs of the servers that run containers.
+    is not reserved.
+
+    If a container claims the address, its claim must be the first in `claims`. `server_macs` are the MACs of the
+    servers that run containers.
     """
     first_claim = claims[0]
     is_of_container = first_claim.basis == "container"
@@ -135,6 +144,7 @@ def _conflict_among(claims: list[_Claim], server_macs: set[str]) -> Iterator[Fin
 @check("DHCP pools that are at least 90% full.", in_overview=("high",), overview_rank=2, preload=("network",))
 def full_pools(state: NetworkState) -> Iterator[Finding]:
     """Find networks whose DHCP pool has few addresses left, or none."""
+    # The view dhcp_pool is made of these kinds, so the answer's notes on freshness must cover them.
     state.kinds_read.update(("network", "client"))
     nearly_full_condition = compose(t"used_percent >= {_NEARLY_FULL_PERCENT}")
     rows = state.view_rows("dhcp_pool", "controller, site, network, used, size", nearly_full_condition)

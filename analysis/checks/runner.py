@@ -76,7 +76,10 @@ def run_audit(
 
 
 def run_overview(context: Context, *, controller: str = "", site: str = "") -> OverviewResult:
-    """Return what is wrong now with the collection of data and with the network."""
+    """Return what is wrong now with the collection of data and with the network.
+
+    Of each check's findings, only those of the severities in its `in_overview` are kept.
+    """
     selection = select_without_retired(context, controller, site, None)
     require_collected(context, selection, None)
     state = NetworkState(context, None, selection.where)

@@ -23,9 +23,13 @@ _KINDS_WITH_SWITCH_PORTS = ("device", "client", "lag", "switch_stack", "mc_lag_d
 
 
 def users_of_ports(state: NetworkState, where: Sql, ports: Sought) -> Iterator[Relation]:
-    """Yield whatever names one of these ports, and what uses the objects that do."""
+    """Yield whatever names one of these ports, and what uses the objects that do.
+
+    `where` is the SQL condition for the controllers and sites to search.
+    """
     kinds = [kind for kind in user_kinds(state.context) if kind not in _KINDS_WITH_SWITCH_PORTS]
-    # A range that is inverted, or written with a colon, has no stored span; its rule has it in an attribute too.
+    # SQL picks the candidates: entities with a stored span that overlaps, or with an attribute that is named like a
+    # port. The latter finds a range that is inverted or written with a colon, which has no stored span.
     candidates = where.and_(
         t"len({overlapping_spans(ports.span):sql}) > 0 OR regexp_matches(attributes, {_PORT_IN_JSON})"
     )
@@ -58,7 +62,9 @@ def _ports_named_by(state: NetworkState, entity: EntityVersion, protocol: str | 
 
 def _may_match_protocol(entity: EntityVersion, protocol: str | None) -> bool:
     """Return whether an entity's own protocol, if it has one, leaves room for this one. None is either TCP or UDP."""
+    # This is None for a protocol that we do not know. An entity that has no protocol gets the set of all.
     entity_protocols = parse_protocol(entity.get("protocol"))
+    # Such a rule matches every protocol but its own. It is always kept, without working out which those are.
     is_inverted = "not_protocol" in (entity.get("other_conditions") or ())
     if entity_protocols is None or is_inverted:
         return True

@@ -34,10 +34,11 @@ def port_dependents(state: NetworkState, port: EntityVersion) -> Iterator[Relati
 def behind_port(
     state: NetworkState, device: EntityVersion, port: EntityVersion, bundled_numbers: Collection[int] = ()
 ) -> list[Relation]:
-    """Return what goes down with a port of a device, and with the ports of these numbers that share its bundle.
+    """Return what goes down with a port of a device, and with the other ports of its bundle.
 
-    A bundle is a link aggregation group. If the port is the device's uplink, the device itself goes down. If it is a
-    gateway's uplink, any of the site's WANs may, since it is not known which is on that port.
+    A bundle is a link aggregation group, and `bundled_numbers` are the numbers of its ports on this device. If the port
+    is the device's uplink, the device itself goes down. If it is a gateway's uplink, any of the site's WANs may, since
+    it is not known which is on that port.
     """
     if port["is_uplink"] and device["type"] == "gateway":
         wans = state.entities_where(["wan"], in_site_of(port))

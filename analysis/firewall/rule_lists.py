@@ -46,6 +46,7 @@ def compile_rule_lists(state: NetworkState, stored_rules: list[EntityVersion]) -
         site = "" if context.vendor(policy.controller).sites_inherit else policy.site
         scope = (policy.controller, site)
         if scope not in objects_by_scope:
+            # `targets=None` means no firewall in particular, so overrides and dynamic objects are not relied on.
             objects_by_scope[scope] = Objects(whole_state, policy.controller, targets=None, site=site)
         rules = compile_policy(policy, rules_by_id, objects_by_scope[scope], Zones())
         inherited = {position for position, is_passive in enumerate(policy.are_passive, 1) if is_passive}

@@ -44,10 +44,12 @@ class FetchedHits(NamedTuple):
 def find_fetched_hits(
     context: Context, targets: Targets, firewalls: Selection | None, at: datetime | None, *, lowest_first: bool
 ) -> FetchedHits | None:
-    """Return the totals of the rules among the targets, or None if no hits are asked for or none has a total.
+    """Return the FMC's hit totals for the rules among the targets, or None if there are none or hits are not wanted.
 
-    `firewalls` adds what the firewalls of a selection have counted for other rules, such as a parent domain's.
+    `firewalls` selects controllers and sites. If it is given, what their firewalls have counted for other rules, such
+    as a parent domain's, is added.
     """
+    # Each is an SQL condition that picks the rules for which one measure of hits is asked.
     conditions = [sql for measure, sql in targets.entities_by_measure.items() if measure.name in _HIT_METRICS]
     controllers = sorted({feed.controller for feed in context.snapshot.feeds if feed.kind == "hit_count"})
     if not conditions or not controllers:
@@ -108,6 +110,9 @@ def mixed_hits_answer(
 
     The two cannot be compared, so each has columns and a ranking of its own. The rankings take turns, which puts the
     top of both on the first page.
+
+    `measurements` has the hits that were sampled in the window, and `fetched` an FMC's running totals. `subject` says
+    what was measured and when, for the headline.
     """
     context = measurements.context
     # Sorted, these run (0, "fetched"), (0, "sampled"), (1, "fetched") and so on.
@@ -142,7 +147,7 @@ def mixed_hits_answer(
 
 
 def _headline(context: Context, fetched: FetchedHits) -> str:
-    """Return how many rules have totals, and that those are not of the window."""
+    """Return a headline that counts the rules with totals and those at zero. It warns that totals ignore the window."""
     at_zero = [row for row in fetched.rows if not row["total_as_fetched"]]
     return (
         f"Hits of {counted(len(fetched.rows), 'FMC rule')}{as_of(context, fetched.at)}: "

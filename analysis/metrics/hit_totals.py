@@ -44,6 +44,7 @@ def add_up_hit_counts(hit_counts: Iterable[EntityVersion]) -> HitTotals:
             totals[rule] = HitTotal(
                 total=sum(count["hits"] for count in counts),
                 last_hit_at=max(_times(counts, "last_hit_at"), default=None),
+                # A sum is only as fresh as its oldest part.
                 counted_at=min(fetch_times),
             )
     return totals

@@ -49,7 +49,8 @@ def window_notes(
 
 def freshness_notes(context: Context, selection: Selection) -> list[str]:
     """Return notes on the feeds that have ended, are failing or are late; and last, the age of the data."""
-    # A feature that a controller has never had is no blind spot, unless it is the one asked about.
+    # A feed is left out if the controller has never given it and does not offer it now: that is no blind spot. It stays
+    # if the question named its kind (`selection.kinds`).
     relevant = [
         feed
         for feed in selection.feeds
@@ -95,6 +96,7 @@ def age_note(context: Context, feeds: list[FeedStatus]) -> str:
     """Return the note that ends every answer: how old the data of these feeds is, and the time now."""
     poll_times = [feed.last_good_at for feed in feeds if feed.last_good_at and not feed.retired_at]
     if not poll_times:
+        # This gives only the time now, with its time zone.
         return zone_note(context.now)
     newest = format_duration(context.now - max(poll_times))
     oldest = format_duration(context.now - min(poll_times))
@@ -141,7 +143,10 @@ def format_baseline(context: Context, at: datetime) -> str:
 
 
 def _baseline_notes(context: Context, feeds: list[FeedStatus], since: datetime | None) -> list[str]:
-    """Return notes on the feeds whose history starts later than `since`."""
+    """Return notes on the feeds whose history starts later than `since`.
+
+    With `since` None, which means from the beginning, that is every feed that has had a good poll.
+    """
     # Feeds share a note if they have the same controller and baseline.
     late_starters: dict[tuple[str, datetime], list[FeedStatus]] = {}
     for feed in feeds:

@@ -82,7 +82,7 @@ def _parse_checks(text: str) -> list[Check]:
 
 
 def _check_names_for(word: str) -> list[str]:
-    """Return the names of the checks that a word means. One such as rules or unused means all that have it."""
+    """Return the names of the checks that a word means: "unused" means each check with that word in its name."""
     plain = word.lower().replace("-", "_").replace(" ", "_")
     if plain == "all":
         return list(AUDIT_CHECKS)

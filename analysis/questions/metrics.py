@@ -101,6 +101,8 @@ def metrics(
     # This stays None unless hits are asked for, and some of the rules are an FMC's.
     fetched = None
     if metric or not measurements.all_series:
+        # A ranking also takes in what the selected firewalls have counted for rules from elsewhere, such as a parent
+        # domain's.
         firewalls = None if ref else of_any_kind
         fetched = find_fetched_hits(context, targets, firewalls, window.end, lowest_first=lowest)
     if not measurements.all_series:
@@ -130,7 +132,10 @@ def metrics(
 
 
 def _parse_measures(context: Context, selection: Selection, metric: str, kind: str) -> list[Measure]:
-    """Return the selected kinds' measures that `metric` names; all of them if it is empty."""
+    """Return the selected kinds' measures that `metric` names; all of them if it is empty.
+
+    `kind` is the argument as it was typed. The selection already reflects it, so it serves only for the error.
+    """
     all_kinds = measured_kinds(context)
     kinds = measured_kinds(context, selection.kinds)
     if not kinds:
@@ -143,6 +148,7 @@ def _parse_step(text: str) -> float | None:
     """Return the seconds in a step such as "15m" or "day"; None if none is given."""
     if not text:
         return None
+    # A unit alone, such as "day", means one of it.
     period = parse_duration(text if text[0].isdigit() else f"1{text}")
     if not period or not _MIN_STEP <= period <= _MAX_STEP:
         raise BadArgumentError(
@@ -155,6 +161,7 @@ def _list_of_metrics(
     context: Context, selection: Selection, measures: list[Measure], limit: int, offset: int
 ) -> Answer:
     """Return the answer that lists what is measured of the kinds that the selection has."""
+    # `things` is how many entities a feed has.
     collected_kinds = {feed.kind for feed in selection.feeds if feed.things}
     rows = []
     for measure in measures:
@@ -173,7 +180,10 @@ def _subject(measurements: Measurements, what: str, ref: str) -> str:
 
 
 def _no_samples(measurements: Measurements, subject: str, targets: Targets) -> NothingKnownError:
-    """Return the error for a window without samples, with what may explain it."""
+    """Return the error for a window without samples, with what may explain it.
+
+    `subject` says what was measured, of what and when, as a headline does.
+    """
     sentences = [f"No samples: {subject}."]
     if any(measure.name == "hits" for measure in targets.entities_by_measure):
         sentences.append("A rule has no sample while it has no hits. Only zone policies and access rules are counted.")

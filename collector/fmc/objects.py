@@ -170,6 +170,7 @@ def _service_columns(row: Row) -> Row:
     _, _, detail = service_of(row).partition("/")
     if protocol.startswith("icmp"):
         return {"protocol": protocol, "ports": [], "icmp": detail}
+    # If the object names no port, `detail` is blank. The column drops blanks, and an empty list means all ports.
     return {"protocol": protocol, "ports": [detail], "icmp": ""}
 
 

@@ -31,6 +31,7 @@ def read_undeployed(api: FmcApi, domain: str, *, with_details: bool) -> Listing:
         member_ids = [member["id"] for member in rows_in(row.get("deviceMembers"))]
         changes = UNOBSERVED
         if row["id"] in changes_by_id:
+            # A row that is only a heading gives a blank text, which the column drops.
             changes = [_describe_change(change) for change in changes_by_id[row["id"]]]
         return Undeployed(
             key=key,

@@ -24,6 +24,7 @@ def read_shares(api: UnraidApi) -> Listing:
     def to_share(name: str, row: Row) -> Share:
         if is_all_mounted:
             free_bytes = to_bytes(row.get("free"), FILESYSTEM_UNIT)
+            # Zero gives no sample, just as a missing figure does.
             if free_bytes:
                 listing.samples[name] = {"free_bytes": free_bytes}
         return Share(

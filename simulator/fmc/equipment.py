@@ -103,7 +103,10 @@ def put_interface(
 
 
 def put_static_route(fmc: FmcState, device: Row, ifname: str, network: Row, gateway: str | Row) -> None:
-    """Add a route to a network object. The gateway is an address or a host object."""
+    """Add a route to a network object. The gateway is an address or a host object.
+
+    `ifname` is the logical name of the interface by which it leaves, such as "outside".
+    """
     fmc.put(
         "ipv6staticroutes" if ":" in network["value"] else "ipv4staticroutes",
         None,

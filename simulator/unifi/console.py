@@ -74,6 +74,7 @@ class Console:
             self._old_events_end = self.now()
         self._version = version
         for site in self.sites:
+            # A site's script asks for an update by setting this. Any such request is now settled.
             site.pending_version = None
 
     def expire_sessions(self) -> None:
@@ -156,6 +157,7 @@ class Console:
 
     def _check_authentication(self, request: Request) -> Response | None:
         """Return the refusal for a request that has no valid API key or session, or else None."""
+        # The self-hosted application ignores an API key, and so needs a session.
         if "X-API-KEY" in request.headers and not self.standalone:
             if request.headers["X-API-KEY"] != self.api_key:
                 return BAD_API_KEY

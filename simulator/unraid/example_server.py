@@ -158,6 +158,7 @@ def _slots() -> list[Row]:
     # The API calls a USB stick rotational.
     flash = drive_row("Ultra_Fit", "SanDisk", "sda", 30_031_250) | {"transport": "usb", "temp": None}
     return [
+        # The index, name, role and drive; then any filesystem, and the share of it that is used.
         slot_row(0, "parity", "PARITY", parity),
         slot_row(1, "disk1", "DATA", disk1, "xfs", 0.91) | {"exportable": True},
         slot_row(2, "disk2", "DATA", disk2, "xfs", 0.86),
@@ -170,6 +171,7 @@ def _slots() -> list[Row]:
 
 def _containers(started: datetime) -> list[Row]:
     """Return three running containers and a stopped one."""
+    # The name, image, Docker network and start time; then any address in that network.
     plex = container_row("plex", "plexinc/pms-docker:latest", "host", started)
     sonarr = container_row("sonarr", "lscr.io/linuxserver/sonarr:latest", "bridge", started, "172.17.0.2")
     pihole = container_row("pihole", "pihole/pihole:latest", "br0", started, "192.168.1.53")

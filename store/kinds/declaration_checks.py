@@ -15,7 +15,11 @@ def check_declaration(kind: Kind) -> None:
 
 
 def _check_presence(kind: Kind) -> None:
-    """Raise unless a kind with `presence` has a `well_when` that it can go by."""
+    """Raise unless a kind with `presence` has a `well_when` that it can go by.
+
+    `presence` has the words with which `history` tells when an entity was there and when not. `well_when` names the
+    column, and the value of it, that mean it is there.
+    """
     if not kind.presence:
         return
     if not kind.well_when:

@@ -67,7 +67,8 @@ def narrowing_attributes(rule: RuleVersion) -> dict[str, Any]:
 
     An example is {"schedule.mode": "EVERY_DAY", "destination.app_ids": [262256]}.
     """
-    # Traffic rules and policy routes have their target in a column.
+    # The target is the sort of thing that a rule matches, such as APP or REGION. Traffic rules and policy routes have
+    # it in a column. Other rules do not, and then no attribute is left out here on account of it.
     target = str(rule.fields.get("matches")).upper()
     settings = {
         name: value
@@ -107,6 +108,7 @@ def _is_left_over(name: str, settings: Mapping[str, Any]) -> bool:
         return settings.get("connection_state_type") == "ALL"
     if name in ("port", "port_group_id"):
         return settings.get("port_matching_type") == "ANY"
+    # UniFi keeps a list, such as `regions`, after another sort of target, such as APP, has been chosen.
     return _is_for_another_target(name, str(settings.get("matching_target")))
 
 

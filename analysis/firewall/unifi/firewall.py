@@ -141,6 +141,7 @@ class UnifiFirewall:
             return [implied_rules.within_network(self._site, source.network)]
         if destination.role == "BLACKHOLE":
             return [[built_in_rule("a blackhole route", "block")]]
+        # These stand for settings that act ahead of the firewall's own rules.
         before = implied_rules.before_the_firewall(self._site, source, destination)
         if self._site.is_zone_based:
             return [before + self._zone_rules(source, destination)]
@@ -152,10 +153,14 @@ class UnifiFirewall:
         return [before + first, *later]
 
     def _zone_rules(self, source: Segment, destination: Segment) -> list[Rule]:
-        """Return the zone policies as one list. Each names its own pair of zones, so the others do not match."""
+        """Return the policies of all pairs of zones as one list, with the rules implied between these two segments.
+
+        One list will do, because each policy names its own pair of zones, and so matches no other pair's traffic.
+        """
         all_rules = [*rules for rules in self._rules_by_policy.values()]
         rules = [rule for rule in all_rules if rule.entity and rule.entity["model"] == "zone"]
-        # A pair's last policy is its default action, if the controller generated it. Those must stay last.
+        # UniFi calls a rule a policy, whereas `rule.policy` is its pair of zones. A pair's last rule is its default
+        # action, if the controller generated it. Those must stay last.
         last_of_each_pair = {rule.policy: rule for rule in rules}.values()
         defaults = [rule for rule in last_of_each_pair if rule.entity and rule.entity["generated"]]
         others = [rule for rule in rules if rule not in defaults]

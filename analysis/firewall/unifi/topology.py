@@ -62,6 +62,7 @@ class Topology:
         # A forward names its WAN as "wan" or "wan2". Any other word, such as "both", stands for all of them.
         if forward.interface_key and forward.interface_key.startswith("wan"):
             wans = [wan for wan in wans if wan.key.lower() == forward.interface_key]
+        # 0.0.0.0 stands for a WAN that has no address.
         return addresses_in(wan["ip"] for wan in wans if wan["ip"] != "0.0.0.0")
 
     def split(self, addresses: Spans, zone_name: str) -> list[Segment]:
@@ -108,6 +109,7 @@ class Topology:
             # A static IPv6 subnet is written as the gateway's own address, with the prefix.
             addresses += [network["gateway_ip"], without_prefix(network["ipv6_subnet"] or "")]
         for forward in self._site.forwards:
+            # A port forward may listen on public addresses of its own, which are the gateway's too.
             addresses += (forward.public_ip or "").split(",")
         return Segment(addresses_in(addresses), self._built_in_zone("gateway"), "GATEWAY")
 
@@ -136,7 +138,10 @@ class Topology:
         return Segment(addresses, zone, _ROLES_BY_PURPOSE.get(network["purpose"]), network)
 
     def _routed_segments(self, connected: list[Segment]) -> Iterator[Segment]:
-        """Yield a segment for each static route. It has the zone and the role of the network of its next hop."""
+        """Yield a segment for each static route. It has the zone and the role of the network of its next hop.
+
+        `connected` are the segments of the gateway's own networks. If the next hop is in none, the zone may be any.
+        """
         for route in self._site.enabled("route"):
             destination = addresses_in([route["destination"]])
             if not destination:

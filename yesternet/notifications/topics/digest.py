@@ -18,7 +18,11 @@ _DAY = timedelta(days=1)
 
 
 def digest_message(scope: Scope, state: NotificationState) -> Message | None:
-    """Return the digest, if its time of day has come since the last one was sent."""
+    """Return the digest, if its time of day has come since the last one was sent.
+
+    `state.digest_at` is the moment up to which the last digest went, and is moved on here. `scope.digest_at` is the
+    time of day at which a digest is due.
+    """
     now = scope.context.now
     last_digest_at = state.digest_at
     if not last_digest_at or last_digest_at > now + _DAY:
@@ -52,6 +56,7 @@ def _digest_since(scope: Scope, since: datetime) -> Message:
     findings = [Finding(**row) for row in overview.rows]
     serious_findings = [finding for finding in findings if finding.severity in SERIOUS_SEVERITIES]
     finding_lines = [finding_line(context, finding) for finding in serious_findings]
+    # "overview" here and "what-changed" below are the commands that the message points to if lines are left out.
     notes = [
         overview.headline,
         *first_lines(finding_lines, _MAX_FINDINGS, "overview"),

@@ -77,6 +77,7 @@ def _message(failing_feeds: list[FeedStatus], recovered: set[FailingKind], now: 
         title = f"cannot read {listed(feeds_by_controller, _MAX_CONTROLLERS_NAMED)}"
     else:
         title = f"reading {listed(recovered_controllers, _MAX_CONTROLLERS_NAMED)} again"
+    # "status" is the command that the message points to if lines are left out.
     return build_message(title, lines, "status", is_trouble=bool(failing_feeds))
 
 
