@@ -47,6 +47,7 @@ def read_device_groups(api: FmcApi, domain: str) -> Listing:
         )
 
     listing = Listing()
+    # Each type has a list of its own. `part_of` tells which one a stored group came from, in case that one fails.
     rows = merge_lists(api, listing, GROUP_PATHS, read_part, part_of=lambda fields: str(fields["type"]))
     return map_rows(rows, id_of, to_group, listing)
 

@@ -51,6 +51,7 @@ def read_devices(api: FmcApi, domain: str) -> Listing:
             key=key,
             name=row["name"],
             type="firewall",
+            # `hostName` may be an address or a DNS name. A name gives no IP.
             ip=parse_ip(str(row.get("hostName"))),
             model=row.get("model"),
             serial=metadata(row).get("deviceSerialNumber") or UNOBSERVED,

@@ -63,6 +63,7 @@ def read_firewall_rules(api: FmcApi, domain: str) -> Listing:
         listing,
         parts=_RULE_LISTS.keys(),
         read_part=lambda policy_list: _read_rules_of_policies(api, listing, domain, policy_list),
+        # Which list a stored rule came from, so that it is kept if that list cannot be read.
         part_of=lambda fields: POLICY_LISTS[fields["model"]],
     )
     return map_rows(rows, id_of, lambda key, row: _to_rule(api.references, key, row), listing)
@@ -75,6 +76,7 @@ def _read_rules_of_policies(api: FmcApi, listing: Listing, domain: str, policy_l
     """
     path = f"policy/{policy_list}"
     rule_list = _RULE_LISTS[policy_list]
+    # A policy also lists the rules that it inherits. Those are stored with the parent, if the account can see it.
     visible_policy_ids = {policy.get("id") for policy in api.visible_rows(domain, path)}
     if None in visible_policy_ids:
         # A policy has come without its id, and may be a parent. Count every policy that has had rules as visible, so
@@ -115,7 +117,7 @@ def _place_rules(listing: Listing, policy: Row, rows: list[Row], visible_policy_
 
 
 def _owners_by_rule(policy: Row, rows: list[Row]) -> dict[str, str] | None:
-    """Return the id of the policy that owns each of a policy's rules, or None if that cannot be told of one."""
+    """Return {rule id: id of the policy that owns it} for a policy's rows, or None if any rule's owner is unknown."""
     owners = {}
     for row in rows:
         owner = nested_row(metadata(row), "accessPolicy").get("id")
@@ -139,6 +141,7 @@ def _to_rule(references: References, key: str, row: Row) -> FirewallRule:
     attributes = references.attributes_of(row, besides=_FIELDS_IN_COLUMNS)
     condition_columns = _condition_columns(row, references)
     other_conditions = _other_conditions(row, attributes)
+    # Moving a rule into a category gives it a new id, so the store also recognises it by its policy and name.
     attributes[_STABLE_ID_ATTRIBUTE] = f"{placement['owner']}/{references.scrubber.text(row['name'])}"
     # BLOCK_RESET is stored as the action "block", so this attribute keeps the difference.
     if "RESET" in row["action"]:
@@ -177,7 +180,11 @@ def _condition_columns(row: Row, references: References) -> Row:
 
 
 def _other_conditions(row: Row, attributes: Row) -> list[str]:
-    """Return the names of what may narrow a rule besides its zones, addresses and ports."""
+    """Return the names of what may narrow a rule besides its zones, addresses and ports.
+
+    Any attribute that is an object or a list counts, unless it is known to be no condition. "region" stands for a
+    country, continent or geolocation among the addresses, and "tunnel" for a prefilter rule that matches tunnels.
+    """
     conditions = [
         name for name, value in attributes.items() if isinstance(value, dict | list) and name not in _NOT_CONDITIONS
     ]

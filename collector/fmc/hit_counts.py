@@ -21,11 +21,13 @@ from store.kinds.policies import HitCount
 def read_hit_counts(api: FmcApi, domain: str) -> Listing:
     """Return the listing of the hit counts of a domain's firewalls. Each firewall's counts are a list of their own."""
     device_names = {str(device.get("id")): short_name(device) for device in api.owned_rows(domain, DEVICES_PATH)}
+    # The store doubts any list in `sizes` that suddenly shrinks, so the number of firewalls is watched too.
     listing = Listing(sizes={"firewalls": len(device_names)})
     if not device_names:
         return listing
 
     policy_ids = _access_policies_by_device(api, listing, domain, device_names)
+    # There are unread keys if a group's members could not be read. Then it is not known which firewalls to ask.
     if not listing.problems.unread_keys:
         # A firewall that is not asked counts as giving an empty list. If it had counts before, the store then waits for
         # a second poll before it removes them.
@@ -63,9 +65,10 @@ def _access_policies_by_device(
 
 
 def _devices_to_ask(api: FmcApi, listing: Listing, domain: str, target: Row) -> list[str]:
-    """Return the ids of the firewalls that have the counts for the target of an assignment.
+    """Return the ids of the firewalls to ask for hit counts, given what a policy is assigned to.
 
-    Every firewall of a group has counts of its own. A pair or cluster is asked through its leader.
+    `target` is a firewall, a pair, a cluster or a group. Every firewall of a group has counts of its own. A pair or
+    cluster is asked through its leader.
     """
     group_type = GROUP_TYPES.get(str(target.get("type")))
     if group_type is None:

@@ -19,9 +19,9 @@ _store_fingerprint: ContextVar[Fingerprinter | None] = ContextVar("store_fingerp
 
 @contextlib.contextmanager
 def scrubbing_with(fingerprint: Fingerprinter) -> Iterator[None]:
-    """Make the transports that are created in this block hide secrets with a store's key.
+    """Make the transports that are created in this block hide secrets with this fingerprinter, which is a store's.
 
-    Any other transport hides them too, with a key that is thrown away.
+    Any other transport hides them too, but with a random key, so its fingerprints match none that are stored.
     """
     token = _store_fingerprint.set(fingerprint)
     try:
@@ -64,6 +64,7 @@ class ScrubbingDecoder:
 
     def _scrub_list(self, members: list[Any]) -> list[Any]:
         """Scrub the texts in a list and in the lists inside it, in place, and return the list."""
+        # An object in the list has been scrubbed already, as it was decoded.
         for index, member in enumerate(members):
             if type(member) is str:
                 if member not in known_harmless:

@@ -138,6 +138,7 @@ def _placeholder_texts(row: Row, scrubber: Scrubber) -> Row:
     """Return what fills each placeholder of an entry's message, as in {"ADMIN": "sam", "OBJECT": "Guest", ...}."""
     meta = nested_row(row, "meta")
     updates = rows_in(row.get("updates"))
+    # The entry names the edited thing by one of its attributes, so that text is as secret as the attribute.
     naming_attribute = str(meta.get("display_property_name") or "name")
     texts = {
         "ADMIN": text_of(nested_row(row, "admin")) or meta.get("actor"),
@@ -206,7 +207,8 @@ def _subject_key(row: Row, scrubber: Scrubber) -> str | None:
 def _scrub_update(update: Row, scrubber: Scrubber) -> Row:
     """Return one edited attribute of an entry, fit to be stored.
 
-    Its old and new values are under names that vary, and are as secret as the attribute that they belong to.
+    `update` has the attribute's name under "property". Its old and new values are under names that vary, and are as
+    secret as the attribute. A value whose name is not ASCII is dropped.
     """
     attribute = str(update.get("property"))
     scrubbed = scrubber.attributes({"name": attribute, "type": update.get("type")})
@@ -218,12 +220,14 @@ def _scrub_update(update: Row, scrubber: Scrubber) -> Row:
 
 
 def _hide_scrubbed_values(message: str, raw_updates: list[Row], scrubbed_updates: list[Row]) -> str:
-    """Return a message without the values that scrubbing hid. Some versions may fill the template in themselves.
+    """Return a message without the values that scrubbing hid in the entry's updates (its edited attributes).
 
-    The longest values are replaced first, so that one that contains another is hidden whole.
+    Some UniFi versions may put those values into the message themselves. The longest are replaced first, so that one
+    that contains another is hidden whole.
     """
     hidden_texts = set(_texts_in(raw_updates)) - set(_texts_in(scrubbed_updates))
     for text in sorted(hidden_texts, key=len, reverse=True):
+        # A shorter value would match ordinary words.
         if len(text) >= _MIN_SECRET_LENGTH:
             message = message.replace(text, "(hidden)")
     return message

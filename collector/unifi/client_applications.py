@@ -60,6 +60,7 @@ def read_client_applications(api: SiteApi, names: ApplicationNames, period: Peri
                 tx_bytes += earlier.tx_bytes
             uses_by_client[mac][application] = _Use(mac, application, rx_bytes, tx_bytes)
 
+    # The limit is for the whole controller, and is shared evenly among its sites.
     max_series = max(_MAX_SERIES // site_count, 1)
     series = _choose_series({mac: list(uses.values()) for mac, uses in uses_by_client.items()}, max_series)
     listing = Listing(comparison=_comparison_rules(period, is_at_limit=len(series) >= max_series))
@@ -74,6 +75,8 @@ def _comparison_rules(period: Period, *, is_at_limit: bool) -> ComparisonRules:
     """Return rules that remove idle series only now and then: once a week, or more often in a very large site.
 
     Each removal leaves old versions behind, but every poll pays for the series that stay.
+
+    A series is idle if this period's listing leaves it out. `is_at_limit` is whether the site has as many as it may.
     """
     clear_every = 6 * HOUR if is_at_limit else WEEK
     # This is so when the period crosses a multiple of `clear_every`, so nothing needs to be remembered.
@@ -84,7 +87,9 @@ def _comparison_rules(period: Period, *, is_at_limit: bool) -> ComparisonRules:
 def _choose_series(uses_by_client: dict[str, list[_Use]], max_series: int) -> list[_Use]:
     """Return the uses that get a series of their own, and for each client the sum of its others.
 
-    `max_series` limits the former across all clients, and the largest win. The sums come on top of it.
+    A use is one client's traffic with one application. Each client's `_ALWAYS_KEPT` largest are candidates, and so are
+    the next ones, up to `_MAX_KEPT` in all, if they are big. Across all clients, the largest `max_series` of the
+    candidates win. The sums come on top of that limit.
     """
     candidates = []
     for uses in uses_by_client.values():

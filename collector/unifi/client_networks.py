@@ -22,6 +22,7 @@ def read_subnets(api: SiteApi) -> Subnets | None:
     try:
         gateway = working_gateway(api.classic("stat/device"))
     except ControllerError:
+        # This sort of ReadError, such as a refused login, ends the whole poll.
         raise
     except ReadError:
         return None
@@ -41,6 +42,8 @@ def network_of(connection: Row, record: Row, subnets: Subnets | None) -> Any:
     reported_network = connection.get("network_id") or connection.get("last_connection_network_id") or UNOBSERVED
     if is_true(connection.get("is_wired")):
         return reported_network
+    # On Wi-Fi the controller may name the SSID's network though the client is on another. So if the subnets could not
+    # be read this time, what it says must not replace what is stored.
     if subnets is None:
         return UNOBSERVED
     if network := _network_with_address(connection.get("ip"), subnets):

@@ -30,7 +30,7 @@ def read_api_keys(api: UnraidApi) -> Listing:
 
 
 def _key_columns(row: Row) -> Row:
-    """Return the columns that the caller and the listed keys have in common."""
+    """Return the columns that two kinds share: a listed API key, and the caller (the key that Yesternet uses)."""
     return {
         "name": row["name"],
         "description": observed(row, "description"),

@@ -70,6 +70,7 @@ def parse_uptime(text: str) -> Uptime | None:
     seconds = int(counted["count"]) * unit_seconds
     # Docker rounds to the nearest hour, and takes the larger units from that. It rounds smaller ones down.
     rounding = _HOUR // 2 if unit_seconds >= _HOUR else 0
+    # Only years are taken from the exact time, so their upper limit is not brought forward.
     if counted["unit"] == "year":
         return Uptime(seconds - rounding, seconds + unit_seconds)
     return Uptime(seconds - rounding, seconds + unit_seconds - rounding)
@@ -99,6 +100,7 @@ def follow_runs(
             if previous and text.startswith("Restarting"):
                 runs[name] = previous
             continue
+        # The latest start and the earliest, by the server's clock: it made the list between `before` and `after`.
         started_by = server_time.after - uptime.min_seconds
         started_after = server_time.before - uptime.max_seconds
         if previous and started_after > previous.started_by + _SLACK_SECONDS:

@@ -25,6 +25,10 @@ def find_out_of_sight(
     """Return those of the unlisted entities that the listing does not prove to be gone.
 
     `unlisted` holds the stored entities that the listing leaves out, by key. `state` must still be the previous poll's.
+    `rules_in_unread_policies` are entity ids.
+
+    The result has three sets of keys: the entities in a row or a part of the list that could not be read, those that a
+    damaged row may stand for, and those of the latter that vanished just when a junk row appeared.
     """
     problems = listing.problems
     unread_keys = set(problems.unread_keys)
@@ -54,9 +58,10 @@ def find_out_of_sight(
 
 
 def _still_behind_junk(unexplained: Mapping[str, StoredEntity], listing: Listing, state: FeedState) -> set[str]:
-    """Return the keys of the entities that went when a junk row came, while that row may still be theirs.
+    """Return the keys of the entities that vanished when a junk row appeared, and whose row it may still be.
 
-    It may be theirs if it is blank, if nothing else is listed, or if it holds their key or their name.
+    That is so if the row is blank, if nothing else is listed, or if the row holds the entity's key or name.
+    `unexplained` has, by key, the stored entities that are missing though no failed read accounts for it.
     """
     junk_rows = listing.problems.junk_rows
     keys = unexplained.keys() & state.keys_behind_junk

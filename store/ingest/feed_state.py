@@ -84,7 +84,8 @@ class FeedState(BaseModel):
         """
         sizes = {}
         if not listing.problems.messages:
-            # A list that has gone along with its owner, such as a policy's, is empty.
+            # Inner lists come and go with an owner, as a policy's rules do. If a listing without problems no longer has
+            # one, it counts as empty.
             sizes = dict.fromkeys(self.inner_lists, 0)
         if listing.sizes:
             sizes |= listing.sizes
@@ -109,7 +110,7 @@ class FeedState(BaseModel):
         return self.unread_at_baseline.count(UNIDENTIFIED) > _count_unread_rows(listing)[UNIDENTIFIED]
 
     def last_seen_whole_at(self, listing: Listing, *, is_in_unread_part: bool) -> datetime | None:
-        """Return the last poll that would have shown what is new in this listing, had it been there.
+        """Return the time of the last poll that would have shown an entity that is new in this listing.
 
         `is_in_unread_part` is whether the new entity belongs to a part of the list that could not be read.
         """
@@ -125,11 +126,13 @@ class FeedState(BaseModel):
         """Take note of a listing that has been believed, and of the stored entities that it may have overlooked."""
         previous = self.last_read
         unread_rows = _count_unread_rows(listing)
+        # Rows that the first listing could not read are tracked until they can be, so that they are not then new.
         if previous is None:
             self.unread_at_baseline = list(unread_rows.elements())
         else:
             still_unread = Counter(self.unread_at_baseline) & unread_rows
             self.unread_at_baseline = list(still_unread.elements())
+            # Each overlooked entity keeps the last read that did show it.
             self.overdue = {key: self.overdue.get(key, previous) for key in overlooked_keys}
             if previous.version != this_read.version or previous.named_attributes != this_read.named_attributes:
                 self.steady_since = this_read.at
@@ -142,12 +145,13 @@ class FeedState(BaseModel):
         self.unread_keys = set(listing.problems.unread_keys)
         self.junk_row_count = len(listing.problems.junk_rows)
         self.sizes |= self.sizes_in(listing)
+        # Inner lists come and go with an owner, as a policy's rules do. An empty one is no longer watched.
         self.inner_lists = {name for name in self.inner_lists | listing.inner_sizes.keys() if self.sizes[name] > 0}
         self.cursor = listing.cursor or self.cursor
         self.learned = listing.learned or self.learned
 
     def move_back(self, later_than: datetime, by: timedelta) -> None:
-        """Correct the times that were noted while the clock was ahead."""
+        """Correct for a clock that was ahead: the times of reads after `later_than` move back by `by`."""
         for read in (self.last_read, *self.overdue.values()):
             if read and read.at > later_than:
                 read.at -= by
@@ -198,6 +202,7 @@ class FeedRecord(BaseModel):
         feeds = {}
         for row in rows:
             values = dict(zip(columns, row, strict=True))
+            # `memory` is what the next poll must know of earlier ones, and is stored as JSON.
             values["memory"] = FeedState.model_validate_json(values["memory"])
             feed = cls.model_validate(values)
             feeds[feed.site, feed.kind] = feed

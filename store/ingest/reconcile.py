@@ -45,6 +45,7 @@ class Reconciler:
         self._comparison = listing.comparison
         self._this_read = this_read
         self._change_builder = change_builder
+        # By key: each listed entity as JSON, with only the fields that the mapping has set.
         self._observations = {
             entity.key: entity.__pydantic_serializer__.to_json(entity, exclude_unset=True)
             for entity in listing.entities
@@ -60,6 +61,7 @@ class Reconciler:
 
         `rules_in_unread_policies` are the ids of the stored rules whose policy could not be read.
         """
+        # A digest is a hash of an entity as it was listed. One whose digest is as before is not even loaded.
         known = self._entities.known(self._feed.site, self._kind.name)
         new_keys = [key for key in self._digests if key not in known]
         altered_keys = [key for key, digest in self._digests.items() if key in known and known[key].digest != digest]
@@ -87,6 +89,7 @@ class Reconciler:
             return {}
         # A key that is made of a name is "respelled" when a secret in that name begins or ceases to be hidden.
         respelled = self._fingerprint.pair_up(list(unlisted), new_keys)
+        # The entity of a row that could not be read is still there, so no new key can be its successor.
         not_vanished = {*respelled.values(), *self._listing.problems.unread_keys}
         vanished = {key: entity.document for key, entity in unlisted.items() if key not in not_vanished}
         appeared_keys = [key for key in new_keys if key not in respelled]
@@ -101,6 +104,7 @@ class Reconciler:
             ids_by_key=self._entities.ids_by_key(),
             may_be_renumbered=self._may_be_renumbered,
         )
+        # From here on, the rest of the batch allows for other ids having been renumbered too.
         if renumbered and not self._comparison.new_keys_are_ordinary:
             self._entities.has_rekeyed = True
         return respelled | renumbered
@@ -115,6 +119,7 @@ class Reconciler:
     def _add_all(self, keys: list[str]) -> None:
         """Stage the listed entities that are not stored as current, whether they are new or have returned."""
         ids = self._entities.assign_ids(self._feed.site, self._kind.name, keys)
+        # A kind whose additions and removals are not logged ("quiet") has no edits logged on a return either.
         former_versions = {} if self._kind.membership == "quiet" else self._entities.former_versions(ids.values())
         for key, entity_id in ids.items():
             document = self._first_document(key)
@@ -125,9 +130,11 @@ class Reconciler:
 
     def _log_addition(self, identity: IdentityRow, document: Document) -> None:
         """Log that an entity was added, unless it may have been there since the feed's first poll."""
+        # `complete_at` is the last poll that overlooked nothing. It is None while the first listing is being stored.
         state = self._state
         if state.complete_at is None or state.was_there_at_baseline(identity.key, self._listing):
             return
+        # The addition is dated between this poll and the last one that would have shown the entity.
         is_in_unread_part = self._listing.problems.may_hide(document.fields)
         added_after = state.last_seen_whole_at(self._listing, is_in_unread_part=is_in_unread_part) or state.complete_at
         was_upgraded = self._was_upgraded(identity.key)
@@ -137,6 +144,7 @@ class Reconciler:
 
     def _log_edits_while_away(self, identity: IdentityRow, former: FormerVersion, document: Document) -> None:
         """Log how an entity that has returned differs from what it was when it was removed."""
+        # When the controller's version, or the set of attributes that Yesternet keeps, last changed.
         steady_since = self._state.steady_since
         # It counts as an upgrade if the software, or the attributes that are kept, changed while it was away.
         was_upgraded = (
@@ -153,7 +161,11 @@ class Reconciler:
         )
 
     def _update(self, key: str, old: StoredEntity, document: Document, digest: int | None) -> None:
-        """Stage a stored entity's new content, and log what differs."""
+        """Stage a stored entity's new content, and log what differs.
+
+        `key` differs from `old.key` if the entity has a new one. `digest` is the hash of the entity as it was listed,
+        or None if it was not listed.
+        """
         was_upgraded = self._was_upgraded(old.key)
         equivalence = self._equivalence(was_upgraded=was_upgraded)
         differences = self._differences(old.document, document, equivalence, self._attributes_kept_differently(old.key))
@@ -163,7 +175,8 @@ class Reconciler:
         identity = self._entities.replace(
             self._feed.site, self._kind, key, old, document, digest, is_new_version=is_new_version
         )
-        # A list that is read for the first time fills in values that were there all along.
+        # A listing may be merged from several of the controller's lists. One that is read for the first time fills in
+        # values that were there all along, and those are no edits.
         if self._state.has_first_read_of_a_list(self._listing):
             differences = [difference for difference in differences if difference.old is not None]
         self._changes += self._change_builder.edits(
@@ -171,8 +184,12 @@ class Reconciler:
         )
 
     def _settle_unlisted(self, unlisted: dict[str, StoredEntity], rules_in_unread_policies: Set[int]) -> None:
-        """Deal with the stored entities that the listing leaves out, and note in the feed's state those that stay."""
+        """Record the absence of each stored entity that the listing leaves out, unless it may only be out of sight.
+
+        Those stay as they are, and the feed's state notes them as `overdue`: not read since an earlier poll.
+        """
         out_of_sight = find_out_of_sight(unlisted, self._listing, self._state, rules_in_unread_policies)
+        # The "unidentified" may be in a junk row, or in one that has only now become unreadable.
         unconfirmed = [unlisted[key] for key in out_of_sight.unidentified]
         self.unconfirmed_names = sorted(entity.name for entity in unconfirmed if self._would_absence_alter(entity))
         kept_keys = out_of_sight.unread | out_of_sight.unidentified
@@ -191,6 +208,7 @@ class Reconciler:
 
     def _record_absence(self, entity: StoredEntity) -> None:
         """Remove an entity that is proven absent, or set the fields that the mapping wants instead."""
+        # Such as {"online": False}, for an entity that is kept while it is not listed. None means to remove it.
         absent_fields = self._comparison.if_absent(entity.document.fields)
         if absent_fields is not None:
             document = entity.document.updated(absent_fields, None)
@@ -208,7 +226,10 @@ class Reconciler:
         )
 
     def _changes_to_log(self) -> list[Change]:
-        """Return the changes without the quiet ones, each edit of configuration with the editor that is listed."""
+        """Return the changes, except those marked "quiet", which are never logged.
+
+        A change of configuration gets as its actor whoever the listing says last edited the entity, if it says.
+        """
         changes = []
         for change in self._changes:
             if change.tracking == "config":
@@ -224,13 +245,20 @@ class Reconciler:
     def _differences(
         self, old: Document, new: Document, equivalence: Equivalence, quiet_attributes: frozenset[str] = frozenset()
     ) -> list[Difference]:
-        """Return what differs between two versions. A change of the stable id is never logged."""
+        """Return what differs between two versions. Edits of `quiet_attributes` are marked as not to be logged.
+
+        So is an edit of the stable id, the attribute by which an entity is recognised when its key has changed.
+        """
         if self._comparison.stable_id_attribute:
             quiet_attributes |= {self._comparison.stable_id_attribute}
         return find_differences(self._kind, old, new, equivalence, quiet_attributes, self._comparison.covered_by)
 
     def _equivalence(self, *, was_upgraded: bool) -> Equivalence:
-        """Return the test of whether two values mean the same. It is reused, because its table of ids is costly."""
+        """Return the test of whether two values mean the same, such as an entity's old id and its new one.
+
+        It allows for new ids if the controller `was_upgraded`, or if this batch has shown a renumbering
+        (`has_rekeyed`). Each test is reused, because its table of ids is costly.
+        """
         has_rekeyed = self._entities.has_rekeyed
         if (was_upgraded, has_rekeyed) not in self._equivalences:
             self._equivalences[was_upgraded, has_rekeyed] = Equivalence(

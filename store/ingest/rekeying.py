@@ -31,12 +31,16 @@ def match_new_keys(
 ) -> dict[str, str]:
     """Return {new key: old key}. Entities are paired in rounds, from the surest sign to the weakest.
 
-    A stable id always decides. Likeness counts only for an old and a new key that `may_be_renumbered` accepts: at
-    other times, deleting an entity and making a like one is just that.
+    A stable id, the attribute that outlasts a change of key, is proof by itself. Mere likeness counts only if
+    `may_be_renumbered(old key, new key)` holds, since otherwise someone may have deleted one entity and made a like
+    one.
+
+    `vanished` and `appeared` are by key. `ids_by_key` has the store's own ids, by which references are compared.
     """
     signatures = _Signatures(kind, stable_id_attribute, ids_by_key)
     rounds = (
         _Round(signatures.stable_id, is_proof=True),
+        # Twins have the same signature. Only if they are alike in everything may any be paired with any.
         _Round(signatures.everything, allows_twins=True),
         _Round(signatures.columns),
         _Round(signatures.name_and_references),
@@ -98,6 +102,7 @@ class _Signatures:
         """Return the entities that each column refers to, by the store's own ids, which a renumbering leaves alone."""
         references = []
         for column in self.kind.references:
+            # Only keys that look like ids are compared. All that the store does not know count as alike ("").
             keys = [key for key in texts_of(document.fields.get(column.name)) if looks_like_id(key)]
             references.append(sorted(str(self.ids_by_key.get(key, "")) for key in keys))
         return as_json(references)
@@ -106,7 +111,10 @@ class _Signatures:
 def _group_keys(
     documents: dict[str, Document], signature_of: Callable[[Document], Hashable], taken: set[str]
 ) -> dict[Hashable, list[str]]:
-    """Return the keys that are not yet taken, by the signature of their documents."""
+    """Return the keys that are not yet paired (`taken`), grouped by the signature of their documents.
+
+    A signature is what entities are matched by, such as the name. A document that has none is left out.
+    """
     groups = defaultdict(list)
     for key, document in documents.items():
         if key in taken:

@@ -72,6 +72,8 @@ class OrderWriter:
         stored = self._stored[site, kind]
         keys_by_id = {entity.entity_id: key for key, entity in known.items()}
         partly_read = _partly_read_policies(stored, orders, known)
+        # A policy is partly read if one of its rules is still stored but in no listed order. Its order then stays. A
+        # stored order that has ended, or is replaced, is closed: `flush` gives it its end time.
         vanished = [order for key, order in stored.items() if key not in orders and key not in partly_read]
         self._closed_row_ids += [order.row_id for order in vanished]
         vanished_by_name = {order.name: order for order in vanished}
@@ -132,14 +134,21 @@ class OrderWriter:
 def _partly_read_policies(
     stored: dict[str, _StoredOrder], orders: dict[str, Order], known: dict[str, KnownEntity]
 ) -> set[str]:
-    """Return the keys of the policies with a rule that is still there but was not read. Their order must stay."""
+    """Return the keys of the policies with a rule that is still there but was not read. Their order must stay.
+
+    `stored` has the orders so far and `orders` those of the listing, both by the policy's key. `known` has the rules
+    that are still stored, by key: one that is in none of the listed orders was not read.
+    """
     placed_keys = {*order.keys for order in orders.values()}
     unplaced_ids = {entity.entity_id for key, entity in known.items() if key not in placed_keys}
     return {key for key, order in stored.items() if not unplaced_ids.isdisjoint(order.members)}
 
 
 def _member_ids(order: Order, known: dict[str, KnownEntity], passive_ids: dict[str, int]) -> list[int]:
-    """Return the entity ids of a policy's rules, each once. A rule that is not stored is left out."""
+    """Return the entity ids of a policy's rules, each once. A rule that is not stored is left out.
+
+    `known` has this feed's rules by key. `passive_ids` has the ids of inherited ones, which may be another site's.
+    """
     members = []
     for key in dict.fromkeys(order.keys):
         if key in known:
@@ -153,6 +162,8 @@ def _fewest_moves(old: list[int], new: list[int], passive: set[int], keys_by_id:
     """Return a move for each rule outside the longest run of rules that have kept their relative order.
 
     `old` and `new` are a policy's rules as entity ids, in order. From [1, 2, 3] to [3, 1, 2], only rule 3 has moved.
+
+    A rule that was added or removed is no move. Nor is one in `passive`, whose place is decided elsewhere.
     """
     old_positions = {member: position for position, member in enumerate(old, 1) if member not in passive}
     unmoved_positions = _longest_rising_run([old_positions[member] for member in new if member in old_positions])

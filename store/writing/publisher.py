@@ -31,6 +31,7 @@ class Publisher:
         files = layout.snapshot_files()
         snapshot = layout.snapshots / _next_snapshot_name(files)
         work = layout.snapshots / "next.tmp"
+        # An old snapshot, if there is a spare one, becomes the work file, so that few blocks need to be written.
         self._recycle_old_snapshots(files, work)
         with self._open_work_file(work) as target, layout.master.open("rb") as master:
             _copy_differences(master, target)
@@ -55,7 +56,10 @@ class Publisher:
         sync_folder(layout.folder)
 
     def _recycle_old_snapshots(self, files: list[Path], work: Path) -> None:
-        """Keep the published snapshot, make the newest other one the work file, and delete the rest."""
+        """Keep the published snapshot, make the newest other one the work file, and delete the rest.
+
+        `files` are the snapshots, newest first. Any write-ahead log (*.wal) beside them is a stray, and is deleted too.
+        """
         published = self._layout.link.resolve().name
         spares = [file for file in files if file.name != published]
         if spares:
@@ -64,7 +68,10 @@ class Publisher:
             leftover.unlink()
 
     def _open_work_file(self, work: Path) -> BinaryIO:
-        """Return the work file, open for writing. If someone else is using it, they keep it and this is a new one."""
+        """Return the work file, open for writing: the recycled snapshot if it is safe to overwrite, or else a new one.
+
+        Unlinking the old one does not disturb whoever still has it open.
+        """
         # A file with a second hard link is also someone's copy, such as a backup, so it must not be overwritten.
         if self._can_recycle and work.exists() and work.stat().st_nlink == 1:
             with contextlib.ExitStack() as cleanup, contextlib.suppress(BlockingIOError, PermissionError):
@@ -100,6 +107,7 @@ def _next_snapshot_name(files: list[Path]) -> str:
 def _copy_differences(master: BinaryIO, target: BinaryIO) -> None:
     """Make the target an exact copy of the master, writing only the blocks that differ."""
     position = 0
+    # The first read is just the file's header, so that the later ones line up with DuckDB's blocks.
     while block := master.read(BLOCK_BYTES if position else _HEADER_BYTES):
         if os.pread(target.fileno(), len(block), position) != block:
             target.seek(position)
