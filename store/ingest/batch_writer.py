@@ -62,6 +62,7 @@ class BatchWriter:
         self._changes: list[Change] = []
         self._events: list[SiteEvent] = []
         self._gaps: list[GapRow] = []
+        # The sites in which some list has suddenly shrunk. Smaller losses are then doubted there too.
         self._shrunk_sites = {read.site for read in batch.reads if self._has_shrunk(read)}
 
     def run(self) -> StoredBatch:
@@ -151,12 +152,15 @@ class BatchWriter:
 
     def _stage_entities(self, kind: Kind, feed: FeedRecord, listing: Listing, finished_at: datetime) -> None:
         """Stage a listing's entities and the order of its rules, with the changes in both."""
-        # A rule that has moved did so after this time. Read it now, because the reconciler updates the feed's state.
+        # A rule that has moved did so after this time: that of the last poll that would have shown the move. Read it
+        # now, because the reconciler updates `feed.memory`.
         moved_after = feed.memory.last_seen_whole_at(listing, is_in_unread_part=listing.problems.is_cut)
         change_builder = ChangeBuilder(kind, feed, listing, finished_at)
         this_read = self._circumstances(feed, listing)
         reconciler = Reconciler(self._entities, self._fingerprint, kind, feed, listing, this_read, change_builder)
+        # The argument is the stored rules of the policies that could not be read. They must not count as removed.
         self._changes += reconciler.run(self._orders.rule_ids(feed.site, kind.name, listing.problems.unread_policies))
+        # These entities are not listed, but are kept because a row without a key may be theirs.
         if reconciler.unconfirmed_names and listing.problems.junk_rows:
             listing.problems.add(_describe_junk_row(reconciler.unconfirmed_names))
 
@@ -182,7 +186,10 @@ class BatchWriter:
         self._events += [SiteEvent(feed.site, event) for event in reboots]
 
     def _note_gap(self, feed: FeedRecord) -> None:
-        """Stage a gap if this feed has failed, or was not polled for long, since its last good read."""
+        """Stage a gap if this feed has failed, or was not polled for long, since its last good read.
+
+        It is called for a good read, before that is recorded, so `feed` still describes the attempts before it.
+        """
         if feed.last_good_at is None:
             return
         waited_seconds = (self._polled_at - feed.last_good_at).total_seconds()
@@ -238,6 +245,7 @@ class BatchWriter:
             raise StoreError(
                 f"The store knows {batch.controller} as type {stored_type}. Give this controller another name."
             )
+        # The controller's own id for itself. A poll that could not read it leaves the stored one.
         instance_id = batch.instance_id or stored_instance_id
         if retired_at or batch.group != stored_group or instance_id != stored_instance_id:
             self._connection.execute(

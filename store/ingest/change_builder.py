@@ -36,8 +36,12 @@ class ChangeBuilder:
         *,
         was_upgraded: bool,
     ) -> Change:
-        """Return the change that tells of an entity's coming or going, with a summary of the entity."""
+        """Return the change that tells of an entity's coming or going, with a summary of the entity.
+
+        `was_upgraded` is whether the controller's software has changed since the entity was last read.
+        """
         brief_fields = {name: document.fields.get(name) for name in self._kind.brief}
+        # A rule's policy and position, then the columns that lists show. A kind without those has its attributes.
         summary = self._placements.get(identity.key, {}) | (brief_fields or document.attributes)
         significance: Significance | None
         if was_upgraded and self._comparison.is_built_in(document.fields):
@@ -50,6 +54,7 @@ class ChangeBuilder:
             earliest_at=earliest_at,
             latest_at=self._finished_at,
             operation=operation,
+            # How this kind's additions and removals are logged, such as config or state.
             tracking=self._kind.membership,
             field=None,
             old=summary if operation == "removed" else None,
@@ -77,6 +82,7 @@ class ChangeBuilder:
                 continue
             is_attribute = difference.field not in self._kind.columns
             came_or_went = difference.old is None or difference.new is None
+            # An upgrade of the controller adds and drops attributes by itself, so those are not taken for edits.
             is_from_upgrade = was_upgraded and is_attribute and came_or_went
             changes.append(
                 Change(
@@ -130,6 +136,7 @@ class ChangeBuilder:
         placements: dict[str, dict[str, object]] = {}
         for policy_key, order in self._listing.orders.items():
             for position, key in enumerate(order.keys, 1):
+                # A passive rule is listed here but placed by another policy, as an inherited one is.
                 if key not in order.passive:
                     placements[key] = {"policy": order.name or policy_key, "position": position}
         return placements

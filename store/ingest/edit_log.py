@@ -99,6 +99,8 @@ class EditLog:
 
     def __init__(self, edits: list[Edit], changes: list[ConfigChange]) -> None:
         """Index the edits, which are in order of time. The changes are all those of the same stretch of time."""
+        # A save is known by its actor and time. It is detailed if the controller has listed what it touched; the edits
+        # from that list are the certain ones.
         self._detailed_saves = {(edit.actor, edit.at) for edit in edits if edit.is_certain}
         self._explained_edits = _explained_edits(edits, changes)
         self._edits_by_subject: dict[_Subject, list[Edit]] = {}
@@ -114,6 +116,7 @@ class EditLog:
         by_name = self._candidates(_name_subjects(change.kind, [change.name, change.former_name]), change.window)
         by_wider_subject = self._candidates(_wider_subjects(change), change.window)
         candidates = by_key + by_name + by_wider_subject
+        # A certain edit is one from the controller's own list of what a save touched.
         certain = [candidate for candidate in by_key if candidate.is_certain]
         # Another save in the window may have touched the entity too, unless the controller has listed what it touched.
         rivals = [candidate for candidate in candidates if not candidate.is_detailed]
@@ -160,7 +163,10 @@ class EditLog:
         return candidates
 
     def _find_candidates(self, subject: _Subject, window: Window) -> list[_Candidate]:
-        """Return the edits of one subject that could explain a change in that window, with like ones merged."""
+        """Return the edits of one subject that could explain a change in that window.
+
+        Edits by one actor that fit equally well are merged into one candidate, which spans their times.
+        """
         has_key_or_name = subject.by in ("key", "name")
         # An edit that names its entity may lie a little outside the window, unless another change explains it.
         margin = CLOCK_SKEW if has_key_or_name else timedelta()
@@ -170,6 +176,7 @@ class EditLog:
             if not is_inside_window and edit in self._explained_edits:
                 continue
             fit = _Fit(has_key_or_name, is_inside_window, has_kind=edit.kind is not None)
+            # Whether the controller has listed what this save touched. `is_certain` marks the entries of that list.
             is_detailed = (edit.actor, edit.at) in self._detailed_saves
             times_by_candidate[edit.actor, fit, edit.is_certain, is_detailed].append(edit.at)
         return [
@@ -179,7 +186,10 @@ class EditLog:
 
 
 def _name_subjects(kind: str, names: Iterable[str | None]) -> list[_Subject]:
-    """Return the subjects of an edit that gives one of these names: with this kind, an unknown kind or none."""
+    """Return the index entries under which to look for a logged edit of an entity with one of these names.
+
+    Each name gives three, because the log may give no kind, a kind that is none of ours (OTHER_KIND), or this `kind`.
+    """
     subjects = []
     for name in names:
         if name:
@@ -190,6 +200,7 @@ def _name_subjects(kind: str, names: Iterable[str | None]) -> list[_Subject]:
 def _wider_subjects(change: ConfigChange) -> list[_Subject]:
     """Return the subjects that take in the changed entity without naming it, such as a rule's policy."""
     subjects = _name_subjects(change.kind, change.policies)
+    # Edits that give no name: those that give no kind either, and those that give this kind.
     subjects += [_Subject("unnamed"), _Subject("unnamed", change.kind)]
     # A save of a firewall's "interfaces" names only the firewall, and an interface is called "<firewall> <port>".
     # So try each run of leading words, with the kind in the plural.
@@ -197,7 +208,8 @@ def _wider_subjects(change: ConfigChange) -> list[_Subject]:
     for count in range(1, len(words)):
         subjects.append(_Subject("name", f"{change.kind}s", " ".join(words[:count])))
     if change.kind == "setting":
-        # A log calls sections of settings by titles that we do not have.
+        # A log calls sections of settings by titles that we do not have. So any edit will do whose name fits no change,
+        # which is what "other_name" stands for.
         subjects += [_Subject("other_name"), _Subject("other_name", change.kind)]
     return subjects
 

@@ -11,7 +11,12 @@ from store.outage_events import OUTAGE
 def date_outages(
     connection: DuckDBPyConnection, controller: str, since: datetime, outage_columns: list[tuple[str, str]]
 ) -> None:
-    """Give the logged time to the changes of these kinds and columns that polls have seen from that time on."""
+    """Give each stored change between up and down the exact time that the controller's log has for it.
+
+    `outage_columns` are the (kind, column) pairs that say whether an entity is up, such as ("device", "online"). Only
+    changes that a poll saw at `since` or later are dated, and only if a single outage entry lies between their two
+    polls and agrees with them.
+    """
     parameters = {
         "controller": controller,
         "since": since,

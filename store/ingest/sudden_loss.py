@@ -18,13 +18,16 @@ def has_shrunk(listing: Listing, state: FeedState) -> bool:
 
 
 def unconfirmed_losses(listing: Listing, state: FeedState, *, has_site_shrunk: bool) -> dict[str, int]:
-    """Return the sizes of the lists that have shrunk, by name; nothing if the previous poll agrees about them all.
+    """Return the new size of each list that has suddenly shrunk, such as {"rows": 3}, or {} to believe the listing.
 
-    `has_site_shrunk` is whether any list of the same site has shrunk in this poll. Then even one row is doubted.
+    One listing may be merged from several of the controller's lists, each with its own name. It is believed if none has
+    shrunk, or if the previous poll doubted each shrunken list at about the same size. `has_site_shrunk` is whether any
+    list of the same site has shrunk in this poll. Then the loss of a single row can be enough for doubt.
     """
     shrunk = _shrunk_lists(listing, state, 1 if has_site_shrunk else _MIN_DOUBTED_LOSS)
+    # The allowance for rows that come and go, such as clients, also applies between the two polls.
     min_loss = listing.comparison.max_ordinary_loss + 1
-    # The previous poll agrees if it doubted the same list, at about the same size.
+    # Two sizes are about the same if going from the larger to the smaller would not be a great loss.
     for name, size in shrunk.items():
         doubted_size = state.doubted_sizes.get(name)
         if doubted_size is None or _has_lost_much(max(doubted_size, size), min(doubted_size, size), min_loss):
@@ -33,7 +36,11 @@ def unconfirmed_losses(listing: Listing, state: FeedState, *, has_site_shrunk: b
 
 
 def _shrunk_lists(listing: Listing, state: FeedState, min_loss: int) -> dict[str, int]:
-    """Return, by name, the sizes of the lists that are empty or have lost much since they were last believed."""
+    """Return, by name, the sizes of the lists that are empty or have lost much since they were last believed.
+
+    One listing may be merged from several of the controller's lists; a plain one gives a result such as {"rows": 3}. A
+    list that still has rows must have lost at least `min_loss`, and more than the listing declares to be ordinary.
+    """
     if listing.comparison.believes_any_loss:
         return {}
     min_loss = max(min_loss, listing.comparison.max_ordinary_loss + 1)
@@ -42,7 +49,10 @@ def _shrunk_lists(listing: Listing, state: FeedState, min_loss: int) -> dict[str
 
 
 def _has_lost_much(before: int, after: int, min_loss: int) -> bool:
-    """Return whether a list has lost all its rows, or a large share that is at least `min_loss` rows."""
+    """Return whether a list has lost all its rows, or a large share that is at least `min_loss` rows.
+
+    `before` and `after` are its sizes. A large share is a half, or a fifth if that is at least `_MANY_ROWS` rows.
+    """
     lost = before - after
     if after == 0:
         return lost > 0

@@ -54,6 +54,7 @@ def _as_sorted_set(texts: list[str]) -> list[str]:
     """Return the texts sorted, without blanks or repeats, and with MACs in lower case."""
     unique = set()
     for text in texts:
+        # A quick test for what may be a MAC.
         if text.count(":") == 5:
             unique.add(parse_mac(text) or text)
         elif text:
@@ -136,6 +137,7 @@ class Entity(SQLModel):
     attributes: dict[str, Any] | None = None
 
     def __init__(self, **values: Any) -> None:
+        # An UNOBSERVED value is left out, so that the stored one stays. An empty text is None, which clears it.
         observed = {name: None if value == "" else value for name, value in values.items() if value is not UNOBSERVED}
         # SQLModel's own __init__ adds only what table models need, at several times the cost.
         validator = self.__pydantic_validator__

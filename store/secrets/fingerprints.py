@@ -47,6 +47,7 @@ class Fingerprinter:
 
     def __init__(self, key: bytes) -> None:
         self._key = key
+        # How each fingerprint made with this key begins. It tells them from those of a key that has been lost.
         self._key_mark = _PREFIX + hmac.digest(key, b"key mark", "sha256")[:2].hex()
         # The secrets that `hide` has lately replaced, by fingerprint. When `_recent` is full it becomes `_earlier`,
         # which bounds their size. They never leave this process's memory.
@@ -61,6 +62,7 @@ class Fingerprinter:
 
     def hide(self, secret: str) -> str:
         """Return the fingerprint to put in place of a part of a text, and remember what it stands for."""
+        # It may hold fingerprints from an earlier pass. Put their secrets back, so that the result is the same.
         secret = self.as_sent(secret)
         fingerprint = self._digest(secret)
         if len(self._recent) >= _MAX_REMEMBERED:
@@ -87,7 +89,7 @@ class Fingerprinter:
         unpaired = [text for text in old_texts if _PREFIX in text]
         if not unpaired:
             return pairs
-        # One that is all fingerprint may fit any text, so it chooses last.
+        # An old text that is nothing but a fingerprint may fit any new text, so it is tried last.
         unpaired.sort(key=lambda text: (is_fingerprint(text), text))
         for text in sorted(set(new) - pairs.keys()):
             partner = next((old_text for old_text in unpaired if self.same(old_text, text)), None)
@@ -97,7 +99,10 @@ class Fingerprinter:
         return pairs
 
     def same_set(self, old: list[object], new: list[object]) -> bool:
-        """Return whether two sorted lists of texts differ only in what is hidden, which may have reordered them."""
+        """Return whether two sorted lists of texts differ only in what is hidden, which may have reordered them.
+
+        Lists with exactly the same texts give False: at least one text must differ.
+        """
         if not all(isinstance(item, str) for item in old + new):
             return False
         old_texts = {str(text) for text in old}
@@ -117,7 +122,7 @@ class Fingerprinter:
         if _PREFIX not in old_text and _PREFIX not in new_text:
             return False
         if is_fingerprint(old) and self._is_of_a_lost_key(old_text):
-            # Nothing can be compared, so nothing is claimed.
+            # It was made with another key, so nothing can be compared, and no change is claimed.
             return True
         # Either of the two may be the one that hides more.
         if self._is_scrubbed_form(old_text, new_text) or self._is_scrubbed_form(
@@ -145,7 +150,8 @@ class Fingerprinter:
     def _is_scrubbed_form(self, scrubbed: str, other: str, *, is_of_this_poll: bool = True) -> bool:
         """Return whether hiding some parts of `other` gives `scrubbed`.
 
-        With `is_of_this_poll`, the secrets that this poll hid in `other` are put back first.
+        For example, "key=hidden:1a2b…" is a scrubbed form of "key=abc" if that is the fingerprint of "abc". With
+        `is_of_this_poll`, `other` is a text that this poll has scrubbed, and its secrets are put back before comparing.
         """
         text = self.as_sent(other) if is_of_this_poll else other
         hidden_spans = self._hidden_spans(other) if is_of_this_poll else []
@@ -168,7 +174,12 @@ class Fingerprinter:
     def _fitting_ends(
         self, fingerprint: str, text: str, start: int, candidates: Iterable[int], hidden_spans: list[tuple[int, int]]
     ) -> Iterator[int]:
-        """Yield each `end` of the candidates, which must be rising, at which `text[start:end]` fits the fingerprint."""
+        """Yield each `end` among the `candidates` at which the fingerprint may stand for `text[start:end]`.
+
+        The candidates are rising positions. A fingerprint made with our key is checked, and fits at most one. One made
+        with a lost key cannot be checked, so it fits each up to a limit: the end of the word at `start`, or of the part
+        there that this poll hid. `hidden_spans` are the (start, end) of those parts.
+        """
         if self._is_of_a_lost_key(fingerprint):
             max_end = _end_of_unknown_value(text, start, hidden_spans)
             for end in candidates:
@@ -215,7 +226,12 @@ def _possible_ends(text: str, start: int, following: str, *, is_last: bool) -> I
 
 
 def _end_of_unknown_value(text: str, start: int, hidden_spans: list[tuple[int, int]]) -> int:
-    """Return how far a fingerprint of a lost key may reach: over what this poll hides there, or else over one word."""
+    """Return the furthest position at which a secret that begins at `start` is taken to end.
+
+    This is for a fingerprint made with a lost key, which cannot be checked. `hidden_spans` are the sorted (start, end)
+    of the parts of `text` that this poll hid. If `start` is in one, its end is returned, and otherwise the end of the
+    word.
+    """
     # The last span that starts at `start` or before it.
     index = bisect_right(hidden_spans, (start, len(text))) - 1
     if index >= 0:

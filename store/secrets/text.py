@@ -60,6 +60,7 @@ def hide_in_message(text: str, fingerprint: Fingerprinter) -> str:
 
     A fingerprint ends the secret that it stands for, so the words that were put after it stay readable.
     """
+    # Every fingerprint begins with "hidden:", so this text has none.
     if ":" not in text:
         return hide_secrets(text, fingerprint)
     pieces = []
@@ -78,7 +79,10 @@ def hide_in_setting(text: str, fingerprint: Fingerprinter) -> str:
 
 
 def hide_in_output(text: str, fingerprint: Fingerprinter) -> str:
-    """Return the start of what a script printed, without its secrets. Any link with a path may be a webhook."""
+    """Return the start of what a script printed, without its secrets.
+
+    Every link with a path is hidden too, because it may be a webhook, whose path is its secret.
+    """
 
     def hide_if_it_has_a_path(link: re.Match[str]) -> str:
         _, _, host_and_path = link[0].partition("://")
@@ -122,13 +126,18 @@ def _masked(text: str) -> str:
 
     It has the same length, so that a position in the copy is the same position in the text.
     """
+    # MASK is a private-use character. One that the text itself holds must not pass for a fingerprint.
     text = text.replace(MASK, "?").translate(_TO_ASCII)
     text = _ODD_LINE_BREAK.sub("\n", text)
     return FINGERPRINT.sub(lambda found: MASK * len(found[0]), text)
 
 
 def _hide_spans(text: str, spans: list[tuple[int, int]], fingerprint: Fingerprinter) -> str:
-    """Hide what is still visible in each (start, end). White space around it stays, so it can still be stripped."""
+    """Return the text with a fingerprint in place of each (start, end) span.
+
+    Fingerprints that are already in a span stay, and each stretch between them gets its own. White space at the ends of
+    a stretch stays too, so the text can still be stripped.
+    """
     masked = _masked(text) if spans else text
     pieces = []
     position = 0
@@ -140,7 +149,10 @@ def _hide_spans(text: str, spans: list[tuple[int, int]], fingerprint: Fingerprin
 
 
 def _merged(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """Yield the spans in order, with those that touch or overlap joined into one."""
+    """Yield the spans in order, with those that touch or overlap joined into one.
+
+    An empty (0, 0) comes first unless a span starts at 0. It covers no text, so it does no harm.
+    """
     start = end = 0
     for next_start, next_end in sorted(spans):
         if next_start > end:

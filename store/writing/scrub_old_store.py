@@ -103,7 +103,11 @@ def _column_types(connection: DuckDBPyConnection) -> dict[str, dict[str, str]]:
 
 
 def _rewrites(table: str, columns: dict[str, str], texts: StoredTexts) -> list[_Rewrite]:
-    """Return how to scrub each column of a table that can hold a controller's text."""
+    """Return how to scrub each column of a table that can hold a controller's text.
+
+    `columns` has each column's SQL type, by name. A rewrite is a column, the function that scrubs it, and the columns
+    whose values that function is given.
+    """
     rewrites = []
     for column, sql_type in columns.items():
         if column == "search":
@@ -120,7 +124,11 @@ def _rewrites(table: str, columns: dict[str, str], texts: StoredTexts) -> list[_
 
 
 def _copy_table(connection: DuckDBPyConnection, table: str, columns: dict[str, str], rewrites: list[_Rewrite]) -> None:
-    """Copy a table's rows in their order, with the scrubbed values in place of the others."""
+    """Copy a table's rows from the old master, in their order, with each value that holds a secret scrubbed.
+
+    `columns` has each column's SQL type, by name. `rewrites` say which columns to scrub, and how.
+    """
+    # This also fills a temporary table of replacements for each column, which the statement below joins.
     needed = [rewrite for rewrite in rewrites if _stage_replacements(connection, table, columns, rewrite)]
     [(row_id_limit,)] = connection.execute(f"SELECT coalesce(max(rowid) + 1, 0) FROM old.internal.{table}").fetchall()
     if needed:
@@ -143,6 +151,7 @@ def _stage_replacements(connection: DuckDBPyConnection, table: str, columns: dic
     connection.execute(f"CREATE OR REPLACE TEMP TABLE new_{rewrite.column} (replacement VARCHAR, {staged_columns})")
     has_any = False
     with connection.cursor() as candidates:
+        # CLUE is a pattern that picks the texts that may hold a secret, so that only those are fetched.
         candidates.execute(_candidates_query(table, columns, rewrite), [CLUE])
         while rows := candidates.fetchmany(_TEXTS_AT_ONCE):
             replacements = []
@@ -159,7 +168,11 @@ def _stage_replacements(connection: DuckDBPyConnection, table: str, columns: dic
 
 
 def _candidates_query(table: str, columns: dict[str, str], rewrite: _Rewrite) -> str:
-    """Return the query for a rewrite's inputs in the rows that may hold a secret. Its parameter is CLUE."""
+    """Return the query for the rows that may hold a secret in the column that `rewrite` scrubs.
+
+    It selects `rewrite.inputs`: that column, then any that say how to read it. `columns` has each column's SQL type, by
+    name. The query's one parameter is CLUE, a pattern that matches the lower case of every text with a secret.
+    """
     searched = []
     for name in rewrite.inputs:
         if columns[name] == "JSON":
@@ -199,6 +212,7 @@ def _scrub_notification_state(connection: DuckDBPyConnection, layout: Layout, te
     for leftover in folder.glob("*.tmp"):
         leftover.unlink()
     for path in sorted(folder.glob("*.json")):
+        # The entity names that may hold a secret, as they were before scrubbing. The file may quote them.
         names = connection.execute(
             "SELECT DISTINCT name FROM old.internal.identity WHERE regexp_matches(lower(name), ?)", [CLUE]
         ).fetchall()

@@ -54,6 +54,7 @@ def export(
     JSON goes to the new file DEST, or to standard output. Parquet and CSV go to the new folder DEST, a file for
     each view.
     """
+    # DEST is given either as an argument (`bare_output`) or with --output.
     destination = _destination(bare_output or output)
     close_new_files_to_others()
     if file_format == "json":
