@@ -141,16 +141,22 @@ def _beginning_of(end: Mark, beginnings: list[Mark], spells: list[Spell], polls:
     for beginning in beginnings:
         if not _was_seen_working(beginning.at, end.at, spells, polls):
             return beginning.at
+    # Some entries about an end say how long the outage lasted.
     if end.seconds:
         return end.at - timedelta(seconds=end.seconds)
     return None
 
 
 def _was_seen_working(began: datetime, ended: datetime, spells: list[Spell], polls: list[datetime]) -> bool:
-    """Return whether a poll found the entity working between two times, and at least `_SLACK` away from both."""
+    """Return whether a poll found the entity working between two times, and at least `_SLACK` away from both.
+
+    `spells` are the states that the polls found, and `polls` their times, oldest first. `_SLACK` is how far a
+    controller's log and its lists may disagree.
+    """
     for spell in spells:
         if spell.state != "working" or spell.may_hide_outage:
             continue
+        # The part of the time asked about that certainly lies in this spell. An edge of None sets no limit.
         start = max(began + _SLACK, spell.began.latest) if spell.began else began + _SLACK
         end = min(ended - _SLACK, spell.ended.earliest) if spell.ended else ended - _SLACK
         polls_between = bisect_right(polls, end) - bisect_left(polls, start)
@@ -160,7 +166,11 @@ def _was_seen_working(began: datetime, ended: datetime, spells: list[Spell], pol
 
 
 def _time_by_log(edge: Edge | None, marks: list[Mark], *, is_beginning: bool) -> Edge | None:
-    """Return the edge at the time of the mark that fits it, or as it is if none does."""
+    """Return a spell's beginning or end at the exact time that the log gives; unchanged if no mark fits it.
+
+    `edge` has the two polls between which it happened, and `is_beginning` says which of the two it is. A mark of the
+    same sort fits if it lies between those polls, give or take `_SLACK`. `marks` are oldest first.
+    """
     if edge is None:
         return None
     # Of several that fit, the last beginning and the first end are taken.

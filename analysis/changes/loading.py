@@ -40,6 +40,7 @@ def load_changes(
         kind = context.snapshot.kinds[change.kind]
         change.site = change.site or None
         change.is_rule = kind.is_rule
+        # Whether the field is one that says if the entity is up, such as a device's `online`.
         change.is_outage_step = change.field in kind.outage_columns
         changes.append(change)
     _add_policies(context, changes)
@@ -65,9 +66,10 @@ def _add_policies(context: Context, changes: list[Change]) -> None:
 
 
 def _add_conditions(context: Context, changes: list[Change]) -> None:
-    """Describe each of these rules in full, from the version that its change made or ended.
+    """Add to each of these changes of a rule what the rule matches and does, from the version made or ended.
 
-    An edit or a move gets `conditions`. The stored summary of an addition or removal lacks some, so it is replaced.
+    An edit or a move gets that text as `conditions`. An addition or a removal has a stored summary that lacks some
+    conditions, so there the text goes into the summary. A change whose version is no longer kept stays as it is.
     """
     if not changes:
         return
@@ -110,6 +112,7 @@ def _version_of(change: Change, versions: list[_StoredVersion]) -> RuleVersion |
         # A removal ends the version that began before its poll.
         count_begun = bisect_left(versions, change.observed_at, key=lambda version: version.valid_from)
     else:
+        # Any other change makes the version that began at its poll, or leaves the one before in force.
         count_begun = bisect_right(versions, change.observed_at, key=lambda version: version.valid_from)
     if not count_begun:
         return None

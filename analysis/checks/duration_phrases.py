@@ -33,7 +33,7 @@ def describe_duration(state: NetworkState, entity: EntityVersion, *columns: str)
 
 
 def was_just_read(state: NetworkState, entity: EntityVersion) -> bool:
-    """Return whether the latest poll of an entity's feed succeeded. For a time in the past that is not known."""
+    """Return whether the latest poll of an entity's feed succeeded. It is False when a past time is asked about."""
     if state.at is not None:
         return False
     for feed in state.context.snapshot.feeds:
@@ -61,7 +61,10 @@ def _duration_phrase(changed_at: datetime | None, stale_read_at: datetime | None
 
 
 def _stale_reads(state: NetworkState) -> dict[tuple[str, str, str], datetime]:
-    """Return, by controller, site and kind, the last good read where it is too old to speak for the time asked."""
+    """Return the time of the last good read of each feed that was overdue at the time asked about.
+
+    The keys are (controller, site, kind).
+    """
     stale_reads: dict[tuple[str, str, str], datetime] = {}
     for feed in state.context.snapshot.feeds:
         if not feed.last_good_at:

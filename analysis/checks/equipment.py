@@ -34,6 +34,7 @@ def devices_down(state: NetworkState) -> Iterator[Finding]:
         elif device["overheating"]:
             yield finding_about(device, "high", "It is overheating.", "Check its fans and the air around it.")
         else:
+            # The query picked it, so its health is neither green nor recovered.
             severity: Severity = "high" if device["health"] == "red" else "medium"
             yield finding_about(device, severity, f"Its health is {device['health']}.", "See its health modules.")
 

@@ -49,4 +49,5 @@ def _not_up_to_date(controller: str, feeds: list[FeedStatus]) -> Finding:
     kinds = listed(sorted({feed.kind for feed in feeds}), 4)
     evidence = f"Not up to date: {kinds}. The last poll was {worst.status} ({worst.error})."
     severity: Severity = "high" if worst.status == "failed" else "medium"
+    # It is about no stored entity, so it has no site ("") and no key (None), and bears the controller's name.
     return Finding(severity, controller, "", "collector", None, controller, evidence, "See status.")

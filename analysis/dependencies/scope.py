@@ -35,6 +35,7 @@ def in_address_space_of(state: NetworkState, entity: EntityVersion) -> Sql:
 
 def sites_that_have_seen(state: NetworkState, entity: EntityVersion) -> list[str]:
     """Return, as controller/site, each site in which the MAC of an entity's server has appeared as a client."""
+    # A server is stored with the kind `device`. `entity` is that server or something on it, such as a container.
     is_its_server = compose(t"controller = {entity.controller} AND kind = 'device'")
     # The entity's controller is one server, so its first device row is the only one.
     for (sites,) in state.view_rows("address_holder", "seen_in", is_its_server):

@@ -32,6 +32,7 @@ def find_ways_in(state: NetworkState, where: Sql, openings: list[Opening]) -> li
     not modelled, `state.unjudged` says so.
     """
     firewalls_by_controller = defaultdict(list)
+    # A new state, which is not limited to a selection as `state` may be.
     for firewall in find_firewalls(NetworkState(state.context, state.at)):
         firewalls_by_controller[firewall.controller].append(firewall)
 
@@ -85,7 +86,8 @@ def find_upnp_settings(state: NetworkState, where: Sql) -> list[EntityVersion]:
 def _ways_through(state: NetworkState, opening: Opening, firewalls: list[Firewall]) -> list[Way]:
     """Return a way for each of a controller's firewalls that applies the opening towards the internet.
 
-    If none is known to, there is still one way, without a firewall, unless it is certain that none does.
+    If no firewall is known to apply it, one way without a firewall is returned, so that the opening is still reported.
+    The result is empty only where it is certain that no firewall applies it.
     """
     ways = []
     for firewall in firewalls:

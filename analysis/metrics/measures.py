@@ -53,7 +53,8 @@ def measures_of_all(kinds: Collection[Kind]) -> list[Measure]:
 def measures_called(name: str, kinds: Collection[Kind], all_kinds: Collection[Kind]) -> list[Measure]:
     """Return the measure that a name means, once for each of `kinds` that has it.
 
-    The unit may be left off, as in cpu for cpu_percent, and a synonym that any of `all_kinds` declares will do.
+    The unit may be left off, as in cpu for cpu_percent. A synonym will do too; it is looked up in `all_kinds`, so it
+    need not be declared by one of `kinds`.
     """
     measures = measures_of_all(kinds)
     known_names = {measure.name for measure in measures}
@@ -83,6 +84,7 @@ def _measures_from_sums(kind: Kind) -> list[Measure]:
     """
     parts_by_sum: dict[str, list[Metric]] = defaultdict(list)
     for metric in kind.metrics:
+        # `slots` is keyed by the names of the metrics that the kind stores.
         if metric.part_of and metric.part_of not in kind.slots:
             parts_by_sum[metric.part_of].append(metric)
     measures = []

@@ -48,6 +48,7 @@ def load_matches(
 
 def search_for_text(text: str) -> Search:
     """Return the search for a text. What has it as its name comes first, then what has it in its name."""
+    # The column `search` holds an entity's searchable texts.
     condition = in_search_column(text)
     # A MAC need not be tested as a key: `search` has it too, and one column is much quicker to test than two.
     if not parse_mac(text):
@@ -59,7 +60,8 @@ def search_for_text(text: str) -> Search:
     # Part of an IPv4 address, such as 192.168.1, gets no fallback, which would find it in 192.168.10.5.
     if fragment_pattern(text):
         return Search(condition, order)
-    # Parts such as ports are named after their device, so their names count only where nothing else matches.
+    # The fallback is tried only if nothing matches. It finds parts such as ports, which are named after their device
+    # and would otherwise crowd the results.
     return Search(condition, order, fallback=containing_text("name", text))
 
 
@@ -69,6 +71,7 @@ def search_for_address(context: Context, groups_where: Sql, at: datetime | None,
     It also finds the address groups that contain it, among the entities that meet `groups_where`.
     """
     # An address may also be written in a name or a note.
+    # `size` counts the addresses beyond the first.
     is_one_ipv4_address = span.family == 4 and span.size == 0
     if is_one_ipv4_address:
         address = format_address(span)
@@ -85,8 +88,12 @@ def search_for_address(context: Context, groups_where: Sql, at: datetime | None,
 
 
 def search_for_port(context: Context, selection: Selection, at: datetime | None, port: Sought, text: str) -> Search:
-    """Return the search for a port or a range of them, perhaps in one protocol."""
+    """Return the search for a port or a range of them, perhaps in one protocol, which was typed as `text`.
+
+    It also finds the port groups that hold it. They all get one rank, after whatever has the port itself.
+    """
     groups = {}
+    # Skip the query if there are no port objects. The counts are of now, so a past time always needs it.
     if at or context.snapshot.entity_counts["port_object"]:
         controllers = {feed.controller for feed in selection.feeds}
         objects = objects_holding(context, controllers, at, port).values()

@@ -71,6 +71,7 @@ class InventoryQuery:
         """
         order = []
         for field, direction in self.sorts:
+            # A sort key is not among the grouped columns, so SQL needs an aggregate around it. The count is one.
             sort_key = field.expression if field.name == COUNT.name else f"any_value({field.sort_key})"
             order.append(f"{sort_key} {direction}")
         order.append("count(*) DESC")
@@ -131,11 +132,13 @@ class InventoryQuery:
             keys |= {stand_in.key for stand_in in objects_holding(self.context, controllers, self.at, sought).values()}
         if not keys:
             return None
+        # `key_expression` is the SQL for the key, or the list of keys, of what the field refers to.
         key_list_sql = field.key_expression if field.is_list else f"[{field.key_expression}]"
         return has_any(key_list_sql, list(keys))
 
     def _load_through_view(self, limit: int, offset: int) -> Page[Row]:
         """Return a page of entities. The view picks and orders them, and only those on the page are loaded."""
+        # Only rules have a policy and a position. The NULLs give other kinds rows of the same shape.
         placement = "t.policy, t.position" if self.kind.is_ordered else "NULL, NULL"
         columns = f"t.controller, t.site, t.key, {placement}"
         snapshot = self.context.snapshot

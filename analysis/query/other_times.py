@@ -25,6 +25,7 @@ class MatchAtOtherTime(NamedTuple):
 
 def matches_at_other_times(context: Context, where: Sql, at: datetime | None) -> list[MatchAtOtherTime]:
     """Return the entities that met a condition at some time but not at this one, the latest first."""
+    # The SQL test that a version was in force at `at` (None is now). "thing" is the table's alias below.
     held_at_that_time = valid_at(EVERYTHING, at, "thing")
     rows = fetch(
         context.snapshot,
@@ -47,6 +48,7 @@ def past_holder_notes(context: Context, where: Sql, address: str, at: datetime |
     if not span:
         return []
     # Reading spans is slow, and most old versions are those of clients and ports, so a quicker test comes first.
+    # `size` counts the addresses beyond the first.
     is_one_address = span.size == 0
     if is_one_address and span.family == 4:
         where = where.and_(t"contains(search, {address})")

@@ -58,7 +58,8 @@ class FmcApi(ResponseCache):
     def read_feed(self, kind: str, domain: str, reader: FeedReader, interval: timedelta | None = None) -> ReadOutcome:
         """Read one kind of one domain into the poll, and return how that ended.
 
-        Give `interval` for a feed that is not read at every poll.
+        The outcome is "listed", "refused" (the role or the version does not allow it) or "failed" (all or part of it
+        failed, and is worth another try). Give `interval` for a feed that is not read at every poll.
         """
         self.previous_sizes = self.poll.previous.sizes.get((domain, kind), {})
         self.has_failed_part = False
@@ -75,7 +76,8 @@ class FmcApi(ResponseCache):
         """
         rows = self.fetch_list(f"{PLATFORM_PATH}/info/domain")
         listing = map_rows(rows, lambda row: row["uuid"], _to_site, Listing())
-        # Rows are shared out among the domains, so a domain that a junk row may hide would move them to another.
+        # A domain that is no longer listed may be the one in a junk row. Going on without it would move its objects and
+        # policies to another domain.
         missing_domains = set(self.domains) - {site.key for site in listing.entities}
         may_hide_a_domain = bool(listing.problems.junk_rows and missing_domains)
         if listing.problems.unread_keys or may_hide_a_domain or not listing.entities:

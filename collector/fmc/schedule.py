@@ -74,7 +74,10 @@ def _store_wants_confirmation(poll: Poll, feed: Feed) -> bool:
 
 
 def _wait_after(last_read: _LastRead, poll_interval: timedelta) -> timedelta:
-    """Return how long to wait after a read: one interval after a failure, and twice as long after each further one."""
+    """Return how long to wait before reading a feed again, which is MAX_WAIT unless its last read failed.
+
+    After one failure it is one poll interval. That doubles with each further failure in a row, up to a limit.
+    """
     if not last_read.failures_in_a_row:
         return MAX_WAIT
     doublings = min(last_read.failures_in_a_row - 1, _MAX_DOUBLINGS)

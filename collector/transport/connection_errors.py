@@ -43,12 +43,14 @@ def _explain_certificate(cause: BaseException, url: str) -> ReadError | None:
 
 def _explain_connection(cause: BaseException, host: str) -> ReadError | None:
     """Return our own error for a failure of TLS, DNS, compression or the network; None for any other cause."""
+    # An SSLEOFError only says that the connection was cut, which does not point to a wrong port.
     if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
         return TransientError(f"TLS with {host} failed ({cause.reason}); is this its HTTPS port?")
     if isinstance(cause, socket.gaierror):
         return TransientError(f"cannot find the host {host}")
     if isinstance(cause, DecodeError):
         return ReadError("the answer's compression is damaged")
+    # An SSLError is an OSError too, but its number is not one of the system's.
     if isinstance(cause, OSError) and isinstance(cause.errno, int) and not isinstance(cause, ssl.SSLError):
         return TransientError(f"cannot reach {host}: {os.strerror(cause.errno).lower()}")
     return None

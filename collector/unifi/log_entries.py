@@ -49,6 +49,7 @@ def system_log_event(row: Row, scrubber: Scrubber, *, is_admin_log: bool) -> Eve
     message = fill_message(row, texts)
     subject_placeholder = _subject_placeholder(row, sorted(macs))
     return Event(
+        # An entry without an id is known by its time and a fingerprint of its text, which may hold a secret.
         key=str(row.get("id") or f"{row['timestamp']}/{scrubber.secret(entry_type + message)}"),
         occurred_at=occurred_at,
         type=entry_type.lower(),

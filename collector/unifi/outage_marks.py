@@ -58,7 +58,10 @@ def mark_outage(event: Event, row: Row) -> None:
 
 
 def mark_old_outage(event: Event, row: Row, wan_on_interface: Callable[[object], str | None]) -> None:
-    """Mark the event that was made of this entry of the old event list, which knows a WAN by its interface."""
+    """Mark the event that was made of this entry of the old event list, if it is an outage's beginning or end.
+
+    That list names a WAN only by its interface. `wan_on_interface` returns the key of the WAN on one, or None.
+    """
     entry_type = str(row.get("key"))
     device_match = _OLD_DEVICE_TYPE.fullmatch(entry_type)
     if device_match and event.subject_key:
@@ -79,7 +82,7 @@ def _mark(event: Event, edge: OutageEdge, subject_kind: str, subject_key: str) -
 
 
 def _wan_key(parameters: Row) -> str | None:
-    """Return the key of the WAN that an entry's parameters name. The first line's is "WAN", and never "WAN1".
+    """Return the key of the WAN that an entry's parameters name, such as "WAN2". "WAN1" becomes "WAN", its key.
 
     The parameters are like {"WAN_ID": {"id": "WAN2", "name": ...}}. Three places are tried, and the first that holds
     such a key is taken.

@@ -29,10 +29,12 @@ def _policy_columns(row: Row, scrubber: Scrubber) -> Row:
     """Return the columns of a policy that are not plain copies."""
     action = lowered(row["action"])
     columns = {
+        # The sort of firewall: zone-based, and not legacy.
         "model": "zone",
         "action": "block" if action == "reject" else action,
         "ip_version": lowered(row.get("ip_version")),
         "generated": is_generated(row),
+        # For a generated policy that lets replies back: the id of the policy that it mirrors.
         "derived_from": row.get(MIRRORS),
         "domains": _domains(nested_row(row, "destination"), scrubber),
         "other_conditions": _other_conditions(row),
@@ -66,6 +68,7 @@ def _other_conditions_of_side(side_name: str, side: Row) -> list[str]:
     """Return the names of the conditions on one side that its columns do not show, such as "destination_region"."""
     conditions = []
     target = side.get("matching_target", "ANY")
+    # A target such as REGION is no list of addresses, so the address columns cannot show it.
     if target != "ANY" and target not in _ADDRESS_LISTS:
         conditions.append(f"{side_name}_{target.lower()}")
     if is_true(side.get("match_mac")):
@@ -141,6 +144,7 @@ def read_zone_policies(api: SiteApi) -> Listing:
     rows = fetch_zone_policies(api)
     policies = rows_in(rows)
     stable_keys = StableKeys(api, FirewallRule)
+    # This writes a key into each row. `rows` has the same objects, along with any that are not rows at all.
     add_keys(policies, stable_keys)
     zone_ids = {*zone_ids_of(policy) for policy in policies}
     zone_names = _read_zone_names(api, zone_ids) if rows else {}
@@ -162,8 +166,13 @@ def read_zone_policies(api: SiteApi) -> Listing:
 
 
 def fetch_zone_policies(api: SiteApi) -> list[Any]:
-    """Return the rows. A site with zones always has the generated policies, so there an empty list is not data."""
+    """Return the rows of the site's zone policies.
+
+    A site with zones always has generated policies. So if it had policies and still uses zones, an empty list is a
+    fault, and EmptyAnswerError is raised.
+    """
     rows = ZONE_POLICIES.fetch(api)
+    # Rules are read from two lists, called "zone" and "legacy".
     had_policies = api.previous_sizes(FirewallRule).get("zone")
     if not rows and had_policies and (_read_zone_names(api, zone_ids=set()) or is_migrated(api)):
         raise EmptyAnswerError("the list is empty, though the site has zones")
@@ -196,7 +205,8 @@ def _read_zone_names(api: SiteApi, zone_ids: set[str]) -> dict[str, str]:
     except ControllerError:
         raise
     except ReadError as error:
-        # Generated policies are known by their zones, so they cannot be followed through a renumbering alone.
+        # A generated policy's key is made of its zones' ids. If those are all new, the policies cannot be matched with
+        # the stored ones unless the zones are read too. The cursor has the previous poll's ids.
         previous_zone_ids = api.poll.previous.cursors.get(api.feed(FirewallRule), "").split()
         if previous_zone_ids and zone_ids.isdisjoint(previous_zone_ids) and error.status != "unsupported":
             raise ReadError(f"their zones have new ids, and could not be read: {error}") from None

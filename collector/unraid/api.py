@@ -48,8 +48,9 @@ class UnraidApi(ResponseCache):
         self._started_at = clock.monotonic()
 
     def fetch(self, query: Query, listing: Listing) -> Any:
-        """Return a query's data, whatever its shape."""
-        # An unknown version is empty, and so counts as the oldest.
+        """Return a query's data, whatever its shape. Problems that did not fail the query are added to `listing`."""
+        # `since` is the first API version that accepts the query. A server whose version is unknown (empty) counts as
+        # the oldest, and `_require_version` then raises an error that says so.
         if query.since > max(self.version, queries.OLDEST_VERSION):
             self._require_version()
             needed_version = ".".join(str(number) for number in query.since)
@@ -138,7 +139,10 @@ class UnraidApi(ResponseCache):
             raise UnavailableError("what may be asked depends on the API's version, which could not be read")
 
     def _send_known_fields(self, text: str, path: tuple[str, ...]) -> QueryResult:
-        """Send a query. If the server does not know some of its fields, send it again without them."""
+        """Send a query. If the server does not know some of its fields, send it again without them.
+
+        `path` is the fields that lead from the root to the data, such as ("vms", "domains").
+        """
         try:
             return self._send(text, path)
         except UnknownFieldsError as error:
@@ -164,7 +168,11 @@ def _without_fields(query_text: str, names: set[str]) -> str:
 
 
 def _row_or_empty(fetch: Callable[[], Row], listing: Listing) -> Row:
-    """Return the row that is fetched, or an empty one. Only a real failure is recorded as a problem."""
+    """Return the row that is fetched, or an empty one if it cannot be read.
+
+    A failed read is added to the listing's problems; one that is forbidden, unsupported or unavailable is not. A
+    ControllerError, such as a wrong certificate, is raised, because nothing else can work in this poll either.
+    """
     try:
         return fetch()
     except ControllerError:

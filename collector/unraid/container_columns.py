@@ -60,13 +60,18 @@ def _outdated_columns(columns: Row, stored: Fields) -> set[str]:
     stored_created_at = stored.get("created_at")
     if created_at and stored_created_at and datetime.fromisoformat(stored_created_at).timestamp() != created_at:
         outdated.add("health")
+    # This poll has seen the network, and it is not the stored one.
     if columns["network"] not in (UNOBSERVED, stored.get("network")):
         outdated |= {"ip", "mac", "addresses"}
     return outdated
 
 
 def _state(row: Row, status: str) -> Any:
-    """Return a container's state, such as running, paused or exited."""
+    """Return a container's state, such as running, paused or exited.
+
+    The API's own `state` says "exited" for several states. `status` is Docker's text, such as "Up 2 hours (Paused)",
+    which tells them apart.
+    """
     api_state = lowered(row["state"])
     for sign, state in _STATES_IN_STATUS.items():
         if sign in status:

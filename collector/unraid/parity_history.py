@@ -70,7 +70,7 @@ def _identified_rows(api: UnraidApi, listing: Listing) -> list[Any]:
     rows_by_end: dict[datetime, Row] = {}
     unreadable: list[Any] = []
     for row in reversed(rows):
-        # An empty log gives one made-up row without a date.
+        # An empty log gives one made-up row without a date. A line whose date is unknown gets a made-up year.
         if isinstance(row, dict) and (not row.get("date") or str(row["date"]).startswith(_MADE_UP_YEARS)):
             continue
         try:
@@ -86,6 +86,7 @@ def _identified_rows(api: UnraidApi, listing: Listing) -> list[Any]:
     for end, row in rows_by_end.items():
         key = keys.get(end, f"parity/{end:%Y-%m-%dT%H:%M:%SZ}")
         operation = stored.get(key, {}).get("operation")
+        # The log does not tell a check from a rebuild. The array does, but only for its latest operation.
         if not operation and latest and _may_be_same_moment(end, latest.ended_at):
             operation = latest.name
         identified.append(row | {"key": key, "operation": operation})
@@ -117,6 +118,7 @@ def _stored_keys(rows_by_end: dict[datetime, Row], stored: dict[str, Fields]) ->
 
 def _last_finished_operation(api: UnraidApi) -> _FinishedOperation | None:
     """Return the array's latest operation, if it is over. The log itself does not tell a check from a rebuild."""
+    # The empty listing discards this query's problems, which are not those of the log.
     array = api.optional_row(queries.ARRAY, Listing())
     check = nested_row(array, "parityCheckStatus")
     if check.get("status") in ("RUNNING", "PAUSED"):
@@ -125,6 +127,7 @@ def _last_finished_operation(api: UnraidApi) -> _FinishedOperation | None:
         end = datetime.fromisoformat(check["date"]).astimezone(UTC) + timedelta(seconds=check["duration"])
     except LookupError, OverflowError, TypeError, ValueError:
         return None
+    # The server's variables name only an operation that is under way. This one's name comes from an earlier poll.
     return _FinishedOperation(end, latest_operation(api, array, variables={}))
 
 

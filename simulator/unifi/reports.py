@@ -63,7 +63,11 @@ def report(scale: str, subject_type: str, call: ApiCall, site: Site) -> Response
 
 
 def _bucket_starts(scale: str, call: ApiCall, site: Site) -> range:
-    """Return the Unix second at which each bucket starts, for those in the asked period that are still kept."""
+    """Return the Unix second at which each bucket starts, for those in the asked period that are still kept.
+
+    `scale` is the size of a bucket, such as "hourly". The request gives its `start` and `end` in Unix milliseconds, and
+    `site.milliseconds` is the present.
+    """
     bucket_seconds = SECONDS_PER_BUCKET[scale]
     start_milliseconds = max(call.integer("start", 0), retention_start(f"{scale}_scale", site))
     end_milliseconds = min(call.integer("end", site.milliseconds), site.milliseconds)

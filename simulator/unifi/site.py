@@ -198,7 +198,7 @@ class Site:
     def reboot(self, device_mac: str) -> None:
         """Restart a device in no time, and reconnect its clients.
 
-        That resets its counters and its clients'. An access point's byte totals go on, as `device_rows` counts them
+        That resets its counters and its clients', except for an access point's byte totals: `device_rows` counts those
         from its first start.
         """
         dropped = self.power_off(device_mac)

@@ -52,11 +52,16 @@ def choose_firewalls(context: Context, firewalls: list[Firewall], name: str, end
 
 
 def _best_fitting(context: Context, firewalls: list[Firewall], ends: list[Endpoint]) -> list[Firewall]:
-    """Return the firewalls that fit the ends best."""
+    """Return the firewalls that best fit the source and the destination of a flow; several if they tie.
+
+    An end is "named" in a firewall's site if it was given as an entity of that site, and "near" if the firewall has a
+    network or a route for it. Being in the site that names the most ends counts first, then near ends, then named ones.
+    """
     max_named_ends = max(_count_named_ends(firewall, ends) for firewall in firewalls)
     fits = {}
     for firewall in firewalls:
         named_ends = _count_named_ends(firewall, ends)
+        # An open end is "internet" or "any", which is near no firewall in particular.
         near_ends = sum(1 for end in ends if not end.is_open and firewall.is_near(end.addresses))
         # An FMC's domains inherit objects, so there the site of an object says nothing about which firewall uses it.
         is_in_named_site = named_ends == max_named_ends or context.vendor(firewall.controller).sites_inherit
@@ -95,6 +100,7 @@ def _shares_addresses(context: Context, firewall: Firewall, end: Endpoint) -> bo
         return False
     if not context.vendor(firewall.controller).sites_are_networks:
         return True
+    # The sites in which the end was named, leaving out those of a vendor whose sites share their addresses.
     sites_of_end = {
         (entity.controller, entity.site) for entity in entities if context.vendor(entity.controller).sites_are_networks
     }

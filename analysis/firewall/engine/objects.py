@@ -45,7 +45,8 @@ class Objects:
         first of them counts. None stands for any firewall at any moment: then nothing that varies is relied on, be it
         an override, a dynamic object or a client's address.
 
-        `site` is empty where all sites share their objects. Wildcard masks are worked out only within `near`.
+        `site` is empty where all sites share their objects. `near` is the addresses that matter to the caller. A
+        wildcard mask can stand for very many ranges, so it is worked out only within those.
         """
         self.model = state.context.vendor(controller).firewall
         self._state = state
@@ -72,7 +73,8 @@ class Objects:
         """
         keys = self._unread_keys(members)
         while keys:
-            # A client has one key in every site that it visits, so the site must be part of the condition.
+            # A client has the same key in every site that it visits, so the site must be part of the condition. An
+            # empty `_site` matches every site.
             where = compose(t"controller = {self._controller} AND {self._site} IN ('', site)")
             entities = self._state.entities_where(_MEMBER_KINDS, where.and_in("key", sorted(keys)))
             # Record every key as missing first, so that one that was not found is not looked up again.
@@ -82,7 +84,10 @@ class Objects:
             keys = self._unread_keys(key for group in entities + overrides for key in texts_of(group.get("members")))
 
     def addresses(self, members: Sequence[str], *, has_countries: bool = False) -> Bounds:
-        """Return the addresses of any of the members. With `has_countries`, a plain name stands for a country."""
+        """Return the addresses of all the members together. A member is an entity's key or a literal address.
+
+        `has_countries` is for a rule that matches by region, where a member that is a plain name stands for a country.
+        """
         self.load(members)
         resolved = []
         for member in members:
@@ -108,6 +113,7 @@ class Objects:
             return self._literal_addresses(member)
         if entity.kind == "network":
             return self._network_addresses(entity)
+        # Without a chosen firewall the result must hold at any moment, so addresses that vary are not relied on.
         if entity.kind == "client" and self._is_for_one_firewall:
             return _client_addresses(entity)
         if entity.kind == "address_object":
@@ -122,6 +128,7 @@ class Objects:
 
     def _literal_addresses(self, member: str) -> Bounds:
         """Return the addresses of a member that is no stored entity's key."""
+        # `_near` only limits the addresses within which a wildcard mask is worked out.
         addresses = parse_addresses(member, self._near)
         if addresses is not None:
             return exactly(addresses)
@@ -132,7 +139,11 @@ class Objects:
         return at_most(ANYWHERE, f"what {member} resolves to")
 
     def _network_addresses(self, network: EntityVersion) -> Bounds:
-        """Return a network's subnets. Without one it may be anywhere, and with a delegated prefix anywhere in IPv6."""
+        """Return a network's addresses, which are certainly those of its stored subnets.
+
+        If it has no subnet stored, it may have any address. If its IPv6 prefix is delegated, it may have any IPv6
+        address too.
+        """
         subnets = addresses_in([network["subnet"], network["ipv6_subnet"]])
         if not subnets:
             possible = ANYWHERE
@@ -147,8 +158,8 @@ class Objects:
     def _is_country(self, member: str) -> bool:
         """Return whether a member of a rule that matches by region is a country or a group of countries.
 
-        A stored country is of the kind mention. Any other member is taken for one unless it looks like an id or an
-        address.
+        A stored country has the kind `mention`, which is for things of which only the name is known. A member that is
+        not stored is taken for a country unless it looks like an id or an address.
         """
         if entity := self._entities.get(member):
             return entity.kind == "mention"
@@ -165,6 +176,7 @@ class Objects:
         entity = self._entities.get(member)
         if entity and entity.kind == "port_object":
             return self._resolve_object(entity, _port_object_members(entity), self._member_services, ANY_SERVICE)
+        # An id of an object that is not stored must not be parsed: some would pass for a range of ports.
         services = None if _ID.fullmatch(member) else parse_services(member)
         if services is None:
             return at_most(ANY_SERVICE, f"what {member} resolves to")

@@ -69,6 +69,7 @@ class Traffic(NamedTuple):
             destination_zone=self.source_zone,
             source=self.destination,
             destination=self.source,
+            # `service` is the protocol with the destination port, and `source_port` that with the source port.
             source_port=self.service,
             service=self.source_port,
             state=ESTABLISHED,

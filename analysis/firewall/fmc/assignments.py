@@ -27,7 +27,11 @@ class Assignments:
         )
 
     def assigned_policy(self, policy_type: str) -> EntityVersion | None:
-        """Return the firewall's policy of a type, such as access or nat: that of the nearest target that has one."""
+        """Return the firewall's policy of a type, such as access or nat.
+
+        A policy is assigned to a target: the firewall, one of its units, a group that holds it or a domain.
+        `self.targets` has them in that order, and the first that has such a policy decides.
+        """
         assignments = controller_entities(self._state, self._controller, "policy_assignment")
         for target in self.targets:
             for assignment in assignments:

@@ -42,6 +42,7 @@ class FmcModel(FirewallModel):
     def find_firewalls(self, state: NetworkState, controllers: Collection[str]) -> list[FmcFirewall]:
         """Return a firewall for each high-availability pair, each cluster, and each appliance that is in neither."""
         groups = [group for group in state.entities_of("device_group") if group.controller in controllers]
+        # The types are ha_pair, cluster and group. The members of a plain group remain separate firewalls.
         pairs_and_clusters = [group for group in groups if group["type"] != "group"]
         members = {(group.controller, key) for group in pairs_and_clusters for key in group["members"] or ()}
         devices = state.entities_where(["device"], Sql(has_fields(type="firewall")).and_in("controller", controllers))
@@ -58,6 +59,7 @@ class FmcModel(FirewallModel):
             source_objects=_dynamic_objects(rule, _SOURCE_OBJECTS),
             destination_objects=_dynamic_objects(rule, _DESTINATION_OBJECTS),
             is_bidirectional="tunnel" in conditions and bool(rule.attributes.get("bidirectional")),
+            # The entries of `other_conditions` that the fields above account for.
             understood_conditions=(_SOURCE_OBJECTS, _DESTINATION_OBJECTS),
         )
 
