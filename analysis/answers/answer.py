@@ -44,11 +44,13 @@ class Answer:
         """Return a list of one note, on which rows are shown and how to get the rest. It is empty if all are shown."""
         end = self.offset + rows_shown
         how_to_get_more = self.how_to_get_more.format(next=end)
+        # There are more rows, but it is not known how many.
         if self.total is None:
             return [f"Cut after {end} rows. {how_to_get_more}"]
         extent = f"Rows {self.offset + 1}-{end} of {self.total}."
         if end < self.total:
             return [f"{extent} {how_to_get_more}"]
+        # The last of several pages.
         if self.offset and rows_shown:
             return [extent]
         return []

@@ -32,6 +32,7 @@ def unused_rules(state: NetworkState) -> Iterator[Finding]:
     hits_by_rule = _hits_from_samples(state, rules) | add_up_hit_counts(state.entities_of("hit_count"))
     for rule in rules:
         hits = hits_by_rule.get((rule.controller, rule.key))
+        # There is no entry for a rule without counts, nor for a UniFi rule that was hit in the last few hours.
         if hits is None or rule.entity_id in new_rule_ids:
             continue
         age_sentence = f"The counts are {format_duration(state.time_or_now - hits.counted_at)} old."

@@ -28,11 +28,14 @@ class _LastWeek(NamedTuple):
 @check("Clients that were always online and have been gone for a day.")
 def vanished_devices(state: NetworkState) -> Iterator[Finding]:
     """Find clients that were always online and have gone. One with a random MAC may have come back under another."""
+    # A client with a random MAC is left out, since it may not have gone at all.
     offline = state.entities_where(["client"], Sql(f"NOT online AND NOT {has_fields(randomized=True)}"))
     clients = {client.entity_id: client for client in offline}
+    # How long a client must have been gone: audit's `days`, or else the default.
     threshold = state.threshold or _GONE_AFTER
     for week in _last_weeks(state, list(clients)):
         gone_for = state.time_or_now - week.left_at
+        # The part of its last week that the store has a record of. Too little cannot show "always online".
         observed = timedelta(seconds=week.observed_seconds)
         if gone_for < threshold or observed < _MIN_OBSERVED:
             continue

@@ -72,7 +72,10 @@ def find_consequences(
 
 
 def _consequences_of(context: Context, edits: list[Edit], is_wanted: Callable[[Use], bool]) -> Iterator[Consequence]:
-    """Yield the consequence of each edit that has one. The edits are one controller's, oldest first."""
+    """Yield each edit of an object that rules used at that time, with their uses of it.
+
+    The edits are one controller's, oldest first. Generated rules do not count, nor do uses that `is_wanted` refuses.
+    """
     history = ReferencesOverTime(
         context,
         controller=edits[0].controller,
@@ -85,7 +88,7 @@ def _consequences_of(context: Context, edits: list[Edit], is_wanted: Callable[[U
         uses = follow_references([edit.object_key], history.references_to)
         uses_by_rules = [use for use in uses if _is_by_custom_rule(use) and is_wanted(use)]
         if uses_by_rules:
-            # An override names its object in the column `object`.
+            # An override is among the uses too, since it names the object that it overrides in its column `object`.
             is_overridden = any(use.field == "object" and not use.through for use in uses)
             yield Consequence(edit, uses_by_rules, is_overridden)
 

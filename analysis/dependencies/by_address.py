@@ -48,11 +48,14 @@ def users_of_addresses(
 
 
 def users_of_exact_address(state: NetworkState, where: Sql, address: str) -> Iterator[Relation]:
-    """Yield what names exactly this address, other than as its own, and what uses the objects that do."""
+    """Yield the entities that name exactly this address, and then what uses the objects among them.
+
+    A machine does not count for merely having the address. `where` selects the entities to search.
+    """
     span = address_span(address)
     if not span:
         return
-    # An IPv6 address can be spelt in many ways, so it cannot be looked for as text.
+    # An IPv6 address can be spelt in many ways, so for one the pattern matches any IPv6 address.
     pattern = re.escape(address) if span.family == 4 else _ADDRESS_IN_JSON[6]
     # A stored subnet or range that merely contains the address is of no interest here.
     no_wider_spans_sql = f"list_filter({overlapping_spans(span)}, lambda s: s.high - s.low <= {span.size:d})"
@@ -75,7 +78,10 @@ def _may_name(matching_spans_sql: str, attribute_pattern: str) -> Sql:
 
 
 def _mentions_of(state: NetworkState, candidates: Sql, span: Span) -> Iterator[Mention]:
-    """Yield each place where a candidate names any address of the span. "Any address" counts only if asked about."""
+    """Yield each place where an entity names an address of the span. `candidates` selects the entities to search.
+
+    0.0.0.0/0 and its like overlap everything, so they count only if they are the span itself.
+    """
     for entity in state.entities_where(user_kinds(state.context), candidates):
         for field, text in texts_by_field(state, entity, "address"):
             # The text may have a port after the address, as in 10.0.0.5:8080.

@@ -44,11 +44,12 @@ class ReferencesOverTime:
         self._steps.sort(key=lambda step: step.time, reverse=True)
 
     def advance_to(self, time: datetime) -> None:
-        """Move forward to a time, which must not be before the last one given."""
+        """Apply each beginning and end of a reference up to a time, which must not be before the last one given."""
         while self._steps and self._steps[-1].time <= time:
             step = self._steps.pop()
             references = self._in_force[step.reference.key]
             if step.begins:
+                # The dict serves as an ordered set.
                 references[step.reference] = None
             else:
                 del references[step.reference]
@@ -59,7 +60,10 @@ class ReferencesOverTime:
         return sorted(references, key=lambda reference: (reference.user.entity_id, reference.field))
 
     def _read_level(self, keys: Collection[str]) -> Iterator[Link[str, str]]:
-        """Record when each reference to these keys began and ended, and yield a link to each group that makes one."""
+        """Record when each reference to these keys began and ended, and yield a link to each group that makes one.
+
+        `keys` are one level of nesting. The links lead the walk to the next level: the groups that contain them.
+        """
         new_keys = set(keys) - self._keys_read
         if not new_keys:
             return

@@ -39,13 +39,15 @@ def search_by_entities(state: NetworkState, entities: list[EntityVersion]) -> Se
     found = [*find_dependents(state, entity) for entity in entities]
     relations = _unique_in_order(relation for relation in found if relation.entity.entity_id not in entity_ids)
     involved = entities + [relation.entity for relation in relations]
+    # The feeds let the answer say how fresh the data is that it rests on.
     return SearchResult(relations, _feeds_around(state, involved))
 
 
 def search_by_addresses(state: NetworkState, span: Span, users: Selection, holders: Selection) -> SearchResult:
     """Return what names these addresses, among the entities that `users` selects.
 
-    For a single address, add what goes down with the machine that holds it, if that machine is among `holders`.
+    For a single address, add what would go down with the machine that has it, unless that is offline already. `holders`
+    selects the machines to consider.
     """
     relations = list(users_of_addresses(state, users.where, span))
     if span.low == span.high:
@@ -84,10 +86,10 @@ def unread_kinds(state: NetworkState, searched: Selection, entities: list[Entity
 
 
 def uncollected_users(state: NetworkState, searched: Selection, entities: list[EntityVersion]) -> list[str]:
-    """Return each searched vendor's list of the configuration that is not collected and could use the subject.
+    """Return, for each searched vendor, a text that names configuration which is not collected but could be a user.
 
-    Each is one text, such as "platform settings, remote access VPN, ACLs, dynamic routing". They apply to an address or
-    a port (no `entities`), and to an object, a zone or an interface.
+    An example is "platform settings, remote access VPN, ACLs, dynamic routing". `entities` are those asked about, and
+    are empty for an address or a port. If the first is not an object, a zone or an interface, nothing is returned.
     """
     if entities and not (entities[0].declaration.is_object or entities[0].kind in ("zone", "interface")):
         return []

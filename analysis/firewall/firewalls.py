@@ -23,6 +23,7 @@ def find_firewalls(state: NetworkState) -> list[Firewall]:
 
 def controllers_by_model(context: Context) -> dict[FirewallModel, list[str]]:
     """Return the controllers' names by their firewall model. Sites' gateways come before managed appliances."""
+    # False sorts first, and a controller that deploys policies, such as an FMC, is one that manages appliances.
     names = sorted(context.snapshot.controller_types, key=lambda name: context.vendor(name).deploys_policies)
     controllers = defaultdict(list)
     for name in names:

@@ -69,5 +69,6 @@ def _line(series: Series, steps: Steps, rate: _Rate) -> Line:
     line: Line = []
     for number in steps.numbers:
         point = series.points.get(number)
+        # A counter's `level` is per second, and `rate.seconds` is 3600 to draw it per hour. For a gauge it is 1.
         line.append((steps.starts[number], point.level * rate.seconds if point else None))
     return line

@@ -84,13 +84,15 @@ class Measurements:
         return {entity.entity_id: entity for entity in entities}
 
     def cut_into_steps(self, page: list[Series], usual_count: int, step_seconds: float | None = None) -> Steps:
-        """Choose even steps of time, load each of the page's series with a point per step, and return the steps.
+        """Choose even steps of time, give each series in `page` a point per step, and return the steps.
 
-        Without `step_seconds`, the steps have a round length, and there are at most about `usual_count` of them.
+        `page` has the series that will be shown. Without `step_seconds`, the steps have a round length, and there are
+        at most about `usual_count` of them.
         """
         first = max(self.first_sampled_at, self.window.start or self.first_sampled_at)
         span = (self.last_sampled_at - first).total_seconds()
         seconds = step_seconds or _round_step(span / usual_count, self._sample_spacing(page))
+        # `summed_until` is set if a series has samples that stand for a longer time, such as hourly rollups.
         if any(series.summed_until for series in page):
             # A shorter step would be given a whole hour's sample.
             seconds = max(seconds, _HOUR_SECONDS)
@@ -113,6 +115,7 @@ class Measurements:
 def measure_targets(context: Context, selection: Selection, targets: Targets, asked: Window) -> Measurements:
     """Return the targets' series in a window; there may be none. Raise if their kinds have never been collected."""
     selection = selection.with_feeds_of({measure.kind for measure in targets.entities_by_measure})
+    # None asks only whether they have been collected at all, and not by a certain time.
     require_collected(context, selection, None)
     window = whole_samples(context, selection, asked)
     all_series = []
@@ -122,7 +125,10 @@ def measure_targets(context: Context, selection: Selection, targets: Targets, as
 
 
 def _round_step(min_seconds: float, sample_spacing: float) -> float:
-    """Return the shortest round step that is at least `min_seconds`, and not so short that most would be empty."""
+    """Return the shortest round step that is at least `min_seconds`, and not so short that most would be empty.
+
+    `sample_spacing` is the seconds between samples. If no round step is long enough, the needed length is returned.
+    """
     # Polls drift, so samples that are 5 minutes and a second apart still suit a step of 5 minutes.
     shortest = max(min_seconds, min(sample_spacing, DAY_SECONDS) * 0.9)
     for seconds in _ROUND_STEP_SECONDS:

@@ -68,6 +68,7 @@ class Series:
     @property
     def full_by(self) -> datetime | None:
         """When the space runs out, if it is filling steadily; otherwise None."""
+        # `fit` is the share of the samples' variation that a straight line explains, from 0 to 1.
         is_steady = (self.fit or 0) >= _MIN_FIT and self.samples > 2 and self.is_long_enough_for_trend
         if self.free is None or not self.trend_per_day or not is_steady:
             return None
@@ -76,6 +77,7 @@ class Series:
         if filled_per_day < 0:
             return None
         days_left = self.free / filled_per_day
+        # So distant a forecast is not given.
         if days_left > _MAX_FORECAST_DAYS:
             return None
         return datetime.fromtimestamp(self.ended, UTC) + timedelta(days=days_left)

@@ -10,7 +10,8 @@ from store.catalogue import kinds_with
 def with_parts(context: Context, entities: list[EntityIdentity]) -> list[EntityIdentity]:
     """Return the entities, followed by their parts.
 
-    A device comes with its ports, radios and the like; a policy with every rule that it has ever listed.
+    A device comes with its ports, radios and the like; a policy with every rule that it has ever listed. A server, such
+    as Unraid, is a device too, and comes with everything that its controller has ever had.
     """
     part_ids: set[int] = set()
     if devices := [entity for entity in entities if entity.kind == "device"]:
@@ -25,7 +26,10 @@ def with_parts(context: Context, entities: list[EntityIdentity]) -> list[EntityI
 
 
 def managed_firewall_notes(context: Context, entities: list[EntityIdentity]) -> list[str]:
-    """Return a note on where to find the rules of a managed firewall, if there is one: they are not its parts."""
+    """Return a note on where to find a firewall's rules, if any entity is a firewall that an FMC or the like manages.
+
+    Such rules are parts of a policy, so an answer about the firewall leaves them out.
+    """
     if any(_is_managed_firewall(context, entity) for entity in entities):
         return [
             "A firewall's rules change under its policy (inventory policy_assignment); its deployments are in events."

@@ -80,6 +80,7 @@ class Filter:
         field = field_called(self._kind, written.field_name)
         comparison = written.comparison
         asks_for_null = comparison == "=" and _means_null(written.whole_value)
+        # The addresses and ports among the values.
         sought = []
         if field.sql_type == "TIMESTAMPTZ" and not asks_for_null:
             moment = self._parse_time(field, comparison, written.whole_value)
@@ -97,6 +98,7 @@ class Filter:
             for value in values:
                 if address_or_port := _sought_in(field, comparison, value):
                     sought.append(address_or_port)
+        # `coalesce` makes a comparison with NULL false, so that its negation is true.
         return Condition(
             field,
             test=compose(t"coalesce({or_(tests)}, false)"),
@@ -106,7 +108,10 @@ class Filter:
         )
 
     def _parse_time(self, field: Field, comparison: str, text: str) -> datetime:
-        """Return the moment to compare a time with. `<=` takes in all of a day or a longer period."""
+        """Return the moment to compare a time field with.
+
+        A text such as 2027-01-08 names a period. `<=` compares with its end, and the other operators with its start.
+        """
         if comparison not in _INEQUALITIES:
             raise BadArgumentError(f"Compare a time with > or <: {field.name}>7d means within the last 7 days.")
         text, _notes = resolve_event_time(self._context, text, self._controller, self._site)
@@ -119,6 +124,7 @@ class Filter:
             raise BadArgumentError(f"{field.name} has no order. Compare one of them, such as attributes.vlan>10.")
         if not field.is_text:
             return compose(t"{field.expression:sql} {comparison:sql} {_parse_value(field, text)}")
+        # The address or port that the text means in this field, if it means one.
         sought = _sought_in(field, comparison, text)
         if not sought:
             # Plain text is compared in the order in which it is sorted, so firmware 7.10 is greater than 7.9.
@@ -151,6 +157,7 @@ class Filter:
         if field.is_text and len(values) > 1:
             values = [*values, whole_value]
         tests += self._address_and_port_tests(field, comparison, values)
+        # An address or a port has just had its own test, so it is not also sought as text.
         if comparison == "~":
             return tests + [_contains(field, value) for value in values if not _sought_in(field, comparison, value)]
         return tests + _equality_tests(field, values)
@@ -183,7 +190,8 @@ class Filter:
             rows = fetch(self._context.snapshot, t"SELECT DISTINCT {field.stored_values:sql} FROM {self._versions}")
             self._distinct_values[field.name] = [value for (value,) in rows if value]
         wanted = [value for value in self._distinct_values[field.name] if is_wanted(value)]
-        # A reference is tested by key, because an object's name may tell of an address that it no longer has.
+        # A field that refers to objects is tested by their keys and not by their names, because a name may spell an
+        # address that its object no longer has.
         expression = field.key_expression or field.expression
         if field.is_list:
             return has_any(expression, wanted)
@@ -218,6 +226,7 @@ def _equality_tests(field: Field, values: list[str]) -> list[Sql]:
     """Return tests that a text is one of the values, in any letter case or spelling. One of the tests must hold."""
     if not values:
         return []
+    # `parse_mac` and `parse_ip` give the stored spelling of a MAC or an IP, and None for any other text.
     spellings = {*(fold(value), parse_mac(value), parse_ip(value)) for value in values}
     wanted = sorted(spelling for spelling in spellings if spelling)
 

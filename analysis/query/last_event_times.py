@@ -74,7 +74,8 @@ def resolve_event_time(context: Context, text: str, controller: str = "", site: 
 def _newest_upgrade(context: Context, selection: Selection) -> _Occurrence | None:
     """Return the newest upgrade that was logged, or that a poll saw.
 
-    The log has an upgrade's exact time. Without an entry, the last time known to be earlier is the poll before.
+    The result's time is one at which the upgrade had not yet happened: just before its entry in the log or, if it has
+    none, the poll before the one that saw the new version.
     """
     is_upgrade = _type_matches_vendor_pattern(context, lambda vendor: vendor.upgrade_events)
     logged = _newest_logged(context, selection.feed_where.and_(is_upgrade))
@@ -95,6 +96,7 @@ def _newest_upgrade(context: Context, selection: Selection) -> _Occurrence | Non
     # An entry from before that time is about an earlier upgrade.
     if not logged or logged.just_before < earliest_at:
         return _Occurrence(min(earliest_at, before_it_was_seen), controller, subject_key, description)
+    # The entry is dated after `earliest_at`, so it is the answer, even if it is about another device.
     if (logged.controller, logged.subject_key) == (controller, subject_key):
         # Both are the same upgrade. The entry may be dated after the poll that saw the new version, so the earlier
         # of the two times is taken.
@@ -111,7 +113,7 @@ def _newest_reboot(context: Context, selection: Selection) -> _Occurrence | None
 
 
 def _newest_deployment(context: Context, selection: Selection) -> _Occurrence | None:
-    """Return the newest deployment. It is filed in one domain, but counts in each that has one of its firewalls.
+    """Return the newest deployment that is filed in a selected domain, or that went to one of the selected firewalls.
 
     A deployment's event names its firewalls in its attributes, as {"devices": ["edge-1", "edge-2"]}.
     """
@@ -150,6 +152,7 @@ def _newest_logged(context: Context, where: Sql) -> _Occurrence | None:
     [(occurred_at, controller, subject_key, message, subject)] = found
     if subject and subject not in message:
         message = f"{subject}: {message}"
+    # A window leaves out the moment at which it starts, so it must start just before the event to hold it.
     return _Occurrence(occurred_at - _INSTANT, controller, subject_key, message)
 
 

@@ -94,9 +94,10 @@ def objects_holding(
 
 
 def enclosing_groups(context: Context, where: Sql, at: datetime | None, span: Span) -> dict[int, Closeness]:
-    """Return, by entity id, the address groups that hold the whole span through another object.
+    """Return, by entity id, the address groups with a member, at any depth, that holds the whole span.
 
-    A group is left out if one of its own literal addresses fits the span at least as closely.
+    Each comes with the size and the depth of its closest such member; a smaller one is closer. A group is left out if
+    one of its own literal addresses fits the span at least as closely. `where` selects the entities to search.
     """
     address_objects = where.and_("kind = 'address_object'")
     sizes = _sizes_of_objects_around(context, address_objects, at, span)

@@ -93,6 +93,7 @@ def _select_controllers(snapshot: Snapshot, controllers: list[str]) -> Selection
         # twice, so they have to be asked for by name.
         where = where.and_(t"controller NOT IN {list(snapshot.same_as)}")
         feeds = [feed for feed in feeds if feed.controller not in snapshot.same_as]
+    # One condition serves both for entities and changes, and for polls, gaps and events.
     return Selection(where, where, feeds)
 
 
@@ -130,6 +131,7 @@ def _narrow_to_sites(selection: Selection, sites: set[SiteKey]) -> Selection:
     return replace(
         selection,
         where=selection.where.and_(or_([is_inside, is_the_site])),
+        # This condition is for polls, gaps and events, and `where` is for entities and changes.
         feed_where=selection.feed_where.and_(is_inside),
         feeds=[feed for feed in selection.feeds if is_selected(feed)],
     )
@@ -143,7 +145,7 @@ def sites_by_name(context: Context, controller: str, site: str) -> dict[str, set
 
 
 def _known_sites(snapshot: Snapshot, controllers: list[str]) -> dict[SiteKey, str]:
-    """Return the name of each site of these controllers. If none is given, of all but those under a second name."""
+    """Return the name of each site of these controllers or, if none is given, of all but the second histories."""
     searched = set(controllers) or snapshot.controller_types.keys() - snapshot.same_as.keys()
     # A site's key serves as its name unless the store has a name for it.
     names = {feed.site_key: feed.site for feed in snapshot.feeds if feed.site}
@@ -155,7 +157,7 @@ def _known_sites(snapshot: Snapshot, controllers: list[str]) -> dict[SiteKey, st
 
 
 def _sites_called(known: dict[SiteKey, str], given: str) -> set[SiteKey]:
-    """Return the known sites with this key or name."""
+    """Return the sites whose key or name is `given`, or raise if there is none. `known` has each site's name."""
     # The key comes first, so that it can tell apart sites whose names are alike.
     sites = {site_key for site_key in known if site_key.site == given}
     if not sites:

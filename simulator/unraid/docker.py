@@ -19,6 +19,7 @@ def docker(machine: Machine, now: datetime, release: Release) -> Row:
         _require_daemon(machine)
         return machine.networks
 
+    # The log holds a fake secret, so that tests can tell if it is ever stored.
     return {"containers": containers, "networks": networks, "logs": {"lines": [{"message": secret("log")}]}}
 
 

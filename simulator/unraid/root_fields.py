@@ -67,6 +67,7 @@ class RootFields:
             "upsDevices": self._ups_devices,
             "me": lambda: machine.api_keys[0],
             "apiKeys": machine.api_keys,
+            # The only mutation among these.
             "archiveNotification": lambda id: notifications.archive(machine, _without_prefix(id)),
         }
 

@@ -60,6 +60,7 @@ def check(cli: CliContext, controllers: tuple[str, ...], evict: bool, notificati
 
 def _check_notifications(cli: CliContext) -> bool:
     """Send a test message to each destination, and return whether all of them took it."""
+    # "error" is the level from which the jobs log.
     jobs = notification_jobs(cli, "error")
     if not jobs:
         raise ConfigError(f"{cli.config_file} has no section such as [notifications.phone].")
@@ -75,7 +76,11 @@ def _check_notifications(cli: CliContext) -> bool:
 
 
 def _check_controllers(cli: CliContext, names: tuple[str, ...], *, evict: bool) -> bool:
-    """Print what is readable of the controllers named, or of all if none is. Return whether nothing failed."""
+    """Print what is readable of the controllers named, or of all if none is. Return whether nothing failed.
+
+    A controller is not contacted if a login would end a running collector's session, unless `evict` is set. Its last
+    stored poll is printed instead.
+    """
     try:
         chosen_names = [choose("controller", name, cli.controllers) for name in names]
     except BadArgumentError as error:

@@ -187,7 +187,8 @@ def _needs_fingerprint(settings: ControllerSettings) -> bool:
 def _accepted_fingerprint(url: str, *, is_accepted: bool) -> str | None:
     """Show the fingerprint of the certificate at an address, and return it once the user has accepted it.
 
-    Return None if nothing answers there, which the test of the login then explains.
+    With `is_accepted` (--accept-certificate), the user is not asked. Return None if nothing answers at the address,
+    which the test of the login then explains.
     """
     fingerprint = fingerprint_of(url)
     if not fingerprint:
@@ -214,7 +215,10 @@ def _read_secret(options: _Options, secret_key: str) -> str:
 
 
 def _test_login(settings: ControllerSettings, secret_key: str) -> str:
-    """Log in and read one kind, or else stop the command. Return the secret in the tidied form that worked."""
+    """Log in and read one kind, or else stop the command. Return the secret in the tidied form that worked.
+
+    `secret_key` is the name of the credential that is the secret: "password", "api_key" or "token".
+    """
     try:
         credentials = settings.credentials()
     except SettingError as error:

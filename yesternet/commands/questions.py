@@ -82,7 +82,11 @@ def _bare_arguments(question: Question) -> list[Argument]:
 
 
 def _argument_meant(question: Question, argument: Argument, bare_value: str, values: dict[str, Any]) -> str:
-    """Return the name of the argument that a bare value is for, given the argument in whose place it stands."""
+    """Return the name of the argument that gets a bare value, which is one typed without an option's name.
+
+    That is `argument`, unless it takes a time, the value is no time, and the question has a --text that was not given.
+    `values` has the options by name, with None for those that were not given.
+    """
     if _is_time_or_text(question, argument) and values["text"] is None and not _is_time(bare_value.strip()):
         return "text"
     if values[argument.name] is not None:

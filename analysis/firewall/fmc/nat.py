@@ -71,6 +71,7 @@ class InwardNat:
             if not self._may_apply(resolved, flow, entry_zones):
                 continue
             opening = resolved.opening
+            # None unless both the flow's destination and the inside address are single addresses.
             inside_flow = opening.translate(flow)
             if not inside_flow or not self._applies_to_all(resolved, flow, entry_zones):
                 judgement.obstacles.append(
@@ -107,6 +108,7 @@ class InwardNat:
         if interfaces and all(interface["addresses"] for interface in interfaces):
             return exactly(known)
         # An interface without a fixed address may have been given any public one.
+        # That excludes the public addresses behind the firewall. The doubt is worded to follow "It depends on".
         possible = union([known, subtract(INTERNET, self._topology.public_inside)])
         return Bounds(known, possible, ("its address",))
 
@@ -125,7 +127,10 @@ class InwardNat:
         return is_from_any_uplink and self._topology.may_face_the_internet(opening.interface_key)
 
     def _applies_to_all(self, resolved: ResolvedOpening, flow: Flow, entry_zones: Spans) -> bool:
-        """Return whether a rule translates the whole of a flow for certain."""
+        """Return whether a rule translates the whole of a flow for certain.
+
+        `entry_zones` are those by which the flow enters. A rule that is limited to some sources is never certain.
+        """
         opening = resolved.opening
         return (
             is_within(flow.destination, resolved.public_addresses.certain)

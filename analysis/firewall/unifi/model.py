@@ -57,6 +57,7 @@ class UnifiModel(FirewallModel):
         """Return a rule's connection states and ICMP type, and whether the guest portal decides whom it matches."""
         conditions = rule["other_conditions"] or ()
         is_for_portal = rule["generated"] and rule.name in _GUEST_PORTAL_RULES
+        # NOTHING does not mean that the rule matches nothing: without the condition, the field is not used.
         return RuleDetails(
             states=_connection_states(rule) if "state" in conditions else NOTHING,
             icmp_types=_icmp_types(rule) if "icmp_type" in conditions else NOTHING,
@@ -90,7 +91,7 @@ class UnifiModel(FirewallModel):
 
 
 def _icmp_types(rule: EntityVersion) -> Spans:
-    """Return the ICMP type that a rule matches, as services. It is empty for any type but those of a ping."""
+    """Return the ICMP type that a rule matches, as services. Empty means not understood: only a ping's types are."""
     if rule["protocol"] in ("icmpv6", "ipv6-icmp"):
         type_name = rule.attributes.get("icmp_v6_typename") or rule.attributes.get("icmpv6_typename")
         services = _ICMPV6_SERVICES
@@ -104,7 +105,10 @@ def _icmp_types(rule: EntityVersion) -> Spans:
 
 
 def _connection_states(rule: EntityVersion) -> Spans:
-    """Return the connection states that a rule matches. It is empty if one of them is not known to us."""
+    """Return the connection states that a rule matches, as a set of their numbers in `STATES`.
+
+    It is empty, which means not understood, if the rule names a state that is not there.
+    """
     if rule.attributes.get("connection_state_type") == "RESPOND_ONLY":
         names = ["established", "related"]
     else:

@@ -36,6 +36,7 @@ def new_devices_message(scope: Scope, state: NotificationState) -> Message | Non
     # Clients that were waiting for a host name at the last run are looked at again.
     arrivals = list(state.nameless)
     for change in scope.take_unseen_changes(seen_polls, field="added"):
+        # For an addition, "after" is a summary of the new entity.
         details = shown_edit(context, change).after or ""
         if change.kind == "client":
             # Only a client can be a known machine with a new MAC, so clients get a closer look below.
@@ -68,6 +69,7 @@ def _classify_arrivals(context: Context, arrivals: list[Arrival]) -> tuple[list[
         if not client:
             continue
         if client["randomized"] and not client["hostname"]:
+            # After this wait it is dropped, and never announced.
             if context.now - arrival.noticed_at < _MAX_WAIT_FOR_HOSTNAME:
                 nameless.append(arrival)
         elif not client["randomized"] or not _has_known_hostname(context, client):
