@@ -50,6 +50,7 @@ class ScheduledPoll:
         self.is_running = True
         result = self._poller.poll()
         self.is_running = False
+        # Even after a failed poll, this has the main thread publish, so that readers learn of the failure.
         self._messages.put("stored")
         if result.is_down:
             self._times_down += 1
@@ -60,6 +61,7 @@ class ScheduledPoll:
     def _back_off(self) -> None:
         """Double the wait for the next poll, by skipping 0, 1, 3 and then 7 turns, up to the longest back-off."""
         interval = self._poller.interval
+        # This cap only keeps the power of two small. `max_turns` is the limit that counts.
         doublings = min(self._times_down - 1, _MAX_SKIPPED_POLLS)
         # Skipping n turns is a wait of n + 1 intervals, which must fit into _MAX_BACK_OFF.
         max_turns = min(_MAX_SKIPPED_POLLS, max(_MAX_BACK_OFF // interval - 1, 0))
@@ -157,6 +159,7 @@ class Service:
             if message == "stop":
                 return
             if message == "stored":
+                # A poll has ended. If others still run, wait a little, so that they can share one publish.
                 wait_seconds = linger_seconds if any(job.is_running for job in jobs) else 0
                 publish_at = min(publish_at, time.monotonic() + wait_seconds)
 

@@ -132,7 +132,10 @@ class Scrubber:
     def _scrub_list(
         self, members: list[Any], name: str, sensitivity: _Sensitivity, depth: int
     ) -> list[Any] | dict[str, Any]:
-        """Return a list, scrubbed: as an object if its members have keys, and else sorted unless its order matters."""
+        """Return a list, scrubbed: as an object if its members have keys, and else sorted unless its order matters.
+
+        `name` is the list's field. `keyed_by` has, for some lists, the field that gives each member its key.
+        """
         if key_field := self._vocabulary.keyed_by.get(name):
             by_key = _members_by_key(members, key_field)
             if by_key is not None:
@@ -144,7 +147,11 @@ class Scrubber:
         return [member for member in scrubbed if member is not None]
 
     def _scrub_text(self, text: str, sensitivity: _Sensitivity) -> str:
-        """Return a text if it is known to be safe, as addresses are, or else its fingerprint."""
+        """Return a text if it is known to be safe, as addresses are, or else its fingerprint.
+
+        `sensitivity` is what its field is known to hold. In a "harmless" one, only links and the parts that look secret
+        are hidden.
+        """
         if sensitivity == "secret":
             return self._fingerprint(text)
         # Only with its five colons: twelve bare digits would pass for a MAC, and could as well be a PIN.
@@ -187,7 +194,10 @@ def is_secret_name(name: str) -> bool:
 
 
 def _classify(vocabulary: Vocabulary, parent: str, name: str) -> _Sensitivity:
-    """Return what a field holds. What the vendor's vocabulary says comes before what the name suggests."""
+    """Return what a field holds. What the vendor's vocabulary says comes before what the name suggests.
+
+    `parent` is the name of the field that holds it. A field is an "id" if its name is like those of the vendor's ids.
+    """
     if vocabulary.secret.fullmatch(name):
         return "secret"
     if name in vocabulary.harmless or f"{parent}.{name}" in vocabulary.harmless:

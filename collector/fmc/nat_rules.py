@@ -65,6 +65,7 @@ def _to_nat_rule(references: References, key: str, row: Row) -> NatRule:
     """Return a manual or auto NAT rule. The FMC gives it no name, so it is named for what it translates."""
     values = {column: _first_set(row, fields) for column, fields in _FIELDS_BY_COLUMN.items()}
     original = _object_name(values, "source", "destination")
+    # `translated_ip` is the translated destination.
     translated = _object_name(values, "translated_source", "translated_ip")
     return NatRule(
         key=key,
@@ -87,10 +88,10 @@ def _first_set(row: Row, fields: tuple[str, ...]) -> Any:
 
 
 def _object_name(values: Row, *columns: str) -> str:
-    """Return the name of the object in the first of these columns that is set. If none is, the interface stands in.
+    """Return the name of the object in the first of these columns that is set, or "interface" if none is.
 
-    `values` has the FMC's value for each column, such as {"source": {"id": "...", "name": "web-1"}, "destination":
-    None}.
+    A rule that translates to its interface's own address names no object. `values` has the FMC's value for each column,
+    such as {"source": {"id": "...", "name": "web-1"}, "destination": None}.
     """
     for column in columns:
         if values[column]:

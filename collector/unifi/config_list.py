@@ -89,6 +89,7 @@ class ConfigList:
         rows = self.fetch(api)
         listing = self.to_listing(rows, api.scrubber)
         if self.has_secrets:
+            # Not every account is sent the secrets, and their absence must not be logged as an edit.
             allow_for_withheld_secrets(api, listing, rows)
         return listing
 
@@ -120,6 +121,7 @@ class ConfigList:
             named_attributes=self.named_attributes,
             covered_by=self.covered_by,
             unlogged_fields=lambda fields: unlogged_by_name.get(fields.get("name"), frozenset()),
+            # This may still identify an entity when the controller has given it a new key.
             stable_id_attribute="external_id",
         )
         listing = Listing(comparison=comparison)
@@ -133,15 +135,22 @@ class ConfigList:
     def _to_entity(self, key: str, row: Row, scrubber: Scrubber) -> Entity:
         """Return the entity that a row describes. Raise KeyError if it lacks a required attribute."""
         for name in self.required:
+            # An absent attribute raises KeyError here too.
             if row[name] is None:
                 raise KeyError(name)
         attributes = scrubber.attributes(self._kept_attributes(row))
+        # `copied` has the attribute that each column is a copy of, and `derive` works out the other columns.
         columns = {column: row.get(name, self.defaults.get(name)) for column, name in self.copied.items()}
         columns |= self.derive(row, scrubber)
         return self.kind(key=key, attributes=attributes, **columns)
 
     def _kept_attributes(self, row: Row) -> Row:
-        """Return the part of a row that is stored as attributes."""
+        """Return the part of a row that is stored as attributes.
+
+        That is all but `named_attributes`, which this declaration deals with by name. Two sorts of those are put back:
+        each of `kept_if` whose test the row passes, and each list of `kept_members`, cut to the members that pass its
+        test.
+        """
         attributes = {name: row[name] for name in row.keys() - self.named_attributes}
         for name, is_setting in self.kept_if.items():
             if name in row and is_setting(row):

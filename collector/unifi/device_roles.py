@@ -77,6 +77,7 @@ def _likeliest_to_route_first(gateway: Row) -> tuple[bool, bool, bool, bool, str
         not is_master,
         _is_spare(gateway),
         not is_in_contact(gateway),
+        # Its row has no first WAN link.
         "wan1" not in gateway,
         str(gateway.get("mac")),
     )

@@ -75,10 +75,11 @@ def read_port_groups(api: SiteApi) -> Listing:
 
 
 def _read_groups(api: SiteApi, config_list: ConfigList, *, of_ports: bool) -> Listing:
-    """Return the groups of one sort. The controller keeps both sorts in one list."""
+    """Return the port groups if `of_ports`, and otherwise the address groups. The controller has both in one list."""
     all_rows = config_list.fetch(api)
     rows = []
     for row in all_rows:
+        # What is no object is passed on, for `to_listing` to count as junk.
         if not isinstance(row, dict):
             rows.append(row)
         elif not row.get("group_type"):
@@ -88,7 +89,8 @@ def _read_groups(api: SiteApi, config_list: ConfigList, *, of_ports: bool) -> Li
             rows.append(row)
     listing = config_list.to_listing(rows, api.scrubber)
     if len(rows) < len(all_rows):
-        # The controller cuts the whole list, and `to_listing` has seen only this sort.
+        # The controller's cap on rows applies to the whole list, and `to_listing` has checked only this sort.
         note_if_capped(listing, all_rows)
+    # Likewise, a sudden loss of rows is judged by the size of the whole list.
     listing.sizes = {"groups": len(all_rows)}
     return listing

@@ -49,7 +49,8 @@ _STILL_FETCHING = "older entries are still to be fetched"
 def read_events(api: SiteApi) -> Listing:
     """Return the new entries of the site's log.
 
-    The old lists can answer long after they stopped being fed, so they are read only if there is no system log.
+    Controllers without a system log have three older lists: events, alarms and IPS alerts. Those can still answer long
+    after they stopped being fed, so the system log is tried first.
     """
     try:
         return _SystemLogReader(api, EVENTS, "system-log/all").read()
@@ -100,7 +101,11 @@ class _LogReader:
         return events
 
     def _note_id_form(self, id_form: str) -> None:
-        """Note the form of an entry's id. If it has changed, set the handover to the newest entry read before."""
+        """Note the form of an entry's id: "short", "uuid", or "old" for the lists from before the system log.
+
+        An upgrade can give stored entries new ids. So if the form has changed, `handover` is set to the time of the
+        newest entry read before, and entries up to then are not stored again.
+        """
         if self._previous.id_form not in (None, id_form):
             self._cursor.handover = self._previous.newest or 0
             # Read again, the entries of these bursts would be stored a second time under their new ids.
@@ -119,6 +124,7 @@ class _SystemLogReader(_LogReader):
     def read(self) -> Listing:
         """Return the first page's events, so that no site's log holds up another's. The rest are added later."""
         self._recount_bursts()
+        # `owed` has the stretches of time that are not read yet, newest first.
         self._cursor.owed.insert(0, self._window)
         pages = self._read_owed_pages()
         # This reads the first page. The generator goes on filling the same listing when the poll resumes it.
@@ -165,6 +171,7 @@ class _SystemLogReader(_LogReader):
         """Make the listing fit to be stored as it is, in case the poll has no time for another page."""
         self._listing.cursor = self._cursor.model_dump_json()
         problems = self._listing.problems
+        # An earlier page may have left this message, which must go once nothing is left to read.
         problems.messages = [message for message in problems.messages if message != _STILL_FETCHING]
         if self._cursor.owed:
             problems.add(_STILL_FETCHING)
@@ -187,12 +194,17 @@ class _SystemLogReader(_LogReader):
         event = system_log_event(row, self._api.scrubber, is_admin_log=self._is_admin_log)
         mark_outage(event, row)
         self._note_id_form("uuid" if len(str(row.get("id"))) == _UUID_LENGTH else "short")
+        # The time of the newest entry that was stored before an upgrade changed the ids, or 0 if none has.
         handover = self._cursor.handover
-        # Only the overlap up to the handover is read twice. Older entries are asked for only if they are still owed.
+        # Only the ten minutes before it are read twice. An older entry is asked for only if it has not been read yet.
         return None if handover - _OVERLAP_MS <= _milliseconds_of(event) <= handover else event
 
     def _note_if_burst(self, answer: Any, events: list[Event]) -> None:
-        """Note this poll's window as a burst, if its first page shows that it ends in one."""
+        """Note this poll's window as a burst, if its first page shows that it ends in one.
+
+        A burst has so many entries in its last ten minutes that the next polls do not read those minutes again, as they
+        otherwise do for entries written late. `answer` is the first page, and `events` are its entries.
+        """
         newest = self._cursor.newest or 0
         in_overlap = [event for event in events if _milliseconds_of(event) >= newest - _OVERLAP_MS]
         if len(in_overlap) >= _BURST_THRESHOLD and newest >= self._window.since:
@@ -201,7 +213,11 @@ class _SystemLogReader(_LogReader):
             self._cursor.burst_end = newest
 
     def _recount_bursts(self) -> None:
-        """Count each burst again once nothing more can be written into it. If it has grown, its end is owed."""
+        """Count the entries of each burst again, once nothing more can be written into it.
+
+        A burst is a stretch whose end was too busy to read again for late entries. If its count may have changed, its
+        last ten minutes go back among the stretches to be read (`owed`).
+        """
         settled_bursts = [burst for burst in self._cursor.unchecked if abs(self._now - burst.read_at) >= _OVERLAP_MS]
         for burst in settled_bursts:
             if self._may_have_grown(burst):
@@ -245,10 +261,12 @@ class _OldListsReader(_LogReader):
     def _hours_to_read(self) -> int:
         """Return how many hours back to ask for: to the last poll of these lists, or else to the window's start.
 
-        The hours since the last poll are the same by either clock, even if the two disagree about the time.
+        The window starts by the controller's clock, and the last poll is timed by ours. The hours since that poll are
+        right even if the two clocks disagree.
         """
         since = self._window.since
         last_read_at = self._api.poll.previous.last_good_at.get((self._api.site, EVENTS))
+        # "old" says that the stored entries came from these lists, and not from the system log.
         if last_read_at and self._previous.id_form == "old":
             last_read_ms = min(int(last_read_at.timestamp() * 1000), self._now)
             since = max(since, last_read_ms - _OVERLAP_MS)
@@ -259,7 +277,8 @@ class _OldListsReader(_LogReader):
         event = old_list_event(row, self._api.scrubber)
         mark_old_outage(event, row, lambda interface: wan_on_interface(self._api, interface))
         self._note_id_form("old")
-        # These lists come in whole hours, and so can reach back beyond the overlap. All up to the handover is dropped.
+        # `handover` is the time of the newest entry that was stored before the ids changed, or 0. All up to it is
+        # dropped, because these lists come in whole hours and so can reach far back into what is stored.
         return None if 0 <= _milliseconds_of(event) <= self._cursor.handover else event
 
 
@@ -269,15 +288,18 @@ def _load_cursor(api: SiteApi, kind: str) -> LogCursor:
     if kind == ADMIN_EVENTS and (api.site, kind) not in cursors:
         # The old event list had admins' entries too, so a newly available admin log takes over from it.
         events_cursor = _load_cursor(api, EVENTS)
+        # "old" says that the stored events came from that list, and not from the system log.
         if events_cursor.id_form == "old":
             return events_cursor
     return LogCursor.model_validate_json(cursors.get((api.site, kind), "{}"))
 
 
 def _new_window(previous: LogCursor, now: int) -> Window:
-    """Return the stretch that may have new entries. It overlaps what was read, unless that ended in a burst.
+    """Return the stretch of the log that may have new entries. All times are in milliseconds.
 
-    At the first poll it reaches back a year. It ends a minute from now, in case the controller's clock is ahead.
+    It starts ten minutes before the newest entry read, for entries that were written late, or a year back if none has
+    been read. A burst (a stretch too busy to read twice) is skipped. It ends a minute from now, in case the
+    controller's clock is ahead.
     """
     until = now + _MINUTE_MS
     since = min(previous.newest, until) - _OVERLAP_MS if previous.newest else until - _MAX_AGE_MS

@@ -14,7 +14,7 @@ _UNLIMITED = -1
 
 
 def _rate_limits(row: Row, scrubber: Scrubber) -> Row:
-    """Return a user group's limits. One that is unlimited is None."""
+    """Return a user group's columns `download_kbps` and `upload_kbps`. UniFi's -1, for no limit, becomes None."""
     columns = {}
     for column, attribute in _RATE_LIMITS.items():
         limit = row.get(attribute)

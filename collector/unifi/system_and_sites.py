@@ -14,10 +14,12 @@ def read_sites(session: Session) -> Listing:
     """Return the sites that the account can see. A site's key is its short name in the API's paths."""
     try:
         rows = classic_rows(session.get("/api/self/sites"))
+    # These two are ReadErrors too, but must keep their types: a refused login, say, or no answer.
     except ControllerError, TransientError:
         raise
     except ReadError as error:
-        # Every version serves this list, so here "unsupported" can only be a mistake in the config.
+        # Every version serves this list, so "unsupported" can only be a mistake in the config. It is raised again as a
+        # plain ReadError, which counts as a failure.
         advice = session.api_key_advice()
         raise ReadError(f"{error}; {advice}" if advice else str(error)) from None
     return map_rows(rows, lambda row: row["name"], lambda key, row: Site(key=key, name=row.get("desc")), Listing())
@@ -37,4 +39,5 @@ def read_system(api: SiteApi) -> Listing:
             timezone=row.get("timezone") or UNOBSERVED,
         )
 
+    # There is one application, and its key is always "network".
     return map_rows(api.classic("stat/sysinfo"), lambda row: "network", to_system, Listing())

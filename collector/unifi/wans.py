@@ -44,6 +44,7 @@ def read_wans(api: SiteApi) -> Listing:
     # A gateway that is back but still busy has not had its links read yet.
     is_still_unread = bool(was_silent) and not is_connected(status.gateway)
     update_cursor(api, Wan, listing, {_WAS_SILENT: int(status.is_gateway_silent or is_still_unread)})
+    # "WAN" is the key of the first WAN. It gets the site's traffic from before the first poll.
     if "WAN" in keys:
         backfill(api, Wan, listing, [_FIRST_WAN_REPORT])
     return listing
@@ -58,16 +59,22 @@ def _to_wan(key: str, status: WanStatus) -> Wan:
         columns |= _state_while_silent(key, status)
     elif is_connected(status.gateway):
         columns |= _state(key, status)
+    # A gateway that is in contact but busy is neither silent nor connected, and its WANs keep their stored state.
     return Wan(**columns)
 
 
 def _state(key: str, status: WanStatus) -> Row:
-    """Return the columns that give the state of a WAN whose gateway is connected."""
+    """Return the columns that give the state of a WAN whose gateway is connected.
+
+    `up` is whether it has a link, `internet` whether it gets through, and `active` whether it carries traffic. A column
+    that is left out keeps its stored value.
+    """
     state: Row = {}
     link = status.links.get(key)
     if balancing := status.balancing_of(key):
         state["active"] = balancing.get("state") == "ACTIVE"
     elif link and status.balancing is not None:
+        # Load balancing was read (None means that it was not), and says nothing of this WAN.
         state["active"] = _is_uplink(status.gateway, link)
 
     if link is None:
@@ -80,7 +87,7 @@ def _state(key: str, status: WanStatus) -> Row:
         state["ip"] = assigned_ip(link.get("ip")) or UNOBSERVED
         state["speed_mbps"] = positive_measurement(link.get("speed")) or UNOBSERVED
     else:
-        # The gateway's last verdict on a line outlasts its cable.
+        # The gateway may still call a line online after its cable is pulled, so its verdict is not asked for.
         state |= {"up": False, "internet": False}
     return state
 
@@ -91,6 +98,7 @@ def _state_while_silent(key: str, status: WanStatus) -> Row:
     if link and not is_true(link.get("up")):
         return {"up": False, "internet": False, "active": False}
     balancing = status.balancing_of(key)
+    # The site lists no gateway at all, so load balancing is the only source for `active`.
     if balancing and not status.gateway:
         return _UNKNOWN_STATE | {"active": balancing.get("state") == "ACTIVE"}
     return _UNKNOWN_STATE
@@ -138,14 +146,16 @@ def _sample(key: str, status: WanStatus) -> dict[str, float | None]:
         "tx_bytes": as_number(link.get("tx_bytes")),
         "latency_ms": positive_measurement(monitors.get("latency_average")),
         "availability_percent": measurement(monitors.get("availability")),
+        # The gateway's uptime, which shows when the counters have started again.
         UPTIME: as_number(status.gateway.get("uptime")) if link else None,
     }
 
 
 def _comparison_rules(status: WanStatus, was_silent: int | None) -> ComparisonRules:
-    """Return the rules by which one outage is logged as one change, and a WAN is removed only on a whole reading.
+    """Return the rules by which one outage is logged as one change, and a WAN is removed only if that is certain.
 
-    `was_silent` is None at the first poll, and for a store that an earlier release wrote.
+    `was_silent` is 1 if the gateway has been out of contact since its links were last read, and otherwise 0. It is None
+    at the first poll, and for a store that an earlier release of Yesternet wrote.
     """
     is_silent = status.is_gateway_silent
     may_be_old_store = was_silent is None
@@ -159,6 +169,7 @@ def _comparison_rules(status: WanStatus, was_silent: int | None) -> ComparisonRu
         """Return the fields to set on a stored WAN that is not listed, or None to remove it."""
         if is_silent:
             return _UNKNOWN_STATE
+        # It is gone only if both the gateway's links and load balancing were read. Otherwise it stays as it was.
         if is_connected(status.gateway) and status.links and status.balancing is not None:
             return None
         return {}
@@ -175,7 +186,7 @@ def _comparison_rules(status: WanStatus, was_silent: int | None) -> ComparisonRu
 
 
 def _columns_to_correct(status: WanStatus) -> set[str]:
-    """Return the columns that an earlier release may have stored wrongly. Correcting them is no change."""
+    """Return the columns that an older Yesternet may have stored wrongly. Their correction is not logged."""
     # That release stored a silent gateway's last links, and could take a standby's links for the site's.
     has_other_gateway = any(links_of(row) for row in rows_in(status.devices) if row != status.gateway)
     if status.is_gateway_silent or has_other_gateway:

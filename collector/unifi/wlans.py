@@ -21,10 +21,13 @@ def _wlan_columns(row: Row, scrubber: Scrubber) -> Row:
 
 
 def _passphrase(row: Row, scrubber: Scrubber) -> str | None:
-    """Return the fingerprint of the passphrase that is in force."""
+    """Return the fingerprint of the passphrase that is in force, or None if the WLAN needs none.
+
+    Where it is not used or not sent, the result is UNOBSERVED, which keeps the stored value.
+    """
     if _needs_no_passphrase(row):
         return None
-    # With private keys, the controller makes up a passphrase that nobody uses. Some accounts are sent none.
+    # With private pre-shared keys, the controller makes up a passphrase that nobody uses. Some accounts are sent none.
     if is_true(row.get("private_preshared_keys_enabled")) or "x_passphrase" not in row:
         # The marker is a text already; `str` only tells the type checker so.
         return str(UNOBSERVED)
@@ -46,7 +49,10 @@ def _asks_radius(wlan: Row) -> bool:
 
 
 def _fields_that_are_no_edit(row: Row) -> set[str]:
-    """Return what the controller fills in by itself, or what only follows from the choice of security."""
+    """Return the fields of a WLAN whose changes are not logged.
+
+    The controller fills them in by itself, or they only follow from the choice of security.
+    """
     fields = set()
     if _needs_no_passphrase(row):
         fields.add("passphrase")

@@ -33,6 +33,7 @@ def read_containers(api: UnraidApi) -> Listing:
     untrusted_columns = _untrusted_columns(api)
     listing = Listing(comparison=_comparison_rules(stored, untrusted_columns))
     # This row has the server's time. It is fetched first, because finding restarts needs a time from before the list.
+    # Its problems go to a spare listing, so that they do not mark the containers as partly read.
     info = api.optional_row(queries.INFO, Listing())
     rows = _fetch_rows_waiting_for_updates(api, stored, listing)
     rows_by_name = _rows_by_name(rows)
@@ -44,6 +45,7 @@ def read_containers(api: UnraidApi) -> Listing:
 
     map_rows(rows, _name_of, to_container, listing)
 
+    # A run is a running container's id and the latest time at which it can have started. The cursor carries them on.
     runs: dict[str, Run] = {}
     if server_time := _server_time(api, info):
         previous_runs = {name: Run(*run) for name, run in _previously_listed(api).items() if run}
@@ -60,7 +62,11 @@ def _untrusted_columns(api: UnraidApi) -> set[str]:
 
 
 def _comparison_rules(stored: dict[str, Fields], untrusted_columns: set[str]) -> ComparisonRules:
-    """Return how the store is to compare this poll's containers with those that it holds."""
+    """Return how the store is to compare this poll's containers with those that it holds.
+
+    `stored` has the fields of those, by name. `untrusted_columns` may have been stored wrongly, so their new values are
+    not logged as changes.
+    """
 
     def unlogged_columns(fields: Fields) -> set[str]:
         columns = set(untrusted_columns)
@@ -75,7 +81,8 @@ def _comparison_rules(stored: dict[str, Fields], untrusted_columns: set[str]) ->
 
     return ComparisonRules(
         named_attributes=frozenset(_ATTRIBUTES),
-        # An update is one change, though it brings a new image and a new container.
+        # An edit of the first column is logged only if the second has not changed too. So an update is one change,
+        # though it brings a new image and a new container.
         covered_by={"image_id": "image", "created_at": "image_id", "ip": "network"},
         unlogged_fields=unlogged_columns,
     )
@@ -89,7 +96,10 @@ def _previously_listed(api: UnraidApi) -> dict[str, Any]:
 
 
 def _fetch_rows_waiting_for_updates(api: UnraidApi, stored: dict[str, Fields], listing: Listing) -> list[Any]:
-    """Return the containers' rows. If one has just gone, wait and ask again: an update removes it for a moment."""
+    """Return the containers' rows. If one has just gone, wait and ask again: an update removes it for a moment.
+
+    `stored` has the stored containers by name. Problems in reading are noted in `listing`.
+    """
     rows = fetch_rows_kept_on_array(api, queries.CONTAINERS, listing)
     expected_names = _previously_listed(api).keys() & stored.keys()
     listed_names = {read_key(row, _name_of) for row in rows}
@@ -122,12 +132,15 @@ def _name_of(row: Row) -> str:
 
 
 def _server_time(api: UnraidApi, info: Row) -> ServerTime | None:
-    """Return the time by the server's clock, from a row that was fetched earlier in this poll."""
+    """Return two times by the server's clock, before and after the containers were listed, and its time of booting.
+
+    `info` was fetched in this poll, ahead of that list. The result is None if it lacks a readable time.
+    """
     try:
         time = datetime.fromisoformat(info["time"]).timestamp()
         # The API's "uptime" is the time of booting.
         booted = datetime.fromisoformat(nested_row(info, "os")["uptime"]).timestamp()
     except LookupError, OverflowError, TypeError, ValueError:
         return None
-    # `time` was read at some point in this poll, so adding all of the poll's length gives a time after the list.
+    # No more than the poll's length so far can have passed since `time` was read.
     return ServerTime(before=time, after=time + api.seconds_into_poll(), booted=booted)

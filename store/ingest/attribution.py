@@ -14,9 +14,10 @@ _MAX_POLL_DURATION = timedelta(days=1)
 
 
 def attribute_changes(connection: DuckDBPyConnection, controller: str, since: datetime) -> None:
-    """Set the actor and the time of each change since then that the log explains.
+    """Set the actor and the time of each change of configuration since then that the controller's log explains.
 
-    That covers changes already stored, because a log entry can be read after the change that it explains.
+    That covers changes already stored, because a log entry can be read after the change that it explains. Changes that
+    came with an upgrade are left alone.
     """
     changes = _load_changes(connection, controller, since - CLOCK_SKEW)
     if not changes:
@@ -35,12 +36,15 @@ def attribute_changes(connection: DuckDBPyConnection, controller: str, since: da
 
 def _load_changes(connection: DuckDBPyConnection, controller: str, since: datetime) -> list[ConfigChange]:
     """Return the changes of configuration whose polls ended at that time or later."""
+    # `observed_since` is only for speed: it lets DuckDB skip the older part of the change log.
     parameters = {"controller": controller, "since": since, "observed_since": since - _MAX_POLL_DURATION}
     result = connection.execute(read_sql("attribution_changes.sql"), parameters)
     columns = [name for name, *_ in result.description]
     changes = []
     for values in result.fetchall():
         row = dict(zip(columns, values, strict=True))
+        # When it was made, as stored so far. A log entry may have narrowed this from the two polls around it
+        # (`window`).
         stored_window = Window(row["earliest_at"], row["latest_at"])
         changes.append(
             ConfigChange(

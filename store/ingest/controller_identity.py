@@ -39,7 +39,9 @@ class ControllerIds(NamedTuple):
     def contradicts(self, stored: ControllerIds) -> bool:
         """Return whether these ids prove that an address no longer leads to the controller that is stored.
 
-        With the same instance id, that takes no hardware in common. Otherwise, less than half of the smaller set.
+        If the instance ids are the same, the proof is that no hardware is shared. If they differ or one is unknown, it
+        is that less than half of the smaller set of hardware is shared. If either side lists no hardware, the instance
+        ids decide.
         """
         if not (self.hardware and stored.hardware):
             return self._has_other_instance_id(stored)
@@ -52,7 +54,8 @@ class ControllerIds(NamedTuple):
     def matches(self, other: ControllerIds) -> bool:
         """Return whether these ids prove that two names stand for one controller.
 
-        With the same instance id, they must share half of the smaller set of hardware. Otherwise, most of the larger.
+        If the instance ids are the same, half of the smaller set of hardware must be shared. If they differ or one is
+        unknown, more than half of the larger set must be. If either side lists no hardware, the instance ids decide.
         """
         if not (self.hardware and other.hardware):
             return self._has_same_instance_id(other)

@@ -106,7 +106,7 @@ def _tokens(text: str) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each well-known token, and of each password's hash."""
     for token in _TOKEN.finditer(text):
         is_hash = token[0].startswith("$")
-        # Host names such as "sk-bratislava-core-switch" begin as tokens do.
+        # Host names such as "sk-bratislava-core-switch" begin as tokens do, so a random-looking part is required.
         if is_hash or _RANDOM_RUN.search(token[0]):
             yield token.span()
 
@@ -138,17 +138,21 @@ def _values_before_labels(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_user_and_password(account: re.Match[str]) -> bool:
-    """Return whether this is "login: alex / ..." or "admin/..." with a password, and not a path or a sentence."""
+    """Return whether this is "login: alex / ..." or "admin/..." with a password, and not a path or a sentence.
+
+    In "login: alex / hunter2", the match's `label` is ": ", its `sign` is " / " and its `value` is "hunter2".
+    "admin/hunter2" has no label.
+    """
     value = account["value"]
     # "user:password@host" is left to the search for links.
     if "@" in value.rstrip("@") and account["sign"] == ":":
         return False
-    # The group "label" is what stands between the word "login" and the user's name. A mere space, as in
-    # "login alex / x", may be a sentence, so it takes a longer value.
+    # With a mere space, as in "login alex / x", it may be a sentence, so it takes a longer value.
     if account["label"] == " ":
         return looks_made_up(value, min_length=8)
+    # After "login: alex /" any word is taken for the password, unless it is the next label, such as "password:".
     if account["label"] and "/" in account["sign"] and value.lower().rstrip(":") not in _PASSWORD_LABELS:
         return any(character.isalpha() for character in value) or looks_made_up(value)
-    # Some makers print a password of capitals on the label.
+    # Some makers print a password of capitals on the device's sticker.
     is_factory_password = account[0].startswith("ADMIN/") and len(value) >= 10 and value.isupper()
     return is_factory_password or looks_made_up(value, min_length=6)

@@ -27,8 +27,8 @@ def redate_future_polls(connection: DuckDBPyConnection, now: datetime) -> None:
 def _past_clock_error(connection: DuckDBPyConnection, now: datetime) -> timedelta | None:
     """Return how far ahead the clock was for the polls that are dated in the future, or None if none are to move.
 
-    They move only if they leapt over the present, and fit into the time that has really passed. Otherwise it is the
-    present clock that is wrong.
+    The future polls move only if some poll lies in the past, they are all over a day ahead, and together they fit
+    between the last past poll and now. Otherwise it may be the present clock that is wrong.
     """
     [(latest_poll,)] = connection.execute("SELECT max(last_attempt_at) FROM internal.feed").fetchall()
     if not latest_poll or latest_poll - now <= _MIN_ERROR:
@@ -49,7 +49,10 @@ def _past_clock_error(connection: DuckDBPyConnection, now: datetime) -> timedelt
 
 
 def _move_back_columns(connection: DuckDBPyConnection, threshold: datetime, error: timedelta) -> None:
-    """Subtract the error from each time after the threshold, in every table."""
+    """Subtract the error from each time after the threshold, in every table.
+
+    `error` is how far ahead the clock was. Times after `threshold` are those that it stamped.
+    """
     time_columns = connection.execute(
         "SELECT table_name, column_name FROM duckdb_columns() JOIN duckdb_tables() USING (schema_name, table_name) "
         "WHERE schema_name = 'internal' AND data_type = 'TIMESTAMP WITH TIME ZONE'"
@@ -60,7 +63,10 @@ def _move_back_columns(connection: DuckDBPyConnection, threshold: datetime, erro
 
 
 def _move_back_feed_memories(connection: DuckDBPyConnection, threshold: datetime, error: timedelta) -> None:
-    """Subtract the error from each time after the threshold that a feed keeps in its JSON document `memory`."""
+    """Subtract the error from each time after the threshold that a feed keeps in its JSON document `memory`.
+
+    `error` is how far ahead the clock was. Times after `threshold` are those that it stamped.
+    """
     for (controller,) in connection.execute("SELECT controller FROM internal.controller").fetchall():
         feeds = list(FeedRecord.load(connection, controller).values())
         for feed in feeds:
