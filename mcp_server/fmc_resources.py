@@ -40,7 +40,11 @@ def list_fmc_kind(kind: str, context: Context, parameters: dict[str, str], offse
 
 
 def _choose_fmc(context: Context, name: str) -> str:
-    """Return the name of the FMC that is meant. It may be empty if only one FMC is selected by default."""
+    """Return the name of the FMC that is meant.
+
+    `name` is the one given in the URI. It may be empty if questions that name no controller cover just one FMC.
+    """
+    # Of the vendors, only the FMC deploys policies.
     fmcs = [
         controller for controller in context.snapshot.controller_types if context.vendor(controller).deploys_policies
     ]

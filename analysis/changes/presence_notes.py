@@ -55,7 +55,8 @@ def presence_notes(context: Context, entity: EntityIdentity, keys: list[str], wi
         end=min(window.end or feed.last_good_at, feed.last_good_at),
         now=context.now,
     )
-    # Without marks, there is no need to read the times of all the polls.
+    # Marks are the log's entries that an outage began or ended. Paired up they give outages, and some are left over.
+    # Without any, there is no need to read the times of all the polls.
     outages, unpaired = pair_marks(record.marks, record.spells, record.polls) if record.marks else ([], [])
 
     notes = []
@@ -162,7 +163,11 @@ def _describe_times(spell: Spell, period: _Period) -> str:
 
 
 def _describe_length(spell: Spell, period: _Period) -> str:
-    """Return how long a spell lasted, as exactly as that is known."""
+    """Return how long a spell lasted, as exactly as that is known.
+
+    `began` and `ended` each have the earliest and latest time at which that can have happened. They are None for a
+    spell that was under way at the first poll, or still is at the last.
+    """
     surely_from = spell.began.latest if spell.began else period.first_poll
     surely_until = spell.ended.earliest if spell.ended else period.last_poll
     shortest = surely_until - surely_from

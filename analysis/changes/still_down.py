@@ -17,7 +17,10 @@ class StillDown(NamedTuple):
 
 
 def find_still_down(context: Context, source: Source) -> list[StillDown]:
-    """Return the entities for which a field such as `online`, `up` or `internet` last changed to false in a source."""
+    """Return the entities for which a field such as `online`, `up` or `internet` last changed to false.
+
+    `source` is the changes to look among: a table of them, with a condition.
+    """
     steps = source.and_(of_outage_steps(context))
     rows = fetch(
         context.snapshot,

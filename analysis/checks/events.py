@@ -27,4 +27,5 @@ def recent_errors(state: NetworkState) -> Iterator[Finding]:
         events = counted(count, f"{level} event")
         evidence = f"{events} in 24 h, last at {format_time(last_at, state.context.now)}: {message}"
         severity: Severity = "high" if level == "critical" else "low"
+        # An event is no entity, so the finding has no key. The fix points to the question `events`.
         yield Finding(severity, controller, site, "event", None, event_type, evidence, "See events.")

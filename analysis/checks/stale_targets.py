@@ -46,7 +46,10 @@ def reassigned_addresses(state: NetworkState) -> Iterator[Finding]:
 
 
 def _describe_vacancy(state: NetworkState, target: Target, tenancies: list[Tenancy]) -> str | None:
-    """Return a sentence that says how long an address has had no holder, or None if that is not long."""
+    """Return a sentence that says how long an address has had no holder, or None if that is not long.
+
+    Each tenancy is the time for which one machine held the address. One that has not ended makes the result None.
+    """
     if not tenancies:
         since = format_time(_watched_since(state, target.network), state.context.now)
         return f"Nothing is known to have held {target.ip} in {target.network.name}, watched since {since}."
@@ -61,7 +64,10 @@ def _describe_vacancy(state: NetworkState, target: Target, tenancies: list[Tenan
 
 
 def _describe_handover(target: Target, tenancies: list[Tenancy], now: datetime) -> str | None:
-    """Return a sentence that says how an address passed from its first holder to another, or None if it has not."""
+    """Return a sentence that says how an address passed from its first holder to another, or None if it has not.
+
+    Each tenancy is the time for which one machine held the address.
+    """
     tenancies = sorted(tenancies, key=lambda tenancy: tenancy.began_at)
     current_holders = [tenancy for tenancy in tenancies if tenancy.ended_at is None]
     if not current_holders:
@@ -90,6 +96,7 @@ def _last_aimed_at(state: NetworkState, entities: list[EntityVersion]) -> dict[i
     """Return, by entity id, when each was added or last had its address edited."""
     where = in_("entity_id", [entity.entity_id for entity in entities])
     where = where.and_within("observed_at", Window(None, state.at))
+    # The columns that can hold the address: a host object's, a forward's, and two of a NAT rule.
     where = where.and_("op = 'added' OR field IN ('value', 'inside_ip', 'source', 'translated_ip')")
     query = t"SELECT entity_id, max(observed_at) FROM internal.change WHERE {where} GROUP BY entity_id"
     return dict(fetch(state.context.snapshot, query))

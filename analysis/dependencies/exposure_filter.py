@@ -65,7 +65,11 @@ class WaySearch:
         return _all_of(matches)
 
     def _has_text(self, opening: Opening, row: Row, host_keys: list[str]) -> bool:
-        """Return whether a way has a text that is no whole address or port: part of one, a protocol, MAC or name."""
+        """Return whether a way has the search text, where that is no whole address or port.
+
+        The text may be part of an IPv4 address, a protocol, a MAC or part of a name. `row` is the way as the answer
+        shows it, and `host_keys` are the keys, often MACs, of the machines that it leads to.
+        """
         wanted = fold(self._text)
         texts = [str(row[column] or "") for column in (*_NAME_COLUMNS, *_END_COLUMNS)]
         if pattern := fragment_pattern(wanted):
@@ -91,7 +95,7 @@ class WaySearch:
         """Return whether a port is among a way's public or inside ports, for a protocol that the way carries."""
         protocol = _protocol_of(opening)
         ends = [end for end in (opening.public_ports, opening.inside_ports) if end]
-        # A rule for several protocols has its ports among them, as in "tcp/80, udp/53".
+        # For a rule with several protocols, `protocol` holds the ports too, as in "tcp/80, udp/53".
         if protocol and ("/" in protocol or "," in protocol):
             return self._end_has(opening, protocol, port)
         wanted_protocols = [port.protocol] if port.protocol else ["tcp", "udp"]
@@ -99,7 +103,7 @@ class WaySearch:
             return False
         if ends:
             return _any_of([self._end_has(opening, end, port) for end in ends])
-        # A rule without ports has them all, but a VPN server's are unknown.
+        # A rule without ports has them all. A VPN server, which is stored as a "network", has unknown ones.
         return None if opening.kind == "network" else True
 
     def _end_has(self, opening: Opening, end: str, sought: Sought) -> Match:
@@ -138,6 +142,7 @@ class WaySearch:
             for column in _END_COLUMNS:
                 names.update(_names_in(getattr(opening, column) or ""))
         kinds = holder_kinds(context, "addresses") + holder_kinds(context, "ports")
+        # `spans` are its own addresses or ports. A group, or a zone with networks, has its content through its members.
         has_content = (
             "len(spans) > 0 OR kind = 'port_object' OR (fields->>'type') = 'group' "
             "OR json_array_length(fields, 'networks') > 0"
@@ -162,7 +167,7 @@ def _names_in(end: str) -> list[str]:
 def _is_named_for(name: str, sought: Sought) -> bool:
     """Return whether a name has exactly this address or port in it.
 
-    A number in a name says nothing of the ports around it, or of their protocol.
+    "Camera 8080" has the port 8080. It has neither tcp/8080, since it names no protocol, nor the range 8000-9000.
     """
     if sought.is_port:
         return sought in numbers_in(name)

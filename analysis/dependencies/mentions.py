@@ -67,9 +67,10 @@ def one_for_each_entity(mentions: list[Mention]) -> list[Mention]:
 
 
 def users_of_objects_among(state: NetworkState, mentions: list[Mention]) -> Iterator[Relation]:
-    """Yield what uses the objects that make these mentions. An override's mention counts as its object's.
+    """Yield what uses the objects among these mentions, each of which is an entity that names an address or a port.
 
-    An override replaces an object's content on some firewall, and has that object's key in its column `object`.
+    An override replaces an object's content on some firewall, and counts as that object, whose key is in its column
+    `object`. Machines are not searched as users.
     """
     names_by_controller: dict[str, dict[str, str]] = defaultdict(dict)
     for mention in mentions:

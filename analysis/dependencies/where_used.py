@@ -44,7 +44,10 @@ class Reference(NamedTuple):
 
     @property
     def group_key(self) -> str | None:
-        """The key of the group or zone whose users use `key` in turn, or None if the user is no such entity."""
+        """If the entity that mentions `key` is a group or the like, the key of that group, and otherwise None.
+
+        Whatever uses the group then uses `key` too.
+        """
         if self.user.kind == "override" and self.field == "members":
             # On one firewall, these are the members of the object that is overridden.
             overridden_key: str = self.user["object"]
@@ -67,14 +70,16 @@ def find_uses(
 def follow_references(
     keys: Iterable[str], references_to: Callable[[Collection[str]], Iterable[Reference]]
 ) -> list[Use]:
-    """Return the uses of these keys, and of the groups around them. A user comes once for each key that it uses.
+    """Return what uses these keys, directly or through the groups that contain them.
 
-    `references_to` is called with the keys of one level of groups at a time. It may return other references too.
+    An entity comes once for each of the keys that it uses. `references_to` is given some keys and returns the mentions
+    of them; mentions of other keys are ignored. It is called once for each level of nesting.
     """
 
     def links_from(level_keys: Collection[str]) -> Iterator[Link[str, Reference]]:
         for reference in references_to(level_keys):
             if reference.key in level_keys:
+                # From the key, to the entity that mentions it, and on to that entity's own key if it is a group.
                 yield Link(reference.key, reference.user.entity_id, reference, reference.group_key)
 
     uses = []
@@ -90,6 +95,7 @@ def may_mention(controller: str, keys: Collection[str]) -> Sql:
     """Return a condition that holds for every version that mentions one of the keys, and perhaps for others."""
     # Of the address objects only groups are searched. The others are most of an FMC's objects, and use nothing.
     where = compose(t"controller = {controller}").and_(f"kind <> 'address_object' OR {has_fields(type='group')}")
+    # The quickest way depends on the number of keys: no search for very many, one each for a few, or else one pattern.
     if len(keys) > _MAX_KEYS_IN_A_PATTERN:
         return where
     quoted_keys = [json.dumps(key, ensure_ascii=False) for key in keys]

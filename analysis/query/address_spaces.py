@@ -4,10 +4,10 @@ from store.reading.snapshot import Snapshot
 
 
 def may_join(snapshot: Snapshot, controller: str, other: str) -> bool:
-    """Return whether an address of one controller may be that of an entity of the other.
+    """Return whether an address that `controller` mentions may be looked up among the entities of `other`.
 
-    They must have the same `group` in the config. A second history (one controller stored under a second name)
-    repeats the first one's entities, so nothing is joined to it, and it is not joined to the one that it repeats.
+    They must have the same `group` in the config. A second history (one controller stored under a second name) repeats
+    the first one's entities. So no other controller looks into it, and it does not look into the one that it repeats.
     """
     if other == controller:
         return True

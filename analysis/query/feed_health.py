@@ -63,6 +63,7 @@ def health_of_kinds(context: Context, selection: Selection, since: datetime) -> 
 def _outcome_of(context: Context, feed: FeedStatus) -> _Outcome:
     """Return how a feed stands: as its last poll ended, unless it is overdue or its controller left the config."""
     if feed.controller in context.snapshot.retired_controllers:
+        # "all" stands in for the kind, so that all of this controller's feeds are reported as one.
         return _Outcome(feed.controller, "all", _NO_LONGER_COLLECTED, None)
     if feed.status == "ok" and is_overdue(feed, context.now):
         return _Outcome(feed.controller, feed.kind, "overdue", feed.error)
@@ -94,6 +95,7 @@ def _sum_up(
         kind=outcome.kind,
         status=outcome.status,
         error=outcome.error,
+        # A feed such as the log has no entities to count.
         entity_count=sum(feed.things for feed in feeds) if outcome.kind in snapshot.kinds else None,
         last_good_at=min((feed.last_good_at for feed in feeds if feed.last_good_at), default=None),
         last_attempt_at=max(feed.last_attempt_at for feed in feeds),

@@ -70,6 +70,7 @@ class NetworkState:
         Each call is a query, and its result is not kept.
         """
         self.kinds_read.update(kinds)
+        # A kind that has no entities is spared the query.
         kinds = [kind for kind in kinds if kind in self._kinds_worth_reading]
         if not kinds or where.text == NOTHING.text:
             return []
@@ -114,6 +115,7 @@ class NetworkState:
         Without a site, this is asked of all the controller's sites.
         """
         feeds = self._feeds_of(controller, kind, site)
+        # With no feed of that kind, there is nothing that could be missing.
         if not feeds:
             return True
         for feed in feeds:
@@ -150,6 +152,7 @@ class NetworkState:
     def _last_answered_polls(self, controller: str, kind: str, feeds: list[FeedStatus]) -> list[tuple[str, bool]]:
         """Return the status of each feed's last poll that did not fail, and whether that poll reported an error."""
         last_good_times = [feed.last_good_at for feed in feeds if feed.last_good_at]
+        # This only bounds the search, so that it need not read every poll ever made.
         since = min([self.time_or_now, *last_good_times]) - _MAX_TIME_BETWEEN_POLLS
         sites = [feed.site for feed in feeds]
         where = compose(t"controller = {controller} AND kind = {kind} AND site IN {sites} AND status <> 'failed'")

@@ -24,6 +24,7 @@ def covers(span: Span) -> str:
 
 def overlapping_spans(span: Span) -> str:
     """Return SQL for the list of an entity's spans that share an address or a port with this one."""
+    # `s` is one stored span. `family` is 4 or 6 for addresses of that IP version, and has another value for ports.
     overlaps = (
         f"s.family = {span.family:d} AND s.low <= {unsigned_128(span.high)} AND s.high >= {unsigned_128(span.low)}"
     )

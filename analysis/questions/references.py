@@ -88,6 +88,7 @@ def references(
     # `kind` says what the subject is. Its users may be of any kind.
     of_any_kind = select(context, controller, site)
 
+    # For an address, `users` selects what may name it, and `holders` the machines that may have it.
     if addresses := parse_sought_address(ref):
         result = search_by_addresses(state, addresses.span, users=of_any_kind, holders=selection)
         return _answer_for(state, _Subject(ref, addresses=addresses), result, limit, offset)
@@ -111,7 +112,10 @@ def references(
 
 
 def _answer_for(state: NetworkState, subject: _Subject, result: SearchResult, limit: int, offset: int) -> Answer:
-    """Return the answer that lists what was found for one subject."""
+    """Return the answer that lists what was found for one subject.
+
+    The subject is what was asked about: a thing, addresses or ports. `brief` cuts a row down to its main columns.
+    """
     context = state.context
     rows = _rows(state, result.relations[offset : offset + context.row_limit(limit)])
 
@@ -127,7 +131,7 @@ def _is_a_name(state: NetworkState, selection: Selection, ref: str) -> bool:
     """Return whether a text that could be a port is the name of an entity."""
     where = selection.where.and_(t"name = {ref}")
     if not selection.kinds:
-        # An object that is called after its port is found by that port, with whatever else names it.
+        # A port object called "443" does not count as a name: the search by port finds it, and the port's other users.
         where = where.and_("kind <> 'port_object'")
     return bool(fetch(state.context.snapshot, t"SELECT 1 FROM {versions_at(where, state.at)} LIMIT 1"))
 
@@ -182,6 +186,7 @@ def _describe_relations(relations: list[Relation]) -> str:
         entities = [relation.entity for relation in relations if relation.type == relation_type]
         if not entities:
             continue
+        # Networks are few enough to name. Everything else is counted by kind.
         if relation_type in _NETWORK_RELATIONS:
             summary = listed([f"{entity.kind} {entity.name}" for entity in entities], 4)
         else:

@@ -42,7 +42,7 @@ def schema(
     descriptions: dict[str, str] = dict(fetch(context.snapshot, query))
     if not table:
         return _list_views(context, descriptions)
-    # Listing the macros is slow, so it is not done for the exact name of a view.
+    # The macros, such as client_at, may be asked for too. Listing them is slow, so a view's exact name skips that.
     choices = list(descriptions) if table in descriptions else [*descriptions, *context.snapshot.macros]
     # A macro such as client_at is answered with the view that it is named for.
     view = choose("table", table, choices).removesuffix("_at")
@@ -52,6 +52,7 @@ def schema(
 def _list_views(context: Context, descriptions: dict[str, str]) -> Answer:
     """Return the answer that lists the kinds and then the other views, each with its description's first sentence."""
     kinds = context.snapshot.kinds
+    # A kind's view of its history, such as client_history, is not listed.
     other_views = sorted(name for name in descriptions if name.removesuffix("_history") not in kinds)
     rows = []
     for name in (*kinds, *other_views):

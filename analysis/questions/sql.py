@@ -36,6 +36,7 @@ def sql(
     limit: Limit = 0,
 ) -> Answer:
     """One read-only DuckDB SELECT, for what the other tools do not answer. Read schema first. Stopped after 10 s."""
+    # A query may read anything, so the notes on freshness cover every feed.
     whole_store = Selection(EVERYTHING, EVERYTHING, context.snapshot.feeds)
     result = context.sql_worker.run(query, context.row_limit(limit), context.max_characters)
     names = _distinct_names(result.columns)

@@ -140,6 +140,7 @@ class Routes:
                 return ApiList(rules, partial(_numbered_rule, domain), parameters=("filter",))
             case ["endpoints" | "ikesettings" as name] if policy["type"] == "FTDS2SVpn":
                 return ApiList(fmc.rows(name, policy))
+            # Only access and prefilter policies have a default action, and only they have hit counts.
             case ["defaultactions"] if "defaultAction" in policy:
                 return ApiList([policy["defaultAction"]])
             case ["operational", "hitcounts"] if "defaultAction" in policy:
@@ -265,6 +266,7 @@ class Routes:
             raise RefusalError(400, "The end time cannot be in the future.")
         domains = self._fmc.domain_and_descendants(domain)
         return ApiList(
+            # The subsystem is a pattern, in which "%" matches any.
             self._fmc.audit.newest(domains, period.start, end, query.get("subsystem", "%")),
             brief_fields=("time", "auditId", "subSystem", "message"),
             parameters=("starttime", "endtime", "subsystem", "username", "source"),

@@ -98,7 +98,7 @@ def _put_access_rules(fmc: FmcState) -> None:
 
 
 def _turn_on_logging(fmc: FmcState) -> None:
-    """Make every rule log its connections, except print-labels."""
+    """Make every rule log its connections, except print-labels, which is left as a fault for the checks to find."""
     for policy in fmc.rows("accesspolicies") + fmc.rows("prefilterpolicies"):
         for rule in fmc.rows("accessrules", policy) + fmc.rows("prefilterrules", policy):
             if rule["name"] == "print-labels":

@@ -55,6 +55,7 @@ def generated_site(name: str, *, devices: int, clients: int, seed: int, now: dat
         link.bytes_per_second = int(rng.lognormvariate(9, 1.5))
         is_randomized = link.wlan_id is not None and rng.random() < 0.4
         mac = _mac(_RANDOMIZED_OCTET if is_randomized else _CLIENT_OCTET, seed, index)
+        # The site's clock is set back, so that the client has been connected for between a minute and three days.
         site.now = now - timedelta(seconds=rng.randrange(60, 3 * 86_400))
         user = add_client(site, mac, link, hostname=f"host-{seed}-{index}", first_seen=first_seen)
         user |= {"hostname_source": "uap", "disconnect_timestamp": site.timestamp - 600}

@@ -70,6 +70,7 @@ def add_seed_config(site: Site) -> None:
 def _add_dns(site: Site, lan: Row) -> None:
     """Add two local DNS records and a dynamic DNS account."""
     records = (("nas.home.arpa", "A", host_address(lan, 10)), ("plex.home.arpa", "CNAME", "nas.home.arpa"))
+    # UniFi calls a record's domain name its key.
     for key, record_type, value in records:
         add_v2_row(
             site, "static-dns", key=key, record_type=record_type, value=value, ttl=0, port=0, priority=0, weight=0

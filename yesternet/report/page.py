@@ -92,7 +92,12 @@ def _scope_of(context: Context, window: Window, controller: str, site: str) -> S
 
 
 def _refuse_shared_site_names(context: Context, site: str) -> None:
-    """Raise an error if a name in `site` is that of sites on several controllers, which may be different customers'."""
+    """Raise an error if two controllers each have a site by one of the names asked for.
+
+    `site` is the argument as typed, and may list several names. Two sites called "Default" may belong to different
+    customers, so they must not land in one report by accident.
+    """
+    # The "" is the controller: all of them are searched.
     for name, sites in sites_by_name(context, "", site).items():
         controllers = sorted({site_key.controller for site_key in sites})
         if len(controllers) > 1:
@@ -114,7 +119,8 @@ def _subject(scope: Scope) -> str:
 def _changes_of(scope: Scope) -> list[Change]:
     """Return the scope's changes, and the configuration changes of the sites that it inherits from.
 
-    They are those that were made or first seen in the window, so that no change falls between two reports.
+    A site inherits as an FMC domain does from those above it. The changes are those that were made in the window, and
+    those made earlier but first seen in it, so that no change falls between two reports.
     """
     changes = list(unseen_changes(scope.context, scope.window, scope.controller, scope.site).changes)
     for parent in scope.parent_scopes():

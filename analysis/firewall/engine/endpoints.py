@@ -87,6 +87,7 @@ def _entities_called(state: NetworkState, selection: Selection, name: str) -> li
     if vlan := _VLAN.fullmatch(name):
         return state.entities_where(["network"], selection.where.and_(t"(fields->>'vlan') = {vlan[1]}"))
     narrowed = Selection(selection.where.and_in("kind", _KINDS_WITH_ADDRESSES), selection.feed_where, selection.feeds)
+    # Find the entities of that name, add the others that are the same machine, and then choose within each machine.
     named = entities_called(state.context, narrowed, name, state.at)
     machines = group_by_machine(state.context, narrowed.where, named, state.at)
     members = [*machine for machine in machines]
@@ -122,7 +123,8 @@ def _entity_addresses(state: NetworkState, entity: EntityVersion) -> Spans:
     if entity.kind == "network":
         return addresses_in([entity["subnet"], entity["ipv6_subnet"]])
     if entity.kind == "address_object":
-        # No firewall has been chosen yet, so an object that differs between firewalls has doubts.
+        # `targets=None` stands for any firewall, since none has been chosen yet. An object whose content differs
+        # between firewalls then has doubts.
         bounds = Objects(state, entity.controller, targets=None).addresses([entity.key])
         return NOTHING if bounds.doubts else bounds.certain
     if entity.kind == "container":
@@ -135,6 +137,7 @@ def _container_addresses(state: NetworkState, container: EntityVersion) -> Spans
     same_controller = compose(t"controller = {container.controller}")
     is_container = same_controller.and_(t"kind = 'container' AND key = {container.key}")
     own_ips = [ip for (ip,) in state.view_rows("address_holder", "ip", is_container)]
+    # An Unraid server is stored as its controller's device.
     server_ips = [server["ip"] for server in state.entities_where(["device"], same_controller)]
     return addresses_in(own_ips or server_ips)
 

@@ -26,6 +26,7 @@ def faces_internet(state: NetworkState, rule: EntityVersion) -> bool:
 def find_inward_rules(state: NetworkState, where: Sql) -> Iterator[Opening]:
     """Yield an opening for each rule, made by a user, that lets the internet start connections."""
     zone_keys = sorted(state.compute_once(_external_zone_keys))
+    # A zone policy is inward if it starts from an external zone, and a legacy rule if it is in an inward rule set.
     where = where.and_(_IS_CUSTOM_ALLOW_RULE).and_(
         t"list_has_any((fields->'source_zones')::VARCHAR[], {zone_keys}) "
         t"OR (attributes->>'ruleset') IN {_INWARD_RULE_SETS}"
@@ -56,6 +57,7 @@ def _external_zone_keys(state: NetworkState) -> set[str]:
 
 def _allows_new_connections(rule: Row) -> bool:
     """Return whether a rule matches a connection's first packet, and not only replies."""
+    # `other_conditions` names what else the rule tests. One that does not test the connection's state matches them all.
     if "state" not in rule["other_conditions"]:
         return True
     attributes = rule["attributes"]
@@ -64,7 +66,10 @@ def _allows_new_connections(rule: Row) -> bool:
 
 
 def _describe_members(rule: Row, column: str) -> str | None:
-    """Return a list of addresses or ports as one text, which starts with "not" if the rule inverts it."""
+    """Return a list of addresses or ports as one text, which starts with "not" if the rule inverts it.
+
+    `column` is the rule's column that holds the list, such as "sources". If the list is empty, the result is None.
+    """
     if not rule[column]:
         return None
     members = ",".join(rule[column])

@@ -47,7 +47,10 @@ def legacy_rule_lists(
 def _complete_rule_set(
     name: str, rule_sets: Mapping[str, list[Rule]], predefined: list[Rule], default: Effect
 ) -> list[Rule]:
-    """Return a rule set with the predefined rules in their place among the user's, and its default action last."""
+    """Return a rule set with the predefined rules in their place among the user's, and its default action last.
+
+    `name` is that of the set, such as "LAN_IN", and `rule_sets` has the user's rules by such names.
+    """
     before = []
     after = []
     for rule in rule_sets.get(name, ()):
@@ -83,6 +86,7 @@ def _predefined_guest_rules(site: UnifiSite, destination: Segment) -> list[Rule]
         if has_portal:
             rules.append(built_in_rule("the guest portal", "block", doubt="whether the guest is authorized"))
     else:
+        # The destination is a local network. Whether guests' DNS gets there depends on the firewall's version.
         dns = Traffic(service=_DNS)
         rules.append(built_in_rule("the predefined rule for guests' DNS", "allow", dns, doubt="the version"))
         subnets = [str(value) for name, value in guest_settings.items() if name.startswith("allowed_subnet")]
