@@ -49,7 +49,11 @@ def read_secret(key: str, source: SecretStr | Path | str) -> str:
 
 
 def clean_secret(key: str, secret: str, *, is_sent_in_header: bool) -> str:
-    """Return a secret without the white space around it. Raise SettingError if it cannot be used."""
+    """Return a secret without the white space around it. Raise SettingError if it cannot be used.
+
+    A secret that `is_sent_in_header`, such as an API key, must be printable ASCII without spaces. Any other is a
+    password, and loses only line breaks. `key` only names the setting in errors.
+    """
     # A password may end in a space, but no secret ends in the newline that an editor adds.
     secret = secret.strip() if is_sent_in_header else secret.strip("\r\n")
     if not secret:

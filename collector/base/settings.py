@@ -80,6 +80,7 @@ class SourceSettings(BaseModel):
         """Look up the secrets. This is done only when the controller is about to be contacted."""
         secrets = {}
         for name in SECRETS:
+            # Those that are set of the config keys that can give it, such as token, token_env and token_file.
             for key in secret_keys(self, name):
                 secret = read_secret(key, getattr(self, key))
                 secrets[name] = clean_secret(key, secret, is_sent_in_header=name != "password")

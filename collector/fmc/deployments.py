@@ -17,14 +17,16 @@ _LONG_PAGE_SIZE = 1000
 
 
 def read_deployments(api: FmcApi, domain: str) -> Listing:
-    """Return the events of a domain's latest jobs. That of a job which is still running is replaced when it ends."""
+    """Return an event for each of a domain's latest jobs. A running job's event is replaced when the job ends."""
     last_read_at = api.poll.previous.last_good_at.get((domain, FEED_KIND))
+    # Jobs are listed newest first, and only the first page is read. A short one does after a recent read.
     page_size = _LONG_PAGE_SIZE
     if last_read_at and api.poll.batch.started_at - last_read_at < _RECENTLY:
         page_size = _SHORT_PAGE_SIZE
     jobs = paging.read_page(api.session, list_path(domain, "deployment/jobhistories"), {"limit": page_size}).rows
 
     domains_by_device = _domains_by_device(api)
+    # Each job is stored in one domain only: that of one of its firewalls, or else the top one, `domains[0]`.
     domain_jobs = [job for job in jobs if _domain_of(job, domains_by_device, api.domains[0]) == domain]
     listing = Listing()
     map_events(domain_jobs, lambda job: _to_event(api, job), listing)

@@ -76,6 +76,7 @@ def read_child_list(
         if not parent.get("id"):
             raise ReadError("it has no usable identifier")
         rows = api.fetch_list(f"{row_path(domain, path, parent['id'])}/{child_list}")
+    # The trouble is with the FMC as a whole if it is one of these, so the whole read fails.
     except ControllerError, TransientError:
         raise
     except ReadError as error:
@@ -85,15 +86,17 @@ def read_child_list(
         _record_failure(api, listing, f"{child_list} of {short_name(parent)}", error)
         mark_children_unread(listing, parent, parent_column)
         return None
+    # With its size, the store can doubt a list that suddenly shrinks. A volatile list does that all day.
     if child_list not in _VOLATILE_CHILD_LISTS:
         listing.inner_sizes[part] = len(rows)
     return rows
 
 
 def mark_children_unread(listing: Listing, parent: Row, parent_column: str = "") -> None:
-    """Have the store keep what it holds of one policy's, firewall's or object's child list.
+    """Have the store keep the stored children of a policy, firewall or object whose child list could not be read.
 
-    `parent_column` is as in `read_child_list`.
+    `parent` is the FMC's row for the owner of the list. `parent_column` is the column in which the stored children name
+    their parent. It is empty for rules, and for children that are not entities themselves.
     """
     parent_id = parent.get("id")
     # Rows are missing whose keys are not known. The next two steps say which stored entities they may be: rules by
@@ -124,7 +127,10 @@ def _is_not_offered(api: FmcApi, part: str, error: ReadError) -> bool:
 
 
 def _record_failure(api: FmcApi, listing: Listing, label: str, error: ReadError) -> None:
-    """Record why a list could not be read, and whether it is worth trying again soon."""
+    """Record why a list could not be read, and whether it is worth trying again soon.
+
+    `label` names the list in the message. Any error but a lack of rights may be temporary, and sets `has_failed_part`.
+    """
     listing.problems.add(f"{label}: {error}")
     if isinstance(error, ForbiddenError):
         listing.problems.status = "forbidden"

@@ -80,6 +80,7 @@ class Session:
             self._record_eviction()
         if self._credentials.token:
             raise ControllerError("the token was refused (HTTP 401)")
+        # Each login worked and its token was then refused, as happens when someone else keeps logging in.
         raise ControllerError(_SHARED_ACCOUNT)
 
     def _authorization_headers(self) -> dict[str, str]:
@@ -128,12 +129,16 @@ class Session:
         self._refreshes = refreshes
 
     def _record_eviction(self) -> None:
-        """Drop the tokens of a session that has ended, and warn if that keeps happening."""
+        """Drop the tokens of a session that has ended, and warn if that keeps happening.
+
+        An eviction is the end of our session because someone else has logged in to the same account.
+        """
         if not self._tokens:
             return
         self._tokens = {}
         now = self._clock.monotonic()
         self._evicted_at.append(now)
+        # The deque keeps only the latest _EVICTION_THRESHOLD times, so [0] is the oldest of those.
         if len(self._evicted_at) == _EVICTION_THRESHOLD and now - self._evicted_at[0] < _EVICTION_WINDOW_SECONDS:
             log.warning(_SHARED_ACCOUNT)
             self._evicted_at.clear()

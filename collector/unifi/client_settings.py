@@ -47,9 +47,10 @@ def add_unknown_client_settings(api: SiteApi, listing: Listing, records: Mapping
 
 
 def _observation(record: Row) -> Observation:
-    """Return the unknown fields of a client's record.
+    """Return those fields of a client's record that have a value and are known neither as settings nor as live.
 
-    They are filed under the empty path, because they belong at the top of the client's attributes.
+    They are filed under the empty path, because they belong at the top of the client's attributes. The stamp is
+    compared between polls: a field that moves together with `last_seen` is probably no admin's edit.
     """
     unknown_fields = {name: record[name] for name in record.keys() - _KNOWN_ATTRIBUTES if _is_set(record[name])}
     return Observation({(): unknown_fields}, stamp=str(record.get("last_seen")))

@@ -44,6 +44,7 @@ def read_clients(api: SiteApi) -> Listing:
     # For a client that is in both lists, the record wins.
     rows_by_mac = active.by_mac | known.by_mac
 
+    # A controller may go on listing a Wi-Fi client that has left, as a wired one. Such clients are its `doubts`.
     wired_bug = WiredBugCheck(api, cursor, active.by_mac)
     sightings = _update_sightings(api, cursor.get(_SIGHTINGS, {}), active, known, wired_bug.doubts)
     # Only whole lists show that a client is gone, and so can be forgotten.
@@ -69,6 +70,7 @@ def read_clients(api: SiteApi) -> Listing:
 
 def _comparison_rules(api: SiteApi, listing: Listing, active: ClientList, known: ClientList) -> ComparisonRules:
     """Return the rules by which a client that is no longer listed goes offline, or is removed."""
+    # A controller that has never served the known list counts as having a whole one, but has no size for it.
     has_all_records = known.is_whole and "known" in listing.sizes
     previous_poll = api.previous_poll_time(Client)
 
@@ -81,8 +83,9 @@ def _comparison_rules(api: SiteApi, listing: Listing, active: ClientList, known:
             return {"online": False, "last_seen": previous_poll.isoformat()}
         return {} if fields.get("online") is False else {"online": False}
 
-    # Half of the clients may leave between two polls. Records are not forgotten at that rate, so if more than one has
-    # gone, the store is given no extra allowance before it doubts the loss.
+    # The store doubts a list that shrinks suddenly, unless it lost no more than `max_ordinary_loss` rows. Half of the
+    # active clients, which is as many as remain, may well leave between two polls. But if more than one record has gone
+    # too, the answer is suspect, and no such allowance is made.
     has_kept_records = len(known.by_mac) >= api.previous_sizes(Client).get("known", 0) - 1
     max_ordinary_loss = max(FEW_CLIENTS, len(active.by_mac)) if has_kept_records else 0
     return ComparisonRules(named_attributes=KNOWN_SETTINGS, if_absent=if_absent, max_ordinary_loss=max_ordinary_loss)
@@ -95,8 +98,12 @@ def _update_sightings(
 
     Some controllers leave a record's last_seen weeks behind while the client is connected.
     `previous` and the result are Unix seconds by MAC. A sighting is dropped once the record has caught up with it.
+
+    `active` lists the connected clients, and `known` the records. `doubts` has, by MAC, the clients that are listed as
+    connected but may have left.
     """
     now = api.poll.batch.started_at.timestamp()
+    # If records may be missing from the list, all the earlier sightings are kept.
     sightings = {} if known.is_whole else dict(previous)
     for mac, record in known.by_mac.items():
         recorded_at = as_number(record.get("last_seen")) or 0
@@ -132,10 +139,14 @@ class _ClientMapper:
         )
 
     def _configuration(self, mac: str, row: Row) -> Row:
-        """Return the columns that an admin sets."""
+        """Return the columns that an admin sets.
+
+        `row` is the client's record from the known list or, if it has none there, its row in the active list.
+        """
         has_record = mac in self.known.by_mac
         if not has_record and self.known.may_hide(row):
-            # An active client's row repeats only part of its record, so what it lacks may still be set.
+            # Its record may be among the rows that were not read. An active client's row repeats only part of the
+            # record, so what it lacks may still be set.
             return {"name": row.get("name") or UNOBSERVED}
         return {
             "remembered": has_record,
@@ -148,14 +159,21 @@ class _ClientMapper:
         }
 
     def _presence(self, mac: str, row: Row) -> Row:
-        """Return the columns that say whether the client is connected, and where. The others keep their values."""
+        """Return the columns that say whether the client is connected, and where.
+
+        `row` is its record if it has one, and otherwise its row in the active list. A column that is left out keeps its
+        stored value.
+        """
+        # A doubted client is a former Wi-Fi one that the controller now lists as wired, though it may have left.
         if doubt := self.doubts.get(mac):
             return {"online": doubt.online, "last_seen": doubt.last_seen}
         if connection := self.active.by_mac.get(mac):
             return _connection_columns(connection, network_of(connection, row, self.subnets))
         return {
+            # Absence from the active list proves nothing if the client could be in a part that was not read.
             "online": UNOBSERVED if self.active.may_hide(row) else False,
             "ip": assigned_ip(row.get("last_ip")) or UNOBSERVED,
+            # A sighting is when a poll last saw it connected, kept while the record's own time lags behind.
             "last_seen": self.sightings.get(mac) or row.get("last_seen") or UNOBSERVED,
         }
 
@@ -206,7 +224,8 @@ def _sample(connection: Row) -> dict[str, float | None]:
         # A wired client is given the totals of its switch port, which were running before it came.
         prefix = "wired-"
         port = f"{connection.get('sw_mac')}/{connection.get('sw_port')}"
-        # A number for the port, so that the store does not compare the totals of two ports. Zero is the client itself.
+        # COUNTED_BY says whose totals these are: 0 for the client's own, or else a number that stands for the port. The
+        # store then does not compare the totals of two ports.
         counted_by = 1 + crc32(port.encode(errors="replace"))
     else:
         prefix = ""

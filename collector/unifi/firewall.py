@@ -33,7 +33,11 @@ def read_firewall_model(api: SiteApi) -> Listing:
 
 
 def read_firewall_rules(api: SiteApi) -> Listing:
-    """Return the rules of both models. What one list proves holds even if the other cannot be read."""
+    """Return the rules of both models: zone policies and legacy rules.
+
+    If one model's list cannot be read, the other's rules are still returned. Raise if neither can be read, or if the
+    one that can is empty and the other may have rules.
+    """
     merged = Listing()
     listings: dict[str, Listing] = {}
     errors: list[ReadError] = []
@@ -65,10 +69,11 @@ def read_firewall_rules(api: SiteApi) -> Listing:
 
 
 def _merge_into(merged: Listing, model: str, listing: Listing) -> None:
-    """Add one model's listing to that of both."""
+    """Add one model's listing to `merged`, which collects the zone policies and the legacy rules."""
     merged.entities += listing.entities
     merged.orders |= listing.orders
     merged.samples |= listing.samples
+    # The store doubts a list whose size drops suddenly. An unread row has not gone, so it counts.
     merged.sizes[model] = len(listing.entities) + len(listing.problems.unread_keys)
     merged.problems.unread_keys += listing.problems.unread_keys
     merged.problems.junk_rows += listing.problems.junk_rows
@@ -79,7 +84,10 @@ def _merge_into(merged: Listing, model: str, listing: Listing) -> None:
 
 
 def _comparison_rules(listings: Mapping[str, Listing]) -> ComparisonRules:
-    """Return the rules for comparing both models, given the listing of each that could be read."""
+    """Return how the store is to compare this poll's firewall rules, of both models, with those that it holds.
+
+    `listings` has the listing of each model that could be read, by the name that its rules have in the column `model`.
+    """
 
     def unlogged_fields(fields: Fields) -> Set[str]:
         listing = listings.get(fields["model"])

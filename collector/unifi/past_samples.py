@@ -57,7 +57,7 @@ class _Scale(NamedTuple):
 def backfill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[Report]) -> None:
     """Have the poll add these reports to the listing's past samples, when it has time.
 
-    Each report is read only once. The cursor counts the tries that each has left.
+    Each report is read only once. The cursor holds the tries that each has left, by its scope: 0 once it has been read.
     """
     cursor = load_cursor(api, kind)
     # Up to the first poll and no further, so that nothing is counted twice.
@@ -67,10 +67,12 @@ def backfill(api: SiteApi, kind: type[Entity], listing: Listing, reports: list[R
     def add_report(report: Report, tries_left: int) -> Backlog:
         # The try is counted first, so that it still counts if the reading raises.
         update_cursor(api, kind, listing, {report.scope: tries_left - 1})
+        # A report with a key of its own is about that one entity, such as the gateway.
         entity_count = 1 if report.key else len(listing.entities)
         samples = _join_scales(_read_scales(api, report, entity_count, until, is_last_try=tries_left == 1), until)
         listing.past_samples += samples
         update_cursor(api, kind, listing, {report.scope: 0})
+        # As a generator, this runs only when the poll gets to its backlog.
         yield len(samples)
 
     for report in reports:
@@ -85,7 +87,10 @@ def _read_scales(
     """Return a report in each scale that the controller gives, the coarsest first.
 
     A scale that fails raises ReadError, so that a later poll tries again. On the last try it is left out.
+
+    `entity_count` is how many entities the report is expected to cover, and `until` is its end in Unix seconds.
     """
+    # Each has its name in the API, the seconds in one step, and how many seconds back to ask.
     scales = (
         _Scale("daily", _DAY, _retention_seconds(api, "daily", default=90 * _DAY)),
         _Scale("hourly", _HOUR, _retention_seconds(api, "hourly", default=7 * _DAY)),
@@ -110,8 +115,8 @@ def _read_scales(
 def _read_steps(api: SiteApi, report: Report, scale: _Scale, entity_count: int, until: int) -> _Steps:
     """Return a report in one scale, asking for it a window at a time.
 
-    `until` is in Unix seconds. A row is like {"time": 1700000000000, "ap": <a MAC>, "rx_bytes": 900}, where the field
-    with the MAC is named after the report's scope.
+    `until` is in Unix seconds. `entity_count` is how many rows to expect for each step, and so sets a window's length.
+    The result is by a step's start, then by the entity's key: {1700000000: {<a MAC>: {"rx_bytes": 900}}}.
     """
     steps: _Steps = {}
     since = until - scale.reach_seconds
@@ -123,6 +128,8 @@ def _read_steps(api: SiteApi, report: Report, scale: _Scale, entity_count: int, 
             "end": min(window_start + window_seconds, until) * 1000,
         }
         for row in rows_in(api.classic_query(f"stat/report/{scale.name}.{report.scope}", query)):
+            # A row is like {"time": 1700000000000, "ap": <a MAC>, "oid": <the same>, "rx_bytes": 900}, where "ap" is
+            # the report's scope. A row with no MAC, as in a whole site's report, goes under the report's own key.
             key = parse_mac(str(row.get(report.scope) or row.get("oid"))) or report.key
             start = int((as_number(row.get("time")) or 0) // 1000)
             values = {metric: measurement(row.get(attribute)) for metric, attribute in report.metrics.items()}

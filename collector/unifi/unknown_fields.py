@@ -71,9 +71,10 @@ class _Field(NamedTuple):
 def add_unknown_fields(
     api: SiteApi, listing: Listing, watched: WatchedKind, observations: Mapping[str, Observation]
 ) -> None:
-    """Add unknown fields to the listing's attributes, and keep all but their edits out of the change log.
+    """Add unknown fields to each listed entity's attributes. Only what is judged an edit is logged as a change.
 
-    `observations` is by MAC. An entity that is not in it keeps the unknown fields that it had.
+    `watched` says whether the listing is of devices or of clients. `observations` has each one's unknown fields, by
+    MAC. An entity that is not in it keeps the unknown fields that it had.
     """
     _Review(api, listing, watched).run(observations)
 
@@ -99,13 +100,18 @@ class _Review:
         self._unlogged_paths: dict[str, set[Path]] = defaultdict(set)
 
     def run(self, observations: Mapping[str, Observation]) -> None:
-        """Judge every entity, and put the results in the listing."""
+        """Judge every entity's unknown fields, and put those that may be settings in its attributes.
+
+        `observations` has the unknown fields that this poll saw, by MAC. An entity's memory is what is kept of those
+        fields from one poll to the next.
+        """
         self._read_admin_log()
         memories = {}
         for entity in self._listing.entities:
             observation = observations.get(entity.key)
             old = self._previous.things.get(entity.key)
             if observation is None:
+                # It is listed, but its unknown fields are out of sight, so what is remembered of them stands.
                 memories[entity.key] = old or _memory_of_entity_away(entity)
             elif old or self._watched.remembers_all or any(observation.fields.values()):
                 memories[entity.key] = self._review_entity(entity, observation, old or self._blank_memory(observation))
@@ -148,8 +154,10 @@ class _Review:
         """
         new = EntityMemory(software=f"{self._version}/{observation.firmware}", stamp=observation.stamp)
         unlogged_paths = self._unlogged_paths[entity.key]
+        # Settings that come into sight only because a device is back online are no edit.
         unlogged_paths |= _paths_hidden_while_away(entity, old)
         is_in_admin_log = entity.key in self._entities_in_admin_log or entity.name in self._entities_in_admin_log
+        # A stamp is a value of the row that speaks for or against an edit, such as a device's cfgversion.
         evidence = Evidence.EDITED if is_in_admin_log else self._watched.evidence_of(old.stamp, new.stamp)
 
         old_fields = {field.path: field for field in old.values}
@@ -171,6 +179,7 @@ class _Review:
             else:
                 verdict = self._judge(path, previous, field, evidence)
 
+            # A number that could be a counter keeps its old value until the next poll shows whether the new one stays.
             if verdict is _Verdict.WAIT and previous and field:
                 new.values.append(FieldMemory(path=path, stored=previous.stored, waiting=field.value))
             elif field:
@@ -187,15 +196,19 @@ class _Review:
         `previous` is None for a field that came, and `field` is None for one that went. There are three steps: settle a
         number that has waited a poll; without evidence of an edit, go by the field's name; and make a number wait if it
         could be a counter.
+
+        BASELINE means that the value is stored, but no change is logged.
         """
         if previous and previous.waiting is not None:
             has_stayed = field is not None and _is_same(previous.waiting, field.value)
             return _Verdict.EDIT if has_stayed else _Verdict.LIVE
 
+        # A guess for each name in a nested field's path. The last is for the field's own name.
         guesses = [guess_from_name(name) for name in (field.names if field else path[-1:])]
         is_named_like_state = Guess.STATE in guesses
         is_named_like_setting = guesses[-1] is Guess.SETTING and not is_named_like_state
         if evidence is not Evidence.EDITED:
+            # Evidence is NONE if the rest of the row says nothing either way, and otherwise here NOT_EDITED.
             may_be_edit = is_named_like_setting or (evidence is Evidence.NONE and not is_named_like_state)
             dotted_path = ".".join(path)
             moves_too_often = self._previous.unconfirmed_edits.get(dotted_path, 0) >= _MAX_UNCONFIRMED_EDITS
@@ -221,12 +234,18 @@ class _Review:
             not_live = {name: value for name, value in values.items() if not self._is_live((*place, name))}
             unscrubbed = self._without_readings(not_live)
             for names, value in flatten(self._api.scrubber.attributes(unscrubbed)):
+                # `names` is the path within the place. The test above saw only whole fields, and this sees nested ones.
                 if not self._is_live(place + names):
+                    # Scrubbing can turn a number into a text, so the original says whether it is a number.
                     fields[place + names] = _Field(value, names, is_number(value_at(unscrubbed, names)))
         return fields
 
     def _without_readings(self, value: Any, depth: int = 0) -> Any:
-        """Return a JSON value without the fields that are plainly readings, unless the admin log has named them."""
+        """Return a JSON value without the fields that are plainly readings, unless the admin log has named them.
+
+        A reading is a value that the controller measures, as opposed to a setting. The log gives only bare names, so it
+        exempts only top-level fields.
+        """
         if depth == _MAX_DEPTH:
             return None
         if isinstance(value, list):
@@ -274,8 +293,10 @@ class _Review:
         # An entity that is missing may only be in a row that could not be read.
         if self._watched.remembers_all or self._listing.problems.unread_keys:
             memories = self._previous.things | memories
+        # `values` are an entity's unknown fields. One that has none is not worth remembering.
         if not self._watched.remembers_all:
             memories = {key: memory for key, memory in memories.items() if memory.values}
+        # By path: in how many polls it was taken as edited without firm evidence. Too many make it a live field.
         unconfirmed_edits = dict(self._previous.unconfirmed_edits)
         for path in sorted(self._unconfirmed_paths):
             unconfirmed_edits[path] = unconfirmed_edits.get(path, 0) + 1
@@ -316,10 +337,10 @@ def _depth_of_own_fields(path: Path) -> int:
 
 
 def _path_to_mark_live(path: Path, *, has_gone: bool) -> Path:
-    """Return the path to treat as live. An object that loses members by itself is a table, with ever new names.
+    """Return the path to treat as live, given that of a field which has moved or gone by itself.
 
-    That is the field's own path, unless it has gone from an object. So when ("peers", "a1") goes, all of ("peers",) is
-    live.
+    That is the field's own path, unless it has gone from an object. An object that loses members by itself is taken for
+    a table with ever new names, so when ("peers", "a1") goes, all of ("peers",) is live.
     """
     is_in_object = len(path) > _depth_of_own_fields(path)
     return path[:-1] if has_gone and is_in_object else path

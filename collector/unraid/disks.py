@@ -46,6 +46,7 @@ def read_disks(api: UnraidApi) -> Listing:
     """Return the listing of slots. One whose drive has vanished stays, as missing, and is a critical event."""
     listing = Listing()
     array = api.fetch_array(listing)
+    # The variables are only a help, so any problems with them go to a listing that is thrown away.
     variables = api.optional_variables(Listing())
     api.record_server_id(all_slots(array))
     stored = api.stored_entities(Disk)
@@ -99,12 +100,17 @@ def read_disks(api: UnraidApi) -> Listing:
 
 
 def _comparison_rules(unlisted: UnlistedSlots) -> ComparisonRules:
-    """Return how the store is to compare this poll's slots with those that it holds."""
+    """Return how the store is to compare this poll's slots with those that it holds.
+
+    `unlisted` has the fate of each stored slot that this poll does not list: it stays as missing, or is removed.
+    """
     return ComparisonRules(
         named_attributes=frozenset(_ATTRIBUTES),
-        # These come with another drive.
+        # When a slot gets another drive, these change with it, and only the new drive is logged.
         covered_by={"size_bytes": "drive", "errors": "drive", "format": "drive"},
+        # A new boot flash drive is stored, but not logged as a change.
         unlogged_fields=lambda fields: {"drive", "size_bytes"} if fields.get("role") == "flash" else set(),
+        # A drive is recognized in a slot of another name, and such a move is no sign of a renumbering.
         stable_id_attribute=_STABLE_ID_ATTRIBUTE,
         new_keys_are_ordinary=True,
         if_absent=unlisted.fields_to_set,
@@ -119,7 +125,11 @@ def _is_spare_boot_slot(row: Any, stored: dict[str, Fields]) -> bool:
 
 
 def _unmountable_slots(array: Row, variables: Row, stored: dict[str, Fields]) -> list[Row]:
-    """Return the slots whose filesystem failed to mount. The API names none, but the server counts them."""
+    """Return the slots whose filesystem failed to mount. The API names none, but the server counts them.
+
+    `array` and `variables` are the API's rows for the array and for the server's `vars`. `stored` has the stored slots'
+    fields by name.
+    """
     count = variables.get("fsNumUnmountable")
     if count == 0:
         return []

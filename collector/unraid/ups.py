@@ -23,7 +23,10 @@ _FIRST_IN_SECONDS = (4, 28, 2)
 
 
 def read_ups(api: UnraidApi) -> Listing:
-    """Return the listing of the UPS. The API knows one at most, and names it after its model, which can be lost."""
+    """Return the listing of the UPS. The API knows one at most.
+
+    The API names the UPS after its model. When it does not know the model, it gives a made-up name instead.
+    """
     listing = Listing()
     rows = api.fetch_rows(queries.UPS, listing)
     stored = api.stored_entities(Ups)
@@ -36,6 +39,7 @@ def read_ups(api: UnraidApi) -> Listing:
     listing.comparison = ComparisonRules(unlogged_fields=lambda fields: unlogged_columns)
 
     def key_of(row: Row) -> str:
+        # Should the API ever list several, their names tell them apart.
         if len(rows) > 1:
             return str(row["name"])
         # It keeps the key that it was first stored under.
@@ -74,6 +78,8 @@ def _real_sample(api: UnraidApi, row: Row, listing: Listing) -> dict[str, float 
         "load_percent": as_number(nested_row(row, "power").get("loadPercentage")),
         "runtime_seconds": as_number(nested_row(row, "battery").get("estimatedRuntime")),
     }
+    # The API fills in a fixed value, such as a charge of 100, for a metric that the UPS does not report. A row's `name`
+    # is the UPS's model.
     reported_by_model = json.loads(listing.cursor or api.stored_cursor(Ups.kind_name()) or "{}")
     reported = set(reported_by_model.get(row["name"], ()))
     reported |= {name for name, value in sample.items() if value not in (None, _MADE_UP_VALUES[name])}
@@ -91,6 +97,7 @@ def _in_seconds(runtime: float | None, version: ApiVersion) -> float | None:
         return None
     if version >= _FIRST_IN_SECONDS:
         return runtime
+    # An unknown version is empty, and would compare as older than any.
     if version and version <= _LAST_IN_MINUTES:
         return runtime * 60
     return None
