@@ -58,7 +58,10 @@ def error_text(error: Exception) -> str:
 
 
 def _max_cell_length(grid: _Grid, room: int) -> int:
-    """Return the length at which cells are cut. The fewer cells there are, the more of each can be shown."""
+    """Return the length at which cells are cut. The fewer cells there are, the more of each can be shown.
+
+    `grid` is a header followed by the rows, all as text. `room` is how many characters the whole table may take.
+    """
     if not grid:
         return _USUAL_CELL_LENGTH
     header, *rows = grid
@@ -71,13 +74,17 @@ def _max_cell_length(grid: _Grid, room: int) -> int:
 
 
 def _cut_cells(answer: Answer, grid: _Grid, max_cell_length: int, room: int) -> _Grid:
-    """Return the grid with its long cells cut. A cell of one of the answer's `whole_columns` gets far more room."""
+    """Return the grid with its long cells cut. A cell of one of the answer's `whole_columns` gets far more room.
+
+    `grid` is a header followed by the rows, all as text. `room` is how many characters the whole table may take.
+    """
     max_whole_length = max(max_cell_length, room // 3)
     cut_grid = []
     for row in grid:
         columns = grid[0]
         if answer.is_record:
-            # A record's values all stand under "value", so the row's field name is what `whole_columns` may list.
+            # A record is shown a field to a row, as [field, value] with perhaps a label first. So it is the row's
+            # field, and not the heading "value", that `whole_columns` may list.
             *_label, field_name, _value = row
             columns = [field_name if column == "value" else column for column in columns]
         cut_row = []
@@ -99,6 +106,7 @@ def _positions_by_priority(answer: Answer, grid: _Grid) -> list[int]:
     # A row's turn is its number within its own record, so every record's first row comes before any second one.
     lines_so_far: Counter[str] = Counter()
     turns = []
+    # A record is one entity, shown a field to a row. With several, a row's first cell says whose it is.
     for label, *_cells in grid:
         turns.append(lines_so_far[label])
         lines_so_far[label] += 1

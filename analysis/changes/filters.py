@@ -22,7 +22,8 @@ _OPS = ("added", "removed", "moved", "changed")
 
 def made_within(where: Sql, window: Window) -> Sql:
     """Return the condition, narrowed to the changes that were made in the window."""
-    # The tests of bare columns follow from that of MADE_AT, and let DuckDB skip whole blocks.
+    # MADE_AT is the latest time at which a change can have been made, and the last line alone decides. These two tests
+    # exclude nothing more, but they are of plain columns, which lets DuckDB skip whole blocks.
     if window.start:
         where = where.and_(t"observed_at > {window.start}")
     if window.end:
@@ -39,7 +40,8 @@ def made_or_seen_within(where: Sql, window: Window) -> Sql:
 def of_field(context: Context, field: str, kinds: Collection[str], event_types: Sequence[str] = ("reboot",)) -> Sql:
     """Return the condition for a `field` argument: a column, a path under attributes, an op, a category or an event.
 
-    The columns are those of `kinds`, or of every kind if it is empty.
+    Those are such as firmware, attributes.vlan, added, config and reboot. `event_types` are the events that may be
+    named. The columns are those of `kinds`, or of every kind if it is empty. Raise for an unknown field.
     """
     if not field.startswith("attributes."):
         declared = [kind for kind in context.snapshot.kinds.values() if not kinds or kind.name in kinds]

@@ -84,7 +84,11 @@ class PresenceRecord:
         return bool(overlaps)
 
     def _read_versions(self, well_when: WellWhen) -> list[_Version]:
-        """Return the entity's versions that reach into the kept history, oldest first."""
+        """Return the entity's versions that reach into the kept history, oldest first.
+
+        Each has its times, whether the entity was well, and whether it lacks a value for `well_when.unless_false`. That
+        is a second column which can overrule the first, as a WAN's `internet` does its `up`.
+        """
         lacks_second_column_sql = "false"
         if well_when.unless_false:
             lacks_second_column_sql = f"(fields->>'{well_when.unless_false}') IS NULL"
@@ -97,7 +101,11 @@ class PresenceRecord:
         return [_Version(*row) for row in rows]
 
     def _add_spells(self, versions: list[_Version]) -> None:
-        """Fill `self.spells` from the versions, which are oldest first. Consecutive ones in one state share a spell."""
+        """Fill `self.spells` from the versions, which are oldest first. Consecutive ones in one state share a spell.
+
+        A spell is "working", "unknown" or "absent". The last covers both an entity that is down and one that is
+        removed.
+        """
         previous_end = None
         for version in versions:
             if previous_end and previous_end < version.valid_from:
@@ -106,7 +114,8 @@ class PresenceRecord:
             if version.is_working is None:
                 self._enter_state(version.valid_from, "unknown")
             elif version.is_working:
-                # A WAN whose link is up, but whose gateway says nothing of the internet, may be cut off further out.
+                # A second column, such as a WAN's `internet` beside `up`, can show an outage that the first does not.
+                # Where it has no value, the WAN may have been cut off further out.
                 self._enter_state(version.valid_from, "working", may_hide_outage=version.lacks_second_column)
             else:
                 self._enter_state(version.valid_from, "absent")
@@ -116,7 +125,11 @@ class PresenceRecord:
             self._enter_state(previous_end, "absent")
 
     def _enter_state(self, seen_at: datetime, state: State, *, may_hide_outage: bool = False) -> None:
-        """End the current spell and begin another, unless the poll at `seen_at` found the same state."""
+        """End the current spell and begin another, unless the poll at `seen_at` found the same state.
+
+        `may_hide_outage` marks a working spell in which the polls could not have seen every outage. A change in that
+        mark begins a new spell too. An `Edge` is the earliest and the latest time at which the state can have changed.
+        """
         if not self.spells:
             self.spells.append(Spell(state, began=None, ended=None, may_hide_outage=may_hide_outage))
             return
@@ -147,11 +160,14 @@ class PresenceRecord:
         """Fill `self.marks` and `self.restarts` from the controller's log.
 
         An event about an outage has attributes such as {"outage": "began"} or {"outage": "ended", "outage_seconds": 9}.
+
+        `keys` are the entity's present and former keys, since the log may name it by any of them.
         """
         entity = self._entity
         edge_sql = f"(attributes->>'{OUTAGE}')"
         seconds_sql = f"TRY_CAST(attributes->>'{OUTAGE_SECONDS}' AS DOUBLE)"
-        # An event of a restart need not say its kind, and a machine can be both a device and a client.
+        # A machine can be both a device and a client, so the kind must match. An event that gives none, as a restart
+        # may, is taken to be about a device.
         is_of_its_kind = t"coalesce(subject_kind, 'device') = {entity.kind}"
         rows = fetch(
             self._snapshot,

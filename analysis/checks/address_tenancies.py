@@ -73,9 +73,10 @@ def targets_with_tenancies(state: NetworkState) -> list[tuple[Target, list[Tenan
 
 
 def _find_targets(state: NetworkState) -> Iterator[Target]:
-    """Yield the addresses that lie in exactly one watched network. Nothing can be said of any other.
+    """Yield each address that a forward, a NAT rule or a host object points at, with that entity and its network.
 
-    A watched network is one whose clients are collected. The gateway's own address in it is left out.
+    Only addresses that lie in exactly one watched network count, since nothing can be said of any other. A watched
+    network is one whose clients are collected. The gateway's own address in it is left out.
     """
     networks = watched_networks(state)
     pointed_at = list(_inside_addresses(state))
@@ -90,6 +91,7 @@ def _find_targets(state: NetworkState) -> Iterator[Target]:
         if not intersect(address, watched_addresses):
             continue
         containing = networks_containing(state, networks, entity.controller, address)
+        # On UniFi each site is a network of its own, so an address can only mean one in the entity's own site.
         if state.context.vendor(entity.controller).sites_are_networks:
             containing = [
                 network
@@ -119,6 +121,7 @@ def _is_in_network(state: NetworkState, tenancy: Tenancy, network: EntityVersion
 
 def _read_tenancies(state: NetworkState, ips: set[str]) -> defaultdict[str, list[Tenancy]]:
     """Return, by address, the machines of every controller that have held it."""
+    # The queries below bypass `state`, so it is told that the answer rests on the clients' data too.
     state.kinds_read.add("client")
     histories = _read_address_histories(state, ips)
     # A client that left before collection began has only the controller's word for when.

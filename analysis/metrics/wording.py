@@ -27,6 +27,9 @@ def ranking_answer(
     """Return an answer with a row and a sparkline for each series, in the order that they have.
 
     `subject` starts the headline. `is_ranked` says that all are of one metric, and that the caller has sorted them.
+
+    `step_seconds` is the time that one bar of a sparkline covers; with None, one is chosen. A `limit` of 0 is the
+    default.
     """
     context = measurements.context
     all_series = measurements.all_series
@@ -43,6 +46,7 @@ def ranking_answer(
     for series in page:
         rows.append(_summary_row(series, entities[series.entity_id]) | {"sparkline": _sparkline(series, steps)})
 
+    # A person reads this shorter row, and a script gets the full one.
     def brief(row: Row) -> Row:
         return {
             **context.place(row),
@@ -75,7 +79,8 @@ def series_answer(measurements: Measurements, step_seconds: float | None, limit:
 
     def brief(row: Row) -> Row:
         figures = {figure: _rounded_or_none(metric, row[figure]) for figure in _FIGURES if figure in row}
-        # Equal extremes only repeat the mean.
+        # Equal extremes only repeat the mean. A row has the second pair in place of the first if some of its samples
+        # are means, which hide the true extremes.
         for low, high in (("min", "max"), ("min_at_most", "max_at_least")):
             if row.get(low) == row.get(high):
                 figures[low] = None
@@ -103,6 +108,7 @@ def measurement_notes(measurements: Measurements) -> list[str]:
     if any(measure.kind == "client" and measure.is_counter for measure in measures):
         notes.append("A client's counters may mix LAN and internet traffic.")
     gauges = [series for series in measurements.all_series if not series.measure.is_counter]
+    # A series' `summed_until` is the Unix time up to which it has means over longer times, and not single readings.
     summed_until = [series.summed_until for series in gauges if series.summed_until]
     if summed_until:
         until = format_time(datetime.fromtimestamp(max(summed_until), UTC), context.now)
@@ -173,10 +179,12 @@ def _readable_trend(row: Row) -> str | None:
     per_day = row["trend_per_day"]
     if per_day is None:
         return None
+    # Only one of these two pairs has values: the second if some samples are means. The other is None and None.
     if row["min"] == row["max"] and row["min_at_most"] == row["max_at_least"]:
         return "flat"
     sign = "+" if per_day > 0 else ""
     trend = f"{sign}{format_measurement(row['metric'], per_day)}/day"
+    # The fit is the share of the samples' variation that a straight line explains.
     if row["trend_fit"] < _STEADY_THRESHOLD:
         trend += " (unsteady)"
     return trend
@@ -184,6 +192,7 @@ def _readable_trend(row: Row) -> str | None:
 
 def _sparkline(series: Series, steps: Steps) -> str:
     """Return a bar for each step, or a dot for one without samples."""
+    # A point's `level` is a counter's rate per second, or a gauge's mean.
     if series.measure.is_counter:
         bottom = 0.0
         top = max(point.level for point in series.points.values())

@@ -28,6 +28,7 @@ class EntityIdentity(NamedTuple):
 def entities_by_id(context: Context, ids: list[int], at: datetime | None) -> list[EntityIdentity]:
     """Return these entities: first those that were there at the time, then the rest under their last names."""
     has_id = in_("entity_id", ids)
+    # In both queries, the last two columns are `is_present` and `is_online`.
     query = t"SELECT {_IDENTITY_COLUMNS}, true, online FROM {versions_at(has_id, at)} ORDER BY entity_id"
     present = [EntityIdentity(*row) for row in fetch(context.snapshot, query)]
     if len(present) >= len(ids):
@@ -59,4 +60,5 @@ def selection_of(context: Context, entities: list[EntityIdentity]) -> Selection:
     )
     feed_keys = {(entity.controller, entity.site, entity.kind) for entity in entities}
     feeds = [feed for feed in context.snapshot.feeds if feed.key in feed_keys]
+    # The one condition serves for the tables of entities, and for those of polls, gaps and events.
     return Selection(where, where, feeds, tuple(kinds))

@@ -83,6 +83,7 @@ def by_position(at: datetime | None) -> Sql:
     It needs the alias `thing` for the table of versions, as `versions_at` gives it.
     """
     is_its_placement = valid_at(Sql("p.entity_id = thing.entity_id"), at, "p")
+    # The pair (policy, position) in the rule's own policy, and not in one that inherits it.
     placement = t"SELECT {_OWN_PLACEMENT_SQL} FROM internal.placement p WHERE {is_its_placement}"
     return compose(t"controller, site, ({placement}), {BY_NAME:sql}")
 
@@ -115,7 +116,11 @@ def summary_line(context: Context, kind: Kind, row: Row) -> str | None:
 def _times_of(
     snapshot: Snapshot, version: _StoredVersion, fields: dict[str, Any], at: datetime | None
 ) -> dict[str, datetime]:
-    """Return the values of a version's time columns. What is online was last seen at the latest poll."""
+    """Return the values of a version's time columns, by name.
+
+    `fields` is the version's stored JSON, parsed. `at` is the time asked about, or None for now. An entity that is
+    online was last seen at its feed's latest good poll, or at `at` if that is earlier.
+    """
     times = {}
     for column in snapshot.kinds[version.kind].times:
         if column.role == "last_seen" and fields.get("online"):
@@ -127,7 +132,11 @@ def _times_of(
 
 
 def _placements(snapshot: Snapshot, rule_ids: list[int], at: datetime | None) -> dict[int, tuple[str, int]]:
-    """Return the policy and the position of each rule, by entity id."""
+    """Return the policy and the position of each rule, by entity id.
+
+    `at` is the time, or None for now. A rule also has a place in each policy that inherits it; this gives the one in
+    its own policy.
+    """
     if not rule_ids:
         return {}
     where = valid_at(in_("entity_id", rule_ids), at, "p")
@@ -158,10 +167,12 @@ def _names_by_key(
     snapshot: Snapshot, kinds: set[str], keys: set[str], at: datetime | None
 ) -> dict[tuple[str, str], str]:
     """Return, by controller and key, what entities were called at the time or, failing that, were last called."""
+    # For the present and few entities, the snapshot's cache of all their names is returned, whatever `keys` has.
     if at is None and sum(snapshot.entity_counts[kind] for kind in kinds) <= _MAX_CACHED_NAMES:
         return snapshot.names(frozenset(kinds))
     names: dict[tuple[str, str], str] = {}
     where = in_("key", keys).and_in("kind", kinds)
+    # `any_key` has every entity ever seen, under its last name, once for each key that it has had.
     for source in (versions_at(where, at), where.over("internal.any_key")):
         found = fetch(snapshot, t"SELECT controller, key, name FROM {source}")
         # `|` prefers its right side, so a name from the time wins over a last name. A name that is the key is no name.

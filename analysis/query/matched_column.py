@@ -33,6 +33,7 @@ def matched_column(kind: Kind, row: Row, text: str, sought: Sought | None) -> st
             return column.name
     if fold(text) in fold(row["name"]) and row["name"] != row["key"]:
         return "name"
+    # No column has the text, and the name lacks it or only repeats the key.
     return "key"
 
 
@@ -40,6 +41,8 @@ def _column_with_span(kind: Kind, values: list[tuple[Column, str]], sought: Soug
     """Return the name of the column that fits an address or port best.
 
     `values` has a pair for each text in the entity's searchable columns, so a list gives several pairs.
+
+    `sought.span` is the range of addresses or ports that was asked for.
     """
     wanted = sought.span
     matches = []
@@ -50,6 +53,8 @@ def _column_with_span(kind: Kind, values: list[tuple[Column, str]], sought: Soug
         for span in sought.spans_in(value):
             if span.overlaps(wanted):
                 has_only_a_part = span.low > wanted.low or span.high < wanted.high
+                # Matches sort by these fields, the best first: not free text, then holding all that is sought, then the
+                # narrowest, then the first declared.
                 matches.append(_Match(column.role == "text", has_only_a_part, span.size, position, column.name))
     if matches:
         return min(matches).column_name

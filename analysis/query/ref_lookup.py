@@ -60,6 +60,8 @@ def resolve_ref(context: Context, selection: Selection, ref: str, at: datetime |
     if parse_ip(ref):
         # Machines that have left keep their last address, but it means whoever holds it.
         best = [match for match in best if match.is_online] or best
+    # This loose limit only spares grouping very many entities. The tight one is on the groups, in which a server and
+    # the clients that have its MAC count as one thing.
     if len(best) > _MAX_CANDIDATES:
         return _list_candidates(context, selection, ref, matches)
     groups = group_by_machine(context, selection.where, best, at)
@@ -71,10 +73,13 @@ def resolve_ref(context: Context, selection: Selection, ref: str, at: datetime |
 
 
 def _resolution_notes(context: Context, ref: str, meanings: list[Meaning], matches: list[EntityIdentity]) -> list[str]:
-    """Return notes on which entities are one machine, on the matches that were passed over, and on an inexact ref."""
+    """Return notes on which entities are one machine, on the matches that were passed over, and on an inexact ref.
+
+    `meanings` are the things that were chosen, each with its entities. `matches` are all that the ref matched.
+    """
     notes = []
     for meaning in meanings:
-        # Only a server has more than one entity, so any other meaning gets no note here.
+        # A meaning is one entity, which gets no note here, or a server followed by the clients that have its MAC.
         server, *clients = meaning.entities
         for client in clients:
             place = context.place_name({"controller": client.controller, "site": client.site})
@@ -112,7 +117,10 @@ def entities_called_any(context: Context, selection: Selection, refs: str) -> li
 
 
 def _best_matches(context: Context, where: Sql, ref: str, at: datetime | None) -> list[EntityIdentity]:
-    """Return the entities that match a ref exactly; failing that, by a former name; failing that, by any part."""
+    """Return the entities that a ref matches exactly; else by a former name; else as part of a name or details.
+
+    `where` picks the controllers, sites and kinds to search. A MAC or an IP must match exactly.
+    """
     ids = _ids_in(context, _exact_sources(where, ref, at))
     is_address = parse_mac(ref) or parse_ip(ref)
     if not ids and not is_address:
@@ -123,15 +131,17 @@ def _best_matches(context: Context, where: Sql, ref: str, at: datetime | None) -
 
 
 def _exact_sources(where: Sql, ref: str, at: datetime | None) -> list[Source]:
-    """Return where to find entities by their last name, by any key of theirs, or by a name or address at the time.
+    """Return the sources of the entities that a ref matches exactly: by name, key, MAC or IP.
 
-    `internal.any_key` has every entity ever seen, under its last name, once for each key that it has had.
+    Each source is a table with a condition, and an entity matches if it is in any of them. `where` picks the
+    controllers, sites and kinds to search. `at` is the time, or None for now.
     """
     mac = parse_mac(ref)
     ip = parse_ip(ref)
     keys = [ref, mac] if mac and mac != ref else [ref]
     has_key = or_(t"key = {key}" for key in keys)
     has_key_or_name = or_([has_key, _has_name(ref)])
+    # `any_key` has every entity ever seen, under its last name, once for each key that it has had.
     sources = [where.and_(has_key_or_name).over("internal.any_key")]
 
     at_the_time = []

@@ -25,15 +25,20 @@ def has_any(list_expression: str, texts: list[str]) -> Sql:
         return NOTHING
     if len(texts) < _MANY_TEXTS:
         return compose(t"list_has_any({list_expression:sql}, {texts})")
+    # The same test, in a form that is quicker for many texts.
     return compose(t"EXISTS (FROM unnest({list_expression:sql}) members(member) WHERE {in_('member', texts)})")
 
 
 def containing_text(expression: str, *texts: str) -> Sql:
-    """Return a condition that an expression contains one of the texts in any letter case, or a MAC in any spelling."""
+    """Return a condition that an expression contains one of the texts, in any letter case.
+
+    `expression` is SQL, such as the name of a column. A text that is a MAC is sought in each of its spellings.
+    """
     spellings = []
     for text in texts:
         spellings += [fold(text), *mac_spellings(text)]
     spellings = list(dict.fromkeys(spellings))
+    # The second argument only tells which unusual letters the SQL must be able to fold.
     folded = folded_sql(expression, " ".join(spellings))
     if len(spellings) == 1:
         return compose(t"contains({folded:sql}, {spellings[0]})")
@@ -46,7 +51,10 @@ def mentions_word(context: Context, columns: Sequence[str], source: Source, word
 
     `source` gives the rows that it will be applied to. An address is mentioned by any spelling of it and by a network
     or range around it. A number is not mentioned by a longer one, or by an address.
+
+    `synonyms` count too, but only for a word that is no address or port.
     """
+    # The cases, in order: part of an IPv4 address; an address or a port; an address with a port; any other text.
     if pattern := fragment_pattern(word):
         return or_(t"regexp_matches({column:sql}, {pattern})" for column in columns)
     if sought := parse_sought(word):
@@ -58,6 +66,7 @@ def mentions_word(context: Context, columns: Sequence[str], source: Source, word
 
 def in_search_column(text: str) -> Sql:
     """Return a condition that an entity's name or searchable details contain the text."""
+    # Part of an IPv4 address must match whole numbers: 192.168.1 finds 192.168.1.5, but not 192.168.10.5.
     if pattern := fragment_pattern(text):
         return compose(t"contains(search, {fragment_digits(text)}) AND regexp_matches(search, {pattern})")
     spellings = [fold(text)]
@@ -81,9 +90,10 @@ def _search_column_contains(folded_text: str) -> Sql:
 
 
 def _mentioning_all(context: Context, columns: Sequence[str], source: Source, wanted: Sequence[Sought]) -> Sql:
-    """Return a condition that one word of the columns mentions all of these, such as an address and its port.
+    """Return a condition that a single word of the columns mentions all of `wanted`, as 10.0.0.5:22 mentions two.
 
-    DuckDB cannot read addresses, so it lists the words that might be one, and Python picks among them.
+    Each of `wanted` is an address or a port. `source` gives the rows that the condition will be applied to, and is
+    queried here. DuckDB cannot read addresses, so it lists the words that might be one, and Python picks among them.
     """
     text_sql = f"concat_ws(' ', {', '.join(columns)})"
     # Logs repeat themselves, so each text is taken apart only once.

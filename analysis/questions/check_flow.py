@@ -105,7 +105,10 @@ def check_flow(
 
 
 def _parse_endpoint(state: NetworkState, controller: str, site: str, argument: str, text: str) -> Endpoint:
-    """Return the endpoint that an argument means, looking first within the controller and site, then everywhere."""
+    """Return the endpoint that an argument means, looking first within the controller and site, then everywhere.
+
+    `text` is what the user gave, and `argument` is its name for errors: "source" or "destination".
+    """
     try:
         return resolve_endpoint(state, select(state.context, controller, site), argument, text)
     except NothingKnownError as error:
@@ -173,15 +176,18 @@ def _firewalls_in(state: NetworkState, selection: Selection) -> list[Firewall]:
 
 
 def _describe_flows(source: Endpoint, destination: Endpoint, flows: dict[str, Flow]) -> str:
-    """Return a phrase such as "tcp/443 from 10.0.0.5 to the internet", with the IP versions if they are in doubt."""
+    """Return a phrase such as "tcp/443 from 10.0.0.5 to the internet", with the IP versions if they are in doubt.
+
+    `flows` has a flow for each IP version that both ends have, under "IPv4" or "IPv6".
+    """
     services = union(flow.service for flow in flows.values())
     what = "any traffic" if services == ANY_SERVICE else describe_services(services)
     phrase = f"{what} from {source.label} to {destination.label}"
     if len(flows) > 1:
         return f"{phrase}, over IPv4 and IPv6"
     [version] = flows
-    # Say so if one end also has addresses of the other version. "internet" and "any" (is_open) always do, and are
-    # not worth the remark.
+    # The one flow covers one IP version. Say so if an end has addresses of the other version too, which are not judged.
+    # "internet" and "any" (is_open) always have both, and are not worth the remark.
     for end in (source, destination):
         if not end.is_open and not is_within(end.addresses, _IP_VERSIONS[version]):
             return f"{phrase}, over {version} only, as one end has no other"

@@ -52,7 +52,11 @@ def show(
 
 
 def _answer_for(context: Context, meaning: Meaning, at: datetime | None) -> Answer:
-    """Return the answer for one thing. It has one record; a server has another for each client that is really it."""
+    """Return the answer for one thing that the ref means.
+
+    `meaning` is usually one entity, which gives one record. A server also gets a record for each network client that
+    has its MAC, since they are one machine.
+    """
     entity = meaning.entity
     time_notes = notes_for_time(context, meaning.selection, at)
     if not entity.is_present:
@@ -100,7 +104,11 @@ def _record(context: Context, entity: EntityIdentity, at: datetime | None) -> tu
 
 
 def _label_records(context: Context, resolved: Resolved, rows: list[Row]) -> None:
-    """Give each record a label of its own, so that a server's fields are also told from those of its client row."""
+    """Give each record a first column with a label that no other record has.
+
+    `rows` are the records of all the entities in `resolved`, and are changed in place. The label also tells a server's
+    record from that of the network client which is the same machine.
+    """
     entities = [*meaning.entities for meaning in resolved.meanings]
     labels = {}
     for entity, label in zip(entities, distinct_labels(context, entities), strict=True):

@@ -111,6 +111,7 @@ def what_changed(
     window = parse_window(since, until, context.now, timedelta(days=1))
     significances = _listed_significances(include, field)
     selection = select(context, controller, site, kind)
+    # The ref is sought among all kinds, since `kind` may be that of its parts, such as a switch's ports.
     entities = _entities_called(context, select(context, controller, site), ref, selection.kinds) if ref else []
     narrowed = selection_of(context, entities) if entities else selection
     subject = _Subject(selection, entities, narrowed, site, field, actor)
@@ -124,6 +125,7 @@ def what_changed(
         matching=matching,
         significances=significances,
         is_net=net,
+        # In a broad question, a sort of state change that would fill the screen is counted and not listed.
         counts_bulks=context.is_for_display and not (field or ref or include or limit),
         limit=limit,
         offset=offset,
@@ -140,8 +142,8 @@ def unseen_changes(
 ) -> UnseenChanges:
     """Return what `what_changed` lists, and also what was made earlier but first seen in the window.
 
-    Notifications and reports each cover the time since the last, and would otherwise never tell of those. If nothing
-    was collected, there are no changes and the headline says why.
+    Each notification or report covers the time since the last one, so it would otherwise miss a change that a poll
+    found late. If nothing was collected, there are no changes and the headline says why.
     """
     try:
         selection = select(context, controller, site)
@@ -152,6 +154,7 @@ def unseen_changes(
         window,
         of_entities=selection.where,
         matching=of_field(context, field, selection.kinds) if field else EVERYTHING,
+        # The empty text is `include`: nothing is asked for beyond what is listed by default.
         significances=_listed_significances("", field),
         has_late_sightings=True,
     )
@@ -173,7 +176,11 @@ def _listed_significances(include: str, field: str) -> list[str]:
 
 
 def _entities_called(context: Context, selection: Selection, refs: str, kinds: tuple[str, ...]) -> list[EntityIdentity]:
-    """Return the entities that `refs` names, with their parts. `kinds` may be those of the entities or of the parts."""
+    """Return the entities that `refs` names, with their parts.
+
+    `refs` is a list with commas. If `kinds` is given, only the named entities of those kinds count; if there are none,
+    the parts of those kinds are returned instead, such as the ports of a named switch.
+    """
     entities = entities_called_any(context, selection, refs)
     of_the_kinds = [entity for entity in entities if not kinds or entity.kind in kinds]
     if of_the_kinds:
@@ -188,6 +195,8 @@ def _add_affected_rules(context: Context, subject: _Subject, search: ChangeSearc
     """Set `affects` on each edit of an object that rules use, and return notes on those edits.
 
     The notes also tell of edits that are not listed, if they changed the meaning of a rule that was asked about.
+
+    `subject` has the question's filters, and `changes` are those that will be listed. `affects` gets the rules' names.
     """
     asks_for_every_edit = subject.field.lower() in ("", "config")
     if not asks_for_every_edit and not any(_may_affect_rules(context, change) for change in changes):

@@ -24,7 +24,10 @@ _ONLY_SELECT = "The store is read-only: send exactly one SELECT statement."
 
 
 def check_query(snapshot: Snapshot, query: str) -> set[str]:
-    """Raise BadArgumentError unless the query may run. Return the views whose `_at` macro it calls."""
+    """Raise BadArgumentError unless the query may run. Return the views whose `_at` macro it calls.
+
+    Such a macro shows a view at a past time. For a query that calls device_at(...), the result is {"device"}.
+    """
     past_views = set()
     for node in _nodes(_parse_one_select(snapshot, query)):
         node_type = str(node.get("type"))

@@ -25,7 +25,10 @@ _MAX_LENGTH = 2000
 
 
 def former_spellings(text: str, fingerprint: Callable[[str], str]) -> Iterator[str]:
-    """Yield the text as it was stored in a column, in a name (which was scrubbed twice) and in an attribute."""
+    """Yield the text as it was stored in a column, in a name (which was scrubbed twice) and in an attribute.
+
+    Nothing is yielded for a text with no ":" or "=", since it can hold neither a link nor a labelled secret.
+    """
     if ":" in text or "=" in text:
         in_column = _scrubbed(text, fingerprint, _LINK_WITH_CREDENTIALS)
         yield in_column
@@ -34,7 +37,11 @@ def former_spellings(text: str, fingerprint: Callable[[str], str]) -> Iterator[s
 
 
 def _scrubbed(text: str, fingerprint: Callable[[str], str], links: re.Pattern[str]) -> str:
-    """Return a text with fingerprints in place of these links, of secret values and of all beyond _MAX_LENGTH."""
+    """Return a text with fingerprints in place of links, of secret values and of all beyond _MAX_LENGTH.
+
+    `links` is the pattern of the links to hide, and `fingerprint` returns what stands in for a hidden text. A secret
+    value is one that is given to a name such as "password", after "=" or ":".
+    """
     text = links.sub(lambda link: fingerprint(link[0]), text)
     rest = text[_MAX_LENGTH:]
     text = text[:_MAX_LENGTH]

@@ -40,9 +40,11 @@ _WEAK_VERBS = ("to", "auf", "now")
 def end_of_separator(text: str, label: re.Match[str]) -> int | None:
     """Return where a label and whatever ties it to its value end, or None if no value follows.
 
-    The group of `label` that matched says what sort of label it is: password, short, hint or ambiguous.
+    The group of `label` that matched says what sort of label it is. A `password` or `short` one usually means a secret,
+    an `ambiguous` one such as "key" often does not, and a `hint` such as "keypad" only suggests one.
     """
     before = text_before(text, label.start())
+    # As in "wrong password" or "exit code", where no secret is given.
     has_other_sense = _ends_in_other_sense(before)
     if label["ambiguous"] and has_other_sense:
         return None
@@ -66,6 +68,7 @@ def end_of_separator(text: str, label: re.Match[str]) -> int | None:
         if label["ambiguous"] or is_subject:
             return None
         return _after_qualifier(text, end, is_sure=False)
+    # An option of a command, as in "--password xyz".
     if patterns.OPTION_BEFORE.search(before) and patterns.OPTION_VALUE.match(text, end):
         return end
     if label["ambiguous"]:
@@ -97,10 +100,13 @@ def _after_ambiguous_label(text: str, label: re.Match[str], end: int) -> int | N
     """Return where the value starts after a label such as "key" that has no sign right after it.
 
     Such a label needs a preposition, as in "key for the shed: ...", or a value that looks made up.
+
+    `end` is where the label ends. The result is None if no value follows.
     """
     qualifier = patterns.QUALIFIER.match(text, end)
     next_word = qualifier["word"].lower() if qualifier else ""
-    # How long a made-up value must be: longer where a secret is unlikely, and shorter for a PIN.
+    # How long a made-up value must be: longer after a word that makes the label a topic, as in "key rotation", and
+    # shorter for a PIN.
     if next_word in words.SUBJECTS:
         min_length = 8
     elif label[0].lower() in _PIN_LABELS:
@@ -112,6 +118,7 @@ def _after_ambiguous_label(text: str, label: re.Match[str], end: int) -> int | N
     if start is not None:
         return start
 
+    # No qualifier led to a value. So try the word after a looser sign, a Chinese or Japanese verb, or just a space.
     sign = patterns.LOOSE_SIGN.match(text, end) or patterns.EASTERN_VERB.match(text, end)
     if sign:
         start = sign.end()
@@ -123,11 +130,16 @@ def _after_ambiguous_label(text: str, label: re.Match[str], end: int) -> int | N
 
 
 def _after_password_label(text: str, end: int, *, is_sure: bool) -> int | None:
-    """Return where the value starts after a label such as "password" that has no sign right after it."""
+    """Return where the value starts after a label such as "password" that has no sign right after it.
+
+    `end` is where the label ends. `is_sure` says that the label can hardly mean anything but a secret, so that a plain
+    word can be its value. A sign is such as ":" or "=". The result is None if no value follows.
+    """
+    # A log's entry that only names a key: API key "backup" was created.
     if patterns.NAME_OF_A_KEY.match(text, end):
         return None
     if table_head := patterns.TABLE_HEAD.match(text, end):
-        # At the line break before the table's first row.
+        # The label heads a column of a Markdown table. This is the line break before the table's first row.
         return table_head.end() - 1
     if patterns.END_OF_LINE.match(text, end):
         return _on_next_line(text, end, is_sure=is_sure)
@@ -144,9 +156,14 @@ def _after_password_label(text: str, end: int, *, is_sure: bool) -> int | None:
 
 
 def _on_next_line(text: str, end: int, *, is_sure: bool) -> int | None:
-    """Return where the next line starts, if it holds the value of a label that ends its own line."""
+    """Return where the next line starts, if it holds the value of a label that ends its own line.
+
+    `end` is where the label ends. `is_sure` says that it can hardly mean anything but a secret. Without that, the next
+    line counts only if it has a word that looks made up, as "Tr0ub4dor" does.
+    """
     start = skip(patterns.BEFORE_VALUE, text, skip(patterns.END_OF_LINE, text, end))
     _, _, label_line = text_before(text, end).rpartition("\n")
+    # As in "## WiFi password": at most two words, apart from Markdown's marks.
     is_heading = len(label_line.strip("#*_ ").split()) <= 2
     next_line = words_after(text, start)
     if is_sure and (is_heading or len(next_line) == 1):
@@ -169,12 +186,17 @@ def _after_eastern_label(text: str, end: int) -> int | None:
 
 
 def _at_next_word(text: str, end: int, *, is_sure: bool) -> int | None:
-    """Return where the word after a label starts, if it is the value though only a space comes between."""
+    """Return where the word after a label starts, if it is the value though only a space comes between.
+
+    `end` is where the label ends. `is_sure` says that the label can hardly mean anything but a secret, so that a plain
+    word can be its value.
+    """
     following = patterns.WORD.match(text, end)
     if not following:
         return None
     word = following["word"]
     start = following.start("word")
+    # After an account, as in "user sam password sunshine", a plain word counts too.
     if looks_made_up(word) or patterns.ACCOUNT_BEFORE.search(text, max(end - REACH, 0), end):
         return start if is_value_at(text, start, is_sure=True) else None
     # "wifi password sunshine" ends in a value, and "Password Depot" in a name.
@@ -190,7 +212,14 @@ def _after_qualifier(
     """Return where the value starts after words such as "for the guests" or "(admin)", or None if none follows.
 
     The words are read one by one, until a sign, a verb or a word that stands out.
+
+    `position` is where the label ends. `is_sure` says that the label can hardly mean anything but a secret, so that a
+    plain word can be its value. A word that looks made up, as "Tr0ub4dor" does, needs no such label, but must have
+    `min_length` characters (after a verb, 6 always do). `is_ambiguous` is for a label such as "key". A sign is such as
+    ":" or "=".
     """
+    # Whether a verb of setting comes before the label. Only then does a weak verb such as "to" state a secret: "changed
+    # the password to sunshine", but not "the password to the shed".
     is_being_set = bool(patterns.SETTING.search(text, max(position - 40, 0), position))
     previous_word = ""
     for _ in range(_MAX_WORDS_BEFORE_VALUE):
@@ -200,9 +229,10 @@ def _after_qualifier(
         word = qualifier["word"].lower()
         start, position = qualifier.span("word")
         is_first = not previous_word
-        # Then there is no qualifier, and the caller judges that word as a value.
+        # A first word that looks like a value is no qualifier. The caller judges it.
         if is_first and _may_be_the_value(text, qualifier):
             return None
+        # As in "password reset: ...", which names a topic.
         if is_first and word in _SUBJECTS_WITHOUT_A_PASSWORD:
             is_sure = False
 
@@ -215,6 +245,7 @@ def _after_qualifier(
             if is_made_up_at(text, position, min(min_length, 6)) or is_value_at(text, position, is_sure=is_statement):
                 return position
         elif is_sure and not is_first and previous_word not in words.BEFORE_A_NAME and stands_out(word_at(text, start)):
+            # A quoted or very odd word, unless it follows one such as "user" or "from" and so is a name.
             return start
         previous_word = word
     return None

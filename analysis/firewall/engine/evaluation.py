@@ -154,6 +154,7 @@ def _run_through(rules: list[Rule], remaining: list[Traffic], flow: Traffic, mat
             continue
         is_certain = rule.certain is not None and any(piece.intersect(rule.certain) for piece in maybe_matched)
         matches.append(Match(rule, is_certain, flow))
+        # "pass" skips the rest of this list. "monitor" only logs, so its packets go on to the next rule.
         if rule.effect == "pass":
             passed += maybe_matched
         # Packets that the rule only may match go on to the later rules too.

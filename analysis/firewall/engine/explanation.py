@@ -100,6 +100,7 @@ def _explain_candidates(matches: list[Match]) -> str:
     """
     candidates = listed((f"{rule.name} ({rule.effect})" for rule in distinct_rules(matches)), 4)
     doubts = dict.fromkeys(*match.rule.doubts for match in matches)
+    # The fields, such as "destination", in which some rule matches only a part of the flow.
     narrowed_fields = dict.fromkeys(*_narrowed_fields(match) for match in matches)
     effects_of_certain_matches = {match.rule.effect for match in matches if match.is_certain}
 
@@ -181,6 +182,8 @@ def _describe_field(name: str, values: Spans) -> str:
         case "destination":
             return f"to {describe_addresses(values)}"
         case "source_port":
+            # A source port is held as a service, which is a protocol with a port. Only TCP's and UDP's are ports.
             return f"from port {describe_services(intersect(values, TCP_AND_UDP))}"
+        # The one field left to describe is "service".
         case _:
             return describe_services(values)

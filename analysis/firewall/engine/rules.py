@@ -59,6 +59,7 @@ def compile_policy(
         stored = stored_rules.get(entity_id)
         if stored and stored["enabled"] is not False:
             enabled_by_position[position] = stored
+    # Loading all the rules' objects at once spares a query for each rule.
     objects.load(key for stored in enabled_by_position.values() for key in _addresses_and_ports(stored))
     return [
         _RuleCompiler(stored, objects, zones).compile(policy.name, position)
@@ -86,10 +87,11 @@ class _RuleCompiler:
         """Return the rule, with what it matches for certain and what it may match."""
         source_zone = self._zones.any_of(self._stored["source_zones"])
         destination_zone = self._zones.any_of(self._stored["destination_zones"])
+        # Addresses and ports are bounds: what is `certain` to match, what is `possible`, and the `doubts` between.
         source = self._addresses("sources", self._details.source_objects)
         destination = self._addresses("destinations", self._details.destination_objects)
-        # Either end may be on either side. This is wider than the rule, but such a rule is a tunnel rule, whose doubt
-        # keeps it from matching anything for certain.
+        # A rule for both directions is given the union of its two ends on each side. That matches too much, but does no
+        # harm: only tunnel rules are like this, and they always have a doubt, so they match nothing for certain.
         if self._details.is_bidirectional:
             source_zone = destination_zone = union([source_zone, destination_zone])
             source = destination = exactly(union([source.possible, destination.possible]))
@@ -108,7 +110,8 @@ class _RuleCompiler:
         )
         possible = _real_packets(widest)
 
-        # A doubt about a condition puts every match in doubt. One about an object spares the rule's other members.
+        # A doubt about a condition, such as the application, puts every match in doubt. With a doubt about only one
+        # member of a list, such as a DNS name, the other members still match for certain.
         condition_doubts = self._condition_doubts()
         member_doubts = source.doubts + destination.doubts + source_port.doubts + service.doubts
         if condition_doubts:
@@ -135,6 +138,7 @@ class _RuleCompiler:
         doubts += self._details.doubts
         if parse_protocol(self._stored["protocol"]) is None:
             doubts.append(f"its protocol {self._stored['protocol']}")
+        # The rule tests the connection's state, but which states it wants is not known.
         if "state" in self._conditions and not self._details.states:
             doubts.append("the connection's state")
         return doubts
@@ -147,6 +151,7 @@ class _RuleCompiler:
 
     def _protocols(self) -> Spans:
         """Return the services that the rule's protocol admits, whatever its ports. An unknown protocol admits all."""
+        # An FMC's tunnel rule applies to GRE, IP in IP, IPv6 in IP and Teredo.
         if "tunnel" in self._conditions:
             return TUNNELS
         protocols = parse_protocol(self._stored["protocol"])
@@ -165,6 +170,7 @@ class _RuleCompiler:
         condition `not_sources` or `not_destinations` inverts the column.
         """
         if members := self._stored[column]:
+            # In a rule with the condition "region", a member that is a plain name stands for a country.
             addresses = self._objects.addresses(members, has_countries="region" in self._conditions)
             if f"not_{column}" in self._conditions:
                 addresses = addresses.inverted(within=ANYWHERE)
@@ -203,6 +209,7 @@ def _real_packets(traffic: Traffic) -> Traffic | None:
             source = subtract(source, ip_version)
             destination = subtract(destination, ip_version)
     if source_port != ANY_SERVICE:
+        # Both fields are sets of (protocol, port). Each keeps only the protocols that the other has too.
         service = intersect(service, widen_to_protocols(source_port))
         source_port = intersect(source_port, widen_to_protocols(service))
     if not (source and destination and service):
