@@ -13,7 +13,7 @@ from collector.base.credentials import Credentials
 from collector.base.errors import StoppingError
 from collector.base.logging_setup import describe_crash
 from collector.base.poll import Poll
-from collector.roster import Roster
+from collector.duplicate_entries import Roster
 from collector.settings import ControllerSettings
 from collector.transport.scrubbed_json import scrubbing_with
 from store.errors import StoreError

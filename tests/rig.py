@@ -12,6 +12,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -182,7 +183,10 @@ class StoreRig:
 
 class CollectorRig(StoreRig):
     def __init__(self, folder, clock, product, api_key, **settings):
-        super().__init__(folder, clock)
+        # A writer publishes as it opens the store, which would be a tenth of each test's time.
+        with mock.patch.object(Writer, "_publish"):
+            super().__init__(folder, clock)
+        self.publish_before_reading()
         self._product, self._api_key = product, api_key
         self.configure(**settings)
 

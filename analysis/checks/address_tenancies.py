@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from analysis.checks.watched_networks import networks_containing, watched_networks
+from analysis.checks.networks_with_known_clients import networks_containing, watched_networks
 from analysis.dependencies.kind_lists import machine_kinds
 from analysis.firewall.engine.addresses import addresses_in
 from analysis.firewall.engine.openings import load_openings

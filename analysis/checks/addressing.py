@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, Severity, finding_about
-from analysis.checks.watched_networks import WatchedNetwork, networks_containing, watched_networks
+from analysis.checks.networks_with_known_clients import WatchedNetwork, networks_containing, watched_networks
 from analysis.firewall.engine.addresses import addresses_in
 from analysis.firewall.engine.spans import intersect
 from analysis.query.entity_version import EntityVersion

@@ -15,7 +15,7 @@ from store.addresses import Span, address_span
 
 
 def network_dependents(state: NetworkState, network: EntityVersion) -> Iterator[Relation]:
-    """Yield the RADIUS accounts that are put on a network's VLAN, and what names an address in its subnets."""
+    """Yield the RADIUS accounts on a network's VLAN, and the rules and the like that hold an address of its subnets."""
     if network["vlan"]:
         on_its_vlan = in_site_of(network).and_(t"(fields->>'vlan') = {str(network['vlan'])}")
         for account in state.entities_where(["radius_user"], on_its_vlan):

@@ -21,7 +21,7 @@ from collector.fmc.rows import is_junk, metadata
 from collector.fmc.session import PLATFORM_PATH, Session
 from store.ingest.batch import NO_SITE, Failure
 from store.ingest.listing import Listing
-from store.kinds.systems import Site
+from store.kinds.systems_and_sites import Site
 
 DEVICES_PATH = "devices/devicerecords"
 # Objects and policies are also listed in the domains below their own. These paths list rows in the domains above.

@@ -13,7 +13,7 @@ from store.addresses import parse_ip
 from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device
-from store.kinds.systems import System
+from store.kinds.systems_and_sites import System
 
 _DEVICE_ATTRIBUTES = ("hostName", "ftdMode", "license_caps", "performanceTier", "snortEngine", "healthPolicy")
 _DEVICE_COMPARISON = ComparisonRules(named_attributes=frozenset(_DEVICE_ATTRIBUTES), covered_by={"hostName": "ip"})

@@ -4,7 +4,7 @@ from collector.base.mapping import Row, as_number, map_rows
 from collector.fmc.api import DEVICES_PATH, FmcApi
 from collector.fmc.rows import id_of
 from store.ingest.listing import Listing
-from store.kinds.systems import Health
+from store.kinds.systems_and_sites import Health
 
 # The device id in alerts about the FMC itself.
 _FMC_ID = "0"

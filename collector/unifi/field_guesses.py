@@ -79,5 +79,6 @@ def is_reading(name: str, value: Any) -> bool:
         return False
     if is_number(value):
         # A number this large is a time, a running total or a set of flags, unless its name says that it is a limit.
-        return abs(float(value)) >= _MAX_SETTING and not _LIMIT_WORDS.intersection(_WORD.findall(name))
+        words = {word.lower() for word in _WORD.findall(name)}
+        return abs(float(value)) >= _MAX_SETTING and not words & _LIMIT_WORDS
     return isinstance(value, str) and _TIMESTAMP.match(value) is not None

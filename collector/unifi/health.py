@@ -5,7 +5,7 @@ from collector.unifi.api import SiteApi
 from collector.unifi.missing_values import positive_measurement
 from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
-from store.kinds.systems import Health
+from store.kinds.systems_and_sites import Health
 
 # A change in these two subsystems only restates that some device is offline.
 _COMPARISON = ComparisonRules(is_routine=lambda fields: fields["name"] in ("lan", "wlan"))

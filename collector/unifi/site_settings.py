@@ -10,7 +10,7 @@ from collector.unifi.config_list import ConfigList
 from collector.unifi.stable_keys import StableKeys
 from collector.unifi.withheld_secrets import allow_for_withheld_secrets
 from store.ingest.listing import Listing
-from store.kinds.systems import Setting
+from store.kinds.systems_and_sites import Setting
 
 _WRITTEN_BY_CONTROLLER = (
     # How far the gateway's alerts have been read, and what the controller has found on offer.

@@ -14,7 +14,7 @@ from collector.unifi.api import ConsoleApi, SiteApi
 from collector.unifi.application_names import ApplicationNames
 from collector.unifi.applications import read_due_applications
 from collector.unifi.feeds import CONFIGURATION, LOGS, STATE
-from collector.unifi.neighbours import read_neighbours
+from collector.unifi.neighbour_aps import read_neighbours
 from collector.unifi.pending_devices import read_pending_devices
 from collector.unifi.session import Session
 from collector.unifi.system_and_sites import read_sites, read_system

@@ -7,7 +7,7 @@ from collector.unifi.envelopes import classic_rows
 from collector.unifi.session import Session
 from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
-from store.kinds.systems import Site, System
+from store.kinds.systems_and_sites import Site, System
 
 
 def read_sites(session: Session) -> Listing:

@@ -14,7 +14,7 @@ from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.devices import Device
 from store.kinds.servers import Plugin
-from store.kinds.systems import Setting, System
+from store.kinds.systems_and_sites import Setting, System
 
 _VERSION = re.compile(r"([0-9]+)\.([0-9]+)\.([0-9]+)")
 _TOO_OLD = "Yesternet needs the Unraid API 4.25 or later (Unraid 7.2, or a current Connect plugin)"

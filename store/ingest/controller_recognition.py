@@ -183,13 +183,17 @@ def set_aside(connection: DuckDBPyConnection, name: str, first_name: str, now: d
 
 
 def _rename(connection: DuckDBPyConnection, old_name: str, new_name: str) -> None:
-    """Move a history to a new name, in every table that names controllers."""
+    """Move a history to a new name, in every table that names controllers.
+
+    Its second histories then point to the new name, and it is no longer retired.
+    """
     tables = connection.execute(
         "SELECT table_name FROM duckdb_columns() JOIN duckdb_tables() USING (database_name, schema_name, table_name) "
         "WHERE schema_name = 'internal' AND column_name = 'controller'"
     ).fetchall()
     for (table,) in tables:
-        # Polls that failed under the new name stay in the log; the rows that they left in these two tables give way.
+        # Failed polls may have made rows under the new name already. Those in `controller` and `feed` would clash
+        # with the renamed ones, so they go. Those in `poll` stay.
         if table in ("controller", "feed"):
             connection.execute(f"DELETE FROM internal.{table} WHERE controller = ?", [new_name])
         connection.execute(f"UPDATE internal.{table} SET controller = ? WHERE controller = ?", [new_name, old_name])

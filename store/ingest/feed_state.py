@@ -157,6 +157,8 @@ class FeedState(BaseModel):
                 read.at -= by
         if self.complete_at and self.complete_at > later_than:
             self.complete_at -= by
+        if self.steady_since and self.steady_since > later_than:
+            self.steady_since -= by
         # Rates over a misdated stretch would be wrong, so counting starts afresh.
         self.totals = {}
 

@@ -20,7 +20,7 @@ from store.kinds.policies import (
 from store.kinds.profiles import PortProfile, RadiusProfile, RadiusUser, UserGroup, Voucher
 from store.kinds.servers import ApiKey, Caller, Licence, Plugin, Ups
 from store.kinds.storage import Disk, DiskArray, ParityCheck, PhysicalDisk, Share
-from store.kinds.systems import Health, Setting, Site, System
+from store.kinds.systems_and_sites import Health, Setting, Site, System
 from store.kinds.traffic_rules import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
 from store.kinds.wireless import ApGroup, NeighbourAp, Radio, Wlan
 from store.kinds.workloads import Container, DockerNetwork, Vm

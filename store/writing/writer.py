@@ -22,9 +22,9 @@ from store.writing.clock_repair import redate_future_polls
 from store.writing.integrity import is_as_published, verify_checksums
 from store.writing.master import Master
 from store.writing.migrate import migrate
-from store.writing.poll_state import read_current_fields, read_poll_state
 from store.writing.publisher import Publisher
 from store.writing.purge import copy_all_but
+from store.writing.read_poll_state import read_current_fields, read_poll_state
 from store.writing.retention import Retention, tidy
 from store.writing.scrub_old_store import copy_without_secrets, may_hold_secrets
 from store.writing.startup import (

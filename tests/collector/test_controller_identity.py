@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from collector.duplicate_entries import Roster
 from collector.poller import Poller
-from collector.roster import Roster
 from collector.settings import ControllerSettings
 from simulator.fmc.api import Api as FmcApi
 from simulator.fmc.example_office import office

@@ -7,7 +7,7 @@ from store.ingest.listing import Listing, Order
 from store.kinds.clients import Client
 from store.kinds.firewall import FirewallRule
 from store.kinds.networks import Network, PortForward
-from store.kinds.systems import Site
+from store.kinds.systems_and_sites import Site
 
 _SITE = "main"
 

@@ -16,9 +16,9 @@ from yesternet.help_layout import format_examples
 lazy from collector.base.clock import SystemClock
 lazy from collector.base.credentials import Credentials
 lazy from collector.base.logging_setup import configure_logging
+lazy from collector.duplicate_entries import Roster
 lazy from collector.poller import Poller
 lazy from collector.prometheus import write_health
-lazy from collector.roster import Roster
 lazy from collector.service import Service
 lazy from store.writing.retention import Retention
 lazy from store.writing.writer import Writer

@@ -194,7 +194,7 @@ class Objects:
         if known is not None:
             return known
         if entity.key in self._keys_being_resolved or len(self._keys_being_resolved) > _MAX_DEPTH:
-            return at_most(everything, f"what {entity.name} holds, since it contains itself")
+            return at_most(everything, f"what {entity.name} holds, since it contains itself or is nested too deeply")
         if not self._knows_overrides and self.model.can_be_overridden(entity):
             return at_most(everything, f"the overrides of {entity.name}, which could not be read")
 

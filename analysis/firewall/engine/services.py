@@ -128,7 +128,7 @@ def _describe_span(low: int, high: int) -> str:
     if first_port <= 1 and last_port == _PORT_COUNT - 1:
         return name
     if protocol in _ICMP_PROTOCOLS:
-        return f"{name}/{first_port // _ICMP_CODE_COUNT}"
+        return f"{name}/{_describe_ports(first_port // _ICMP_CODE_COUNT, last_port // _ICMP_CODE_COUNT)}"
     return f"{name}/{_describe_ports(first_port, last_port)}"
 
 

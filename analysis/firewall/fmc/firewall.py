@@ -16,7 +16,7 @@ from analysis.firewall.engine.services import protocol_and_ports
 from analysis.firewall.engine.spans import Spans, intersect, is_within, union
 from analysis.firewall.engine.traffic import Traffic
 from analysis.firewall.fmc.assignments import Assignments, controller_entities
-from analysis.firewall.fmc.narrowing import find_rules_near
+from analysis.firewall.fmc.candidate_rules import find_rules_near
 from analysis.firewall.fmc.nat import InwardNat
 from analysis.firewall.fmc.topology import Segment, Topology
 from analysis.query.entity_version import EntityVersion

@@ -4,7 +4,7 @@ import pytest
 
 from store.errors import BadArgumentError
 from store.kinds.firewall import AddressObject
-from store.kinds.systems import Site
+from store.kinds.systems_and_sites import Site
 from tests.store.batches import forward, write_all
 from yesternet.report.page import render_report
 

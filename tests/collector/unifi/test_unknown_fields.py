@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from collector.unifi import device_settings
+from collector.unifi.field_guesses import is_reading
 from simulator.unifi.site import OFFLINE
 from tests.rig import needs_recordings, recording, rows
 
@@ -225,3 +226,9 @@ def test_the_settings_of_recorded_devices_are_edits_under_unknown_names(rig):
         poll(rig, *(as_if_unknown(device, settings) for device in devices))
     poll(rig, *(as_if_unknown(device, settings, moved) | {"cfgversion": "edited"} for device in devices))
     assert {field.split(".")[1] for field, _, _ in edits(rig)} == {f"{name[0]}q{name[1:]}" for name in settings}
+
+
+@pytest.mark.parametrize("name", ["data_limit_size", "dataLimitSize"])
+def test_a_large_limit_is_watched_however_its_name_is_spelt(name):
+    assert not is_reading(name, 5_000_000_000)
+    assert is_reading("dataSize", 5_000_000_000)

@@ -1,12 +1,16 @@
 """A thing is gone only when a whole list, or two polls running, say so."""
 
+from datetime import timedelta
+
 import pytest
 
 from collector.base.mapping import map_rows
+from store.ingest.feed_state import FeedState
 from store.ingest.listing import UNIDENTIFIED, ComparisonRules, Listing, Problems
 from store.kinds.clients import Client
 from store.kinds.networks import Network
 from store.kinds.wireless import Wlan
+from tests.rig import START
 from tests.store.batches import forward, write, write_all
 
 
@@ -177,3 +181,9 @@ def test_an_untraceable_reference_is_taken_for_renumbered_only_in_an_upgrade(sto
     write(store, [Wlan(key="w", network="6613a1f0c4b2d90a5e1f0001")], "wlan", version="10.5")
     write(store, [Wlan(key="w", network="4c4c4544-0042-3510-8054-b4c04f4d3732")], "wlan", version=version)
     assert len(store.changes()) == changes
+
+
+def test_the_time_of_an_upgrade_moves_back_with_a_clock_that_was_ahead():
+    state = FeedState(steady_since=START + timedelta(days=400))
+    state.move_back(START, timedelta(days=400))
+    assert state.steady_since == START

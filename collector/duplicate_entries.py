@@ -1,4 +1,4 @@
-"""The config's controllers in their order, so that of two new entries for one controller the first is polled."""
+"""Finds entries of the config that reach the same controller, so that only the first is polled."""
 
 import threading
 from collections.abc import Mapping

@@ -10,7 +10,7 @@ from analysis.query.network_state import NetworkState
 from analysis.query.point_in_time import versions_at
 from analysis.query.sql_builder import Source, Sql, compose, fetch, in_, or_
 
-_QUERY = resources.files(__package__).joinpath("narrowing.sql").read_text(encoding="utf-8")
+_QUERY = resources.files(__package__).joinpath("candidate_rules.sql").read_text(encoding="utf-8")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # An address, a subnet or a range, as opposed to the key of an object.
 _MEMBER_IS_LITERAL = Sql(r"regexp_full_match(member, '[0-9.]+([/-][0-9.]+)?|[0-9a-f]*:[0-9a-f:.]*([/-][0-9a-f:.]+)?')")
@@ -41,7 +41,7 @@ def find_rules_near(state: NetworkState, controller: str, source: Spans, destina
 
 
 def _fill_in(pieces: Mapping[str, Sql | Source]) -> Sql:
-    """Return the query in narrowing.sql, with each name in braces replaced by the piece of that name."""
+    """Return the query in candidate_rules.sql, with each name in braces replaced by the piece of that name."""
     query = Sql("")
     position = 0
     for placeholder in _PLACEHOLDER.finditer(_QUERY):
