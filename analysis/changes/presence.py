@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from analysis.answers.context import Context
-from analysis.changes.absence_reconciliation import Edge, Mark, Spell, State
+from analysis.changes.outage_matching import Edge, Mark, Spell, State
 from analysis.query.entity_identities import EntityIdentity
 from analysis.query.sql_builder import fetch
 from store.outage_events import OUTAGE, OUTAGE_SECONDS, RESTART_TYPES

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from analysis.answers.context import Context
-from analysis.changes.absence_reconciliation import (
+from analysis.changes.outage_matching import (
     Edge,
     Mark,
     Outage,

@@ -3,9 +3,9 @@
 from analysis.checks import (
     addressing,
     equipment,
-    events,
     exposed_services,
     free_space,
+    log_errors,
     objects,
     rule_hits,
     rules,
@@ -47,7 +47,7 @@ ALL_CHECKS = [
     storage.parity_overdue,
     free_space.nearly_full,
     equipment.awaiting_action,
-    events.recent_errors,
+    log_errors.recent_errors,
 ]
 
 # Those that `audit` runs, by name.

@@ -6,7 +6,7 @@ A target is the address that one of them points at. A tenancy is the time for wh
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from analysis.checks.address_tenancies import Target, Tenancy, targets_with_tenancies
+from analysis.checks.address_holder_history import Target, Tenancy, targets_with_tenancies
 from analysis.checks.declaration import check
 from analysis.checks.findings import Finding, Severity, finding_about
 from analysis.query.entity_version import EntityVersion

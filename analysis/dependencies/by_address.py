@@ -7,9 +7,9 @@ from analysis.dependencies.kind_lists import rule_kinds, user_kinds
 from analysis.dependencies.mentions import Mention, one_for_each_entity, texts_by_field, users_of_objects_among
 from analysis.dependencies.relation import Relation, RelationType, relations_of
 from analysis.dependencies.where_used import find_uses
+from analysis.query.address_and_port_sql import overlapping_spans
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.span_sql import overlapping_spans
 from analysis.query.sql_builder import Sql, compose
 from store.addresses import Span, address_span
 

@@ -8,10 +8,10 @@ from analysis.dependencies.mentions import Mention, one_for_each_entity, texts_b
 from analysis.dependencies.relation import Relation
 from analysis.firewall.engine.services import parse_protocol
 from analysis.firewall.engine.spans import intersect
+from analysis.query.address_and_port_sql import overlapping_spans
 from analysis.query.address_and_port_terms import Sought
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState
-from analysis.query.span_sql import overlapping_spans
 from analysis.query.sql_builder import Sql
 from store.addresses import port_spans
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from analysis.dependencies.by_address import users_of_exact_address
-from analysis.dependencies.outages import machine_outage, port_outage
+from analysis.dependencies.outage_impact import machine_outage, port_outage
 from analysis.dependencies.relation import Relation
 from analysis.dependencies.scope import in_address_space_of, in_site_of
 from analysis.query.entity_version import EntityVersion

@@ -10,7 +10,7 @@ from analysis.dependencies.by_address import users_of_addresses
 from analysis.dependencies.by_port import users_of_ports
 from analysis.dependencies.dependents import find_dependents
 from analysis.dependencies.kind_lists import machine_kinds
-from analysis.dependencies.outages import machine_outage
+from analysis.dependencies.outage_impact import machine_outage
 from analysis.dependencies.relation import Relation, RelationType
 from analysis.query.address_and_port_terms import Sought
 from analysis.query.entity_version import EntityVersion

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from analysis.dependencies.outages import published_services, running_workloads
+from analysis.dependencies.outage_impact import published_services, running_workloads
 from analysis.dependencies.relation import Relation, used_by
 from analysis.dependencies.scope import in_address_space_of, in_site_of
 from analysis.query.entity_version import EntityVersion

@@ -8,7 +8,7 @@ from analysis.dependencies.by_key import users_of_key
 from analysis.dependencies.dependents import Finder
 from analysis.dependencies.kind_lists import rule_kinds
 from analysis.dependencies.mentions import conditions_in_attributes
-from analysis.dependencies.outages import port_outage
+from analysis.dependencies.outage_impact import port_outage
 from analysis.dependencies.relation import Relation, used_by
 from analysis.dependencies.scope import in_site_of
 from analysis.query.entity_version import EntityVersion

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from analysis.answers.answer import Row
 from analysis.answers.context import Context
+from analysis.query.address_and_port_sql import SPAN_SIZE, covers, has_overlap, overlapping_spans, unsigned_128
 from analysis.query.address_and_port_terms import Sought, fragment_pattern
 from analysis.query.entity_rows import BY_NAME, load_entities
 from analysis.query.object_search import Closeness, enclosing_groups, objects_holding
 from analysis.query.paging import Page
 from analysis.query.point_in_time import versions_at
 from analysis.query.selection import Selection
-from analysis.query.span_sql import SPAN_SIZE, covers, has_overlap, overlapping_spans, unsigned_128
 from analysis.query.sql_builder import Sql, compose, fetch, in_, not_, or_
 from analysis.query.text_search import containing_text, in_search_column
 from analysis.text.letter_case import fold, folded_sql

@@ -10,10 +10,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.context import Context
+from analysis.query.address_and_port_sql import SPAN_SIZE, containing_spans, has_overlap
 from analysis.query.address_and_port_terms import Sought
 from analysis.query.nested_groups import Link, walk_groups
 from analysis.query.point_in_time import versions_at
-from analysis.query.span_sql import SPAN_SIZE, containing_spans, has_overlap
 from analysis.query.sql_builder import Sql, fetch, has_fields, in_, or_
 from store.addresses import Span
 from store.catalogue import Holds, kinds_with

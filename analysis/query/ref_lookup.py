@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from analysis.answers.answer import Answer
 from analysis.answers.context import Context
+from analysis.query.address_and_port_sql import has_exactly
 from analysis.query.address_and_port_terms import parse_sought
 from analysis.query.entity_identities import EntityIdentity, entities_by_id, selection_of
 from analysis.query.freshness import freshness_notes
-from analysis.query.other_times import past_holder_notes
+from analysis.query.matches_at_other_times import past_holder_notes
 from analysis.query.point_in_time import as_of, versions_at
 from analysis.query.same_machine import group_by_machine
 from analysis.query.selection import Selection
-from analysis.query.span_sql import has_exactly
 from analysis.query.sql_builder import Source, Sql, compose, fetch, join, or_
 from analysis.query.text_search import containing_text, in_search_column
 from analysis.text.choices import split_commas

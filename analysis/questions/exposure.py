@@ -10,8 +10,8 @@ from typing import Annotated, NamedTuple
 from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import At, Limit, Offset, Site
 from analysis.answers.context import Context
+from analysis.dependencies.exposed_hosts import InwardPath, find_inward_paths
 from analysis.dependencies.exposure_filter import WaySearch
-from analysis.dependencies.inward_paths import InwardPath, find_inward_paths
 from analysis.firewall.engine.explanation import summarize_verdict
 from analysis.firewall.engine.openings import Opening
 from analysis.firewall.opening_conditions import describe_other_conditions

@@ -11,7 +11,7 @@ from analysis.query.entity_rows import brief_columns, summary_line
 from analysis.query.entity_search import load_matches, search_for_address, search_for_port, search_for_text
 from analysis.query.freshness import notes_for_time
 from analysis.query.matched_column import matched_column
-from analysis.query.other_times import kinds_with_addresses, matches_at_other_times, past_holder_notes
+from analysis.query.matches_at_other_times import kinds_with_addresses, matches_at_other_times, past_holder_notes
 from analysis.query.point_in_time import as_of, parse_at
 from analysis.query.selection import select
 from analysis.query.sql_builder import Sql

@@ -10,8 +10,8 @@ from typing import Annotated
 from analysis.answers.answer import Answer, Row
 from analysis.answers.arguments import At, Controller, Limit, Offset, OneKind, Site
 from analysis.answers.context import Context
-from analysis.dependencies.attachments import ON_WIFI
 from analysis.dependencies.dependents import why_users_may_be_unknown
+from analysis.dependencies.downstream_devices import ON_WIFI
 from analysis.dependencies.relation import Relation, RelationType
 from analysis.dependencies.search import (
     RELATION_TYPES,

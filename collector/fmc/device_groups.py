@@ -3,7 +3,7 @@
 from collector.base.mapping import Row, lowered, map_rows, nested_row, rows_in
 from collector.fmc import paging
 from collector.fmc.api import FmcApi, row_path
-from collector.fmc.multiple_lists import merge_lists
+from collector.fmc.list_merging import merge_lists
 from collector.fmc.rows import id_of, metadata
 from store.ingest.listing import Listing
 from store.kinds.devices import DeviceGroup

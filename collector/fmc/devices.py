@@ -6,7 +6,7 @@ from typing import NamedTuple
 from collector.base.mapping import Row, lowered, map_rows
 from collector.fmc import paging
 from collector.fmc.api import DEVICES_PATH, FmcApi
-from collector.fmc.multiple_lists import read_child_list
+from collector.fmc.list_merging import read_child_list
 from collector.fmc.rows import id_of, metadata, with_metadata
 from collector.fmc.session import PLATFORM_PATH
 from store.addresses import parse_ip

@@ -8,7 +8,7 @@ from typing import Any
 
 from collector.base.mapping import Row, as_number, is_true, lowered, map_rows, nested_row, rows_in
 from collector.fmc.api import FmcApi
-from collector.fmc.multiple_lists import mark_children_unread, merge_lists, parents_that_had_children, read_child_list
+from collector.fmc.list_merging import mark_children_unread, merge_lists, parents_that_had_children, read_child_list
 from collector.fmc.object_values import address_members, port_members
 from collector.fmc.policies import POLICY_LISTS, RENAMED_ACTIONS
 from collector.fmc.references import References

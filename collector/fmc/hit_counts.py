@@ -11,7 +11,7 @@ from collector.base.errors import ForbiddenError, UnsupportedError
 from collector.base.mapping import Row, map_rows, nested_row, rows_in
 from collector.fmc.api import DEVICES_PATH, FmcApi, row_path
 from collector.fmc.device_groups import GROUP_PATHS, GROUP_TYPES, member_ids
-from collector.fmc.multiple_lists import merge_lists
+from collector.fmc.list_merging import merge_lists
 from collector.fmc.policies import ASSIGNMENTS_PATH
 from collector.fmc.rows import short_name
 from store.ingest.listing import UNIDENTIFIED, Listing

@@ -5,7 +5,7 @@ from typing import Any
 
 from collector.base.mapping import Row, map_rows, nested_row
 from collector.fmc.api import FmcApi
-from collector.fmc.multiple_lists import merge_lists, read_child_list
+from collector.fmc.list_merging import merge_lists, read_child_list
 from collector.fmc.object_values import (
     address_members,
     address_type,

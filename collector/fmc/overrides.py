@@ -6,7 +6,7 @@ An override's row is like its object's, with the same id. It has the other value
 
 from collector.base.mapping import Row, map_rows
 from collector.fmc.api import FmcApi
-from collector.fmc.multiple_lists import read_child_list
+from collector.fmc.list_merging import read_child_list
 from collector.fmc.object_values import address_members, normalized_address, port_members, service_of, url_members
 from collector.fmc.objects import PORT_LISTS, STATIC_ADDRESS_LISTS, URL_LISTS, merge_object_lists
 from collector.fmc.references import References

@@ -4,7 +4,7 @@ from typing import Any
 
 from collector.base.mapping import Row, lowered, map_rows, nested_row
 from collector.fmc.api import FmcApi
-from collector.fmc.multiple_lists import merge_lists, read_child_list
+from collector.fmc.list_merging import merge_lists, read_child_list
 from collector.fmc.references import References
 from collector.fmc.rows import id_of, metadata
 from store.ingest.listing import Listing

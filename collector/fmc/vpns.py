@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from collector.base.mapping import Row, lowered, map_rows, nested_row
 from collector.fmc.api import FmcApi
-from collector.fmc.multiple_lists import read_child_list
+from collector.fmc.list_merging import read_child_list
 from collector.fmc.references import References
 from collector.fmc.rows import id_of
 from store.ingest.listing import Listing

@@ -25,7 +25,7 @@ from collector.base.errors import (
 from collector.base.settings import SourceSettings
 from collector.transport.connection_errors import explain
 from collector.transport.connections import Line, LineAdapter
-from collector.transport.pace import Pace
+from collector.transport.rate_limit import Pace
 from collector.transport.reply import Reply
 from collector.transport.scrubbed_json import ScrubbingDecoder
 from store.durations import format_duration

@@ -1,7 +1,7 @@
 """Clients: those connected now, merged with the records that the controller keeps of all of them.
 
 A connection is a client's row in the active list (stat/sta), and a record is its row in the known list (rest/user).
-`doubts` has the former Wi-Fi clients that are listed as wired but may have left: see wired_bug.py.
+`doubts` has the former Wi-Fi clients that are listed as wired but may have left: see false_wired_clients.py.
 A sighting is our own note of when a client was last connected, for where its record's last_seen lags behind.
 A column that is UNOBSERVED, or is left out, keeps its stored value.
 """
@@ -18,9 +18,9 @@ from collector.unifi.client_lists import FEW_CLIENTS, ClientList, read_active_cl
 from collector.unifi.client_networks import Subnets, network_of, read_subnets
 from collector.unifi.client_settings import KNOWN_SETTINGS, add_unknown_client_settings, settings_of
 from collector.unifi.cursors import load_cursor, update_cursor
+from collector.unifi.false_wired_clients import Doubt, WiredBugCheck
 from collector.unifi.missing_values import assigned_ip, measurement
 from collector.unifi.past_samples import Report, backfill
-from collector.unifi.wired_bug import Doubt, WiredBugCheck
 from store.addresses import parse_mac
 from store.catalogue import UPTIME
 from store.ingest.listing import ComparisonRules, Fields, Listing

@@ -12,7 +12,7 @@ from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi, id_of
 from collector.unifi.config_list import ConfigList
 from collector.unifi.firewall_objects import is_port_group
-from collector.unifi.ports_and_domains import port_list
+from collector.unifi.port_and_domain_lists import port_list
 from collector.unifi.rule_order import Policy, orders_of
 from store.ingest.listing import Listing
 from store.kinds.firewall import FirewallRule

@@ -22,7 +22,7 @@ from collector.unifi.api import SiteApi
 from collector.unifi.envelopes import v2_rows
 from collector.unifi.log_cursor import Burst, LogCursor, Window
 from collector.unifi.log_entries import old_list_event, system_log_event
-from collector.unifi.outage_marks import mark_old_outage, mark_outage
+from collector.unifi.outage_log_entries import mark_old_outage, mark_outage
 from collector.unifi.wan_status import wan_on_interface
 from store.ingest.listing import Listing
 from store.kinds.events import Event

@@ -6,7 +6,7 @@ from collector.base.mapping import Row, is_true, lowered, nested_row, rows_in
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.config_list import ConfigList, Ordering
-from collector.unifi.ports_and_domains import domain_list
+from collector.unifi.port_and_domain_lists import domain_list
 from store.ingest.listing import Listing
 from store.kinds.traffic_rules import AclRule, ContentFilter, NatRule, ObjectPolicy, PolicyRoute, QosRule, TrafficRule
 

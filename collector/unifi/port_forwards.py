@@ -3,7 +3,7 @@
 from collector.base.mapping import Row, is_true
 from collector.base.scrubbing import Scrubber
 from collector.unifi.config_list import ConfigList
-from collector.unifi.ports_and_domains import port_list
+from collector.unifi.port_and_domain_lists import port_list
 from store.kinds.networks import PortForward
 
 # Saving a forward that is open to anyone adds these attributes, which mean the same as their absence.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from collector.base.mapping import Row, lowered, rows_in
 from collector.unifi.api import SiteApi
-from collector.unifi.device_parts import ListedDevice, Part, read_device_parts
 from collector.unifi.missing_values import measurement
+from collector.unifi.port_and_radio_tables import ListedDevice, Part, read_device_parts
 from store.ingest.listing import Listing
 from store.kinds.base import UNOBSERVED
 from store.kinds.wireless import Radio

@@ -14,7 +14,7 @@ from collector.base.mapping import Row, as_number, is_true, lowered, nested_row,
 from collector.base.scrubbing import Scrubber
 from collector.unifi.api import SiteApi
 from collector.unifi.config_list import ConfigList, EmptyAnswerError
-from collector.unifi.ports_and_domains import domain_list, port_list
+from collector.unifi.port_and_domain_lists import domain_list, port_list
 from collector.unifi.rule_order import Policy, orders_of
 from collector.unifi.stable_keys import StableKeys
 from collector.unifi.zone_policy_keys import KEY, MIRRORS, SIDES, add_keys, is_generated, key_of, zone_ids_of

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
+from simulator.fmc.api_routes import Routes
 from simulator.fmc.errors import RefusalError, not_found, whole_number
 from simulator.fmc.paging import DEFAULT_LIMIT, ApiList, Renderer
-from simulator.fmc.routes import Routes
 from simulator.fmc.rows import GLOBAL
 from simulator.fmc.session import Session
 from simulator.fmc.state import FmcState

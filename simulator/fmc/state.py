@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from simulator.fmc.audit import AuditLog
-from simulator.fmc.inventory import RULE_COLLECTIONS, Inventory
+from simulator.fmc.row_store import RULE_COLLECTIONS, Inventory
 from simulator.fmc.rows import OBJECT_TYPES, POLICY_TYPES, Row, domain_of, is_wildcard, iso_time, milliseconds, ref
 
 _ADDRESS_COLLECTIONS = ("hosts", "networks", "ranges", "fqdns", "networkgroups")

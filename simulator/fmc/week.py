@@ -9,7 +9,7 @@ from simulator.fmc.object_references import condition_of, port_forward_fields, r
 from simulator.fmc.rows import address, condition, port
 from simulator.fmc.state import FmcState
 from simulator.fmc.week_setup import add_initial_state
-from simulator.script import ScriptedWeek, Step
+from simulator.scripted_week import ScriptedWeek, Step
 
 
 class Week(ScriptedWeek[FmcState]):

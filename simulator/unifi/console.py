@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from simulator.server import App, Request, Response
-from simulator.unifi import routes
+from simulator.unifi import api_routes
 from simulator.unifi.envelopes import error, ok
 from simulator.unifi.fake_ids import SECRET_PREFIX
 from simulator.unifi.platforms import BAD_API_KEY, STANDALONE, TOO_MANY_LOGINS, UNIFI_OS, Platform
@@ -129,7 +129,7 @@ class Console:
         path = request.path.removeprefix(UNIFI_OS.prefix)
         if request.method == "POST" and path in _SESSION_PATHS:
             return False
-        return routes.is_write(request.method, path)
+        return api_routes.is_write(request.method, path)
 
     def _find_override(self, request: Request) -> Response | App | None:
         """Return the override with the longest key that the request's path ends with, if any."""
@@ -195,4 +195,4 @@ class Console:
             pending_devices=self.pending_devices,
             old_events_end=self._old_events_end,
         )
-        return routes.answer(request, request.path.removeprefix(platform.prefix), system, now)
+        return api_routes.answer(request, request.path.removeprefix(platform.prefix), system, now)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from random import Random
 
-from simulator.script import ScriptedWeek, Step
+from simulator.scripted_week import ScriptedWeek, Step
 from simulator.unifi.example_home import LIVING_ROOM, UPSTAIRS, home_site
 from simulator.unifi.site import Site
 from simulator.unifi.week_incidents import arrive, incident_steps, leave, move

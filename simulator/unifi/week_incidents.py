@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from simulator.script import Step
+from simulator.scripted_week import Step
 from simulator.unifi import firewall
 from simulator.unifi.event_log import EventType
 from simulator.unifi.example_home import CORE, GARAGE, GUEST, IOT, LIVING_ROOM, OFFICE

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from random import Random
 
-from simulator.script import ScriptedWeek, Step
+from simulator.scripted_week import ScriptedWeek, Step
 from simulator.unraid.example_server import tower
 from simulator.unraid.machine import PARITY_CHECK_DURATION, Machine, digest
 from simulator.unraid.rows import container_row, port_row, vm_row

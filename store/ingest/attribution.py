@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from store.ingest.edit_log import CLOCK_SKEW, Attribution, ConfigChange, Edit, EditLog, Window
 from store.ingest.sql_files import read_sql
-from store.tables import as_json
+from store.table_rows import as_json
 
 # No poll takes this long. Saying so lets DuckDB skip the older part of the change log.
 _MAX_POLL_DURATION = timedelta(days=1)

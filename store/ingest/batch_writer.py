@@ -24,7 +24,7 @@ from store.ingest.versions import EntityWriter
 from store.kinds.events import Event
 from store.outage_events import OUTAGE
 from store.secrets.fingerprints import Fingerprinter
-from store.tables import GapRow, PollRow, append
+from store.table_rows import GapRow, PollRow, append
 
 _DOUBTED_LOSS = "a list came back empty or much shorter; nothing is removed unless the next poll confirms it"
 _JUNK_ROW_WITH_CONTENT = "a row that has content but no identifier was passed over"

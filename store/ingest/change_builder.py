@@ -10,7 +10,7 @@ from store.ingest.diff import Difference, Document
 from store.ingest.feed_state import FeedRecord
 from store.ingest.listing import Fields, Listing
 from store.ingest.rule_order import Move
-from store.tables import IdentityRow
+from store.table_rows import IdentityRow
 
 
 class ChangeBuilder:

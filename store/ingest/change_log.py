@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from store.catalogue import Kind, Tracking
 from store.ingest.equivalence import looks_like_id
 from store.secrets.fingerprints import canonical_text
-from store.tables import IN_TEXTS, IdentityRow, append, as_json
+from store.table_rows import IN_TEXTS, IdentityRow, append, as_json
 
 # Why a change matters less than usual.
 type Significance = Literal["routine", "upgrade"]

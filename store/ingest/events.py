@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 
 from store.kinds.events import OTHER_KIND, Event
-from store.tables import IN_TEXTS, append, as_json
+from store.table_rows import IN_TEXTS, append, as_json
 
 # The columns in which an event can differ from its stored copy. A new time alone is no change.
 _CONTENT_COLUMNS = ("site", *(name for name in Event.model_fields if name != "occurred_at"))

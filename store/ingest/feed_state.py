@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from store.ingest.batch import SiteAndKind
 from store.ingest.listing import UNIDENTIFIED, Listing, Status
-from store.tables import append
+from store.table_rows import append
 
 # A feed's state is stored as JSON in the column `memory`, and its keys are part of the store's format.
 # These fields are stored under another key than their name.

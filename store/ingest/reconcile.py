@@ -16,7 +16,7 @@ from store.ingest.rekeying import match_new_keys
 from store.ingest.versions import EntityWriter, FormerVersion, StoredEntity
 from store.kinds.base import UNOBSERVED
 from store.secrets.fingerprints import Fingerprinter
-from store.tables import IdentityRow
+from store.table_rows import IdentityRow
 
 
 class Reconciler:

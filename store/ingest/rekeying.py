@@ -8,7 +8,7 @@ from typing import NamedTuple
 from store.catalogue import Kind, texts_of
 from store.ingest.diff import Document
 from store.ingest.equivalence import looks_like_id
-from store.tables import as_json
+from store.table_rows import as_json
 
 
 class _Round(NamedTuple):

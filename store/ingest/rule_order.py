@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection
 from store.ingest.batch import SiteAndKind
 from store.ingest.listing import Order
 from store.ingest.versions import KnownEntity
-from store.tables import append
+from store.table_rows import append
 
 
 class Move(NamedTuple):

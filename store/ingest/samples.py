@@ -12,7 +12,7 @@ from store.ingest.feed_state import FeedRecord
 from store.ingest.listing import PastSample
 from store.ingest.versions import KnownEntity
 from store.kinds.events import Event
-from store.tables import append
+from store.table_rows import append
 
 # In a sample whose counters are kept by something other than the entity itself, such as its switch port: a number that
 # stands for that keeper. Such counters need not start again when the entity does. Zero means the entity's own.

@@ -13,7 +13,7 @@ from store.ingest.batch import SiteAndKind
 from store.ingest.diff import Document
 from store.ingest.search_terms import search_terms
 from store.ingest.sql_files import read_sql
-from store.tables import IN_IDS, IN_TEXTS, EntityRow, IdentityRow, append, as_json
+from store.table_rows import IN_IDS, IN_TEXTS, EntityRow, IdentityRow, append, as_json
 
 
 class KnownEntity(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Any
 import duckdb
 
 from store.errors import StoreError
-from store.folders import new_folder
 from store.layout import OFFLINE_SETTINGS, Layout
+from store.safe_files import new_folder
 
 _COPY_OPTIONS = frozendict(parquet="FORMAT parquet, COMPRESSION zstd", csv="FORMAT csv")
 

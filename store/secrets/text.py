@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from store.secrets import shapes, words
+from store.secrets import known_formats, words
 from store.secrets.fingerprints import FINGERPRINT, Fingerprinter
 from store.secrets.labels import labelled_values
-from store.secrets.links import is_secret_link
+from store.secrets.urls import is_secret_link
 from store.secrets.values import MASK
 
 _LABELS = words.PASSWORDS | words.SHORT_PASSWORDS | words.AMBIGUOUS | words.HINTS
@@ -15,7 +15,7 @@ _STEMS = frozenset(label for label in _LABELS if not any(other in label and othe
 
 # A text whose lower case has no match for this holds no secret. DuckDB can run it too, also on texts inside JSON.
 # It matches "pass" or "://", for example, and any full-width letter.
-CLUE = f"{words.any_of(_STEMS)}|{shapes.CLUE}|[\uff41-\uff5a]"
+CLUE = f"{words.any_of(_STEMS)}|{known_formats.CLUE}|[\uff41-\uff5a]"
 
 _CLUE = re.compile(CLUE)
 # A number or an IPv4 address: "3.14", "10.0.0.1".
@@ -104,7 +104,7 @@ def _hide_until_stable(text: str, fingerprint: Fingerprinter) -> str:
         if _is_plainly_harmless(text):
             return text
         masked = _masked(text)
-        spans = [*labelled_values(masked), *shapes.shaped_secrets(masked)]
+        spans = [*labelled_values(masked), *known_formats.shaped_secrets(masked)]
         scrubbed = _hide_spans(text, spans, fingerprint)
         if scrubbed == text:
             return text

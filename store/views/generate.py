@@ -5,11 +5,11 @@ import hashlib
 from duckdb import DuckDBPyConnection
 
 from store.catalogue import Kind
-from store.tables import append
+from store.table_rows import append
+from store.views.change_and_event_views import LOG_VIEWS
 from store.views.declaration import view_statements
 from store.views.joins import JOIN_VIEWS, join_statements
 from store.views.kind_views import kind_statements
-from store.views.logs import LOG_VIEWS
 
 
 def refresh_views(connection: DuckDBPyConnection, kinds: list[Kind]) -> None:

@@ -7,9 +7,9 @@ import shutil
 from pathlib import Path
 
 from store.errors import StoreError
-from store.folders import new_folder, write_and_sync
 from store.layout import Layout
 from store.reading.reader import Reader
+from store.safe_files import new_folder, write_and_sync
 from store.writing.publisher import Publisher
 
 _MAX_ATTEMPTS = 5

@@ -9,8 +9,8 @@ from pathlib import Path
 import duckdb
 
 from store.errors import StoreError, is_damage
-from store.folders import sync_folder
 from store.layout import BLOCK_BYTES, OFFLINE_SETTINGS, Layout
+from store.safe_files import sync_folder
 
 _SETTINGS: dict[str, str | int] = {
     # Shells from DuckDB 1.4 on can open this storage version.

@@ -7,8 +7,8 @@ import secrets
 from pathlib import Path
 from typing import BinaryIO
 
-from store.folders import sync_folder
 from store.layout import BLOCK_BYTES, Layout
+from store.safe_files import sync_folder
 
 # Reading this first aligns the chunks with DuckDB's blocks. It affects how much is written, never what.
 _HEADER_BYTES = 3 * 4096

@@ -12,8 +12,8 @@ from duckdb import DuckDBPyConnection
 
 import migrations
 from store.errors import StoreError
-from store.folders import write_and_sync
 from store.layout import Layout
+from store.safe_files import write_and_sync
 from store.secrets.fingerprints import Fingerprinter
 from store.secrets.text import CLUE
 from store.writing.migrate import format_of

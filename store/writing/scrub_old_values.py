@@ -12,7 +12,7 @@ from typing import Any
 
 from store.secrets.fingerprints import FINGERPRINT, Fingerprinter
 from store.secrets.text import hide_secrets
-from store.tables import as_json
+from store.table_rows import as_json
 
 _MAX_CACHED_TEXTS = 50_000
 # Older formats took these for the value in "**Password:**" or "password: |", and left the value itself readable.

@@ -8,8 +8,8 @@ import shutil
 from collections.abc import Iterator
 
 from store.errors import StoreError
-from store.folders import write_and_sync
 from store.layout import Layout
+from store.safe_files import write_and_sync
 
 _KEY_BYTES = 32
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
 
-from simulator.unifi.integration import pending_device
+from simulator.unifi.integration_api import pending_device
 from tests.rig import VENDORS
 
 SPECIFICATION = VENDORS / "unifi/data/openapi/integration-10.5.66.json"

@@ -5,8 +5,8 @@ from uuid import UUID
 
 import pytest
 
+from simulator.unifi.api_routes import SITE_ROUTES
 from simulator.unifi.network_11_upgrade import upgrade_to_11
-from simulator.unifi.routes import SITE_ROUTES
 from simulator.unifi.row_builders import add_wlan
 
 UUIDS = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -9,7 +9,7 @@ import click
 
 from analysis.answers.rendering import printable, to_json_types
 from analysis.text.choices import choose
-from store.folders import close_new_files_to_others
+from store.safe_files import close_new_files_to_others
 from yesternet.cli_context import CliContext
 from yesternet.errors import explaining_errors
 from yesternet.help_layout import format_examples

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from store.folders import close_new_files_to_others
+from store.safe_files import close_new_files_to_others
 from yesternet.cli_context import CliContext
 from yesternet.errors import explaining_errors
 from yesternet.help_layout import format_examples

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 from pydantic import BaseModel, ValidationError
 
-from store.folders import write_and_sync
 from store.reading.snapshot import FeedKey
+from store.safe_files import write_and_sync
 
 
 class Arrival(NamedTuple):

@@ -7,7 +7,7 @@ import pytest
 
 from simulator.server import Request, Response
 from simulator.unifi import hardware
-from simulator.unifi.integration import pending_device
+from simulator.unifi.integration_api import pending_device
 from tests.rig import rows
 
 

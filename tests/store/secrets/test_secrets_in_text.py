@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from store.secrets.fingerprints import FINGERPRINT, Fingerprinter
 from store.secrets.format_2 import former_spellings
 from store.secrets.text import CLUE, hide_in_message, hide_in_output, hide_secrets
-from store.tables import as_json
+from store.table_rows import as_json
 
 RANDOM = "Zq7Xw3Lm9Kd2Vb8Nc4Rt6Yh1Pj5Gf0Sa3De7"
 

@@ -12,7 +12,7 @@ from itertools import product
 from random import Random
 
 from simulator.server import Request, Response
-from simulator.unifi import dpi, integration, live_fields, old_events, reports, system_log
+from simulator.unifi import dpi, integration_api, live_fields, old_events, reports, system_log
 from simulator.unifi.api_call import ApiCall, BadRequestError
 from simulator.unifi.client_rows import active_clients, known_clients
 from simulator.unifi.device_rows import device_rows
@@ -166,8 +166,8 @@ def is_write(method: str, path: str) -> bool:
 def answer(request: Request, path: str, system: SystemInfo, now: datetime) -> Response:
     """Answer an authenticated request. `path` is its path without the platform's prefix."""
     call = ApiCall(request, system, now, Random(f"{path} {now.timestamp()}"))
-    if path.startswith(integration.ROOT):
-        return integration.answer(call, path)
+    if path.startswith(integration_api.ROOT):
+        return integration_api.answer(call, path)
     template, site_name = _split_site(path)
     if site_name is not None:
         return _answer_for_site(call, template, site_name)

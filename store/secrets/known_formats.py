@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from store.secrets import words
-from store.secrets.links import secrets_in_links
+from store.secrets.urls import secrets_in_links
 from store.secrets.values import end_of_line, looks_made_up
 from store.secrets.words import any_of
 

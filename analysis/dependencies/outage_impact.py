@@ -7,8 +7,8 @@ them, and to the forwards and NAT rules that lead to any of those.
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from analysis.dependencies.attachments import attached_to, last_attached_to
-from analysis.dependencies.inward_paths import InwardPath, find_inward_paths
+from analysis.dependencies.downstream_devices import attached_to, last_attached_to
+from analysis.dependencies.exposed_hosts import InwardPath, find_inward_paths
 from analysis.dependencies.relation import Relation
 from analysis.dependencies.scope import in_address_space_of, sites_that_have_seen
 from analysis.query.entity_version import EntityVersion

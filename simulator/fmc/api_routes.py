@@ -6,8 +6,8 @@ from functools import partial
 
 from simulator.fmc import status_rows
 from simulator.fmc.errors import RefusalError, not_found, whole_number
-from simulator.fmc.inventory import RULE_COLLECTIONS
 from simulator.fmc.paging import ApiList
+from simulator.fmc.row_store import RULE_COLLECTIONS
 from simulator.fmc.rows import INTERFACE_TYPES, OBJECT_TYPES, POLICY_TYPES, Row, domain_of
 from simulator.fmc.state import FmcState
 

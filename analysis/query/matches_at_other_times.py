@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from analysis.answers.context import Context
+from analysis.query.address_and_port_sql import has_exactly
 from analysis.query.point_in_time import valid_at
-from analysis.query.span_sql import has_exactly
 from analysis.query.sql_builder import EVERYTHING, Sql, fetch
 from analysis.text.phrases import listed
 from analysis.text.times import format_time, format_window
