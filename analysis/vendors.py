@@ -8,9 +8,9 @@ from analysis.dependencies import fmc as fmc_dependencies
 from analysis.dependencies import unifi as unifi_dependencies
 from analysis.dependencies.relation import Relation
 from analysis.firewall.engine.model import NOT_MODELLED, FirewallModel
-from analysis.firewall.fmc import conditions as fmc_conditions
+from analysis.firewall.fmc import narrowing_attributes as fmc_conditions
 from analysis.firewall.fmc.model import FmcModel
-from analysis.firewall.unifi import conditions as unifi_conditions
+from analysis.firewall.unifi import narrowing_attributes as unifi_conditions
 from analysis.firewall.unifi.model import UnifiModel
 from analysis.query.entity_version import EntityVersion
 from analysis.query.network_state import NetworkState

@@ -8,9 +8,9 @@ from analysis.answers.arguments import Controller, Limit, Offset, Site
 from analysis.answers.context import Context
 from analysis.checks.findings import Finding, describe_severities, finding_row, worst_first
 from analysis.checks.runner import OverviewResult, run_overview
-from analysis.checks.system_summary import KindCount, SystemSummary, summarize_systems
 from analysis.query.freshness import age_note
 from analysis.questions.declaration import question
+from analysis.questions.overview_summary import KindCount, SystemSummary, summarize_systems
 from analysis.text.phrases import counted, listed
 from analysis.text.units import format_measurement
 

@@ -4,7 +4,7 @@ import re
 
 from collector.base.mapping import Row, map_rows, nested_row, rows_in
 from collector.fmc.api import FmcApi
-from collector.fmc.devices import DeviceList, key_within_device, rows_of_every_device
+from collector.fmc.device_lists import DeviceList, key_within_device, rows_of_every_device
 from collector.fmc.object_values import normalized_address
 from collector.fmc.rows import metadata
 from store.ingest.listing import ComparisonRules, Listing

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from collector.base.mapping import Row, map_rows, nested_row, rows_in
 from collector.fmc.api import FmcApi
-from collector.fmc.devices import DeviceList, key_within_device, read_device_list, rows_of_every_device
+from collector.fmc.device_lists import DeviceList, key_within_device, read_device_list, rows_of_every_device
 from collector.fmc.rows import metadata
 from store.ingest.listing import ComparisonRules, Listing
 from store.kinds.networks import Route

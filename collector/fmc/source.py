@@ -31,6 +31,7 @@ from collector.fmc.api import FeedReader, FmcApi
 from collector.fmc.references import References
 from collector.fmc.schedule import MAX_WAIT, Feed, Schedule
 from collector.fmc.session import Session
+from collector.fmc.system import read_system
 from store.ingest.batch import NO_SITE
 from store.secrets.fingerprints import Fingerprinter
 
@@ -118,7 +119,7 @@ class FmcSource:
     def _start_poll(self, poll: Poll) -> FmcApi:
         """Read the FMC's version and its domains, and return the API for the rest of the poll."""
         api = FmcApi(self._session, References(self._fingerprint), poll, self._settings.page_size)
-        poll.read("system", NO_SITE, partial(devices.read_system, api))
+        poll.read("system", NO_SITE, partial(read_system, api))
         poll.read("site", NO_SITE, api.read_domains)
         return api
 

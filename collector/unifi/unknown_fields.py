@@ -193,36 +193,43 @@ class _Review:
     def _judge(self, path: Path, previous: FieldMemory | None, field: _Field | None, evidence: Evidence) -> _Verdict:
         """Return the verdict on a field that came, went or moved while the software stayed the same.
 
-        `previous` is None for a field that came, and `field` is None for one that went. There are three steps: settle a
-        number that has waited a poll; without evidence of an edit, go by the field's name; and make a number wait if it
-        could be a counter.
-
-        BASELINE means that the value is stored, but no change is logged.
+        `previous` is None for a field that came, and `field` is None for one that went. EDIT is logged as a change.
+        BASELINE is stored without one. LIVE is never watched again. WAIT leaves the decision to the next poll.
         """
         if previous and previous.waiting is not None:
+            # `waiting` is the number that the last poll saw and put off. A counter would have moved again by now.
             has_stayed = field is not None and _is_same(previous.waiting, field.value)
             return _Verdict.EDIT if has_stayed else _Verdict.LIVE
 
         # A guess for each name in a nested field's path. The last is for the field's own name.
         guesses = [guess_from_name(name) for name in (field.names if field else path[-1:])]
-        is_named_like_state = Guess.STATE in guesses
-        is_named_like_setting = guesses[-1] is Guess.SETTING and not is_named_like_state
+        is_named_like_setting = guesses[-1] is Guess.SETTING and Guess.STATE not in guesses
         if evidence is not Evidence.EDITED:
-            # Evidence is NONE if the rest of the row says nothing either way, and otherwise here NOT_EDITED.
-            may_be_edit = is_named_like_setting or (evidence is Evidence.NONE and not is_named_like_state)
-            dotted_path = ".".join(path)
-            moves_too_often = self._previous.unconfirmed_edits.get(dotted_path, 0) >= _MAX_UNCONFIRMED_EDITS
-            if not may_be_edit or moves_too_often:
+            if not self._may_be_unconfirmed_edit(path, guesses, evidence):
                 return _Verdict.LIVE if previous else _Verdict.BASELINE
             if previous:
-                self._unconfirmed_paths.add(dotted_path)
+                # It is counted, so that a field which keeps moving without evidence is given up.
+                self._unconfirmed_paths.add(".".join(path))
 
         may_be_counter = field is not None and field.is_number and not is_named_like_setting
         if not may_be_counter:
             return _Verdict.EDIT
         if previous is None:
             return _Verdict.EDIT if evidence is Evidence.EDITED else _Verdict.BASELINE
+        # A number that has stayed the same from one poll to the next before is no counter.
         return _Verdict.EDIT if evidence is Evidence.EDITED and previous.has_held_still else _Verdict.WAIT
+
+    def _may_be_unconfirmed_edit(self, path: Path, guesses: list[Guess], evidence: Evidence) -> bool:
+        """Return whether a field's move may be an edit, although nothing else in its row shows that one was made.
+
+        `guesses` are what the names in its path suggest, with the field's own name last.
+        """
+        if self._previous.unconfirmed_edits.get(".".join(path), 0) >= _MAX_UNCONFIRMED_EDITS:
+            return False
+        if Guess.STATE in guesses:
+            return False
+        # Where the row says nothing either way, any other name will do. Where it denies an edit, only a setting's does.
+        return evidence is Evidence.NONE or guesses[-1] is Guess.SETTING
 
     def _possible_settings(self, observation: Observation) -> dict[Path, _Field]:
         """Return the observed fields that are neither live nor plainly readings, by their paths.

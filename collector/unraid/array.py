@@ -6,12 +6,13 @@ whichever sort, in the array's `parityCheckStatus`: {"status": "RUNNING", "progr
 `optional_variables`.
 """
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from collector.base.mapping import Row, as_number, lowered, nested_row
 from collector.unraid.api import UnraidApi
-from collector.unraid.mounts import MOUNTED, UNMOUNTED, mount_state
+from collector.unraid.mounts import MOUNTED, UNMOUNTED, mount_state_of
 from collector.unraid.rows import observed
 from collector.unraid.slots import (
     FILESYSTEM_UNIT,
@@ -34,6 +35,9 @@ _VARIABLES_BY_COLUMN = {
     "disks_missing": "mdNumMissing",
     "unmountable": "fsNumUnmountable",
 }
+# When the array starts or stops, both columns change, and only `state` is logged.
+_COMPARISON = ComparisonRules(covered_by={"mount_state": "state"})
+_COMPARISON_WITHOUT_CHECK = replace(_COMPARISON, unlogged_fields=lambda fields: {"parity_check"})
 _UNDER_WAY = ("running", "paused")
 
 
@@ -41,8 +45,9 @@ def read_array(api: UnraidApi) -> Listing:
     """Return the listing of the array, which is one entity."""
     listing = Listing()
     array = api.fetch_array(listing)
+    # Unraid's status values, such as mdNumDisabled and mdResyncAction. The row is empty if they cannot be read.
     variables = api.optional_variables(listing)
-    filesystem_state = mount_state(array, variables)
+    filesystem_state = mount_state_of(array, variables)
     absent_count = count_absent_drives(array, variables)
 
     # The API's sums leave out a disk that is gone or not mounted, though its files are still there.
@@ -53,16 +58,11 @@ def read_array(api: UnraidApi) -> Listing:
     space = nested_row(nested_row(array, "capacity"), "kilobytes") if are_sums_complete else {}
 
     operation_columns = _operation_columns(api, array, variables)
-    unlogged_columns = set()
+    listing.comparison = _COMPARISON
     if _is_stored_check_over(api, operation_columns.get("operation")):
         # The stored "running" or "paused" is out of date. It is cleared, and that is not logged as a change.
         operation_columns["parity_check"] = None
-        unlogged_columns.add("parity_check")
-    listing.comparison = ComparisonRules(
-        # When the array starts or stops, both columns change, and only `state` is logged.
-        covered_by={"mount_state": "state"},
-        unlogged_fields=lambda fields: unlogged_columns,
-    )
+        listing.comparison = _COMPARISON_WITHOUT_CHECK
     listing.entities = [
         DiskArray(
             key=ARRAY_KEY,

@@ -8,7 +8,7 @@ from typing import Any
 
 from collector.base.mapping import Row, as_number, lowered, map_rows, rows_in
 from collector.unraid.api import UnraidApi
-from collector.unraid.mounts import MOUNTED, mount_state
+from collector.unraid.mounts import MOUNTED, mount_state_of
 from collector.unraid.rows import observed, observed_attributes
 from collector.unraid.slots import (
     BOOT_ROLES,
@@ -50,7 +50,7 @@ def read_disks(api: UnraidApi) -> Listing:
     variables = api.optional_variables(Listing())
     api.record_server_id(all_slots(array))
     stored = api.stored_entities(Disk)
-    is_array_mounted = mount_state(array, variables) == MOUNTED
+    is_array_mounted = mount_state_of(array, variables) == MOUNTED
     unmountable = _unmountable_slots(array, variables, stored) if is_array_mounted else []
 
     def to_disk(slot: str, row: Row) -> Disk:

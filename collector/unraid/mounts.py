@@ -15,7 +15,7 @@ MOUNTED = "mounted"
 UNMOUNTED = "unmounted"
 
 
-def mount_state(array: Row, variables: Row) -> str:
+def mount_state_of(array: Row, variables: Row) -> str:
     """Return the state of the filesystems: mounted, maintenance, starting, stopping, stopped or unmounted.
 
     The array's own state is that of the parity driver, which starts before the filesystems and stops after them.
@@ -51,7 +51,7 @@ def why_files_may_be_hidden(api: UnraidApi) -> str | None:
     except ReadError:
         return "the array's state could not be read"
     variables = api.optional_variables(Listing())
-    state = mount_state(array, variables)
+    state = mount_state_of(array, variables)
     if state == "maintenance":
         return "the array is in maintenance mode"
     if state != MOUNTED:

@@ -11,7 +11,7 @@ from typing import Literal
 
 from collector.base.mapping import Row, rows_in
 from collector.unraid.api import UnraidApi
-from collector.unraid.mounts import MOUNTED, mount_state
+from collector.unraid.mounts import MOUNTED, mount_state_of
 from collector.unraid.slots import BOOT_ROLES, count_absent_drives, drive_of, filesystem_slots, is_mounted, pool_of
 from store.ingest.listing import Fields, Listing
 from store.kinds.events import Event
@@ -29,7 +29,7 @@ class UnlistedSlots:
     disks: dict[str, Fields]
     fates: dict[str, Fate]
     polled_at: datetime
-    # A store whose array has no `mount_state` kept slots as missing that were renamed or given up long ago.
+    # A store whose array has no `mount_state_of` kept slots as missing that were renamed or given up long ago.
     is_older_store: bool
 
     def fields_to_set(self, disk: Fields) -> Fields | None:
@@ -80,7 +80,7 @@ def judge_unlisted_slots(api: UnraidApi, array: Row, variables: Row, listing: Li
         else:
             fates[name] = _fate(name, disk, array, variables, may_have_dead_pool)
 
-    # Older releases stored no `mount_state`, and kept slots as missing that had long been given up.
+    # Older releases stored no `mount_state_of`, and kept slots as missing that had long been given up.
     is_older_store = not any("mount_state" in fields for fields in api.stored_entities(DiskArray).values())
     return UnlistedSlots(
         disks=unlisted, fates=fates, polled_at=api.poll.batch.started_at, is_older_store=is_older_store
@@ -98,7 +98,7 @@ def _may_count_an_unlisted_pool(
     compared.
     """
     mounted_count = variables.get("fsNumMounted")
-    is_all_mounted = mount_state(array, variables) == MOUNTED and variables.get("fsNumUnmountable") == 0
+    is_all_mounted = mount_state_of(array, variables) == MOUNTED and variables.get("fsNumUnmountable") == 0
     if not is_all_mounted or not isinstance(mounted_count, int):
         return True
     extra_count = mounted_count - len([slot for slot in filesystem_slots(array) if is_mounted(slot)])
@@ -133,7 +133,7 @@ def _fate(name: str, disk: Fields, array: Row, variables: Row, may_have_dead_poo
     # are listed. The second test is needed because `vars` can lag behind the slots.
     if count_absent_drives(array, variables) != 0 or variables.get("mdNumDisks") != len(in_array):
         return "missing"
-    if mount_state(array, variables) != MOUNTED:
+    if mount_state_of(array, variables) != MOUNTED:
         # Drives are being assigned, as after "New Config".
         return "unknown"
     # The server counts a dead parity drive just as it does an unused parity slot, so parity is taken to be missing.

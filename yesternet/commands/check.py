@@ -112,8 +112,8 @@ def _print_last_stored_poll(settings: ControllerSettings, feeds: list[FeedStatus
     return all_went_well(outcomes)
 
 
-def _try_controller(cli: CliContext, name: str, earlier_polls: dict[str, Batch]) -> bool:
-    """Poll a controller, print how that went and add the poll to `earlier_polls`. Return whether nothing failed."""
+def _try_controller(cli: CliContext, name: str, polls_of_others: dict[str, Batch]) -> bool:
+    """Poll a controller, print how that went and add the poll to `polls_of_others`. Return whether nothing failed."""
     settings = cli.controllers[name]
     try:
         batch = _poll_showing_progress(settings)
@@ -127,11 +127,11 @@ def _try_controller(cli: CliContext, name: str, earlier_polls: dict[str, Batch])
     batch.controller = name
     batch.replacement = settings.replacement
     try:
-        _check_identity(cli, batch, earlier_polls)
+        _check_identity(cli, batch, polls_of_others)
     except (AnotherControllerError, SecondEntryError) as error:
         click.secho(f"  failed: {str(error).removesuffix('.')}.", fg="red")
         return False
-    earlier_polls[name] = batch
+    polls_of_others[name] = batch
     return all_went_well(outcomes)
 
 
@@ -152,24 +152,27 @@ def _poll_showing_progress(settings: ControllerSettings) -> Batch:
             click.echo(_ERASE_REST_OF_LINE, nl=False, err=True)
 
 
-def _check_identity(cli: CliContext, batch: Batch, earlier_polls: dict[str, Batch]) -> None:
+def _check_identity(cli: CliContext, batch: Batch, polls_of_others: dict[str, Batch]) -> None:
     """Raise the error with which the collector would refuse to store this poll, if it would.
 
     It refuses when another controller answers under a stored name, and when the config has one controller twice.
+    `polls_of_others` are those of the controllers that were tried before this one, by name. If this controller is
+    stored under another name, that is printed.
     """
     stored_histories = {}
+    # There may be no store yet.
     with contextlib.suppress(StoreError), Reader(cli.store) as reader, reader.snapshot().cursor() as cursor:
         for name, history in load_histories(cursor, batch.type).items():
             stored_histories[name] = history._replace(is_in_config=name in cli.controllers)
     # This raises if the poll is not of the controller that is stored under its name.
-    former_name = recognise(batch, stored_histories).former_name
-    if former_name:
+    recognition = recognise(batch, stored_histories)
+    if former_name := recognition.former_name:
         click.echo(f"  It is stored as {former_name}. That history carries on when the collector next starts.")
     if batch.controller in stored_histories:
         return
     # It is not stored under this name yet, so it may be a second entry for a controller that was tried before it.
-    for name, earlier_poll in earlier_polls.items():
-        if earlier_poll.type == batch.type and controller_ids_in(batch).duplicates(controller_ids_in(earlier_poll)):
+    for name, other_poll in polls_of_others.items():
+        if other_poll.type == batch.type and controller_ids_in(batch).duplicates(controller_ids_in(other_poll)):
             raise SecondEntryError(batch.controller, name)
 
 
