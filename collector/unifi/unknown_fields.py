@@ -216,7 +216,7 @@ class _Review:
             return _Verdict.EDIT
         if previous is None:
             return _Verdict.EDIT if evidence is Evidence.EDITED else _Verdict.BASELINE
-        # A number that has stayed the same from one poll to the next before is no counter.
+        # A number that the last poll found unchanged is no counter.
         return _Verdict.EDIT if evidence is Evidence.EDITED and previous.has_held_still else _Verdict.WAIT
 
     def _may_be_unconfirmed_edit(self, path: Path, guesses: list[Guess], evidence: Evidence) -> bool:

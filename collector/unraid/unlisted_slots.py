@@ -29,7 +29,7 @@ class UnlistedSlots:
     disks: dict[str, Fields]
     fates: dict[str, Fate]
     polled_at: datetime
-    # A store whose array has no `mount_state_of` kept slots as missing that were renamed or given up long ago.
+    # A store whose array has no `mount_state` kept slots as missing that were renamed or given up long ago.
     is_older_store: bool
 
     def fields_to_set(self, disk: Fields) -> Fields | None:
@@ -80,7 +80,7 @@ def judge_unlisted_slots(api: UnraidApi, array: Row, variables: Row, listing: Li
         else:
             fates[name] = _fate(name, disk, array, variables, may_have_dead_pool)
 
-    # Older releases stored no `mount_state_of`, and kept slots as missing that had long been given up.
+    # Older releases stored no `mount_state`, and kept slots as missing that had long been given up.
     is_older_store = not any("mount_state" in fields for fields in api.stored_entities(DiskArray).values())
     return UnlistedSlots(
         disks=unlisted, fates=fates, polled_at=api.poll.batch.started_at, is_older_store=is_older_store
