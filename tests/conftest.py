@@ -42,6 +42,13 @@ def _all_logs():
     configure_logging("debug")
 
 
+@pytest.fixture(autouse=True)
+def _publish_at_once_where_files_matter(request, monkeypatch):
+    """The tests of the store's files and of faults depend on when each publish happens."""
+    if request.path.parent.name in ("writing", "reading", "faults"):
+        monkeypatch.setattr(StoreRig, "publish_before_reading", lambda rig: rig.writer.publish())
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"

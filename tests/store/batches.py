@@ -20,7 +20,7 @@ def write(store, result, kind="port_forward", *, site="default", version=None, m
     reading = FeedRead(kind, site, Listing(result) if isinstance(result, list) else result, now, INTERVAL)
     outcome = store.writer.write(Batch("home", "test", now, version=version, reads=[reading]))
     if publish:
-        store.writer.publish()
+        store.publish_before_reading()
     return outcome.polls[0].started_at
 
 
@@ -33,4 +33,4 @@ def write_all(store, listings, *, controller="fw", product="fmc", site="default"
         for kind, result in listings.items()
     ]
     store.writer.write(Batch(controller, product, now, group=group, reads=readings))
-    store.writer.publish()
+    store.publish_before_reading()
